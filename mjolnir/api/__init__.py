@@ -1,0 +1,1 @@
+"""HTTP resources: each parses, calls a service and renders."""

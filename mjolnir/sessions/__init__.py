@@ -1,0 +1,1 @@
+"""Managed sessions: their lifecycle, their turns and who is waiting on them."""

@@ -1,0 +1,1 @@
+"""One state machine, one runner, and a file for each operation."""

@@ -1,0 +1,1 @@
+"""The places where a session can run, a file for each."""

@@ -1,0 +1,1 @@
+"""Plumbing that every listener shares: authentication, limits, routing and streams."""

@@ -1,0 +1,24 @@
+"""The entry point of the worker's archive: run the job that the first argument names."""
+
+import importlib
+import os
+import sys
+
+from mjolnir.worker.job import Job, stop_when_abandoned
+
+
+def main() -> None:
+    name = sys.argv[1]
+    if name in ("serve", "shell"):
+        # The worker itself and the built-in agent are not jobs: they own their streams.
+        importlib.import_module(f"mjolnir.worker.{name}").main()
+        return
+    job = Job(sys.stdin.buffer, sys.stdout.buffer)
+    stop_when_abandoned(sys.stdin.fileno())
+    if "umask" in job.request:
+        os.umask(job.request["umask"])
+    job.serve(importlib.import_module(f"mjolnir.worker.jobs.{name}").run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""The target's end of a job: one request in, progress and data out, then one result."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from mjolnir.worker.wire import GREETING, Json, WireError, encode
+
+_CHUNK_BYTES = 2**18
+
+
+class Job:
+    def __init__(self, stdin: BinaryIO, stdout: BinaryIO) -> None:
+        self._stdin = stdin
+        self._stdout = stdout
+        self.request: Json = json.loads(stdin.readline())
+
+    def progress(self, text: str) -> None:
+        """Tell whoever is waiting what is taking the time."""
+        self._send(encode({"progress": text}))
+
+    def write(self, data: bytes) -> int:
+        """Send part of the job's output. With this, a job can stand in for a file."""
+        view = memoryview(data)
+        for start in range(0, len(view), _CHUNK_BYTES):
+            chunk = view[start : start + _CHUNK_BYTES]
+            self._send(encode({"data": len(chunk)}) + chunk)
+        return len(view)
+
+    def flush(self) -> None:
+        self._stdout.flush()
+
+    def read(self) -> Iterator[bytes]:
+        """The job's input, in pieces. It raises rather than end early."""
+        while header := self._stdin.readline():
+            size = json.loads(header)["data"]
+            if size == 0:
+                return
+            chunk = self._stdin.read(size)
+            if len(chunk) < size:
+                break
+            yield chunk
+        raise WireError("failed", "the transfer ended before all of it had arrived")
+
+    def serve(self, run: Callable[[Job], Json]) -> None:
+        self._send(GREETING + b"\n")
+        try:
+            ending = {"result": run(self)}
+        except WireError as error:
+            ending = {"error": error.to_json()}
+        except OSError as error:
+            ending = {"error": WireError("failed", str(error)).to_json()}
+        self._send(encode(ending))
+
+    def _send(self, data: bytes) -> None:
+        self._stdout.write(data)
+        self._stdout.flush()
+
+
+def stop_when_abandoned(stdin: int) -> None:
+    """End this job and its children once the daemon hangs up.
+
+    Over SSH or in a container, nothing else tells a process that its caller has gone.
+    """
+    if os.getpgrp() != os.getpid():
+        os.setpgid(0, 0)
+
+    def leave(signum: int, frame: object) -> None:
+        # Unwinding, unlike dying, lets a job remove its temporary files.
+        raise SystemExit(128 + signum)
+
+    def watch() -> None:
+        hangup = select.poll()
+        # Not POLLIN: the job may not have read its input yet.
+        hangup.register(stdin, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
+        hangup.poll()
+        os.killpg(0, signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, leave)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Short-lived work on a target. Each module is a job, named as the daemon asks for it."""

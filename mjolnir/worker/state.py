@@ -1,0 +1,144 @@
+"""What a journal's records add up to.
+
+The worker and the daemon fold the same records with the same function. So the daemon can always
+seed a new worker with what it stored, whatever became of the old one's journal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from mjolnir.worker.wire import Json
+
+GATE_KINDS = ("barrier", "hold")
+
+
+class OpenCommand(NamedTuple):
+    """A command that was accepted and has not ended. Its text is kept elsewhere."""
+
+    ordinal: int
+    kind: str
+    purpose: str | None = None
+
+
+class RunningTurn(NamedTuple):
+    command_id: str
+    position: int
+    started_at_ms: int
+
+
+@dataclass(frozen=True)
+class SessionState:
+    """Never changed in place. A record that changes nothing but the ordinal shares its parts."""
+
+    ordinal: int = 0
+    epoch: int = 0
+    agent: Literal["starting", "ready", "stopped", "failed"] = "stopped"
+    agent_error: str | None = None
+    native_id: str | None = None
+    # Most agents cannot load a conversation that was never prompted.
+    prompted: bool = False
+    commands: Mapping[str, OpenCommand] = field(default_factory=dict)
+    turn: RunningTurn | None = None
+    elicitations: Mapping[str, Json] = field(default_factory=dict)
+    options: Sequence[Json] = ()
+
+    @property
+    def queue(self) -> list[str]:
+        """The ids of the prompts that wait for their turn, next first."""
+        running = self.turn and self.turn.command_id
+        return [
+            command_id
+            for command_id, command in self.commands.items()
+            if command.kind == "prompt" and command_id != running
+        ]
+
+    @property
+    def gates(self) -> list[str]:
+        """The ids of the barriers and holds that keep dispatch closed."""
+        return [key for key, command in self.commands.items() if command.kind in GATE_KINDS]
+
+    def to_json(self) -> Json:
+        return {
+            **vars(self),
+            "commands": {key: command._asdict() for key, command in self.commands.items()},
+            "turn": self.turn and self.turn._asdict(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Json) -> SessionState:
+        commands = {key: OpenCommand(**value) for key, value in stored["commands"].items()}
+        turn = stored["turn"] and RunningTurn(**stored["turn"])
+        return cls(**{**stored, "commands": commands, "turn": turn})
+
+
+def fold(state: SessionState, record: Json) -> SessionState:
+    """The state after one more record."""
+    changes = _CHANGES.get(record["type"])
+    return replace(state, ordinal=record["n"], **(changes(state, record) if changes else {}))
+
+
+def _worker_started(state: SessionState, record: Json) -> Json:
+    return {"epoch": record["epoch"], "agent": "starting", "agent_error": None}
+
+
+def _agent_starting(state: SessionState, record: Json) -> Json:
+    return {"agent": "starting", "agent_error": None}
+
+
+def _agent_ready(state: SessionState, record: Json) -> Json:
+    prompted = state.prompted and record["resumed"]
+    return {"agent": "ready", "native_id": record["native_id"], "prompted": prompted}
+
+
+def _agent_stopped(state: SessionState, record: Json) -> Json:
+    if record["failed"]:
+        return {"agent": "failed", "agent_error": record["message"]}
+    return {"agent": "stopped"}
+
+
+def _accepted(state: SessionState, record: Json) -> Json:
+    command = record["command"]
+    opened = OpenCommand(record["n"], command["kind"], command.get("purpose"))
+    return {"commands": {**state.commands, command["command_id"]: opened}}
+
+
+def _turn_started(state: SessionState, record: Json) -> Json:
+    return {"turn": RunningTurn(record["command_id"], record["n"], record["at"]), "prompted": True}
+
+
+def _ended(state: SessionState, record: Json) -> Json:
+    command_id = record["command_id"]
+    commands = {key: value for key, value in state.commands.items() if key != command_id}
+    was_running = state.turn is not None and state.turn.command_id == command_id
+    return {"commands": commands, "turn": None if was_running else state.turn}
+
+
+def _asked(state: SessionState, record: Json) -> Json:
+    return {"elicitations": {**state.elicitations, record["request"]["id"]: record["request"]}}
+
+
+def _answered(state: SessionState, record: Json) -> Json:
+    answered = record["elicitation_id"]
+    return {"elicitations": {k: v for k, v in state.elicitations.items() if k != answered}}
+
+
+def _options(state: SessionState, record: Json) -> Json:
+    return {"options": record["options"]}
+
+
+_CHANGES: dict[str, Callable[[SessionState, Json], Json]] = {
+    "worker_started": _worker_started,
+    "agent_starting": _agent_starting,
+    "agent_ready": _agent_ready,
+    "agent_stopped": _agent_stopped,
+    "accepted": _accepted,
+    "turn_started": _turn_started,
+    "turn_ended": _ended,
+    "command_ended": _ended,
+    "asked": _asked,
+    "answered": _answered,
+    "options": _options,
+}

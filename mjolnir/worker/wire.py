@@ -1,0 +1,162 @@
+"""The frames that pass between the daemon and a target, for both ends.
+
+Every frame is one line of JSON. There are two conversations.
+
+A *job* is a short-lived process, `python3 ARCHIVE NAME`. It reads one request frame, then any
+`{"data": N}` frames, each followed by N raw bytes and the last with N = 0. It writes `GREETING`,
+any `{"progress": ...}` and `{"data": N}` frames, and then `{"result": ...}` or `{"error": ...}`.
+Its standard input stays open: end of file there means that nobody wants the result.
+
+A *link* is a connection to a running worker's socket. The daemon sends requests,
+`{"id": N, "method": NAME, "params": {...}}`, and each gets `{"id": N, "result": {...}}` or
+`{"id": N, "error": {"code": ..., "message": ...}}`. After `hello`, the worker also sends every
+journal record past the cursor, in order, and only once it is on disk.
+
+    describe  {}                                     -> Greeting, without attaching
+    hello     {versions, session_id, epoch, after}   -> Greeting; replaces any earlier link
+    submit    Command                                -> {ordinal}, once the command is on disk
+    respond   {elicitation_id, action, content?}     -> {}; the content is never journaled
+    trim      {through}                              -> {}; forgets records up to that ordinal
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+
+VERSION = 1
+OLDEST_VERSION = 1
+
+# A login shell can print before we do. The daemon skips everything up to this line.
+GREETING = b"mjolnir-worker-job 1"
+
+SOCKET_NAME = "worker.sock"
+
+MAX_AGENT_LINE_BYTES = 64 * 2**20
+# A record holds at most one line from the agent, and cleaning its text can lengthen it.
+MAX_FRAME_BYTES = 3 * MAX_AGENT_LINE_BYTES + 2**20
+MAX_NESTING = 100
+MAX_QUEUED_PROMPTS = 256
+
+ErrorCode = Literal[
+    "invalid",  # The request is malformed, or an answer does not fit its question.
+    "unknown",  # It names something that does not exist.
+    "refused",  # It cannot be done in this state.
+    "failed",  # It was attempted, and went wrong.
+    "stale",  # hello: the worker is of another session, epoch or wire version.
+    "cursor",  # hello: the journal does not hold what follows the cursor.
+]
+
+
+class WireError(Exception):
+    """A failure to report to the other end, in a sentence written for the user."""
+
+    def __init__(self, code: ErrorCode, message: str) -> None:
+        super().__init__(message)
+        self.code: ErrorCode = code
+
+    def to_json(self) -> Json:
+        return {"code": self.code, "message": str(self)}
+
+
+def encode(frame: object) -> bytes:
+    """One frame. SQLite and orjson reject a lone surrogate, so each becomes U+FFFD."""
+    text = json.dumps(frame, ensure_ascii=False, separators=(",", ":"), allow_nan=False) + "\n"
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+class Greeting(TypedDict):
+    version: int
+    session_id: str
+    epoch: int
+    pid: int
+    build: str  # The name of the archive that the worker runs from.
+    ordinal: int  # The last record on disk.
+
+
+class Seed(TypedDict):
+    """All that the daemon has stored of a session. A worker whose journal is behind adopts it."""
+
+    state: Json  # `SessionState.to_json()`
+    known: dict[str, tuple[int, str]]  # Command id -> its ordinal and digest.
+    commands: dict[str, Json]  # Command id -> the command, for those that are still open.
+
+
+class Launch(TypedDict):
+    """The request of the `start` job. It holds secrets, so it never reaches the disk."""
+
+    directory: str  # The worker's own: journal, socket, lock, logs.
+    session_id: str
+    epoch: int
+    harness: str
+    command: list[str] | None  # The profile's whole command line, else the harness's own.
+    executable: str | None  # What the `install` job found.
+    harness_options: Json  # The profile's keys that only its harness reads.
+    home: str | None  # None gives the agent a private home, `home` in the worker's directory.
+    home_variable: str | None  # Replaces the harness's own.
+    environment: dict[str, str]
+    cwd: str
+    extra_roots: list[str]
+    unconstrained: bool  # Run in the freest mode, and grant what the agent still asks.
+    umask: int
+    seed: Seed
+    commands: list[Json]  # Submitted, as over a link, before anything is dispatched.
+
+
+# A command is {"command_id": ..., "kind": ...} with the fields listed here.
+CommandKind = Literal[
+    "prompt",  # text. Waits its turn in the queue, and ends with `turn_ended`.
+    "interrupt",  # Cancels the running turn, if any. The queue goes on.
+    "clear_queue",  # Cancels every queued prompt.
+    "barrier",  # purpose. Closes the gate until it is released or the link is lost.
+    "hold",  # purpose, park. Closes the gate until released. `park` keeps the agent stopped.
+    "release",  # target: the command id of a barrier or hold. Harmless if that has ended.
+]
+
+# A record is {"n": ordinal, "at": milliseconds, "type": ...} with the fields listed here.
+RecordType = Literal[
+    "worker_started",  # epoch, pid, build
+    "agent_starting",
+    "agent_ready",  # pid, native_id, resumed
+    "agent_stopped",  # reason, message, failed: whether it could not be started at all
+    "accepted",  # command, digest
+    "turn_started",  # command_id. On disk before the prompt is written to the agent.
+    "turn_ended",  # command_id, outcome: Outcome, evidence: Evidence, usage?, diagnostic?
+    "command_ended",  # command_id, outcome: succeeded|cancelled|rejected|failed, reason?, message?
+    "text",  # role: agent|thought|terminal, text, message_id?. Consecutive chunks are merged.
+    "tool",  # tool_call_id, fields: what an ACP tool call or its update sets, under ACP's names
+    "plan",  # entries, as in ACP
+    "notice",  # text: for the transcript, from Mjolnir or the adapter rather than the model
+    "options",  # options: [{key, label, current, choices: [{value, name, description?}]}]
+    "context",  # used, size, cost?: {amount, currency}
+    "asked",  # request: an elicitation as the API shows it
+    "answered",  # elicitation_id, action: accept|decline|cancel|cleared
+]
+
+
+class _OutcomeKind(TypedDict):
+    kind: Literal["completed", "input_required", "cancelled", "rejected", "interrupted", "failed"]
+
+
+class Outcome(_OutcomeKind, total=False):
+    """How a turn ended. Every unsuccessful kind has a reason and a message."""
+
+    reason: str
+    message: str
+    stop_reason: str
+
+
+class _EvidenceKind(TypedDict):
+    kind: Literal["completed", "rejected", "interrupted"]
+
+
+class Evidence(_EvidenceKind, total=False):
+    """What the harness did, unjudged: `completed` says only that it returned."""
+
+    stop_reason: str
+    message: str

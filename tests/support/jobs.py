@@ -1,0 +1,61 @@
+"""Running the worker's jobs as the daemon does, from the real archive."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from mjolnir.worker.wire import GREETING, WireError, encode
+
+# Set it to the oldest Python that a target may have.
+WORKER_PYTHON = os.environ.get("MJ_TEST_WORKER_PYTHON", sys.executable)
+
+
+@dataclass
+class JobRun:
+    result: dict = field(default_factory=dict)
+    data: bytes = b""
+    progress: list = field(default_factory=list)
+
+
+def run_job(archive, name, request, data=None, env=None):
+    """Run a job to its end. Its error, if it reports one, is raised as a WireError."""
+    argv = [WORKER_PYTHON, "-I", "-S", str(archive), name]
+    frames = encode(request)
+    if data is not None:
+        frames += (encode({"data": len(data)}) + data if data else b"") + encode({"data": 0})
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, stdin=pipe, stdout=pipe, env=env, bufsize=0) as process:
+        threading.Thread(target=_feed, args=(process.stdin, frames), daemon=True).start()
+        with open(process.stdout.fileno(), "rb", closefd=False) as output:
+            run, ending = _read(output)
+        process.wait()
+    if "error" in ending:
+        raise WireError(**ending["error"])
+    run.result = ending["result"]
+    return run
+
+
+def _feed(stdin, frames):
+    view = memoryview(frames)
+    with suppress(BrokenPipeError, ValueError):
+        while view:
+            view = view[stdin.write(view) :]
+
+
+def _read(output):
+    assert output.readline().strip() == GREETING
+    run, pieces = JobRun(), []
+    for line in output:
+        frame = json.loads(line)
+        if "progress" in frame:
+            run.progress.append(frame["progress"])
+        elif "data" in frame:
+            pieces.append(output.read(frame["data"]))
+        else:
+            run.data = b"".join(pieces)
+            return run, frame
+    raise AssertionError("the job ended without a result")
