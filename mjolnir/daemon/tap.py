@@ -1,0 +1,80 @@
+"""`twistd mjolnir`.
+
+Whatever can refuse to start does so here, before twistd daemonises and the terminal is gone.
+"""
+
+import os
+import resource
+from contextlib import suppress
+
+from twisted.application.service import IService, MultiService
+from twisted.logger import Logger
+from twisted.python import usage
+
+from mjolnir.config import load_config
+from mjolnir.daemon.lock import DaemonLock
+from mjolnir.daemon.service import build
+from mjolnir.locations import Locations
+from mjolnir.model.errors import Invalid, Refusal
+from mjolnir.store.schema import check_version
+from mjolnir.web.ports import remove_stale_socket
+
+# The most that macOS grants. Each session and each client holds a few.
+_DESCRIPTORS = 10240
+
+_log = Logger()
+
+
+class Options(usage.Options):
+    synopsis = "[options]"
+    longdesc = "Run coding agents as durable sessions."
+    optParameters = (
+        ("instance", "i", None, "Run a separate daemon, with its own directories and ports."),
+    )
+
+
+def makeService(options: Options) -> IService:
+    try:
+        return _assemble(options["instance"])
+    except Refusal as refusal:
+        raise SystemExit(f"mjolnir: {refusal}") from None
+    except OSError as error:
+        reason = f"cannot use {error.filename}: {error.strerror}" if error.filename else error
+        raise SystemExit(f"mjolnir: {reason}") from None
+
+
+def _assemble(instance: str | None) -> IService:
+    from twisted.internet import reactor  # noqa: TID251
+
+    environ = dict(os.environ)
+    # The daemon's own files are private, in the foreground too. Agents get the user's umask.
+    umask = os.umask(0o077)
+    locations = _find_locations(environ, instance)
+    os.makedirs(locations.data_dir, exist_ok=True)
+    lock = DaemonLock(locations.lock_file)
+    config = load_config(locations, environ)
+    for warning in config.warnings:
+        _log.warn("{warning}", warning=warning)
+    check_version(locations.database)
+    remove_stale_socket(locations.socket)
+    _raise_descriptor_limit()
+
+    tree = MultiService()
+    lock.setServiceParent(tree)
+    build(reactor, locations, config, environ, umask).setServiceParent(tree)
+    return tree
+
+
+def _find_locations(environ: dict[str, str], instance: str | None) -> Locations:
+    try:
+        return Locations.find(environ, instance)
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+
+
+def _raise_descriptor_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

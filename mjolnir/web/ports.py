@@ -1,0 +1,83 @@
+"""Listening: on a socket that only its owner can use, and with TLS."""
+
+import os
+import socket
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cryptography import x509
+from OpenSSL import SSL, crypto
+from twisted.internet import tcp, unix
+from twisted.internet.protocol import Factory
+from twisted.internet.ssl import CertificateOptions
+from twisted.python.failure import Failure
+
+from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.worker.unix_socket import socket_address
+
+BACKLOG = 512
+
+
+class OwnerSocket(unix.Port):
+    """A listening Unix socket of mode 0600, at a path of any length."""
+
+    def __init__(self, reactor: Any, path: str, factory: Factory[Any]) -> None:
+        super().__init__(path, factory, BACKLOG, mode=0o600, reactor=reactor)
+        self._path = path
+
+    def createInternetSocket(self) -> socket.socket:
+        unbound = super().createInternetSocket()
+        # Linux gives the file this mode as it appears. Elsewhere it is set before `listen`.
+        with suppress(OSError):
+            os.fchmod(unbound.fileno(), self.mode)
+        return unbound
+
+    def startListening(self) -> None:
+        remove_stale_socket(self._path)
+        with socket_address(self._path) as self.port:
+            super().startListening()
+        self.port = self._path
+        self._file = os.stat(self._path)
+
+    def connectionLost(self, reason: Failure) -> None:
+        # The base class would unlink whatever is at the path by now, and fail if nothing is.
+        with suppress(OSError):
+            if os.path.samestat(os.stat(self._path), self._file):
+                os.unlink(self._path)
+        tcp.Port.connectionLost(self, reason)
+
+
+def remove_stale_socket(path: str) -> None:
+    """Raises `Conflict`, and removes nothing, if the path is anything but a dead socket."""
+    if not os.path.lexists(path):
+        return
+    if not stat.S_ISSOCK(os.lstat(path).st_mode):
+        raise Conflict(f"{path} is in the way: it is not a socket")
+    with socket.socket(socket.AF_UNIX) as probe, socket_address(path) as address:
+        probe.setblocking(False)
+        try:
+            probe.connect(address)
+        except ConnectionRefusedError:
+            os.unlink(path)
+            return
+        except BlockingIOError:
+            pass
+    raise Conflict(f"another program answers on {path}")
+
+
+def load_tls(certificate_file: str, key_file: str) -> CertificateOptions:
+    """From PEM files. The certificate may be followed by its chain."""
+    try:
+        certificates = x509.load_pem_x509_certificates(Path(certificate_file).read_bytes())
+        leaf, *chain = map(crypto.X509.from_cryptography, certificates)
+        # With no passphrase at all, OpenSSL would ask for one at the terminal.
+        key = crypto.load_privatekey(crypto.FILETYPE_PEM, Path(key_file).read_bytes(), b"")
+        options = CertificateOptions(privateKey=key, certificate=leaf, extraCertChain=chain)
+        options.getContext()
+    except (ValueError, crypto.Error, SSL.Error) as error:
+        raise Invalid(
+            f"{certificate_file} and {key_file} are not a PEM certificate and its unencrypted key"
+        ) from error
+    return options
