@@ -5,6 +5,8 @@ a bare status line. Changing either means overriding some of `HTTPChannel`'s pri
 that is kept to this file.
 """
 
+# mypy: allow-untyped-calls
+
 from http import HTTPStatus
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
@@ -31,6 +33,7 @@ LINGER_SECONDS = 30
 
 class Request(server.Request):
     channel: "Channel"
+    content: Any
     limit = 0
     _received = 0
 
@@ -51,7 +54,7 @@ class Request(server.Request):
 
     def process(self) -> None:
         site = self.site = self.channel.site
-        for name, value in site.headers:
+        for name, value in site.headers.items():
             self.setHeader(name, value)
         self.setHeader(b"Date", http.datetimeToString())
         self.prepath = []
@@ -177,7 +180,7 @@ class Channel(http.HTTPChannel):
         status, body = status_of(refusal), body_of(refusal)
         headers = Headers({"Content-Type": [JSON], "Connection": ["close"]})
         headers.addRawHeader("Content-Length", str(len(body)))
-        for name, value in (*self.site.headers, *headers_of(refusal).items()):
+        for name, value in {**self.site.headers, **headers_of(refusal)}.items():
             headers.addRawHeader(name, value)
         self.writeHeaders(b"HTTP/1.1", b"%d" % status, HTTPStatus(status).phrase.encode(), headers)
         if getattr(self, "_command", None) != b"HEAD":

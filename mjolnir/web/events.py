@@ -1,5 +1,7 @@
 """Server-sent events."""
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 

@@ -1,9 +1,11 @@
 """Writing a long response no faster than its client reads."""
 
-from typing import Self
+# mypy: allow-untyped-calls
+
+from typing import Self, cast
 
 from twisted.internet.defer import Deferred
-from twisted.internet.interfaces import IDelayedCall, IPushProducer, IReactorTime
+from twisted.internet.interfaces import IDelayedCall, IPushProducer, IReactorTime, ITCPTransport
 from twisted.web.server import Request
 from zope.interface import implementer
 
@@ -44,7 +46,7 @@ class Outflow:
 
     def abort(self) -> None:
         """Cut the connection, which tells the client that the response is incomplete."""
-        self._request.transport.abortConnection()
+        cast(ITCPTransport, self._request.transport).abortConnection()
 
     def pauseProducing(self) -> None:
         if self._stall is None:

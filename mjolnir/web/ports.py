@@ -1,5 +1,7 @@
 """Listening: on a socket that only its owner can use, and with TLS."""
 
+# mypy: allow-untyped-calls
+
 import os
 import socket
 import stat
@@ -24,11 +26,11 @@ class OwnerSocket(unix.Port):
     """A listening Unix socket of mode 0600, at a path of any length."""
 
     def __init__(self, reactor: Any, path: str, factory: Factory[Any]) -> None:
-        super().__init__(path, factory, BACKLOG, mode=0o600, reactor=reactor)
+        super().__init__(os.fsencode(path), factory, BACKLOG, mode=0o600, reactor=reactor)
         self._path = path
 
     def createInternetSocket(self) -> socket.socket:
-        unbound = super().createInternetSocket()
+        unbound: socket.socket = super().createInternetSocket()
         # Linux gives the file this mode as it appears. Elsewhere it is set before `listen`.
         with suppress(OSError):
             os.fchmod(unbound.fileno(), self.mode)
@@ -36,9 +38,10 @@ class OwnerSocket(unix.Port):
 
     def startListening(self) -> None:
         remove_stale_socket(self._path)
-        with socket_address(self._path) as self.port:
+        with socket_address(self._path) as address:
+            self.port = os.fsencode(address)
             super().startListening()
-        self.port = self._path
+        self.port = os.fsencode(self._path)
         self._file = os.stat(self._path)
 
     def connectionLost(self, reason: Failure) -> None:

@@ -1,5 +1,7 @@
 """What a handler returns when its answer is not JSON."""
 
+# mypy: allow-untyped-calls
+
 import io
 from collections.abc import Mapping
 from typing import IO

@@ -1,5 +1,7 @@
 """Routes declared by typed methods, served from one flat Klein table."""
 
+# mypy: allow-untyped-calls
+
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_type_hints
@@ -22,7 +24,7 @@ from mjolnir.web.replies import Content, Download
 DEFAULT_BODY_BYTES = 128 * 1024
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
-_Argument = Callable[[Request, Mapping[str, Any]], Any]
+_Argument = Callable[[Any, Mapping[str, Any]], Any]
 
 
 def route(

@@ -1,5 +1,7 @@
 """A route table behind a gate, ready to listen."""
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -28,7 +30,7 @@ class Site(server.Site):
         super().__init__(table.resource(), reactor=clock, parsePOSTFormSubmission=False)
         self.table = table
         self.gate = gate
-        self.headers = [(name.encode(), value.encode()) for name, value in headers.items()]
+        self.headers = headers
         self._channels: set[Channel] = set()
         self._emptied: Deferred[None] | None = None
 

@@ -95,10 +95,10 @@ class Daemon:
         rest = [f"{name}\n{keys}" for name, keys in _SECTIONS.items() if name not in config_text]
         Path(self.locations.config_file).write_text("\n\n".join([config_text, *rest]) + "\n")
 
-    def start(self, *arguments, umask=0o022):
+    def start(self, *arguments, application="mjolnir", umask=0o022):
         with self._output.open("ab") as output:
             self.process = subprocess.Popen(
-                [SCRIPTS / "twistd", "-n", "--pidfile=", "mjolnir", *arguments],
+                [SCRIPTS / "twistd", "-n", "--pidfile=", application, *arguments],
                 env=self.env,
                 cwd=self.home,
                 umask=umask,
