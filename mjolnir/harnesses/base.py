@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from mjolnir.harnesses import provider_messages
+from mjolnir.harnesses.loose_json import count_at, text_at, value_at
+from mjolnir.harnesses.token_counts import token_counts
+
 Json = dict[str, Any]
+UsageScope = Literal["turn", "last_request", "unspecified"]
+
+_AUTHENTICATION_REQUIRED = -32000
+_SCOPE_KEY = "mjolnir.dev/usage-scope"
 
 
 class NpmPackage(NamedTuple):
@@ -13,6 +22,7 @@ class NpmPackage(NamedTuple):
 
     name: str
     version: str
+    oldest_node: int = 20
 
 
 class Invocation(NamedTuple):
@@ -20,6 +30,13 @@ class Invocation(NamedTuple):
 
     arguments: Sequence[str]
     environment: Mapping[str, str]
+
+
+class Login(NamedTuple):
+    """How a person logs in at a terminal: arguments for the agent's executable."""
+
+    arguments: Sequence[str]
+    program: str | None = None  # Another executable, from the same package or from PATH.
 
 
 class TurnReport(NamedTuple):
@@ -34,11 +51,24 @@ class TurnReport(NamedTuple):
 class ProviderFailure(NamedTuple):
     """Why a turn failed. Only a `transient` failure is worth sending again."""
 
-    kind: Literal["quota", "transient", "authentication", "other"]
+    kind: provider_messages.FailureKind
     message: str
     code: str | None = None
     http_status: int | None = None
     reset_at: str | None = None
+
+    @classmethod
+    def from_message(
+        cls, message: str, code: str | None = None, http_status: int | None = None
+    ) -> ProviderFailure:
+        message = message[: provider_messages.MAX_MESSAGE_LENGTH]
+        status = http_status or provider_messages.status_in(message)
+        kind = provider_messages.classify(message, status)
+        return cls(kind, message, code, status, provider_messages.reset_in(message))
+
+    def unless_known(self, kind: provider_messages.FailureKind) -> ProviderFailure:
+        """Fall back on what an error code says, where the message said nothing."""
+        return self._replace(kind=kind) if self.kind == "other" else self
 
 
 class Harness:
@@ -47,15 +77,63 @@ class Harness:
     kind: str
     title: str
     program: str | None = None
+    native_command: str | None = None  # What people type to run the agent themselves.
     package: NpmPackage | None = None
+    arguments: Sequence[str] = ()
     home_variable: str | None = None
     default_home: str | None = None  # Below the user's home directory.
+    home_name: str | None = None  # Set if the variable names a directory that holds the home.
+    option_keys: Sequence[str] = ()  # The keys of a profile that only this harness reads.
+    login: Login | None = None
+    login_file_name: str | None = None
+    key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
+    usage_scope: UsageScope = "unspecified"
+    error_code_key: str = "code"  # Where an error's `data` names its kind.
 
     def invocation(
         self, home: str | None, unconstrained: bool, options: Json, environ: Mapping[str, str]
     ) -> Invocation:
         """The arguments, and what to add to `environ`, the environment that the agent will have."""
-        return Invocation((), {self.home_variable: home} if self.home_variable and home else {})
+        settings = self.settings(unconstrained, options, environ)
+        return Invocation(self.arguments, {**self.home_environment(home, environ), **settings})
+
+    def settings(
+        self, unconstrained: bool, options: Json, environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        """The variables that the agent needs, apart from the one for its home."""
+        return {}
+
+    def usual_home(self, environ: Mapping[str, str]) -> str | None:
+        """The home that the agent would choose by itself."""
+        if self.home_variable and environ.get(self.home_variable):
+            return os.path.normpath(os.path.join(environ[self.home_variable], self.home_name or ""))
+        if self.default_home and environ.get("HOME"):
+            return os.path.normpath(os.path.join(environ["HOME"], self.default_home))
+        return None
+
+    def home_environment(self, home: str | None, environ: Mapping[str, str]) -> dict[str, str]:
+        """What points the agent at `home`: nothing, if it would go there anyway.
+
+        Naming even the usual home has effects. Claude then looks elsewhere for `.claude.json`
+        and for its keychain entry, and the agent's tools inherit the variable.
+        """
+        if not home or not self.home_variable or os.path.normpath(home) == self.usual_home(environ):
+            return {}
+        directory = self._files_directory(home)
+        return {self.home_variable: os.path.dirname(directory) if self.home_name else directory}
+
+    def login_file(self, home: str, environ: Mapping[str, str]) -> str | None:
+        """The file that a login leaves behind, where the system has no keychain for it."""
+        if self.login_file_name is None:
+            return None
+        return os.path.join(self._files_directory(home), self.login_file_name)
+
+    def executables(self, program: str, platform: str) -> Sequence[str]:
+        """Where `program` may lie below the package's `node_modules`, best first.
+
+        `platform` is as npm names it, such as `linux-x64`, `darwin-arm64` or `linux-x64-musl`.
+        """
+        return (f".bin/{program}",)
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         """The session modes to run in, best first. The first one on offer is set."""
@@ -67,10 +145,50 @@ class Harness:
 
     def failure(self, report: TurnReport) -> ProviderFailure | None:
         """What went wrong, even if the agent called it a success."""
-        if report.error is None:
+        error = report.error
+        if error is None:
             return None
-        return ProviderFailure("other", str(report.error.get("message")))
+        code = count_at(error, "code") or 0
+        failure = ProviderFailure.from_message(
+            error_message(error),
+            code=text_at(error, "data", self.error_code_key),
+            http_status=code if 400 <= code <= 599 else None,
+        )
+        if value_at(error, "code") == _AUTHENTICATION_REQUIRED:
+            return failure.unless_known("authentication")
+        return failure
 
     def usage(self, report: TurnReport) -> Json | None:
         """The turn's token counts in the API's shape, if the agent gave any."""
-        return None
+        usage = value_at(report.result, "usage")
+        counts = token_counts(usage)
+        if counts is None:
+            return None
+        declared = text_at(usage, "_meta", _SCOPE_KEY) or text_at(
+            report.result, "_meta", _SCOPE_KEY
+        )
+        scope = declared or self.usage_scope
+        # An agent that is cut off mid-request reports zeros for what it has in fact spent.
+        cut_off = text_at(report.result, "stopReason") != "end_turn" and not counts["total_tokens"]
+        if cut_off or scope not in ("turn", "last_request"):
+            scope = "unspecified"
+        return {"scope": scope, **counts}
+
+    def _files_directory(self, home: str) -> str:
+        home = os.path.normpath(home)
+        if self.home_name in (None, os.path.basename(home)):
+            return home
+        return os.path.join(home, self.home_name or "")
+
+
+def error_message(error: object) -> str:
+    """All that a JSON-RPC error says. The SDKs put the cause after "Internal error", or in data."""
+    summary = (text_at(error, "message") or "").removeprefix("Internal error: ")
+    detail = (
+        text_at(error, "data", "message")
+        or text_at(error, "data", "details")
+        or text_at(error, "data")
+    )
+    if detail is None or detail in summary:
+        return summary or "the agent reported an error without a message"
+    return detail if summary in ("", "Internal error") else f"{summary}: {detail}"

@@ -1,0 +1,39 @@
+"""Claude Code, through its ACP adapter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.loose_json import text_at
+
+SETUP_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
+
+
+class Claude(Harness):
+    kind = "claude"
+    title = "Claude Code"
+    program = "claude-agent-acp"
+    native_command = "claude"
+    package = NpmPackage("@agentclientprotocol/claude-agent-acp", "0.101.0")
+    home_variable = "CLAUDE_CONFIG_DIR"
+    default_home = ".claude"
+    login = Login(("--cli", "auth", "login"))
+    setup_token = Login(("--cli", "setup-token"))
+    login_file_name = ".credentials.json"
+    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", SETUP_TOKEN_VARIABLE)
+    usage_scope = "turn"
+    error_code_key = "errorKind"
+
+    def modes(self, unconstrained: bool) -> Sequence[str]:
+        # Root is not offered `bypassPermissions`.
+        return ("bypassPermissions", "acceptEdits") if unconstrained else ("acceptEdits", "default")
+
+    def is_notice(self, chunk: Json) -> bool:
+        return text_at(chunk, "_meta", "claudeCode", "kind") == "informational"
+
+    def failure(self, report: TurnReport) -> ProviderFailure | None:
+        failure = super().failure(report)
+        if failure is not None and failure.code == "server_error":
+            return failure.unless_known("transient")
+        return failure

@@ -1,0 +1,53 @@
+"""Codex, through its ACP adapter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.loose_json import text_at, value_at
+
+
+class Codex(Harness):
+    kind = "codex"
+    title = "Codex"
+    program = "codex-acp"
+    native_command = "codex"
+    package = NpmPackage("@agentclientprotocol/codex-acp", "2.13.0")
+    home_variable = "CODEX_HOME"
+    default_home = ".codex"
+    option_keys = ("codex_profile",)
+    login = Login(("login",), program="codex")
+    login_file_name = "auth.json"
+    key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
+    usage_scope = "turn"
+    error_code_key = "codexErrorInfo"
+
+    def settings(
+        self, unconstrained: bool, options: Json, environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        return {"INITIAL_AGENT_MODE": self.modes(unconstrained)[0]}
+
+    def modes(self, unconstrained: bool) -> Sequence[str]:
+        return ("agent-full-access",) if unconstrained else ("workspace-write",)
+
+    def is_notice(self, chunk: Json) -> bool:
+        # Errors lack an id too, but stay in the message, where `failure` reads them.
+        text = text_at(chunk, "content", "text") or ""
+        return value_at(chunk, "messageId") is None and text.startswith("Warning: ")
+
+    def failure(self, report: TurnReport) -> ProviderFailure | None:
+        failure = super().failure(report)
+        if failure is not None:
+            spent = failure.code == "usageLimitExceeded"
+            return failure._replace(kind="quota") if spent else failure
+        if _last_thread_status(report) != "systemError":
+            return None
+        # The adapter answers `end_turn`, and appends the provider's words to the reply.
+        words = report.last_message.strip().rpartition("\n\n")[2]
+        return ProviderFailure.from_message(words or "Codex failed without saying why")
+
+
+def _last_thread_status(report: TurnReport) -> str | None:
+    path = ("_meta", "codex", "threadStatus", "type")
+    return next(filter(None, (text_at(info, *path) for info in report.session_info[::-1])), None)

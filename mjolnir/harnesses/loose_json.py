@@ -1,0 +1,21 @@
+"""Reading what an agent sent, where any value may be missing or of any type."""
+
+from __future__ import annotations
+
+_LARGEST_COUNT = 2**53
+
+
+def value_at(value: object, *path: str) -> object:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: object, *path: str) -> str | None:
+    found = value_at(value, *path)
+    return (found.strip() or None) if isinstance(found, str) else None
+
+
+def count_at(value: object, *path: str) -> int | None:
+    found = value_at(value, *path)
+    return found if type(found) is int and 0 <= found < _LARGEST_COUNT else None
