@@ -1,0 +1,53 @@
+"""Reading the configuration, and finding agents, on this machine."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+
+from mjolnir.config.environment import Sources
+from mjolnir.config.parsing import parse_config, parse_secrets
+from mjolnir.config.problems import ConfigError
+from mjolnir.config.profiles import Profile, usual_home
+from mjolnir.config.root import Config
+from mjolnir.harnesses import HARNESSES
+from mjolnir.locations import Locations
+
+MAX_FILE_LENGTH = 2**20
+
+
+def load_config(locations: Locations, environ: Mapping[str, str]) -> Config:
+    """Raises ConfigError. This blocks."""
+    secrets = parse_secrets(_read(locations.secrets_file), locations)
+    sources = Sources(dict(environ), secrets, locations.secrets_file)
+    detected = detect_profiles(locations, environ)
+    return parse_config(_read(locations.config_file), locations, sources, detected, sys.platform)
+
+
+def detect_profiles(locations: Locations, environ: Mapping[str, str]) -> dict[str, Profile]:
+    """A profile, named for its kind, for each agent that has a home here or is on PATH."""
+    profiles = {}
+    for kind, harness in HARNESSES.items():
+        home = usual_home(kind, locations.home, environ)
+        programs = filter(None, (harness.native_command, harness.program))
+        on_path = any(shutil.which(name, path=environ.get("PATH", "")) for name in programs)
+        if home is not None and (on_path or os.path.isdir(home)):
+            profiles[kind] = Profile(kind, kind, home)
+    return profiles
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_LENGTH + 1)
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise ConfigError(f"{path}: is a link to a file that does not exist") from None
+        return ""
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path}: is not UTF-8 text; save it again as UTF-8") from None
+    if len(text) > MAX_FILE_LENGTH:
+        raise ConfigError(f"{path}: is longer than the limit of {MAX_FILE_LENGTH} characters")
+    return text

@@ -1,0 +1,155 @@
+"""From the text of the files to a `Config`. Nothing here touches the disk."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from mjolnir.config.bundles import read_bundle
+from mjolnir.config.environment import Sources
+from mjolnir.config.features import GitHub, Notify, Review, SessionWiki, Subagents, Switch
+from mjolnir.config.listeners import Monitor, Phone
+from mjolnir.config.problems import ConfigError
+from mjolnir.config.profiles import Profile, read_profile
+from mjolnir.config.reader import Reader, Table
+from mjolnir.config.root import Config, variable_key
+from mjolnir.config.targets import (
+    LOCAL,
+    Machine,
+    Target,
+    read_machine,
+    read_target,
+    split_fused_kinds,
+    usual_targets,
+)
+from mjolnir.config.values import identifier
+from mjolnir.locations import Locations
+
+T = TypeVar("T")
+
+_SECTIONS: dict[str, type] = {
+    "phone": Phone,
+    "monitor": Monitor,
+    "jev": Switch,
+    "continuation": Switch,
+    "review": Review,
+    "subagents": Subagents,
+    "github": GitHub,
+    "sessionwiki": SessionWiki,
+    "notify": Notify,
+}
+_COLLECTIONS = ("profiles", "machines", "targets", "bundles")
+_UNREAD = (
+    "theme",
+    "spinner",
+    "sessions_side",
+    "sidebar_size",
+    "advanced",
+    "keys",
+    "quota",
+    "daemon",
+)
+_WITHOUT_EFFECT = (*_UNREAD, "review", "subagents", "github", "sessionwiki", "notify")
+
+
+def parse_secrets(text: str, locations: Locations) -> dict[str, str]:
+    reader = Reader(locations.secrets_file, locations.home)
+    secrets = _toml(text, locations.secrets_file)
+    for name, value in secrets.items():
+        reader.read(str, value, (name,))
+    reader.raise_errors()
+    return secrets
+
+
+def parse_config(
+    text: str,
+    locations: Locations,
+    sources: Sources,
+    detected: Mapping[str, Profile],
+    platform: str,
+) -> Config:
+    """`detected` stands in for the profiles of a file that has none."""
+    reader = Reader(locations.config_file, locations.home)
+    known = ("version", *_SECTIONS, *_COLLECTIONS, *_UNREAD)
+    document = reader.known_keys(_toml(text, locations.config_file), known, ())
+    for name in _WITHOUT_EFFECT:
+        if name in document:
+            reader.unused((name,))
+    sections = _sections(reader, document, locations)
+    profiles = _read_each(
+        _entries(reader, document, "profiles"),
+        lambda name, table: read_profile(reader, name, table, sources.environ),
+    ) or dict(detected)
+    profiles.setdefault("shell", Profile("shell", "shell"))
+    machines, targets = _places(reader, document)
+    bundles = _read_each(
+        _entries(reader, document, "bundles"), lambda name, table: read_bundle(reader, name, table)
+    )
+    reader.raise_errors()
+    owners: list[Profile | Target] = [*profiles.values(), *targets.values()]
+    for owner in filter(lambda owner: owner.enabled, owners):
+        for name, why in sources.resolve(owner.environment)[1].items():
+            reader.warn(variable_key(owner, name), why)
+    return Config(
+        profiles=profiles,
+        machines=machines,
+        targets=usual_targets(platform) | targets,
+        bundles=bundles,
+        warnings=tuple(reader.warnings),
+        sources=sources,
+        **sections,
+    )
+
+
+def _toml(text: str, file: str) -> Table:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ConfigError(f"{file}: arrays or tables are nested too deeply") from None
+    except ValueError as error:
+        last_line = text.rstrip().count("\n") + 1
+        reason = re.sub(r"end of document", f"line {last_line}, where the file ends", str(error))
+        raise ConfigError(f"{file}: not valid TOML: {reason}") from None
+
+
+def _sections(reader: Reader, document: Table, locations: Locations) -> dict[str, Any]:
+    ports = {"phone": locations.control_port, "monitor": locations.monitor_port}
+    sections: dict[str, Any] = {}
+    for name, kind in _SECTIONS.items():
+        table = reader.table(document.get(name, {}), (name,)) or {}
+        if name in ports:
+            table.setdefault("bind", f"127.0.0.1:{ports[name]}")
+        sections[name] = reader.read(kind, table, (name,))
+    return sections
+
+
+def _places(reader: Reader, document: Table) -> tuple[dict[str, Machine], dict[str, Target]]:
+    version = reader.read(int, document["version"], ("version",)) if "version" in document else None
+    machine_tables = {LOCAL: {}, **_entries(reader, document, "machines")}
+    target_tables = _entries(reader, document, "targets")
+    split_fused_kinds(reader, version, target_tables, machine_tables)
+    machines = _read_each(machine_tables, lambda name, table: read_machine(reader, name, table))
+    targets = _read_each(
+        target_tables,
+        lambda name, table: read_target(reader, name, table, machines, machine_tables),
+    )
+    return machines, targets
+
+
+def _entries(reader: Reader, document: Table, collection: str) -> dict[str, Table]:
+    """The tables of a collection such as `profiles`, by id."""
+    entries = {}
+    for name, value in (reader.table(document.get(collection, {}), (collection,)) or {}).items():
+        try:
+            identifier(name)
+        except ValueError as error:
+            reader.error((collection, name), str(error))
+        if (table := reader.table(value, (collection, name))) is not None:
+            entries[name] = table
+    return entries
+
+
+def _read_each(tables: Mapping[str, Table], read: Callable[[str, Table], T | None]) -> dict[str, T]:
+    return {
+        name: entry for name, table in tables.items() if (entry := read(name, table)) is not None
+    }

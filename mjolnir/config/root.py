@@ -1,0 +1,72 @@
+"""The whole configuration."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from attrs import Attribute, asdict, field, frozen
+
+from mjolnir.config.bundles import Bundle
+from mjolnir.config.environment import Sources
+from mjolnir.config.features import GitHub, Notify, Review, SessionWiki, Subagents, Switch
+from mjolnir.config.listeners import Monitor, Phone
+from mjolnir.config.problems import ConfigError, Key, spell
+from mjolnir.config.profiles import Profile, setup_token_name
+from mjolnir.config.targets import Machine, Target
+from mjolnir.harnesses.claude import SETUP_TOKEN_VARIABLE
+
+
+@frozen(kw_only=True)
+class Config:
+    phone: Phone
+    monitor: Monitor
+    profiles: Mapping[str, Profile]
+    machines: Mapping[str, Machine]
+    targets: Mapping[str, Target]
+    bundles: Mapping[str, Bundle]
+    jev: Switch
+    continuation: Switch
+    review: Review
+    subagents: Subagents
+    github: GitHub
+    sessionwiki: SessionWiki
+    notify: Notify
+    warnings: tuple[str, ...] = field(eq=False)
+    _sources: Sources = field(eq=False, repr=False)
+
+    @cached_property
+    def revision(self) -> int:
+        """A fingerprint that JavaScript can hold. No variable's value goes into it."""
+        public = asdict(self, filter=lambda key, _: key.eq, value_serializer=_without_values)
+        digest = hashlib.sha256(json.dumps(public, sort_keys=True).encode()).digest()
+        return int.from_bytes(digest[:8]) % 2**53
+
+    def environment_of(self, owner: Profile | Target) -> dict[str, str]:
+        """Its variables, secrets included. Raises ConfigError if any has no value."""
+        values, lacking = self._sources.resolve(owner.environment)
+        if lacking:
+            lines = (f"{spell(variable_key(owner, name))} {why}" for name, why in lacking.items())
+            raise ConfigError("\n".join(lines))
+        if owner.kind == "claude" and (
+            token := self._sources.secrets.get(setup_token_name(owner.id))
+        ):
+            values.setdefault(SETUP_TOKEN_VARIABLE, token)
+        return values
+
+    def fused_kind(self, target: Target) -> str:
+        """The kind that the API reports, which names the machine's kind too."""
+        if target.kind == "apple-container":
+            return target.kind
+        return f"{self.machines[target.machine].kind}-{target.kind}"
+
+
+def variable_key(owner: Profile | Target, name: str) -> Key:
+    return ("profiles" if isinstance(owner, Profile) else "targets", owner.id, "environment", name)
+
+
+def _without_values(owner: object, key: "Attribute[Any] | None", value: Any) -> Any:
+    if key is None or key.name != "environment":
+        return value
+    return {name: "" if isinstance(each, str) else repr(each) for name, each in value.items()}

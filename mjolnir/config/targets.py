@@ -1,0 +1,159 @@
+"""Machines, and the targets on them where sessions run."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Literal
+
+from attrs import field, frozen
+
+from mjolnir.config.environment import Environment
+from mjolnir.config.problems import BadKey, suggestion
+from mjolnir.config.reader import Reader, Table, keys_of
+from mjolnir.config.values import LocalPath, Name, Word, not_empty
+
+LOCAL = "local"
+LAST_VERSION_WITH_FUSED_KINDS = 11
+
+_FUSED_KINDS = [f"{at}-{kind}" for at in (LOCAL, "ssh") for kind in ("bare", "podman", "docker")]
+_SSH_KEYS = ("host", "user", "identity_file", "extra_args", "workspace_prefix")
+_CONTAINER_KEYS = (
+    "image",
+    "pull_policy",
+    "platform",
+    "cpus",
+    "memory",
+    "workspace_storage",
+)
+
+
+def _below_home(path: str) -> str:
+    """On another machine, a relative path starts at the home that `~` would name."""
+    return not_empty(path.removeprefix("~/"))
+
+
+@frozen
+class BuildCache:
+    enabled: bool | None = None
+    directory: Name | None = None
+    max_size: Name | None = None
+
+
+@frozen
+class Machine:
+    id: str
+    kind: Literal["local", "ssh", "aws-ec2"]
+    host: Word | None = None
+    user: Word | None = None
+    identity_file: LocalPath | None = None
+    extra_args: tuple[str, ...] = ()
+    workspace_prefix: Annotated[str, _below_home] = ".local/share/hel/workspaces"
+    build_cache: BuildCache | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.id == LOCAL and self.kind != LOCAL:
+            raise BadKey("kind", "must be 'local', since this id names the daemon's own machine")
+        if self.kind == "ssh" and self.host is None:
+            raise BadKey("host", "is required for the kind ssh")
+        if self.kind == LOCAL and self.host is not None:
+            raise BadKey("host", "needs the kind ssh")
+
+
+@frozen
+class WorkspaceStorage:
+    kind: Literal["podman-volume", "container-layer", "host-helper"] = "podman-volume"
+
+
+@frozen
+class Target:
+    id: str
+    kind: Literal["bare", "podman", "docker", "apple-container"]
+    machine: str = LOCAL
+    enabled: bool = True
+    permissions: Literal["guardian", "yolo"] = "guardian"
+    environment: Environment = field(factory=dict, repr=False)
+    image: Word | None = None
+    pull_policy: Literal["auto", "always", "newer", "missing", "never"] = "auto"
+    platform: Word | None = None
+    cpus: Word | None = None
+    memory: Word | None = None
+    workspace_storage: WorkspaceStorage = WorkspaceStorage()
+
+    def __attrs_post_init__(self) -> None:
+        if (
+            self.kind in ("docker", "apple-container")
+            and self.workspace_storage != WorkspaceStorage()
+        ):
+            raise BadKey("workspace_storage", "can be changed only on a podman target")
+
+
+def usual_targets(platform: str) -> dict[str, Target]:
+    targets = [Target("localhost", "bare"), Target("podman", "podman"), Target("docker", "docker")]
+    if platform == "darwin":
+        targets.append(Target("apple-container", "apple-container"))
+    return {target.id: target for target in targets}
+
+
+def read_machine(reader: Reader, machine_id: str, table: Table) -> Machine | None:
+    key = ("machines", machine_id)
+    if table.get("kind") == "aws-ec2":
+        reader.unused(key)
+        return None
+    if "build_cache" in table:
+        reader.unused((*key, "build_cache"))
+    table = reader.known_keys(table, keys_of(Machine), key)
+    defaults = {"kind": LOCAL} if machine_id == LOCAL else {}
+    return reader.read(Machine, {**defaults, **table, "id": machine_id}, key)
+
+
+def read_target(
+    reader: Reader,
+    target_id: str,
+    table: Table,
+    machines: Mapping[str, Machine],
+    declared_machines: Collection[str],
+) -> Target | None:
+    key = ("targets", target_id)
+    if table.get("kind") == "aws-ec2":
+        reader.unused(key)
+        return None
+    table = reader.known_keys(table, keys_of(Target), key, lenient=True)
+    for name in _CONTAINER_KEYS if table.get("kind") == "bare" else ():
+        if name in table:
+            reader.warn((*key, name), "has no effect on a bare target")
+    target = reader.read(Target, {**table, "id": target_id}, key)
+    if target is None:
+        return None
+    if target.machine not in machines:
+        if target.machine in declared_machines:
+            reader.warn(key, f"is left out, since the machine {target.machine!r} cannot be used")
+        else:
+            advice = suggestion(target.machine, machines)
+            reader.error((*key, "machine"), f"cannot be {target.machine!r}; {advice}")
+        return None
+    if target.kind == "apple-container" and machines[target.machine].kind != LOCAL:
+        reader.error((*key, "machine"), "must be local for the kind apple-container")
+    return target
+
+
+def split_fused_kinds(
+    reader: Reader, version: int | None, targets: dict[str, Table], machines: dict[str, Table]
+) -> None:
+    """Rewrite each target of an old file, where `ssh-podman` named a machine and a runtime."""
+    for target_id, table in targets.items():
+        if table.get("kind") not in _FUSED_KINDS:
+            continue
+        fused = table["kind"]
+        place, _, table["kind"] = fused.partition("-")
+        if version is None or version > LAST_VERSION_WITH_FUSED_KINDS:
+            advice = ", and name an ssh machine in `machine`" if place == "ssh" else ""
+            reader.error(
+                ("targets", target_id, "kind"),
+                f"can be {fused!r} only up to version {LAST_VERSION_WITH_FUSED_KINDS}; "
+                f"write {table['kind']!r}{advice}",
+            )
+        elif place == "ssh":
+            machine_id = target_id
+            while machine_id == LOCAL or machine_id in machines:
+                machine_id += "-ssh"
+            connection = {name: table.pop(name) for name in _SSH_KEYS if name in table}
+            machines[machine_id] = {"kind": "ssh", **connection}
+            table["machine"] = machine_id
