@@ -1,5 +1,7 @@
 """Where the control API is served: the local socket, and the `[phone]` address."""
 
+# mypy: allow-untyped-calls
+
 from typing import Any
 
 from twisted.application.service import Service
@@ -8,7 +10,7 @@ from twisted.internet.error import CannotListenError
 from twisted.internet.interfaces import IListeningPort
 from twisted.logger import Logger
 
-from mjolnir.config import Phone
+from mjolnir.config import Address, Phone
 from mjolnir.daemon.token import load_token
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal
@@ -67,12 +69,11 @@ class ControlListeners(Service):
         )
 
     def _listen_with_token(self) -> None:
-        host, number = self._phone.bind
         try:
-            self.url = self._listen(host, number)
+            self.url = self._listen(self._phone.bind.host, self._phone.bind.port)
         except CannotListenError as error:
             reason = getattr(error.socketError, "strerror", None) or error.socketError
-            self.problem = f"cannot listen on {_authority(host, number)}: {reason}"
+            self.problem = f"cannot listen on {self._phone.bind}: {reason}"
         except OSError as error:
             self.problem = f"cannot use {error.filename}: {error.strerror}"
         except Refusal as refusal:
@@ -90,13 +91,9 @@ class ControlListeners(Service):
         else:
             scheme, port = "http", self._reactor.listenTCP(number, site, BACKLOG, host)
         self._ports.append(port)
-        return f"{scheme}://{_authority(_LOOPBACK_FOR.get(host, host), port.getHost().port)}"
+        return f"{scheme}://{Address(_LOOPBACK_FOR.get(host, host), port.getHost().port)}"
 
     def _site(self, gate: Gate) -> Site:
         site = Site(self._reactor, self._table, gate, HEADERS)
         self._sites.append(site)
         return site
-
-
-def _authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

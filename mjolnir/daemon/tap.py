@@ -3,6 +3,8 @@
 Whatever can refuse to start does so here, before twistd daemonises and the terminal is gone.
 """
 
+# mypy: allow-untyped-calls
+
 import os
 import resource
 from contextlib import suppress
@@ -11,7 +13,7 @@ from twisted.application.service import IService, MultiService
 from twisted.logger import Logger
 from twisted.python import usage
 
-from mjolnir.config import load_config
+from mjolnir.config import ConfigError, load_config
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.service import build
 from mjolnir.locations import Locations
@@ -36,7 +38,7 @@ class Options(usage.Options):
 def makeService(options: Options) -> IService:
     try:
         return _assemble(options["instance"])
-    except Refusal as refusal:
+    except (Refusal, ConfigError) as refusal:
         raise SystemExit(f"mjolnir: {refusal}") from None
     except OSError as error:
         reason = f"cannot use {error.filename}: {error.strerror}" if error.filename else error

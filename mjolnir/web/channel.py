@@ -164,10 +164,13 @@ class Channel(http.HTTPChannel):
             path = unquote_to_bytes(request.path).decode()
         except UnicodeDecodeError:
             raise Invalid("the URL is not UTF-8") from None
-        if self.length != 0:
-            request.limit = self.site.table.body_limit(self._command.decode(), path)
-            if self.length is not None and self.length > request.limit:
-                raise _too_large(request.limit)
+        table = self.site.table
+        # Most bodies suit any route, which saves matching the path twice.
+        request.limit = table.smallest_limit
+        if self.length is None or self.length > request.limit:
+            request.limit = table.body_limit(self._command.decode(), path)
+        if self.length is not None and self.length > request.limit:
+            raise _too_large(request.limit)
 
     def _respondToBadRequestAndDisconnect(self) -> None:
         if self._receivedHeaderSize > self.totalHeadersSize:

@@ -80,6 +80,7 @@ class RouteTable:
                 _endpoint(each)
             )
         self._matcher = self._app.url_map.bind("")
+        self.smallest_limit = min([DEFAULT_BODY_BYTES, *self._limits.values()])
 
     def resource(self) -> IResource:
         return self._app.resource()
