@@ -15,7 +15,7 @@ from mjolnir.daemon.token import load_token
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal
 from mjolnir.web.gates import BearerGate, Gate, OpenGate
-from mjolnir.web.ports import BACKLOG, OwnerSocket, load_tls
+from mjolnir.web.ports import BACKLOG, listen_privately, load_tls
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
 
@@ -53,8 +53,7 @@ class ControlListeners(Service):
 
     def startService(self) -> None:
         super().startService()
-        local = OwnerSocket(self._reactor, self._locations.socket, self._site(OpenGate()))
-        local.startListening()
+        local = listen_privately(self._reactor, self._locations.socket, self._site(OpenGate()))
         self._ports.append(local)
         if self.enabled:
             self._listen_with_token()

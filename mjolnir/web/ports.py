@@ -12,9 +12,10 @@ from typing import Any
 from cryptography import x509
 from OpenSSL import SSL, crypto
 from twisted.internet import tcp, unix
-from twisted.internet.protocol import Factory
+from twisted.internet.interfaces import IListeningPort
 from twisted.internet.ssl import CertificateOptions
 from twisted.python.failure import Failure
+from twisted.web.server import Site
 
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.worker.unix_socket import socket_address
@@ -22,11 +23,18 @@ from mjolnir.worker.unix_socket import socket_address
 BACKLOG = 512
 
 
-class OwnerSocket(unix.Port):
-    """A listening Unix socket of mode 0600, at a path of any length."""
+def listen_privately(reactor: Any, path: str, factory: Site) -> IListeningPort:
+    """On a Unix socket of mode 0600, at a path of any length."""
+    remove_stale_socket(path)
+    with socket_address(path) as address:
+        port = _PrivatePort(reactor, address, path, factory)
+        port.startListening()
+    return port
 
-    def __init__(self, reactor: Any, path: str, factory: Factory[Any]) -> None:
-        super().__init__(os.fsencode(path), factory, BACKLOG, mode=0o600, reactor=reactor)
+
+class _PrivatePort(unix.Port):
+    def __init__(self, reactor: Any, address: str, path: str, factory: Site) -> None:
+        super().__init__(os.fsencode(address), factory, BACKLOG, mode=0o600, reactor=reactor)
         self._path = path
 
     def createInternetSocket(self) -> socket.socket:
@@ -37,15 +45,11 @@ class OwnerSocket(unix.Port):
         return unbound
 
     def startListening(self) -> None:
-        remove_stale_socket(self._path)
-        with socket_address(self._path) as address:
-            self.port = os.fsencode(address)
-            super().startListening()
-        self.port = os.fsencode(self._path)
+        super().startListening()
         self._file = os.stat(self._path)
 
     def connectionLost(self, reason: Failure) -> None:
-        # The base class would unlink whatever is at the path by now, and fail if nothing is.
+        # The base class would unlink whatever is at its address by now, and fail if nothing is.
         with suppress(OSError):
             if os.path.samestat(os.stat(self._path), self._file):
                 os.unlink(self._path)
