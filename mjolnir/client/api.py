@@ -1,0 +1,124 @@
+"""The control API, over the daemon's local socket."""
+
+import json
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Refused
+from mjolnir.client.http import Response, send_request
+from mjolnir.client.sse import Frame, frames
+from mjolnir.worker.unix_socket import socket_address
+
+Json = dict[str, Any]
+
+API_VERSION = "1"
+PREFIX = "/api/v1"
+SILENCE_SECONDS = 120.0
+
+
+def route(*segments: str, **query: object) -> str:
+    """A path below the prefix. A query value of None is left out, and a list is repeated."""
+    path = "".join("/" + quote(segment, safe="", errors="replace") for segment in segments)
+    given = {
+        name: json.dumps(value) if isinstance(value, bool) else value
+        for name, value in query.items()
+        if value is not None
+    }
+    return f"{path}?{urlencode(given, doseq=True, errors='replace')}" if given else path
+
+
+def check_version(version: str | None) -> None:
+    """Raises Incompatible unless `version`, an `Mj-Api-Version` header, is ours."""
+    if version is None:
+        raise Incompatible(
+            "the answer has no Mj-Api-Version header, so it came from an older daemon or from "
+            "another program; run `mj daemon restart`"
+        )
+    if version.partition(".")[0] != API_VERSION:
+        raise Incompatible(
+            f"the daemon speaks API version {version} and this mj speaks version {API_VERSION}; "
+            "run `mj daemon restart`"
+        )
+
+
+class Client:
+    """Makes one connection for each call.
+
+    `start_daemon` is called if the first call finds no daemon. One that goes away later is
+    left alone: its owner stopped it, or its supervisor is restarting it.
+    """
+
+    def __init__(self, socket_path: str, start_daemon: Callable[[], object] | None = None) -> None:
+        self._socket_path = socket_path
+        self._start_daemon = start_daemon
+
+    def get(self, path: str, timeout: float = SILENCE_SECONDS) -> Any:
+        return json.loads(self.request("GET", path, timeout=timeout))
+
+    def post(self, path: str, body: Json) -> Any:
+        return json.loads(self.request("POST", path, body) or b"{}")
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, object] | None = None,
+        timeout: float = SILENCE_SECONDS,
+    ) -> bytes:
+        """The body of the answer, unchanged. `timeout` is the longest silence to put up with."""
+        with self._exchange(method, path, body, timeout) as response:
+            return b"".join(response.chunks())
+
+    def stream(self, path: str) -> Iterator[Frame]:
+        with self._exchange("GET", path, None, SILENCE_SECONDS) as response:
+            yield from frames(response.chunks())
+
+    @contextmanager
+    def _exchange(
+        self, method: str, path: str, body: Mapping[str, object] | None, timeout: float
+    ) -> Iterator[Response]:
+        payload = b"" if body is None else _encode(body)
+        with self._connect_or_start() as connection, connection.makefile("rb") as stream:
+            connection.settimeout(timeout)
+            try:
+                send_request(connection, method, PREFIX + path, payload)
+                response = Response(stream)
+                check_version(response.headers.get("mj-api-version"))
+                if response.status >= 400:
+                    refusal = json.loads(b"".join(response.chunks()))
+                    raise Refused(response.status, refusal["error"], refusal.get("code"))
+                yield response
+            except TimeoutError:
+                raise Disconnected(f"the daemon sent nothing for {timeout:.0f} seconds") from None
+            except OSError as error:
+                raise Disconnected(f"lost the connection to the daemon: {error.strerror}") from None
+
+    def _connect_or_start(self) -> socket.socket:
+        start_daemon, self._start_daemon = self._start_daemon, None
+        try:
+            return self._connect()
+        except NotRunning:
+            if start_daemon is None:
+                raise
+        start_daemon()
+        return self._connect()
+
+    def _connect(self) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            with socket_address(self._socket_path) as address:
+                connection.connect(address)
+        except OSError as error:
+            connection.close()
+            absent = isinstance(error, FileNotFoundError | ConnectionRefusedError)
+            message = f"cannot connect to the daemon at {self._socket_path}: {error.strerror}"
+            raise (NotRunning if absent else Disconnected)(message) from None
+        return connection
+
+
+def _encode(body: Mapping[str, object]) -> bytes:
+    # An argument that was not UTF-8 holds lone surrogates, which the API refuses.
+    return json.dumps(body, ensure_ascii=False).encode(errors="replace")

@@ -1,0 +1,65 @@
+"""One HTTP/1.1 exchange on a connected socket.
+
+Importing `http.client` loads `email` and `ssl`, which takes longer than a whole short turn.
+"""
+
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BufferedReader
+
+from mjolnir.client.errors import Disconnected, Incompatible
+
+_LONGEST_LINE = 2**16
+_READ_SIZE = 2**16
+
+
+class Response:
+    """The head of an answer, and its body as that arrives."""
+
+    def __init__(self, stream: BufferedReader) -> None:
+        self._stream = stream
+        protocol, _, rest = self._line().partition(" ")
+        if not (protocol.startswith("HTTP/1.") and rest[:3].isdecimal()):
+            raise Incompatible("something other than a Mjolnir daemon answered: it is not HTTP")
+        self.status = int(rest[:3])
+        self.headers: dict[str, str] = {}
+        while line := self._line():
+            name, _, value = line.partition(":")
+            self.headers[name.lower()] = value.strip()
+
+    def chunks(self) -> Iterator[bytes]:
+        """Raises Disconnected if the body is cut short."""
+        if self.headers.get("transfer-encoding") == "chunked":
+            while size := int(self._line(), 16):
+                yield from self._take(size)
+                self._line()
+        else:
+            yield from self._take(int(self.headers.get("content-length", 0)))
+
+    def _line(self) -> str:
+        line = self._stream.readline(_LONGEST_LINE)
+        if not line.endswith(b"\n"):
+            raise _cut_short()
+        return line.decode("latin-1").strip()
+
+    def _take(self, size: int) -> Iterator[bytes]:
+        while size:
+            if not (data := self._stream.read1(min(size, _READ_SIZE))):
+                raise _cut_short()
+            size -= len(data)
+            yield data
+
+
+def send_request(connection: socket.socket, method: str, target: str, body: bytes) -> None:
+    head = f"{method} {target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+    if body:
+        head += "Content-Type: application/json\r\n"
+    head += f"Content-Length: {len(body)}\r\n\r\n"
+    # A body that is too large is refused while it is being sent, and the refusal can be read.
+    with suppress(ConnectionError):
+        connection.sendall(head.encode() + body)
+
+
+def _cut_short() -> Disconnected:
+    return Disconnected("the daemon closed the connection before it had answered")

@@ -1,0 +1,96 @@
+"""Carrying a long call across a restart of the daemon."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterator
+
+from mjolnir.client.api import SILENCE_SECONDS, Client, Json, route
+from mjolnir.client.errors import ClientError, Disconnected, Refused
+
+PATIENCE_SECONDS = 60.0
+DEFAULT_WAIT_SECONDS = 600
+
+_PAUSE_SECONDS = 0.2
+# A call that lasted this long had reached a working daemon, so its failure is a new outage.
+_RECOVERED_SECONDS = 5.0
+
+
+class Reconnecting:
+    """Repeats calls that are safe to repeat, for as long as one outage stays short."""
+
+    def __init__(
+        self,
+        client: Client,
+        on_outage: Callable[[ClientError], None],
+        now: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self._client = client
+        self._on_outage = on_outage
+        self._now = now
+        self._sleep = sleep
+        self._outage_began = self._last_retry = -math.inf
+
+    def call(self, method: str, path: str, body: Json | None = None) -> bytes:
+        while True:
+            try:
+                return self._client.request(method, path, body)
+            except ClientError as error:
+                self._ride_out(error)
+
+    def wait(self, session: str, wait: Json) -> bytes:
+        return self._long_call(route("sessions", session, "wait"), wait, lambda rest: rest)
+
+    def prompt(self, session: str, prompt: Json, wait: Json) -> bytes:
+        """Sends a prompt and waits for its turn. Its `command_id` makes a repeat harmless."""
+        path = route("sessions", session, "prompt")
+        return self._long_call(path, wait, lambda rest: {**prompt, "wait": rest})
+
+    def live(self, session: str, after_seq: int) -> Iterator[tuple[str, Json]]:
+        """The `item` and `session` frames of a session, each once, until it is destroyed."""
+        while True:
+            batch: list[tuple[str, Json]] = []
+            try:
+                path = route("sessions", session, "live", after_seq=after_seq)
+                for frame in self._client.stream(path):
+                    batch.append((frame.event, json.loads(frame.data)))
+                    # A batch that lacks its last frame comes again in full.
+                    if frame.id is not None or frame.event == "session":
+                        after_seq = after_seq if frame.id is None else int(frame.id)
+                        yield from batch
+                        batch = []
+                # Destroyed, or the daemon is stopping: this tells which.
+                self._client.get(route("sessions", session))
+                raise Disconnected("the daemon ended the stream")
+            except ClientError as error:
+                if isinstance(error, Refused) and error.status == 404:
+                    return
+                self._ride_out(error)
+
+    def _long_call(self, path: str, wait: Json, body: Callable[[Json], Json]) -> bytes:
+        """A repeat asks only for what is left of the time."""
+        seconds = wait.get("timeout_secs", DEFAULT_WAIT_SECONDS)
+        deadline = self._now() + seconds
+        while True:
+            try:
+                silence = max(seconds, 0) + SILENCE_SECONDS
+                return self._client.request("POST", path, body(wait), silence)
+            except ClientError as error:
+                self._ride_out(error, deadline)
+            seconds = max(1, math.ceil(deadline - self._now()))
+            wait = {**wait, "timeout_secs": seconds}
+
+    def _ride_out(self, error: ClientError, deadline: float = math.inf) -> None:
+        """Pauses if the call is worth repeating, and raises otherwise."""
+        stopping = isinstance(error, Refused) and error.status == 503
+        if not (stopping or isinstance(error, Disconnected)):
+            raise error
+        now = self._now()
+        if now - self._last_retry > _RECOVERED_SECONDS:
+            self._outage_began = now
+            self._on_outage(error)
+        if now > min(deadline, self._outage_began + PATIENCE_SECONDS):
+            raise Disconnected(f"gave up after {now - self._outage_began:.0f} seconds: {error}")
+        self._sleep(_PAUSE_SECONDS)
+        self._last_retry = self._now()
