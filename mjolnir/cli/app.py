@@ -1,0 +1,138 @@
+"""What every command is handed: the instance, its daemon, and the names that a user may type."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Concatenate, ParamSpec
+
+import click
+
+from mjolnir.cli.output import Failure, note, one_line
+from mjolnir.client.api import Client, Json, route
+from mjolnir.client.errors import ClientError
+from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
+from mjolnir.locations import Locations
+
+P = ParamSpec("P")
+
+# The daemon resolves a prefix of this length by itself.
+SHORT_ID = 8
+DEFAULT_WORKSPACE = "default"
+
+
+class App:
+    def __init__(self, ctx: click.Context) -> None:
+        self.workspace_name: str | None = ctx.meta.get("mj.workspace")
+        self._instance: str | None = ctx.meta.get("mj.instance")
+        try:
+            self.locations = Locations.find(os.environ, self._instance)
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+
+    @cached_property
+    def client(self) -> Client:
+        """Starts the daemon if there is none."""
+        return Client(self.locations.socket, self._start_daemon)
+
+    @cached_property
+    def reconnecting(self) -> Reconnecting:
+        return self.reconnecting_after(lambda: None)
+
+    def reconnecting_after(self, make_room: Callable[[], None]) -> Reconnecting:
+        """`make_room` is called before an outage is reported."""
+
+        def report(error: ClientError) -> None:
+            make_room()
+            note(f"Reconnecting for up to {PATIENCE_SECONDS:.0f} seconds: {error}")
+
+        return Reconnecting(self.client, report)
+
+    def command_line(self, command: str, session: str | None = None) -> str:
+        """What the user would type to reach this instance."""
+        instance = f" -i {self._instance}" if self._instance else ""
+        return f"mj{instance} {command}" + (f" --session {session[:SHORT_ID]}" if session else "")
+
+    def workspace_id(self, given: str | None = None) -> str | None:
+        """The id of the workspace named by `--workspace`, or `given`, from `--workspace-id`."""
+        if self.workspace_name is None:
+            return given
+        workspaces = self.client.get("/workspaces")["workspaces"]
+        wanted = self.workspace_name.strip().casefold()
+        found = [each["id"] for each in workspaces if each["name"].casefold() == wanted]
+        if not found:
+            names = ", ".join(each["name"] for each in workspaces) or "none"
+            raise Failure(
+                f"no workspace is called {self.workspace_name!r} (there are: {names}); "
+                f"`{self.command_line('workspaces create NAME')}` makes one"
+            )
+        if given not in (None, found[0]):
+            raise click.UsageError("--workspace and --workspace-id name different workspaces.")
+        return str(found[0])
+
+    def home_workspace_id(self) -> str:
+        """The named workspace, else the only one, else the default. It is made if need be."""
+        if self.workspace_name is None:
+            existing = self.client.get("/workspaces")["workspaces"]
+            if len(existing) == 1:
+                return str(existing[0]["id"])
+        name = DEFAULT_WORKSPACE if self.workspace_name is None else self.workspace_name
+        return str(self.client.post("/workspaces", {"name": name})["workspace"]["id"])
+
+    def sessions(self) -> list[Json]:
+        """Those of the named workspace, or all."""
+        path = route("sessions", workspace_id=self.workspace_id())
+        sessions: list[Json] = self.client.get(path)["sessions"]
+        return sessions
+
+    def session_id(self, prefix: str) -> str:
+        """An id that the daemon accepts. A long prefix costs no request."""
+        prefix = prefix.strip()
+        if not prefix:
+            raise click.UsageError("The session id is empty.")
+        if len(prefix) >= SHORT_ID and self.workspace_name is None:
+            return prefix
+        found = [each for each in self.sessions() if each["id"].startswith(prefix.lower())]
+        if not found:
+            where = f" in the workspace {self.workspace_name!r}" if self.workspace_name else ""
+            raise Failure(f"no session{where} has an id that starts with {prefix!r}")
+        if len(found) > 1:
+            candidates = "".join(f"\n  {each['id']}  {one_line(each['title'])}" for each in found)
+            raise Failure(f"{len(found)} sessions have an id starting {prefix!r}:{candidates}")
+        return str(found[0]["id"])
+
+    def session_route(self, prefix: str, *below: str, **query: object) -> str:
+        return route("sessions", self.session_id(prefix), *below, **query)
+
+    def _start_daemon(self) -> None:
+        from mjolnir.client.launcher import Launcher
+
+        note("Starting the Mjolnir daemon...")
+        Launcher(self.locations, os.environ).start()
+
+
+def pass_app(command: Callable[Concatenate[App, P], None]) -> Callable[P, None]:
+    @wraps(command)
+    def with_app(*args: P.args, **kwargs: P.kwargs) -> None:
+        command(App(click.get_current_context()), *args, **kwargs)
+
+    return with_app
+
+
+def add_global_options(command: click.Command) -> click.Command:
+    """Lets them stand before or after any command's name."""
+    for names, text in (
+        (["-i", "--instance"], "Use this instance, with its own daemon and data."),
+        (["--workspace"], "Keep to this workspace."),
+    ):
+        command.params.append(
+            click.Option(names, metavar="NAME", help=text, expose_value=False, callback=_remember)
+        )
+    if isinstance(command, click.Group):
+        for each in command.commands.values():
+            add_global_options(each)
+    return command
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        ctx.meta[f"mj.{option.name}"] = value

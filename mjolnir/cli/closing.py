@@ -1,0 +1,72 @@
+"""The last words of `mj run`: the outcome, what changed, and what to type next."""
+
+import subprocess
+from collections.abc import Mapping
+
+from mjolnir.cli.app import App
+from mjolnir.cli.outcome import explanation, measures, succeeded
+from mjolnir.cli.output import note, say
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError, Refused
+
+_LISTED_FILES = 20
+_HEADLINES = {
+    "finished": ("✓ Finished", "green"),
+    "input_required": ("? The agent is waiting for your reply", "yellow"),
+    "cancelled": ("✗ Cancelled", "yellow"),
+    "quota_limit": ("✗ Out of quota", "red"),
+    "timeout": ("✗ Timed out", "red"),
+    "stopped": ("✗ Stopped", "red"),
+}
+
+
+def print_closing(app: App, session: str, result: Json) -> None:
+    headline, colour = _HEADLINES.get(result["outcome"], ("✗ Failed", "red"))
+    say(f"\n{headline}", nl=False, fg=colour, bold=True)
+    say(f" ({', '.join(measures(result))})" if measures(result) else "", dim=True)
+    if not succeeded(result):
+        say(explanation(result), err=True, fg=colour)
+    commands = {}
+    if result["session"]["lifecycle"] == "live":
+        if _print_changes(app, session):
+            diff = app.command_line("diff", session)
+            commands[diff] = "read the changes"
+            commands[f"{diff} | git apply"] = "take them, at your repository's top"
+        commands[f'{app.command_line("run", session)} "..."'] = "continue the conversation"
+    elif not succeeded(result):
+        commands[app.command_line("doctor")] = "check this machine's setup"
+    commands[app.command_line("destroy", session)] = "discard the session"
+    say()
+    print_commands(commands)
+
+
+def print_commands(commands: Mapping[str, str], err: bool = False) -> None:
+    """Each purpose is a shell comment, so that a whole line can be pasted."""
+    width = max(map(len, commands))
+    for command, purpose in commands.items():
+        say(f"  {command:{width}}", nl=False, err=err, fg="cyan")
+        say(f"  # {purpose}", err=err, dim=True)
+
+
+def _print_changes(app: App, session: str) -> bool:
+    """Whether there are any. The turn's outcome stands whatever goes wrong here."""
+    try:
+        patch = app.client.request("GET", route("sessions", session, "diff"))
+        say(_diffstat(patch) if patch else "No files changed.")
+    except Refused as refusal:
+        note(f"No diff: {refusal}")
+        return False
+    except (ClientError, OSError, subprocess.CalledProcessError) as error:
+        note(f"Could not sum up the changes: {error}")
+        return True
+    return bool(patch)
+
+
+def _diffstat(patch: bytes) -> str:
+    # Inside a repository, git would leave out the files that are not below its directory.
+    command = ["git", "-c", "core.quotePath=false", "apply", "--stat"]
+    result = subprocess.run(command, input=patch, cwd="/", capture_output=True, check=True)
+    *files, total = result.stdout.decode(errors="replace").splitlines()
+    if len(files) > _LISTED_FILES:
+        files[_LISTED_FILES:] = [f" ... and {len(files) - _LISTED_FILES} more"]
+    return "\n".join([*files, total])

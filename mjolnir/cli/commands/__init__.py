@@ -1,0 +1,1 @@
+"""The commands of `mj`. `mjolnir.cli.main.SECTIONS` says which module has which."""

@@ -1,0 +1,75 @@
+"""Telling another program how to reach the HTTP API, once that is known to work."""
+
+import json
+import ssl
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from urllib.parse import urlsplit
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import Failure, print_json, print_table
+from mjolnir.cli.parameters import json_option
+from mjolnir.client.api import API_VERSION, PREFIX, Client, check_version
+from mjolnir.client.errors import NotRunning
+
+_PROBE_SECONDS = 10
+
+
+@click.command()
+@json_option
+@pass_app
+def api_info(app: App, as_json: bool) -> None:
+    """Print the HTTP API's address and token file."""
+    restart = f"`{app.command_line('daemon restart')}`"
+    try:
+        daemon = Client(app.locations.socket).get("/daemon", _PROBE_SECONDS)
+    except NotRunning as error:
+        raise Failure(f"{error}; `{app.command_line('daemon start')}` starts it") from None
+    viewer = daemon["viewer"]
+    if viewer["state"] == "disabled":
+        raise Failure(
+            "the API is not served because the viewer is disabled; set enabled = true under "
+            f"[phone] in {daemon['config_file']} and run {restart}"
+        )
+    if viewer["state"] != "serving":
+        raise Failure(f"cannot connect to the API: {viewer['problem']}")
+    base_url, token_file = viewer["url"] + PREFIX, daemon["token_file"]
+    check_version(_probe(base_url))
+    if problem := _token_problem(token_file):
+        raise Failure(f"the API token is missing: {token_file}: {problem}; {restart} makes one")
+    if as_json:
+        found = {"base_url": base_url, "token_file": token_file, "version": int(API_VERSION)}
+        print_json(json.dumps(found).encode())
+    else:
+        version = f"Mjolnir API {API_VERSION}"
+        print_table([("base url", base_url), ("token file", token_file), ("version", version)])
+
+
+def _probe(base_url: str) -> str | None:
+    """The version header, which a 401 carries too: the token is not sent."""
+    url = urlsplit(base_url)
+    if url.scheme == "https":
+        # Nothing secret passes, and the certificate may name another of this machine's addresses.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        connection: HTTPConnection = HTTPSConnection(
+            url.netloc, timeout=_PROBE_SECONDS, context=context
+        )
+    else:
+        connection = HTTPConnection(url.netloc, timeout=_PROBE_SECONDS)
+    try:
+        with closing(connection):
+            connection.request("GET", f"{url.path}/workspaces")
+            return connection.getresponse().getheader("Mj-Api-Version")
+    except (OSError, HTTPException) as error:
+        raise Failure(f"cannot connect to the API at {base_url}: {error}") from None
+
+
+def _token_problem(token_file: str) -> str | None:
+    try:
+        with open(token_file, "rb") as token:
+            return None if token.read().strip() else "the file is empty"
+    except OSError as error:
+        return error.strerror

@@ -1,0 +1,78 @@
+"""What a new session can be given: workspaces, profiles, targets and bundles."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import note, print_json, print_table, say
+from mjolnir.cli.parameters import json_option
+from mjolnir.client.api import Json
+
+
+@click.group()
+def workspaces() -> None:
+    """List or create workspaces, which group sessions."""
+
+
+@workspaces.command("list")
+@json_option
+@pass_app
+def list_workspaces(app: App, as_json: bool) -> None:
+    """List workspaces, the most recently opened first."""
+    response = app.client.request("GET", "/workspaces")
+    if as_json:
+        print_json(response)
+    elif listed := json.loads(response)["workspaces"]:
+        rows = [(each["id"], each["session_count"], each["name"]) for each in listed]
+        print_table(rows, ("ID", "SESSIONS", "NAME"))
+    else:
+        note(f"No workspaces yet. Make one with: {app.command_line('workspaces create NAME')}")
+
+
+@workspaces.command("create")
+@click.argument("name")
+@json_option
+@pass_app
+def create_workspace(app: App, name: str, as_json: bool) -> None:
+    """Create a workspace unless it exists, and print its id."""
+    response = app.client.request("POST", "/workspaces", {"name": name})
+    if as_json:
+        print_json(response)
+    else:
+        say(json.loads(response)["workspace"]["id"])
+
+
+@click.command()
+@json_option
+@pass_app
+def options(app: App, as_json: bool) -> None:
+    """List the profiles, targets and bundles on offer."""
+    response = app.client.request("GET", "/options")
+    if as_json:
+        print_json(response)
+        return
+    offer = json.loads(response)
+    default = offer.get("default") or {}
+
+    def name(entry: Json, key: str) -> str:
+        return f"{entry['id']}{' (default)' if entry['id'] == default.get(key) else ''}"
+
+    profiles = [(name(each, "profile_id"), each["harness"]) for each in offer["profiles"]]
+    print_table(profiles, ("PROFILE", "AGENT"))
+    say()
+    targets = [
+        (name(each, "target_id"), each["kind"], _availability(each)) for each in offer["targets"]
+    ]
+    print_table(targets, ("TARGET", "KIND", "AVAILABILITY"))
+    if offer["bundles"]:
+        say()
+        bundles = [
+            (each["id"], ", ".join(repository["id"] for repository in each["repositories"]))
+            for each in offer["bundles"]
+        ]
+        print_table(bundles, ("BUNDLE", "REPOSITORIES"))
+
+
+def _availability(target: Json) -> str:
+    return ": ".join(filter(None, (target["availability"], target.get("unavailable_reason"))))

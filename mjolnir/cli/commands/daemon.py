@@ -1,0 +1,90 @@
+"""Starting, stopping and inspecting the daemon."""
+
+import os
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import Failure, print_json, print_table, say, warn
+from mjolnir.cli.parameters import json_option
+from mjolnir.client.api import Client, Json
+from mjolnir.client.errors import NotRunning
+from mjolnir.client.launcher import Launcher
+
+_STATUS_SECONDS = 10
+
+
+@click.group()
+def daemon() -> None:
+    """Start, stop or inspect the daemon. Turns outlive it."""
+
+
+@daemon.command()
+@pass_app
+def start(app: App) -> None:
+    """Start the daemon in the background, unless it runs."""
+    launcher = Launcher(app.locations, os.environ)
+    _announce("Started the daemon" if launcher.start() else "The daemon already runs", launcher)
+
+
+@daemon.command()
+@pass_app
+def stop(app: App) -> None:
+    """Stop the daemon. Agents go on working."""
+    stopped = Launcher(app.locations, os.environ).stop()
+    say("Stopped the daemon. Agents go on working." if stopped else "The daemon is not running.")
+
+
+@daemon.command()
+@pass_app
+def restart(app: App) -> None:
+    """Stop the daemon and start it with the current configuration."""
+    launcher = Launcher(app.locations, os.environ)
+    was_running = launcher.stop()
+    launcher.start()
+    _announce("Restarted the daemon" if was_running else "Started the daemon", launcher)
+
+
+@daemon.command()
+@json_option
+@pass_app
+def status(app: App, as_json: bool) -> None:
+    """Show the running daemon, or exit with 1 if there is none."""
+    client = Client(app.locations.socket)
+    try:
+        if as_json:
+            print_json(client.request("GET", "/daemon", timeout=_STATUS_SECONDS))
+            return
+        found = client.get("/daemon", _STATUS_SECONDS)
+    except NotRunning:
+        raise Failure(
+            f"the daemon is not running; `{app.command_line('daemon start')}` starts it"
+        ) from None
+    rows = {
+        "pid": found["pid"],
+        "version": found["version"],
+        "started": found["started_at"],
+        "instance": found["instance"],
+        "clients": found["clients"],
+        "sessions": found["sessions"],
+        "viewer": _viewer(found["viewer"]),
+        "config": found["config_file"],
+        "data": found["data_directory"],
+        "log": app.locations.log_file,
+    }
+    print_table(row for row in rows.items() if row[1] is not None)
+    for warning in found["warnings"]:
+        warn(warning)
+
+
+def _viewer(viewer: Json) -> str:
+    return ": ".join(filter(None, (viewer["state"], viewer.get("url"), viewer.get("problem"))))
+
+
+def _announce(what: str, launcher: Launcher) -> None:
+    found = launcher.status()
+    say(f"{what} (pid {found['pid']}).")
+    if problem := found["viewer"].get("problem"):
+        warn(problem)
+    for warning in found["warnings"]:
+        warn(warning)

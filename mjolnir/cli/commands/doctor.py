@@ -1,0 +1,40 @@
+"""Checking this machine."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import print_json, say
+from mjolnir.cli.parameters import json_option
+
+_COLOURS = {"ready": "green", "warning": "yellow", "fixable": "red"}
+
+
+@click.command()
+@click.option("--smoke", is_flag=True, help="Also run a shell session on each ready target.")
+@json_option
+@pass_app
+def doctor(app: App, smoke: bool, as_json: bool) -> None:
+    """Check this machine, and exit with 1 if something needs fixing."""
+    if not examine(app, smoke, as_json):
+        click.get_current_context().exit(1)
+
+
+def examine(app: App, smoke: bool = False, as_json: bool = False) -> bool:
+    """Prints the checks, and says whether nothing needs fixing."""
+    from mjolnir.cli.machine.checks import check_machine
+    from mjolnir.cli.machine.smoke import smoke_test
+
+    checks = list(check_machine(app))
+    if smoke and not any(check.id == "git" and check.status == "fixable" for check in checks):
+        checks += smoke_test(app)
+    if as_json:
+        print_json(json.dumps([check._asdict() for check in checks]).encode())
+    else:
+        width = max(len(check.id) for check in checks)
+        for check in checks:
+            lines = [*check.detail.splitlines(), *filter(None, [check.remediation])]
+            say(f"{check.status:13}", nl=False, fg=_COLOURS.get(check.status))
+            say(f"{check.id:{width}}  " + ("\n" + " " * (width + 15)).join(lines))
+    return all(check.status != "fixable" for check in checks)

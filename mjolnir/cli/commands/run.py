@@ -1,0 +1,110 @@
+"""Giving an agent a task and watching it work."""
+
+import json
+import os
+from typing import Any
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.follow import Follower, is_busy
+from mjolnir.cli.launch import create_request, launch_options
+from mjolnir.cli.output import Failure, note, one_line, warn
+from mjolnir.cli.parameters import (
+    complete_session,
+    new_command_id,
+    require_text,
+    session_option,
+    text_input,
+)
+from mjolnir.client.api import Json, route
+
+
+@click.command()
+@text_input()
+@session_option(required=False, text="Continue this session instead of making one.")
+@launch_options()
+@pass_app
+def run(
+    app: App, /, text: str | None, text_file: str | None, session: str | None, **flags: Any
+) -> None:
+    """Give an agent a task in this repository and watch it work.
+
+    The agent works in a private clone. TEXT may be - for standard input.
+    Ctrl-C leaves the agent working, and `mj attach` comes back to it.
+    """
+    task, request = require_text(text, text_file), create_request(flags)
+    if not task.strip():
+        raise click.UsageError("The task is empty.")
+    if session is None:
+        Follower(app, _create(app, request | {"prompt": task})).follow(after_seq=0)
+        return
+    if request:
+        raise click.UsageError("With --session, the options for a new session do not apply.")
+    found = app.client.get(app.session_route(session))
+    prompt = {"text": task, "command_id": new_command_id()}
+    accepted = app.reconnecting.call("POST", route("sessions", found["id"], "prompt"), prompt)
+    Follower(app, found["id"], json.loads(accepted)["turn_id"]).follow(_end_of_last_turn(found))
+
+
+@click.command()
+@click.argument("named", metavar="[ID]", required=False, shell_complete=complete_session)
+@session_option(required=False, text="The same as ID.")
+@pass_app
+def attach(app: App, named: str | None, session: str | None) -> None:
+    """Watch a session from the start of its current turn.
+
+    Without an ID, this is the newest session that is working, or else the newest.
+    """
+    if named is not None and session is not None:
+        raise click.UsageError("Give ID or --session, not both.")
+    prefix = session if named is None else named
+    found = app.client.get(app.session_route(_newest(app) if prefix is None else prefix))
+    note(f"Session {found['id'][:SHORT_ID]} with {found['profile_id']}: {one_line(found['title'])}")
+    start = found.get("last_turn_outcome", {}).get("turn_start_position")
+    is_replay = start is not None and not is_busy(found)
+    Follower(app, found["id"]).follow(start - 1 if is_replay else _end_of_last_turn(found))
+
+
+def _create(app: App, request: Json) -> str:
+    offer = app.client.get("/options")
+    default = offer.get("default") or {}
+    if "profile_id" not in request:
+        agent = _first_agent(app, offer["profiles"], default.get("profile_id"))
+        # Given only a model, the daemon picks a profile that has it.
+        if "model" not in request:
+            request["profile_id"] = agent
+    request.setdefault("target_id", default.get("target_id") or "localhost")
+    if "bundle_id" not in request:
+        request.setdefault("project_directory", os.getcwd())
+    given_id = request.get("workspace_id")
+    request["workspace_id"] = app.workspace_id(given_id) if given_id else app.home_workspace_id()
+    created = app.client.post("/sessions", request)
+    session: str = created["session_id"]
+    agent = request.get("profile_id") or request["model"]
+    note(f"Session {session[:SHORT_ID]} with {agent} on {request['target_id']}. Ctrl-C detaches.")
+    if notice := created.get("notice"):
+        warn(notice)
+    return session
+
+
+def _first_agent(app: App, profiles: list[Json], default: str | None) -> str:
+    """Never a shell: a task in plain words is not safe to run as a command."""
+    agents: list[str] = [each["id"] for each in profiles if each["harness"] != "shell"]
+    if not agents:
+        raise Failure(
+            "no coding agent is set up on this machine. Install Claude Code or Codex and sign "
+            f"in, then run `{app.command_line('setup')}`.\nTo run a shell command as a session, "
+            f"which needs no account: {app.command_line('run')} --profile shell 'COMMAND'"
+        )
+    return default if default is not None and default in agents else agents[0]
+
+
+def _newest(app: App) -> str:
+    if not (sessions := app.sessions()):
+        raise Failure(f'there are no sessions; start one with: {app.command_line("run")} "TASK"')
+    return str(max(sessions, key=lambda each: (is_busy(each), each["created_at"]))["id"])
+
+
+def _end_of_last_turn(session: Json) -> int:
+    return int(session.get("last_turn_outcome", {}).get("completed_ordinal", 0))

@@ -1,0 +1,141 @@
+"""Making, listing and destroying sessions."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.launch import create_request, launch_options
+from mjolnir.cli.output import (
+    Failure,
+    duration,
+    note,
+    one_line,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
+from mjolnir.cli.parameters import given, json_option, read_text, session_option, text_input
+from mjolnir.cli.removal import await_removal
+from mjolnir.client.api import Json, route
+
+
+@click.command()
+@text_input()
+@launch_options()
+@json_option
+@pass_app
+def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **flags: Any) -> None:
+    """Create a session and print its id.
+
+    TEXT, or - for standard input, is its first prompt. This does not wait: `mj wait` does.
+    """
+    request = create_request(flags) | given(prompt=read_text(text, text_file))
+    request["workspace_id"] = app.workspace_id(flags["workspace_id"]) or _only_workspace(app)
+    response = app.client.request("POST", "/sessions", request)
+    if as_json:
+        print_json(response)
+        return
+    created = json.loads(response)
+    say(created["session_id"])
+    if notice := created.get("notice"):
+        warn(notice)
+
+
+@click.command()
+@session_option(required=False, text="Show this session in full.")
+@click.option("--all", "everything", is_flag=True, help="Include sub-agents.")
+@json_option
+@pass_app
+def sessions(app: App, session: str | None, everything: bool, as_json: bool) -> None:
+    """List sessions, or show one."""
+    if session is None:
+        path = route("sessions", all=everything, workspace_id=app.workspace_id())
+    else:
+        path = app.session_route(session)
+    response = app.client.request("GET", path)
+    if as_json:
+        print_json(response)
+    elif session is not None:
+        print_table(row for row in _detail(json.loads(response)) if row[1])
+    elif listed := json.loads(response)["sessions"]:
+        print_table(map(_row, listed), ("ID", "STATUS", "PROFILE", "TARGET", "TITLE"))
+    else:
+        note(f'No sessions yet. Start one with: {app.command_line("run")} "TASK"')
+
+
+@click.command()
+@session_option()
+@click.option("--delete-branch", is_flag=True, help="Also delete a linked worktree's branch.")
+@json_option
+@pass_app
+def destroy(app: App, session: str, delete_branch: bool, as_json: bool) -> None:
+    """Remove a session, its checkout and its work for good."""
+    session = app.session_id(session)
+    request = given(delete_branch=delete_branch or None)
+    response = app.client.request("POST", route("sessions", session, "destroy"), request)
+    if as_json:
+        print_json(response)
+    await_removal(app, session)
+    if not as_json:
+        say(f"Destroyed {session}.")
+
+
+def _only_workspace(app: App) -> str:
+    workspaces = app.client.get("/workspaces")["workspaces"]
+    if not workspaces:
+        raise Failure(
+            f"there is no workspace yet; `{app.command_line('workspaces create NAME')}` makes one"
+        )
+    if len(workspaces) > 1:
+        names = ", ".join(each["name"] for each in workspaces)
+        raise Failure(f"there are several workspaces ({names}); name one with --workspace")
+    return str(workspaces[0]["id"])
+
+
+def _status(session: Json) -> str:
+    status = session["chat_phase" if session["lifecycle"] == "live" else "lifecycle"]
+    if (
+        session.get("activity_state", {}).get("state") == "unknown"
+        and session["lifecycle"] == "live"
+    ):
+        status += ", out of reach"
+    if queued := session.get("queued_prompts"):
+        status += f", {queued} queued"
+    return str(status)
+
+
+def _row(session: Json) -> tuple[str, ...]:
+    return (
+        session["id"][:SHORT_ID],
+        _status(session),
+        session["profile_id"],
+        session["target_id"],
+        one_line(session["title"], 50),
+    )
+
+
+def _detail(session: Json) -> Iterator[tuple[str, object]]:
+    yield "id", session["id"]
+    yield "title", session["title"]
+    yield "status", _status(session)
+    yield "progress", session.get("progress")
+    yield "error", session.get("error")
+    if heard := session.get("activity_state", {}).get("last_activity_at_ms"):
+        yield "silent for", duration(time.time() * 1000 - heard)
+    for request in session.get("pending_elicitations", ()):
+        yield "question", f"{request['id']}: {one_line(request['message'])}"
+    if turn := session.get("last_turn_outcome"):
+        evidence = turn["outcome"]
+        reason = evidence.get("stop_reason") or evidence.get("message")
+        yield "last turn", f"{turn.get('accepted_ordinal')}: {reason or evidence['kind']}"
+    yield "profile", f"{session['profile_id']} ({session['harness_kind']})"
+    yield "target", session["target_id"]
+    yield "directory", session.get("directory")
+    yield "workspace", session["workspace_id"]
+    yield "created", session["created_at"]
+    yield "updated", session["updated_at"]

@@ -1,0 +1,138 @@
+"""Starting, awaiting and stopping turns."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.outcome import explanation, measures, succeeded
+from mjolnir.cli.output import Failure, note, print_json, say
+from mjolnir.cli.parameters import (
+    command_id_option,
+    given,
+    json_option,
+    new_command_id,
+    require_text,
+    session_option,
+    text_input,
+)
+from mjolnir.client.errors import Disconnected
+
+timeout_option = click.option(
+    "--timeout",
+    type=int,
+    metavar="SECONDS",
+    help="Stop waiting after 1 to 3600 seconds (600). The turn goes on.",
+)
+return_on_input_option = click.option(
+    "--return-on-input", is_flag=True, help="Also stop waiting when the agent asks a question."
+)
+
+
+@click.command()
+@session_option()
+@text_input()
+@click.option("--queue", is_flag=True, help="Never join a running turn: always wait for it to end.")
+@command_id_option
+@timeout_option
+@return_on_input_option
+@json_option
+@pass_app
+def prompt(
+    app: App,
+    session: str,
+    text: str | None,
+    text_file: str | None,
+    queue: bool,
+    command_id: str | None,
+    timeout: int | None,
+    return_on_input: bool,
+    as_json: bool,
+) -> None:
+    """Send a prompt and wait for its turn to end.
+
+    TEXT may be - for standard input. The agent's last message is printed.
+    """
+    if command_id is None:
+        command_id = new_command_id()
+    request = given(text=require_text(text, text_file), command_id=command_id, queue=queue or None)
+    limits = given(timeout_secs=timeout, return_on_input=return_on_input or None)
+    session = app.session_id(session)
+    try:
+        response = app.reconnecting.prompt(session, request, limits)
+    except Disconnected as error:
+        raise Failure(
+            f"{error}\nThe prompt may have been accepted. "
+            f"Sending it again with --command-id {command_id} cannot run it twice."
+        ) from None
+    except KeyboardInterrupt:
+        note(f"\nStopped waiting. To wait again: {app.command_line('wait', session)}")
+        raise
+    _report(app, response, as_json)
+
+
+@click.command()
+@session_option()
+@click.option("--turn", type=int, metavar="ID", help="Wait for this turn alone.")
+@timeout_option
+@return_on_input_option
+@json_option
+@pass_app
+def wait(
+    app: App,
+    session: str,
+    turn: int | None,
+    timeout: int | None,
+    return_on_input: bool,
+    as_json: bool,
+) -> None:
+    """Wait until a session settles, or one turn ends."""
+    request = given(turn_id=turn, timeout_secs=timeout, return_on_input=return_on_input or None)
+    _report(app, app.reconnecting.wait(app.session_id(session), request), as_json)
+
+
+@click.command()
+@session_option()
+@json_option
+@pass_app
+def interrupt_turn(app: App, session: str, as_json: bool) -> None:
+    """Cancel the running turn and keep the session."""
+    response = app.client.request("POST", app.session_route(session, "interrupt-turn"))
+    if as_json:
+        print_json(response)
+    else:
+        say("Asked the agent to stop its turn.")
+
+
+@click.command()
+@session_option()
+@command_id_option
+@json_option
+@pass_app
+def clear_queue(app: App, session: str, command_id: str | None, as_json: bool) -> None:
+    """Cancel the prompts that have not started."""
+    path = app.session_route(session, "queued-prompts", "clear")
+    response = app.client.request("POST", path, given(command_id=command_id))
+    if as_json:
+        print_json(response)
+    else:
+        say("Cleared the queue.")
+
+
+def _report(app: App, response: bytes, as_json: bool) -> None:
+    result = json.loads(response)
+    if as_json:
+        print_json(response)
+    elif message := result.get("final_message"):
+        say(message, nl=not message.endswith("\n"))
+    if not succeeded(result):
+        raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
+    if as_json:
+        return
+    turn = [] if result.get("turn_id") is None else [f"turn {result['turn_id']}"]
+    note(", ".join([result["outcome"], *turn, *measures(result)]))
+    if pending := result.get("pending_elicitations"):
+        from mjolnir.cli.elicitation import describe
+
+        for request in pending:
+            say(describe(app, result["session"]["id"], request), err=True)

@@ -1,0 +1,114 @@
+"""What `mj doctor` looks at. Nothing here changes the machine or starts the daemon."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from mjolnir import __version__
+from mjolnir.cli.app import App
+from mjolnir.client.api import Client
+from mjolnir.client.errors import ClientError, NotRunning
+from mjolnir.client.launcher import Launcher
+from mjolnir.config import Config, ConfigError, Profile, load_config
+from mjolnir.harnesses import HARNESSES
+from mjolnir.worker import adapters
+
+
+class Check(NamedTuple):
+    id: str
+    status: Literal["ready", "warning", "fixable", "unsupported"]
+    detail: str
+    remediation: str | None = None
+
+
+def check_machine(app: App) -> Iterator[Check]:
+    if git := shutil.which("git"):
+        yield Check("git", "ready", git)
+    else:
+        yield Check("git", "fixable", "git is not on PATH", "Install Git.")
+    try:
+        config = load_config(app.locations, os.environ)
+    except ConfigError as error:
+        yield Check("config", "fixable", str(error), "Correct the file.")
+    else:
+        yield from _check_config(app, config)
+    yield from _check_daemon(app)
+
+
+def _check_config(app: App, config: Config) -> Iterator[Check]:
+    path = app.locations.config_file
+    found = os.path.exists(path)
+    yield Check("config", "ready", path if found else f"no {path}, so the defaults apply")
+    for warning in config.warnings:
+        yield Check("config", "warning", warning)
+    profiles = [profile for profile in config.profiles.values() if profile.enabled]
+    for profile in profiles:
+        yield _check_profile(app, config, profile)
+    if all(profile.kind == "shell" for profile in profiles):
+        advice = f"Install Claude Code or Codex, then run `{app.command_line('setup')}`."
+        yield Check("agents", "warning", "no coding agent is set up", advice)
+
+
+def _check_profile(app: App, config: Config, profile: Profile) -> Check:
+    name, harness = f"profile {profile.id}", HARNESSES[profile.kind]
+    try:
+        environ = {**os.environ, **config.environment_of(profile)}
+    except ConfigError as error:
+        return Check(name, "fixable", str(error), "Give the variable a value.")
+    program = profile.command[0] if profile.command else harness.program
+    if program is None:
+        return Check(name, "ready", "built in")
+    if profile.command or harness.package is None:
+        if not (where := shutil.which(program, path=environ.get("PATH"))):
+            advice = "Install it, or correct the profile's `command`."
+            return Check(name, "fixable", f"the program `{program}` was not found", advice)
+    elif not (where := adapters.locate(harness, app.locations.cache_dir, environ)):
+        if problem := adapters.node_problem(harness, environ):
+            return Check(name, "fixable", problem, "Install Node.js with npm.")
+        where = "its adapter is installed on first use"
+    # A login can also lie in a keychain, or not be needed, so its absence proves nothing.
+    if _lacks_login(profile, environ):
+        ways = (
+            [f"run `{app.command_line('login')} --profile {profile.id}`"] if harness.login else []
+        )
+        ways += [f"set {variable}" for variable in harness.key_variables[:1]]
+        advice = f"If it cannot sign in, {' or '.join(ways)}."
+        return Check(name, "warning", f"found no login for {harness.title}", advice)
+    return Check(name, "ready", f"{harness.title}: {where}")
+
+
+def _lacks_login(profile: Profile, environ: dict[str, str]) -> bool:
+    harness = HARNESSES[profile.kind]
+    file = profile.home and harness.login_file(profile.home, environ)
+    has_login = (file and os.path.exists(file)) or any(map(environ.get, harness.key_variables))
+    return bool(harness.login or harness.key_variables) and not has_login
+
+
+def _check_daemon(app: App) -> Iterator[Check]:
+    restart = f"Run `{app.command_line('daemon restart')}`."
+    try:
+        daemon = Launcher(app.locations, os.environ).status()
+        targets = Client(app.locations.socket).get("/options")["targets"]
+    except NotRunning:
+        yield Check("daemon", "ready", "not running; it starts when it is needed")
+        return
+    except ClientError as error:
+        yield Check("daemon", "fixable", str(error), restart)
+        return
+    detail = f"version {daemon['version']}, pid {daemon['pid']}"
+    if daemon["version"] == __version__:
+        yield Check("daemon", "ready", detail)
+    else:
+        yield Check("daemon", "warning", f"{detail}, but mj is version {__version__}", restart)
+    if problem := daemon["viewer"].get("problem"):
+        yield Check(
+            "viewer", "fixable", problem, f"Correct [phone] in the configuration. {restart}"
+        )
+    for target in targets:
+        name, availability = f"target {target['id']}", target["availability"]
+        detail = target.get("unavailable_reason") or f"{target['kind']}, {availability}"
+        if availability == "ready":
+            yield Check(name, "ready", target["kind"])
+        else:
+            yield Check(name, "unsupported" if availability == "unavailable" else "warning", detail)

@@ -1,0 +1,57 @@
+"""Proving a target by running a real session on it."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator
+
+from mjolnir.cli.app import App
+from mjolnir.cli.machine.checks import Check
+from mjolnir.cli.outcome import explanation
+from mjolnir.cli.removal import await_removal
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError
+
+
+def smoke_test(app: App) -> Iterator[Check]:
+    """A shell session on each target that is ready, in a scratch repository."""
+    try:
+        targets = app.client.get("/options")["targets"]
+        workspace_id = app.home_workspace_id()
+    except ClientError as error:
+        yield Check("smoke", "fixable", str(error))
+        return
+    with tempfile.TemporaryDirectory(prefix="mj-smoke-") as project:
+        _make_repository(project)
+        request = {
+            "workspace_id": workspace_id,
+            "profile_id": "shell",
+            "project_directory": project,
+            "title": "mj doctor --smoke",
+            "prompt": "git rev-parse HEAD",
+        }
+        for target in targets:
+            if target["availability"] == "ready":
+                problem = _problem(app, request | {"target_id": target["id"]})
+                detail = problem or "a shell session ran"
+                yield Check(f"smoke {target['id']}", "fixable" if problem else "ready", detail)
+
+
+def _make_repository(directory: str) -> None:
+    settings = ("user.name=mj", "user.email=mj@localhost", "commit.gpgSign=false")
+    git = ["git", "-C", directory, *(word for each in settings for word in ("-c", each))]
+    for command in (["init"], ["commit", "--allow-empty", "--no-verify", "--message=Start"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+
+
+def _problem(app: App, request: Json) -> str | None:
+    try:
+        session = app.client.post("/sessions", request)["session_id"]
+        try:
+            result = json.loads(app.reconnecting.wait(session, {}))
+        finally:
+            app.client.post(route("sessions", session, "destroy"), {})
+            await_removal(app, session)
+    except ClientError as error:
+        return str(error)
+    return None if result["outcome"] == "finished" else explanation(result)

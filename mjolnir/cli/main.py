@@ -1,0 +1,118 @@
+"""The `mj` command. Only the module of the command that was typed is imported."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mjolnir import __version__
+from mjolnir.cli.app import add_global_options
+from mjolnir.cli.output import Failure
+from mjolnir.client.errors import ClientError
+
+INTERRUPTED = 130
+
+# Under each heading of the help, a command and its module in `mjolnir.cli.commands`.
+# Its function there has its name, with `_` for `-`.
+SECTIONS = {
+    "Work with an agent": {"run": "run", "attach": "run"},
+    "Script a session": {
+        "new": "sessions",
+        "prompt": "turns",
+        "wait": "turns",
+        "interrupt-turn": "turns",
+        "clear-queue": "turns",
+        "elicitations": "questions",
+        "respond": "questions",
+        "destroy": "sessions",
+    },
+    "Look at the work": {
+        "sessions": "sessions",
+        "transcript": "history",
+        "diff": "work",
+        "events": "history",
+        "workspaces": "catalogue",
+        "options": "catalogue",
+    },
+    "Set up": {
+        "setup": "setup",
+        "login": "login",
+        "doctor": "doctor",
+        "daemon": "daemon",
+        "api-info": "api_info",
+        "completion": "completion",
+    },
+}
+MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+RETIRED = {
+    "close": "`mj suspend` to keep the session's work, or `mj destroy` to discard it",
+    "cancel-turn": "`mj interrupt-turn`",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in MODULES and cmd_name not in self.commands:
+            module = import_module(f"mjolnir.cli.commands.{MODULES[cmd_name]}")
+            command = getattr(module, cmd_name.replace("-", "_"))
+            self.add_command(add_global_options(command), cmd_name)
+        return self.commands.get(cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if name not in MODULES and not name.startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(_no_such_command(name))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name, each.get_short_help_str(70)) for name, each in commands.items() if each]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            raise  # click ends quietly.
+        except (ClientError, OSError) as error:
+            raise Failure(str(error)) from None
+
+
+def _no_such_command(name: str) -> str:
+    if name in RETIRED:
+        return f"`mj {name}` is retired; use {RETIRED[name]}."
+    if " " in name:
+        return 'That is not a command. To give an agent a task: mj run "TASK"'
+    from difflib import get_close_matches
+
+    hints = [f" Did you mean {near!r}?" for near in get_close_matches(name, MODULES, 1)]
+    return f"No such command {name!r}.{''.join(hints)}"
+
+
+@add_global_options
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="mj %(version)s")
+def mj() -> None:
+    """Run coding agents as sessions that outlive your terminal.
+
+    Start in any repository with: mj run "TASK"
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # An agent writes characters that the user's locale may lack.
+        sys.stdout.reconfigure(errors="replace")
+    mj(prog_name="mj")
