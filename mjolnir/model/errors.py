@@ -27,3 +27,11 @@ class Failed(Refusal):
 
 class Unavailable(Refusal):
     """Something it needs cannot be reached just now."""
+
+
+class NoWorker(Unavailable):
+    """The target answers, but no worker is listening there."""
+
+
+class TargetMissing(Unavailable):
+    """What a session ran in no longer exists."""

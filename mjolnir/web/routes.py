@@ -107,10 +107,11 @@ def _endpoint(route: Route) -> Callable[..., Any]:
     }
 
     async def answer(request: Request, /, **path: Any) -> None:
+        # First, so that a handler with two kinds of answer can set the other's status.
+        request.setResponseCode(route.status)
         reply = route.handler(**{name: get(request, path) for name, get in arguments.items()})
         if inspect.iscoroutine(reply) or isinstance(reply, Deferred):
             reply = await reply
-        request.setResponseCode(route.status)
         if reply is None:
             if route.status != 204:
                 request.setHeader(b"Content-Length", b"0")

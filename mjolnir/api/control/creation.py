@@ -1,0 +1,95 @@
+"""POST /sessions"""
+
+from attrs import field, frozen
+
+from mjolnir.api.control import limits
+from mjolnir.model.errors import Invalid
+from mjolnir.model.session import MAX_TITLE_LENGTH, StartingPoint
+from mjolnir.sessions.launcher import Launcher, NewSession
+from mjolnir.sessions.projects import ProjectChoice
+from mjolnir.web.routes import route
+from mjolnir.worker.wire import Json
+
+_NOT_SUPPORTED = (
+    "model",
+    "effort",
+    "subagents",
+    "oracle",
+    "oracle_choice",
+    "review",
+    "no_project_memory",
+    "no_github_events",
+)
+_FOR_CONTAINERS = ("cpus", "memory_bytes", "remember_container_size", "additional_mounts")
+
+
+@frozen
+class CreateRequest:
+    workspace_id: str | None = None
+    profile_id: str | None = None
+    target_id: str | None = None
+    bundle_id: str | None = None
+    project_directory: str | None = None
+    create_managed_worktree: bool | None = None
+    at: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    no_later_history: bool = False
+    title: str | None = None
+    prompt: str | None = field(default=None, validator=limits.prompt_text)
+    model: str | None = None
+    effort: str | None = None
+    subagents: Json | None = None
+    oracle: bool | None = None
+    oracle_choice: Json | None = None
+    review: Json | None = None
+    no_project_memory: bool = False
+    no_github_events: bool = False
+    cpus: int | None = None
+    memory_bytes: int | None = None
+    remember_container_size: bool = False
+    additional_mounts: tuple[Json, ...] | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if name := self._first_given(_NOT_SUPPORTED):
+            raise Invalid(f"`{name}` is not supported by this version of Mjolnir")
+        if name := self._first_given(_FOR_CONTAINERS):
+            raise Invalid(f"`{name}` needs a container target, which this version cannot run")
+        if len(self.title or "") > MAX_TITLE_LENGTH:
+            raise Invalid(f"`title` is longer than {MAX_TITLE_LENGTH} characters")
+
+    def _first_given(self, names: tuple[str, ...]) -> str | None:
+        values = ((name, getattr(self, name)) for name in names)
+        return next(
+            (name for name, value in values if value is not None and value is not False), None
+        )
+
+
+@frozen
+class Created:
+    session_id: str
+    turn_id: int | None
+    notice: str | None = None
+
+
+@frozen
+class CreationResource:
+    _launcher: Launcher
+
+    @route("POST", "/sessions", status=201, limit=limits.PROMPT_BODY_BYTES)
+    async def create(self, body: CreateRequest) -> Created:
+        """Create a session. It starts in the background, and is then given its first prompt."""
+        start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
+        launched = await self._launcher.launch(
+            NewSession(
+                project=ProjectChoice(
+                    body.bundle_id, body.project_directory, body.create_managed_worktree, start
+                ),
+                workspace_id=body.workspace_id,
+                profile_id=body.profile_id,
+                target_id=body.target_id,
+                title=" ".join((body.title or "").split()),
+                prompt=body.prompt,
+            )
+        )
+        return Created(launched.session_id, None, launched.notice)

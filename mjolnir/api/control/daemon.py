@@ -1,0 +1,90 @@
+"""The daemon's own state."""
+
+import os
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from attrs import frozen
+
+import mjolnir
+from mjolnir.api.control.prompts import NoFields
+from mjolnir.api.control.views import timestamp
+from mjolnir.locations import Locations
+from mjolnir.model.errors import Conflict
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.registry import Registry
+from mjolnir.web.routes import route
+
+
+class Listeners(Protocol):
+    enabled: bool
+    url: str | None
+    problem: str | None
+
+    @property
+    def clients(self) -> int: ...
+
+
+@frozen
+class ViewerStatus:
+    state: Literal["serving", "disabled", "failed"]
+    url: str | None = None
+    problem: str | None = None
+
+
+@frozen
+class DaemonStatus:
+    pid: int
+    version: str
+    started_at: str
+    instance: str | None
+    clients: int
+    sessions: int
+    config_file: str
+    data_directory: str
+    token_file: str
+    viewer: ViewerStatus
+    warnings: tuple[str, ...]
+
+
+@frozen
+class DaemonResource:
+    _locations: Locations
+    _started_at_ms: int
+    _listeners: Listeners
+    _configuration: Configuration
+    _registry: Registry
+    _stop: Callable[[], object]
+
+    @route("GET", "/daemon")
+    async def status(self) -> DaemonStatus:
+        """Describe the daemon, its listeners, and anything amiss in its configuration."""
+        try:
+            warnings = (await self._configuration.current()).warnings
+        except Conflict as error:
+            warnings = (str(error),)
+        return DaemonStatus(
+            pid=os.getpid(),
+            version=mjolnir.__version__,
+            started_at=timestamp(self._started_at_ms),
+            instance=self._locations.instance,
+            clients=self._listeners.clients,
+            sessions=await self._registry.count(),
+            config_file=self._locations.config_file,
+            data_directory=self._locations.data_dir,
+            token_file=self._locations.token_file,
+            viewer=self._viewer(),
+            warnings=warnings,
+        )
+
+    @route("POST", "/daemon/stop", status=202)
+    def stop(self, body: NoFields) -> None:
+        """Stop the daemon. Workers, and the turns that they are running, carry on."""
+        self._stop()
+
+    def _viewer(self) -> ViewerStatus:
+        if not self._listeners.enabled:
+            return ViewerStatus("disabled")
+        if self._listeners.url is None:
+            return ViewerStatus("failed", problem=self._listeners.problem)
+        return ViewerStatus("serving", self._listeners.url)

@@ -1,0 +1,35 @@
+"""An agent's questions and permission requests."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.registry import Registry
+from mjolnir.web.routes import route
+from mjolnir.worker.wire import Json
+
+
+@frozen
+class Answer:
+    action: Literal["accept", "decline", "cancel"]
+    content: Json | None = None
+
+
+@frozen
+class ElicitationsResource:
+    _registry: Registry
+    _prompts: Prompts
+
+    @route("GET", "/sessions/<session_id>/elicitations")
+    async def pending(self, session_id: str) -> tuple[Json, ...]:
+        """List the requests that the agent is waiting to have answered."""
+        return (await self._registry.find(session_id)).snapshot.pending_elicitations
+
+    @route("POST", "/sessions/<session_id>/elicitations/<request_id>", status=202)
+    async def respond(self, session_id: str, request_id: str, body: Answer) -> None:
+        """Answer a request. The answer is checked against it first, and is never stored."""
+        answer: Json = {"action": body.action}
+        if body.content is not None:
+            answer["content"] = body.content
+        await self._prompts.respond(await self._registry.find(session_id), request_id, answer)

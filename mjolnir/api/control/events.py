@@ -1,0 +1,128 @@
+"""GET /events"""
+
+import re
+from contextlib import aclosing
+from typing import Literal
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+from twisted.web.server import Request
+
+from mjolnir.concurrency import now_ms
+from mjolnir.model.errors import Invalid
+from mjolnir.model.snapshot import Activity, Snapshot
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.subscriptions import Subscriptions
+from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.web.events import EventSink, EventStream, Frame
+from mjolnir.web.routes import route
+
+
+@frozen
+class EventsQuery:
+    session_id: str | None = None
+    workspace_id: str | None = None
+    after_seq: int | None = None
+
+
+@frozen
+class ActivityDetails:
+    kind: Literal["turn", "step", "background", "idle", "lifecycle"]
+    turn_started_at_ms: int | None = None
+    step_started_at_ms: int | None = None
+    background_started_at_ms: int | None = None
+    idle_since_ms: int | None = None
+    last_activity_at_ms: int | None = None
+    label: str | None = None
+
+
+@frozen
+class ActivityView:
+    state: Activity
+    details: ActivityDetails | None
+    is_idle: bool
+    waiting_for_input: bool
+    capacity_retry: bool
+
+    @classmethod
+    def of(cls, session: Snapshot) -> "ActivityView":
+        activity = session.activity
+        return cls(
+            state=activity,
+            details=_details(session, activity),
+            is_idle=session.is_idle,
+            waiting_for_input=bool(session.pending_elicitations),
+            capacity_retry=activity.state == "retry",
+        )
+
+
+def _details(session: Snapshot, activity: Activity) -> ActivityDetails | None:
+    turn = session.conversation.state.turn
+    if not session.record.phase.is_live:
+        return ActivityDetails("lifecycle", label=session.progress or session.lifecycle)
+    if activity.state == "idle":
+        return ActivityDetails("idle", idle_since_ms=activity.since_ms)
+    if activity.state == "background":
+        return ActivityDetails("background", background_started_at_ms=activity.started_at_ms)
+    if activity.state not in ("turn", "tool"):
+        return None
+    return ActivityDetails(
+        "turn" if activity.state == "turn" else "step",
+        turn_started_at_ms=turn.started_at_ms if turn else activity.started_at_ms,
+        step_started_at_ms=activity.started_at_ms if activity.state == "tool" else None,
+        last_activity_at_ms=activity.last_activity_at_ms,
+    )
+
+
+def resume_cursor(after_seq: int | None, request: Request) -> int | None:
+    """The cursor in the query or in `Last-Event-ID`, which must agree."""
+    cursors = set() if after_seq is None else {after_seq}
+    for header in request.requestHeaders.getRawHeaders(b"Last-Event-ID") or ():
+        if not re.fullmatch(rb"-?[0-9]{1,19}", header):
+            raise Invalid("Last-Event-ID must be an event's sequence number")
+        cursors.add(int(header))
+    if len(cursors) > 1:
+        raise Invalid("`after_seq` and Last-Event-ID name different cursors")
+    return min(cursors, default=None)
+
+
+@frozen
+class EventsResource:
+    _clock: IReactorTime
+    _registry: Registry
+    _workspaces: Workspaces
+    _subscriptions: Subscriptions
+
+    @route("GET", "/events")
+    async def events(self, query: EventsQuery, request: Request) -> EventStream:
+        """Follow durable events from a cursor, and each session's current activity."""
+        cursor = self._subscriptions.cursor(resume_cursor(query.after_seq, request))
+        session = None if query.session_id is None else await self._registry.find(query.session_id)
+        if query.workspace_id is not None:
+            await self._workspaces.choose(query.workspace_id)
+        return EventStream(lambda sink: self._follow(cursor, session, query.workspace_id, sink))
+
+    async def _follow(
+        self, cursor: int, session: Session | None, workspace_id: str | None, sink: EventSink
+    ) -> None:
+        shown: dict[str, ActivityView] = {}
+        async with aclosing(self._subscriptions.follow(cursor, session, workspace_id)) as following:
+            async for news in following:
+                frames = [Frame(event.type, event.json, event.seq) for event in news.events]
+                for each in news.sessions:
+                    if (activity := ActivityView.of(each)) != shown.get(each.record.id):
+                        shown[each.record.id] = activity
+                        frames.append(self._activity_frame(each.record.id, activity, news.position))
+                if frames:
+                    await sink.send(frames)
+
+    def _activity_frame(self, session_id: str, activity: ActivityView, position: int) -> Frame:
+        event = {
+            "seq": position,
+            "session_id": session_id,
+            "recorded_at_ms": now_ms(self._clock),
+            "type": "activity_changed",
+            "data": {"activity": activity},
+        }
+        return Frame("activity_changed", event)

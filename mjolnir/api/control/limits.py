@@ -1,0 +1,30 @@
+"""Limits that more than one route applies."""
+
+from typing import Any
+
+from attrs import Attribute
+
+from mjolnir.model.errors import Invalid
+
+PROMPT_BYTES = 2**20
+# JSON can spell one byte with six.
+PROMPT_BODY_BYTES = 6 * PROMPT_BYTES + 2**17
+
+_COMMAND_ID_LENGTH = 128
+
+
+def prompt_text(body: object, field: "Attribute[Any]", text: str | None) -> None:
+    if text is not None and not text.strip():
+        raise Invalid(f"`{field.name}` is empty")
+    if text is not None and len(text.encode()) > PROMPT_BYTES:
+        raise Invalid(f"`{field.name}` is longer than {PROMPT_BYTES} bytes")
+
+
+def command_id(body: object, field: "Attribute[Any]", value: str | None) -> None:
+    if value is not None and not (0 < len(value) <= _COMMAND_ID_LENGTH and value.isprintable()):
+        raise Invalid(f"`{field.name}` must be 1 to {_COMMAND_ID_LENGTH} printable characters")
+
+
+def not_negative(body: object, field: "Attribute[Any]", value: int | None) -> None:
+    if value is not None and value < 0:
+        raise Invalid(f"`{field.name}` cannot be negative")

@@ -1,0 +1,64 @@
+"""Prompting, interrupting and clearing the queue."""
+
+from attrs import field, frozen
+from twisted.web.server import Request
+
+from mjolnir.api.control import limits
+from mjolnir.api.control.waits import WaitOptions, WaitReply, wait_for
+from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.waits import Waits
+from mjolnir.web.routes import route
+
+
+@frozen
+class PromptRequest:
+    text: str = field(validator=limits.prompt_text)
+    command_id: str | None = field(default=None, validator=limits.command_id)
+    queue: bool = False
+    wait: WaitOptions | None = None
+
+
+@frozen
+class CommandRequest:
+    command_id: str | None = field(default=None, validator=limits.command_id)
+
+
+@frozen
+class Accepted:
+    turn_id: int
+
+
+@frozen
+class NoFields:
+    pass
+
+
+@frozen
+class PromptsResource:
+    _registry: Registry
+    _prompts: Prompts
+    _waits: Waits
+
+    @route("POST", "/sessions/<session_id>/prompt", status=202, limit=limits.PROMPT_BODY_BYTES)
+    async def prompt(
+        self, session_id: str, body: PromptRequest, request: Request
+    ) -> Accepted | WaitReply:
+        """Send a prompt. With `wait`, go on to wait for its turn, and answer 200 as that does."""
+        session = await self._registry.find(session_id)
+        turn_id = await self._prompts.send(session, body.text, body.command_id)
+        if body.wait is None:
+            return Accepted(turn_id)
+        request.setResponseCode(200)
+        return await wait_for(self._waits, session, turn_id, body.wait)
+
+    @route("POST", "/sessions/<session_id>/interrupt-turn", status=202)
+    async def interrupt(self, session_id: str, body: NoFields) -> None:
+        """Cancel the running turn, and withdraw any prompt that is held for a starting session."""
+        await self._prompts.interrupt(await self._registry.find(session_id))
+
+    @route("POST", "/sessions/<session_id>/queued-prompts/clear", status=202)
+    async def clear_queue(self, session_id: str, body: CommandRequest) -> Accepted:
+        """Cancel every queued prompt. The running turn goes on."""
+        session = await self._registry.find(session_id)
+        return Accepted(await self._prompts.clear_queue(session, body.command_id))

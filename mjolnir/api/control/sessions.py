@@ -1,0 +1,35 @@
+"""Listing sessions, and looking at one."""
+
+from attrs import frozen
+
+from mjolnir.api.control.views import SessionView
+from mjolnir.sessions.registry import Registry
+from mjolnir.web.routes import route
+
+
+@frozen
+class SessionQuery:
+    workspace_id: str | None = None
+    # Whether to include sub-agents. Every session is top-level, so both lists are the same.
+    all: bool = True
+
+
+@frozen
+class SessionList:
+    sessions: tuple[SessionView, ...]
+
+
+@frozen
+class SessionsResource:
+    _registry: Registry
+
+    @route("GET", "/sessions")
+    async def list(self, query: SessionQuery) -> SessionList:
+        """List sessions, the oldest first."""
+        sessions = await self._registry.snapshots(query.workspace_id)
+        return SessionList(tuple(SessionView.of(each, detail=False) for each in sessions))
+
+    @route("GET", "/sessions/<session_id>")
+    async def get(self, session_id: str) -> SessionView:
+        """Get one session, with its last turn and any questions that it is waiting on."""
+        return SessionView.of((await self._registry.find(session_id)).snapshot)

@@ -1,0 +1,103 @@
+"""Reading a conversation in pages, and following it live."""
+
+from typing import Literal
+
+from attrs import field, frozen
+from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
+from twisted.web.server import Request
+
+from mjolnir.api.control import limits
+from mjolnir.api.control.events import resume_cursor
+from mjolnir.api.control.views import SessionView
+from mjolnir.model.errors import Invalid
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.model.transcript import Item, Role
+from mjolnir.sessions.reading import Transcripts
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+from mjolnir.web.events import EventSink, EventStream, Frame
+from mjolnir.web.routes import route
+
+_LARGEST_PAGE = 1000
+_LIVE_REST_SECONDS = 0.02
+
+
+@frozen
+class PageQuery:
+    after_seq: int = field(default=0, validator=limits.not_negative)
+    limit: int = field(default=200, validator=limits.not_negative)
+
+    @property
+    def size(self) -> int:
+        return min(max(self.limit, 1), _LARGEST_PAGE)
+
+
+@frozen
+class TranscriptQuery(PageQuery):
+    role: tuple[Role, ...] = ()
+
+
+@frozen
+class LiveQuery:
+    after_seq: int | None = field(default=None, validator=limits.not_negative)
+
+
+@frozen
+class Execution:
+    state: Literal["idle", "running", "closing", "closed"]
+    started_at_ms: int | None = None
+
+    @classmethod
+    def of(cls, session: Snapshot) -> "Execution":
+        phase, turn = session.activity.chat_phase, session.conversation.state.turn
+        return cls(phase, turn.started_at_ms if turn and phase == "running" else None)
+
+
+@frozen
+class Transcript:
+    session_id: str
+    latest_seq: int
+    next_after_seq: int
+    execution: Execution
+    items: tuple[Item, ...]
+
+
+@frozen
+class TranscriptResource:
+    _clock: IReactorTime
+    _registry: Registry
+    _transcripts: Transcripts
+
+    @route("GET", "/sessions/<session_id>/transcript")
+    async def page(self, session_id: str, query: TranscriptQuery) -> Transcript:
+        """Read the items that changed after a sequence number."""
+        session = await self._registry.find(session_id)
+        # Taken first, so that `idle` never comes with a page from before the turn ended.
+        execution = Execution.of(session.snapshot)
+        page = await self._transcripts.page(session, query.after_seq, query.size, query.role)
+        return Transcript(session.id, page.latest_seq, page.next_after_seq, execution, page.items)
+
+    @route("GET", "/sessions/<session_id>/live")
+    async def live(self, session_id: str, query: LiveQuery, request: Request) -> EventStream:
+        """Follow a session: `item` frames carry new text, and `session` frames its state."""
+        session = await self._registry.find(session_id)
+        cursor = resume_cursor(query.after_seq, request) or 0
+        if not 0 <= cursor <= session.cursor:
+            raise Invalid(f"the cursor {cursor} is not between 0 and {session.cursor}")
+        return EventStream(lambda sink: self._follow(session, cursor, sink))
+
+    async def _follow(self, session: Session, cursor: int, sink: EventSink) -> None:
+        shown = None
+        while not (now := session.snapshot).is_gone:
+            while cursor < now.conversation.cursor:
+                items, cursor = await self._transcripts.appended_since(session, cursor)
+                if not items:
+                    break
+                frames = [Frame("item", item) for item in items[:-1]]
+                await sink.send([*frames, Frame("item", items[-1], cursor)])
+            if (view := SessionView.of(now)) != shown:
+                shown = view
+                await sink.send([Frame("session", view)])
+            await deferLater(self._clock, _LIVE_REST_SECONDS)
+            await session.changed.until(lambda: session.snapshot is not now)

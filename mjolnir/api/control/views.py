@@ -1,0 +1,118 @@
+"""A session as the API shows it."""
+
+from datetime import UTC, datetime
+
+from attrs import frozen
+
+from mjolnir.model.session import Phase
+from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle, Snapshot
+from mjolnir.model.turns import Diagnostic, Evidence, Turn
+from mjolnir.worker.wire import Json
+
+_STATES = {
+    Phase.CREATING: "Provisioning",
+    Phase.RUNNING: "Running",
+    Phase.DESTROYING: "Destroying",
+    Phase.DESTROYED: "Destroyed",
+    Phase.LAUNCH_FAILED: "Error",
+    Phase.FAILED: "Error",
+}
+
+
+def timestamp(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds // 1000, UTC).isoformat().replace("+00:00", "Z")
+
+
+@frozen(kw_only=True)
+class TurnView:
+    command_id: str
+    accepted_ordinal: int
+    turn_start_position: int | None = None
+    completed_ordinal: int
+    completed_at_ms: int
+    outcome: Evidence
+    usage: Json | None = None
+    diagnostic: Diagnostic | None = None
+
+    @classmethod
+    def of(cls, turn: Turn) -> "TurnView":
+        return cls(
+            command_id=turn.command_id,
+            accepted_ordinal=turn.accepted_ordinal,
+            turn_start_position=turn.turn_start_position,
+            completed_ordinal=turn.completed_ordinal,
+            completed_at_ms=turn.completed_at_ms,
+            outcome=turn.evidence,
+            usage=turn.usage,
+            diagnostic=turn.diagnostic,
+        )
+
+
+@frozen(kw_only=True)
+class SessionView:
+    id: str
+    workspace_id: str
+    title: str
+    harness_kind: str
+    profile_id: str
+    target_id: str
+    bundle_id: str
+    state: str
+    lifecycle: Lifecycle
+    chat_phase: ChatPhase
+    activity_state: Activity
+    is_idle: bool
+    has_error: bool
+    error: str | None = None
+    progress: str | None = None
+    queued_prompts: int
+    directory: str | None = None
+    at: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    no_later_history: bool | None = None
+    config_options: tuple[Json, ...]
+    background_tasks: tuple[Json, ...]
+    created_at: str
+    updated_at: str
+    # The list of sessions leaves out the rest.
+    last_turn_outcome: TurnView | None = None
+    last_turn_diagnostic: Diagnostic | None = None
+    pending_elicitations: tuple[Json, ...] | None = None
+
+    @classmethod
+    def of(cls, session: Snapshot, *, detail: bool = True) -> "SessionView":
+        record, state, activity = session.record, session.conversation.state, session.activity
+        last_turn = session.conversation.last_turn if detail else None
+        checkout = session.environment and session.environment.checkout
+        is_cut_off = record.phase.is_live and not session.is_attached
+        return cls(
+            id=record.id,
+            workspace_id=record.workspace_id,
+            title=record.title,
+            harness_kind=record.harness_kind,
+            profile_id=record.profile_id,
+            target_id=record.target_id,
+            bundle_id=record.bundle_id,
+            state="Disconnected" if is_cut_off else _STATES[record.phase],
+            lifecycle=session.lifecycle,
+            chat_phase=activity.chat_phase,
+            activity_state=activity,
+            is_idle=session.is_idle,
+            has_error=session.error is not None,
+            error=session.error,
+            progress=session.progress,
+            queued_prompts=len(state.queue),
+            directory=checkout["cwd"] if checkout else None,
+            at=record.start.at,
+            branch=record.start.branch,
+            base=record.start.base or record.start.at,
+            no_later_history=record.start.no_later_history or None,
+            config_options=tuple(state.options),
+            background_tasks=(),
+            created_at=timestamp(record.created_at_ms),
+            updated_at=timestamp(session.updated_at_ms),
+            last_turn_outcome=TurnView.of(last_turn) if last_turn else None,
+            last_turn_diagnostic=last_turn.diagnostic if last_turn else None,
+            pending_elicitations=(session.pending_elicitations or None) if detail else None,
+        )

@@ -1,0 +1,105 @@
+"""POST /sessions/{id}/wait"""
+
+from attrs import evolve, field, frozen
+
+from mjolnir.api.control import limits
+from mjolnir.api.control.views import SessionView
+from mjolnir.model.errors import Invalid
+from mjolnir.model.snapshot import Activity, RelayView
+from mjolnir.model.turns import Diagnostic, WaitOutcome
+from mjolnir.model.waiting import Verdict
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.waits import TurnReport, Waits
+from mjolnir.web.routes import route
+from mjolnir.worker.wire import Json
+
+_LONGEST_WAIT_SECONDS = 3600
+
+
+@frozen
+class WaitOptions:
+    timeout_secs: int = 600
+    return_on_input: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if not 1 <= self.timeout_secs <= _LONGEST_WAIT_SECONDS:
+            raise Invalid(f"`timeout_secs` must be from 1 to {_LONGEST_WAIT_SECONDS}")
+
+
+@frozen
+class WaitRequest(WaitOptions):
+    turn_id: int | None = field(default=None, validator=limits.not_negative)
+
+
+@frozen(kw_only=True)
+class WaitReply:
+    outcome: WaitOutcome
+    stop_reason: str | None = None
+    message: str | None = None
+    final_message: str | None = None
+    turn_id: int | None = None
+    requested_turn_id: int | None = None
+    turn_number: int | None = None
+    elapsed_ms: int | None = None
+    tool_calls: int | None = None
+    usage: Json | None = None
+    diagnostic: Diagnostic | None = None
+    pending_elicitations: tuple[Json, ...] | None = None
+    next: Activity | None = None
+    relay: RelayView | None = None
+    session: SessionView
+
+
+async def wait_for(
+    waits: Waits, session: Session, turn_id: int | None, options: WaitOptions
+) -> WaitReply:
+    found = await waits.wait(session, turn_id, options.timeout_secs, options.return_on_input)
+    now = session.snapshot
+    view = SessionView.of(now)
+    reply = _of_session(found, view) if isinstance(found, Verdict) else _of_turn(found, view)
+    return evolve(
+        reply,
+        requested_turn_id=turn_id,
+        pending_elicitations=now.pending_elicitations
+        if reply.outcome == "input_required"
+        else None,
+        next=None if view.activity_state.state == "idle" else view.activity_state,
+        relay=now.relay,
+    )
+
+
+def _of_session(verdict: Verdict, view: SessionView) -> WaitReply:
+    return WaitReply(
+        outcome=verdict.outcome, message=verdict.message, turn_id=verdict.turn_id, session=view
+    )
+
+
+def _of_turn(report: TurnReport, view: SessionView) -> WaitReply:
+    turn = report.turn
+    return WaitReply(
+        outcome=turn.outcome.for_wait,
+        stop_reason=turn.outcome.stop_reason,
+        message=turn.outcome.message,
+        final_message=report.final_message,
+        turn_id=turn.accepted_ordinal,
+        turn_number=turn.number,
+        elapsed_ms=turn.started_at_ms and max(0, turn.completed_at_ms - turn.started_at_ms),
+        tool_calls=report.tool_calls,
+        usage=turn.usage,
+        diagnostic=turn.diagnostic,
+        session=view,
+    )
+
+
+@frozen
+class WaitsResource:
+    _registry: Registry
+    _waits: Waits
+
+    @route("POST", "/sessions/<session_id>/wait")
+    async def wait(self, session_id: str, body: WaitRequest) -> WaitReply:
+        """Wait for one turn to end or, with no `turn_id`, for the session to settle."""
+        return await wait_for(
+            self._waits, await self._registry.find(session_id), body.turn_id, body
+        )

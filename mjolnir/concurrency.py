@@ -1,0 +1,112 @@
+"""The few ways in which the daemon waits, and owns what it runs in the background."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, Protocol, TypeVar
+
+from twisted.internet.defer import CancelledError, Deferred, DeferredList
+from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+_log = Logger()
+
+
+class InThread(Protocol):
+    """Runs a blocking function off the reactor."""
+
+    def __call__(
+        self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Deferred[T]: ...
+
+
+class Signal:
+    """Wakes whoever waits, in order, to look again. It carries no value, so nothing queues up."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Deferred[None], None] = {}
+
+    def wait(self) -> Deferred[None]:
+        waiter: Deferred[None] = Deferred(lambda cancelled: self._waiting.pop(cancelled))
+        self._waiting[waiter] = None
+        return waiter
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self.wait()
+
+    def notify(self) -> None:
+        # One waiter may cancel another, or notify again.
+        for waiter in list(self._waiting):
+            if waiter in self._waiting:
+                del self._waiting[waiter]
+                waiter.callback(None)
+
+
+class Tasks:
+    """Owns background work: logs what fails, and stops what is left."""
+
+    def __init__(self) -> None:
+        self._running: set[Deferred[None]] = set()
+
+    def start(self, name: str, work: Coroutine[Deferred[Any], Any, None]) -> Deferred[None]:
+        """The result never fails. Cancel it to stop this task alone."""
+
+        def ended(result: Failure | None) -> None:
+            self._running.discard(task)
+            if result is not None and not result.check(CancelledError):
+                _log.failure("{name} failed", result, name=name)
+
+        task = Deferred.fromCoroutine(work)
+        self._running.add(task)
+        return task.addBoth(ended)
+
+    async def stop(self) -> None:
+        tasks = list(self._running)
+        for task in tasks:
+            task.cancel()
+        await uninterrupted(DeferredList(tasks))
+
+
+def uninterrupted(work: Deferred[T] | Coroutine[Deferred[Any], Any, T]) -> Deferred[T]:
+    """Let the work finish even if its caller is cancelled. The caller hears of that afterwards."""
+    shield: _PostponedCancellation[T] = _PostponedCancellation()
+    running = work if isinstance(work, Deferred) else Deferred.fromCoroutine(work)
+    running.addBoth(shield.finish)
+    return shield
+
+
+class _PostponedCancellation(Deferred[T]):
+    _cancelled = False
+
+    def cancel(self) -> None:
+        if self.called:
+            super().cancel()
+        self._cancelled = True
+
+    def finish(self, result: T | Failure) -> None:
+        if self._cancelled:
+            self.errback(CancelledError())
+        else:
+            self.callback(result)
+
+
+def within(
+    seconds: float, clock: IReactorTime, work: Coroutine[Deferred[Any], Any, T]
+) -> Deferred[T]:
+    """Cancel the work at a deadline, and fail with the built-in `TimeoutError`."""
+
+    def timed_out(result: T | Failure, timeout: float) -> T | Failure:
+        if isinstance(result, Failure) and result.check(CancelledError):
+            raise TimeoutError
+        return result
+
+    running = Deferred.fromCoroutine(work)
+    running.addTimeout(seconds, clock, timed_out)
+    return running
+
+
+def now_ms(clock: IReactorTime) -> int:
+    return int(clock.seconds() * 1000)

@@ -1,0 +1,132 @@
+"""Wiring: every part is built here, and handed only what it needs."""
+
+# mypy: allow-untyped-calls
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from twisted.application.service import IService, MultiService, Service
+from twisted.internet.defer import Deferred, maybeDeferred
+
+from mjolnir.api.control.creation import CreationResource
+from mjolnir.api.control.daemon import DaemonResource
+from mjolnir.api.control.elicitations import ElicitationsResource
+from mjolnir.api.control.events import EventsResource
+from mjolnir.api.control.lifecycle import LifecycleResource
+from mjolnir.api.control.options import OptionsResource
+from mjolnir.api.control.prompts import PromptsResource
+from mjolnir.api.control.sessions import SessionsResource
+from mjolnir.api.control.transcript import TranscriptResource
+from mjolnir.api.control.waits import WaitsResource
+from mjolnir.api.control.work import WorkResource
+from mjolnir.api.control.workspaces import WorkspacesResource
+from mjolnir.concurrency import now_ms
+from mjolnir.config import Config, load_config
+from mjolnir.daemon.listeners import ControlListeners
+from mjolnir.daemon.storage import Storage, Threads
+from mjolnir.locations import Locations
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.launcher import Launcher
+from mjolnir.sessions.lifecycle.chain import Chain
+from mjolnir.sessions.lifecycle.create import Create
+from mjolnir.sessions.lifecycle.destroy import Destroy
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.projects import Projects
+from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.reading import Transcripts
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.subscriptions import Subscriptions
+from mjolnir.sessions.supervisor import Supervisor
+from mjolnir.sessions.waits import Waits
+from mjolnir.sessions.work import Work
+from mjolnir.sessions.workers import Workers
+from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.targets.catalog import Targets
+from mjolnir.targets.local import LocalTarget
+from mjolnir.web.routes import RouteTable
+
+
+def build(
+    reactor: Any, locations: Locations, config: Config, environ: Mapping[str, str], umask: int
+) -> IService:
+    in_thread = Threads(reactor, reactor.getThreadPool())
+    storage = Storage(reactor, locations.database)
+    database = storage.database
+    configuration = Configuration(config, partial(load_config, locations, environ), in_thread)
+    targets = Targets(LocalTarget(reactor, reactor, in_thread, locations, environ))
+
+    feed = Feed()
+    registry = Registry(reactor, database, feed)
+    jobs = Jobs(targets, umask)
+    workers = Workers(reactor, database, configuration, targets, jobs)
+    environments = Environments(database, targets, jobs, workers)
+    chains: dict[str, Chain] = {
+        "create": Create(reactor, environments, workers),
+        "destroy": Destroy(environments),
+    }
+    runner = Runner(reactor, database, chains, registry.forget_if_destroyed)
+
+    workspaces = Workspaces(reactor, database)
+    projects = Projects(database, jobs)
+    launcher = Launcher(
+        reactor, database, configuration, targets, workspaces, projects, registry, runner
+    )
+    prompts = Prompts(reactor, database, workers)
+    waits = Waits(reactor, database)
+    work = Work(jobs, Spool(locations.data_dir, in_thread))
+    subscriptions = Subscriptions(reactor, database, feed, registry)
+
+    listeners = ControlListeners(reactor, locations, config.phone)
+    stop = partial(reactor.callLater, 0, reactor.stop)
+    resources = [
+        DaemonResource(locations, now_ms(reactor), listeners, configuration, registry, stop),
+        WorkspacesResource(workspaces),
+        OptionsResource(configuration, targets, projects),
+        CreationResource(launcher),
+        SessionsResource(registry),
+        LifecycleResource(registry, runner),
+        PromptsResource(registry, prompts, waits),
+        WaitsResource(registry, waits),
+        ElicitationsResource(registry, prompts),
+        TranscriptResource(reactor, registry, Transcripts(database)),
+        EventsResource(reactor, registry, workspaces, subscriptions),
+        WorkResource(registry, work, in_thread),
+    ]
+    listeners.serve(RouteTable("/api/v1", resources))
+
+    sessions = _Sessions(reactor, Supervisor(database, feed, registry, workers, runner))
+    tree = _InOrder()
+    for service in (storage, listeners, sessions):
+        service.setServiceParent(tree)
+    return tree
+
+
+class _Sessions(Service):
+    def __init__(self, reactor: Any, supervisor: Supervisor) -> None:
+        self._reactor = reactor
+        self._supervisor = supervisor
+
+    def startService(self) -> None:
+        super().startService()
+        self._reactor.callWhenRunning(self._supervisor.start)
+
+    def stopService(self) -> Deferred[None]:
+        super().stopService()
+        return Deferred.fromCoroutine(self._supervisor.stop())
+
+
+class _InOrder(MultiService):
+    """Each service has stopped before the one that it stands on is asked to."""
+
+    def stopService(self) -> Deferred[None]:
+        async def stop() -> None:
+            for service in reversed(list(self)):
+                await maybeDeferred(service.stopService)
+
+        self.running = False
+        return Deferred.fromCoroutine(stop())

@@ -1,0 +1,55 @@
+"""All that the daemon keeps in memory of what a worker has reported."""
+
+from attrs import Factory, frozen
+
+from mjolnir.model.transcript import Role
+from mjolnir.model.turns import Turn
+from mjolnir.worker.state import SessionState
+from mjolnir.worker.wire import Json
+
+
+@frozen
+class OpenMessage:
+    """The item that the next chunk of the same role extends."""
+
+    stable_id: str
+    role: Role
+    message_id: str | None
+    streaming: bool
+
+
+@frozen
+class RunningTool:
+    stable_id: str
+    ordinal: int
+    started_at_ms: int
+
+
+@frozen
+class Conversation:
+    """Its size is bounded however long the session runs, since it is stored with every batch."""
+
+    state: SessionState = Factory(SessionState)
+    turn_count: int = 0
+    last_turn: Turn | None = None
+    open_message: OpenMessage | None = None
+    running_tools: dict[str, RunningTool] = Factory(dict)
+    context: Json | None = None
+    last_activity_at_ms: int | None = None
+    updated_at_ms: int = 0
+
+    @property
+    def cursor(self) -> int:
+        """The ordinal of the last record that is in the store."""
+        return self.state.ordinal
+
+    @property
+    def turn_id(self) -> int | None:
+        """The running turn, as the API names it."""
+        turn = self.state.turn
+        return None if turn is None else self.state.commands[turn.command_id].ordinal
+
+    def has_ended(self, ordinal: int) -> bool:
+        """Whether whatever was accepted at this ordinal is over."""
+        still_open = (command.ordinal for command in self.state.commands.values())
+        return ordinal <= self.cursor and ordinal not in still_open

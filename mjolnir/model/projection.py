@@ -1,0 +1,215 @@
+"""From journal records to transcript items, turns and events. Pure."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from attrs import Factory, define, evolve
+
+from mjolnir.model import codec
+from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
+from mjolnir.model.events import Event, EventType, command_ended, session_fault
+from mjolnir.model.transcript import Part, Role
+from mjolnir.model.turns import Turn
+from mjolnir.worker.state import fold
+from mjolnir.worker.wire import Json
+
+_MAX_RUNNING_TOOLS = 64
+_FINAL_TOOL_STATUSES = ("completed", "failed")
+_FROM_THE_AGENT = ("turn_started", "text", "tool", "plan", "context", "asked")
+
+
+class Gap(Exception):
+    """A record does not follow the last one that was stored."""
+
+
+@define
+class Changes:
+    """What one transaction must store for a batch of records."""
+
+    conversation: Conversation
+    accepted: list[Json] = Factory(list)
+    ended: list[Json] = Factory(list)
+    parts: list[Part] = Factory(list)
+    turns: list[Turn] = Factory(list)
+    events: list[Event] = Factory(list)
+
+
+def project(conversation: Conversation, records: Iterable[Json]) -> Changes:
+    changes = Changes(conversation)
+    for record in records:
+        cursor = changes.conversation.cursor
+        if record["n"] != cursor + 1:
+            raise Gap(f"the worker sent record {record['n']} after record {cursor}")
+        _Step(changes, record).apply()
+    return changes
+
+
+class _Step:
+    """Applies one record. Its handlers see the state as it was before the record."""
+
+    def __init__(self, changes: Changes, record: Json) -> None:
+        self._changes = changes
+        self._record = record
+        self._before = changes.conversation
+        self._ordinal: int = record["n"]
+        self._at: int = record["at"]
+        self._updates: dict[str, Any] = {}
+
+    def apply(self) -> None:
+        kind = self._record["type"]
+        # A newer worker's records, like those that only the fold reads, have no handler.
+        if handler := getattr(self, f"_on_{kind}", None):
+            handler()
+        if kind in _FROM_THE_AGENT:
+            self._updates["last_activity_at_ms"] = self._at
+        state = fold(self._before.state, self._record)
+        self._changes.conversation = evolve(
+            self._before, state=state, updated_at_ms=self._at, **self._updates
+        )
+
+    def _on_accepted(self) -> None:
+        self._changes.accepted.append(self._record)
+
+    def _on_command_ended(self) -> None:
+        record = self._record
+        command = self._before.state.commands[record["command_id"]]
+        self._changes.ended.append(record)
+        self._changes.events.append(
+            command_ended(
+                self._at,
+                "worker",
+                record["command_id"],
+                command.purpose or command.kind,
+                record["outcome"],
+                record.get("reason"),
+                record.get("message"),
+            )
+        )
+
+    def _on_turn_started(self) -> None:
+        command_id = self._record["command_id"]
+        self._add_item("user", text_of=command_id)
+        self._updates["turn_count"] = self._before.turn_count + 1
+        turn = {
+            "command_id": command_id,
+            "accepted_ordinal": self._before.state.commands[command_id].ordinal,
+            "turn_start_position": self._ordinal,
+            "started_at_ms": self._at,
+        }
+        self._emit("turn_started", turn=turn)
+
+    def _on_turn_ended(self) -> None:
+        turn = self._ended_turn()
+        self._changes.ended.append(self._record)
+        self._changes.turns.append(turn)
+        self._updates["last_turn"] = turn
+        if turn.number is not None:
+            self._close_turn_in_transcript(turn)
+        elif turn.outcome.kind == "rejected":
+            self._add_item("system", text=f"Prompt rejected: {turn.outcome.message}")
+        if turn.outcome.kind == "input_required":
+            self._emit("input_required", turn_id=turn.accepted_ordinal)
+        shown = codec.to_json(turn)
+        del shown["evidence"]
+        self._emit("turn_ended", turn=shown)
+
+    def _ended_turn(self) -> Turn:
+        state, command_id = self._before.state, self._record["command_id"]
+        known = {
+            "accepted_ordinal": state.commands[command_id].ordinal,
+            "completed_ordinal": self._ordinal,
+            "completed_at_ms": self._at,
+        }
+        if state.turn is not None and state.turn.command_id == command_id:
+            known["number"] = self._before.turn_count
+            known["turn_start_position"] = state.turn.position
+            known["started_at_ms"] = state.turn.started_at_ms
+        return codec.from_json({**self._record, **known}, Turn)
+
+    def _close_turn_in_transcript(self, turn: Turn) -> None:
+        self._close_message()
+        if turn.outcome.succeeded:
+            return
+        for tool in self._before.running_tools.values():
+            self._add_part(tool.stable_id, "tool", fields={"status": "interrupted"})
+        self._updates["running_tools"] = {}
+        outcome = codec.to_json(turn.outcome)
+        text = f"Turn {turn.outcome.kind}: {turn.outcome.message}"
+        self._add_item("system", text=text, fields={"outcome": outcome})
+
+    def _on_text(self) -> None:
+        role, message_id = self._record["role"], self._record.get("message_id")
+        message = self._before.open_message
+        if message is None or (message.role, message.message_id) != (role, message_id):
+            self._close_message()
+            # Outside a turn nothing would ever close the message, so it is never called open.
+            streaming = self._before.state.turn is not None
+            message = OpenMessage(f"{role}:{self._ordinal}", role, message_id, streaming)
+            self._updates["open_message"] = message
+        self._add_part(
+            message.stable_id, role, streaming=message.streaming, text=self._record["text"]
+        )
+
+    def _on_tool(self) -> None:
+        call_id, fields = self._record["tool_call_id"], self._record["fields"]
+        running = dict(self._before.running_tools)
+        # Some agents number their calls afresh in each turn.
+        stable_id = f"tool:{self._before.turn_count}:{call_id}"
+        tool = running.pop(call_id, None) or RunningTool(stable_id, self._ordinal, self._at)
+        is_new = tool.ordinal == self._ordinal
+        status = fields.get("status")
+        is_afterthought = is_new and status is None and "title" not in fields
+        if status not in _FINAL_TOOL_STATUSES and not is_afterthought:
+            running[call_id] = tool
+        self._updates["running_tools"] = dict(list(running.items())[-_MAX_RUNNING_TOOLS:])
+        self._close_message()
+        self._add_part(tool.stable_id, "tool", fields=fields)
+
+    def _on_plan(self) -> None:
+        self._close_message()
+        entries = {"entries": self._record["entries"]}
+        self._add_part(f"plan:{self._before.turn_count}", "plan", fields=entries)
+
+    def _on_notice(self) -> None:
+        self._add_item("system", text=self._record["text"])
+
+    def _on_context(self) -> None:
+        self._updates["context"] = {key: self._record.get(key) for key in ("used", "size")}
+
+    def _on_asked(self) -> None:
+        self._emit("input_required", turn_id=self._before.turn_id, request=self._record["request"])
+
+    def _on_answered(self) -> None:
+        self._emit(
+            "input_resolved",
+            elicitation_id=self._record["elicitation_id"],
+            turn_id=self._before.turn_id,
+            action=self._record["action"],
+        )
+
+    def _on_agent_stopped(self) -> None:
+        reason = self._record["reason"]
+        if self._record["failed"] or reason == "runtime_failure":
+            self._changes.events.append(session_fault(self._at, reason, self._record["message"]))
+
+    def _on_worker_started(self) -> None:
+        state = self._before.state
+        if state.epoch == self._record["epoch"]:
+            message = "The session's worker stopped unexpectedly, and was started again."
+            self._changes.events.append(session_fault(self._at, "worker_restarted", message))
+
+    def _add_item(self, role: Role, **content: Any) -> None:
+        self._close_message()
+        self._add_part(f"{role}:{self._ordinal}", role, **content)
+
+    def _close_message(self) -> None:
+        message = self._updates.get("open_message", self._before.open_message)
+        if message is not None and message.streaming:
+            self._add_part(message.stable_id, message.role)
+        self._updates["open_message"] = None
+
+    def _add_part(self, stable_id: str, role: Role, **content: Any) -> None:
+        self._changes.parts.append(Part(stable_id, role, self._ordinal, self._at, **content))
+
+    def _emit(self, event_type: EventType, **data: object) -> None:
+        self._changes.events.append(Event(event_type, self._at, data))

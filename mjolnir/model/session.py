@@ -1,0 +1,132 @@
+"""What the daemon itself records of a session, as opposed to what its worker reports."""
+
+import re
+from enum import StrEnum
+
+from attrs import frozen
+
+from mjolnir.model.errors import Invalid
+from mjolnir.worker.wire import Json
+
+MAX_TITLE_LENGTH = 120
+_FULL_OBJECT_ID = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")
+
+
+class Phase(StrEnum):
+    """The states of the lifecycle machine. The values are stored."""
+
+    CREATING = "creating"
+    LAUNCH_FAILED = "launch-failed"
+    RUNNING = "running"
+    FAILED = "failed"
+    DESTROYING = "destroying"
+    DESTROYED = "destroyed"
+
+    @property
+    def is_live(self) -> bool:
+        return self is Phase.RUNNING
+
+    @property
+    def is_starting(self) -> bool:
+        return self is Phase.CREATING
+
+    @property
+    def is_closing(self) -> bool:
+        return self is Phase.DESTROYING
+
+
+@frozen
+class StartingPoint:
+    """The commit that a session was asked to start at. It never changes."""
+
+    at: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    no_later_history: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        for name, value in (("branch", self.branch), ("base", self.base)):
+            if value is not None and (not value.strip() or "\0" in value):
+                raise Invalid(f"`{name}` is not a name that Git can use")
+        if self.at is not None and not _FULL_OBJECT_ID.fullmatch(self.at):
+            raise Invalid("`at` must be a full commit object ID")
+        if self.no_later_history and self.at is None:
+            raise Invalid("`no_later_history` requires `at`")
+        if self.no_later_history and self.base and not _FULL_OBJECT_ID.fullmatch(self.base):
+            raise Invalid("with `no_later_history`, `base` must be a full commit object ID")
+
+
+@frozen
+class Source:
+    """A repository to clone."""
+
+    id: str
+    source: str
+    destination: str
+    primary: bool
+
+
+@frozen
+class Project:
+    """What a session works on: clones of repositories, or one directory as it is."""
+
+    repositories: tuple[Source, ...] = ()
+    subdirectory: str = ""
+    in_place: str | None = None
+
+
+@frozen
+class SessionRecord:
+    id: str
+    workspace_id: str
+    title: str
+    profile_id: str
+    harness_kind: str
+    target_id: str
+    bundle_id: str
+    project: Project
+    start: StartingPoint
+    phase: Phase
+    created_at_ms: int
+    updated_at_ms: int
+    environment_id: str | None = None
+    # Raised by each provisioning. Only a worker of this epoch speaks for the session.
+    epoch: int = 0
+    # Kept from creation until a worker has accepted it.
+    first_prompt: str | None = None
+    error: str | None = None
+
+
+@frozen
+class Environment:
+    """A place on a target that holds a checkout. It is recorded before anything is made there."""
+
+    id: str
+    owner_id: str
+    target_id: str
+    target_kind: str
+    directory: str
+    workers_directory: str
+    # The worker's own description, once the checkout has been prepared.
+    checkout: Json | None = None
+
+    def worker_directory(self, session_id: str) -> str:
+        return f"{self.workers_directory}/{session_id}"
+
+
+@frozen
+class Operation:
+    """A lifecycle chain, and how far it has come."""
+
+    id: str
+    kind: str
+    parameters: Json
+    # The step that was last begun, forwards or, once there is a failure, backwards.
+    step: str | None = None
+    failure: str | None = None
+
+
+def default_title(prompt: str | None, bundle_id: str) -> str:
+    words = (prompt or bundle_id).strip().partition("\n")[0][: MAX_TITLE_LENGTH * 2].split()
+    title = " ".join(words)
+    return title if len(title) <= MAX_TITLE_LENGTH else title[: MAX_TITLE_LENGTH - 1] + "…"

@@ -1,0 +1,119 @@
+"""A session at one moment, and what it can be said to be doing. Pure."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.session import Environment, Phase, SessionRecord
+from mjolnir.worker.wire import Json
+
+RelayState = Literal[
+    "connected", "disconnected", "unreachable", "target_missing", "projection_integrity"
+]
+Lifecycle = Literal["live", "starting", "suspending", "suspended", "failed"]
+ChatPhase = Literal["idle", "running", "closing", "closed"]
+
+
+@frozen
+class RelayView:
+    """What the daemon can see of a session's worker."""
+
+    state: RelayState
+    detail: str | None = None
+
+
+@frozen
+class Activity:
+    state: Literal["idle", "turn", "tool", "background", "retry", "unknown", "closing", "closed"]
+    since_ms: int | None = None
+    started_at_ms: int | None = None
+    last_activity_at_ms: int | None = None
+    tool_call_id: str | None = None
+    last_known: "Activity | None" = None
+
+    @property
+    def chat_phase(self) -> ChatPhase:
+        match self.state:
+            case "turn" | "tool":
+                return "running"
+            case "closing" | "closed":
+                return self.state
+        return self.last_known.chat_phase if self.last_known else "idle"
+
+
+@frozen
+class Snapshot:
+    record: SessionRecord
+    conversation: Conversation
+    environment: Environment | None
+    # These two are never stored.
+    relay: RelayView | None = None
+    progress: str | None = None
+
+    @property
+    def lifecycle(self) -> Lifecycle:
+        phase = self.record.phase
+        if phase.is_live:
+            return "live"
+        if phase.is_starting:
+            return "starting"
+        return "suspending" if phase.is_closing else "failed"
+
+    @property
+    def is_attached(self) -> bool:
+        return self.relay is not None and self.relay.state == "connected"
+
+    @property
+    def relay_detail(self) -> str | None:
+        return self.relay.detail if self.relay else None
+
+    @property
+    def takes_prompts(self) -> bool:
+        return self.record.phase.is_live and self.is_attached
+
+    @property
+    def is_idle(self) -> bool:
+        return self.activity.state == "idle" and not self.conversation.state.queue
+
+    @property
+    def error(self) -> str | None:
+        agent_error = self.conversation.state.agent_error if self.record.phase.is_live else None
+        return self.record.error or agent_error
+
+    @property
+    def pending_elicitations(self) -> tuple[Json, ...]:
+        if not self.record.phase.is_live:
+            return ()
+        return tuple(self.conversation.state.elicitations.values())
+
+    @property
+    def activity(self) -> Activity:
+        phase = self.record.phase
+        if phase.is_closing:
+            return Activity("closing")
+        if not (phase.is_live or phase.is_starting):
+            return Activity("closed")
+        if self.takes_prompts and self.conversation.state.agent != "starting":
+            return self._reported_activity(self.conversation.last_activity_at_ms)
+        since_ms = self.updated_at_ms
+        return Activity("unknown", since_ms, last_known=self._reported_activity(None))
+
+    @property
+    def updated_at_ms(self) -> int:
+        return max(self.record.updated_at_ms, self.conversation.updated_at_ms)
+
+    @property
+    def is_gone(self) -> bool:
+        return self.record.phase is Phase.DESTROYED
+
+    def _reported_activity(self, last_activity_at_ms: int | None) -> Activity:
+        conversation = self.conversation
+        turn = conversation.state.turn
+        if turn is None:
+            last = conversation.last_turn
+            return Activity("idle", last.completed_at_ms if last else self.record.created_at_ms)
+        for call_id, tool in reversed(conversation.running_tools.items()):
+            if tool.ordinal > turn.position:
+                return Activity("tool", None, tool.started_at_ms, last_activity_at_ms, call_id)
+        return Activity("turn", None, turn.started_at_ms, last_activity_at_ms)

@@ -1,0 +1,78 @@
+"""A conversation as people read it: items that grow by parts."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from attrs import frozen
+
+from mjolnir.worker.wire import Json
+
+Role = Literal["user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal", "system"]
+
+# These grow by appending text. The others are rebuilt from their fields.
+STREAMED_ROLES = ("agent", "thought", "terminal")
+
+_PLAN_MARKS = {"completed": "[x]", "in_progress": "[>]"}
+
+
+@frozen
+class Part:
+    """One change to an item, which it creates if need be. Parts are only ever added."""
+
+    stable_id: str
+    role: Role
+    ordinal: int
+    at_ms: int
+    streaming: bool = False
+    text: str = ""
+    fields: Json | None = None
+    # Take the text from this stored command, so that a prompt is journaled only once.
+    text_of: str | None = None
+
+
+@frozen
+class Item:
+    stable_id: str
+    position: int
+    seq: int
+    role: Role
+    text: str
+    created_at_ms: int
+    last_changed_at_ms: int
+    body: Json
+
+
+@frozen
+class TranscriptPage:
+    items: tuple[Item, ...]
+    latest_seq: int
+    next_after_seq: int
+
+
+def flatten(role: Role, text: str, fields: Json) -> str:
+    """An item as plain text. The fields are an agent's, so they may have any shape."""
+    if role == "tool":
+        heading = f"{fields.get('title') or 'tool call'} [{fields.get('status') or 'pending'}]"
+        return "\n".join([heading, *_tool_output(fields), *filter(None, [text])])
+    if role == "plan":
+        return "\n".join(
+            f"{_PLAN_MARKS.get(str(entry.get('status')), '[ ]')} {entry.get('content', '')}"
+            for entry in _objects(fields.get("entries"))
+        )
+    return text
+
+
+def _tool_output(fields: Json) -> Iterator[str]:
+    content = list(_objects(fields.get("content")))
+    for block in content:
+        inner = block.get("content")
+        if isinstance(inner, dict) and isinstance(inner.get("text"), str):
+            yield inner["text"]
+        elif block.get("type") == "diff":
+            yield f"edit {block.get('path')}"
+    if not content and isinstance(fields.get("rawOutput"), str):
+        yield fields["rawOutput"]
+
+
+def _objects(value: object) -> Iterable[Json]:
+    return (item for item in value if isinstance(item, dict)) if isinstance(value, list) else ()

@@ -1,0 +1,72 @@
+"""A prompt that has ended, and what that means to someone who waited for it."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from mjolnir.worker.wire import Json
+
+OutcomeKind = Literal[
+    "completed", "input_required", "cancelled", "rejected", "interrupted", "failed"
+]
+WaitOutcome = Literal[
+    "finished", "input_required", "error", "cancelled", "quota_limit", "timeout", "stopped"
+]
+
+
+@frozen
+class Outcome:
+    """The worker's judgement of a turn. Waits, events and the transcript all show this one."""
+
+    kind: OutcomeKind
+    reason: str | None = None
+    message: str | None = None
+    stop_reason: str | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.kind in ("completed", "input_required")
+
+    @property
+    def for_wait(self) -> WaitOutcome:
+        match self.kind:
+            case "completed":
+                return "finished"
+            case "input_required" | "cancelled":
+                return self.kind
+        return "quota_limit" if self.reason == "quota_limit" else "error"
+
+
+@frozen
+class Evidence:
+    """What the harness did, unjudged: `completed` says only that it returned."""
+
+    kind: Literal["completed", "rejected", "interrupted"]
+    stop_reason: str | None = None
+    message: str | None = None
+
+
+@frozen
+class Diagnostic:
+    """A provider's own account of a failure."""
+
+    message: str
+    code: str | None = None
+    http_status: int | None = None
+    reset_at: str | None = None
+
+
+@frozen
+class Turn:
+    command_id: str
+    accepted_ordinal: int
+    completed_ordinal: int
+    completed_at_ms: int
+    outcome: Outcome
+    evidence: Evidence
+    # These three are absent from a prompt that never reached the agent.
+    number: int | None = None
+    turn_start_position: int | None = None
+    started_at_ms: int | None = None
+    usage: Json | None = None
+    diagnostic: Diagnostic | None = None

@@ -1,0 +1,78 @@
+"""When a wait may answer, and with what. Pure."""
+
+from attrs import frozen
+
+from mjolnir.model.session import Phase
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.model.turns import WaitOutcome
+
+
+@frozen
+class Ended:
+    """Report how the command accepted at this ordinal ended."""
+
+    ordinal: int
+
+
+@frozen
+class Verdict:
+    """Report something about the session instead."""
+
+    outcome: WaitOutcome
+    message: str | None = None
+    turn_id: int | None = None
+
+
+Answer = Ended | Verdict
+
+
+def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Answer | None:
+    """None means that the wait goes on."""
+    record, conversation = session.record, session.conversation
+    if session.is_gone:
+        return Verdict("stopped", "the session was destroyed")
+    if turn_id is not None and conversation.has_ended(turn_id):
+        return Ended(turn_id)
+    if record.phase.is_starting or record.phase.is_closing:
+        return None
+    if record.phase is Phase.LAUNCH_FAILED:
+        return Verdict("error", record.error)
+    if not record.phase.is_live:
+        return Verdict("stopped", record.error or f"the session is {session.lifecycle}")
+    if return_on_input and session.pending_elicitations:
+        return Verdict("input_required", turn_id=conversation.turn_id)
+    if turn_id is not None or not session.is_idle:
+        return None
+    if session.error is not None:
+        return Verdict("error", session.error)
+    last = conversation.last_turn
+    return Verdict("finished") if last is None else Ended(last.accepted_ordinal)
+
+
+def timed_out(session: Snapshot, turn_id: int | None, seconds: int, now_ms: int) -> Verdict:
+    """Says enough to tell a turn that is working from one that is stuck or out of sight."""
+    running = session.conversation.turn_id
+    message = f"no outcome after {seconds} s: {_doing(session, turn_id, now_ms)}"
+    return Verdict("timeout", message, turn_id or running)
+
+
+def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:
+    conversation = session.conversation
+    if not session.record.phase.is_live:
+        return f"the session is {session.lifecycle}" + _aside(session.progress)
+    if not session.is_attached:
+        return "the worker cannot be reached" + _aside(session.relay_detail)
+    if turn_id is not None and turn_id > conversation.cursor:
+        return f"no turn {turn_id} has been accepted"
+    if session.pending_elicitations:
+        return "the agent is waiting for an answer to its question"
+    if (heard_ms := session.activity.last_activity_at_ms) is not None:
+        silence = max(0, now_ms - heard_ms) // 1000
+        return f"turn {conversation.turn_id} is running; last activity {silence} s ago"
+    if conversation.state.agent == "starting":
+        return "the agent is starting"
+    return "prompts are queued" if conversation.state.queue else "the session is not idle"
+
+
+def _aside(detail: str | None) -> str:
+    return f" ({detail})" if detail else ""

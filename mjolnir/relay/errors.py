@@ -1,0 +1,16 @@
+"""A worker's errors, as the daemon's own."""
+
+from mjolnir.model.errors import Conflict, Failed, Invalid, NotFound, Refusal
+from mjolnir.worker.wire import Json
+
+_REFUSALS: dict[str, type[Refusal]] = {"invalid": Invalid, "unknown": NotFound, "refused": Conflict}
+
+
+class WrongWorker(Failed):
+    """The worker that answered cannot continue what the store holds."""
+
+
+def refusal_from(error: Json) -> Refusal:
+    if error["code"] in ("stale", "cursor"):
+        return WrongWorker(error["message"])
+    return _REFUSALS.get(error["code"], Failed)(error["message"])

@@ -1,0 +1,155 @@
+"""Keeping one session attached to its worker, for as long as it takes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Protocol
+
+from twisted.application.internet import backoffPolicy
+from twisted.internet.defer import CancelledError
+from twisted.internet.interfaces import IProtocol, IReactorTime
+from twisted.internet.task import deferLater
+from twisted.logger import Logger
+
+from mjolnir.concurrency import Signal, Tasks, within
+from mjolnir.model.errors import NoWorker, Refusal, TargetMissing
+from mjolnir.model.projection import Gap
+from mjolnir.model.snapshot import RelayView
+from mjolnir.relay.errors import WrongWorker
+from mjolnir.relay.inbox import StreamEnded
+from mjolnir.relay.protocol import WorkerProtocol
+from mjolnir.worker import wire
+from mjolnir.worker.wire import Json
+
+_log = Logger()
+
+_HELLO_SECONDS = 30
+# A link that held this long was not part of a crash loop.
+_STEADY_SECONDS = 5
+_retry_delay = backoffPolicy(initialDelay=0.05, maxDelay=15, factor=2, jitter=lambda: 0)
+
+
+class Worker(Protocol):
+    """How to reach a session's worker."""
+
+    async def connect(self, protocol: IProtocol) -> None:
+        """Raises NoWorker if the target answers and nothing listens there."""
+
+    async def start(self) -> None:
+        """Does nothing if it is already running."""
+
+
+class Projector(Protocol):
+    """What a link feeds."""
+
+    @property
+    def cursor(self) -> int: ...
+
+    async def store(self, records: list[Json]) -> None: ...
+
+    def relay_changed(self, view: RelayView | None) -> None: ...
+
+
+class Link:
+    def __init__(
+        self, clock: IReactorTime, session_id: str, epoch: int, worker: Worker, projector: Projector
+    ) -> None:
+        self._clock = clock
+        self._identity = {"session_id": session_id, "epoch": epoch}
+        self._worker = worker
+        self._projector = projector
+        self._tasks = Tasks()
+        self._changed = Signal()
+        self._protocol: WorkerProtocol | None = None
+        self._stopped = False
+        self.greeting: Json | None = None
+
+    def start(self) -> None:
+        self._projector.relay_changed(RelayView("disconnected"))
+        self._tasks.start(f"the link to {self._identity['session_id']}", self._stay_attached())
+
+    async def stop(self) -> None:
+        """Let go of the worker, which carries on."""
+        self._stopped = True
+        self._changed.notify()
+        await self._tasks.stop()
+        self._projector.relay_changed(None)
+
+    async def request(self, method: str, params: Mapping[str, Any]) -> Json:
+        """Send once, as soon as the worker is attached. Raises StreamEnded if the link is lost."""
+        await self._changed.until(lambda: self._protocol or self._stopped)
+        if self._protocol is None or self._stopped:
+            raise NoWorker("the daemon has let go of this session's worker")
+        return await self._protocol.request(method, params)
+
+    async def submit(self, command: Json) -> int:
+        """The command's ordinal, once it is in the store too. Its id makes resending harmless."""
+        while True:
+            with suppress(StreamEnded):
+                ordinal = int((await self.request("submit", command))["ordinal"])
+                break
+        await self._changed.until(lambda: self._projector.cursor >= ordinal or self._stopped)
+        return ordinal
+
+    async def _stay_attached(self) -> None:
+        failures = 0
+        while not self._stopped:
+            began = self._clock.seconds()
+            try:
+                await self._attach_and_follow()
+            except CancelledError:
+                raise
+            except Exception as error:
+                if self._stopped:
+                    return
+                self._projector.relay_changed(_view_after(error))
+            failures = 0 if self._clock.seconds() - began > _STEADY_SECONDS else failures + 1
+            await deferLater(self._clock, _retry_delay(failures))
+
+    async def _attach_and_follow(self) -> None:
+        protocol = WorkerProtocol()
+        try:
+            await self._connect(protocol)
+            hello = {
+                **self._identity,
+                "versions": [wire.OLDEST_VERSION, wire.VERSION],
+                "after": self._projector.cursor,
+            }
+            greeting = await within(_HELLO_SECONDS, self._clock, protocol.greet("hello", hello))
+            self.greeting = greeting
+            await self._store(protocol, greeting, [])
+            await protocol.follow(lambda records: self._store(protocol, greeting, records))
+        finally:
+            self._protocol = None
+            protocol.close()
+
+    async def _connect(self, protocol: WorkerProtocol) -> None:
+        try:
+            await self._worker.connect(protocol)
+        except NoWorker:
+            await self._worker.start()
+            await self._worker.connect(protocol)
+
+    async def _store(self, protocol: WorkerProtocol, greeting: Json, records: list[Json]) -> None:
+        if records:
+            await self._projector.store(records)
+        # Until the store has caught up, it would describe the past as the present.
+        if self._protocol is None and self._projector.cursor >= greeting["ordinal"]:
+            self._protocol = protocol
+            self._projector.relay_changed(RelayView("connected"))
+        self._changed.notify()
+
+
+def _view_after(error: Exception) -> RelayView:
+    match error:
+        case StreamEnded():
+            return RelayView("disconnected", str(error))
+        case TargetMissing():
+            return RelayView("target_missing", str(error))
+        case WrongWorker() | Gap():
+            return RelayView("projection_integrity", str(error))
+        case TimeoutError():
+            return RelayView("unreachable", f"the worker did not answer in {_HELLO_SECONDS} s")
+        case Refusal():
+            return RelayView("unreachable", str(error))
+    _log.failure("a worker's records could not be stored")
+    return RelayView("projection_integrity", f"{type(error).__name__}: {error}")

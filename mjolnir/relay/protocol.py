@@ -1,0 +1,79 @@
+"""One connection to a worker: requests go out, and replies and journal records come back."""
+
+import itertools
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, NoReturn, cast
+
+import orjson
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IPushProducer
+from twisted.internet.protocol import Protocol, connectionDone
+from twisted.python.failure import Failure
+
+from mjolnir.relay.errors import refusal_from
+from mjolnir.relay.inbox import Inbox, StreamEnded
+from mjolnir.worker.wire import Json, encode
+
+
+class WorkerProtocol(Protocol):
+    _inbox: Inbox
+
+    def __init__(self) -> None:
+        self._request_ids = itertools.count(1)
+        self._replies: dict[int, Deferred[Json]] = {}
+
+    def connectionMade(self) -> None:
+        self._inbox = Inbox(cast(IPushProducer, self.transport))
+
+    def dataReceived(self, data: bytes) -> None:
+        self._inbox.feed(data)
+
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
+        self._inbox.close("the worker's connection closed")
+
+    async def greet(self, method: str, params: Json) -> Json:
+        """The first request, whose reply comes before anything else."""
+        self._send(0, method, params)
+        reply = orjson.loads(await self._inbox.line())
+        if "error" in reply:
+            raise refusal_from(reply["error"])
+        return dict(reply["result"])
+
+    def request(self, method: str, params: Mapping[str, Any]) -> Deferred[Json]:
+        """Answered while `follow` runs. It fails with StreamEnded if the connection goes first."""
+        request_id = next(self._request_ids)
+        reply: Deferred[Json] = Deferred(lambda _: self._forget(request_id))
+        self._replies[request_id] = reply
+        self._send(request_id, method, params)
+        return reply
+
+    async def follow(self, store: Callable[[list[Json]], Awaitable[None]]) -> NoReturn:
+        """Whatever arrives while one batch is being stored makes up the next."""
+        while True:
+            frames = [orjson.loads(line) for line in await self._inbox.lines()]
+            if records := [frame for frame in frames if "n" in frame]:
+                await store(records)
+            for frame in frames:
+                if "n" not in frame:
+                    self._answer(frame)
+
+    def close(self) -> None:
+        if self.transport is not None:
+            self.transport.loseConnection()
+        while self._replies:
+            self._replies.pop(next(iter(self._replies))).errback(StreamEnded("the link was lost"))
+
+    def _send(self, request_id: int, method: str, params: Mapping[str, Any]) -> None:
+        assert self.transport is not None
+        self.transport.write(encode({"id": request_id, "method": method, "params": params}))
+
+    def _forget(self, request_id: int) -> None:
+        del self._replies[request_id]
+
+    def _answer(self, frame: Json) -> None:
+        if (reply := self._replies.pop(frame["id"], None)) is None:
+            return
+        if "error" in frame:
+            reply.errback(refusal_from(frame["error"]))
+        else:
+            reply.callback(frame["result"])

@@ -1,0 +1,53 @@
+"""What has just been committed, kept so that streams which keep up never read the store."""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import takewhile
+
+from mjolnir.concurrency import Signal
+from mjolnir.model.events import StoredEvent
+from mjolnir.model.snapshot import Snapshot
+
+_RECENT_EVENTS = 512
+
+
+class Feed:
+    """Readers hold their own cursors: `frontier` for events, and `version` for sessions."""
+
+    def __init__(self) -> None:
+        self.changed = Signal()
+        self.frontier = 0
+        self.version = 0
+        self._recent: deque[StoredEvent] = deque()
+        self._recent_follow = 0
+        self._sessions: dict[str, tuple[int, Snapshot]] = {}
+
+    def start_at(self, frontier: int) -> None:
+        self.frontier = self._recent_follow = frontier
+        self._recent.clear()
+
+    def publish(self, session: Snapshot, events: Sequence[StoredEvent]) -> None:
+        """Events must arrive in the order of their commits."""
+        for event in events:
+            self._recent.append(event)
+            self.frontier = event.seq
+            if len(self._recent) > _RECENT_EVENTS:
+                self._recent_follow = self._recent.popleft().seq
+        self.version += 1
+        _, before = self._sessions.pop(session.record.id, (0, session))
+        if not session.is_gone:
+            self._sessions[session.record.id] = (self.version, session)
+        if session.is_gone or before.record.workspace_id != session.record.workspace_id:
+            # What is kept here no longer matches the store.
+            self.start_at(self.frontier)
+        self.changed.notify()
+
+    def events_after(self, seq: int) -> list[StoredEvent] | None:
+        """None if some of them are only in the store."""
+        if seq < self._recent_follow:
+            return None
+        return list(takewhile(lambda event: event.seq > seq, reversed(self._recent)))[::-1]
+
+    def sessions_changed_after(self, version: int) -> list[Snapshot]:
+        newer = takewhile(lambda entry: entry[0] > version, reversed(self._sessions.values()))
+        return [session for _, session in newer]

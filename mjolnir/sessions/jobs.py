@@ -1,0 +1,34 @@
+"""Running the worker's jobs where a session's checkout is, or on the daemon's own machine."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mjolnir.model.session import Environment
+from mjolnir.relay.jobs import Sink, Source, run_job
+from mjolnir.targets.catalog import Targets
+from mjolnir.worker.wire import Json
+
+
+class Jobs:
+    def __init__(self, targets: Targets, umask: int) -> None:
+        self._targets = targets
+        self._umask = umask
+
+    async def run(
+        self,
+        environment: Environment | None,
+        name: str,
+        request: Mapping[str, Any],
+        *,
+        source: Source | None = None,
+        sink: Sink | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> Json:
+        """With no environment it runs here. What it writes gets the user's own umask."""
+        target = self._targets.local
+        if environment is not None:
+            target = self._targets.of_kind(environment.target_kind)
+        request = {"umask": self._umask, **request}
+        return await run_job(
+            target.spawn, name, request, source=source, sink=sink, progress=progress
+        )

@@ -1,0 +1,106 @@
+"""Accepting a request for a new session."""
+
+from uuid import uuid4
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import now_ms, uninterrupted
+from mjolnir.config import Config
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.errors import Invalid
+from mjolnir.model.session import Operation, Phase, SessionRecord, default_title
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.configuration import Configuration, enabled, variables
+from mjolnir.sessions.lifecycle.runner import Runner, new_operation
+from mjolnir.sessions.projects import ProjectChoice, Projects
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.store.database import Database
+from mjolnir.store.sessions import add_session
+from mjolnir.targets.catalog import Targets
+
+DEFAULT_TARGET = "localhost"
+
+
+@frozen
+class NewSession:
+    project: ProjectChoice
+    workspace_id: str | None = None
+    profile_id: str | None = None
+    target_id: str | None = None
+    title: str | None = None
+    prompt: str | None = None
+
+
+@frozen
+class Launched:
+    session_id: str
+    notice: str | None
+
+
+class Launcher:
+    def __init__(
+        self,
+        clock: IReactorTime,
+        database: Database,
+        configuration: Configuration,
+        targets: Targets,
+        workspaces: Workspaces,
+        projects: Projects,
+        registry: Registry,
+        runner: Runner,
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._configuration = configuration
+        self._targets = targets
+        self._workspaces = workspaces
+        self._projects = projects
+        self._registry = registry
+        self._runner = runner
+
+    async def launch(self, request: NewSession) -> Launched:
+        """Returns once the session and its first prompt are in the store."""
+        workspace_id = await self._workspaces.choose(request.workspace_id)
+        config = await self._configuration.current()
+        profile = enabled("profile", request.profile_id or _only_agent(config), config.profiles)
+        target = enabled("target", request.target_id or DEFAULT_TARGET, config.targets)
+        target_kind = config.fused_kind(target)
+        if reason := self._targets.why_unavailable(target_kind):
+            raise Invalid(reason)
+        variables(config, profile, target)
+        chosen = await self._projects.choose(config, request.project)
+        now = now_ms(self._clock)
+        record = SessionRecord(
+            id=uuid4().hex,
+            workspace_id=workspace_id,
+            title=request.title or default_title(request.prompt, chosen.bundle_id),
+            profile_id=profile.id,
+            harness_kind=profile.kind,
+            target_id=target.id,
+            bundle_id=chosen.bundle_id,
+            project=chosen.project,
+            start=request.project.start,
+            phase=Phase.CREATING,
+            created_at_ms=now,
+            updated_at_ms=now,
+            first_prompt=request.prompt,
+        )
+        creation = new_operation("create", {"target_kind": target_kind})
+        await uninterrupted(self._begin(record, creation))
+        return Launched(record.id, " ".join(chosen.notices) or None)
+
+    async def _begin(self, record: SessionRecord, creation: Operation) -> None:
+        await self._database.write(add_session, record, creation)
+        session = self._registry.load(Snapshot(record, Conversation(), None))
+        self._runner.carry_on(session, [creation])
+
+
+def _only_agent(config: Config) -> str:
+    """Never `shell`, which would run a task that was written for a model."""
+    agents = [each.id for each in config.profiles.values() if each.enabled and each.kind != "shell"]
+    if len(agents) != 1:
+        choices = ", ".join(each.id for each in config.profiles.values() if each.enabled)
+        raise Invalid(f"no default profile has been saved, so name one of: {choices}")
+    return agents[0]

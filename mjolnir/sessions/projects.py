@@ -1,0 +1,127 @@
+"""Working out what a new session checks out, from a bundle, a directory or both."""
+
+import posixpath
+import re
+
+from attrs import evolve, frozen
+
+from mjolnir.config import Bundle, Config
+from mjolnir.model.errors import Invalid
+from mjolnir.model.session import Project, Source, StartingPoint
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.store.database import Database
+from mjolnir.store.workspaces import bundle_directory, directory_bundles
+from mjolnir.worker.wire import Json
+
+
+@frozen
+class ProjectChoice:
+    bundle_id: str | None
+    directory: str | None
+    # None: clone a Git repository, and use any other directory as it is.
+    managed: bool | None
+    start: StartingPoint
+
+    def __attrs_post_init__(self) -> None:
+        if self.bundle_id is None and self.directory is None:
+            raise Invalid("a session needs `bundle_id`, `project_directory` or both")
+        if self.directory is not None and (
+            not posixpath.isabs(self.directory) or "\0" in self.directory
+        ):
+            raise Invalid("`project_directory` must be an absolute path")
+        if self.start.at is not None and self.managed is False:
+            raise Invalid("`at` cannot be combined with `create_managed_worktree: false`")
+        if self.start.at is not None and self.bundle_id is None:
+            raise Invalid("`at` requires `bundle_id`")
+
+
+@frozen
+class ChosenProject:
+    bundle_id: str
+    project: Project
+    notices: tuple[str, ...]
+
+
+class Projects:
+    def __init__(self, database: Database, jobs: Jobs) -> None:
+        self._database = database
+        self._jobs = jobs
+
+    async def directory_bundles(self) -> dict[str, str]:
+        return await self._database.read(directory_bundles)
+
+    async def choose(self, config: Config, choice: ProjectChoice) -> ChosenProject:
+        bundle = config.bundles.get(choice.bundle_id or "")
+        directory = choice.directory
+        if bundle is None and choice.bundle_id is not None:
+            remembered = await self.directory_bundles()
+            if choice.bundle_id not in remembered:
+                raise Invalid(f"there is no bundle {choice.bundle_id!r}")
+            directory = directory or remembered[choice.bundle_id]
+        project, notices = Project(), []
+        if directory is not None:
+            found = await self._inspect(directory)
+            project, notices = _from_directory(found, choice), _notices(found, choice)
+            directory = found["directory"]
+        if bundle is not None:
+            project = _with_bundle(project, bundle, choice)
+            for repository in bundle.repositories:
+                if repository.local and not (directory and repository.id == bundle.primary_repo):
+                    notices += _notices(await self._inspect(repository.local), choice)
+        if choice.start.no_later_history and len(project.repositories) > 1:
+            raise Invalid("`no_later_history` needs a bundle with one repository")
+        bundle_id = choice.bundle_id or await self._bundled(config, str(directory))
+        return ChosenProject(bundle_id, project, tuple(notices))
+
+    async def _inspect(self, directory: str) -> Json:
+        return await self._jobs.run(None, "inspect", {"directory": directory})
+
+    async def _bundled(self, config: Config, directory: str) -> str:
+        name = identifier_for(directory)
+        return await self._database.write(bundle_directory, directory, name, config.bundles)
+
+
+def identifier_for(directory: str) -> str:
+    return (
+        re.sub(r"[^A-Za-z0-9._-]+", "-", posixpath.basename(directory))[:56].strip(".-") or "work"
+    )
+
+
+def _from_directory(found: Json, choice: ProjectChoice) -> Project:
+    directory, repository, start = found["directory"], found["repository"], choice.start
+    if repository is None and (choice.managed or start != StartingPoint()):
+        raise Invalid(f"{directory} is not in a Git repository, so it can only be used in place")
+    if repository is None or choice.managed is False:
+        if start.branch is not None:
+            raise Invalid("`branch` cannot be combined with `create_managed_worktree: false`")
+        return Project(in_place=directory)
+    name = identifier_for(repository)
+    below = "" if directory == repository else posixpath.relpath(directory, repository)
+    return Project((Source(name, repository, name, primary=True),), subdirectory=below)
+
+
+def _with_bundle(project: Project, bundle: Bundle, choice: ProjectChoice) -> Project:
+    """A directory that is given with a bundle stands in for its primary repository."""
+    if project.in_place is not None and len(bundle.repositories) == 1:
+        return project
+    if project.in_place is not None or choice.managed is False:
+        raise Invalid("only a single `project_directory` can be used in place")
+    stand_in = project.repositories[0].source if project.repositories else None
+    sources = (
+        Source(
+            each.id,
+            stand_in if stand_in and each.id == bundle.primary_repo else each.source,
+            each.destination,
+            primary=each.id == bundle.primary_repo,
+        )
+        for each in bundle.repositories
+    )
+    return evolve(project, repositories=tuple(sources))
+
+
+def _notices(found: Json, choice: ProjectChoice) -> list[str]:
+    if found["repository"] is None:
+        return [f"{found['directory']} is not a Git repository, so the agent works in it directly."]
+    if found["dirty"] and choice.managed is not False:
+        return [f"Uncommitted changes in {found['repository']} are not copied into the session."]
+    return []

@@ -1,0 +1,81 @@
+"""What a client says to a running session."""
+
+from collections import Counter
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers, command
+from mjolnir.store.conversations import accepted_ordinal
+from mjolnir.store.database import Database
+from mjolnir.worker.wire import Json
+
+HOLD_SECONDS = 60
+
+
+class Prompts:
+    def __init__(self, clock: IReactorTime, database: Database, workers: Workers) -> None:
+        self._clock = clock
+        self._database = database
+        self._workers = workers
+        self._interrupts: Counter[str] = Counter()
+
+    async def send(self, session: Session, text: str, command_id: str | None) -> int:
+        """The prompt's turn id, once it is on its worker's disk."""
+        return await self._submit(session, command("prompt", command_id, text=text))
+
+    async def clear_queue(self, session: Session, command_id: str | None) -> int:
+        return await self._submit(session, command("clear_queue", command_id))
+
+    async def interrupt(self, session: Session) -> None:
+        phase = session.record.phase
+        if not (phase.is_live or phase.is_starting):
+            raise Conflict(f"this session is {session.snapshot.lifecycle}, so it has no turn")
+        self._interrupts[session.id] += 1
+        session.changed.notify()
+        if session.record.first_prompt is not None:
+            await session.commit(first_prompt=None)
+        if session.record.phase.is_live or session.snapshot.conversation.state.turn:
+            await self._workers.submit(session, command("interrupt"))
+
+    async def respond(self, session: Session, elicitation_id: str, answer: Json) -> None:
+        if not any(each["id"] == elicitation_id for each in session.snapshot.pending_elicitations):
+            raise NotFound(f"the session has no pending request {elicitation_id!r}")
+        await self._workers.request(
+            session, "respond", {"elicitation_id": elicitation_id, **answer}
+        )
+
+    async def _submit(self, session: Session, submitted: Json) -> int:
+        if not session.snapshot.takes_prompts:
+            interrupts = self._interrupts[session.id]
+            if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
+                return ordinal
+            await self._hold(session, interrupts)
+        ordinal = await self._workers.submit(session, submitted)
+        if session.record.error is not None and session.record.phase.is_live:
+            # Whatever failed before, its owner has seen fit to carry on.
+            await session.commit(error=None)
+        return ordinal
+
+    async def _hold(self, session: Session, interrupts: int) -> None:
+        """Keep a prompt, unacknowledged, while the session's worker is on its way."""
+
+        def is_ready(now: Snapshot) -> bool:
+            if self._interrupts[session.id] != interrupts:
+                raise Conflict("the prompt was withdrawn by an interrupt before it was accepted")
+            if not (now.record.phase.is_live or now.record.phase.is_starting):
+                why = f": {now.error}" if now.error else ""
+                raise Conflict(f"this session is {now.lifecycle} and cannot take a prompt{why}")
+            return now.takes_prompts
+
+        try:
+            await within(HOLD_SECONDS, self._clock, session.until(is_ready))
+        except TimeoutError:
+            now = session.snapshot
+            why = now.progress or now.relay_detail or "its worker is not attached"
+            raise Conflict(
+                f"this session could not take the prompt within {HOLD_SECONDS} s: {why}"
+            ) from None

@@ -1,0 +1,29 @@
+"""Reading a conversation from the store, whatever has become of its worker."""
+
+from collections.abc import Sequence
+
+from mjolnir.model.errors import NotFound
+from mjolnir.model.transcript import Item, Role, TranscriptPage
+from mjolnir.sessions.session import Session
+from mjolnir.store.database import Database
+from mjolnir.store.transcript import ALL_ROLES, appended_since, transcript_page
+
+
+class Transcripts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def page(
+        self, session: Session, after: int, limit: int, roles: Sequence[Role]
+    ) -> TranscriptPage:
+        _require_transcript(session)
+        wanted = roles or ALL_ROLES
+        return await self._database.read(transcript_page, session.id, after, limit, wanted)
+
+    async def appended_since(self, session: Session, after: int) -> tuple[list[Item], int]:
+        return await self._database.read(appended_since, session.id, after)
+
+
+def _require_transcript(session: Session) -> None:
+    if session.cursor == 0 and not session.record.phase.is_starting:
+        raise NotFound("no transcript was recorded for this session")

@@ -1,0 +1,66 @@
+"""Finding sessions. One that is at rest stays in the store until somebody asks for it."""
+
+import re
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.session import Session
+from mjolnir.store.database import Database
+from mjolnir.store.sessions import count_sessions, sessions_in, sessions_starting_with
+
+_ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
+
+
+class Registry:
+    def __init__(self, clock: IReactorTime, database: Database, feed: Feed) -> None:
+        self._clock = clock
+        self._database = database
+        self._feed = feed
+        self._loaded: dict[str, Session] = {}
+        # A read that began before a session was destroyed must not bring it back.
+        self._destroyed: set[str] = set()
+
+    def load(self, stored: Snapshot) -> Session:
+        """There is only ever one Session for an id, and it is newer than any read."""
+        if stored.record.id not in self._loaded:
+            session = Session(self._clock, self._database, self._feed, stored)
+            self._loaded[session.id] = session
+        return self._loaded[stored.record.id]
+
+    def forget_if_destroyed(self, session: Session) -> None:
+        if session.snapshot.is_gone:
+            del self._loaded[session.id]
+            self._destroyed.add(session.id)
+
+    async def find(self, reference: str) -> Session:
+        """By its id, or by a unique prefix of at least eight characters."""
+        if reference in self._loaded:
+            return self._loaded[reference]
+        matches = []
+        if _ID_OR_PREFIX.fullmatch(reference):
+            matches = self._current(await self._database.read(sessions_starting_with, reference))
+        if not matches:
+            raise NotFound(f"there is no session {reference!r}")
+        if len(matches) > 1:
+            raise Conflict(f"{reference} is the start of {len(matches)} session ids")
+        return self.load(matches[0])
+
+    async def snapshots(self, workspace_id: str | None = None) -> list[Snapshot]:
+        return self._current(await self._database.read(sessions_in, workspace_id))
+
+    async def count(self) -> int:
+        return await self._database.read(count_sessions)
+
+    def close(self) -> None:
+        for session in list(self._loaded.values()):
+            session.close()
+
+    def _current(self, stored: list[Snapshot]) -> list[Snapshot]:
+        return [
+            self._loaded[each.record.id].snapshot if each.record.id in self._loaded else each
+            for each in stored
+            if each.record.id not in self._destroyed
+        ]

@@ -1,0 +1,110 @@
+"""One session in memory. It changes only after the store has: commit, then publish."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+from attrs import evolve
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import Signal, now_ms, uninterrupted
+from mjolnir.model.errors import Unavailable
+from mjolnir.model.events import Event, StoredEvent
+from mjolnir.model.projection import project
+from mjolnir.model.session import Environment, Phase, SessionRecord
+from mjolnir.model.snapshot import RelayView, Snapshot
+from mjolnir.sessions.feed import Feed
+from mjolnir.store.conversations import store_changes
+from mjolnir.store.database import Database
+from mjolnir.store.events import append_events
+from mjolnir.store.sessions import SESSIONS
+from mjolnir.worker.wire import Json
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(
+        self, clock: IReactorTime, database: Database, feed: Feed, snapshot: Snapshot
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._feed = feed
+        self._closed = False
+        self.id = snapshot.record.id
+        self.snapshot = snapshot
+        self.changed = Signal()
+
+    @property
+    def record(self) -> SessionRecord:
+        return self.snapshot.record
+
+    @property
+    def environment(self) -> Environment:
+        """For steps that come after the session was given one."""
+        assert self.snapshot.environment is not None
+        return self.snapshot.environment
+
+    async def until(self, check: Callable[[Snapshot], T | None]) -> T:
+        """The first true result of the check, which is run again at every change."""
+        while not (result := check(self.snapshot)):
+            if self._closed:
+                raise Unavailable("the daemon is shutting down; the session carries on without it")
+            await self.changed.wait()
+        return result
+
+    def close(self) -> None:
+        self._closed = True
+        self.changed.notify()
+
+    async def commit(
+        self,
+        also: Callable[[Connection], object] = lambda db: None,
+        *,
+        events: Sequence[Event] = (),
+        shown: dict[str, Any] | None = None,
+        **changes: Any,
+    ) -> None:
+        """Change the record, with whatever belongs in the same transaction.
+
+        `shown` replaces the parts of the snapshot that `also` stores.
+        """
+        changes["updated_at_ms"] = now_ms(self._clock)
+        record = evolve(self.record, **changes)
+
+        def transaction(db: Connection) -> list[StoredEvent]:
+            also(db)
+            if record.phase is Phase.DESTROYED:
+                SESSIONS.delete(db, self.id)
+                return []
+            SESSIONS.update(db, self.id, changes)
+            return append_events(db, record, events)
+
+        def publish(stored: list[StoredEvent]) -> None:
+            self._publish(stored, record=evolve(self.record, **changes), **(shown or {}))
+
+        await uninterrupted(self._database.write(transaction).addCallback(publish))
+
+    def report(self, progress: str | None) -> None:
+        self._publish([], progress=progress)
+
+    # What a link needs of its projector.
+
+    @property
+    def cursor(self) -> int:
+        return self.snapshot.conversation.cursor
+
+    async def store(self, records: list[Json]) -> None:
+        changes = project(self.snapshot.conversation, records)
+        stored = self._database.write_replayable(store_changes, self.record, changes)
+        publish = partial(self._publish, conversation=changes.conversation)
+        await uninterrupted(stored.addCallback(publish))
+
+    def relay_changed(self, view: RelayView | None) -> None:
+        self._publish([], relay=view)
+
+    def _publish(self, events: list[StoredEvent], **changes: Any) -> None:
+        self.snapshot = evolve(self.snapshot, **changes)
+        self._feed.publish(self.snapshot, events)
+        self.changed.notify()

@@ -1,0 +1,57 @@
+"""Waiting for a turn to end, or for a session to settle."""
+
+from sqlite3 import Connection
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import now_ms, within
+from mjolnir.model.errors import NotFound
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.model.turns import Turn, WaitOutcome
+from mjolnir.model.waiting import Answer, Verdict, answer, timed_out
+from mjolnir.sessions.session import Session
+from mjolnir.store.conversations import command_ending, load_turn
+from mjolnir.store.database import Database
+from mjolnir.store.transcript import turn_summary
+
+_COMMAND_OUTCOMES: dict[str, WaitOutcome] = {"succeeded": "finished", "cancelled": "cancelled"}
+
+
+@frozen
+class TurnReport:
+    turn: Turn
+    final_message: str | None = None
+    tool_calls: int | None = None
+
+
+class Waits:
+    def __init__(self, clock: IReactorTime, database: Database) -> None:
+        self._clock = clock
+        self._database = database
+
+    async def wait(
+        self, session: Session, turn_id: int | None, seconds: int, return_on_input: bool
+    ) -> TurnReport | Verdict:
+        def check(now: Snapshot) -> Answer | None:
+            return answer(now, turn_id, return_on_input)
+
+        try:
+            found: Answer = await within(seconds, self._clock, session.until(check))
+        except TimeoutError:
+            return timed_out(session.snapshot, turn_id, seconds, now_ms(self._clock))
+        if isinstance(found, Verdict):
+            return found
+        return await self._database.read(_report, session.id, found.ordinal)
+
+
+def _report(db: Connection, session_id: str, ordinal: int) -> TurnReport | Verdict:
+    if turn := load_turn(db, session_id, ordinal):
+        if turn.number is None:
+            return TurnReport(turn)
+        return TurnReport(turn, *turn_summary(db, session_id, turn))
+    # Other commands are given turn ids too, such as the one that clears the queue.
+    if ending := command_ending(db, session_id, ordinal):
+        outcome = _COMMAND_OUTCOMES.get(ending["outcome"], "error")
+        return Verdict(outcome, ending.get("message"), ordinal)
+    raise NotFound(f"this session has no turn {ordinal}")

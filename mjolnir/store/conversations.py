@@ -1,0 +1,105 @@
+"""Storing a projected batch, and reading back its commands and turns."""
+
+from sqlite3 import Connection
+
+import orjson
+
+from mjolnir.model import codec
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.events import StoredEvent
+from mjolnir.model.projection import Changes
+from mjolnir.model.session import SessionRecord
+from mjolnir.model.turns import Turn
+from mjolnir.store.events import append_events
+from mjolnir.store.transcript import add_part
+from mjolnir.worker.wire import Json, Seed
+
+
+def load_conversation(db: Connection, session_id: str) -> Conversation:
+    row = db.execute(
+        "SELECT conversation FROM conversations WHERE session_id = ?", (session_id,)
+    ).fetchone()
+    return codec.loads(row[0], Conversation) if row else Conversation()
+
+
+def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> list[StoredEvent]:
+    """The cursor is part of the conversation, so it moves in the same transaction."""
+    for record in changes.accepted:
+        command = record["command"]
+        db.execute(
+            "INSERT INTO commands VALUES (?, ?, ?, ?, ?, NULL)",
+            (session.id, command["command_id"], record["n"], record["digest"], _json(command)),
+        )
+    for part in changes.parts:
+        prompt = part.text_of and _command(db, session.id, part.text_of)["text"]
+        add_part(db, session.id, part, prompt or part.text)
+    for record in changes.ended:
+        db.execute(
+            "UPDATE commands SET ending = ? WHERE session_id = ? AND command_id = ?",
+            (_json(record), session.id, record["command_id"]),
+        )
+    for turn in changes.turns:
+        db.execute(
+            "INSERT INTO turns VALUES (?, ?, ?, ?)",
+            (session.id, turn.accepted_ordinal, turn.completed_ordinal, codec.dumps(turn)),
+        )
+    save_conversation(db, session.id, changes.conversation)
+    return append_events(db, session, changes.events)
+
+
+def save_conversation(db: Connection, session_id: str, conversation: Conversation) -> None:
+    db.execute(
+        "INSERT INTO conversations VALUES (?1, ?2) "
+        "ON CONFLICT (session_id) DO UPDATE SET conversation = ?2",
+        (session_id, codec.dumps(conversation)),
+    )
+
+
+def load_seed(db: Connection, session_id: str) -> Seed:
+    state = load_conversation(db, session_id).state
+    known = db.execute(
+        "SELECT command_id, ordinal, digest FROM commands WHERE session_id = ?", (session_id,)
+    )
+    return Seed(
+        state=state.to_json(),
+        known={command_id: (ordinal, digest) for command_id, ordinal, digest in known},
+        commands={each: _command(db, session_id, each) for each in state.commands},
+    )
+
+
+def accepted_ordinal(db: Connection, session_id: str, command: Json) -> int | None:
+    """When this very command was accepted, if it was."""
+    row = db.execute(
+        "SELECT ordinal, command FROM commands WHERE session_id = ? AND command_id = ?",
+        (session_id, command["command_id"]),
+    ).fetchone()
+    return row["ordinal"] if row and orjson.loads(row["command"]) == command else None
+
+
+def command_ending(db: Connection, session_id: str, ordinal: int) -> Json | None:
+    """The record that ended the command accepted at this ordinal."""
+    row = db.execute(
+        "SELECT ending FROM commands WHERE session_id = ? AND ordinal = ?", (session_id, ordinal)
+    ).fetchone()
+    return orjson.loads(row[0]) if row and row[0] else None
+
+
+def load_turn(db: Connection, session_id: str, turn_id: int) -> Turn | None:
+    row = db.execute(
+        "SELECT turn FROM turns WHERE session_id = ? AND accepted_ordinal = ?",
+        (session_id, turn_id),
+    ).fetchone()
+    return codec.loads(row[0], Turn) if row else None
+
+
+def _command(db: Connection, session_id: str, command_id: str) -> Json:
+    row = db.execute(
+        "SELECT command FROM commands WHERE session_id = ? AND command_id = ?",
+        (session_id, command_id),
+    ).fetchone()
+    command: Json = orjson.loads(row[0])
+    return command
+
+
+def _json(value: Json) -> str:
+    return orjson.dumps(value).decode()

@@ -1,0 +1,56 @@
+"""Sessions, their environments and their unfinished operations."""
+
+from sqlite3 import Connection
+
+from mjolnir.model.session import Environment, Operation, SessionRecord
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.store.conversations import load_conversation
+from mjolnir.store.rows import Table
+from mjolnir.store.workspaces import mark_opened
+
+SESSIONS = Table("sessions", SessionRecord, nested=("project", "start"))
+ENVIRONMENTS = Table("environments", Environment, nested=("checkout",))
+OPERATIONS = Table("operations", Operation, nested=("parameters",))
+
+
+def add_session(db: Connection, record: SessionRecord, creation: Operation) -> None:
+    SESSIONS.insert(db, record)
+    OPERATIONS.insert(db, creation, session_id=record.id)
+    mark_opened(db, record.workspace_id, record.created_at_ms)
+
+
+def sessions_in(db: Connection, workspace_id: str | None) -> list[Snapshot]:
+    return _snapshots(db, "?1 IS NULL OR workspace_id = ?1", workspace_id)
+
+
+def sessions_starting_with(db: Connection, prefix: str) -> list[Snapshot]:
+    # Ids are hexadecimal, so "g" sorts after every continuation.
+    return _snapshots(db, "id >= ?1 AND id < ?1 || 'g'", prefix)
+
+
+def sessions_to_tend(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
+    """Those that have a worker to follow or an operation to finish."""
+    condition = "environment_id > '' OR id IN (SELECT session_id FROM operations)"
+    return [
+        (snapshot, OPERATIONS.select(db, "session_id = ?", snapshot.record.id))
+        for snapshot in _snapshots(db, condition)
+    ]
+
+
+def count_sessions(db: Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM sessions").fetchone()[0])
+
+
+def environments_of(db: Connection, owner_id: str) -> list[Environment]:
+    return ENVIRONMENTS.select(db, "owner_id = ?", owner_id)
+
+
+def _snapshots(db: Connection, condition: str, *parameters: object) -> list[Snapshot]:
+    return [
+        Snapshot(record, load_conversation(db, record.id), _environment(db, record.environment_id))
+        for record in SESSIONS.select(db, condition, *parameters)
+    ]
+
+
+def _environment(db: Connection, environment_id: str | None) -> Environment | None:
+    return ENVIRONMENTS.select(db, "id = ?", environment_id)[0] if environment_id else None

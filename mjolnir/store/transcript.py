@@ -1,0 +1,148 @@
+"""Transcript items: adding a part, and reading pages whose cost does not depend on history."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from sqlite3 import Connection, Row
+from typing import get_args
+
+import orjson
+
+from mjolnir.model.transcript import STREAMED_ROLES, Item, Part, Role, TranscriptPage, flatten
+from mjolnir.model.turns import Turn
+from mjolnir.worker.wire import Json
+
+ALL_ROLES: tuple[Role, ...] = get_args(Role)
+
+# A page ends early once it holds this much text. One item may be larger.
+_PAGE_CHARACTERS = 8 * 2**20
+_STREAM_CHARACTERS = 2**18
+
+
+def add_part(db: Connection, session_id: str, part: Part, text: str) -> None:
+    [(item_id,)] = db.execute(
+        """
+        INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6)
+        ON CONFLICT (session_id, stable_id)
+        DO UPDATE SET seq = ?4, streaming = ?5, last_changed_at_ms = ?6
+        RETURNING id
+        """,
+        (session_id, part.stable_id, part.role, part.ordinal, part.streaming, part.at_ms),
+    )
+    if text or part.fields:
+        fields = orjson.dumps(part.fields).decode() if part.fields else None
+        db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", (item_id, part.ordinal, text, fields))
+
+
+def transcript_page(
+    db: Connection, session_id: str, after: int, limit: int, roles: Sequence[Role]
+) -> TranscriptPage:
+    latest = _latest_seq(db, session_id)
+    items, is_full = _take(db, _changed_after(db, session_id, after, roles), limit)
+    return TranscriptPage(items, latest, items[-1].seq if is_full else max(after, latest))
+
+
+def appended_since(db: Connection, session_id: str, after: int) -> tuple[list[Item], int]:
+    """What changed after a cursor, and the next cursor. A message gives only its new text.
+
+    Only one message grows at a time, so a cursor inside it stays in order with other items.
+    """
+    items: list[Item] = []
+    room = _STREAM_CHARACTERS
+    for row in _changed_after(db, session_id, after, ALL_ROLES):
+        if room <= 0 and row["seq"] > items[-1].seq:
+            break
+        if row["role"] not in STREAMED_ROLES:
+            items.append(_item(db, row))
+        else:
+            text, stopped_at = _text_after(db, row["id"], after)
+            items.append(_assembled(row, text, {}, stopped_at))
+            if stopped_at is not None:
+                break
+        room -= len(items[-1].text) + 256
+    return items, items[-1].seq if items else after
+
+
+def turn_summary(db: Connection, session_id: str, turn: Turn) -> tuple[str | None, int]:
+    """The agent's last message in a turn, and how many tools it called."""
+    last_message, tool_calls = db.execute(
+        """
+        SELECT max(id) FILTER (WHERE role = 'agent'), count(*) FILTER (WHERE role = 'tool')
+        FROM items INDEXED BY items_by_position
+        WHERE session_id = ? AND position BETWEEN ? AND ?
+        """,
+        (session_id, turn.turn_start_position, turn.completed_ordinal),
+    ).fetchone()
+    return None if last_message is None else _content(db, last_message)[0], tool_calls
+
+
+def _latest_seq(db: Connection, session_id: str) -> int:
+    query = "SELECT max(seq) FROM items WHERE session_id = ? AND role = ?"
+    return max(db.execute(query, (session_id, role)).fetchone()[0] or 0 for role in ALL_ROLES)
+
+
+def _changed_after(
+    db: Connection, session_id: str, after: int, roles: Sequence[Role]
+) -> Iterator[Row]:
+    """One index scan for each role, merged, so that no excluded item is ever visited."""
+    query = "SELECT * FROM items WHERE session_id = ? AND role = ? AND seq > ? ORDER BY seq, id"
+    scans = [db.execute(query, (session_id, role, after)) for role in set(roles)]
+    try:
+        yield from heapq.merge(*scans, key=lambda row: (row["seq"], row["id"]))
+    finally:
+        # An unfinished scan would pin this connection to its snapshot of the store.
+        for scan in scans:
+            scan.close()
+
+
+def _take(db: Connection, rows: Iterator[Row], limit: int) -> tuple[tuple[Item, ...], bool]:
+    """Up to the limit, and whether more remain. Items of one sequence number stay together."""
+    items: list[Item] = []
+    room = _PAGE_CHARACTERS
+    for row in rows:
+        if (len(items) >= limit or room <= 0) and row["seq"] > items[-1].seq:
+            return tuple(items), True
+        items.append(_item(db, row))
+        room -= len(items[-1].text)
+    return tuple(items), False
+
+
+def _item(db: Connection, row: Row) -> Item:
+    return _assembled(row, *_content(db, row["id"]))
+
+
+def _assembled(row: Row, text: str, fields: Json, stopped_at: int | None = None) -> Item:
+    role = row["role"]
+    streaming = bool(row["streaming"]) or stopped_at is not None
+    return Item(
+        stable_id=row["stable_id"],
+        position=row["position"],
+        seq=stopped_at or row["seq"],
+        role=role,
+        text=flatten(role, text, fields),
+        created_at_ms=row["created_at_ms"],
+        last_changed_at_ms=row["last_changed_at_ms"],
+        body={"streaming": streaming} if role in STREAMED_ROLES else fields,
+    )
+
+
+def _content(db: Connection, item_id: int) -> tuple[str, Json]:
+    texts, fields = [], {}
+    query = "SELECT text, fields FROM parts WHERE item_id = ? ORDER BY ordinal"
+    for text, changed in db.execute(query, (item_id,)):
+        texts.append(text)
+        if changed:
+            fields.update(orjson.loads(changed))
+    return "".join(texts), fields
+
+
+def _text_after(db: Connection, item_id: int, after: int) -> tuple[str, int | None]:
+    """An item's new text, and the ordinal that it stops at if there is too much to send at once."""
+    texts: list[str] = []
+    size, reached = 0, after
+    query = "SELECT ordinal, text FROM parts WHERE item_id = ? AND ordinal > ? ORDER BY ordinal"
+    for ordinal, text in db.execute(query, (item_id, after)):
+        if size >= _STREAM_CHARACTERS:
+            return "".join(texts), reached
+        texts.append(text)
+        size, reached = size + len(text), ordinal
+    return "".join(texts), None
