@@ -1,0 +1,27 @@
+"""What a well-formed command looks like."""
+
+from __future__ import annotations
+
+from mjolnir.worker.wire import Json, WireError
+
+# Kind -> field -> its type, and whether it is required. Other fields are journaled unread.
+_FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
+    "prompt": {"text": (str, True)},
+    "interrupt": {},
+    "clear_queue": {},
+    "barrier": {"purpose": (str, True)},
+    "hold": {"purpose": (str, True), "park": (bool, False)},
+    "release": {"target": (str, True)},
+}
+
+
+def check_command(command: Json) -> None:
+    kind = command.get("kind")
+    if not isinstance(kind, str) or kind not in _FIELDS:
+        raise WireError("invalid", f"This worker knows no command of kind {kind!r}.")
+    for name, (expected, required) in {"command_id": (str, True), **_FIELDS[kind]}.items():
+        value = command.get(name)
+        if required and value in (None, ""):
+            raise WireError("invalid", f"A command of kind {kind} needs {name}.")
+        if value is not None and not isinstance(value, expected):
+            raise WireError("invalid", f"A command's {name} must be a {expected.__name__}.")

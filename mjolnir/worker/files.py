@@ -1,0 +1,41 @@
+"""The files in a worker's directory."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+JOURNAL = "journal"
+LOCK = "worker.lock"
+WORKER_LOG = "worker.log"
+AGENT_LOG = "agent.log"
+HOME = "home"
+
+
+def open_private(path: str, flags: int) -> int:
+    """An opener for `open`: whatever the umask, only the owner can read what it creates."""
+    return os.open(path, flags, 0o600)
+
+
+def open_lock(directory: str) -> int:
+    """The file that a running worker keeps locked, and that holds its process id."""
+    return open_private(os.path.join(directory, LOCK), os.O_RDWR | os.O_CREAT)
+
+
+def try_lock(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def write_pid(lock: int) -> None:
+    # A fixed width overwrites the last id whole.
+    os.pwrite(lock, b"%10d\n" % os.getpid(), 0)
+
+
+def read_pid(lock: int) -> int | None:
+    """The last worker's process id, which another process may have by now."""
+    text = os.pread(lock, 16, 0).strip()
+    return int(text) if text.isdigit() else None

@@ -1,0 +1,76 @@
+"""Start a session's worker, detached, unless it is running already."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from mjolnir.worker import files
+from mjolnir.worker.job import Job
+from mjolnir.worker.processes import MARK_VARIABLE, mark_of
+from mjolnir.worker.unix_socket import socket_address
+from mjolnir.worker.wire import SOCKET_NAME, Json, WireError, encode
+
+# How long another worker may hold the lock without listening, as it starts or stops.
+_PATIENCE_SECONDS = 60.0
+_POLL_SECONDS = 0.02
+
+
+def run(job: Job) -> Json:
+    directory = os.path.abspath(job.request["directory"])
+    os.makedirs(directory, mode=0o700, exist_ok=True)
+    lock = files.open_lock(directory)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not files.try_lock(lock):
+        if _listening(directory):
+            return {"pid": files.read_pid(lock)}
+        if time.monotonic() > deadline:
+            raise WireError("failed", f"A worker holds {directory}, but does not listen.")
+        time.sleep(_POLL_SECONDS)
+    return _spawn({**job.request, "directory": directory}, lock)
+
+
+def _listening(directory: str) -> bool:
+    path = os.path.join(directory, SOCKET_NAME)
+    with socket.socket(socket.AF_UNIX) as probe, socket_address(path) as address:
+        probe.setblocking(False)
+        return probe.connect_ex(address) == 0
+
+
+def _spawn(launch: Json, lock: int) -> Json:
+    """The worker inherits the lock, so no other can slip in while it starts."""
+    log_path = os.path.join(launch["directory"], files.WORKER_LOG)
+    with suppress(FileNotFoundError):
+        if os.path.getsize(log_path):
+            os.replace(log_path, f"{log_path}.1")
+    with open(log_path, "ab", opener=files.open_private) as log:
+        worker = subprocess.Popen(
+            [sys.executable, "-I", "-S", os.path.abspath(sys.argv[0]), "serve"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            cwd="/",
+            env={**os.environ, MARK_VARIABLE: mark_of(launch["directory"])},
+            pass_fds=[lock],
+            start_new_session=True,
+        )
+    assert worker.stdin
+    assert worker.stdout
+    with suppress(BrokenPipeError), worker.stdin:
+        worker.stdin.write(encode({"launch": launch, "lock": lock}))
+    report: Json = json.loads(worker.stdout.readline() or "{}")
+    if "pid" in report:
+        return report
+    status = worker.wait()
+    if "error" in report:
+        raise WireError(**report["error"])
+    with open(log_path, errors="replace") as written:
+        last_line = written.read().strip().rpartition("\n")[2]
+    raise WireError(
+        "failed", f"The worker exited with status {status} as it started ({log_path}): {last_line}"
+    )

@@ -1,0 +1,66 @@
+"""Judging how a turn ended. A turn is `completed` only when all the evidence says so."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from mjolnir.harnesses.base import ProviderFailure
+from mjolnir.worker.wire import Evidence, Json, Outcome
+
+Unsuccessful = Literal["cancelled", "rejected", "interrupted", "failed"]
+
+
+class Answer(NamedTuple):
+    """What is known of a prompt that the agent answered."""
+
+    stop_reason: str | None
+    failure: ProviderFailure | None = None
+    cut_short: Outcome | None = None  # Why we cancelled the turn, if we did.
+    had_output: bool = True
+    slash_command: bool = False
+    stderr: str = ""
+
+
+def unsuccessful(kind: Unsuccessful, reason: str, message: str) -> Outcome:
+    return {"kind": kind, "reason": reason, "message": message}
+
+
+def unanswered(kind: Unsuccessful, reason: str, message: str) -> Json:
+    """The fields of `turn_ended` for a prompt that the agent never answered."""
+    evidence: Evidence = {"kind": "interrupted", "message": message}
+    if kind == "rejected":
+        evidence["kind"] = "rejected"
+    return {"outcome": unsuccessful(kind, reason, message), "evidence": evidence}
+
+
+def quoting(message: str, stderr: str) -> str:
+    return f"{message} Its standard error ends:\n{stderr}" if stderr else message
+
+
+def judge(answer: Answer) -> Outcome:
+    outcome = _judge(answer).copy()
+    if answer.stop_reason is not None:
+        outcome["stop_reason"] = answer.stop_reason
+    return outcome
+
+
+def _judge(answer: Answer) -> Outcome:
+    if answer.cut_short:
+        return answer.cut_short
+    if answer.failure:
+        reason = "quota_limit" if answer.failure.kind == "quota" else "provider_failure"
+        return unsuccessful("failed", reason, answer.failure.message)
+    stop_reason = (answer.stop_reason or "").lower().replace("_", "").replace("-", "")
+    if stop_reason == "endturn":
+        if answer.had_output or answer.slash_command:
+            return {"kind": "completed"}
+        message = quoting("The agent ended the turn without any output.", answer.stderr)
+        return unsuccessful("failed", "provider_failure", message)
+    if stop_reason == "awaitinginput":
+        return {"kind": "input_required"}
+    if stop_reason in ("cancelled", "canceled"):
+        return unsuccessful("cancelled", "requested_cancellation", "The agent cancelled the turn.")
+    if stop_reason == "quotalimit":
+        return unsuccessful("failed", "quota_limit", "The agent's usage quota is spent.")
+    how = f"the stop reason {answer.stop_reason!r}" if answer.stop_reason else "no stop reason"
+    return unsuccessful("failed", "unrecognized_stop_reason", f"The turn ended with {how}.")

@@ -1,0 +1,90 @@
+"""The requests that an agent has open: questions for the user, and permissions."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mjolnir.worker import rpc
+from mjolnir.worker.answers import option_of_kind, result_for
+from mjolnir.worker.forms import CHOICE, form_request, permission_request
+from mjolnir.worker.journal import Journal
+from mjolnir.worker.wire import Json, WireError
+
+MAX_OPEN = 64
+
+METHODS: dict[str, Callable[[str, Json], Json]] = {
+    "elicitation/create": form_request,
+    "session/request_permission": permission_request,
+}
+
+_CHECK_CPU_SECONDS = 1.0
+
+
+class Questions:
+    def __init__(self, journal: Journal, peer: rpc.Peer, unconstrained: bool) -> None:
+        self._journal = journal
+        self._peer = peer
+        self._unconstrained = unconstrained
+        self._open: dict[str, rpc.RequestId] = {}
+
+    def ask(self, request_id: rpc.RequestId, method: str, params: Json, unwanted: bool) -> None:
+        """Put a request to the user. It is `unwanted` when its work is being cancelled."""
+        try:
+            if len(self._open) >= MAX_OPEN:
+                raise WireError("refused", f"{MAX_OPEN} others are waiting")
+            request = METHODS[method](os.urandom(8).hex(), params)
+        except WireError as error:
+            self._journal.append("notice", text=f"The agent's question was refused: {error}.")
+            self._peer.refuse(request_id, rpc.INVALID_PARAMS, f"Refused: {error}.")
+            return
+        if unwanted:
+            self._peer.answer(request_id, result_for(request, "cancel"))
+        elif (grant := self._grant(request)) is not None:
+            self._peer.answer(request_id, result_for(request, "accept", {CHOICE: grant}))
+        else:
+            self._journal.append("asked", request=request)
+            self._open[request["id"]] = request_id
+
+    def respond(self, elicitation_id: str, action: object, content: object) -> None:
+        with _limited_check():
+            result = result_for(self._journal.state.elicitations[elicitation_id], action, content)
+        with self._journal.transaction():
+            self._journal.append("answered", elicitation_id=elicitation_id, action=action)
+        self._peer.answer(self._open.pop(elicitation_id), result)
+
+    def withdraw(self, request_id: object) -> None:
+        """The agent no longer wants an answer, though its request must still be closed."""
+        for elicitation_id in [key for key, each in self._open.items() if each == request_id]:
+            self._peer.refuse(self._clear(elicitation_id), rpc.REQUEST_CANCELLED, "Cancelled.")
+
+    def cancel_all(self) -> None:
+        for elicitation_id in list(self._open):
+            result = result_for(self._journal.state.elicitations[elicitation_id], "cancel")
+            self._peer.answer(self._clear(elicitation_id), result)
+
+    def _clear(self, elicitation_id: str) -> rpc.RequestId:
+        self._journal.append("answered", elicitation_id=elicitation_id, action="cleared")
+        return self._open.pop(elicitation_id)
+
+    def _grant(self, request: Json) -> str | None:
+        if self._unconstrained and "tool_permission" in request:
+            return option_of_kind(request, "allow_once") or option_of_kind(request, "allow_always")
+        return None
+
+
+@contextmanager
+def _limited_check() -> Iterator[None]:
+    """An agent's pattern can backtrack for ever, and only a signal interrupts `re`."""
+
+    def give_up(signum: int, frame: object) -> None:
+        raise WireError("invalid", "The answer takes too long to match the field's pattern.")
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _CHECK_CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

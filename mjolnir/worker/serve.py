@@ -1,0 +1,38 @@
+"""The worker's process. The `start` job sends it a launch, and reads back one line."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from contextlib import suppress
+
+from mjolnir.worker import files
+from mjolnir.worker.wire import Json, WireError, encode
+
+
+def main() -> None:
+    # asyncio does without ssl, which would be a fifth of the worker's memory.
+    sys.modules["ssl"] = None  # type: ignore[assignment]
+    import asyncio
+
+    from mjolnir.worker.worker import run
+
+    os.umask(0o077)
+    handover = json.loads(sys.stdin.buffer.read())
+    try:
+        files.write_pid(handover["lock"])
+        asyncio.run(run(handover["launch"], sys.argv[0], lambda: _report({"pid": os.getpid()})))
+    except (WireError, OSError) as error:
+        code = error.code if isinstance(error, WireError) else "failed"
+        _report({"error": WireError(code, f"The worker could not start. {error}").to_json()})
+        raise
+
+
+def _report(frame: Json) -> None:
+    """Answer the job, if it is still there, and let go of its pipes."""
+    with suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), encode(frame))
+    with open(os.devnull, "r+b") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdin.fileno())
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
