@@ -1,0 +1,226 @@
+"""Making one repository of a checkout, at the starting point that was asked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from mjolnir.worker.checkout import source as sources
+from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError, joined, without_credentials
+from mjolnir.worker.checkout.index import GITLINK, tree_entries
+from mjolnir.worker.checkout.layout import Repository, Selection, Source
+from mjolnir.worker.checkout.paths import Tree, append, named, read_bytes
+from mjolnir.worker.checkout.records import write_basis
+from mjolnir.worker.checkout.source import ORIGIN
+from mjolnir.worker.wire import WireError
+
+_BASE_REF = "refs/mj/base"
+_TRACKING = "refs/remotes/origin/"
+
+
+class Clone:
+    def __init__(self, source: Source, path: str, selection: Selection, notices: list[str]) -> None:
+        self._source = source
+        self._url = source["source"]
+        self._name = without_credentials(self._url)
+        self._path = path
+        self._selection = selection
+        self._notices = notices
+        self._local = sources.local_repository(self._url)
+        self._config = dict(sources.settings(self._local) if self._local else [])
+        self._origin = self._config.pop(ORIGIN, self._url)
+
+    def make(self) -> Repository:
+        isolated = bool(self._selection.get("no_later_history"))
+        git = self._initialise() if isolated else self._clone()
+        branch, start = self._starting_point(git)
+        self._check_out(git, branch, start)
+        base = self._base(git, start)
+        if base and (self._selection.get("base") or not isolated):
+            git.set_refs({_BASE_REF: base})
+        if not isolated and self._origin != self._url:
+            # Only now, so that a filter such as Git LFS has read from the source itself.
+            git.run("config", "--unset-all", "remote.origin.fetch")
+            git.run("config", "--unset-all", ORIGIN)
+            sources.configure(git, [(ORIGIN, self._origin)])
+        submodules = {} if isolated else self._submodules(git, start)
+        write_basis(git, [*git.refs().values(), start or ""])
+        return Repository(
+            id=self._source["id"],
+            path=self._path,
+            destination=self._source["destination"],
+            primary=self._source["primary"],
+            source=self._name,
+            origin=None if isolated else without_credentials(self._origin),
+            base=base,
+            start=start,
+            snapshot=None,
+            branch=branch,
+            config=sources.public(self._config.items()),
+            submodules=submodules,
+        )
+
+    def _initialise(self) -> Git:
+        if self._local and self._local.text("rev-parse", "--is-shallow-repository") == "true":
+            raise WireError("refused", f"{self._name} is shallow, so it lacks the earlier history")
+        git = Git.create(self._path, "sha256" if len(self._selection["at"] or "") > 40 else "sha1")
+        self._config = {k: v for k, v in self._config.items() if not k.startswith("remote.")}
+        sources.configure(git, self._config.items())
+        return git
+
+    def _clone(self) -> Git:
+        if self._local and sources.is_partial_clone(self._local):
+            raise WireError(
+                "refused",
+                f"{self._name} is a partial clone, so it lacks objects that a session needs; "
+                "use its URL, or run in place",
+            )
+        try:
+            # With --dissociate the clone borrows no objects, even if its source does.
+            options = ("--quiet", "--no-checkout", "--dissociate", "--origin=origin")
+            Git(self._path).run("clone", *options, "--", self._url, ".")
+        except GitError as error:
+            raise WireError("failed", f"could not clone {self._name}: {error.reason}") from None
+        git = Git.at(self._path)
+        sources.configure(git, self._config.items())
+        if self._local and sources.has_work_tree(self._local):
+            self._mirror(git, self._local)
+        return git
+
+    def _mirror(self, git: Git, local: Git) -> None:
+        """Show the source's branches as local ones, and its view of its origin as ours."""
+        theirs = local.refs("refs/heads", _TRACKING)
+        tracked = any(name.startswith(_TRACKING) for name in theirs)
+        if tracked and self._origin != self._url:
+            stale = (f"delete {name}\0" for name in git.refs(_TRACKING))
+            git.run("update-ref", "--no-deref", "-z", "--stdin", feed=joined(stale))
+        # A shallow source is cloned through a transport, which brings only its own branches.
+        known = set(git.present(theirs.values()))
+        if missing := set(filter(OBJECT_ID.fullmatch, theirs.values())) - known:
+            self._fetch(git, self._url, sorted(missing))
+        git.set_refs(theirs)
+        append(git.file("info/exclude"), b"\n" + read_bytes(local.file("info/exclude")))
+
+    def _starting_point(self, git: Git) -> tuple[str | None, str | None]:
+        at, branch = self._selection.get("at"), self._selection.get("branch")
+        if at:
+            if branch and git.commit(f"refs/heads/{branch}"):
+                raise WireError("refused", f"the branch {branch} already exists in {self._name}")
+            return branch, self._obtain(git, at.lower())
+        if branch:
+            start = git.commit(f"refs/heads/{branch}") or git.commit(_TRACKING + branch)
+            if not start:
+                raise WireError("refused", f"{self._name} has no branch named {branch}")
+        else:
+            branch, start = self._default(git)
+        base = self._selection.get("base")
+        if base and self._selection.get("start_at_base"):
+            start = self._resolve(git, base)
+        return branch, start
+
+    def _default(self, git: Git) -> tuple[str | None, str | None]:
+        described = self._local or git
+        branch, start = described.branch(), described.head()
+        bare = not (self._local and sources.has_work_tree(self._local))
+        if start is None and bare and (branches := git.refs(_TRACKING)):
+            # A server's HEAD often names `master` although only `main` was ever pushed.
+            names = [name.removeprefix(_TRACKING) for name in branches]
+            branch = "main" if "main" in names else names[0]
+            start = branches[_TRACKING + branch]
+        return branch, start
+
+    def _base(self, git: Git, start: str | None) -> str | None:
+        base = self._selection.get("base")
+        return self._resolve(git, base) if base else start
+
+    def _resolve(self, git: Git, revision: str) -> str:
+        if OBJECT_ID.fullmatch(revision.lower()):
+            return self._obtain(git, revision.lower())
+        # To someone who names their own directory, `HEAD~2` means what it means there.
+        project = self._local if self._selection.get("start_at_base") else None
+        commit = (project and project.commit(revision)) or git.commit(revision)
+        if not commit:
+            raise WireError("refused", f"the base {revision!r} names no commit of {self._name}")
+        return self._obtain(git, commit)
+
+    def _obtain(self, git: Git, commit: str) -> str:
+        reason = "it is not a commit"
+        for url in dict.fromkeys([self._url, self._origin]):
+            if not git.present([commit]):
+                try:
+                    self._fetch(git, url, [commit])
+                except GitError as error:
+                    reason = error.reason
+        if git.commit(commit) != commit:
+            raise WireError("refused", f"{commit} is not available from {self._name}: {reason}")
+        return commit
+
+    def _fetch(self, git: Git, url: str, objects: Sequence[str]) -> None:
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow", "--stdin")
+        git.run(
+            "-c", "protocol.version=2", "fetch", *options, "--", url, feed=joined(objects, "\n")
+        )
+
+    def _check_out(self, git: Git, branch: str | None, start: str | None) -> None:
+        if branch:
+            git.set_refs({"HEAD": f"refs/heads/{branch}"})
+        if start is None:
+            return
+        git.set_refs({f"refs/heads/{branch}" if branch else "HEAD": start})
+        try:
+            git.run("read-tree", "--reset", "-u", start)
+        except GitError as error:
+            raise WireError("failed", f"could not check out {self._name}: {error.reason}") from None
+        if branch and not self._selection.get("at") and git.commit(_TRACKING + branch):
+            git.run("config", f"branch.{branch}.remote", "origin")
+            git.run("config", f"branch.{branch}.merge", f"refs/heads/{branch}")
+        attributes = os.path.join(self._path, ".gitattributes")
+        if os.path.isfile(attributes) and b"filter=lfs" in read_bytes(attributes):
+            self._declare_pointers(git)
+
+    def _declare_pointers(self, git: Git) -> None:
+        if git.ask("config", "--get-regexp", r"^filter\.lfs\.(smudge|process)$") is None:
+            self._notices.append(
+                f"Git LFS is not set up here, so the LFS files of {self._name} are pointers."
+            )
+
+    def _submodules(self, git: Git, start: str | None) -> dict[str, str]:
+        """Check out the submodules: those that a local source has, or else all of them."""
+        if not os.path.isfile(os.path.join(self._path, ".gitmodules")):
+            return {}
+        origins = {}
+        for entry in tree_entries(git, start):
+            if entry.mode == GITLINK:
+                try:
+                    origins.update(self._submodule(git, entry.path, entry.object))
+                except WireError as error:
+                    self._notices.append(f"The submodule {named([entry.path])} is empty: {error}")
+        return origins
+
+    def _submodule(self, git: Git, path: str, commit: str) -> dict[str, str]:
+        from_work_tree = self._local and sources.has_work_tree(self._local)
+        url = os.path.join(self._url, path)
+        if from_work_tree and not os.path.exists(os.path.join(url, ".git")):
+            return {}
+        git.run("--literal-pathspecs", "submodule", "--quiet", "init", "--", path)
+        directory = Tree(self._path).directory(path)
+        if not from_work_tree:
+            return _fetch_submodule(git, path)
+        source = Source(id=path, source=url, destination=path, primary=False)
+        made = Clone(source, directory, Selection(at=commit), self._notices).make()
+        inner = {f"{path}/{name}": origin for name, origin in made["submodules"].items()}
+        return {path: made["origin"] or url, **inner}
+
+
+def _fetch_submodule(git: Git, path: str) -> dict[str, str]:
+    # Git's own command, because it knows which URLs a repository may not send us to.
+    update = ("submodule", "--quiet", "update", "--init", "--recursive", "--checkout")
+    git.run("--literal-pathspecs", *update, "--", path)
+    origins, pending = {}, [path]
+    for name in pending:
+        inner = Git.at(os.path.join(git.path, name))
+        origins[name] = without_credentials(inner.text("config", ORIGIN))
+        write_basis(inner, [*inner.refs().values(), inner.head() or ""])
+        entries = tree_entries(inner, "HEAD")
+        pending += [f"{name}/{entry.path}" for entry in entries if entry.mode == GITLINK]
+    return origins

@@ -1,0 +1,104 @@
+"""What a checkout is, and the requests and results of the jobs that make and read one."""
+
+from __future__ import annotations
+
+import os
+from typing import TypedDict
+
+from mjolnir.worker.wire import WireError
+
+
+class Repository(TypedDict):
+    id: str
+    path: str  # Its top level.
+    destination: str  # Where it lies below a managed root.
+    primary: bool
+    source: str  # No URL in a `Repository` holds credentials.
+    origin: str | None
+    base: str | None  # What a diff compares against. None if there was no commit yet.
+    start: str | None  # The commit that was checked out.
+    snapshot: str | None  # A commit of the uncommitted changes that it started with.
+    branch: str | None  # The branch that was checked out.
+    config: list[list[str]]  # Git settings from the source, as [key, value].
+    submodules: dict[str, str]  # Path -> origin.
+
+
+class Checkout(TypedDict):
+    root: str
+    cwd: str  # Where the agent runs.
+    subdirectory: str  # `cwd`, relative to the primary repository.
+    managed: bool  # Whether we made `root`, and so may remove it.
+    repositories: list[Repository]  # Empty for a directory without Git.
+
+
+class Inspection(TypedDict):
+    directory: str
+    repository: str | None
+    dirty: bool
+    origin: str | None
+
+
+class Source(TypedDict):
+    id: str
+    source: str  # A URL, or the absolute path of a repository's top level.
+    destination: str
+    primary: bool
+
+
+class Selection(TypedDict, total=False):
+    """The request of `prepare`."""
+
+    root: str
+    repositories: list[Source]
+    subdirectory: str
+    at: str | None
+    branch: str | None
+    base: str | None
+    start_at_base: bool  # For a project directory: without `at`, start at `base`.
+    no_later_history: bool
+    dirty: bool
+    copy: list[str]
+    in_place: str | None
+
+
+class Prepared(TypedDict):
+    checkout: Checkout
+    notices: list[str]
+
+
+class Comparison(TypedDict):
+    """The result of `diff`. Where there is no commit yet, the empty tree stands for one."""
+
+    base: str
+    head: str
+    head_descends_from_base: bool
+
+
+def repository_of(checkout: Checkout, repository_id: str | None = None) -> Repository:
+    """The repository of that id, or else the primary one."""
+    for repository in checkout["repositories"]:
+        if repository["id"] == repository_id or (repository_id is None and repository["primary"]):
+            return repository
+    if checkout["repositories"]:
+        raise WireError("refused", f"this session has no repository named {repository_id!r}")
+    raise WireError("refused", f"{checkout['cwd']} is not in a Git repository")
+
+
+def managed_checkout(root: str, repositories: list[Repository], subdirectory: str) -> Checkout:
+    """The checkout that these repositories make once they lie under `root`."""
+    placed = [repository.copy() for repository in repositories]
+    for repository in placed:
+        repository["path"] = below(root, repository["destination"])
+    primary = next(repository for repository in placed if repository["primary"])
+    return Checkout(
+        root=root,
+        cwd=below(primary["path"], subdirectory),
+        subdirectory=subdirectory,
+        managed=True,
+        repositories=placed,
+    )
+
+
+def below(directory: str, path: str) -> str:
+    """Join two paths, either of which may be empty."""
+    return os.path.join(directory, path) if path else directory

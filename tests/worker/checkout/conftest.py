@@ -1,0 +1,14 @@
+import pytest
+
+from tests.support.repositories import Machine, make_repository
+
+
+@pytest.fixture
+def machine(archive, tmp_path):
+    return Machine(archive, tmp_path / "machine")
+
+
+@pytest.fixture
+def source(tmp_path):
+    files = {"README.md": "hello\n", "src/app.py": "one\ntwo\n", ".gitignore": "*.log\n.env\n"}
+    return make_repository(tmp_path / "project", files)
