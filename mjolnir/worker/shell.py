@@ -165,7 +165,7 @@ class ShellAgent:
         turn.start()
 
     def _turn(self, request_id: object, session_id: str, script: str, command: Command) -> None:
-        def update(kind: str, **fields: object) -> None:
+        def update(kind: str, /, **fields: object) -> None:
             params = {"sessionId": session_id, "update": {"sessionUpdate": kind, **fields}}
             self._send(method="session/update", params=params)
 
@@ -208,7 +208,14 @@ def _in_background(work: Callable[[], None]) -> None:
     threading.Thread(target=work, daemon=True).start()
 
 
+def _crash(failure: threading.ExceptHookArgs) -> None:
+    """A turn whose thread has died would never end. An agent that dies fails it."""
+    print(f"the shell agent failed: {failure.exc_value!r}", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
 def main() -> None:
+    threading.excepthook = _crash
     agent = ShellAgent()
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
