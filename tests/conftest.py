@@ -2,6 +2,9 @@ import pytest
 from hypothesis import settings
 
 from mjolnir.targets.archive import build_archive
+from tests.support.daemon import Daemon
+from tests.support.repositories import make_repository
+from tests.support.sessions import quirky_profiles, start_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -11,3 +14,31 @@ settings.load_profile("seeded")
 def archive(tmp_path_factory):
     """The worker's archive, as the daemon ships it."""
     return build_archive(tmp_path_factory.mktemp("archive"))
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A user's repository."""
+    return make_repository(tmp_path / "project")
+
+
+@pytest.fixture
+def own(tmp_path):
+    """A daemon that this test may kill, reconfigure or count the sessions of."""
+    with Daemon(tmp_path / "own") as daemon:
+        yield daemon
+        assert "Traceback" not in daemon.log, daemon.log
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """A daemon for tests that keep to sessions of their own."""
+    with Daemon(tmp_path_factory.mktemp("shared"), quirky_profiles()) as daemon:
+        yield daemon
+        assert "Traceback" not in daemon.log, daemon.log
+
+
+@pytest.fixture
+def session(shared, project):
+    """An idle session of the scripted agent."""
+    return start_session(shared, project)

@@ -73,6 +73,8 @@ class Project:
     repositories: tuple[Source, ...] = ()
     subdirectory: str = ""
     in_place: str | None = None
+    # A plain directory's clone starts at `base`, where a bundle's only compares against it.
+    start_at_base: bool = False
 
 
 @frozen

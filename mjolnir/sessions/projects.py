@@ -97,7 +97,8 @@ def _from_directory(found: Json, choice: ProjectChoice) -> Project:
         return Project(in_place=directory)
     name = identifier_for(repository)
     below = "" if directory == repository else posixpath.relpath(directory, repository)
-    return Project((Source(name, repository, name, primary=True),), subdirectory=below)
+    source = Source(name, repository, name, primary=True)
+    return Project((source,), subdirectory=below, start_at_base=choice.bundle_id is None)
 
 
 def _with_bundle(project: Project, bundle: Bundle, choice: ProjectChoice) -> Project:
