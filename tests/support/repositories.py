@@ -117,3 +117,47 @@ class Machine:
     def prepare(self, *sources, **fields):
         """A checkout of these sources. The first is the primary one."""
         return self.run("prepare", **self.selection(*sources, **fields)).result["checkout"]
+
+
+class Keeper(Machine):
+    """The daemon's machine. It takes checkpoints of a target, and keeps the latest."""
+
+    def __init__(self, archive, directory, target):
+        super().__init__(archive, directory)
+        self.target = target
+        self.saved = directory / "checkpoint.zip"
+        self.store = directory / "store"
+
+    def on_checkpoint(self, job, **request):
+        return self.run(job, archive=self.saved, store=self.store, **request).result
+
+    def checkpoint(self, checkout, **request):
+        """Capture, fill the store and verify. Gives the size of the history that was sent."""
+        captured = self.target.run("capture", checkout=checkout, **request)
+        self.saved.write_bytes(captured.data)
+        history = b""
+        if wants := self.on_checkpoint("store_lacks")["wants"]:
+            history = self.target.run("store_send", checkout=checkout, wants=wants).data
+            write(self.directory, {"history": history})
+            self.run("store_add", store=self.store, wants=wants, path=self.directory / "history")
+        self.on_checkpoint("verify", sha256=captured.result["sha256"], checkout=checkout)
+        return len(history)
+
+    def restore(self, checkout, root="restored", **request):
+        """Restore on the target through a stream, and give the result."""
+        output = self.directory / "supply"
+        self.on_checkpoint("supply", output=output, native_only=request.get("native_only"))
+        root = self.target.directory / root
+        data = output.read_bytes()
+        return self.target.run("restore", data, checkout=checkout, root=root, **request).result
+
+
+def git_state(directory):
+    """All that a checkpoint promises to bring back of one repository."""
+    return {
+        "files": contents(directory),
+        "status": status(directory),
+        "index": git(directory, "ls-files", "--stage", "-v"),
+        "refs": git(directory, "for-each-ref", "--format=%(refname) %(objectname) %(upstream)"),
+        "stashes": git(directory, "stash", "list", "--date=raw", "--format=%H %gd %gn %gs"),
+    }

@@ -60,7 +60,7 @@ def _patch(git: Git, base: str, prefix: str) -> Iterator[bytes]:
         view = index.with_index_copy(git, os.path.join(directory, "index")) if new else git
         # An entry without timestamps makes Git read the file, and nothing has to be stored.
         blob = index.EMPTY_BLOBS[len(base)]
-        index.set_entries(view, (index.Entry(path, "0", "100644", blob) for path in new))
+        index.set_entries(view, (index.Entry(path, "0", index.REGULAR, blob) for path in new))
         yield from view.stream(
             *("diff-index", "--patch", "--binary", "--no-ext-diff", "--no-textconv"),
             "--ignore-submodules=dirty",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -49,10 +50,11 @@ _EMPTY_TREES = {
 
 
 class GitError(WireError):
-    def __init__(self, command: str, stderr: bytes) -> None:
+    def __init__(self, command: str, status: int, stderr: bytes) -> None:
         lines = without_credentials(stderr.decode(errors="replace")).splitlines()
         said = [line.strip() for line in lines if line.strip() and not line.startswith("hint:")]
-        self.reason = " ".join(said)[-2000:]
+        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        self.reason = " ".join(said)[-2000:] or str(ending)
         super().__init__("failed", f"git {command} failed: {self.reason}")
 
 
@@ -107,7 +109,7 @@ class Git:
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:
         ended = self.attempt(*arguments, feed=feed)
         if ended.returncode:
-            raise GitError(_command(arguments), ended.stderr)
+            raise GitError(_command(arguments), ended.returncode, ended.stderr)
         return ended.stdout
 
     def text(self, *arguments: str, feed: bytes = b"") -> str:
@@ -124,7 +126,7 @@ class Git:
         """The answer of a command that exits with 1 to say that there is none."""
         ended = self.attempt(*arguments)
         if ended.returncode not in (0, 1):
-            raise GitError(_command(arguments), ended.stderr)
+            raise GitError(_command(arguments), ended.returncode, ended.stderr)
         return None if ended.returncode else os.fsdecode(ended.stdout).removesuffix("\n")
 
     def stream(self, *arguments: str, feed: Iterable[bytes] = ()) -> Iterator[bytes]:
@@ -144,7 +146,7 @@ class Git:
                 process.terminate()
             listener.join()
         if process.returncode:
-            raise GitError(_command(arguments), b"".join(said))
+            raise GitError(_command(arguments), process.returncode, b"".join(said))
 
     def commit(self, revision: str) -> str | None:
         """The commit that a revision names, if it names one."""

@@ -11,7 +11,7 @@ from mjolnir.worker.checkout.git import Git, joined
 from mjolnir.worker.checkout.paths import Tree, read_chunks
 from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
 
-EXECUTABLE, LINK, GITLINK = "100755", "120000", "160000"
+REGULAR, EXECUTABLE, LINK, GITLINK = "100644", "100755", "120000", "160000"
 
 # By the length of an object id.
 EMPTY_BLOBS = {

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.repositories import Machine, make_repository
+from tests.support.repositories import Keeper, Machine, make_repository
 
 
 @pytest.fixture
@@ -9,6 +9,16 @@ def machine(archive, tmp_path):
 
 
 @pytest.fixture
+def keeper(archive, tmp_path, machine):
+    return Keeper(archive, tmp_path / "daemon", machine)
+
+
+@pytest.fixture
 def source(tmp_path):
     files = {"README.md": "hello\n", "src/app.py": "one\ntwo\n", ".gitignore": "*.log\n.env\n"}
     return make_repository(tmp_path / "project", files)
+
+
+@pytest.fixture
+def checkout(machine, source):
+    return machine.prepare(source)

@@ -1,0 +1,180 @@
+"""Writing a checkout into an archive, without changing it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable
+
+from mjolnir.worker.checkout import operations
+from mjolnir.worker.checkout.archive import ArchiveWriter
+from mjolnir.worker.checkout.git import OBJECT_ID, Git
+from mjolnir.worker.checkout.index import staged_objects
+from mjolnir.worker.checkout.layout import Checkout, Repository, below
+from mjolnir.worker.checkout.manifest import FORMAT, VERSION, Manifest, RepositoryState, Stash
+from mjolnir.worker.checkout.native import Native, add_native
+from mjolnir.worker.checkout.paths import is_work_path, named, read_bytes
+from mjolnir.worker.checkout.records import read_basis
+from mjolnir.worker.checkout.source import is_partial_clone
+from mjolnir.worker.checkout.survey import (
+    Differences,
+    Survey,
+    holds_work,
+    is_linked_worktree,
+    linked_worktrees,
+    loose_paths,
+)
+from mjolnir.worker.wire import Json, WireError
+
+
+def capture(
+    checkout: Checkout,
+    session: object,
+    native: Native | None,
+    write: Callable[[bytes], object],
+    progress: Callable[[str], None],
+) -> Json:
+    progress("Looking for changes")
+    files, repositories = loose_paths(checkout)
+    obstacles = [
+        f"{named([path])}, whose name Git reserves" for path in files if not is_work_path(path)
+    ]
+    if checkout["managed"]:
+        surveys = _survey_managed(checkout, repositories, obstacles)
+    else:
+        surveys = _survey_in_place(checkout, obstacles)
+    if obstacles and checkout["managed"]:
+        raise WireError("refused", f"a checkpoint cannot carry {'; '.join(obstacles)}")
+    known = {repository["destination"]: repository for repository in checkout["repositories"]}
+    with ArchiveWriter(write, progress) as writer:
+        manifest = Manifest(
+            format=FORMAT,
+            version=VERSION,
+            repositories=[
+                _state(writer, path, survey, known.get(path), checkout["managed"])
+                for path, survey in surveys.items()
+            ],
+            files=writer.add_files(checkout["root"], files),
+            native=add_native(writer, native) if native else [],
+            session=writer.add([json.dumps(session).encode()]),
+            omitted=obstacles,
+        )
+        sha256, size = writer.finish(manifest)
+    return {"sha256": sha256, "size": size, "omitted": obstacles}
+
+
+def _shallow_commits(git: Git) -> list[str]:
+    return sorted(read_bytes(git.file("shallow")).decode().split())
+
+
+def _survey_managed(
+    checkout: Checkout, loose: list[str], obstacles: list[str]
+) -> dict[str, Survey]:
+    surveys, worktrees = {}, set()
+    pending = [repository["destination"] for repository in checkout["repositories"]] + loose
+    for path in pending:
+        git = Git.at(below(checkout["root"], path))
+        if git.attempt("rev-parse", "--git-dir").returncode or is_partial_clone(git):
+            obstacles.append(f"{named([git.path])}, a repository that is damaged or partial")
+            continue
+        if is_linked_worktree(git.path):
+            worktrees.add(git.path)
+            continue
+        survey = surveys[path] = Survey(git)
+        obstacles += [f"{obstacle} (in {named([git.path])})" for obstacle in survey.obstacles]
+        worktrees.update(linked_worktrees(git))
+        pending += (below(path, inner) for inner in survey.nested)
+    if unsaved := [path for path in worktrees if holds_work(Git.at(path))]:
+        obstacles.append(f"the changes in the linked worktree {named(unsaved)}")
+    return surveys
+
+
+def _survey_in_place(checkout: Checkout, obstacles: list[str]) -> dict[str, Survey]:
+    """The directory stays where it is, so what cannot be carried is only noted."""
+    surveys = {}
+    for repository in checkout["repositories"]:
+        git = Git.at(repository["path"])
+        if is_partial_clone(git):
+            obstacles.append(f"{git.path}, a partial clone")
+            continue
+        survey = surveys[repository["destination"]] = Survey(git)
+        obstacles += survey.obstacles
+        obstacles += [f"the nested repository {named([path])}" for path in survey.nested]
+    return surveys
+
+
+def _state(
+    writer: ArchiveWriter, path: str, survey: Survey, known: Repository | None, managed: bool
+) -> RepositoryState:
+    git, branch = survey.git, survey.git.branch()
+    directory = git.text("rev-parse", "--absolute-git-dir")
+    refs = git.refs() if managed else _own_refs(git, branch)
+    stashes = _stashes(git) if "refs/stash" in refs else []
+    began = [known["base"] or "", known["start"] or ""] if known else []
+    if not managed:
+        began += (to for name, to in refs.items() if name.startswith("refs/remotes/"))
+    basis = {*read_basis(git), *git.present(filter(OBJECT_ID.fullmatch, began))}
+    needed = {
+        *filter(OBJECT_ID.fullmatch, [survey.head or "", *refs.values()]),
+        *(stash["commit"] for stash in stashes),
+        *staged_objects(survey.index),
+        *operations.named_objects(git, directory),
+    }
+    objects = sorted(needed - basis)
+    differences = Differences(survey)
+    files = writer.add_files(git.path, sorted(differences.changed))
+    vanished = differences.changed.difference(file["path"] for file in files)
+    return RepositoryState(
+        id=known["id"] if known else None,
+        path=path,
+        object_format=git.object_format(),
+        head=survey.head,
+        branch=branch,
+        refs=refs,
+        stashes=stashes,
+        upstreams={k: v for k, v in _upstreams(git).items() if managed or k == branch},
+        shallow=_shallow_commits(git),
+        basis=sorted(basis),
+        objects=objects,
+        pack=writer.add(git.pack(objects, basis)) if objects else None,
+        index=survey.index,
+        files=files,
+        absent=sorted(differences.absent | vanished),
+        crlf=sorted(differences.crlf),
+        modes=differences.modes,
+        git_files=writer.add_files(directory, operations.carried_files(directory, managed)),
+    )
+
+
+def _own_refs(git: Git, branch: str | None) -> dict[str, str]:
+    """In a user's repository, only the branch that the session is on, and its upstream."""
+    if branch is None:
+        return {}
+    name = f"refs/heads/{branch}"
+    names = {name, git.text("for-each-ref", "--format=%(upstream)", name)}
+    return {name: to for name, to in git.refs(*filter(None, names)).items() if name in names}
+
+
+def _stashes(git: Git) -> list[Stash]:
+    # `git stash list` would follow the user's settings for `git log`.
+    options = ("--walk-reflogs", "--no-show-signature", "--date=raw", "--encoding=none", "-z")
+    stashes = []
+    for record in git.records(
+        "log", *options, "--format=%H %gd %gn <%ge>%n%gs", "refs/stash", "--"
+    ):
+        if fields := re.fullmatch(r"(\w+) \S*\{(.*?)\} (.*)\n(.*)", record):
+            stashes.append(Stash(commit=fields[1], log=f"{fields[3]} {fields[2]}\t{fields[4]}"))
+    return stashes[::-1]
+
+
+def _upstreams(git: Git) -> dict[str, list[str]]:
+    found = git.ask("config", "-z", "--get-regexp", r"^branch\..*\.(remote|merge)$") or ""
+    settings = dict(record.partition("\n")[::2] for record in found.split("\0"))
+    upstreams = {}
+    for key, remote in settings.items():
+        section, name = os.path.splitext(key)
+        merge = settings.get(f"{section}.merge", "")
+        if name == ".remote" and remote in ("origin", ".") and merge.startswith("refs/"):
+            upstreams[section.removeprefix("branch.")] = [remote, merge]
+    return upstreams

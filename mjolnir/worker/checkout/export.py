@@ -1,0 +1,45 @@
+"""Files made on the daemon's machine from an archive and the project store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from itertools import chain
+
+from mjolnir.worker.checkout.archive import Archive
+from mjolnir.worker.checkout.layout import Repository
+from mjolnir.worker.checkout.parcel import wrap
+from mjolnir.worker.checkout.paths import Tree, read_chunks
+from mjolnir.worker.checkout.scratch import scratch
+from mjolnir.worker.checkout.store import Store
+from mjolnir.worker.checkout.verify import state_of, unpacked
+from mjolnir.worker.wire import Json, WireError
+
+
+def write_supply(path: str, archive: Archive, store: Store | None, output: str) -> int:
+    """The parcel that `restore` reads on a target: the archive, then each history."""
+    histories = map(store.history, archive.manifest["repositories"]) if store else []
+    return _write(output, wrap(chain([read_chunks(path)], histories)))
+
+
+def write_bundle(archive: Archive, store: Store, repository: Repository, output: str) -> Json:
+    state = state_of(archive.manifest, repository)
+    head, branch = state["head"], state["branch"]
+    with unpacked(archive, state, store) as git:
+        base = [f"^{repository['base']}"] if repository["base"] else []
+        if repository["base"] and not git.commit(repository["base"]):
+            raise WireError("refused", "the session's base commit is no longer in its repository")
+        count = int(git.text("rev-list", "--count", head, *base, "--")) if head else 0
+        if head is None or count == 0:
+            raise WireError("refused", "the session has no commits beyond its base to bundle")
+        names = ["HEAD", *([f"refs/heads/{branch}"] if branch else [])]
+        git.set_refs(dict.fromkeys(names, head))
+        size = _write(output, git.stream("bundle", "create", "--quiet", "-", *names, *base))
+    return {"repository": repository["id"], "head": head, "commits": count, "size": size}
+
+
+def _write(output: str, content: Iterable[bytes]) -> int:
+    with scratch(output) as directory:
+        Tree(directory).write("output", content, 0o600)
+        os.replace(os.path.join(directory, "output"), output)
+    return os.path.getsize(output)

@@ -1,0 +1,87 @@
+"""Merging trees for a user's repository while leaving no trace in it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from mjolnir.worker.checkout import index
+from mjolnir.worker.checkout.git import Git, GitError
+from mjolnir.worker.checkout.paths import named
+from mjolnir.worker.checkout.scratch import remove_tree
+from mjolnir.worker.checkout.store import borrow
+from mjolnir.worker.wire import WireError
+
+
+def conflict(paths: Iterable[str], rival: str) -> WireError:
+    return WireError(
+        "refused",
+        f"the session's work conflicts with {rival} in {named(paths)}; nothing was changed",
+    )
+
+
+class Bench:
+    """A throwaway repository that reads the user's objects too, and takes every new one."""
+
+    def __init__(self, git: Git, user: Git) -> None:
+        borrow(git, user.file("objects"))
+        self.git = git
+        # With the user's configuration, which knows their name and their filters.
+        self.as_user = user.using(GIT_OBJECT_DIRECTORY=os.path.join(git.path, "objects"))
+
+    def empty_directory(self, name: str) -> str:
+        path = os.path.join(self.git.path, name)
+        remove_tree(path)
+        os.mkdir(path)
+        return path
+
+    def with_index(self, git: Git, tree: str) -> Git:
+        staging = git.using(GIT_INDEX_FILE=os.path.join(self.empty_directory("staging"), "index"))
+        staging.run("read-tree", tree)
+        return staging
+
+    def with_user_index(self, name: str) -> Git:
+        return index.with_index_copy(
+            self.as_user, os.path.join(self.empty_directory(name), "index")
+        )
+
+    def changed_paths(self, old: str, new: str, *options: str) -> list[str]:
+        return self.git.records("diff-tree", "-r", "-z", "--name-only", *options, old, new, "--")
+
+    def merge(self, base: str, ours: str, theirs: str, rival: str) -> str:
+        """The tree of a three-way merge. Each side is a tree or a commit."""
+        base, ours, theirs = self.git.lines(
+            "rev-parse", *(f"{side}^{{tree}}" for side in (base, ours, theirs))
+        )
+        if base in (ours, theirs) or ours == theirs:
+            return theirs if base == ours else ours
+        # Git takes a missing file for an unchanged one, so nothing has to be checked out.
+        git = self.with_index(self.git.in_work_tree(self.empty_directory("merge")), ours)
+        ended = git.attempt("merge-recursive", base, "--", ours, theirs)
+        if ended.returncode == 0:
+            return git.text("write-tree")
+        if ended.returncode != 1:
+            raise GitError("merge-recursive", ended.returncode, ended.stderr)
+        raise conflict(unmerged_paths(git) or self.changed_paths(base, theirs), rival)
+
+    def replay(self, commit: str, onto: str | None) -> str | None:
+        """The commit that `git cherry-pick --ff` would end on."""
+        header, _, message = self.git.run("cat-file", "commit", commit).partition(b"\n\n")
+        found = re.search(r"^parent (\w+)$", os.fsdecode(header), re.MULTILINE)
+        parent, empty = found[1] if found else None, self.git.empty_tree()
+        if parent == onto:
+            return commit
+        tree = self.merge(parent or empty, onto or empty, commit, "your commits")
+        if not self.changed_paths(onto or empty, tree):
+            return onto
+        author = re.search(r"^author (.*?) ?<(.*)> (\d+ \S+)$", os.fsdecode(header), re.MULTILINE)
+        if author is None:
+            raise WireError("failed", f"the session's commit {commit} has no author")
+        return self.as_user.using(
+            GIT_AUTHOR_NAME=author[1], GIT_AUTHOR_EMAIL=author[2], GIT_AUTHOR_DATE=f"@{author[3]}"
+        ).text("commit-tree", *(("-p", onto) if onto else ()), tree, feed=message)
+
+
+def unmerged_paths(git: Git) -> list[str]:
+    return [record.partition("\t")[2] for record in git.records("ls-files", "--unmerged", "-z")]

@@ -1,0 +1,161 @@
+"""Rebuilding a checkout from an archive, which is not trusted, and the history below it."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Sequence
+
+from mjolnir.worker.checkout import index, operations
+from mjolnir.worker.checkout import source as sources
+from mjolnir.worker.checkout.archive import Archive
+from mjolnir.worker.checkout.git import Git, joined, without_credentials
+from mjolnir.worker.checkout.layout import (
+    Checkout,
+    Prepared,
+    Repository,
+    below,
+    managed_checkout,
+    repository_of,
+)
+from mjolnir.worker.checkout.manifest import RepositoryState, Stash
+from mjolnir.worker.checkout.paths import Tree, append
+from mjolnir.worker.checkout.records import make_once, new_root, write_basis
+from mjolnir.worker.checkout.scratch import remove_tree
+from mjolnir.worker.checkout.store import check_connected
+from mjolnir.worker.checkout.uncommitted import copy_ignored
+from mjolnir.worker.checkout.verify import from_index, needed_objects, state_of
+from mjolnir.worker.wire import WireError
+
+# Gives the pack of a repository's history. It is asked for each repository in turn.
+History = Callable[[RepositoryState], Iterable[bytes]]
+
+_NO_CONVERSION = "* -filter -ident -working-tree-encoding"
+
+
+def restore(
+    archive: Archive, history: History, checkout: Checkout, root: str, copy: Sequence[str]
+) -> Prepared:
+    root, manifest, primary = new_root(root), archive.manifest, repository_of(checkout)
+    for repository in checkout["repositories"]:
+        state_of(manifest, repository)
+    settings = _settings(checkout["repositories"])
+
+    def build(staged: str) -> Prepared:
+        tree = Tree(staged)
+        notices = [f"The checkpoint left out {what}." for what in manifest["omitted"]]
+        for state in manifest["repositories"]:
+            directory = tree.directory(state["path"])
+            if os.listdir(directory):
+                raise WireError("failed", f"the checkpoint holds {state['path']!a} twice")
+            git = Git.create(directory, state["object_format"])
+            sources.configure(git, settings.get(state["path"], []))
+            _restore_history(git, archive, state, history(state))
+            _restore_refs(git, state)
+            _restore_files(git, archive, state)
+            _restore_git_files(git, archive, state, notices)
+        for file in manifest["files"]:
+            archive.extract(file, tree)
+        tree.directory(below(primary["destination"], checkout["subdirectory"]))
+        if copy:
+            clone = Git.at(below(staged, primary["destination"]))
+            copy_ignored(primary["source"], clone, copy, notices)
+        restored = managed_checkout(root, checkout["repositories"], checkout["subdirectory"])
+        return Prepared(checkout=restored, notices=notices)
+
+    return make_once(root, primary["destination"], manifest, build)[0]
+
+
+def _settings(repositories: list[Repository]) -> dict[str, list[Sequence[str]]]:
+    """Each repository's configuration, by its path. All of it comes from the daemon's record."""
+    settings: dict[str, list[Sequence[str]]] = {}
+    for repository in repositories:
+        path, origin = repository["destination"], repository["origin"]
+        config = [*repository["config"], *([[sources.ORIGIN, origin]] if origin else [])]
+        settings[path] = _with_credentials(config, repository["source"])
+        for name, url in repository["submodules"].items():
+            settings[below(path, name)] = [(sources.ORIGIN, url)]
+        if repository["submodules"]:
+            settings[path].append(("submodule.active", "."))
+    return settings
+
+
+def _with_credentials(config: list[list[str]], source: str) -> list[Sequence[str]]:
+    """The record holds no credentials, but a source that is still here may."""
+    try:
+        local = sources.local_repository(source)
+        current = sources.settings(local) if local else []
+    except WireError:
+        current = []
+    private = {(key, without_credentials(value)): value for key, value in current}
+    return [(key, private.get((key, value), value)) for key, value in config]
+
+
+def _restore_history(
+    git: Git, archive: Archive, state: RepositoryState, history: Iterable[bytes]
+) -> None:
+    if state["shallow"]:
+        append(git.file("shallow"), joined(state["shallow"], "\n"))
+    git.add_pack(history)
+    if state["pack"]:
+        git.add_pack(archive.read(state["pack"]))
+    check_connected(git, needed_objects(state))
+    write_basis(git, state["basis"])
+
+
+def _restore_refs(git: Git, state: RepositoryState) -> None:
+    git.set_refs(state["refs"])
+    if head := (f"refs/heads/{state['branch']}" if state["branch"] else state["head"]):
+        git.set_refs({"HEAD": head})
+    if state["stashes"]:
+        _restore_stashes(git.file("logs/refs/stash"), state["stashes"])
+    for branch, (remote, merge) in state["upstreams"].items():
+        section = f"branch.{branch}"
+        sources.configure(git, [(f"{section}.remote", remote), (f"{section}.merge", merge)])
+
+
+def _restore_stashes(log: str, stashes: list[Stash]) -> None:
+    commits = [stash["commit"] for stash in stashes]
+    earlier = ["0" * len(commits[0]), *commits]
+    lines = (f"{old} {stash['commit']} {stash['log']}" for old, stash in zip(earlier, stashes))
+    remove_tree(log)
+    append(log, joined(lines, "\n"))
+
+
+def _restore_files(git: Git, archive: Archive, state: RepositoryState) -> None:
+    paths = {entry.path for entry in from_index(git, state)}
+    if state["head"]:
+        git.run("read-tree", state["head"])
+    index.change_entries(git, state["index"])
+    crlf = paths.intersection(state["crlf"])
+    _check_out(git, paths - crlf, f"{_NO_CONVERSION} -text", "--index")
+    # Without `--index`, so that Git judges these by their content, under this machine's settings.
+    _check_out(git, crlf, f"{_NO_CONVERSION} text eol=crlf")
+    index.set_flags(git, state["index"])
+    tree = Tree(git.path)
+    for path, mode in state["modes"].items():
+        status = tree.status(path)
+        if status and stat.S_ISREG(status.st_mode):
+            os.chmod(os.path.join(git.path, path), mode)
+    for file in state["files"]:
+        archive.extract(file, tree)
+
+
+def _check_out(git: Git, paths: set[str], attributes: str, *options: str) -> None:
+    """Write blobs under attributes that outrank the checkpoint's, so that no filter runs."""
+    if paths:
+        overrides = git.file("info/attributes")
+        append(overrides, f"\n{attributes}\n".encode())
+        git.run("checkout-index", *options, "-z", "--stdin", feed=joined(sorted(paths)))
+        os.unlink(overrides)
+
+
+def _restore_git_files(
+    git: Git, archive: Archive, state: RepositoryState, notices: list[str]
+) -> None:
+    tree = Tree(os.path.join(git.path, ".git"))
+    for file in state["git_files"]:
+        assert not isinstance(file["content"], str)
+        content = operations.disarmed(file["path"], archive.read(file["content"]), notices)
+        remove_tree(tree.place(file["path"]))
+        tree.write(file["path"], content)

@@ -1,0 +1,25 @@
+"""On the daemon's machine: bring a session's work into the user's own checkout.
+
+Request: {archive: a path, store, checkout, directory: the user's, mode, repository?: an id}
+    mode "changes"    all of the work becomes unstaged changes
+    mode "commits"    its commits go onto the current branch, and the rest becomes unstaged changes
+Result: {head, commits: how many were added, files: [those that changed], notices: [sentence]}
+Errors: `refused` for a conflict, naming the files. Nothing has then changed.
+"""
+
+from mjolnir.worker.checkout.apply import apply
+from mjolnir.worker.checkout.archive import open_archive
+from mjolnir.worker.checkout.layout import repository_of
+from mjolnir.worker.checkout.store import Store
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json, WireError
+
+
+def run(job: Job) -> Json:
+    request = job.request
+    if request["mode"] not in ("commits", "changes"):
+        raise WireError("invalid", "the mode must be `commits` or `changes`")
+    repository = repository_of(request["checkout"], request.get("repository"))
+    store, as_commits = Store(request["store"]), request["mode"] == "commits"
+    with open_archive(request["archive"], job.progress) as archive:
+        return apply(archive, store, repository, request["directory"], as_commits)

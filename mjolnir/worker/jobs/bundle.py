@@ -1,0 +1,20 @@
+"""On the daemon's machine: write a Git bundle of the commits from the session's base to its HEAD.
+
+Request: {archive: a path, store, checkout, output: a path, repository?: an id, else the primary}
+Result: {repository: its id, head, commits: how many, size}
+Errors: `refused` if there are no such commits.
+"""
+
+from mjolnir.worker.checkout.archive import open_archive
+from mjolnir.worker.checkout.export import write_bundle
+from mjolnir.worker.checkout.layout import repository_of
+from mjolnir.worker.checkout.store import Store
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    request = job.request
+    repository = repository_of(request["checkout"], request.get("repository"))
+    with open_archive(request["archive"], job.progress) as archive:
+        return write_bundle(archive, Store(request["store"]), repository, request["output"])

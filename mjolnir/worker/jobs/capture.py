@@ -1,0 +1,20 @@
+"""On the target: write a checkpoint's archive. The checkout is not changed.
+
+Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]}}
+Data out: the archive.
+Result: {sha256, size, omitted: [what an in-place checkpoint left out]}
+Errors: `refused`, naming what a managed checkout holds that cannot be carried.
+
+A whole checkpoint is these jobs, of which the first and third run on the target:
+    capture > ARCHIVE; store_lacks; if it wants anything, store_send > FILE and store_add; verify
+"""
+
+from mjolnir.worker.checkout.capture import capture
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    request = job.request
+    session, native = request.get("session"), request.get("native")
+    return capture(request["checkout"], session, native, job.write, job.progress)

@@ -1,0 +1,14 @@
+"""Say whether a checkout holds work that is not known to be on a remote. It uses no network.
+
+Request: {checkout}
+Result: {unpublished: bool, summary: a sentence, or null}. In place, nothing is unpublished.
+"""
+
+from mjolnir.worker.checkout.publication import unpublished_work
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    summary = unpublished_work(job.request["checkout"])
+    return {"unpublished": summary is not None, "summary": summary}

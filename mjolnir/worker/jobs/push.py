@@ -1,0 +1,14 @@
+"""Push HEAD as a branch, to `remote.pushDefault` or else `origin`. It never forces.
+
+Request: {checkout, branch, repository?: an id, else the primary one}
+Result: {branch, remote}
+Errors: `refused` for a bad name, no remote or no commit; `failed` with Git's words otherwise.
+"""
+
+from mjolnir.worker.checkout.publication import push
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    return push(job.request["checkout"], job.request["branch"], job.request.get("repository"))

@@ -1,0 +1,15 @@
+"""On the daemon's machine: find the history that an archive needs and the project store lacks.
+
+Request: {archive: a path, store: the project's directory, made if need be}
+Result: {wants: [...]}, for `store_send` and `store_add`. Usually it is empty.
+"""
+
+from mjolnir.worker.checkout.archive import open_archive
+from mjolnir.worker.checkout.store import Store
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    with open_archive(job.request["archive"], job.progress) as archive:
+        return {"wants": Store(job.request["store"]).lacks(archive.manifest)}
