@@ -1,12 +1,15 @@
 """Reading the configuration, and finding agents, on this machine."""
 
+import json
 import os
 import shutil
 import sys
 from collections.abc import Mapping
 
+from attrs import evolve
+
 from mjolnir.config.environment import Sources
-from mjolnir.config.parsing import parse_config, parse_secrets
+from mjolnir.config.parsing import parse_config, parse_secrets, parse_toml
 from mjolnir.config.problems import ConfigError
 from mjolnir.config.profiles import Profile, usual_home
 from mjolnir.config.root import Config
@@ -21,7 +24,11 @@ def load_config(locations: Locations, environ: Mapping[str, str]) -> Config:
     secrets = parse_secrets(_read(locations.secrets_file), locations)
     sources = Sources(dict(environ), secrets, locations.secrets_file)
     detected = detect_profiles(locations, environ)
-    return parse_config(_read(locations.config_file), locations, sources, detected, sys.platform)
+    config = parse_config(_read(locations.config_file), locations, sources, detected, sys.platform)
+    for profile in config.profiles.values():
+        if profile.enabled and "codex_profile" in profile.harness_options:
+            config = _with_codex_profile(config, profile)
+    return config
 
 
 def detect_profiles(locations: Locations, environ: Mapping[str, str]) -> dict[str, Profile]:
@@ -34,6 +41,22 @@ def detect_profiles(locations: Locations, environ: Mapping[str, str]) -> dict[st
         if home is not None and (on_path or os.path.isdir(home)):
             profiles[kind] = Profile(kind, kind, home)
     return profiles
+
+
+def _with_codex_profile(config: Config, profile: Profile) -> Config:
+    """Codex's adapter has no `--profile`, but takes that file's settings in a variable."""
+    path = f"{profile.home}/{profile.harness_options['codex_profile']}.config.toml"
+    warnings = config.warnings
+    try:
+        if not os.path.exists(path):
+            raise ConfigError(f"{path}: does not exist")
+        settings = json.dumps(parse_toml(_read(path), path), default=str)
+        profile = evolve(profile, environment={"CODEX_CONFIG": settings, **profile.environment})
+    except ConfigError as error:
+        # Without the file, it could run another model on another account.
+        warnings += (f"{error}, so the profile {profile.id!r} is disabled",)
+        profile = evolve(profile, enabled=False)
+    return evolve(config, profiles={**config.profiles, profile.id: profile}, warnings=warnings)
 
 
 def _read(path: str) -> str:

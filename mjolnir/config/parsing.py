@@ -1,6 +1,5 @@
 """From the text of the files to a `Config`. Nothing here touches the disk."""
 
-import re
 import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -54,7 +53,7 @@ _WITHOUT_EFFECT = (*_UNREAD, "review", "subagents", "github", "sessionwiki", "no
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:
     reader = Reader(locations.secrets_file, locations.home)
-    secrets = _toml(text, locations.secrets_file)
+    secrets = parse_toml(text, locations.secrets_file)
     for name, value in secrets.items():
         reader.read(str, value, (name,))
     reader.raise_errors()
@@ -71,7 +70,7 @@ def parse_config(
     """`detected` stands in for the profiles of a file that has none."""
     reader = Reader(locations.config_file, locations.home)
     known = ("version", *_SECTIONS, *_COLLECTIONS, *_UNREAD)
-    document = reader.known_keys(_toml(text, locations.config_file), known, ())
+    document = reader.known_keys(parse_toml(text, locations.config_file), known, ())
     for name in _WITHOUT_EFFECT:
         if name in document:
             reader.unused((name,))
@@ -101,14 +100,14 @@ def parse_config(
     )
 
 
-def _toml(text: str, file: str) -> Table:
+def parse_toml(text: str, file: str) -> Table:
     try:
         return tomllib.loads(text)
     except RecursionError:
         raise ConfigError(f"{file}: arrays or tables are nested too deeply") from None
     except ValueError as error:
         last_line = text.rstrip().count("\n") + 1
-        reason = re.sub(r"end of document", f"line {last_line}, where the file ends", str(error))
+        reason = str(error).replace("end of document", f"line {last_line}, where the file ends")
         raise ConfigError(f"{file}: not valid TOML: {reason}") from None
 
 

@@ -51,7 +51,7 @@ def spell(key: Key) -> str:
 def suggestion(given: str, known: Iterable[str]) -> str:
     """The nearest known name, or all of them if none is near."""
     names = sorted(known)
-    if nearest := difflib.get_close_matches(given.lower()[:100], names, n=1):
+    if nearest := difflib.get_close_matches(given.lower()[:100], names, n=1, cutoff=0.5):
         return f"did you mean {nearest[0]!r}?"
     return f"choose from {', '.join(names)}"
 

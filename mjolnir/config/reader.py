@@ -1,6 +1,6 @@
 """Turning TOML tables into classes strictly, with every problem noted under its key."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
@@ -53,12 +53,15 @@ class Reader(Problems):
 
     def _note(self, error: Exception, key: Key) -> None:
         match error:
-            case ClassValidationError() | IterableValidationError():
-                placed, unplaced = error.group_exceptions()
-                for cause, place in placed:
-                    self._note(cause, (*key, getattr(place, "name", None) or place.index))
-                for cause in unplaced:
+            case ClassValidationError():
+                of_fields, of_table = error.group_exceptions()
+                for cause in of_table:
                     self._note(cause, key)
+                for cause, field in of_fields:
+                    self._note(cause, (*key, field.name))
+            case IterableValidationError():
+                for cause, item in error.group_exceptions()[0]:
+                    self._note(cause, (*key, item.index))
             case ForbiddenExtraKeysError():
                 for name in sorted(error.extra_fields):
                     self.error((*key, name), _unknown(name, attrs.fields_dict(error.cl)))
@@ -86,6 +89,10 @@ def _unknown(name: str, known: Collection[str]) -> str:
     return f"is not a known key; {suggestion(name, known)}"
 
 
+def _made_from(origin: object) -> Callable[[Any], bool]:
+    return lambda cls: get_origin(cls) is origin
+
+
 def _strict_converter(home: str) -> Converter:
     """Left alone, cattrs reads "false" as true, and a string as an array of its letters."""
     converter = Converter()
@@ -108,16 +115,16 @@ def _strict_converter(home: str) -> Converter:
         ),
     )
     for_each(
-        lambda cls: get_origin(cls) is Mapping,
+        _made_from(Mapping),
         lambda cls: only_from(dict, mapping_structure_factory(cls, converter)),
     )
     for_each(
-        lambda cls: get_origin(cls) is tuple,
+        _made_from(tuple),
         lambda cls: only_from(list, homogenous_tuple_structure_factory(cls, converter)),
     )
-    for_each(lambda cls: get_origin(cls) is Annotated, with_rule)
+    for_each(_made_from(Annotated), with_rule)
     for_each(
-        lambda cls: get_origin(cls) is Literal,
+        _made_from(Literal),
         lambda cls: lambda value, _: choice(value, get_args(cls)),
     )
     for scalar in (str, bool, int):

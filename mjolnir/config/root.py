@@ -39,7 +39,7 @@ class Config:
     @cached_property
     def revision(self) -> int:
         """A fingerprint that JavaScript can hold. No variable's value goes into it."""
-        public = asdict(self, filter=lambda key, _: key.eq, value_serializer=_without_values)
+        public = asdict(self, filter=lambda key, _: bool(key.eq), value_serializer=_without_values)
         digest = hashlib.sha256(json.dumps(public, sort_keys=True).encode()).digest()
         return int.from_bytes(digest[:8]) % 2**53
 

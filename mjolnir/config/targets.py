@@ -40,7 +40,7 @@ class BuildCache:
 @frozen
 class Machine:
     id: str
-    kind: Literal["local", "ssh", "aws-ec2"]
+    kind: Literal["local", "ssh"]
     host: Word | None = None
     user: Word | None = None
     identity_file: LocalPath | None = None

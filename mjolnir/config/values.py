@@ -26,7 +26,7 @@ def expect(kind: type[T], value: object) -> T:
     if not isinstance(value, kind) or type(value) is not kind:
         given = _TYPE_NAMES.get(type(value), "a date or time")
         raise ValueError(f"must be {_TYPE_NAMES[kind]}, not {given}")
-    if isinstance(value, str) and "\0" in value:
+    if kind is str and "\0" in str(value):
         raise ValueError("cannot hold a NUL character")
     return value
 

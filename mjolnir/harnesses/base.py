@@ -175,10 +175,11 @@ class Harness:
         return {"scope": scope, **counts}
 
     def _files_directory(self, home: str) -> str:
+        """An agent that insists on its home's name gets one inside a home of any other name."""
         home = os.path.normpath(home)
-        if self.home_name in (None, os.path.basename(home)):
+        if self.home_name is None or self.home_name == os.path.basename(home):
             return home
-        return os.path.join(home, self.home_name or "")
+        return os.path.join(home, self.home_name)
 
 
 def error_message(error: object) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
 from mjolnir.harnesses.loose_json import text_at, value_at
 
+_NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
+
 
 class Codex(Harness):
     kind = "codex"
@@ -34,7 +36,7 @@ class Codex(Harness):
     def is_notice(self, chunk: Json) -> bool:
         # Errors lack an id too, but stay in the message, where `failure` reads them.
         text = text_at(chunk, "content", "text") or ""
-        return value_at(chunk, "messageId") is None and text.startswith("Warning: ")
+        return value_at(chunk, "messageId") is None and text.startswith(_NOTICES)
 
     def failure(self, report: TurnReport) -> ProviderFailure | None:
         failure = super().failure(report)

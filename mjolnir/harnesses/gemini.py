@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
-from mjolnir.harnesses.loose_json import text_at
+from mjolnir.harnesses.loose_json import count_at, text_at
+
+_TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
 class Gemini(Harness):
@@ -21,6 +23,12 @@ class Gemini(Harness):
     login_file_name = "oauth_creds.json"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     usage_scope = "turn"
+
+    def settings(
+        self, unconstrained: bool, options: Json, environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        """A new checkout is a folder it has never seen, where it refuses both of our modes."""
+        return {} if _TRUST_VARIABLE in environ else {_TRUST_VARIABLE: "true"}
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         return ("yolo", "autoEdit") if unconstrained else ("autoEdit", "default")
@@ -39,3 +47,12 @@ class Gemini(Harness):
             return failure
         message = text_at(response, "error", "message") or failure.message
         return failure._replace(message=message, code=text_at(response, "error", "status"))
+
+    def usage(self, report: TurnReport) -> Json | None:
+        """Gemini leaves reasoning out of its output, and out of its total too."""
+        usage = super().usage(report)
+        if usage is not None:
+            given = count_at(report.result, "usage", "outputTokens") or 0
+            usage["output_tokens"] = given + usage.get("thought_tokens", 0)
+            usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]
+        return usage
