@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from mjolnir.targets.archive import build_archive
 from tests.support.daemon import Daemon
+from tests.support.memory import Memory
 from tests.support.repositories import make_repository
 from tests.support.sessions import quirky_profiles, start_session
 
@@ -42,3 +43,10 @@ def shared(tmp_path_factory):
 def session(shared, project):
     """An idle session of the scripted agent."""
     return start_session(shared, project)
+
+
+@pytest.fixture
+def memory(tmp_path):
+    memory = Memory(tmp_path / "store.sqlite3")
+    yield memory
+    memory.database.close()

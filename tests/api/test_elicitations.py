@@ -52,4 +52,4 @@ def test_what_an_agent_says_and_asks_after_its_turn_is_kept_and_answered(session
     (tmp_path / "go").touch()
     [request] = wait_until(lambda: session.get("/elicitations"))
     assert respond(session, request, action="accept", content={"choice": "allow"}) == 202
-    session.until_said("laterallow")
+    session.until_said("later allow")

@@ -1,0 +1,67 @@
+import pytest
+from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.task import Clock
+from twisted.logger import capturedLogs
+
+from mjolnir.concurrency import Signal, Tasks, uninterrupted, within
+from tests.support.memory import result_of
+
+
+def test_a_signal_wakes_in_order_and_skips_a_waiter_that_was_cancelled_meanwhile():
+    signal, woken = Signal(), []
+    first, second, third = (signal.wait() for _ in range(3))
+    first.addCallback(lambda _: (woken.append("first"), second.cancel()))
+    second.addErrback(lambda _: woken.append("cancelled"))
+    third.addCallback(lambda _: woken.append("third"))
+    signal.notify()
+    signal.notify()
+    assert woken == ["first", "cancelled", "third"]
+
+
+def test_uninterrupted_work_finishes_before_its_caller_hears_of_the_cancellation():
+    work, steps = Deferred(), []
+    work.addCallback(steps.append)
+
+    async def caller():
+        await uninterrupted(work)
+        steps.append("went on")
+
+    calling = Deferred.fromCoroutine(caller())
+    calling.cancel()
+    assert steps == []
+    work.callback("published")
+    with pytest.raises(CancelledError):
+        result_of(calling)
+    assert steps == ["published"]
+
+
+def test_a_deadline_is_told_apart_from_a_cancellation_and_leaves_no_timer():
+    clock = Clock()
+    late, dropped = (within(5, clock, Signal().until(bool)) for _ in range(2))
+    dropped.cancel()
+    clock.advance(5)
+    with pytest.raises(TimeoutError):
+        result_of(late)
+    with pytest.raises(CancelledError):
+        result_of(dropped)
+    assert clock.getDelayedCalls() == []
+
+
+def test_tasks_log_a_failure_and_stop_what_is_left():
+    tasks, cleaned = Tasks(), []
+
+    async def failing():
+        raise ValueError
+
+    async def endless():
+        try:
+            await Deferred()
+        finally:
+            cleaned.append(True)
+
+    with capturedLogs() as logged:
+        tasks.start("failing", failing())
+        tasks.start("endless", endless())
+        result_of(tasks.stop())
+    assert [event["name"] for event in logged] == ["failing"]
+    assert cleaned == [True]
