@@ -6,13 +6,11 @@ import asyncio
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from mjolnir.worker.libc import adopt_orphans
 from mjolnir.worker.processes import Family
-
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Children:
@@ -22,7 +20,7 @@ class Children:
         self._watched: dict[int, tuple[subprocess.Popen[bytes], Callable[[], None]]] = {}
         self._loop = asyncio.get_running_loop()
         self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
-        _adopt_orphans()
+        adopt_orphans()
 
     def spawn(
         self,
@@ -63,13 +61,3 @@ class Children:
                     process, on_exit = self._watched.pop(pid)
                     process.returncode = os.waitstatus_to_exitcode(status)
                     on_exit()
-
-
-def _adopt_orphans() -> None:
-    """Stay the ancestor of a descendant that daemonises and clears its environment."""
-    if sys.platform == "linux":
-        # Some builds of Python have no ctypes. The mark alone finds nearly everything.
-        with suppress(ImportError, OSError):
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

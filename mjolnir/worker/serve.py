@@ -7,7 +7,7 @@ import os
 import sys
 from contextlib import suppress
 
-from mjolnir.worker import files
+from mjolnir.worker import files, libc
 from mjolnir.worker.wire import Json, WireError, encode
 
 
@@ -19,6 +19,7 @@ def main() -> None:
     from mjolnir.worker.worker import run
 
     os.umask(0o077)
+    libc.return_large_blocks()
     handover = json.loads(sys.stdin.buffer.read())
     try:
         files.write_pid(handover["lock"])

@@ -43,7 +43,7 @@ class SessionState:
     commands: Mapping[str, OpenCommand] = field(default_factory=dict)
     turn: RunningTurn | None = None
     elicitations: Mapping[str, Json] = field(default_factory=dict)
-    options: Sequence[Json] = ()
+    options: Sequence[Json] = field(default_factory=list)
 
     @property
     def queue(self) -> list[str]:

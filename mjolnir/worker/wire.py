@@ -17,6 +17,9 @@ journal record past the cursor, in order, and only once it is on disk.
     submit    Command                                -> {ordinal}, once the command is on disk
     respond   {elicitation_id, action, content?}     -> {}; the content is never journaled
     trim      {through}                              -> {}; forgets records up to that ordinal
+
+`versions` is the oldest and the newest that the daemon speaks. The last three methods need a
+`hello` first, and the records that they cause may arrive before their response.
 """
 
 from __future__ import annotations

@@ -1,0 +1,26 @@
+"""Two settings that only Linux's C library offers. A worker does without them elsewhere."""
+
+import sys
+from contextlib import suppress
+
+_PR_SET_CHILD_SUBREAPER = 36
+_M_MMAP_THRESHOLD = -3
+
+
+def adopt_orphans() -> None:
+    """Stay the ancestor of a descendant that daemonises and clears its environment."""
+    _call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def return_large_blocks() -> None:
+    """Left to itself, glibc keeps the memory that one huge line took."""
+    _call("mallopt", _M_MMAP_THRESHOLD, 2**20)
+
+
+def _call(name: str, *arguments: int) -> None:
+    if sys.platform == "linux":
+        # Some builds of Python have no ctypes, and musl has no mallopt.
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            getattr(ctypes.CDLL(None), name)(*arguments)
