@@ -11,8 +11,9 @@ _PLACEHOLDERS = {"boolean": True, "integer": 0, "number": 0}
 
 
 def wording(request: Json) -> str:
-    """Nothing is left out: the user may be about to approve a command."""
-    parts = [request.get("title"), request["message"], request.get("description")]
+    """Nothing is hidden: the user may be about to approve a command."""
+    title = None if "tool_permission" in request else request.get("title")
+    parts = [title, request["message"], request.get("description")]
     return visible("\n".join(dict.fromkeys(filter(None, parts))))
 
 

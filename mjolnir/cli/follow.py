@@ -52,6 +52,9 @@ class Follower:
 
     def _watch(self, after_seq: int) -> Json:
         """The session, once its work is over or it has a question that cannot be put here."""
+        # The stream tells of the session only after the items that need its directory.
+        found = self._daemon.call("GET", route("sessions", self._session))
+        self._screen.show_session(json.loads(found))
         for event, data in self._daemon.live(self._session, after_seq):
             if event == "item":
                 self._screen.show_item(data)

@@ -28,6 +28,7 @@ class Screen:
         self._running_tools: dict[str, str] = {}
         self._ended_tools: set[str] = set()
         self._turn_failure: str | None = None
+        self._prompt: str | None = None
 
     def show_session(self, session: Json) -> None:
         self._directory = session.get("directory")
@@ -47,7 +48,8 @@ class Screen:
         elif role == "tool":
             self._show_tool(item)
         elif role == "user":
-            self._paragraph(item["stable_id"], f"> {one_line(text, _WIDTH)}", bold=True)
+            self._prompt = one_line(text, _WIDTH)
+            self._paragraph(item["stable_id"], f"> {self._prompt}", bold=True)
         elif "outcome" in item["body"]:
             # Held back, since the last turn's failure is part of the closing words.
             self._turn_failure = text
@@ -74,6 +76,8 @@ class Screen:
             return
         self._running_tools.pop(key, None)
         self._ended_tools.add(key)
+        if title == self._prompt:
+            return  # The shell's one tool call is the prompt itself.
         mark, colour = _TOOL_MARKS[status]
         self._begin("tools")
         say(f"  {mark} ", nl=False, fg=colour)

@@ -25,7 +25,6 @@ _CONVERSATION = tuple(role for role in ROLES if role not in ("tool", "terminal")
     multiple=True,
     help="Repeat for several. The default is all but tool and terminal.",
 )
-@click.option("--finished-only", is_flag=True, help="Only agent messages that are complete.")
 @json_option
 @pass_app
 def transcript(
@@ -34,7 +33,6 @@ def transcript(
     after_seq: int | None,
     limit: int | None,
     roles: tuple[str, ...],
-    finished_only: bool,
     as_json: bool,
 ) -> None:
     """Print a session's conversation.
@@ -42,11 +40,7 @@ def transcript(
     With --json or --limit this prints one page. Otherwise it prints everything.
     """
     session = app.session_id(session)
-    query = {
-        "limit": limit,
-        "role": roles or (None if finished_only else _CONVERSATION),
-        "finished_only": finished_only or None,
-    }
+    query = {"limit": limit, "role": roles or _CONVERSATION}
     items: dict[str, Json] = {}
     while True:
         path = route("sessions", session, "transcript", after_seq=after_seq, **query)

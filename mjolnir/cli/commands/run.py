@@ -103,7 +103,7 @@ def _first_agent(app: App, profiles: list[Json], default: str | None) -> str:
 def _newest(app: App) -> str:
     if not (sessions := app.sessions()):
         raise Failure(f'there are no sessions; start one with: {app.command_line("run")} "TASK"')
-    return str(max(sessions, key=lambda each: (is_busy(each), each["created_at"]))["id"])
+    return str(max(reversed(sessions), key=is_busy)["id"])  # The list has the oldest first.
 
 
 def _end_of_last_turn(session: Json) -> int:

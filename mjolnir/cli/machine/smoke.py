@@ -1,8 +1,8 @@
 """Proving a target by running a real session on it."""
 
 import json
+import os
 import subprocess
-import tempfile
 from collections.abc import Iterator
 
 from mjolnir.cli.app import App
@@ -21,23 +21,25 @@ def smoke_test(app: App) -> Iterator[Check]:
     except ClientError as error:
         yield Check("smoke", "fixable", str(error))
         return
-    with tempfile.TemporaryDirectory(prefix="mj-smoke-") as project:
-        _make_repository(project)
-        request = {
-            "workspace_id": workspace_id,
-            "profile_id": "shell",
-            "project_directory": project,
-            "title": "mj doctor --smoke",
-            "prompt": "git rev-parse HEAD",
-        }
-        for target in targets:
-            if target["availability"] == "ready":
-                problem = _problem(app, request | {"target_id": target["id"]})
-                detail = problem or "a shell session ran"
-                yield Check(f"smoke {target['id']}", "fixable" if problem else "ready", detail)
+    # Always the same one, since the daemon lists each project that it has seen as a bundle.
+    project = os.path.join(app.locations.data_dir, "smoke-test")
+    _make_repository(project)
+    request = {
+        "workspace_id": workspace_id,
+        "profile_id": "shell",
+        "project_directory": project,
+        "title": "mj doctor --smoke",
+        "prompt": "git rev-parse HEAD",
+    }
+    for target in targets:
+        if target["availability"] == "ready":
+            problem = _problem(app, request | {"target_id": target["id"]})
+            detail = problem or "a shell session ran"
+            yield Check(f"smoke {target['id']}", "fixable" if problem else "ready", detail)
 
 
 def _make_repository(directory: str) -> None:
+    os.makedirs(directory, exist_ok=True)
     settings = ("user.name=mj", "user.email=mj@localhost", "commit.gpgSign=false")
     git = ["git", "-C", directory, *(word for each in settings for word in ("-c", each))]
     for command in (["init"], ["commit", "--allow-empty", "--no-verify", "--message=Start"]):
