@@ -88,6 +88,7 @@ class Harness:
     login_file_name: str | None = None
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
+    reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
     error_code_key: str = "code"  # Where an error's `data` names its kind.
 
     def invocation(

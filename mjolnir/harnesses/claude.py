@@ -23,6 +23,7 @@ class Claude(Harness):
     login_file_name = ".credentials.json"
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", SETUP_TOKEN_VARIABLE)
     usage_scope = "turn"
+    reports_tasks = True
     error_code_key = "errorKind"
 
     def modes(self, unconstrained: bool) -> Sequence[str]:

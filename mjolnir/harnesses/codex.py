@@ -23,6 +23,7 @@ class Codex(Harness):
     login_file_name = "auth.json"
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     usage_scope = "turn"
+    reports_tasks = True
     error_code_key = "codexErrorInfo"
 
     def settings(

@@ -40,6 +40,8 @@ class SessionState:
     native_id: str | None = None
     # Most agents cannot load a conversation that was never prompted.
     prompted: bool = False
+    # The conversation is another session's: the agent must copy it, and never continue it.
+    borrowed: bool = False
     commands: Mapping[str, OpenCommand] = field(default_factory=dict)
     turn: RunningTurn | None = None
     elicitations: Mapping[str, Json] = field(default_factory=dict)
