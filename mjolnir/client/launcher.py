@@ -18,8 +18,8 @@ _ANSWER_SECONDS = 10
 _POLL_SECONDS = 0.02
 _LOG_TAIL_BYTES = 4096
 
-# With these, a daemon started from inside a session would be ended along with that session.
-_SESSION_VARIABLES = ("MJ_SESSION_ID", "MJ_WORKER_MARK")
+# Without its own mark, a daemon started from inside a session would be ended with that session.
+_OWN_MARK = {"MJ_WORKER_MARK": "daemon"}
 _DIRECTORY_VARIABLES = (
     "MJ_CONFIG_DIR",
     "MJ_DATA_DIR",
@@ -35,8 +35,8 @@ def daemon_environment(environ: Mapping[str, str]) -> dict[str, str]:
     return {
         name: os.path.abspath(value) if value and name in _DIRECTORY_VARIABLES else value
         for name, value in environ.items()
-        if name not in _SESSION_VARIABLES
-    }
+        if name != "MJ_SESSION_ID"
+    } | _OWN_MARK
 
 
 class Launcher:

@@ -74,6 +74,11 @@ class GitHub:
 
 
 @frozen
+class Sessions:
+    suspend_after_idle_seconds: Positive | None = None
+
+
+@frozen
 class SessionWiki:
     archive_after_days: Positive | None = None
 

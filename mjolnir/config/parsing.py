@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 from mjolnir.config.bundles import read_bundle
 from mjolnir.config.environment import Sources
-from mjolnir.config.features import GitHub, Notify, Review, SessionWiki, Subagents, Switch
+from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
 from mjolnir.config.listeners import Monitor, Phone
 from mjolnir.config.problems import ConfigError
 from mjolnir.config.profiles import Profile, read_profile
+from mjolnir.config.projects import read_project
 from mjolnir.config.reader import Reader, Table
 from mjolnir.config.root import Config, variable_key
 from mjolnir.config.targets import (
@@ -29,6 +30,7 @@ T = TypeVar("T")
 _SECTIONS: dict[str, type] = {
     "phone": Phone,
     "monitor": Monitor,
+    "sessions": Sessions,
     "jev": Switch,
     "continuation": Switch,
     "review": Review,
@@ -37,7 +39,7 @@ _SECTIONS: dict[str, type] = {
     "sessionwiki": SessionWiki,
     "notify": Notify,
 }
-_COLLECTIONS = ("profiles", "machines", "targets", "bundles")
+_COLLECTIONS = ("profiles", "machines", "targets", "bundles", "projects")
 _UNREAD = (
     "theme",
     "spinner",
@@ -84,6 +86,10 @@ def parse_config(
     bundles = _read_each(
         _entries(reader, document, "bundles"), lambda name, table: read_bundle(reader, name, table)
     )
+    projects = _read_each(
+        _entries(reader, document, "projects"),
+        lambda name, table: read_project(reader, name, table),
+    )
     reader.raise_errors()
     owners: list[Profile | Target] = [*profiles.values(), *targets.values()]
     for owner in filter(lambda owner: owner.enabled, owners):
@@ -94,6 +100,7 @@ def parse_config(
         machines=machines,
         targets=usual_targets(platform) | targets,
         bundles=bundles,
+        projects=projects,
         warnings=tuple(reader.warnings),
         sources=sources,
         **sections,

@@ -10,10 +10,11 @@ from attrs import Attribute, asdict, field, frozen
 
 from mjolnir.config.bundles import Bundle
 from mjolnir.config.environment import Sources
-from mjolnir.config.features import GitHub, Notify, Review, SessionWiki, Subagents, Switch
+from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
 from mjolnir.config.listeners import Monitor, Phone
 from mjolnir.config.problems import ConfigError, Key, spell
 from mjolnir.config.profiles import Profile, setup_token_name
+from mjolnir.config.projects import ProjectSettings
 from mjolnir.config.targets import Machine, Target
 from mjolnir.harnesses.claude import SETUP_TOKEN_VARIABLE
 
@@ -26,6 +27,8 @@ class Config:
     machines: Mapping[str, Machine]
     targets: Mapping[str, Target]
     bundles: Mapping[str, Bundle]
+    projects: Mapping[str, ProjectSettings]
+    sessions: Sessions
     jev: Switch
     continuation: Switch
     review: Review

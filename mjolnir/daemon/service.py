@@ -2,6 +2,7 @@
 
 # mypy: allow-untyped-calls
 
+import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -13,7 +14,9 @@ from mjolnir.api.control.creation import CreationResource
 from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.elicitations import ElicitationsResource
 from mjolnir.api.control.events import EventsResource
+from mjolnir.api.control.files import FilesResource
 from mjolnir.api.control.lifecycle import LifecycleResource
+from mjolnir.api.control.moves import MovesResource
 from mjolnir.api.control.options import OptionsResource
 from mjolnir.api.control.prompts import PromptsResource
 from mjolnir.api.control.sessions import SessionsResource
@@ -26,15 +29,17 @@ from mjolnir.config import Config, load_config
 from mjolnir.daemon.listeners import ControlListeners
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.locations import Locations
+from mjolnir.sessions.caretaker import Caretaker
+from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.forks import Forks
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.launcher import Launcher
-from mjolnir.sessions.lifecycle.chain import Chain
-from mjolnir.sessions.lifecycle.create import Create
-from mjolnir.sessions.lifecycle.destroy import Destroy
+from mjolnir.sessions.lifecycle.chains import all_chains
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.placements import Placements
 from mjolnir.sessions.projects import Projects
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.reading import Transcripts
@@ -42,6 +47,8 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.supervisor import Supervisor
+from mjolnir.sessions.transfers import Transfers
+from mjolnir.sessions.vault import Vault
 from mjolnir.sessions.waits import Waits
 from mjolnir.sessions.work import Work
 from mjolnir.sessions.workers import Workers
@@ -65,20 +72,24 @@ def build(
     jobs = Jobs(targets, umask)
     workers = Workers(reactor, database, configuration, targets, jobs)
     environments = Environments(database, targets, jobs, workers)
-    chains: dict[str, Chain] = {
-        "create": Create(reactor, environments, workers),
-        "destroy": Destroy(environments),
-    }
-    runner = Runner(reactor, database, chains, registry.forget_if_destroyed)
+    spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
+    checkpoints = Checkpoints(reactor, database, jobs, workers, spool, Vault(locations.data_dir))
+    chains = all_chains(reactor, database, jobs, spool, workers, environments, checkpoints)
+    runner = Runner(reactor, database, chains, registry.forget)
+    caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)
+    supervisor = Supervisor(database, feed, registry, spool, workers, runner, caretaker)
 
     workspaces = Workspaces(reactor, database)
-    projects = Projects(database, jobs)
+    projects = Projects(database, jobs, in_thread)
+    placements = Placements(targets)
     launcher = Launcher(
-        reactor, database, configuration, targets, workspaces, projects, registry, runner
+        reactor, database, configuration, placements, workspaces, projects, registry, runner
     )
     prompts = Prompts(reactor, database, workers)
     waits = Waits(reactor, database)
-    work = Work(jobs, Spool(locations.data_dir, in_thread))
+    work = Work(jobs, spool, runner)
+    transfers = Transfers(configuration, placements, workspaces, work, runner)
+    forks = Forks(reactor, database, registry, checkpoints, transfers, runner)
     subscriptions = Subscriptions(reactor, database, feed, registry)
 
     listeners = ControlListeners(reactor, locations, config.phone)
@@ -89,7 +100,9 @@ def build(
         OptionsResource(configuration, targets, projects),
         CreationResource(launcher),
         SessionsResource(registry),
-        LifecycleResource(registry, runner),
+        LifecycleResource(registry, runner, transfers, forks),
+        MovesResource(registry, runner, transfers, environments),
+        FilesResource(registry, work),
         PromptsResource(registry, prompts, waits),
         WaitsResource(registry, waits),
         ElicitationsResource(registry, prompts),
@@ -99,7 +112,7 @@ def build(
     ]
     listeners.serve(RouteTable("/api/v1", resources))
 
-    sessions = _Sessions(reactor, Supervisor(database, feed, registry, workers, runner))
+    sessions = _Sessions(reactor, supervisor)
     tree = _InOrder()
     for service in (storage, listeners, sessions):
         service.setServiceParent(tree)

@@ -31,6 +31,8 @@ class Conversation:
 
     state: SessionState = Factory(SessionState)
     turn_count: int = 0
+    # The position in the transcript before which the agent remembers nothing.
+    cleared_at: int = 0
     last_turn: Turn | None = None
     open_message: OpenMessage | None = None
     running_tools: dict[str, RunningTool] = Factory(dict)

@@ -52,10 +52,17 @@ def command_ended(
     outcome: CommandOutcome,
     reason: str | None = None,
     message: str | None = None,
+    related: list[str] | None = None,
 ) -> Event:
-    data = {"owner": owner, "command_id": command_id, "command_kind": kind, "outcome": outcome}
+    data: Json = {
+        "owner": owner,
+        "command_id": command_id,
+        "command_kind": kind,
+        "outcome": outcome,
+    }
     cause = {} if outcome == "succeeded" else {"reason": reason, "message": message}
-    return Event("command_ended", at_ms, {**data, **cause})
+    correlation = {"related_command_ids": related} if related else {}
+    return Event("command_ended", at_ms, {**data, **cause, **correlation})
 
 
 def session_fault(at_ms: int, reason: str, message: str, command_id: str | None = None) -> Event:

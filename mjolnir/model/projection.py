@@ -15,7 +15,16 @@ from mjolnir.worker.wire import Json
 
 _MAX_RUNNING_TOOLS = 64
 _FINAL_TOOL_STATUSES = ("completed", "failed")
-_FROM_THE_AGENT = ("turn_started", "text", "tool", "plan", "context", "asked")
+_FROM_THE_AGENT = (
+    "agent_ready",
+    "turn_started",
+    "turn_ended",
+    "text",
+    "tool",
+    "plan",
+    "context",
+    "asked",
+)
 
 
 class Gap(Exception):
@@ -74,6 +83,8 @@ class _Step:
         record = self._record
         command = self._before.state.commands[record["command_id"]]
         self._changes.ended.append(record)
+        if command.kind == "shell":
+            self._close_message()
         self._changes.events.append(
             command_ended(
                 self._at,

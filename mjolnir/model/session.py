@@ -1,5 +1,6 @@
 """What the daemon itself records of a session, as opposed to what its worker reports."""
 
+import hashlib
 import re
 from enum import StrEnum
 
@@ -18,6 +19,11 @@ class Phase(StrEnum):
     CREATING = "creating"
     LAUNCH_FAILED = "launch-failed"
     RUNNING = "running"
+    SUSPENDING = "suspending"
+    SUSPENDED = "suspended"
+    RESUMING = "resuming"
+    MOVING = "moving"
+    RESTARTING = "restarting"
     FAILED = "failed"
     DESTROYING = "destroying"
     DESTROYED = "destroyed"
@@ -28,11 +34,22 @@ class Phase(StrEnum):
 
     @property
     def is_starting(self) -> bool:
-        return self is Phase.CREATING
+        return self in (Phase.CREATING, Phase.RESUMING, Phase.MOVING, Phase.RESTARTING)
 
     @property
     def is_closing(self) -> bool:
-        return self is Phase.DESTROYING
+        return self in (Phase.SUSPENDING, Phase.DESTROYING)
+
+    @property
+    def description(self) -> str:
+        """It completes "this session is"."""
+        unusual = {
+            Phase.CREATING: "starting",
+            Phase.LAUNCH_FAILED: "one that failed to start",
+            Phase.FAILED: "in error",
+            Phase.DESTROYING: "being destroyed",
+        }
+        return unusual.get(self, self.value)
 
 
 @frozen
@@ -75,6 +92,34 @@ class Project:
     in_place: str | None = None
     # A plain directory's clone starts at `base`, where a bundle's only compares against it.
     start_at_base: bool = False
+    # Start from the source's uncommitted changes too.
+    dirty: bool = False
+    # From the user's configuration: ignored files to copy in, and a command to run in a new clone.
+    copy: tuple[str, ...] = ()
+    setup: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Sessions with one key share a store of base objects."""
+        sources = sorted(each.source for each in self.repositories) or [str(self.in_place)]
+        return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:24]
+
+
+@frozen
+class Checkpoint:
+    """A verified archive, and what is needed to restore it that must not come from it."""
+
+    file: str
+    sha256: str
+    size: int
+    # The last journal record that it covers.
+    frontier: int
+    created_at_ms: int
+    checkout: Json
+    harness_kind: str
+    native_id: str | None
+    # It was taken of another session, which goes on using the checkout and the conversation.
+    borrowed: bool = False
 
 
 @frozen
@@ -93,9 +138,10 @@ class SessionRecord:
     updated_at_ms: int
     environment_id: str | None = None
     # Raised by each provisioning. Only a worker of this epoch speaks for the session.
-    epoch: int = 0
+    epoch: int = 1
     # Kept from creation until a worker has accepted it.
     first_prompt: str | None = None
+    checkpoint: Checkpoint | None = None
     error: str | None = None
 
 

@@ -47,9 +47,10 @@ class Snapshot:
     record: SessionRecord
     conversation: Conversation
     environment: Environment | None
-    # These two are never stored.
+    # These are never stored.
     relay: RelayView | None = None
     progress: str | None = None
+    checkpoint_error: str | None = None
 
     @property
     def lifecycle(self) -> Lifecycle:
@@ -58,7 +59,9 @@ class Snapshot:
             return "live"
         if phase.is_starting:
             return "starting"
-        return "suspending" if phase.is_closing else "failed"
+        if phase.is_closing:
+            return "suspending"
+        return "suspended" if phase in (Phase.SUSPENDED, Phase.DESTROYED) else "failed"
 
     @property
     def is_attached(self) -> bool:
@@ -75,6 +78,12 @@ class Snapshot:
     @property
     def is_idle(self) -> bool:
         return self.activity.state == "idle" and not self.conversation.state.queue
+
+    @property
+    def busy_with(self) -> str | None:
+        """What might be changing the checkout."""
+        turn_id = self.conversation.turn_id
+        return None if turn_id is None else f"turn {turn_id} is still running"
 
     @property
     def error(self) -> str | None:

@@ -31,7 +31,7 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
     record, conversation = session.record, session.conversation
     if session.is_gone:
         return Verdict("stopped", "the session was destroyed")
-    if turn_id is not None and conversation.has_ended(turn_id):
+    if turn_id is not None and conversation.has_ended(turn_id) and not _cut_off(session, turn_id):
         return Ended(turn_id)
     if record.phase.is_starting or record.phase.is_closing:
         return None
@@ -47,6 +47,15 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
         return Verdict("error", session.error)
     last = conversation.last_turn
     return Verdict("finished") if last is None else Ended(last.accepted_ordinal)
+
+
+def _cut_off(session: Snapshot, turn_id: int) -> bool:
+    """Whether putting the session away is what ended this turn."""
+    last = session.conversation.last_turn
+    is_away = session.lifecycle in ("suspending", "suspended")
+    return bool(
+        is_away and last and last.accepted_ordinal == turn_id and last.outcome.kind == "cancelled"
+    )
 
 
 def timed_out(session: Snapshot, turn_id: int | None, seconds: int, now_ms: int) -> Verdict:

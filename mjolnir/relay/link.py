@@ -88,6 +88,8 @@ class Link:
                 ordinal = int((await self.request("submit", command))["ordinal"])
                 break
         await self._changed.until(lambda: self._projector.cursor >= ordinal or self._stopped)
+        if self._projector.cursor < ordinal:
+            raise NoWorker("the daemon let go of this session's worker before storing the command")
         return ordinal
 
     async def _stay_attached(self) -> None:

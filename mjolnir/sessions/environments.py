@@ -7,7 +7,7 @@ from uuid import uuid4
 from attrs import evolve
 
 from mjolnir.model import codec
-from mjolnir.model.session import Environment
+from mjolnir.model.session import Environment, Operation
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers
@@ -26,7 +26,7 @@ class Environments:
         self._jobs = jobs
         self._workers = workers
 
-    async def provision(self, session: Session, target_id: str, target_kind: str) -> None:
+    async def provision(self, session: Session, target_kind: str) -> None:
         """The record comes first, so that nothing on a target is ever unaccounted for."""
         target = self._targets.of_kind(target_kind)
         if session.snapshot.environment is None:
@@ -35,7 +35,7 @@ class Environments:
             environment = Environment(
                 uuid4().hex,
                 session.id,
-                target_id,
+                session.record.target_id,
                 target_kind,
                 directory,
                 target.directories.workers,
@@ -44,7 +44,6 @@ class Environments:
                 lambda db: ENVIRONMENTS.insert(db, environment),
                 shown={"environment": environment},
                 environment_id=environment.id,
-                epoch=session.record.epoch + 1,
             )
         await target.provision()
 
@@ -69,18 +68,38 @@ class Environments:
 
         await session.commit(store, shown={"environment": environment})
 
-    async def leave(self, session: Session) -> None:
+    async def leave(self, session: Session, operation: object = None) -> None:
         """Stop using the session's environment, which it goes on owning until that is removed."""
         await self._workers.detach(session)
         await session.commit(shown={"environment": None}, environment_id=None)
 
-    async def remove_unused(self, session: Session) -> None:
-        """Delete every environment that the session has left. An in-place directory is not one."""
-        for environment in await self._database.read(environments_of, session.id):
-            if environment.id != session.record.environment_id:
-                await self._remove(session, environment)
+    async def forget_worker(self, session: Session) -> None:
+        """Keep the environment, but nothing of the worker that ran in it."""
+        await self._workers.stop(session)
+        directory = session.environment.worker_directory(session.id)
+        await self._jobs.run(session.environment, "remove", {"directory": directory})
 
-    async def _remove(self, session: Session, environment: Environment) -> None:
+    async def unused(self, session: Session) -> list[Environment]:
+        """Those that the session has left, and that are still there."""
+        owned = await self._database.read(environments_of, session.id)
+        return [each for each in owned if each.id != session.record.environment_id]
+
+    async def remove_unused(self, session: Session) -> None:
+        for environment in await self.unused(session):
+            await self.remove(session, environment)
+
+    async def remove_named(self, session: Session, operation: Operation) -> None:
+        for environment in await self.unused(session):
+            if environment.id == operation.parameters["id"]:
+                await self.remove(session, environment)
+
+    async def abandon(self, session: Session, operation: object = None) -> None:
+        """Leaving comes first, so that a half-removed checkout is never taken for the work."""
+        await self.leave(session)
+        await self.remove_unused(session)
+
+    async def remove(self, session: Session, environment: Environment) -> None:
+        """A directory that is used in place is not the environment's, so it stays."""
         worker_directory = environment.worker_directory(session.id)
         await self._jobs.run(environment, "stop", {"directory": worker_directory})
         for directory in (environment.directory, worker_directory):

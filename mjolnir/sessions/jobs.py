@@ -5,6 +5,7 @@ from typing import Any
 
 from mjolnir.model.session import Environment
 from mjolnir.relay.jobs import Sink, Source, run_job
+from mjolnir.targets.boundaries import Target
 from mjolnir.targets.catalog import Targets
 from mjolnir.worker.wire import Json
 
@@ -25,7 +26,7 @@ class Jobs:
         progress: Callable[[str], None] | None = None,
     ) -> Json:
         """With no environment it runs here. What it writes gets the user's own umask."""
-        target = self._targets.local
+        target: Target = self._targets.local
         if environment is not None:
             target = self._targets.of_kind(environment.target_kind)
         request = {"umask": self._umask, **request}

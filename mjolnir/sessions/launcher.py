@@ -11,14 +11,15 @@ from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import Operation, Phase, SessionRecord, default_title
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.sessions.configuration import Configuration, enabled, variables
-from mjolnir.sessions.lifecycle.runner import Runner, new_operation
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.lifecycle.run import new_operation
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.placements import Placements
 from mjolnir.sessions.projects import ProjectChoice, Projects
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import add_session
-from mjolnir.targets.catalog import Targets
 
 DEFAULT_TARGET = "localhost"
 
@@ -45,7 +46,7 @@ class Launcher:
         clock: IReactorTime,
         database: Database,
         configuration: Configuration,
-        targets: Targets,
+        placements: Placements,
         workspaces: Workspaces,
         projects: Projects,
         registry: Registry,
@@ -54,7 +55,7 @@ class Launcher:
         self._clock = clock
         self._database = database
         self._configuration = configuration
-        self._targets = targets
+        self._placements = placements
         self._workspaces = workspaces
         self._projects = projects
         self._registry = registry
@@ -64,21 +65,17 @@ class Launcher:
         """Returns once the session and its first prompt are in the store."""
         workspace_id = await self._workspaces.choose(request.workspace_id)
         config = await self._configuration.current()
-        profile = enabled("profile", request.profile_id or _only_agent(config), config.profiles)
-        target = enabled("target", request.target_id or DEFAULT_TARGET, config.targets)
-        target_kind = config.fused_kind(target)
-        if reason := self._targets.why_unavailable(target_kind):
-            raise Invalid(reason)
-        variables(config, profile, target)
+        profile_id = request.profile_id or _only_agent(config)
+        place = self._placements.check(config, profile_id, request.target_id or DEFAULT_TARGET)
         chosen = await self._projects.choose(config, request.project)
         now = now_ms(self._clock)
         record = SessionRecord(
             id=uuid4().hex,
             workspace_id=workspace_id,
             title=request.title or default_title(request.prompt, chosen.bundle_id),
-            profile_id=profile.id,
-            harness_kind=profile.kind,
-            target_id=target.id,
+            profile_id=place.profile.id,
+            harness_kind=place.profile.kind,
+            target_id=place.target_id,
             bundle_id=chosen.bundle_id,
             project=chosen.project,
             start=request.project.start,
@@ -87,7 +84,7 @@ class Launcher:
             updated_at_ms=now,
             first_prompt=request.prompt,
         )
-        creation = new_operation("create", {"target_kind": target_kind})
+        creation = new_operation("create", {"target_kind": place.target_kind})
         await uninterrupted(self._begin(record, creation))
         return Launched(record.id, " ".join(chosen.notices) or None)
 

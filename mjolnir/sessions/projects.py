@@ -1,10 +1,12 @@
 """Working out what a new session checks out, from a bundle, a directory or both."""
 
+import os
 import posixpath
 import re
 
 from attrs import evolve, frozen
 
+from mjolnir.concurrency import InThread
 from mjolnir.config import Bundle, Config
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import Project, Source, StartingPoint
@@ -21,16 +23,15 @@ class ProjectChoice:
     # None: clone a Git repository, and use any other directory as it is.
     managed: bool | None
     start: StartingPoint
+    dirty: bool = False
 
     def __attrs_post_init__(self) -> None:
         if self.bundle_id is None and self.directory is None:
             raise Invalid("a session needs `bundle_id`, `project_directory` or both")
-        if self.directory is not None and (
-            not posixpath.isabs(self.directory) or "\0" in self.directory
-        ):
-            raise Invalid("`project_directory` must be an absolute path")
         if self.start.at is not None and self.managed is False:
             raise Invalid("`at` cannot be combined with `create_managed_worktree: false`")
+        if self.dirty and (self.managed is False or self.start != StartingPoint()):
+            raise Invalid("`include_uncommitted` starts a clone from the directory as it stands")
         if self.start.at is not None and self.bundle_id is None:
             raise Invalid("`at` requires `bundle_id`")
 
@@ -42,19 +43,21 @@ class ChosenProject:
     notices: tuple[str, ...]
 
 
+@frozen
 class Projects:
-    def __init__(self, database: Database, jobs: Jobs) -> None:
-        self._database = database
-        self._jobs = jobs
+    _database: Database
+    _jobs: Jobs
+    _in_thread: InThread
 
-    async def directory_bundles(self) -> dict[str, str]:
-        return await self._database.read(directory_bundles)
+    async def usable_directory_bundles(self) -> list[str]:
+        bundles = await self._database.read(directory_bundles)
+        return await self._in_thread(lambda: [id for id in bundles if os.path.isdir(bundles[id])])
 
     async def choose(self, config: Config, choice: ProjectChoice) -> ChosenProject:
         bundle = config.bundles.get(choice.bundle_id or "")
         directory = choice.directory
         if bundle is None and choice.bundle_id is not None:
-            remembered = await self.directory_bundles()
+            remembered = await self._database.read(directory_bundles)
             if choice.bundle_id not in remembered:
                 raise Invalid(f"there is no bundle {choice.bundle_id!r}")
             directory = directory or remembered[choice.bundle_id]
@@ -70,14 +73,19 @@ class Projects:
                     notices += _notices(await self._inspect(repository.local), choice)
         if choice.start.no_later_history and len(project.repositories) > 1:
             raise Invalid("`no_later_history` needs a bundle with one repository")
-        bundle_id = choice.bundle_id or await self._bundled(config, str(directory))
+        bundle_id = choice.bundle_id or await self._bundled(config, str(directory), project)
+        if project.in_place is None:
+            project = evolve(project, dirty=choice.dirty)
+            project = await self._in_thread(_with_settings, project, config, bundle_id)
         return ChosenProject(bundle_id, project, tuple(notices))
 
     async def _inspect(self, directory: str) -> Json:
         return await self._jobs.run(None, "inspect", {"directory": directory})
 
-    async def _bundled(self, config: Config, directory: str) -> str:
+    async def _bundled(self, config: Config, directory: str, project: Project) -> str:
         name = identifier_for(directory)
+        if project.subdirectory:
+            name = identifier_for(f"{project.repositories[0].id}-{name}")
         return await self._database.write(bundle_directory, directory, name, config.bundles)
 
 
@@ -120,9 +128,19 @@ def _with_bundle(project: Project, bundle: Bundle, choice: ProjectChoice) -> Pro
     return evolve(project, repositories=tuple(sources))
 
 
+def _with_settings(project: Project, config: Config, bundle_id: str) -> Project:
+    """Only the user's configuration can name a command to run, never the repository."""
+    primary = os.path.realpath(next(each.source for each in project.repositories if each.primary))
+    for settings in config.projects.values():
+        directory = settings.directory and os.path.realpath(settings.directory)
+        if settings.bundle == bundle_id or directory == primary:
+            return evolve(project, setup=settings.setup, copy=settings.copy)
+    return project
+
+
 def _notices(found: Json, choice: ProjectChoice) -> list[str]:
     if found["repository"] is None:
         return [f"{found['directory']} is not a Git repository, so the agent works in it directly."]
-    if found["dirty"] and choice.managed is not False:
+    if found["dirty"] and choice.managed is not False and not choice.dirty:
         return [f"Uncommitted changes in {found['repository']} are not copied into the session."]
     return []

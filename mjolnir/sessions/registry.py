@@ -30,10 +30,12 @@ class Registry:
             self._loaded[session.id] = session
         return self._loaded[stored.record.id]
 
-    def forget_if_destroyed(self, session: Session) -> None:
-        if session.snapshot.is_gone:
-            del self._loaded[session.id]
-            self._destroyed.add(session.id)
+    def loaded(self, session_id: str) -> Session | None:
+        return self._loaded.get(session_id)
+
+    def forget(self, session: Session) -> None:
+        del self._loaded[session.id]
+        self._destroyed.add(session.id)
 
     async def find(self, reference: str) -> Session:
         """By its id, or by a unique prefix of at least eight characters."""

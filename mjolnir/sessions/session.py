@@ -89,6 +89,9 @@ class Session:
     def report(self, progress: str | None) -> None:
         self._publish([], progress=progress)
 
+    def report_checkpoint(self, error: str | None) -> None:
+        self._publish([], checkpoint_error=error)
+
     # What a link needs of its projector.
 
     @property

@@ -1,23 +1,69 @@
-"""Looking at the work in a live checkout."""
+"""Getting work out of a session, and files into it."""
 
 from typing import IO
+
+from twisted.internet.defer import CancelledError
 
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
 from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.lifecycle.run import Cancelled
+from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
 from mjolnir.worker.wire import Json
 
 
 class Work:
-    def __init__(self, jobs: Jobs, spool: Spool) -> None:
+    def __init__(self, jobs: Jobs, spool: Spool, runner: Runner) -> None:
         self._jobs = jobs
         self._spool = spool
+        self._runner = runner
 
     async def diff(self, session: Session, base: str | None) -> tuple[IO[bytes], Json]:
         """The patch, and which commits it lies between."""
         return await self._collect(session, "diff", base=base)
+
+    async def fetch(self, session: Session, path: str, listing: bool) -> tuple[IO[bytes], Json]:
+        return await self._collect(session, "fetch", path=path, list=listing)
+
+    async def put(self, session: Session, path: str, content: bytes, overwrite: bool) -> Json:
+        live_environment(session)
+        if not session.snapshot.is_idle:
+            raise Conflict("a file can be uploaded only while the session is idle")
+        async with self._spool.scratch() as file:
+            async with self._spool.writing(file) as write:
+                await write(content)
+            request = {"path": path, "bytes": len(content), "overwrite": overwrite}
+            return await self._errand(session, "upload", request, file=file)
+
+    async def push(self, session: Session, branch: str) -> Json:
+        live_environment(session)
+        return await self._errand(session, "export_branch", {"branch": branch})
+
+    async def bundle(self, session: Session) -> tuple[IO[bytes], Json]:
+        async with self._spool.scratch() as output:
+            result = await self._errand(session, "export_bundle", {"output": output})
+            return await self._spool.open(output), result
+
+    async def apply(self, session: Session, request: Json) -> Json:
+        """Never cancelled part of the way through someone's own checkout."""
+        run = await self._runner.errand(session, "apply", {"request": request})
+        return dict((await run.outcome())["result"])
+
+    async def unpublished(self, session: Session) -> str | None:
+        """What the checkout holds that no remote is known to have."""
+        environment = live_environment(session)
+        found = await self._jobs.run(environment, "publication", {"checkout": environment.checkout})
+        return str(found["summary"]) if found["unpublished"] else None
+
+    async def _errand(self, session: Session, kind: str, request: Json, **more: str) -> Json:
+        run = await self._runner.errand(session, kind, {"request": request, **more})
+        try:
+            return dict((await run.outcome())["result"])
+        except CancelledError:
+            run.cancel(Cancelled("the client went away"))
+            raise
 
     async def _collect(self, session: Session, job: str, **more: object) -> tuple[IO[bytes], Json]:
         environment = live_environment(session)
@@ -30,5 +76,8 @@ class Work:
 def live_environment(session: Session) -> Environment:
     environment = session.snapshot.environment
     if environment is None or environment.checkout is None:
-        raise Conflict(f"this session is {session.snapshot.lifecycle} and has no live checkout")
+        advice = "; export a bundle, or resume it" if session.record.checkpoint else ""
+        raise Conflict(
+            f"this session is {session.record.phase.description}, with no live checkout{advice}"
+        )
     return environment

@@ -51,20 +51,30 @@ class Workers:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
+        launch = {
+            **await self.describe_agent(session, progress),
+            "session_id": session.id,
+            "epoch": session.record.epoch,
+            "seed": await self._database.read(load_seed, session.id),
+            "commands": list(commands),
+        }
+        await self._jobs.run(session.environment, "start", launch)
+
+    async def describe_agent(
+        self, session: Session, progress: Callable[[str], None] | None = None
+    ) -> Json:
+        """What a job needs to find and run the session's agent. It holds secrets."""
         record, environment = session.record, session.environment
         assert environment.checkout is not None
         config = await self._configuration.latest_usable()
         profile = _profile(config, record.profile_id, record.harness_kind)
         target = config.targets.get(record.target_id)
         additions = variables(config, profile, target)
-        executable = await self.install(environment, profile, additions, progress)
-        launch = {
+        return {
             "directory": environment.worker_directory(session.id),
-            "session_id": session.id,
-            "epoch": record.epoch,
             "harness": profile.kind,
             "command": profile.command,
-            "executable": executable,
+            "executable": await self._install(environment, profile, additions, progress),
             "harness_options": dict(profile.harness_options),
             "home": profile.home,
             "home_variable": profile.home_variable,
@@ -74,12 +84,16 @@ class Workers:
                 each["path"] for each in environment.checkout["repositories"] if not each["primary"]
             ],
             "unconstrained": target is not None and target.permissions == "yolo",
-            "seed": await self._database.read(load_seed, session.id),
-            "commands": list(commands),
         }
-        await self._jobs.run(environment, "start", launch)
 
-    async def install(
+    async def check_agent(self, session: Session, profile_id: str, kind: str) -> None:
+        """Fail now, while nothing has been stopped, if this profile's agent cannot be had."""
+        config = await self._configuration.current()
+        profile = _profile(config, profile_id, kind)
+        additions = variables(config, profile, None)
+        await self._install(session.environment, profile, additions, session.report)
+
+    async def _install(
         self,
         environment: Environment,
         profile: Profile,
@@ -103,9 +117,27 @@ class Workers:
             link.start()
         return self._links[session.id]
 
+    def is_outdated(self, session_id: str) -> bool:
+        """Whether its worker was started by another version of Mjolnir."""
+        link, current = self._links.get(session_id), self._targets.build
+        return bool(current and link and link.greeting and link.greeting["build"] != current)
+
     async def detach(self, session: Session) -> None:
         if link := self._links.pop(session.id, None):
             await link.stop()
+
+    async def stop(self, session: Session) -> None:
+        """End the worker, its agent and everything that the agent started."""
+        await self.detach(session)
+        directory = session.environment.worker_directory(session.id)
+        await self._jobs.run(session.environment, "stop", {"directory": directory})
+
+    async def reach(self, session: Session) -> None:
+        """Attach now, or say at once why the worker cannot be started."""
+        if not session.snapshot.is_attached:
+            await self.start(session)
+            await self.detach(session)
+        self.attach(session)
 
     async def submit(self, session: Session, submitted: Json) -> int:
         """The command's ordinal. For a client, who cannot be kept waiting for ever."""

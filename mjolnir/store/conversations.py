@@ -63,8 +63,13 @@ def load_seed(db: Connection, session_id: str) -> Seed:
     return Seed(
         state=state.to_json(),
         known={command_id: (ordinal, digest) for command_id, ordinal, digest in known},
-        commands={each: _command(db, session_id, each) for each in state.commands},
+        commands=open_commands(db, session_id),
     )
+
+
+def open_commands(db: Connection, session_id: str) -> dict[str, Json]:
+    state = load_conversation(db, session_id).state
+    return {each: _command(db, session_id, each) for each in state.commands}
 
 
 def accepted_ordinal(db: Connection, session_id: str, command: Json) -> int | None:

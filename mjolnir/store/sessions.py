@@ -2,19 +2,19 @@
 
 from sqlite3 import Connection
 
-from mjolnir.model.session import Environment, Operation, SessionRecord
+from mjolnir.model.session import Environment, Operation, Phase, SessionRecord
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.store.conversations import load_conversation
 from mjolnir.store.rows import Table
 from mjolnir.store.workspaces import mark_opened
 
-SESSIONS = Table("sessions", SessionRecord, nested=("project", "start"))
+SESSIONS = Table("sessions", SessionRecord, nested=("project", "start", "checkpoint"))
 ENVIRONMENTS = Table("environments", Environment, nested=("checkout",))
 OPERATIONS = Table("operations", Operation, nested=("parameters",))
 
 
 def add_session(db: Connection, record: SessionRecord, creation: Operation) -> None:
-    SESSIONS.insert(db, record)
+    SESSIONS.insert(db, record, project_key=record.project.key)
     OPERATIONS.insert(db, creation, session_id=record.id)
     mark_opened(db, record.workspace_id, record.created_at_ms)
 
@@ -39,6 +39,11 @@ def sessions_to_tend(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
 
 def count_sessions(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM sessions").fetchone()[0])
+
+
+def shares_project(db: Connection, record: SessionRecord) -> bool:
+    query = "SELECT 1 FROM sessions WHERE project_key = ? AND id != ? AND phase != ?"
+    return bool(db.execute(query, (record.project.key, record.id, Phase.DESTROYING)).fetchone())
 
 
 def environments_of(db: Connection, owner_id: str) -> list[Environment]:

@@ -3,9 +3,10 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection, Row
-from typing import get_args
+from typing import IO, get_args
 
 import orjson
+from attrs import asdict
 
 from mjolnir.model.transcript import STREAMED_ROLES, Item, Part, Role, TranscriptPage, flatten
 from mjolnir.model.turns import Turn
@@ -16,6 +17,7 @@ ALL_ROLES: tuple[Role, ...] = get_args(Role)
 # A page ends early once it holds this much text. One item may be larger.
 _PAGE_CHARACTERS = 8 * 2**20
 _STREAM_CHARACTERS = 2**18
+_SCAN_ITEMS = 130
 
 
 def add_part(db: Connection, session_id: str, part: Part, text: str) -> None:
@@ -73,6 +75,56 @@ def turn_summary(db: Connection, session_id: str, turn: Turn) -> tuple[str | Non
         (session_id, turn.turn_start_position, turn.completed_ordinal),
     ).fetchone()
     return None if last_message is None else _content(db, last_message)[0], tool_calls
+
+
+def newest_first(
+    db: Connection, session_id: str, before: tuple[int, str] = (2**63 - 1, "")
+) -> Iterator[Item]:
+    """By position, which a later change to an item does not move."""
+    query = f"""
+        SELECT * FROM items INDEXED BY items_by_position
+        WHERE session_id = ? AND (position, stable_id) < (?, ?)
+        ORDER BY position DESC, stable_id DESC LIMIT {_SCAN_ITEMS}
+    """
+    while rows := db.execute(query, (session_id, *before)).fetchall():
+        yield from (_item(db, row) for row in rows)
+        before = (rows[-1]["position"], rows[-1]["stable_id"])
+
+
+def first_prompt_after(db: Connection, session_id: str, position: int) -> Item | None:
+    query = "SELECT * FROM items WHERE session_id = ? AND role = 'user' AND seq > ? ORDER BY seq"
+    row = db.execute(f"{query} LIMIT 1", (session_id, position)).fetchone()
+    return _item(db, row) if row else None
+
+
+def write_transcript(db: Connection, session_id: str, file: IO[bytes]) -> None:
+    """Every item in order, as a line of JSON each."""
+    query = "SELECT * FROM items WHERE session_id = ? ORDER BY position, stable_id"
+    for row in db.execute(query, (session_id,)):
+        file.write(orjson.dumps(asdict(_item(db, row), recurse=False)) + b"\n")
+
+
+def copy_transcript(db: Connection, source_id: str, copy_id: str, through: int) -> None:
+    db.execute(
+        """
+        INSERT INTO items
+        SELECT NULL, ?2, stable_id, role, position, min(seq, ?3), 0, created_at_ms,
+            last_changed_at_ms
+        FROM items WHERE session_id = ?1 AND position <= ?3 ORDER BY id
+        """,
+        (source_id, copy_id, through),
+    )
+    db.execute(
+        """
+        INSERT INTO parts
+        SELECT copy.id, ordinal, text, fields
+        FROM items AS copy
+        JOIN items AS source ON source.session_id = ?1 AND source.stable_id = copy.stable_id
+        JOIN parts ON item_id = source.id AND ordinal <= ?3
+        WHERE copy.session_id = ?2
+        """,
+        (source_id, copy_id, through),
+    )
 
 
 def _latest_seq(db: Connection, session_id: str) -> int:

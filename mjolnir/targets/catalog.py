@@ -2,13 +2,19 @@
 
 from mjolnir.model.errors import Invalid
 from mjolnir.targets.boundaries import Target
+from mjolnir.targets.local import LocalTarget
 
 LOCAL_BARE = "local-bare"
 
 
 class Targets:
-    def __init__(self, local: Target) -> None:
+    def __init__(self, local: LocalTarget) -> None:
         self.local = local
+
+    @property
+    def build(self) -> str | None:
+        """The name of the archive that new workers run from, once that has been made."""
+        return self.local.archive.name if self.local.archive else None
 
     def why_unavailable(self, kind: str) -> str | None:
         if kind == LOCAL_BARE:

@@ -31,7 +31,7 @@ class LocalTarget:
         self._in_thread = in_thread
         self._environ = dict(environ)
         self._programs = Path(locations.data_dir, "programs")
-        self._archive: Path | None = None
+        self.archive: Path | None = None
         self.directories = Directories(
             checkouts=os.path.join(locations.data_dir, "checkouts"),
             workers=os.path.join(locations.data_dir, "workers"),
@@ -39,19 +39,20 @@ class LocalTarget:
         )
 
     async def provision(self) -> None:
-        if self._archive is None:
-            self._archive = await self._in_thread(build_archive, self._programs)
+        if self.archive is None:
+            self.archive = await self._in_thread(build_archive, self._programs)
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
         try:
             await self.provision()
-            argv = [sys.executable, "-I", "-S", str(self._archive), job]
+            argv = [sys.executable, "-I", "-S", str(self.archive), job]
             self._processes.spawnProcess(protocol, argv[0], argv, self._environ)
         except OSError as error:
             raise Failed(f"the {job} job could not be started: {error}") from error
 
     async def connect(self, socket_path: str, protocol: IProtocol) -> None:
         """Straight to the socket: a process in between would cost as much memory as the worker."""
+        await self.provision()
         try:
             with socket_address(socket_path) as address:
                 await connectProtocol(UNIXClientEndpoint(self._sockets, address), protocol)

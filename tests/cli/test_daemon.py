@@ -36,7 +36,9 @@ def test_a_started_daemon_owes_nothing_to_the_directory_or_session_it_was_starte
     assert result.returncode == 0, result.stderr
     status = machine.call("GET", "/daemon", local=True)
     assert status["instance"] == "side"
-    assert not {"MJ_SESSION_ID", "MJ_WORKER_MARK"} & set(psutil.Process(status["pid"]).environ())
+    environment = psutil.Process(status["pid"]).environ()
+    assert "MJ_SESSION_ID" not in environment
+    assert environment["MJ_WORKER_MARK"] == "daemon"
     assert sorted(machine.project.iterdir()) == before
     assert Path(machine.locations.log_file).read_text()
 

@@ -8,8 +8,23 @@ from pathlib import Path
 import psutil
 
 from tests.support.daemon import SCRIPTED_AGENT, Daemon, wait_until
+from tests.support.repositories import contents, git, status
 
 WAIT = {"timeout_secs": 60}
+
+# A commit, a stash, and staged, unstaged and untracked changes.
+MESSY_WORK = (
+    "run: echo committed > c.txt && git add c.txt && git commit -qm work"
+    " && echo stashed >> c.txt && git stash -q"
+    " && echo staged >> README.md && git add README.md && echo unstaged >> README.md"
+    " && head -c 3000 /dev/urandom > untracked.bin && ln -s README.md link"
+)
+
+
+def state_of(directory):
+    """All that must be the same after a session has been put away and brought back."""
+    history = git(directory, "log", "--all", "--format=%H %s"), git(directory, "stash", "list")
+    return contents(directory), status(directory), history
 
 
 def scripted_profile(name, quirks="", kind="acp", **environment):
@@ -25,6 +40,9 @@ def scripted_profile(name, quirks="", kind="acp", **environment):
 def quirky_profiles():
     return "\n".join(
         [
+            scripted_profile("twin"),
+            scripted_profile("other-kind", kind="kimi"),
+            '[targets.second]\nkind = "bare"\n',
             scripted_profile("stubborn", "stubborn"),
             scripted_profile("broken", "exit-on=initialize"),
             scripted_profile("stuck", "hang-on=session/new"),
@@ -116,6 +134,17 @@ class RemoteSession:
         """The durable events so far."""
         with self.daemon.events(f"/events?session_id={self.id}&after_seq={after}") as stream:
             return [event.data for event in stream.until("activity_changed")[:-1]]
+
+    def suspend(self):
+        self.post("/suspend", acknowledge_unpublished_work=True)
+        stopped = self.wait()
+        assert (stopped["outcome"], stopped["session"]["has_error"]) == ("stopped", False), stopped
+
+    def resume(self, **fields):
+        self.post("/resume", **fields)
+        settled = self.wait()
+        assert settled["session"]["lifecycle"] == "live", settled
+        return settled
 
     def destroy(self):
         assert self.request("POST", "/destroy").status == 202

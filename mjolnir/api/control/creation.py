@@ -4,7 +4,7 @@ from attrs import field, frozen
 
 from mjolnir.api.control import limits
 from mjolnir.model.errors import Invalid
-from mjolnir.model.session import MAX_TITLE_LENGTH, StartingPoint
+from mjolnir.model.session import StartingPoint
 from mjolnir.sessions.launcher import Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
 from mjolnir.web.routes import route
@@ -29,13 +29,14 @@ class CreateRequest:
     profile_id: str | None = None
     target_id: str | None = None
     bundle_id: str | None = None
-    project_directory: str | None = None
+    project_directory: str | None = field(default=None, validator=limits.absolute_path)
     create_managed_worktree: bool | None = None
     at: str | None = None
     branch: str | None = None
     base: str | None = None
     no_later_history: bool = False
-    title: str | None = None
+    include_uncommitted: bool = False
+    title: str | None = field(default=None, validator=limits.title)
     prompt: str | None = field(default=None, validator=limits.prompt_text)
     model: str | None = None
     effort: str | None = None
@@ -55,8 +56,6 @@ class CreateRequest:
             raise Invalid(f"`{name}` is not supported by this version of Mjolnir")
         if name := self._first_given(_FOR_CONTAINERS):
             raise Invalid(f"`{name}` needs a container target, which this version cannot run")
-        if len(self.title or "") > MAX_TITLE_LENGTH:
-            raise Invalid(f"`title` is longer than {MAX_TITLE_LENGTH} characters")
 
     def _first_given(self, names: tuple[str, ...]) -> str | None:
         values = ((name, getattr(self, name)) for name in names)
@@ -83,7 +82,11 @@ class CreationResource:
         launched = await self._launcher.launch(
             NewSession(
                 project=ProjectChoice(
-                    body.bundle_id, body.project_directory, body.create_managed_worktree, start
+                    body.bundle_id,
+                    body.project_directory,
+                    body.create_managed_worktree,
+                    start,
+                    body.include_uncommitted,
                 ),
                 workspace_id=body.workspace_id,
                 profile_id=body.profile_id,

@@ -1,11 +1,58 @@
 """Requests that change where a session is, or whether it exists."""
 
-from attrs import frozen
+from attrs import field, frozen
 
+from mjolnir.api.control import limits
+from mjolnir.api.control.creation import Created
+from mjolnir.api.control.prompts import NoFields
+from mjolnir.api.control.views import CheckpointView
+from mjolnir.sessions.checkpoints import latest
+from mjolnir.sessions.forks import Forks
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.transfers import Destination, Queue, Transfers
+from mjolnir.sessions.work import live_environment
 from mjolnir.web.routes import route
+
+
+@frozen
+class SuspendRequest:
+    acknowledge_unpublished_work: bool = False
+    # Older clients send this.
+    acknowledge_active_subagents: bool = False
+
+
+@frozen
+class Suspending:
+    session_id: str
+    stopped_subagents: int
+    subagents_not_handed_back: int
+
+
+@frozen
+class ResumeRequest:
+    profile_id: str | None = None
+    target_id: str | None = None
+    workspace_id: str | None = None
+    queue: Queue = "start"
+
+
+@frozen
+class Resuming:
+    session_id: str
+    workspace_id: str
+    profile_id: str
+    target_id: str
+
+
+@frozen
+class ForkRequest:
+    profile_id: str | None = None
+    target_id: str | None = None
+    workspace_id: str | None = None
+    title: str | None = field(default=None, validator=limits.title)
+    prompt: str | None = field(default=None, validator=limits.prompt_text)
 
 
 @frozen
@@ -18,6 +65,44 @@ class DestroyRequest:
 class LifecycleResource:
     _registry: Registry
     _runner: Runner
+    _transfers: Transfers
+    _forks: Forks
+
+    @route("POST", "/sessions/<session_id>/suspend", status=202)
+    async def suspend(self, session_id: str, body: SuspendRequest) -> Suspending:
+        """Save a verified recovery copy, then release the checkout. A wait answers when it ends."""
+        session = await self._registry.find(session_id)
+        await self._transfers.suspend(session, body.acknowledge_unpublished_work)
+        return Suspending(session.id, stopped_subagents=0, subagents_not_handed_back=0)
+
+    @route("POST", "/sessions/<session_id>/resume", status=202)
+    async def resume(self, session_id: str, body: ResumeRequest) -> Resuming:
+        """Bring a suspended session back, as it was or with another profile or target."""
+        session = await self._registry.find(session_id)
+        wanted = Destination(body.profile_id, body.target_id, body.workspace_id, body.queue)
+        to = await self._transfers.resume(session, wanted)
+        return Resuming(session.id, to["workspace_id"], to["profile_id"], to["target_id"])
+
+    @route("POST", "/sessions/<session_id>/restart", status=202)
+    async def restart(self, session_id: str, body: NoFields) -> None:
+        """Start the agent again in the same checkout. A running turn is cancelled."""
+        await self._runner.request(await self._registry.find(session_id), Lifecycle.restart)
+
+    @route("POST", "/sessions/<session_id>/checkpoint")
+    async def checkpoint(self, session_id: str, body: NoFields) -> CheckpointView:
+        """Save and verify a recovery copy now. The session must be between turns."""
+        session = await self._registry.find(session_id)
+        live_environment(session)
+        await (await self._runner.errand(session, "checkpoint")).outcome()
+        return CheckpointView.of(latest(session))
+
+    @route("POST", "/sessions/<session_id>/fork", status=201, limit=limits.PROMPT_BODY_BYTES)
+    async def fork(self, session_id: str, body: ForkRequest) -> Created:
+        """Create a session with this one's files and conversation."""
+        parent = await self._registry.find(session_id)
+        wanted = Destination(body.profile_id, body.target_id, body.workspace_id)
+        title = " ".join((body.title or "").split())
+        return Created(await self._forks.fork(parent, wanted, title, body.prompt), None)
 
     @route("POST", "/sessions/<session_id>/destroy", status=202)
     async def destroy(self, session_id: str, body: DestroyRequest) -> None:

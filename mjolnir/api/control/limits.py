@@ -5,6 +5,7 @@ from typing import Any
 from attrs import Attribute
 
 from mjolnir.model.errors import Invalid
+from mjolnir.model.session import MAX_TITLE_LENGTH
 
 PROMPT_BYTES = 2**20
 # JSON can spell one byte with six.
@@ -28,3 +29,18 @@ def command_id(body: object, field: "Attribute[Any]", value: str | None) -> None
 def not_negative(body: object, field: "Attribute[Any]", value: int | None) -> None:
     if value is not None and value < 0:
         raise Invalid(f"`{field.name}` cannot be negative")
+
+
+def title(body: object, field: "Attribute[Any]", value: str | None) -> None:
+    if value is not None and len(value) > MAX_TITLE_LENGTH:
+        raise Invalid(f"`{field.name}` is longer than {MAX_TITLE_LENGTH} characters")
+
+
+def name(body: object, field: "Attribute[Any]", value: str | None) -> None:
+    if value is not None and (not value or "\0" in value):
+        raise Invalid(f"`{field.name}` cannot be empty, or hold a NUL")
+
+
+def absolute_path(body: object, field: "Attribute[Any]", value: str | None) -> None:
+    if value is not None and (not value.startswith("/") or "\0" in value):
+        raise Invalid(f"`{field.name}` must be an absolute path")

@@ -68,7 +68,9 @@ class OptionsResource:
         """List the profiles, targets and bundles that a new session can use."""
         config = await self._configuration.latest_usable()
         remembered = [
-            name for name in await self._projects.directory_bundles() if name not in config.bundles
+            name
+            for name in await self._projects.usable_directory_bundles()
+            if name not in config.bundles
         ]
         bundles = [BundleOption.of(bundle) for bundle in config.bundles.values()]
         bundles += [

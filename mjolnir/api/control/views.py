@@ -4,14 +4,19 @@ from datetime import UTC, datetime
 
 from attrs import frozen
 
-from mjolnir.model.session import Phase
+from mjolnir.model.session import Checkpoint, Phase
 from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle, Snapshot
 from mjolnir.model.turns import Diagnostic, Evidence, Turn
 from mjolnir.worker.wire import Json
 
 _STATES = {
     Phase.CREATING: "Provisioning",
+    Phase.RESUMING: "Provisioning",
+    Phase.MOVING: "Provisioning",
+    Phase.RESTARTING: "Provisioning",
     Phase.RUNNING: "Running",
+    Phase.SUSPENDING: "Closing",
+    Phase.SUSPENDED: "Stopped",
     Phase.DESTROYING: "Destroying",
     Phase.DESTROYED: "Destroyed",
     Phase.LAUNCH_FAILED: "Error",
@@ -48,6 +53,17 @@ class TurnView:
         )
 
 
+@frozen
+class CheckpointView:
+    created_at: str
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> "CheckpointView":
+        return cls(timestamp(checkpoint.created_at_ms), checkpoint.size, checkpoint.sha256)
+
+
 @frozen(kw_only=True)
 class SessionView:
     id: str
@@ -71,6 +87,8 @@ class SessionView:
     branch: str | None = None
     base: str | None = None
     no_later_history: bool | None = None
+    checkpoint: CheckpointView | None = None
+    checkpoint_error: str | None = None
     config_options: tuple[Json, ...]
     background_tasks: tuple[Json, ...]
     created_at: str
@@ -108,6 +126,8 @@ class SessionView:
             branch=record.start.branch,
             base=record.start.base or record.start.at,
             no_later_history=record.start.no_later_history or None,
+            checkpoint=CheckpointView.of(record.checkpoint) if record.checkpoint else None,
+            checkpoint_error=session.checkpoint_error,
             config_options=tuple(state.options),
             background_tasks=(),
             created_at=timestamp(record.created_at_ms),

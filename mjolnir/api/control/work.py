@@ -1,11 +1,13 @@
 """Getting a session's work out."""
 
-from typing import IO
+from typing import IO, Literal
 
-from attrs import frozen
+from attrs import asdict, field, frozen
 
+from mjolnir.api.control import limits
 from mjolnir.concurrency import InThread
-from mjolnir.model.errors import Conflict
+from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.sessions.projects import identifier_for
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work import Work
 from mjolnir.web.replies import Download
@@ -31,6 +33,37 @@ class Diff:
 
 
 @frozen
+class ExportRequest:
+    kind: Literal["patch", "branch", "bundle"]
+    branch: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if (self.kind == "branch") != (self.branch is not None):
+            raise Invalid("`branch` goes with the kind `branch`, and only with that")
+
+
+@frozen
+class Pushed:
+    branch: str
+    remote: str
+
+
+@frozen
+class ApplyRequest:
+    directory: str = field(validator=limits.absolute_path)
+    mode: Literal["changes", "commits"] = "changes"
+    repository: str | None = None
+
+
+@frozen
+class Applied:
+    head: str | None
+    commits: int
+    files: tuple[str, ...]
+    notices: tuple[str, ...]
+
+
+@frozen
 class WorkResource:
     _registry: Registry
     _work: Work
@@ -44,6 +77,26 @@ class WorkResource:
             return Download(patch, DIFF)
         text = await self._in_thread(_as_text, patch)
         return Diff(text, commits["base"], commits["head"], commits["head_descends_from_base"])
+
+    @route("POST", "/sessions/<session_id>/export")
+    async def export(self, session_id: str, body: ExportRequest) -> Download | Pushed:
+        """Take the work out as a patch, a pushed branch or a Git bundle."""
+        session = await self._registry.find(session_id)
+        if body.branch is not None:
+            pushed = await self._work.push(session, body.branch)
+            return Pushed(pushed["branch"], pushed["remote"])
+        if body.kind == "patch":
+            return Download((await self._work.diff(session, None))[0], DIFF)
+        bundle, made = await self._work.bundle(session)
+        name = f"{session.id}-{identifier_for(made['repository'])}.bundle"
+        disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+        return Download(bundle, "application/octet-stream", disposition)
+
+    @route("POST", "/sessions/<session_id>/apply")
+    async def apply(self, session_id: str, body: ApplyRequest) -> Applied:
+        """Bring the work into a checkout on the daemon's machine. A conflict changes nothing."""
+        done = await self._work.apply(await self._registry.find(session_id), asdict(body))
+        return Applied(done["head"], done["commits"], tuple(done["files"]), tuple(done["notices"]))
 
 
 def _as_text(patch: IO[bytes]) -> str:

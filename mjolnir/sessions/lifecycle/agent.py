@@ -1,25 +1,102 @@
-"""Waiting for a new worker's agent."""
+"""Steps that bring up a worker and its agent, and make them ready for a prompt."""
+
+from sqlite3 import Connection
 
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Failed
+from mjolnir.model.handoff import handoff
+from mjolnir.model.session import Operation
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.lifecycle.chain import Step
+from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers, command
+from mjolnir.store.conversations import command_ending
+from mjolnir.store.database import Database
+from mjolnir.store.transcript import first_prompt_after, newest_first
 
 # The worker has shorter deadlines of its own. This one is for a worker that never reports.
 _START_SECONDS = 600
+_SMALLEST_CONTEXT_BYTES = 32768
 
 
-async def await_agent(clock: IReactorTime, session: Session) -> None:
-    try:
-        await within(_START_SECONDS, clock, session.until(_has_reported))
-    except TimeoutError:
-        why = session.snapshot.relay_detail or "its worker said nothing of it"
-        raise Failed(f"the agent did not start within {_START_SECONDS} s: {why}") from None
-    state = session.snapshot.conversation.state
-    if state.agent == "failed":
-        raise Failed(state.agent_error or "the agent could not be started")
+class Starting:
+    def __init__(
+        self, clock: IReactorTime, database: Database, workers: Workers, gate: Gate
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._workers = workers
+        self._gate = gate
+        self.worker = Step("start-worker", "Starting the worker", self._start_worker)
+        self.held_worker = Step("start-worker", "Starting the worker", self._start_held_worker)
+        self.agent = Step("start-agent", "Starting the agent", self._await_agent)
+        self.hand_over = Step("hand-over", "Handing over the conversation", self._hand_over)
+        self.open = Step("open", "Letting the agent go on", self._open)
+        self.first_prompt = Step("first-prompt", "Sending the first prompt", self._first_prompt)
+
+    async def set_up(self, session: Session, operation: Operation) -> str | None:
+        """Run the project's setup command, if it has one. Gives the reason if that fails."""
+        if (script := session.record.project.setup) is None:
+            return None
+        setup = command("shell", f"{operation.id}-setup", script=script, purpose="setup")
+        ordinal = await self._workers.attach(session).submit(setup)
+        await session.until(lambda now: now.conversation.has_ended(ordinal))
+        ending = await self._database.read(command_ending, session.id, ordinal)
+        assert ending is not None
+        return None if ending["outcome"] == "succeeded" else f"setup failed: {ending['message']}"
+
+    async def _start_worker(self, session: Session, operation: Operation) -> None:
+        await self._workers.start(session, progress=session.report)
+
+    async def _start_held_worker(self, session: Session, operation: Operation) -> None:
+        await self._workers.start(session, self._gate.hand_over(session, operation), session.report)
+
+    async def _await_agent(self, session: Session, operation: Operation) -> None:
+        self._workers.attach(session)
+        try:
+            await within(_START_SECONDS, self._clock, session.until(_has_reported))
+        except TimeoutError:
+            why = session.snapshot.relay_detail or "its worker said nothing of it"
+            raise Failed(f"the agent did not start within {_START_SECONDS} s: {why}") from None
+        state = session.snapshot.conversation.state
+        if state.agent == "failed":
+            raise Failed(state.agent_error or "the agent could not be started")
+
+    async def _hand_over(self, session: Session, operation: Operation) -> None:
+        """An agent that could not load the conversation gets an account of it instead."""
+        link = self._workers.attach(session)
+        await session.until(lambda now: now.is_attached)
+        conversation = session.snapshot.conversation
+        is_briefed = any(each.kind == "brief" for each in conversation.state.commands.values())
+        if conversation.state.prompted or is_briefed or session.record.harness_kind == "shell":
+            return
+        limit = operation.parameters.get("context_window_bytes", _SMALLEST_CONTEXT_BYTES)
+        if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
+            await link.submit(command("brief", text=text))
+
+    async def _open(self, session: Session, operation: Operation) -> None:
+        if operation.parameters.get("queue") == "discard":
+            discard = command("clear_queue", f"{operation.id}-discard")
+            await self._workers.attach(session).submit(discard)
+        await self._gate.open(session, operation)
+
+    async def _first_prompt(self, session: Session, operation: Operation) -> None:
+        link = self._workers.attach(session)
+        if (text := session.record.first_prompt) is None:
+            return
+        await link.submit(command("prompt", f"first-{session.id}", text=text))
+        if session.record.first_prompt is None:
+            # It was withdrawn while it was on its way.
+            await link.submit(command("interrupt"))
+        await session.commit(first_prompt=None)
+
+
+def _account(db: Connection, session_id: str, after: int, limit_bytes: int) -> str | None:
+    first = first_prompt_after(db, session_id, after)
+    return handoff(first, newest_first(db, session_id), limit_bytes) if first else None
 
 
 def _has_reported(session: Snapshot) -> bool:

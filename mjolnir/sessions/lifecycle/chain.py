@@ -1,15 +1,16 @@
 """What an operation is made of."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol
 
 from attrs import frozen
 
 from mjolnir.model.session import Operation
-from mjolnir.sessions.lifecycle.machine import Input
+from mjolnir.sessions.lifecycle.machine import Input, Lifecycle
 from mjolnir.sessions.session import Session
+from mjolnir.worker.wire import Json
 
-Action = Callable[[Session, Operation], Awaitable[None]]
+# What an action returns is stored, and added to the parameters that later steps see.
+Action = Callable[[Session, Operation], Awaitable[Json | None]]
 
 
 @frozen
@@ -23,6 +24,8 @@ class Step:
     progress: str
     do: Action
     undo: Action | None = None
+    # Waking an agent is not worth doing for a session that is being put away or destroyed.
+    undo_if_overtaken: bool = True
 
 
 @frozen
@@ -32,14 +35,37 @@ class Stage:
     steps: Sequence[Step]
     # Where undoing this stage leaves the session.
     undone: Input
-    # The reason in the `session_fault` event when a step fails.
+    # The reason that events give when a step fails.
     fault: str = "lifecycle_failed"
 
 
-class Chain(Protocol):
-    @property
-    def stages(self) -> Sequence[Stage]: ...
+@frozen
+class Chain:
+    stages: Sequence[Stage]
+    # Where success leaves the session.
+    done: Input
+
+    @classmethod
+    def errand(cls, steps: Sequence[Step], fault: str = "command_failed") -> "Chain":
+        """It leaves the session as it was, and a crash undoes it, since its caller has gone."""
+        return cls([Stage(steps, Lifecycle.stayed, fault)], Lifecycle.stayed)
 
     @property
-    def done(self) -> Input:
-        """Where success leaves the session."""
+    def is_errand(self) -> bool:
+        return self.done is Lifecycle.stayed
+
+    def steps_from(self, name: str | None) -> Sequence[Step]:
+        steps = [step for stage in self.stages for step in stage.steps]
+        return steps if name is None else steps[_index(steps, name) :]
+
+    def stage_of(self, name: str | None) -> Stage:
+        holding = (each for each in self.stages if any(step.name == name for step in each.steps))
+        return next(holding, self.stages[0])
+
+    def steps_back_from(self, name: str | None) -> Sequence[Step]:
+        steps = self.stage_of(name).steps
+        return [] if name is None else steps[_index(steps, name) :: -1]
+
+
+def _index(steps: Sequence[Step], name: str) -> int:
+    return [step.name for step in steps].index(name)

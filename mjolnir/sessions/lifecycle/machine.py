@@ -16,6 +16,7 @@ from mjolnir.model.session import Phase
 
 class Effect(Enum):
     BEGIN = auto()  # Run the operation, after cancelling any that is under way.
+    QUEUE = auto()  # Run it after those that are under way.
     JOIN = auto()  # The same operation is under way already.
     NOTHING = auto()
     REFUSE = auto()
@@ -31,15 +32,30 @@ class Decision:
 class Lifecycle(Protocol):
     # What a person asks for.
 
+    def suspend(self) -> Decision: ...
+
+    def resume(self) -> Decision: ...
+
+    def move(self) -> Decision: ...
+
+    def restart(self) -> Decision: ...
+
     def destroy(self) -> Decision: ...
+
+    def errand(self) -> Decision:
+        """Something that leaves the session where it is, such as a checkpoint or an export."""
 
     # Where an operation, finished or undone, has left the session.
 
     def came_up(self) -> Decision: ...
 
+    def put_away(self) -> Decision: ...
+
     def broke(self) -> Decision: ...
 
     def vanished(self) -> Decision: ...
+
+    def stayed(self) -> Decision: ...
 
 
 Input = Callable[[Lifecycle], Decision]
@@ -50,30 +66,69 @@ _listed: set[tuple[Phase, Input]] = set()
 
 
 def _upon(
-    given: Input, phases: list[Phase], to: Phase | None, effect: Effect, reason: str = ""
+    given: Input,
+    phases: list[Phase],
+    to: Phase | None = None,
+    effect: Effect = Effect.NOTHING,
+    reason: str = "",
 ) -> None:
     """One row of the table. It leaves alone any phase that an earlier row has dealt with."""
     for phase in phases:
         if (phase, given) not in _listed:
             _listed.add((phase, given))
-            decision = Decision(to or phase, effect, reason)
+            decision = Decision(to or phase, effect, reason.format(phase=phase.description))
             _STATES[phase].upon(given).to(_STATES[decision.phase]).returns(decision)
 
 
-_ANY = list(Phase)
+def _refuse(given: Input, phases: list[Phase], reason: str) -> None:
+    _upon(given, phases, effect=Effect.REFUSE, reason=f"this session is {{phase}}{reason}")
 
-_upon(Lifecycle.destroy, [Phase.DESTROYING], None, Effect.JOIN)
-_upon(Lifecycle.destroy, [Phase.DESTROYED], None, Effect.NOTHING)
+
+_ANY = list(Phase)
+_ARRIVING = [Phase.RESUMING, Phase.MOVING, Phase.RESTARTING]
+
+_upon(Lifecycle.suspend, [Phase.SUSPENDING], effect=Effect.JOIN)
+_refuse(Lifecycle.suspend, [Phase.DESTROYING, Phase.DESTROYED], "")
+# Suspending a suspended session tries again any cleaning up that failed.
+_upon(Lifecycle.suspend, _ANY, Phase.SUSPENDING, Effect.BEGIN)
+
+_upon(Lifecycle.resume, [Phase.SUSPENDED], Phase.RESUMING, Effect.BEGIN)
+_upon(Lifecycle.resume, [Phase.RESUMING], effect=Effect.JOIN)
+_refuse(Lifecycle.resume, [Phase.RUNNING], "; suspend it first, or move it")
+_refuse(Lifecycle.resume, [Phase.FAILED], "; suspend it first, to save what is left")
+_refuse(Lifecycle.resume, _ANY, ", so it cannot be resumed")
+
+_upon(Lifecycle.move, [Phase.RUNNING], Phase.MOVING, Effect.BEGIN)
+_upon(Lifecycle.move, [Phase.MOVING], effect=Effect.JOIN)
+_refuse(Lifecycle.move, [Phase.SUSPENDED], "; resume it where it should run")
+_refuse(Lifecycle.move, _ANY, ", so it cannot be moved")
+
+_upon(Lifecycle.restart, [Phase.RUNNING], Phase.RESTARTING, Effect.BEGIN)
+_upon(Lifecycle.restart, [Phase.RESTARTING], effect=Effect.JOIN)
+_refuse(Lifecycle.restart, _ANY, ", so it has no agent to restart")
+
+_upon(Lifecycle.destroy, [Phase.DESTROYING], effect=Effect.JOIN)
+_upon(Lifecycle.destroy, [Phase.DESTROYED])
 _upon(Lifecycle.destroy, _ANY, Phase.DESTROYING, Effect.BEGIN)
 
-_upon(Lifecycle.came_up, [Phase.CREATING], Phase.RUNNING, Effect.NOTHING)
-_upon(Lifecycle.broke, [Phase.CREATING], Phase.LAUNCH_FAILED, Effect.NOTHING)
-_upon(Lifecycle.broke, [Phase.DESTROYING], Phase.FAILED, Effect.NOTHING)
-_upon(Lifecycle.vanished, [Phase.DESTROYING], Phase.DESTROYED, Effect.NOTHING)
+_upon(Lifecycle.errand, [Phase.RUNNING, Phase.SUSPENDED, Phase.FAILED], effect=Effect.QUEUE)
+_refuse(Lifecycle.errand, _ANY, ", so it cannot do that now")
 
-# An operation that was overtaken reports late, and changes nothing.
-for _report in (Lifecycle.came_up, Lifecycle.broke, Lifecycle.vanished):
-    _upon(_report, _ANY, None, Effect.NOTHING)
+_upon(Lifecycle.came_up, [Phase.CREATING, Phase.SUSPENDING, *_ARRIVING], Phase.RUNNING)
+_upon(Lifecycle.put_away, [Phase.SUSPENDING, Phase.RESUMING, Phase.MOVING], Phase.SUSPENDED)
+_upon(Lifecycle.broke, [Phase.CREATING], Phase.LAUNCH_FAILED)
+_upon(Lifecycle.broke, [Phase.SUSPENDING, Phase.DESTROYING, *_ARRIVING], Phase.FAILED)
+_upon(Lifecycle.vanished, [Phase.DESTROYING], Phase.DESTROYED)
+
+# Any other report is late, or an errand's, and changes nothing.
+for _report in (
+    Lifecycle.came_up,
+    Lifecycle.put_away,
+    Lifecycle.broke,
+    Lifecycle.vanished,
+    Lifecycle.stayed,
+):
+    _upon(_report, _ANY)
 
 _Machine = _builder.build()
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from sqlite3 import Connection
 from typing import Any
-from uuid import uuid4
 
 from attrs import Factory, define, evolve
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, succeed
@@ -12,12 +10,12 @@ from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
-from mjolnir.concurrency import Signal, Tasks, now_ms, uninterrupted
+from mjolnir.concurrency import Tasks, now_ms, uninterrupted
 from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
-from mjolnir.model.events import Event, command_ended, session_fault
 from mjolnir.model.session import Operation
-from mjolnir.sessions.lifecycle.chain import Action, Chain, Stage, Step
+from mjolnir.sessions.lifecycle.chain import Action, Chain
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
+from mjolnir.sessions.lifecycle.run import Cancelled, Run, new_operation
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import OPERATIONS
@@ -28,35 +26,9 @@ _log = Logger()
 _STORE_RETRY_SECONDS = 5
 
 
-def new_operation(kind: str, parameters: Json | None = None) -> Operation:
-    return Operation(f"{kind}-{uuid4().hex}", kind, parameters or {})
-
-
-@define
-class Run:
-    """An operation that has been accepted. It goes on whether or not anybody waits."""
-
-    operation: Operation
-    # The Deferred chain of its steps, while it is going forwards.
-    forwards: Deferred[None] | None = None
-    overtaken: bool = False
-    error: Refusal | None = None
-    is_over: bool = False
-    changed: Signal = Factory(Signal)
-
-    async def outcome(self) -> None:
-        await self.changed.until(lambda: self.is_over)
-        if self.error is not None:
-            raise self.error
-
-    def end(self, error: Refusal | None) -> None:
-        self.error, self.is_over = error, True
-        self.changed.notify()
-
-
 @define
 class _Lane:
-    """One session's operations. The first is under way, and any others have overtaken it."""
+    """One session's operations, which run one at a time. The first is under way."""
 
     session: Session
     runs: list[Run] = Factory(list)
@@ -70,13 +42,12 @@ class Runner:
         clock: IReactorTime,
         database: Database,
         chains: Mapping[str, Chain],
-        on_rest: Callable[[Session], None],
+        on_destroyed: Callable[[Session], None],
     ) -> None:
-        """`on_rest` is told of each session whose last operation has ended."""
         self._clock = clock
         self._database = database
         self._chains = chains
-        self._on_rest = on_rest
+        self._on_destroyed = on_destroyed
         self._lanes: dict[str, _Lane] = {}
         self._tasks = Tasks()
         self._stopping = False
@@ -84,30 +55,52 @@ class Runner:
     def carry_on(self, session: Session, operations: Sequence[Operation]) -> None:
         """Run operations that are in the store already."""
         for operation in operations:
-            self._lane(session).runs.append(Run(operation, overtaken=operation != operations[-1]))
+            run, chain = Run(operation), self._chains[operation.kind]
+            if chain.is_errand:
+                run.cancel(Cancelled("the daemon was restarted", "controller_restarted"))
+            self._line_up(self._lane(session), run)
         if operations:
             self._start(self._lane(session))
 
     async def request(self, session: Session, given: Input, parameters: Json | None = None) -> Run:
         """Accept the operation that is named as the input is, join it, or refuse it."""
-        if self._stopping:
-            raise Unavailable("the daemon is shutting down")
-        lane, operation = self._lane(session), new_operation(given.__name__, parameters)
-        return await uninterrupted(lane.deciding.run(self._admit, lane, given, operation))
+        return await self._request(session, given, new_operation(given.__name__, parameters))
+
+    async def errand(self, session: Session, kind: str, parameters: Json | None = None) -> Run:
+        return await self._request(session, Lifecycle.errand, new_operation(kind, parameters))
+
+    def under_way(self, session: Session) -> Sequence[Run]:
+        return self._lane(session).runs
 
     async def stop(self) -> None:
         """Leave every operation where it is, for the next daemon to finish."""
         self._stopping = True
         await self._tasks.stop()
-        for lane in list(self._lanes.values()):
-            for run in lane.runs:
-                run.end(Unavailable("the daemon is shutting down"))
+        for run in [run for lane in self._lanes.values() for run in lane.runs]:
+            run.error = Unavailable("the daemon is shutting down")
+            run.end()
 
     def _lane(self, session: Session) -> _Lane:
-        return self._lanes.setdefault(session.id, _Lane(session))
+        if session.id not in self._lanes:
+            self._lanes[session.id] = _Lane(session)
+        return self._lanes[session.id]
+
+    def _line_up(self, lane: _Lane, run: Run) -> None:
+        earlier = list(lane.runs)
+        lane.runs.append(run)
+        if not self._chains[run.operation.kind].is_errand:
+            for each in earlier:
+                each.overtake(run.operation.kind)
 
     def _start(self, lane: _Lane) -> None:
-        self._tasks.start(f"the lifecycle of {lane.session.id}", self._work_through(lane))
+        if not self._stopping:
+            self._tasks.start(f"the lifecycle of {lane.session.id}", self._work_through(lane))
+
+    def _request(self, session: Session, given: Input, operation: Operation) -> Deferred[Run]:
+        if self._stopping:
+            raise Unavailable("the daemon is shutting down")
+        lane = self._lane(session)
+        return uninterrupted(lane.deciding.run(self._admit, lane, given, operation))
 
     async def _admit(self, lane: _Lane, given: Input, operation: Operation) -> Run:
         session = lane.session
@@ -118,18 +111,14 @@ class Runner:
             return lane.runs[-1]
         if decision.effect is Effect.NOTHING:
             return Run(operation, is_over=True)
-        await session.commit(
-            lambda db: OPERATIONS.insert(db, operation, session_id=session.id),
-            phase=decision.phase,
-            error=None,
-        )
-        run, earlier = Run(operation), list(lane.runs)
-        lane.runs.append(run)
-        for each in earlier:
-            each.overtaken = True
-            if each.forwards is not None:
-                each.forwards.cancel()
-        if not earlier and not self._stopping:
+        changes: dict[str, Any] = {}
+        if decision.effect is Effect.BEGIN:
+            changes = {"phase": decision.phase, "error": None}
+        store = partial(OPERATIONS.insert, value=operation, session_id=session.id)
+        await session.commit(store, **changes)
+        run, was_at_rest = Run(operation), not lane.runs
+        self._line_up(lane, run)
+        if was_at_rest:
             self._start(lane)
         return run
 
@@ -146,109 +135,92 @@ class Runner:
     async def _run(self, lane: _Lane, run: Run) -> bool:
         """Whether another operation follows."""
         session, chain = lane.session, self._chains[run.operation.kind]
-        if run.operation.failure is None:
+        if run.operation.failure is not None:
+            run.error = run.error or run.cancelled or Failed(run.operation.failure)
+        elif run.error is None:
             try:
                 await self._forwards(session, run, chain)
             except Exception as error:
                 run.error = self._explained(error, run)
-                await self._record(run, failure=str(run.error))
             finally:
                 run.forwards = None
-        rest, fault = chain.done, None
-        if run.operation.failure is not None:
-            stage = _stage_of(chain, run.operation.step)
-            rest, fault = await self._backwards(session, run, stage), stage.fault
-        return await uninterrupted(lane.deciding.run(self._finish, lane, run, rest, fault))
+        rest = chain.done if run.error is None else await self._backwards(session, run, chain)
+        return await uninterrupted(lane.deciding.run(self._finish, lane, run, rest))
 
     def _forwards(self, session: Session, run: Run, chain: Chain) -> Deferred[None]:
-        if run.overtaken:
-            raise CancelledError
-        steps = [step for stage in chain.stages for step in stage.steps]
+        if run.cancelled is not None:
+            raise run.cancelled
         run.forwards = forwards = succeed(None)
-        for step in steps[_index_of(steps, run.operation.step) :]:
-            forwards.addCallback(self._taking(session, run, step, step.do))
+        for step in chain.steps_from(run.operation.step):
+            forwards.addCallback(
+                partial(self._take, session, run, step.name, step.progress, step.do)
+            )
         return forwards
 
-    async def _backwards(self, session: Session, run: Run, stage: Stage) -> Input:
-        if run.operation.step is None:
-            return stage.undone
-        for step in stage.steps[_index_of(stage.steps, run.operation.step) :: -1]:
-            if step.undo is None:
+    async def _backwards(self, session: Session, run: Run, chain: Chain) -> Input:
+        # First, or a crash would send the next daemon forwards over steps that were undone.
+        await self._record(run, failure=str(run.error))
+        stage = chain.stage_of(run.operation.step)
+        for step in chain.steps_back_from(run.operation.step):
+            if step.undo is None or (run.overtaken and not step.undo_if_overtaken):
                 continue
             try:
-                await self._taking(session, run, step, step.undo)(None)
+                await self._take(session, run, step.name, "Cleaning up", step.undo)
             except Exception as error:
-                failure = f"{run.operation.failure}; undoing it failed too: "
-                run.error = Failed(failure + str(self._explained(error, run)))
+                also = self._explained(error, run)
+                run.error = Failed(f"{run.error}; cleaning up failed too: {also}")
                 return Lifecycle.broke
         return stage.undone
 
-    def _taking(
-        self, session: Session, run: Run, step: Step, action: Action
-    ) -> Callable[[None], Deferred[None]]:
+    def _take(
+        self,
+        session: Session,
+        run: Run,
+        step: str,
+        progress: str,
+        action: Action,
+        previous: None = None,
+    ) -> Deferred[None]:
         async def take() -> None:
-            await self._record(run, step=step.name)
-            session.report(step.progress if action is step.do else "Cleaning up")
-            await action(session, run.operation)
+            await self._record(run, step=step, parameters=run.operation.parameters)
+            session.report(progress)
+            if learned := await action(session, run.operation):
+                run.operation = evolve(run.operation, parameters=run.operation.parameters | learned)
 
-        return lambda _: Deferred.fromCoroutine(take())
+        return Deferred.fromCoroutine(take())
 
-    async def _record(self, run: Run, **changes: Any) -> None:
+    def _record(self, run: Run, **changes: Any) -> Deferred[None]:
         def remember(_: None) -> None:
             run.operation = evolve(run.operation, **changes)
 
         written = self._database.write(OPERATIONS.update, run.operation.id, changes)
-        await uninterrupted(written.addCallback(remember))
+        return uninterrupted(written.addCallback(remember))
 
     def _explained(self, error: Exception, run: Run) -> Refusal:
         if self._stopping:
             raise CancelledError from error
-        if isinstance(error, CancelledError):
-            return Conflict(f"the {run.operation.kind} was cancelled by a later request")
+        if isinstance(error, CancelledError) and run.cancelled is not None:
+            return run.cancelled
         if isinstance(error, Refusal):
             return error
         _log.failure("{kind} failed at {step}", kind=run.operation.kind, step=run.operation.step)
         return Failed(f"{type(error).__name__}: {error}")
 
-    async def _finish(self, lane: _Lane, run: Run, rest: Input, fault: str | None) -> bool:
-        session, operation = lane.session, run.operation
-        error = run.error or (Failed(operation.failure) if operation.failure else None)
+    async def _finish(self, lane: _Lane, run: Run, rest: Input) -> bool:
+        session, chain = lane.session, self._chains[run.operation.kind]
         changes: dict[str, Any] = {}
-        if not run.overtaken:
-            changes = {"phase": decide(session.record.phase, rest).phase}
-            changes["error"] = error and str(error)
-
-        def forget(db: Connection) -> None:
-            OPERATIONS.delete(db, operation.id)
-
-        events = _events(run, error, fault, now_ms(self._clock))
-        await session.commit(forget, events=events, shown={"progress": None}, **changes)
+        if not (run.overtaken or chain.is_errand):
+            changes["phase"] = decide(session.record.phase, rest).phase
+            changes["error"] = run.error and str(run.error)
+        await session.commit(
+            partial(OPERATIONS.delete, row_id=run.operation.id),
+            events=run.events(chain, now_ms(self._clock)),
+            shown={"progress": None},
+            **changes,
+        )
         lane.runs.remove(run)
-        if not lane.runs:
-            if not lane.deciding.waiting:
-                del self._lanes[session.id]
-            self._on_rest(session)
-        more = bool(lane.runs)
-        run.end(error)
-        return more
-
-
-def _events(run: Run, error: Refusal | None, fault: str | None, at_ms: int) -> list[Event]:
-    ended = partial(command_ended, at_ms, "daemon", run.operation.id, run.operation.kind)
-    if error is None or fault is None:
-        return [ended("succeeded")]
-    if run.overtaken:
-        return [ended("cancelled", "requested_cancellation", str(error))]
-    return [
-        ended("failed", fault, str(error)),
-        session_fault(at_ms, fault, str(error), run.operation.id),
-    ]
-
-
-def _stage_of(chain: Chain, name: str | None) -> Stage:
-    holding = (stage for stage in chain.stages if any(step.name == name for step in stage.steps))
-    return next(holding, chain.stages[0])
-
-
-def _index_of(steps: Sequence[Step], name: str | None) -> int:
-    return 0 if name is None else [step.name for step in steps].index(name)
+        if session.snapshot.is_gone:
+            del self._lanes[session.id]
+            self._on_destroyed(session)
+        run.end()
+        return bool(lane.runs)

@@ -29,8 +29,11 @@ CREATE TABLE sessions (
     environment_id TEXT REFERENCES environments,
     epoch INTEGER NOT NULL,
     first_prompt TEXT,
-    error TEXT
+    checkpoint TEXT,
+    error TEXT,
+    project_key TEXT NOT NULL
 );
+CREATE INDEX sessions_by_project ON sessions (project_key);
 CREATE INDEX sessions_by_workspace ON sessions (workspace_id);
 CREATE INDEX sessions_by_environment ON sessions (environment_id);
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mjolnir.worker.checkout import operations
 from mjolnir.worker.checkout.archive import ArchiveWriter
@@ -31,6 +31,7 @@ from mjolnir.worker.wire import Json, WireError
 def capture(
     checkout: Checkout,
     session: object,
+    transcript: Iterable[bytes],
     native: Native | None,
     write: Callable[[bytes], object],
     progress: Callable[[str], None],
@@ -58,6 +59,7 @@ def capture(
             files=writer.add_files(checkout["root"], files),
             native=add_native(writer, native) if native else [],
             session=writer.add([json.dumps(session).encode()]),
+            transcript=writer.add(transcript),
             omitted=obstacles,
         )
         sha256, size = writer.finish(manifest)

@@ -62,6 +62,7 @@ class Manifest(TypedDict):
     files: list[File]  # In the root, outside every repository.
     native: list[File]
     session: Payload
+    transcript: Payload  # One item to a line, as JSON.
     omitted: list[str]
 
 
@@ -82,7 +83,8 @@ def parse_manifest(value: Any) -> Manifest:
 
 
 def payloads(manifest: Manifest) -> list[Payload]:
-    files, found = manifest["files"] + manifest["native"], [manifest["session"]]
+    files = manifest["files"] + manifest["native"]
+    found = [manifest["session"], manifest["transcript"]]
     for state in manifest["repositories"]:
         files += state["files"] + state["git_files"]
         found += [state["pack"]] if state["pack"] else []
@@ -196,5 +198,6 @@ _MANIFEST = _record(
     files=_files(_PATH, _content),
     native=_files(_text("a path inside the agent's home", is_relative), _content),
     session=_PAYLOAD,
+    transcript=_PAYLOAD,
     omitted=_list(_text("a sentence")),
 )

@@ -1,6 +1,7 @@
 """On the target: write a checkpoint's archive. The checkout is not changed.
 
-Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]}}
+Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]}, transcript?: true}
+Data in, with `transcript`: the conversation as the daemon has stored it.
 Data out: the archive.
 Result: {sha256, size, omitted: [what an in-place checkpoint left out]}
 Errors: `refused`, naming what a managed checkout holds that cannot be carried.
@@ -17,4 +18,5 @@ from mjolnir.worker.wire import Json
 def run(job: Job) -> Json:
     request = job.request
     session, native = request.get("session"), request.get("native")
-    return capture(request["checkout"], session, native, job.write, job.progress)
+    transcript = job.read() if request.get("transcript") else ()
+    return capture(request["checkout"], session, transcript, native, job.write, job.progress)

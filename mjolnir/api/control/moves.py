@@ -1,0 +1,100 @@
+"""Moving a live session, and what a move can leave behind."""
+
+from attrs import frozen
+
+from mjolnir.api.control.lifecycle import Resuming
+from mjolnir.api.control.prompts import NoFields
+from mjolnir.model.errors import NotFound
+from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.transfers import Destination, Queue, Transfers
+from mjolnir.web.routes import route
+
+
+@frozen
+class MoveRequest:
+    profile_id: str | None = None
+    target_id: str | None = None
+    queue: Queue | None = None
+    allow_large_transfer: bool = False
+
+    @property
+    def destination(self) -> Destination:
+        return Destination(self.profile_id, self.target_id, queue=self.queue)
+
+
+@frozen
+class MovePreview:
+    session_id: str
+    profile_id: str
+    target_id: str
+    keeps_checkout: bool
+    hands_off: bool
+    interrupts_turn: bool
+    queued_prompts: int
+
+
+@frozen
+class RetainedSource:
+    id: str
+    target_id: str
+    directory: str
+
+
+@frozen
+class RetainedSources:
+    sources: tuple[RetainedSource, ...]
+
+
+@frozen
+class MovesResource:
+    _registry: Registry
+    _runner: Runner
+    _transfers: Transfers
+    _environments: Environments
+
+    @route("POST", "/sessions/<session_id>/move", status=202)
+    async def move(self, session_id: str, body: MoveRequest) -> Resuming:
+        """Move a live session to another profile or target. A wait answers when it has arrived."""
+        session = await self._registry.find(session_id)
+        to = await self._transfers.move(session, body.destination, body.allow_large_transfer)
+        return Resuming(session.id, to["workspace_id"], to["profile_id"], to["target_id"])
+
+    @route("POST", "/sessions/<session_id>/move/preview")
+    async def preview(self, session_id: str, body: MoveRequest) -> MovePreview:
+        """Check a move and say what it would do, changing nothing."""
+        session = await self._registry.find(session_id)
+        plan = await self._transfers.plan_move(session, body.destination, body.allow_large_transfer)
+        state = session.snapshot.conversation.state
+        return MovePreview(
+            session_id=session.id,
+            profile_id=plan["to"]["profile_id"],
+            target_id=plan["to"]["target_id"],
+            keeps_checkout=plan["keep_checkout"],
+            hands_off=plan["to"]["harness_kind"] != plan["from"]["harness_kind"],
+            interrupts_turn=state.turn is not None,
+            queued_prompts=len(state.queue),
+        )
+
+    @route("DELETE", "/sessions/<session_id>/move", status=202)
+    async def cancel(self, session_id: str, body: NoFields) -> None:
+        """Cancel a move. The session is left live if it had not yet left, and else suspended."""
+        self._transfers.cancel_move(await self._registry.find(session_id))
+
+    @route("GET", "/sessions/<session_id>/move-sources")
+    async def sources(self, session_id: str) -> RetainedSources:
+        """List checkouts that the session has left, and that could not be removed."""
+        unused = await self._environments.unused(await self._registry.find(session_id))
+        return RetainedSources(
+            tuple(RetainedSource(each.id, each.target_id, each.directory) for each in unused)
+        )
+
+    @route("DELETE", "/sessions/<session_id>/move-sources/<source_id>")
+    async def remove_source(self, session_id: str, source_id: str) -> RetainedSources:
+        """Remove one of those checkouts, and list any that remain."""
+        session = await self._registry.find(session_id)
+        if source_id not in [each.id for each in await self._environments.unused(session)]:
+            raise NotFound(f"this session has no retained source {source_id!r}")
+        await (await self._runner.errand(session, "clean_up", {"id": source_id})).outcome()
+        return await self.sources(session_id)

@@ -1,0 +1,36 @@
+"""When a live session is due something that nobody has asked for. Pure."""
+
+from typing import Literal, NamedTuple
+
+from mjolnir.model.snapshot import Snapshot
+
+# A prompt that follows at once should not have to wait behind a checkpoint.
+_SETTLE_MS = 5_000
+_CHECKPOINT_INTERVAL_MS = 10 * 60_000
+_LONGEST_RETRY_MS = 2 * 3600_000
+
+
+class Chore(NamedTuple):
+    due_ms: int
+    kind: Literal["checkpoint", "suspend", "upgrade"]
+
+
+def next_chore(session: Snapshot, suspend_after_ms: int | None, is_outdated: bool) -> Chore | None:
+    conversation, checkpoint = session.conversation, session.record.checkpoint
+    if not session.takes_prompts or session.busy_with or conversation.state.queue:
+        return None
+    chores = []
+    last_turn, active_ms = conversation.last_turn, conversation.last_activity_at_ms or 0
+    if last_turn and (checkpoint is None or last_turn.completed_ordinal > checkpoint.frontier):
+        stale_ms = checkpoint.created_at_ms + _CHECKPOINT_INTERVAL_MS if checkpoint else 0
+        chores.append(Chore(max(active_ms + _SETTLE_MS, stale_ms), "checkpoint"))
+    if session.is_idle and not session.pending_elicitations:
+        if suspend_after_ms is not None and not session.record.start.no_later_history:
+            chores.append(Chore(active_ms + suspend_after_ms, "suspend"))
+        if is_outdated:
+            chores.append(Chore(active_ms + _SETTLE_MS, "upgrade"))
+    return min(chores, default=None)
+
+
+def retry_delay_ms(failures: int) -> int:
+    return min(_CHECKPOINT_INTERVAL_MS << min(failures - 1, 8), _LONGEST_RETRY_MS)

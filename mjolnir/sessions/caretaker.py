@@ -1,0 +1,124 @@
+"""Checkpointing, suspending and upgrading idle sessions. It sets timers, and never polls."""
+
+from collections import Counter
+
+from twisted.internet.defer import Deferred, DeferredSemaphore
+from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
+from twisted.logger import Logger
+
+from mjolnir.concurrency import Tasks, now_ms
+from mjolnir.model.chores import Chore, next_chore, retry_delay_ms
+from mjolnir.model.errors import Refusal
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.run import Cancelled, Postponed
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers
+
+_log = Logger()
+
+_GLANCE_SECONDS = 1
+_CHORES_AT_ONCE = 2
+
+
+class Caretaker:
+    def __init__(
+        self,
+        clock: IReactorTime,
+        configuration: Configuration,
+        feed: Feed,
+        registry: Registry,
+        workers: Workers,
+        runner: Runner,
+    ) -> None:
+        self._clock = clock
+        self._configuration = configuration
+        self._feed = feed
+        self._registry = registry
+        self._workers = workers
+        self._runner = runner
+        self._tasks = Tasks()
+        self._turns = DeferredSemaphore(_CHORES_AT_ONCE)
+        self._timers: dict[str, Deferred[None]] = {}
+        self._working: set[str] = set()
+        self._failures: Counter[str] = Counter()
+        self._not_before_ms: dict[str, int] = {}
+
+    def start(self) -> None:
+        self._tasks.start("the caretaker", self._watch())
+
+    async def stop(self) -> None:
+        await self._tasks.stop()
+
+    async def _watch(self) -> None:
+        version = 0
+        while True:
+            if self._feed.version == version:
+                await self._feed.changed.wait()
+            await deferLater(self._clock, _GLANCE_SECONDS)
+            changed, version = self._feed.sessions_changed_after(version), self._feed.version
+            for session in changed:
+                self._plan(session)
+
+    def _plan(self, session: Snapshot) -> None:
+        session_id = session.record.id
+        if session_id in self._working:
+            return
+        if timer := self._timers.pop(session_id, None):
+            timer.cancel()
+        if chore := self._next_chore(session):
+            due_ms = max(chore.due_ms, self._not_before_ms.get(session_id, 0))
+            work = self._when_due(session_id, max(0, due_ms - now_ms(self._clock)) / 1000)
+            self._timers[session_id] = self._tasks.start(f"a chore for {session_id}", work)
+
+    def _next_chore(self, session: Snapshot) -> Chore | None:
+        seconds = self._configuration.last_good.sessions.suspend_after_idle_seconds
+        suspend_after_ms = None if seconds is None else seconds * 1000
+        return next_chore(session, suspend_after_ms, self._workers.is_outdated(session.record.id))
+
+    async def _when_due(self, session_id: str, seconds: float) -> None:
+        await deferLater(self._clock, seconds)
+        async with self._turns:
+            self._timers.pop(session_id, None)
+            if (session := self._registry.loaded(session_id)) is None:
+                return
+            chore = self._next_chore(session.snapshot)
+            if (
+                chore
+                and chore.due_ms <= now_ms(self._clock)
+                and not self._runner.under_way(session)
+            ):
+                await self._attempt(session, chore)
+        # Another look, in a moment.
+        session.report(session.snapshot.progress)
+
+    async def _attempt(self, session: Session, chore: Chore) -> None:
+        self._working.add(session.id)
+        try:
+            if chore.kind == "checkpoint":
+                run = await self._runner.errand(session, "checkpoint")
+            else:
+                given = Lifecycle.suspend if chore.kind == "suspend" else Lifecycle.restart
+                run = await self._runner.request(session, given)
+            await run.outcome()
+        except (Cancelled, Postponed):
+            pass
+        except Refusal as error:
+            self._failed(session, chore, error)
+        else:
+            del self._failures[session.id]
+        finally:
+            self._working.remove(session.id)
+
+    def _failed(self, session: Session, chore: Chore, error: Refusal) -> None:
+        _log.warn("The {kind} of {id} failed: {error}", kind=chore.kind, id=session.id, error=error)
+        self._failures[session.id] += 1
+        delay_ms = retry_delay_ms(self._failures[session.id])
+        self._not_before_ms[session.id] = now_ms(self._clock) + delay_ms
+        if chore.kind == "checkpoint":
+            session.report_checkpoint(str(error))

@@ -1,0 +1,175 @@
+"""Saving a session to a verified archive, and putting it back."""
+
+from attrs import evolve
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import now_ms
+from mjolnir.model.errors import Conflict
+from mjolnir.model.session import Checkpoint
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.vault import Vault
+from mjolnir.sessions.workers import Workers
+from mjolnir.store.conversations import open_commands
+from mjolnir.store.database import Database
+from mjolnir.store.transcript import write_transcript
+from mjolnir.worker.wire import Json
+
+
+class Checkpoints:
+    """Each method can be repeated after a crash."""
+
+    def __init__(
+        self,
+        clock: IReactorTime,
+        database: Database,
+        jobs: Jobs,
+        workers: Workers,
+        spool: Spool,
+        vault: Vault,
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._jobs = jobs
+        self._workers = workers
+        self._spool = spool
+        self._vault = vault
+
+    async def capture(self, session: Session, name: str) -> Checkpoint:
+        """Stream an archive to this machine. The gate must be closed, and nothing running."""
+        environment, state = session.environment, session.snapshot.conversation.state
+        assert environment.checkout is not None
+        native_id = state.native_id if state.prompted else None
+        commands = await self._database.read(open_commands, session.id)
+        request = {
+            "checkout": environment.checkout,
+            "native": await self._gather_conversation(session, native_id),
+            "transcript": True,
+            "session": {
+                "id": session.id,
+                "harness": session.record.harness_kind,
+                "native_id": native_id,
+                "frontier": state.ordinal,
+                "queue": [commands[each] for each in state.queue if each in commands],
+            },
+        }
+        file = f"{name}.zip"
+        await self._spool.run(self._vault.make_directory, session.id)
+        async with self._spool.collecting() as transcript:
+            await self._database.read(write_transcript, session.id, transcript)
+        with transcript:
+            async with self._spool.writing(self._vault.archive(session.id, file)) as sink:
+                captured = await self._jobs.run(
+                    environment,
+                    "capture",
+                    request,
+                    source=self._spool.source(transcript),
+                    sink=sink,
+                    progress=session.report,
+                )
+        return Checkpoint(
+            file=file,
+            sha256=captured["sha256"],
+            size=captured["size"],
+            frontier=state.ordinal,
+            created_at_ms=now_ms(self._clock),
+            checkout=environment.checkout,
+            harness_kind=session.record.harness_kind,
+            native_id=native_id,
+        )
+
+    async def fetch_history(self, session: Session, checkpoint: Checkpoint) -> None:
+        """An archive is thin, so keep what it stands on, which its source may one day lose."""
+        saved = self._locate(session, checkpoint)
+        if not (wants := (await self._jobs.run(None, "store_lacks", saved))["wants"]):
+            return
+        async with self._spool.scratch() as path:
+            async with self._spool.writing(path) as sink:
+                request = {"checkout": checkpoint.checkout, "wants": wants}
+                await self._jobs.run(session.environment, "store_send", request, sink=sink)
+            await self._jobs.run(None, "store_add", {**saved, "wants": wants, "path": path})
+
+    async def accept(self, session: Session, checkpoint: Checkpoint) -> None:
+        """Only an archive that is proven sound replaces the one before it."""
+        saved = self._locate(session, checkpoint)
+        await self._jobs.run(None, "verify", saved, progress=session.report)
+        await session.commit(shown={"checkpoint_error": None}, checkpoint=checkpoint)
+        await self.sweep(session)
+
+    async def sweep(self, session: Session, operation: object = None) -> None:
+        await self._spool.run(self._vault.sweep, session.record)
+
+    async def restore(self, session: Session) -> Json:
+        """Rebuild the checkout, unless the session still has one. Gives its description."""
+        checkpoint, environment = latest(session), session.environment
+        kept = environment.checkout
+        if kept is None and not (checkpoint.checkout["managed"] or checkpoint.borrowed):
+            kept = checkpoint.checkout
+        request = {
+            **self._locate(session, checkpoint),
+            "root": environment.directory,
+            "copy": session.record.project.copy,
+            "native": {"root": self._staging(session), "files": ["**"]},
+            "keep_native": has_conversation(session),
+            "native_only": kept is not None,
+        }
+        restored = await self._jobs.run(environment, "restore", request, progress=session.report)
+        return kept or dict(restored["checkout"])
+
+    async def restore_conversation(self, session: Session) -> None:
+        """Put the restored conversation where the agent, in its new home and path, will look."""
+        if has_conversation(session):
+            agent = await self._workers.describe_agent(session, session.report)
+            request = {
+                **agent,
+                "native_id": latest(session).native_id,
+                "borrowed": latest(session).borrowed,
+                "staging": self._staging(session),
+            }
+            await self._jobs.run(session.environment, "conversation_place", request)
+
+    async def run_on_saved(self, session: Session, job: str, request: Json) -> Json:
+        """A job on this machine that reads the session's latest checkpoint."""
+        return await self._jobs.run(None, job, self._locate(session, latest(session)) | request)
+
+    async def lend(self, owner: Session, borrower_id: str) -> Checkpoint:
+        checkpoint = latest(owner)
+        await self._spool.run(self._vault.share, owner.id, borrower_id, checkpoint.file)
+        return evolve(checkpoint, borrowed=True)
+
+    async def remove(self, session: Session, operation: object = None) -> None:
+        await self._database.write(self._vault.retire_store, session.record)
+        await self._jobs.run(None, "remove", {"directory": self._vault.directory(session.id)})
+
+    async def _gather_conversation(self, session: Session, native_id: str | None) -> Json | None:
+        if native_id is None:
+            return None
+        agent = await self._workers.describe_agent(session)
+        request = {**agent, "native_id": native_id, "staging": self._staging(session)}
+        found = await self._jobs.run(session.environment, "conversation_gather", request)
+        return dict(found["native"]) if found["native"] else None
+
+    def _staging(self, session: Session) -> str:
+        return f"{session.environment.worker_directory(session.id)}/conversation"
+
+    def _locate(self, session: Session, checkpoint: Checkpoint) -> Json:
+        return {
+            "archive": self._vault.archive(session.id, checkpoint.file),
+            "sha256": checkpoint.sha256,
+            "store": self._vault.store(session.record),
+            "checkout": checkpoint.checkout,
+        }
+
+
+def latest(session: Session) -> Checkpoint:
+    if session.record.checkpoint is None:
+        raise Conflict("this session has no checkpoint; it can only be destroyed")
+    return session.record.checkpoint
+
+
+def has_conversation(session: Session) -> bool:
+    """Whether the checkpoint holds a conversation that the session's present agent can read."""
+    checkpoint = latest(session)
+    same_agent = checkpoint.harness_kind == session.record.harness_kind
+    return same_agent and checkpoint.native_id is not None

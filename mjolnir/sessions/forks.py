@@ -1,0 +1,87 @@
+"""A new session with another's files and conversation."""
+
+from sqlite3 import Connection
+from uuid import uuid4
+
+from attrs import evolve, frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import now_ms, uninterrupted
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.errors import Conflict
+from mjolnir.model.session import Operation, Phase, SessionRecord
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.checkpoints import Checkpoints, latest
+from mjolnir.sessions.lifecycle.run import new_operation
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.transfers import Destination, Transfers
+from mjolnir.store.conversations import save_conversation
+from mjolnir.store.database import Database
+from mjolnir.store.sessions import add_session
+from mjolnir.store.transcript import copy_transcript
+from mjolnir.worker.state import SessionState
+from mjolnir.worker.wire import Json
+
+
+@frozen
+class Forks:
+    """A fork is resumed from its parent's checkpoint. Queued prompts and usage stay behind."""
+
+    _clock: IReactorTime
+    _database: Database
+    _registry: Registry
+    _checkpoints: Checkpoints
+    _transfers: Transfers
+    _runner: Runner
+
+    async def fork(
+        self, parent: Session, wanted: Destination, title: str | None, prompt: str | None
+    ) -> str:
+        plan = await self._transfers.plan(parent, wanted)
+        await (await self._runner.errand(parent, "checkpoint")).outcome()
+        if not latest(parent).checkout["repositories"]:
+            raise Conflict("a directory without Git is only ever used in place, so it has no copy")
+        return await uninterrupted(self._begin(parent, plan, title, prompt))
+
+    async def _begin(
+        self, parent: Session, plan: Json, title: str | None, prompt: str | None
+    ) -> str:
+        fork_id, now, earlier = uuid4().hex, now_ms(self._clock), parent.snapshot.conversation
+        checkpoint = await self._checkpoints.lend(parent, fork_id)
+        record = evolve(
+            parent.record,
+            id=fork_id,
+            title=title or parent.record.title,
+            phase=Phase.RESUMING,
+            created_at_ms=now,
+            updated_at_ms=now,
+            environment_id=None,
+            first_prompt=prompt,
+            checkpoint=checkpoint,
+            error=None,
+            **plan["to"],
+        )
+        conversation = Conversation(
+            SessionState(ordinal=checkpoint.frontier),
+            turn_count=earlier.turn_count,
+            cleared_at=earlier.cleared_at,
+        )
+        arrival = new_operation("resume", {**plan, "from": plan["to"]})
+        await self._database.write(_store, parent.id, record, conversation, arrival)
+        session = self._registry.load(Snapshot(record, conversation, None))
+        self._runner.carry_on(session, [arrival])
+        return fork_id
+
+
+def _store(
+    db: Connection,
+    parent_id: str,
+    record: SessionRecord,
+    conversation: Conversation,
+    arrival: Operation,
+) -> None:
+    add_session(db, record, arrival)
+    save_conversation(db, record.id, conversation)
+    copy_transcript(db, parent_id, record.id, conversation.cursor)

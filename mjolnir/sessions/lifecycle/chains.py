@@ -1,0 +1,48 @@
+"""Every operation that the runner knows, by the kind that is stored."""
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.sessions.checkpoints import Checkpoints
+from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.lifecycle.agent import Starting
+from mjolnir.sessions.lifecycle.chain import Chain, Step
+from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.create import Create
+from mjolnir.sessions.lifecycle.destroy import destroy
+from mjolnir.sessions.lifecycle.export import Exports
+from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.move import Move
+from mjolnir.sessions.lifecycle.restart import Restart
+from mjolnir.sessions.lifecycle.resume import Resume
+from mjolnir.sessions.lifecycle.suspend import suspend
+from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.workers import Workers
+from mjolnir.store.database import Database
+
+
+def all_chains(
+    clock: IReactorTime,
+    database: Database,
+    jobs: Jobs,
+    spool: Spool,
+    workers: Workers,
+    environments: Environments,
+    checkpoints: Checkpoints,
+) -> dict[str, Chain]:
+    gate = Gate(clock, workers)
+    starting = Starting(clock, database, workers, gate)
+    saving = Saving(checkpoints, gate, workers)
+    resume = Resume(environments, checkpoints, starting)
+    tidy = Step("remove", "Removing an old checkout", environments.remove_named)
+    return {
+        "create": Create(environments, starting).chain,
+        "suspend": suspend(saving, environments),
+        "resume": resume.chain,
+        "move": Move(environments, workers, saving, resume).chain,
+        "restart": Restart(workers, gate, starting).chain,
+        "destroy": destroy(environments, checkpoints),
+        "checkpoint": saving.chain,
+        "clean_up": Chain.errand([tidy]),
+        **Exports(clock, jobs, spool, checkpoints, gate, saving).chains,
+    }

@@ -1,0 +1,58 @@
+"""Saving a recovery copy. Suspend, move and export share these steps."""
+
+from contextlib import suppress
+
+from mjolnir.model import codec
+from mjolnir.model.errors import Refusal
+from mjolnir.model.session import Checkpoint, Operation
+from mjolnir.sessions.checkpoints import Checkpoints
+from mjolnir.sessions.lifecycle.chain import Chain, Step
+from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers
+from mjolnir.worker.wire import Json
+
+
+class Saving:
+    """A session with no checkout has nothing newer than its last checkpoint, so each step skips."""
+
+    def __init__(self, checkpoints: Checkpoints, gate: Gate, workers: Workers) -> None:
+        self._checkpoints = checkpoints
+        self._gate = gate
+        self._workers = workers
+        capture = Step("capture", "Saving the work", self._capture, undo=checkpoints.sweep)
+        history = Step("fetch-history", "Saving the project's history", self._fetch_history)
+        verify = Step("verify", "Verifying the saved copy", self._verify)
+        trim = Step("trim", "Trimming the journal", self._trim)
+        self.stopped = [gate.park, capture, history, verify]
+        self.live = [gate.barrier("begin_checkpoint"), capture, gate.lower, history, verify, trim]
+
+    @property
+    def chain(self) -> Chain:
+        return Chain.errand(self.live, fault="checkpoint_failed")
+
+    async def _capture(self, session: Session, operation: Operation) -> Json | None:
+        if session.snapshot.environment is None:
+            return None
+        checkpoint = await self._checkpoints.capture(session, operation.id)
+        self._gate.require_unbroken(session, operation)
+        return {"checkpoint": codec.to_json(checkpoint)}
+
+    async def _fetch_history(self, session: Session, operation: Operation) -> None:
+        if checkpoint := _captured(operation):
+            await self._checkpoints.fetch_history(session, checkpoint)
+
+    async def _verify(self, session: Session, operation: Operation) -> None:
+        if checkpoint := _captured(operation):
+            await self._checkpoints.accept(session, checkpoint)
+
+    async def _trim(self, session: Session, operation: Operation) -> None:
+        if checkpoint := _captured(operation):
+            # The next checkpoint will trim what this one could not.
+            with suppress(Refusal):
+                await self._workers.request(session, "trim", {"through": checkpoint.frontier})
+
+
+def _captured(operation: Operation) -> Checkpoint | None:
+    captured = operation.parameters.get("checkpoint")
+    return codec.from_json(captured, Checkpoint) if captured else None

@@ -1,0 +1,65 @@
+"""Errands that take work out of a session, or put a file into it."""
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.model.errors import Failed
+from mjolnir.model.session import Operation
+from mjolnir.sessions.checkpoints import Checkpoints
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.lifecycle.chain import Chain, Step
+from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.spool import Spool
+from mjolnir.worker.wire import Json
+
+_TRANSFER_SECONDS = 300
+
+
+@frozen
+class Exports:
+    """Each takes its job's request in the parameter `request`, and adds the job's `result`."""
+
+    _clock: IReactorTime
+    _jobs: Jobs
+    _spool: Spool
+    _checkpoints: Checkpoints
+    _gate: Gate
+    _saving: Saving
+
+    @property
+    def chains(self) -> dict[str, Chain]:
+        gate, saved = self._gate, self._saving.live
+        push = Step("push", "Pushing the branch", self._push)
+        put = Step("put", "Uploading the file", self._put)
+        bundle = Step("bundle", "Writing the bundle", self._bundle)
+        apply = Step("apply", "Applying the work", self._apply)
+        return {
+            "export_branch": Chain.errand([gate.barrier("export"), push, gate.lower]),
+            "upload": Chain.errand([gate.barrier("upload"), put, gate.lower]),
+            "export_bundle": Chain.errand([*saved, bundle], fault="checkpoint_failed"),
+            "apply": Chain.errand([*saved, apply], fault="checkpoint_failed"),
+        }
+
+    async def _push(self, session: Session, operation: Operation) -> Json:
+        request = {"checkout": session.environment.checkout, **operation.parameters["request"]}
+        return {"result": await self._jobs.run(session.environment, "push", request)}
+
+    async def _put(self, session: Session, operation: Operation) -> Json:
+        request = {"checkout": session.environment.checkout, **operation.parameters["request"]}
+        async with self._spool.reading(operation.parameters["file"]) as source:
+            putting = self._jobs.run(session.environment, "put", request, source=source)
+            try:
+                return {"result": await within(_TRANSFER_SECONDS, self._clock, putting)}
+            except TimeoutError:
+                raise Failed(f"the upload took more than {_TRANSFER_SECONDS} s") from None
+
+    async def _bundle(self, session: Session, operation: Operation) -> Json:
+        request = operation.parameters["request"]
+        return {"result": await self._checkpoints.run_on_saved(session, "bundle", request)}
+
+    async def _apply(self, session: Session, operation: Operation) -> Json:
+        request = operation.parameters["request"]
+        return {"result": await self._checkpoints.run_on_saved(session, "apply", request)}

@@ -1,0 +1,114 @@
+"""Steps that close a worker's gate, so that its checkout keeps still, and open it again."""
+
+from contextlib import suppress
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.model.errors import Failed, Refusal
+from mjolnir.model.session import Operation
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.lifecycle.chain import Step
+from mjolnir.sessions.lifecycle.run import Postponed
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers, command
+from mjolnir.worker.wire import Json
+
+# Holds of this purpose belong to whichever lifecycle operation is under way.
+_LIFECYCLE = "lifecycle"
+_STOP_SECONDS = 120
+
+
+class Gate:
+    def __init__(self, clock: IReactorTime, workers: Workers) -> None:
+        self._clock = clock
+        self._workers = workers
+        self.park = Step(
+            "park", "Stopping the agent", self._park, self._unpark, undo_if_overtaken=False
+        )
+        self.lower = Step("lower-barrier", "Letting the agent go on", self._lower)
+
+    def barrier(self, purpose: str) -> Step:
+        """For a session that is between turns. The agent stays up, and prompts queue."""
+
+        async def raise_barrier(session: Session, operation: Operation) -> Json | None:
+            if session.snapshot.environment is None:
+                return None
+            _require_quiet(session.snapshot)
+            barrier = command("barrier", _gate_id(operation), purpose=purpose)
+            await self._workers.reach(session)
+            await self._workers.submit(session, barrier)
+            _require_quiet(session.snapshot)
+            return {"gate": barrier["command_id"]}
+
+        return Step("raise-barrier", "Pausing the queue", raise_barrier, self._lower_if_reachable)
+
+    def require_unbroken(self, session: Session, operation: Operation) -> None:
+        if _gate_id(operation) not in session.snapshot.conversation.state.gates:
+            raise Failed("the link to the worker was lost, so the checkout may have changed")
+
+    def hand_over(self, session: Session, operation: Operation) -> list[Json]:
+        """For a new worker: let the agent start, but send it nothing until `open`."""
+        hold = command("hold", f"{operation.id}-arrival", purpose=_LIFECYCLE)
+        releases = _releases(session, operation, "arrival", but=hold["command_id"])
+        return [hold, *releases]
+
+    async def open(self, session: Session, operation: Operation) -> None:
+        link = self._workers.attach(session)
+        await session.until(lambda now: now.is_attached)
+        for release in _releases(session, operation, "open"):
+            await link.submit(release)
+
+    async def _park(self, session: Session, operation: Operation) -> None:
+        """A hold, unlike a barrier, outlasts the daemon: no turn can follow the last checkpoint."""
+        if session.snapshot.environment is None:
+            return
+        await self._workers.reach(session)
+        hold = command("hold", _gate_id(operation), purpose=_LIFECYCLE, park=True)
+        await self._workers.submit(session, hold)
+        try:
+            await within(_STOP_SECONDS, self._clock, session.until(_is_parked))
+        except TimeoutError:
+            raise Failed(f"the agent did not stop within {_STOP_SECONDS} s") from None
+
+    async def _unpark(self, session: Session, operation: Operation) -> None:
+        if session.snapshot.environment is None:
+            return
+        await self._workers.reach(session)
+        # The hold may be in the worker's hands, and not yet in the store.
+        own = command("release", f"{operation.id}-unpark", target=_gate_id(operation))
+        await self._workers.submit(session, own)
+        for release in _releases(session, operation, "unpark"):
+            await self._workers.submit(session, release)
+
+    async def _lower(self, session: Session, operation: Operation) -> None:
+        if session.snapshot.is_attached:
+            release = command("release", f"{operation.id}-lower", target=_gate_id(operation))
+            await self._workers.submit(session, release)
+
+    async def _lower_if_reachable(self, session: Session, operation: Operation) -> None:
+        # A barrier lapses with its link.
+        with suppress(Refusal):
+            await self._lower(session, operation)
+
+
+def _gate_id(operation: Operation) -> str:
+    return f"{operation.id}-gate"
+
+
+def _releases(session: Session, operation: Operation, why: str, but: str = "") -> list[Json]:
+    return [
+        command("release", f"{operation.id}-{why}-{each.ordinal}", target=command_id)
+        for command_id, each in session.snapshot.conversation.state.commands.items()
+        if each.purpose == _LIFECYCLE and command_id != but
+    ]
+
+
+def _require_quiet(session: Snapshot) -> None:
+    if reason := session.busy_with:
+        raise Postponed(f"{reason}; try again when the session is idle")
+
+
+def _is_parked(session: Snapshot) -> bool:
+    state = session.conversation.state
+    return session.is_attached and state.agent == "stopped" and state.turn is None

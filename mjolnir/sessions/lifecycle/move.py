@@ -1,0 +1,55 @@
+"""Taking a live session to another profile or target."""
+
+from attrs import frozen
+
+from mjolnir.model.errors import Conflict
+from mjolnir.model.session import Operation
+from mjolnir.sessions.checkpoints import latest
+from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
+from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.resume import Resume
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers
+
+LARGE_TRANSFER_BYTES = 10**9
+
+
+@frozen
+class Move:
+    """On the same target only the agent changes, so ignored files and builds are kept."""
+
+    _environments: Environments
+    _workers: Workers
+    _saving: Saving
+    _resume: Resume
+
+    @property
+    def chain(self) -> Chain:
+        depart = [
+            Step("check-destination", "Checking the destination", self._check_destination),
+            *self._saving.stopped,
+            Step("check-size", "Checking the size of the transfer", self._check_size),
+        ]
+        leave = Step("leave", "Stopping the worker", self._leave, self._environments.abandon)
+        stages = [Stage(depart, undone=Lifecycle.came_up), *self._resume.stages(leave)]
+        return Chain(stages, done=Lifecycle.came_up)
+
+    async def _check_destination(self, session: Session, operation: Operation) -> None:
+        to = operation.parameters["to"]
+        await self._workers.check_agent(session, to["profile_id"], to["harness_kind"])
+
+    async def _check_size(self, session: Session, operation: Operation) -> None:
+        size, parameters = latest(session).size, operation.parameters
+        is_allowed = parameters["keep_checkout"] or parameters["allow_large_transfer"]
+        if size >= LARGE_TRANSFER_BYTES and not is_allowed:
+            raise Conflict(
+                f"moving would transfer {size} bytes, which needs `allow_large_transfer`"
+            )
+
+    async def _leave(self, session: Session, operation: Operation) -> None:
+        if operation.parameters["keep_checkout"]:
+            await self._environments.forget_worker(session)
+        else:
+            await self._environments.leave(session)

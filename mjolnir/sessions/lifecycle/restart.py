@@ -1,0 +1,41 @@
+"""A new worker and agent in the same checkout, with the same conversation and queue."""
+
+from attrs import frozen
+
+from mjolnir.model.session import Operation
+from mjolnir.sessions.lifecycle.agent import Starting
+from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
+from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.workers import Workers
+
+
+@frozen
+class Restart:
+    """The worker goes too, so that a changed profile or a newer Mjolnir takes effect."""
+
+    _workers: Workers
+    _gate: Gate
+    _starting: Starting
+
+    @property
+    def chain(self) -> Chain:
+        steps = [
+            Step("check-agent", "Checking the agent", self._check_agent),
+            self._gate.park,
+            Step("stop-worker", "Stopping the worker", self._stop_worker),
+            self._starting.held_worker,
+            self._starting.agent,
+            self._starting.hand_over,
+            self._starting.open,
+        ]
+        return Chain([Stage(steps, undone=Lifecycle.came_up)], done=Lifecycle.came_up)
+
+    async def _check_agent(self, session: Session, operation: Operation) -> None:
+        record = session.record
+        await self._workers.check_agent(session, record.profile_id, record.harness_kind)
+
+    async def _stop_worker(self, session: Session, operation: Operation) -> None:
+        await self._workers.stop(session)
+        await session.commit(epoch=session.record.epoch + 1)

@@ -1,0 +1,87 @@
+"""Bringing a session back from its checkpoint. Move and fork end with the same stages."""
+
+from dataclasses import replace
+from functools import partial
+
+from attrs import evolve, frozen
+
+from mjolnir.model.session import Operation
+from mjolnir.sessions.checkpoints import Checkpoints, latest
+from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.lifecycle.agent import Starting
+from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.session import Session
+from mjolnir.store.conversations import save_conversation
+
+
+@frozen
+class Resume:
+    """Its parameters are a `Destination`'s."""
+
+    _environments: Environments
+    _checkpoints: Checkpoints
+    _starting: Starting
+
+    @property
+    def chain(self) -> Chain:
+        return Chain(self.stages(), done=Lifecycle.came_up)
+
+    def stages(self, *first: Step) -> list[Stage]:
+        starting = self._starting
+        arrive = [
+            *first,
+            Step("adopt", "Taking the new settings", self._adopt, self._revert),
+            Step("provision", "Preparing the target", self._provision, self._environments.abandon),
+            Step("restore", "Restoring the work", self._restore),
+            Step("restore-conversation", "Restoring the conversation", self._restore_conversation),
+            starting.held_worker,
+            starting.agent,
+            Step("set-up", "Running the setup command", self._set_up),
+        ]
+        # Until the gate opens the checkpoint holds all the work, so the new checkout can go.
+        go_on = [starting.hand_over, starting.open, starting.first_prompt]
+        return [
+            Stage(arrive, undone=Lifecycle.put_away, fault="startup_failed"),
+            Stage(go_on, undone=Lifecycle.came_up),
+        ]
+
+    async def _adopt(self, session: Session, operation: Operation) -> None:
+        settings, checkpoint = operation.parameters["to"], latest(session)
+        conversation = session.snapshot.conversation
+        native_id = checkpoint.native_id
+        if checkpoint.harness_kind != settings["harness_kind"]:
+            native_id = None
+        state = replace(
+            conversation.state,
+            native_id=native_id,
+            prompted=native_id is not None,
+            borrowed=checkpoint.borrowed,
+        )
+        conversation = evolve(conversation, state=state)
+        await session.commit(
+            partial(save_conversation, session_id=session.id, conversation=conversation),
+            shown={"conversation": conversation},
+            epoch=session.record.epoch + 1,
+            **settings,
+        )
+
+    async def _revert(self, session: Session, operation: Operation) -> None:
+        await session.commit(**operation.parameters["from"])
+
+    async def _provision(self, session: Session, operation: Operation) -> None:
+        # A checkout's path is the session's own, so one that was left behind is in the way.
+        await self._environments.remove_unused(session)
+        await self._environments.provision(session, operation.parameters["target_kind"])
+
+    async def _restore(self, session: Session, operation: Operation) -> None:
+        checkout = await self._checkpoints.restore(session)
+        await self._environments.record_checkout(session, checkout)
+
+    async def _restore_conversation(self, session: Session, operation: Operation) -> None:
+        await self._checkpoints.restore_conversation(session)
+
+    async def _set_up(self, session: Session, operation: Operation) -> None:
+        """Unfinished work can break a build, which must not lock its owner out of that work."""
+        if not operation.parameters.get("keep_checkout"):
+            await self._starting.set_up(session, operation)

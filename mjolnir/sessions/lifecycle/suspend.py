@@ -1,0 +1,15 @@
+"""Putting a session away. Its checkout goes only after a copy of it has been verified."""
+
+from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
+from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+
+
+def suspend(saving: Saving, environments: Environments) -> Chain:
+    release = Step("release", "Removing the checkout", environments.abandon, environments.leave)
+    stages = [
+        Stage(saving.stopped, undone=Lifecycle.came_up, fault="checkpoint_failed"),
+        Stage([release], undone=Lifecycle.put_away),
+    ]
+    return Chain(stages, done=Lifecycle.put_away)

@@ -1,0 +1,107 @@
+"""Accepting requests to suspend, resume and move, which the runner then carries out."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.model.session import Phase
+from mjolnir.sessions.checkpoints import latest
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
+from mjolnir.sessions.lifecycle.run import Cancelled
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.placements import Placements
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.work import Work
+from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.worker.wire import Json
+
+Queue = Literal["start", "discard"]
+
+
+@frozen
+class Destination:
+    """Whatever is left out stays as it is."""
+
+    profile_id: str | None = None
+    target_id: str | None = None
+    workspace_id: str | None = None
+    queue: Queue | None = None
+
+
+@frozen
+class Transfers:
+    _configuration: Configuration
+    _placements: Placements
+    _workspaces: Workspaces
+    _work: Work
+    _runner: Runner
+
+    async def suspend(self, session: Session, acknowledged: bool) -> None:
+        needs_review = session.record.phase.is_live and not acknowledged
+        if needs_review and (summary := await self._work.unpublished(session)):
+            raise Conflict(
+                f"{summary.rstrip('.')}. Suspending keeps this only in the recovery copy on this "
+                "machine; to go ahead, set `acknowledge_unpublished_work`"
+            )
+        await self._runner.request(session, Lifecycle.suspend)
+
+    async def resume(self, session: Session, wanted: Destination) -> Json:
+        """The settings that it will come back with."""
+        if session.record.phase in (Phase.SUSPENDED, Phase.LAUNCH_FAILED):
+            latest(session)
+        _require_allowed(session, Lifecycle.resume)
+        return await self._begin(session, Lifecycle.resume, await self.plan(session, wanted))
+
+    async def plan_move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
+        if wanted.profile_id is None and wanted.target_id is None:
+            raise Invalid("a move needs `profile_id`, `target_id` or both")
+        _require_allowed(session, Lifecycle.move)
+        plan = await self.plan(session, wanted)
+        if plan["to"] == plan["from"] and session.record.phase.is_live:
+            raise Conflict("the session has that profile and target already")
+        keep_checkout = plan["to"]["target_id"] == plan["from"]["target_id"]
+        return {**plan, "keep_checkout": keep_checkout, "allow_large_transfer": allow_large}
+
+    async def move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
+        plan = await self.plan_move(session, wanted, allow_large)
+        queued = len(session.snapshot.conversation.state.queue)
+        if queued and wanted.queue is None and session.record.phase.is_live:
+            raise Conflict(f"{queued} prompts are queued, so `queue` must be `start` or `discard`")
+        return await self._begin(session, Lifecycle.move, plan)
+
+    def cancel_move(self, session: Session) -> None:
+        if session.record.phase is not Phase.MOVING:
+            raise Conflict("this session is not moving")
+        run = self._runner.under_way(session)[-1]
+        if run.operation.step not in ("hand-over", "open", "first-prompt"):
+            run.cancel(Cancelled("the move was cancelled"))
+
+    async def plan(self, session: Session, wanted: Destination) -> Json:
+        record = session.record
+        if record.start.no_later_history:
+            raise Conflict(
+                "a session started with `no_later_history` cannot be resumed, moved or forked; "
+                "start a new one instead"
+            )
+        workspace_id = await self._workspaces.choose(wanted.workspace_id or record.workspace_id)
+        place = self._placements.check(
+            await self._configuration.current(),
+            wanted.profile_id or record.profile_id,
+            wanted.target_id or record.target_id,
+        )
+        return place.arrival(record, workspace_id, wanted.queue or "start")
+
+    async def _begin(self, session: Session, given: Input, plan: Json) -> Json:
+        under_way = (await self._runner.request(session, given, plan)).operation.parameters
+        if under_way["to"] != plan["to"]:
+            raise Conflict(f"this session is {session.record.phase.description} to somewhere else")
+        return dict(under_way["to"])
+
+
+def _require_allowed(session: Session, given: Input) -> None:
+    """The runner would refuse too, but only after slower checks had given a less useful reason."""
+    decision = decide(session.record.phase, given)
+    if decision.effect is Effect.REFUSE:
+        raise Conflict(decision.reason)
