@@ -1,0 +1,99 @@
+"""The policy for sessions that Mjolnir runs. A wrong reading costs money, so doubt is None."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from mjolnir.replies import cues
+from mjolnir.replies.notices import read_notice
+from mjolnir.replies.phrases import Phrases
+from mjolnir.replies.scanner import TAIL_LENGTH, Sentence, scan
+
+Reading = Literal["question", "quota", "transient", "unfinished"]
+
+_CLOSING_SENTENCES = 3
+# With more before it, a question closes a piece of work unless the agent says it is stuck.
+_BRIEF_REPLY_SENTENCES = 4
+
+
+def read_reply(last_message: str) -> Reading | None:
+    """Why a turn that the agent called finished is not, if its last message makes that plain."""
+    if notice := read_notice(last_message):
+        return notice
+    sentences = scan(last_message)
+    if not sentences:
+        return None
+    if _stops_midway(sentences):
+        return "unfinished"
+    is_whole = len(last_message) <= TAIL_LENGTH
+    return "question" if _needs_answer(sentences, is_whole) else None
+
+
+def _stops_midway(sentences: list[Sentence]) -> bool:
+    last = sentences[-1]
+    if last.place != "prose" or not cues.NEXT_STEP.opens(last.text):
+        return False
+    closing = sentences[-_CLOSING_SENTENCES:]
+    return not (
+        last.is_question
+        or last.has(cues.DEFERRED)
+        or _any_has(closing, cues.WAITING, cues.REQUEST, cues.AGREEING)
+        or _any_has(sentences, cues.PLANNING)
+        or any(each.is_question and each.has(cues.ADDRESSING) for each in sentences)
+        # A run of announcements is a plan.
+        or sum(cues.NEXT_STEP.opens(each.text) for each in closing) == _CLOSING_SENTENCES
+    )
+
+
+def _needs_answer(sentences: list[Sentence], is_whole: bool) -> bool:
+    asking = _last_asking(sentences)
+    if asking is None:
+        return False
+    before, ask, after = sentences[:asking], sentences[asking], sentences[asking + 1 :]
+    if ask.has(cues.OPTIONAL) or _any_has(after[:1], cues.ANSWERING):
+        return False
+    lead_in = [each for each in before if each.place != "item"][-_CLOSING_SENTENCES:]
+    nearby = [*lead_in, ask, *after]
+    if any(each.has(cues.BLOCKED) and not each.has(cues.OPTIONAL) for each in nearby):
+        return True
+    if not is_whole or _any_has(sentences, cues.DONE, cues.PRESENTING):
+        return False
+    return _is_left_open(ask, after) and _is_about_the_task(ask, before, lead_in)
+
+
+def _last_asking(sentences: list[Sentence]) -> int | None:
+    """The index of the last question or request, if little but its options comes after."""
+    allowance = _CLOSING_SENTENCES
+    for index in reversed(range(len(sentences))):
+        sentence = sentences[index]
+        if sentence.place != "heading" and (sentence.is_question or sentence.has(cues.REQUEST)):
+            return index
+        allowance -= sentence.place in ("prose", "heading")
+        if not allowance:
+            break
+    return None
+
+
+def _is_left_open(ask: Sentence, after: list[Sentence]) -> bool:
+    """A question to nobody, followed by more words, is one that the agent answers itself."""
+    if not ask.is_question:
+        return False
+    remarks = [each for each in after if not each.text.startswith("(")]
+    return not remarks or (ask.has(cues.ADDRESSING) and _are_options_or_a_reason(remarks))
+
+
+def _are_options_or_a_reason(remarks: list[Sentence]) -> bool:
+    return all(each.place == "item" for each in remarks) or (
+        len(remarks) == 1 and remarks[0].has(cues.REASON)
+    )
+
+
+def _is_about_the_task(ask: Sentence, before: list[Sentence], lead_in: list[Sentence]) -> bool:
+    if not ask.has(cues.CLARIFYING):
+        return False
+    is_brief = sum(each.place != "item" for each in before) <= _BRIEF_REPLY_SENTENCES
+    return (is_brief and ask.place == "prose") or _any_has(lead_in, cues.OBSTACLE)
+
+
+def _any_has(sentences: list[Sentence], *wanted: Phrases) -> bool:
+    return any(sentence.has(cue) for cue in wanted for sentence in sentences)
