@@ -1,0 +1,1 @@
+"""Speed and memory, each beside its goal: `python -m benchmarks [NAME...]`."""

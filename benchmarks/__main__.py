@@ -1,0 +1,37 @@
+"""Runs benchmarks by name. Each is a module here, whose `run(bench)` yields figures."""
+
+import argparse
+import os
+import platform
+import sys
+from importlib import import_module
+
+from benchmarks.harness import scratch_bench
+
+NAMES = ("turn", "flood", "cli", "idle")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
+    names = parser.parse_args().names or NAMES
+    if unknown := [name for name in names if name not in NAMES]:
+        parser.error(f"there is no benchmark {unknown[0]!r}; there are {', '.join(NAMES)}")
+
+    print(
+        f"{platform.system()} {platform.machine()}, Python {platform.python_version()}, "
+        f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}"
+    )
+    missed = False
+    for name in names:
+        module = import_module(f"benchmarks.{name}")
+        print(f"\n{name}: {module.__doc__.splitlines()[0]}", flush=True)
+        with scratch_bench() as bench:
+            for figure in module.run(bench):
+                print(figure, flush=True)
+                missed |= figure.missed
+    sys.exit(int(missed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+"""A short turn over a kept-alive HTTP connection, against the same turn over stdio."""
+
+from functools import partial
+
+from benchmarks.harness import interleaved, ratio
+
+PROMPT = "say: hello"
+ROUNDS = 300
+
+
+def run(bench):
+    # An agent each: it saves its conversation after every turn, which grows slowly dearer.
+    two, one = bench.kept_alive(bench.session()), bench.kept_alive(bench.session())
+    turns = (bench.stdio_agent().turn, two.prompt_then_wait, one.prompt_with_wait)
+    stdio, two_requests, one_request = interleaved(ROUNDS, *(partial(t, PROMPT) for t in turns))
+    yield ratio("prompt, then wait", two_requests, stdio, at_most=10)
+    yield ratio("prompt with wait, in one request", one_request, stdio, at_most=10)
