@@ -52,7 +52,7 @@ def scan(message: str) -> list[Sentence]:
     lines = fold(message[-TAIL_LENGTH:]).splitlines()
     is_clipped = len(message) > TAIL_LENGTH
     fence = _fence_left_open(lines) if is_clipped else None
-    sentences = []
+    sentences: list[Sentence] = []
     for line in lines:
         match = _FENCE.match(line)
         if fence is None and match:
