@@ -36,7 +36,8 @@ def _stops_midway(sentences: list[Sentence]) -> bool:
     closing = sentences[-_CLOSING_SENTENCES:]
     return not (
         last.is_question
-        or last.has(cues.DEFERRED)
+        or _any_has([last], cues.DEFERRED, cues.DELIVERING)
+        or (cues.PROMISE.opens(last.text) and not last.has(cues.AT_ONCE))
         or _any_has(closing, cues.WAITING, cues.REQUEST, cues.AGREEING)
         or _any_has(sentences, cues.PLANNING)
         or any(each.is_question and each.has(cues.ADDRESSING) for each in sentences)
@@ -50,13 +51,18 @@ def _needs_answer(sentences: list[Sentence], is_whole: bool) -> bool:
     if asking is None:
         return False
     before, ask, after = sentences[:asking], sentences[asking], sentences[asking + 1 :]
-    if ask.has(cues.OPTIONAL) or _any_has(after[:1], cues.ANSWERING):
+    is_quoted = any(each.introduces and each.has(cues.QUOTING) for each in [*before, ask])
+    if is_quoted or ask.has(cues.OPTIONAL) or _any_has(after[:1], cues.ANSWERING):
         return False
     lead_in = [each for each in before if each.place != "item"][-_CLOSING_SENTENCES:]
-    nearby = [*lead_in, ask, *after]
-    if any(each.has(cues.BLOCKED) and not each.has(cues.OPTIONAL) for each in nearby):
+    nearby = [each for each in [*lead_in, ask, *after] if not each.has(cues.OPTIONAL)]
+    if _any_has(nearby, cues.BLOCKED):
         return True
-    if not is_whole or _any_has(sentences, cues.DONE, cues.PRESENTING):
+    if not is_whole or _any_has(sentences, cues.DONE, cues.GREETING):
+        return False
+    if _any_has(nearby, cues.HOLDING):
+        return True
+    if _any_has(sentences, cues.PRESENTING):
         return False
     return _is_left_open(ask, after) and _is_about_the_task(ask, before, lead_in)
 

@@ -13,17 +13,24 @@ MAX_NOTICE_LENGTH = 1200
 
 _DECORATION = " \t\r\n\ufeff\ufe0f[■✕✗❌⚠"
 
-# Only a program opens like this, so the cause may stand anywhere after it.
-_ENVELOPE = Phrases(
-    r"api error(?=:| \()",
-    r"unexpected status(?= \d{3})",
-    r"exceeded retry limit, last status",
-    r"(?=stream disconnected before completion:)",
+# Only a program opens like this, capitals and all, so the cause may stand anywhere after it.
+_ENVELOPE = re.compile(
+    r"API Error(?=:| \()"
+    r"|unexpected status(?= \d{3})"
+    r"|exceeded retry limit, last status"
+    r"|(?=stream disconnected before completion:)"
 )
-_ERROR_OBJECT = Phrases(r'\{\s*(?:"type":\s*"error",\s*)?"error":\s*\{')
-# Anyone may open like this, so the cause must come next.
+_ERROR_OBJECT = re.compile(r'\{\s*(?:"type":\s*"error",\s*)?"error":\s*\{')
+# Anyone may open like this, so the cause must come next, and then nothing but advice.
 _LABEL = re.compile(r"(?:(?:error|错误)[:\uff1a] ?)?(?:[45]\d\d:? )?")
 _CLAUSE_END = re.compile(r"$|[.!|,\uff0c。\r\n]|: | ?[·∙•(]| [-\u2014] | resets? ")
+_SENTENCE_BREAK = re.compile(r"[.!]\s|\n")
+_LETTER = re.compile(r"[^\W\d_]")
+_ADVICE = Phrases(
+    r"please|try again|resets?|upgrade|sorry|you can retry|temporary errors|regain access",
+    r"your (?:current )?(?:plan|quota|limit|admin|workspace)|credits|more information|per-day",
+    r"请",
+)
 _NARRATION = Phrases(
     r"i|i'(?:ve|ll|m|d)|let me|fixed|because|caused|means|came from|that's|(?:is|are) now",
     r"was(?! closed)|were|added|handled|retried|tests?",
@@ -75,15 +82,14 @@ def _read_appended(tail: str) -> Notice | None:
     said, _, line = tail.rstrip().rpartition("\n")
     said = said.rstrip()
     may_be_quoted = said.endswith(":") or "```" in said or line.startswith((" ", "\t"))
-    return _read(line) if said and not may_be_quoted and _ENVELOPE.opens(fold(line)) else None
+    return _read(line) if said and not may_be_quoted and _ENVELOPE.match(line) else None
 
 
 def _read(message: str) -> Notice | None:
-    text = fold(message).lstrip(_DECORATION).rstrip()
-    body = _ENVELOPE.after_opening(text)
-    if body is None:
-        body = _ERROR_OBJECT.after_opening(text)
-    cause = _opening_cause(text) if body is None else _cause_within(body)
+    message = message.lstrip(_DECORATION).rstrip()
+    text = fold(message)
+    envelope = _ENVELOPE.match(message) or _ERROR_OBJECT.match(message)
+    cause = _cause_within(text[envelope.end() :]) if envelope else _opening_cause(text)
     if cause is None or _NARRATION.found_in(text):
         return None
     return _by_duration(cause, text)
@@ -92,14 +98,18 @@ def _read(message: str) -> Notice | None:
 def _opening_cause(text: str) -> Notice | None:
     if label := _LABEL.match(text):
         text = text[label.end() :]
-    if _is_first_clause(_SPENT, text):
+    if _is_all_it_says(_SPENT, text):
         return "quota"
-    return "transient" if _is_first_clause(_PASSING, text) else None
+    return "transient" if _is_all_it_says(_PASSING, text) else None
 
 
-def _is_first_clause(phrases: Phrases, text: str) -> bool:
+def _is_all_it_says(phrases: Phrases, text: str) -> bool:
     rest = phrases.after_opening(text)
-    return rest is not None and _CLAUSE_END.match(rest) is not None
+    if rest is None or not _CLAUSE_END.match(rest):
+        return False
+    return all(
+        _ADVICE.found_in(part) for part in _SENTENCE_BREAK.split(rest) if _LETTER.search(part)
+    )
 
 
 def _cause_within(body: str) -> Notice | None:

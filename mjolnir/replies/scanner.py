@@ -41,7 +41,7 @@ class Sentence(NamedTuple):
 
     @property
     def introduces(self) -> bool:
-        return self.text.endswith((":", "\uff1a"))
+        return self.text.endswith(":") or ": " in self.text or "\uff1a" in self.text
 
     def has(self, cue: Phrases) -> bool:
         return cue.found_in(self.text)
