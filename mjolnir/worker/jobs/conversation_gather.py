@@ -1,0 +1,17 @@
+"""On the target: select the agent's own record of one conversation, for `capture`.
+
+Request: a launch without session_id, epoch, seed and commands, and with
+    native_id    the agent's id for the conversation
+    staging      a directory inside the worker's, which is this job's to fill
+Result: {native: {root, files: [glob patterns]}, or null if there is nothing to carry}
+
+The agent may be idle or stopped. A repeat starts afresh.
+"""
+
+from mjolnir.worker.conversations import gather
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    return {"native": gather(job.request, job.progress)}
