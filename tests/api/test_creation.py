@@ -121,6 +121,8 @@ def test_a_starting_session_is_never_idle_and_can_be_destroyed(shared, project):
 
 def test_a_filter_that_cannot_run_fails_the_launch_and_never_falls_back(own, project):
     commit(project, {"data.bin": "pointer", ".gitattributes": "*.bin filter=lfs\n"})
+    # Git runs the filter on a file that seems to have changed, so even `git status` fails.
+    os.utime(project / "data.bin", (0, 0))
     with (own.home / ".gitconfig").open("a") as config:
         config.write('[filter "lfs"]\nsmudge = no-such-lfs smudge\nrequired = true\n')
     ended = create_session(own, project, prompt="run: touch stray").wait()

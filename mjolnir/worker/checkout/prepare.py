@@ -109,7 +109,7 @@ def _repository(source: Source, path: str, selection: Selection, notices: list[s
                 "refused", f"the uncommitted changes in {name} belong to another commit"
             )
         repository["snapshot"] = copy_changes(local, clone, notices)
-    elif sources.is_dirty(local):
+    elif sources.seems_dirty(local):
         notices.append(f"Uncommitted changes in {name} were not copied into the session.")
     if primary:
         copy_ignored(local.path, clone, selection.get("copy") or [], notices)

@@ -48,13 +48,21 @@ def inspect(path: str) -> Inspection:
     return Inspection(
         directory=directory,
         repository=top,
-        dirty=is_dirty(git),
+        dirty=seems_dirty(git),
         origin=origin and without_credentials(origin),
     )
 
 
 def is_dirty(git: Git) -> bool:
     return bool(git.run("status", "--porcelain", "--untracked-files=normal", "--no-renames"))
+
+
+def seems_dirty(git: Git) -> bool:
+    """For a notice. A source whose status fails, as with a broken filter, may still clone."""
+    try:
+        return is_dirty(git)
+    except GitError:
+        return False
 
 
 def is_partial_clone(git: Git) -> bool:
