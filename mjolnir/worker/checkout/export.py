@@ -33,7 +33,9 @@ def write_bundle(archive: Archive, store: Store, repository: Repository, output:
         if head is None or count == 0:
             raise WireError("refused", "the session has no commits beyond its base to bundle")
         names = ["HEAD", *([f"refs/heads/{branch}"] if branch else [])]
-        git.set_refs(dict.fromkeys(names, head))
+        # One at a time: Git refuses both at once if HEAD happens to point at that branch.
+        for name in names:
+            git.set_refs({name: head})
         size = _write(output, git.stream("bundle", "create", "--quiet", "-", *names, *base))
     return {"repository": repository["id"], "head": head, "commits": count, "size": size}
 
