@@ -14,7 +14,7 @@ from mjolnir.worker.agent_command import AgentCommand, Timeouts
 from mjolnir.worker.agent_process import AgentProcess
 from mjolnir.worker.children import Children
 from mjolnir.worker.diagnostics import Diagnostics
-from mjolnir.worker.handshake import Handshake, StartFailed
+from mjolnir.worker.handshake import Earlier, Handshake, StartFailed
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.outcome import quoting, unsuccessful
 from mjolnir.worker.turn import Turn
@@ -105,7 +105,7 @@ class Agent:
         if not self._stopping.done():
             self._stopping.set_result(Ending(reason, message))
 
-    def prompt(self, command: Json) -> None:
+    def prompt(self, command: Json, context: list[str]) -> None:
         """Send a prompt whose `turn_started` is on disk."""
         assert self._process
         self._process.drain_stderr()
@@ -115,10 +115,9 @@ class Agent:
         self._turn = Turn(command, self._setup.harness, self._diagnostics)
         self._active_at = time.monotonic()
         self._watch()
-        params = {
-            "sessionId": self._native_id,
-            "prompt": [{"type": "text", "text": command["text"]}],
-        }
+        texts = [*(f"{text}\n\n" for text in context), command["text"]]
+        blocks = [{"type": "text", "text": text} for text in texts]
+        params = {"sessionId": self._native_id, "prompt": blocks}
         self._peer.request("session/prompt", params, self._answered)
 
     def cancel(self, outcome: Outcome) -> None:
@@ -163,11 +162,13 @@ class Agent:
 
     async def _become_ready(self, handshake: Handshake) -> None:
         launch, state = self._setup.launch, self._journal.state
-        earlier_id = state.native_id if state.prompted else None
+        earlier = None
+        if state.native_id and state.prompted:
+            earlier = Earlier(state.native_id, state.borrowed, private=launch["home"] is None)
         modes = self._setup.harness.modes(launch["unconstrained"])
-        self._replaying = earlier_id is not None
+        self._replaying = earlier is not None
         try:
-            opened = await handshake.run(launch["cwd"], launch["extra_roots"], modes, earlier_id)
+            opened = await handshake.run(launch["cwd"], launch["extra_roots"], modes, earlier)
         except StartFailed as failure:
             self._unresponsive = True
             self.stop(

@@ -45,6 +45,7 @@ class Timeouts(NamedTuple):
     cancel: float | None
     stall: float | None
     tool_stall: float | None
+    script: float | None
 
     @classmethod
     def read(cls, environ: Mapping[str, str]) -> Timeouts:
@@ -59,6 +60,7 @@ class Timeouts(NamedTuple):
             cancel=seconds("MJ_AGENT_CANCEL_TIMEOUT_MS", 5_000),
             stall=seconds("MJ_TURN_STALL_TIMEOUT_MS", 0),
             tool_stall=seconds("MJ_TURN_TOOL_STALL_TIMEOUT_MS", 0),
+            script=seconds("MJ_SCRIPT_TIMEOUT_MS", 3_600_000),
         )
 
 

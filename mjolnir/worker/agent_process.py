@@ -66,7 +66,7 @@ class AgentProcess:
 
     def drain_stderr(self) -> None:
         """Catch up, since nothing orders one pipe against another."""
-        _drain(self._read_stderr)
+        drain(self._read_stderr)
 
     async def stop(self, patient: bool) -> str:
         """End it and its descendants, and say how it went: "exited with status 3"."""
@@ -79,11 +79,7 @@ class AgentProcess:
         self._diagnostics.stderr_closed()
         self._close(self._stdout)
         self._close(self._stderr)
-        if status is None:
-            return "closed its output"
-        if status < 0:
-            return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-        return f"exited with status {status}"
+        return "closed its output" if status is None else describe_exit(status)
 
     def _send(self) -> None:
         try:
@@ -124,7 +120,7 @@ class AgentProcess:
         self._exited.set_result(None)
         self._lost()
         # A child that holds the pipe open would keep its end from ever being read.
-        _drain(self._read_stdout)
+        drain(self._read_stdout)
 
     def _lost(self) -> None:
         if not self.gone.done():
@@ -137,7 +133,13 @@ class AgentProcess:
             pipe.close()
 
 
-def _drain(read: Callable[[], bool]) -> None:
+def describe_exit(status: int) -> str:
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"
+
+
+def drain(read: Callable[[], bool]) -> None:
     for _ in range(_DRAIN_READS):
         if not read():
             return

@@ -9,13 +9,15 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from mjolnir.worker.digest import digest
 from mjolnir.worker.libc import adopt_orphans
-from mjolnir.worker.processes import Family
+from mjolnir.worker.processes import Family, mark_of
 
 
 class Children:
     def __init__(self, directory: str, umask: int) -> None:
-        self._family = Family(directory)
+        self._mark = mark_of(directory)
+        self._family = Family(self._mark)
         self._umask = umask
         self._watched: dict[int, tuple[subprocess.Popen[bytes], Callable[[], None]]] = {}
         self._loop = asyncio.get_running_loop()
@@ -28,13 +30,17 @@ class Children:
         environment: Mapping[str, str],
         cwd: str,
         on_exit: Callable[[], None],
+        one_pipe: bool = False,
     ) -> subprocess.Popen[bytes]:
-        """Start a program on three pipes, in a session of its own, with the user's umask."""
+        """Start a program in a session of its own, with the user's umask.
+
+        It gets three pipes, or else no input and one pipe for all its output.
+        """
         process = subprocess.Popen(
             argv,
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL if one_pipe else subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=subprocess.STDOUT if one_pipe else subprocess.PIPE,
             bufsize=0,
             env=environment,
             cwd=cwd,
@@ -49,8 +55,17 @@ class Children:
         self._family.living()
 
     async def end_all(self) -> None:
-        """End every process of this worker, and of any earlier one in its directory."""
-        await self._loop.run_in_executor(None, self._family.end)
+        """End all but the scripts of this worker, and of any earlier one in its directory."""
+        await self._end(self._family)
+
+    def script_mark(self, command_id: str) -> str:
+        return f"{self._mark}.{digest(command_id)}"
+
+    async def end_script(self, command_id: str) -> None:
+        await self._end(Family(self.script_mark(command_id)))
+
+    async def _end(self, family: Family) -> None:
+        await self._loop.run_in_executor(None, family.end)
         self._reap()
 
     def _reap(self) -> None:

@@ -11,6 +11,8 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "clear_queue": {},
     "barrier": {"purpose": (str, True)},
     "hold": {"purpose": (str, True), "park": (bool, False)},
+    "shell": {"script": (str, True), "purpose": (str, False)},
+    "brief": {"text": (str, True)},
     "release": {"target": (str, True)},
 }
 

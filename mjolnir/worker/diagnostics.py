@@ -26,39 +26,61 @@ def secrets_in(configured: Mapping[str, str], inherited: Mapping[str, str]) -> s
     return lines | {json.dumps(line)[1:-1] for line in lines}
 
 
-class Diagnostics:
-    def __init__(self, path: str, secrets: set[str]) -> None:
-        self._path = path
+class Redactor:
+    """Hides secrets in a text, or in one stream of text."""
+
+    def __init__(self, secrets: set[str]) -> None:
         self._secrets = sorted(secrets, key=len, reverse=True)
-        self._unfinished = ""
-        self._recent = ""
+        self.unfinished = ""
 
     def redact(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[redacted]")
         return text
 
+    def feed(self, text: str) -> str:
+        """What is safe to show so far, since a read can end in the middle of a secret."""
+        text = self.redact(self.unfinished + text)
+        longest = len(self._secrets[0]) if self._secrets else 0
+        safe = max(text.rfind("\n") + 1, len(text) - longest)
+        self.unfinished = text[safe:]
+        return text[:safe]
+
+    def flush(self) -> str:
+        text, self.unfinished = self.unfinished, ""
+        return text
+
+
+class Diagnostics:
+    def __init__(self, path: str, secrets: set[str]) -> None:
+        self._path = path
+        self._secrets = secrets
+        self._stderr = Redactor(secrets)
+        self._recent = ""
+
+    def redact(self, text: str) -> str:
+        return self._stderr.redact(text)
+
+    def redactor(self) -> Redactor:
+        return Redactor(self._secrets)
+
     def log(self, text: str) -> None:
         self._write(self.redact(text) + "\n")
 
     def stderr(self, text: str) -> None:
-        # Only whole lines are safe to write, since a read can end in the middle of a secret.
-        text = self.redact(self._unfinished + text)
-        longest = len(self._secrets[0]) if self._secrets else 0
-        safe = max(text.rfind("\n") + 1, len(text) - longest)
-        text, self._unfinished = text[:safe], text[safe:]
+        text = self._stderr.feed(text)
         self._recent = (self._recent + text)[-_QUOTED_CHARACTERS:]
         self._write(text)
 
     def recent_stderr(self) -> str:
         """The end of what the agent has written to standard error since `forget_stderr`."""
-        return (self._recent + self._unfinished).strip()[-_QUOTED_CHARACTERS:]
+        return (self._recent + self._stderr.unfinished).strip()[-_QUOTED_CHARACTERS:]
 
     def forget_stderr(self) -> None:
         self._recent = ""
 
     def stderr_closed(self) -> None:
-        if self._unfinished:
+        if self._stderr.unfinished:
             self.stderr("\n")
 
     def _write(self, text: str) -> None:

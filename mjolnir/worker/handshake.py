@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from mjolnir.worker.options import config_options, published_options, with_current
@@ -39,6 +40,14 @@ class Conversation(NamedTuple):
     notices: list[str]
 
 
+class Earlier(NamedTuple):
+    """A conversation to go on with."""
+
+    native_id: str
+    borrowed: bool  # It is another session's.
+    private: bool  # Its files are a copy that only this session has.
+
+
 class Handshake:
     def __init__(self, peer: Peer, step_seconds: float | None) -> None:
         self._peer = peer
@@ -46,7 +55,7 @@ class Handshake:
         self.step = "initialize"
 
     async def run(
-        self, cwd: str, extra_roots: list[str], modes: Sequence[str], earlier_id: str | None
+        self, cwd: str, extra_roots: list[str], modes: Sequence[str], earlier: Earlier | None
     ) -> Conversation:
         capabilities = await self._initialize()
         supported = as_object(capabilities.get("sessionCapabilities"))
@@ -54,15 +63,23 @@ class Handshake:
         notices = []
         if extra_roots and supported.get("additionalDirectories") is not None:
             place["additionalDirectories"] = extra_roots
+        elif extra_roots:
+            roots = ", ".join(extra_roots)
+            notices.append(f"The agent takes only one directory, so it was not given {roots}.")
 
-        native_id, offer = earlier_id, None
-        if earlier_id:
+        native_id, offer = None, None
+        if earlier:
             methods = ["session/resume"] if supported.get("resume") is not None else []
             methods += ["session/load"] if capabilities.get("loadSession") else []
+            native_id = earlier.native_id
             try:
-                offer = await self._reopen(methods, {"sessionId": earlier_id, **place})
+                if earlier.borrowed:
+                    forks = supported.get("fork") is not None
+                    native_id = await self._copy(earlier, forks, place)
+                offer = await self._reopen(methods, {"sessionId": native_id, **place})
             except _Refused as refusal:
-                notices.append(f"The agent starts without the earlier conversation. {refusal}")
+                if not earlier.borrowed:
+                    notices.append(f"The agent starts without the earlier conversation. {refusal}")
         resumed = offer is not None
         if offer is None:
             offer = await self._call("session/new", place)
@@ -77,6 +94,17 @@ class Handshake:
         if (version := result.get("protocolVersion")) != _PROTOCOL_VERSION:
             raise StartFailed(f"The agent speaks version {version} of ACP, and Mjolnir speaks 1.")
         return as_object(result.get("agentCapabilities"))
+
+    async def _copy(self, earlier: Earlier, forks: bool, place: Json) -> str:
+        """The id of a conversation like the borrowed one, which this session may continue."""
+        if forks:
+            with suppress(_Refused):
+                forked = await self._call("session/fork", {"sessionId": earlier.native_id, **place})
+                if native_id := as_text(forked.get("sessionId")):
+                    return native_id
+        if earlier.private:
+            return earlier.native_id
+        raise _Refused("It cannot copy a conversation.")
 
     async def _reopen(self, methods: list[str], params: Json) -> Json:
         refusal = _Refused("It offers no way to load one.")

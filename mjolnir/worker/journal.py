@@ -58,6 +58,16 @@ class Journal:
         self._write_later(_BATCH_SECONDS)
         return self.state.ordinal
 
+    def end_command(
+        self,
+        command_id: str,
+        outcome: str = "succeeded",
+        reason: str | None = None,
+        message: str | None = None,
+    ) -> None:
+        why = present(reason=reason, message=message)
+        self.append("command_ended", command_id=command_id, outcome=outcome, **why)
+
     def append_text(self, role: str, message_id: str | None, text: str) -> None:
         """Record a chunk, in one record with its neighbours from the same message."""
         if self._stream != (role, message_id) or self._characters >= _MERGED_CHARACTERS:

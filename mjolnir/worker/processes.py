@@ -1,7 +1,8 @@
 """Finding and ending every process that belongs to a worker, and no other.
 
 A process belongs if its environment has the worker's mark, or if it has no mark and its parent
-belongs. So a process leaves, with its children, by starting with a mark of its own.
+belongs. So a process leaves, with its children, by starting with a mark of its own. A script's
+mark starts with the worker's, so it outlives an agent but not the session.
 """
 
 from __future__ import annotations
@@ -39,17 +40,21 @@ def mark_of(directory: str) -> str:
 
 
 class Family:
-    """A worker's processes, apart from this one. A member once seen stays one when orphaned."""
+    """The processes of a mark, apart from this one. A member once seen stays one when orphaned."""
 
-    def __init__(self, directory: str) -> None:
-        self._mark = mark_of(directory).encode()
+    def __init__(self, mark: str, with_scripts: bool = False) -> None:
+        self._mark = mark.encode()
+        self._with_scripts = with_scripts
         self._seen: set[tuple[int, bytes]] = set()
 
     def living(self) -> set[int]:
         found: list[Process] = []
         unmarked: dict[int, list[Process]] = {}
         for process in from_proc() if os.path.exists("/proc/self/stat") else from_ps():
-            if process.mark == self._mark or process[:2] in self._seen:
+            mark = process.mark
+            if mark and self._with_scripts:
+                mark = mark.partition(b".")[0]
+            if mark == self._mark or process[:2] in self._seen:
                 found.append(process)
             elif process.mark is None:
                 unmarked.setdefault(process.parent, []).append(process)

@@ -10,6 +10,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from mjolnir.worker.agent import Agent, AgentSetup
@@ -17,7 +18,9 @@ from mjolnir.worker.commands import check_command
 from mjolnir.worker.digest import digest
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.outcome import Unsuccessful, unanswered, unsuccessful
+from mjolnir.worker.scripts import Scripts
 from mjolnir.worker.state import GATE_KINDS
+from mjolnir.worker.turn import is_slash_command
 from mjolnir.worker.wire import MAX_QUEUED_PROMPTS, Json, WireError
 
 # An agent that dies this often, each time young and unprompted, waits for the next prompt.
@@ -36,12 +39,16 @@ class Session:
         self._life: asyncio.Task[None] | None = None
         self._early_deaths = 0
         self._closing = False
+        self._scripts = Scripts(setup, journal, self._advance)
+        # What to do once the decision being made is on disk.
+        self._effects: list[Callable[[], None]] = []
         # What a command adds to the journal beside its `accepted` record.
         self._consequences: dict[str, Callable[[Json], None]] = {
             "prompt": self._check_queue,
             "interrupt": self._succeed,
             "clear_queue": self._clear_queue,
             "release": self._release,
+            "shell": lambda command: self._effects.append(partial(self._scripts.start, command)),
         }
         journal.on_recovered = self._recovered
 
@@ -56,6 +63,8 @@ class Session:
                 message = "The worker was restarted during the turn."
                 self._end_prompts([turn.command_id], "interrupted", "worker_restarted", message)
             self._end_barriers("owner_lost_on_restart", "The worker was restarted.")
+            for command_id in journal.state.open("shell"):
+                self._scripts.abandon(command_id)
             for command in launch["commands"]:
                 self._accept(command)
 
@@ -66,6 +75,7 @@ class Session:
             self._agent.cancel(unsuccessful("interrupted", "runtime_stopped", _CLOSING))
             self._agent.stop(_CLOSING)
             await self._life
+        await self._scripts.close()
 
     def submit(self, command: Json) -> int:
         with self._deciding():
@@ -108,7 +118,7 @@ class Session:
             raise WireError("refused", f"{MAX_QUEUED_PROMPTS} prompts are already queued.")
 
     def _succeed(self, command: Json) -> None:
-        self._journal.append("command_ended", command_id=command["command_id"], outcome="succeeded")
+        self._journal.end_command(command["command_id"])
 
     def _clear_queue(self, command: Json) -> None:
         message = "The prompt was removed from the queue."
@@ -128,18 +138,20 @@ class Session:
             self._journal.append("turn_ended", command_id=command_id, **ending)
 
     def _end_barriers(self, reason: str, message: str) -> None:
-        for command_id, command in self._journal.state.commands.items():
-            if command.kind == "barrier":
-                ending = {"outcome": "cancelled", "reason": reason, "message": message}
-                self._journal.append("command_ended", command_id=command_id, **ending)
+        for command_id in self._journal.state.open("barrier"):
+            self._journal.end_command(command_id, "cancelled", reason, message)
 
     @contextmanager
     def _deciding(self) -> Iterator[None]:
         """Write the block's records and what follows from them with one sync, and then act."""
+        effects = self._effects = []
         with self._journal.transaction():
             yield
-            prompt = None if self._closing else self._decide()
-        self._act(prompt)
+            if not self._closing:
+                self._decide()
+        for effect in effects:
+            effect()
+        self._act()
 
     def _advance(self) -> None:
         # While the disk is full nothing new begins. `_recovered` tries again.
@@ -151,29 +163,39 @@ class Session:
             self._agent.resume_reading()
         self._advance()
 
-    def _decide(self) -> Json | None:
-        """Record the next step, and return the prompt to send if that is the step."""
+    def _decide(self) -> None:
+        """Record the next step."""
         journal, state = self._journal, self._journal.state
         if self._parked:
             if state.agent == "failed":
                 self._agent_stopped("runtime_stopped", _PARKED, failed=False)
-        elif state.agent == "stopped" or (state.agent == "failed" and state.queue):
+        elif state.agent == "stopped" or (
+            state.agent == "failed" and state.queue and not state.gates
+        ):
             journal.append("agent_starting")
-        elif self._agent and self._agent.free and state.queue and not state.gates:
-            journal.append("turn_started", command_id=state.queue[0])
-            return journal.ledger.commands[state.queue[0]]
-        return None
+        elif state.gates or state.open("shell"):
+            return
+        elif self._agent and self._agent.free and state.queue:
+            self._dispatch(self._agent, journal.ledger.commands[state.queue[0]])
 
-    def _act(self, prompt: Json | None) -> None:
+    def _dispatch(self, agent: Agent, prompt: Json) -> None:
+        journal, context = self._journal, []
+        if self._setup.harness.kind != "shell" and not is_slash_command(prompt["text"]):
+            for command_id in journal.state.open("brief"):
+                context.append(journal.ledger.commands[command_id]["text"])
+                journal.append("notice", text="The agent was briefed on the earlier work.")
+                journal.end_command(command_id)
+        journal.append("turn_started", command_id=prompt["command_id"])
+        self._effects.append(partial(agent.prompt, prompt, context))
+
+    def _act(self) -> None:
         if not self._agent and self._journal.state.agent == "starting" and not self._closing:
             self._agent = Agent(self._setup, self._journal, self._advance)
             self._life = asyncio.ensure_future(self._supervise(self._agent))
             self._life.add_done_callback(asyncio.Task.result)
         if not self._agent:
             return
-        if prompt:
-            self._agent.prompt(prompt)
-        elif self._parked and self._journal.state.turn:
+        if self._parked and self._journal.state.turn:
             message = "The turn was cancelled to stop the agent."
             self._agent.cancel(unsuccessful("cancelled", "requested_cancellation", message))
         elif self._parked:
@@ -187,7 +209,7 @@ class Session:
         self._early_deaths = self._early_deaths + 1 if early and reason == "runtime_failure" else 0
         failed = reason == "startup_failed" or self._early_deaths >= _MAX_EARLY_DEATHS
         self._agent_stopped("startup_failed" if failed else reason, message, failed)
-        if failed:
+        if failed and not self._journal.state.gates:
             self._end_prompts(self._journal.state.queue, "rejected", "startup_failed", message)
         self._advance()
 

@@ -62,6 +62,10 @@ class SessionState:
         """The ids of the barriers and holds that keep dispatch closed."""
         return [key for key, command in self.commands.items() if command.kind in GATE_KINDS]
 
+    def open(self, kind: str) -> list[str]:
+        """The ids of the open commands of one kind, oldest first."""
+        return [key for key, command in self.commands.items() if command.kind == kind]
+
     def to_json(self) -> Json:
         return {
             **vars(self),
@@ -92,7 +96,8 @@ def _agent_starting(state: SessionState, record: Json) -> Json:
 
 def _agent_ready(state: SessionState, record: Json) -> Json:
     prompted = state.prompted and record["resumed"]
-    return {"agent": "ready", "native_id": record["native_id"], "prompted": prompted}
+    native_id = record["native_id"]
+    return {"agent": "ready", "native_id": native_id, "prompted": prompted, "borrowed": False}
 
 
 def _agent_stopped(state: SessionState, record: Json) -> Json:

@@ -19,6 +19,10 @@ _MESSAGE_CHARACTERS = 8000
 _STOP_REASON_CHARACTERS = 200
 
 
+def is_slash_command(text: str) -> bool:
+    return bool(_SLASH_COMMAND.match(text))
+
+
 class Turn:
     def __init__(self, command: Json, harness: Harness, diagnostics: Diagnostics) -> None:
         self._command = command
@@ -50,7 +54,7 @@ class Turn:
             failure=failure,
             cut_short=self.cut_short,
             had_output=output.seen,
-            slash_command=bool(_SLASH_COMMAND.match(self._command["text"])),
+            slash_command=is_slash_command(self._command["text"]),
             stderr=self._diagnostics.recent_stderr(),
         )
         evidence: Evidence = {"kind": "completed", "stop_reason": answer.stop_reason or ""}

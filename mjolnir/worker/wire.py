@@ -119,6 +119,13 @@ CommandKind = Literal[
     "barrier",  # purpose. Closes the gate until it is released or the link is lost.
     "hold",  # purpose, park. Closes the gate until released. `park` keeps the agent stopped.
     "release",  # target: the command id of a barrier or hold. Harmless if that has ended.
+    # script, purpose. Runs at once, whatever the gate, and never twice. Prompts wait for it. Its
+    # output is `text` of role terminal, with the command's id as message_id. It fails as
+    # nonzero_exit, signaled, timed_out, command_failed, runtime_stopped or worker_restarted.
+    "shell",
+    # text. Goes, unseen, before the next prompt that is not a slash command, and then ends.
+    # The kind shell would run it as a command, so there it waits for another kind of agent.
+    "brief",
 ]
 
 # A record is {"n": ordinal, "at": milliseconds, "type": ...} with the fields listed here.

@@ -174,3 +174,22 @@ def test_a_launchs_commands_run_once_however_often_it_is_launched(worker):
     worker.run(commands=[first]).ending("first")
     worker.stop()
     assert worker.run().turn("recall")["text"] == "say: once | recall"
+
+
+def test_a_failed_start_behind_a_hold_keeps_the_queue(worker):
+    hold = {"command_id": "h", "kind": "hold", "purpose": "resume"}
+    prompt = {"command_id": "p", "kind": "prompt", "text": "say: kept"}
+    link = worker.run("refuse=session/new", commands=[hold, prompt])
+    link.wait_for("agent_stopped", failed=True)
+    assert (state_of(link).agent, state_of(link).queue) == ("failed", ["p"])
+    link.submit("release", target="h")
+    assert why(link.ending("p")) == ("rejected", "startup_failed")
+
+
+def test_a_brief_goes_once_and_unseen_with_the_next_plain_prompt(link):
+    brief = link.submit("brief", text="The story so far.")
+    assert link.turn("/compact")["text"] == "/compact"
+    assert link.turn("go on")["text"].split("\n") == ["The story so far.", "", "", "go on"]
+    assert link.found("command_ended", command_id=brief, outcome="succeeded")
+    assert "story" not in link.wait_for("notice")["text"]
+    assert link.turn("again")["text"] == "again"

@@ -8,7 +8,7 @@ import time
 
 from mjolnir.worker import files
 from mjolnir.worker.job import Job
-from mjolnir.worker.processes import Family, send_signal
+from mjolnir.worker.processes import Family, mark_of, send_signal
 from mjolnir.worker.wire import Json, WireError
 
 # A worker needs up to three seconds for its agent to leave, two for TERM and one for its link.
@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.02
 
 def run(job: Job) -> Json:
     directory = job.request["directory"]
-    family = Family(directory)
+    family = Family(mark_of(directory), with_scripts=True)
     if os.path.exists(os.path.join(directory, files.LOCK)):
         _ask_to_leave(files.open_lock(directory), family)
     if survivors := family.end():
