@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from mjolnir.worker.wire import Json
 
 GATE_KINDS = ("barrier", "hold")
+QUEUED_KINDS = ("prompt", "clear")
 
 
 class OpenCommand(NamedTuple):
@@ -21,6 +22,9 @@ class OpenCommand(NamedTuple):
     ordinal: int
     kind: str
     purpose: str | None = None
+    origin: str | None = None
+    attempt: int | None = None
+    not_before_ms: int | None = None
 
 
 class RunningTurn(NamedTuple):
@@ -46,16 +50,29 @@ class SessionState:
     turn: RunningTurn | None = None
     elicitations: Mapping[str, Json] = field(default_factory=dict)
     options: Sequence[Json] = field(default_factory=list)
+    settings: Mapping[str, str] = field(default_factory=dict)
+    tasks: Sequence[Json] = field(default_factory=list)
+    tasks_known: bool | None = None
+    # What was offered to the running turn -> that turn's command id, once the agent has taken it.
+    steered: Mapping[str, str | None] = field(default_factory=dict)
+    continuations: int = 0  # Since the user's last prompt.
 
     @property
     def queue(self) -> list[str]:
-        """The ids of the prompts that wait for their turn, next first."""
+        """The ids of the prompts and clears that wait to be dispatched, next first."""
         running = self.turn and self.turn.command_id
-        return [
-            command_id
-            for command_id, command in self.commands.items()
-            if command.kind == "prompt" and command_id != running
+        waiting = [
+            key
+            for key, command in self.commands.items()
+            if command.kind in QUEUED_KINDS and key != running and key not in self.steered
         ]
+        return sorted(waiting, key=lambda key: self.commands[key].origin != "retry")
+
+    @property
+    def retry(self) -> OpenCommand | None:
+        """The retry that is armed and has not started. It is first in the queue."""
+        waiting = (self.commands[key] for key in self.queue)
+        return next((command for command in waiting if command.origin == "retry"), None)
 
     @property
     def gates(self) -> list[str]:
@@ -87,7 +104,7 @@ def fold(state: SessionState, record: Json) -> SessionState:
 
 
 def _worker_started(state: SessionState, record: Json) -> Json:
-    return {"epoch": record["epoch"], "agent": "starting", "agent_error": None}
+    return {"epoch": record["epoch"], "agent": "starting", "agent_error": None, "tasks": []}
 
 
 def _agent_starting(state: SessionState, record: Json) -> Json:
@@ -95,21 +112,30 @@ def _agent_starting(state: SessionState, record: Json) -> Json:
 
 
 def _agent_ready(state: SessionState, record: Json) -> Json:
-    prompted = state.prompted and record["resumed"]
-    native_id = record["native_id"]
-    return {"agent": "ready", "native_id": native_id, "prompted": prompted, "borrowed": False}
+    return {
+        "agent": "ready",
+        "native_id": record["native_id"],
+        "prompted": state.prompted and record["resumed"],
+        "borrowed": False,
+        "tasks_known": record.get("tasks_known"),
+    }
 
 
 def _agent_stopped(state: SessionState, record: Json) -> Json:
     if record["failed"]:
-        return {"agent": "failed", "agent_error": record["message"]}
-    return {"agent": "stopped"}
+        return {"agent": "failed", "agent_error": record["message"], "tasks": []}
+    return {"agent": "stopped", "tasks": []}
 
 
 def _accepted(state: SessionState, record: Json) -> Json:
     command = record["command"]
-    opened = OpenCommand(record["n"], command["kind"], command.get("purpose"))
-    return {"commands": {**state.commands, command["command_id"]: opened}}
+    opened = OpenCommand(record["n"], *map(command.get, OpenCommand._fields[1:]))
+    changes: Json = {"commands": {**state.commands, command["command_id"]: opened}}
+    if opened.origin == "continuation":
+        changes["continuations"] = state.continuations + 1
+    elif opened.kind == "prompt" and opened.origin is None:
+        changes["continuations"] = 0
+    return changes
 
 
 def _turn_started(state: SessionState, record: Json) -> Json:
@@ -120,7 +146,16 @@ def _ended(state: SessionState, record: Json) -> Json:
     command_id = record["command_id"]
     commands = {key: value for key, value in state.commands.items() if key != command_id}
     was_running = state.turn is not None and state.turn.command_id == command_id
-    return {"commands": commands, "turn": None if was_running else state.turn}
+    turn = None if was_running else state.turn
+    return {"commands": commands, "turn": turn, **_unsteered(state, record)}
+
+
+def _steered(state: SessionState, record: Json) -> Json:
+    return {"steered": {**state.steered, record["command_id"]: record.get("into")}}
+
+
+def _unsteered(state: SessionState, record: Json) -> Json:
+    return {"steered": {k: v for k, v in state.steered.items() if k != record["command_id"]}}
 
 
 def _asked(state: SessionState, record: Json) -> Json:
@@ -136,6 +171,18 @@ def _options(state: SessionState, record: Json) -> Json:
     return {"options": record["options"]}
 
 
+def _setting(state: SessionState, record: Json) -> Json:
+    return {"settings": {**state.settings, record["key"]: record["value"]}}
+
+
+def _cleared(state: SessionState, record: Json) -> Json:
+    return {"native_id": record["native_id"], "prompted": False}
+
+
+def _tasks(state: SessionState, record: Json) -> Json:
+    return {"tasks": record["tasks"]}
+
+
 _CHANGES: dict[str, Callable[[SessionState, Json], Json]] = {
     "worker_started": _worker_started,
     "agent_starting": _agent_starting,
@@ -148,4 +195,10 @@ _CHANGES: dict[str, Callable[[SessionState, Json], Json]] = {
     "asked": _asked,
     "answered": _answered,
     "options": _options,
+    "steering": _steered,
+    "steered": _steered,
+    "unsteered": _unsteered,
+    "setting": _setting,
+    "cleared": _cleared,
+    "tasks": _tasks,
 }

@@ -42,6 +42,7 @@ MAX_AGENT_LINE_BYTES = 64 * 2**20
 MAX_FRAME_BYTES = 3 * MAX_AGENT_LINE_BYTES + 2**20
 MAX_NESTING = 100
 MAX_QUEUED_PROMPTS = 256
+MAX_PENDING_MAIL = 256
 
 ErrorCode = Literal[
     "invalid",  # The request is malformed, or an answer does not fit its question.
@@ -90,8 +91,19 @@ class Seed(TypedDict):
     commands: dict[str, Json]  # Command id -> the command, for those that are still open.
 
 
-class Launch(TypedDict):
-    """The request of the `start` job. It holds secrets, so it never reaches the disk."""
+class _Switches(TypedDict, total=False):
+    """Each is on unless it is given as false."""
+
+    jev: bool  # Read replies, and retry transient failures.
+    continuation: bool  # With jev, prompt again when a reply leaves the work unfinished.
+
+
+class Launch(_Switches):
+    """The request of the `start` job. It holds secrets, so it never reaches the disk.
+
+    The `probe` job takes one without session_id, epoch, seed and commands, and with `model` if
+    wanted. It uses directories of its own, and returns {"options": [as in the record]}.
+    """
 
     directory: str  # The worker's own: journal, socket, lock, logs.
     session_id: str
@@ -111,11 +123,24 @@ class Launch(TypedDict):
     commands: list[Json]  # Submitted, as over a link, before anything is dispatched.
 
 
+# Who wrote a prompt that is not the user's. Only the worker gives a command an origin.
+Origin = Literal[
+    "retry",  # attempt (from 1), not_before_ms. The last turn again, after a transient failure.
+    "continuation",  # The last reply left the work unfinished.
+    "mailbox",  # All pending mail, for an idle agent.
+    "agent",  # A turn that the agent began by itself. The text is its description.
+]
+
 # A command is {"command_id": ..., "kind": ...} with the fields listed here.
 CommandKind = Literal[
-    "prompt",  # text. Waits its turn in the queue, and ends with `turn_ended`.
-    "interrupt",  # Cancels the running turn, if any. The queue goes on.
-    "clear_queue",  # Cancels every queued prompt.
+    # text, queue?, origin?: Origin. Ends with `turn_ended`. One that arrives during a turn is
+    # steered into it, unless it has `queue`, is a slash command, or has something to wait for.
+    "prompt",
+    # Queued like a prompt, and in the queue until it ends. Starts a new conversation, records
+    # `cleared`, and cancels the open briefs. If it fails, the old conversation goes on.
+    "clear",
+    "interrupt",  # Cancels the running turn or the armed retry, if any. The queue goes on.
+    "clear_queue",  # Cancels all that is queued, an armed retry included. Mail stays.
     "barrier",  # purpose. Closes the gate until it is released or the link is lost.
     "hold",  # purpose, park. Closes the gate until released. `park` keeps the agent stopped.
     "release",  # target: the command id of a barrier or hold. Harmless if that has ended.
@@ -126,23 +151,43 @@ CommandKind = Literal[
     # text. Goes, unseen, before the next prompt that is not a slash command, and then ends.
     # The kind shell would run it as a command, so there it waits for another kind of agent.
     "brief",
+    # key, value. Applied once the agent is ready, whatever the gate or the turn. Prompts wait for
+    # it. It is `rejected` with the agent's reason or while parked, and `failed` as timed_out.
+    "set_config",
+    # text, wake?. Ends when it is delivered: steered after a tool call, before the next prompt's
+    # text, or with `wake` as a prompt of its own. The kind shell refuses it.
+    "mail",
+    "stop_task",  # task_id. Refused unless `tasks` lists it with can_stop.
 ]
 
 # A record is {"n": ordinal, "at": milliseconds, "type": ...} with the fields listed here.
 RecordType = Literal[
     "worker_started",  # epoch, pid, build
     "agent_starting",
-    "agent_ready",  # pid, native_id, resumed
+    "agent_ready",  # pid, native_id, resumed, tasks_known: true if it reports its tasks, or null
     "agent_stopped",  # reason, message, failed: whether it could not be started at all
     "accepted",  # command, digest
     "turn_started",  # command_id. On disk before the prompt is written to the agent.
-    "turn_ended",  # command_id, outcome: Outcome, evidence: Evidence, usage?, diagnostic?
+    # command_id, outcome: Outcome, evidence: Evidence, usage?, diagnostic?, retried_as?,
+    # steered_into?. A retry or a continuation is accepted just before it. The prompts that were
+    # steered into the turn end just after it, with the same fields but no usage.
+    "turn_ended",
+    # command_id, of a prompt or of mail. On disk before it is offered to the running turn. If the
+    # agent never says what became of it, it ends unsuccessfully, and is not sent again.
+    "steering",
+    "steered",  # command_id, into: the running prompt's id. Mail just ends instead.
+    "unsteered",  # command_id. The agent did not take it, so it waits where it was.
     "command_ended",  # command_id, outcome: succeeded|cancelled|rejected|failed, reason?, message?
     "text",  # role: agent|thought|terminal, text, message_id?. Consecutive chunks are merged.
     "tool",  # tool_call_id, fields: what an ACP tool call or its update sets, under ACP's names
     "plan",  # entries, as in ACP
     "notice",  # text: for the transcript, from Mjolnir or the adapter rather than the model
     "options",  # options: [{key, label, current, choices: [{value, name, description?}]}]
+    "setting",  # key, value: a `set_config` that was applied, and is again at each start and clear
+    "cleared",  # native_id: of the new conversation
+    # tasks: [{id, command, started_at_ms, can_stop}], all there are. One that has ended stays,
+    # without can_stop, until it is clear whether the agent begins a turn over it.
+    "tasks",
     "context",  # used, size, cost?: {amount, currency}
     "asked",  # request: an elicitation as the API shows it
     "answered",  # elicitation_id, action: accept|decline|cancel|cleared
