@@ -10,6 +10,7 @@ from mjolnir.client.api import Json, route
 from mjolnir.client.errors import ClientError, Refused
 
 _LISTED_FILES = 20
+_WIDEST_ALIGNED = 56
 _HEADLINES = {
     "finished": ("✓ Finished", "green"),
     "input_required": ("? The agent is waiting for your reply", "yellow"),
@@ -26,13 +27,19 @@ def print_closing(app: App, session: str, result: Json) -> None:
     say(f" ({', '.join(measures(result))})" if measures(result) else "", dim=True)
     if not succeeded(result):
         say(explanation(result), err=True, fg=colour)
-    commands = {}
-    if result["session"]["lifecycle"] == "live":
+    commands, found = {}, result["session"]
+    if found["lifecycle"] == "live":
+        suspend = app.command_line("suspend", session)
         if _print_changes(app, session):
-            diff = app.command_line("diff", session)
-            commands[diff] = "read the changes"
-            commands[f"{diff} | git apply"] = "take them, at your repository's top"
+            commands[app.command_line("diff", session)] = "read the changes"
+            # A clone is named for its session. Work that was done in place is there already.
+            if found["id"] in found["directory"]:
+                commands[app.command_line("apply", session)] = "take them into your checkout"
+                suspend += " --acknowledge-unpublished-work"
         commands[f'{app.command_line("run", session)} "..."'] = "continue the conversation"
+        commands[suspend] = "put it away"
+    elif found["lifecycle"] == "suspended" and "checkpoint" in found:
+        commands[app.command_line("resume", session)] = "bring it back"
     elif not succeeded(result):
         commands[app.command_line("doctor")] = "check this machine's setup"
     commands[app.command_line("destroy", session)] = "discard the session"
@@ -42,7 +49,7 @@ def print_closing(app: App, session: str, result: Json) -> None:
 
 def print_commands(commands: Mapping[str, str], err: bool = False) -> None:
     """Each purpose is a shell comment, so that a whole line can be pasted."""
-    width = max(map(len, commands))
+    width = max((len(each) for each in commands if len(each) <= _WIDEST_ALIGNED), default=0)
     for command, purpose in commands.items():
         say(f"  {command:{width}}", nl=False, err=err, fg="cyan")
         say(f"  # {purpose}", err=err, dim=True)

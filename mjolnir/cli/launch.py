@@ -5,13 +5,7 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.parameters import (
-    Decorator,
-    complete_profile,
-    complete_target,
-    given,
-    stacked,
-)
+from mjolnir.cli.parameters import Decorator, destination_options, given, stacked
 from mjolnir.client.api import Json
 
 MAX_REVIEWERS = 3
@@ -36,20 +30,7 @@ _SWITCHES = ("no_later_history", "no_project_memory", "no_github_events")
 def launch_options() -> Decorator:
     option = click.option
     return stacked(
-        option(
-            "--profile",
-            "profile_id",
-            metavar="ID",
-            shell_complete=complete_profile,
-            help="The agent and account to use.",
-        ),
-        option(
-            "--target",
-            "target_id",
-            metavar="ID",
-            shell_complete=complete_target,
-            help="Where the agent runs.",
-        ),
+        destination_options,
         option(
             "--project-directory",
             type=click.Path(readable=False),
@@ -57,6 +38,8 @@ def launch_options() -> Decorator:
             help="The project to work on.",
         ),
         option("--bundle", "bundle_id", metavar="ID", help="The configured bundle to work on."),
+        option("--dirty", is_flag=True, help="Start from the project's uncommitted changes too."),
+        option("--in-place", is_flag=True, help="Work in the directory itself, not in a clone."),
         option("--workspace-id", metavar="ID", help="The workspace, by id."),
         option("--title", help="A title for the session."),
         option("--model", help="The model to use."),
@@ -94,11 +77,15 @@ def launch_options() -> Decorator:
 
 def create_request(flags: dict[str, Any]) -> Json:
     """Has a field for each flag that was given, and no others."""
+    if flags["dirty"] and flags["in_place"]:
+        raise click.UsageError("--dirty is for a clone; with --in-place the changes are there.")
     directory, memory, oracle = flags["project_directory"], flags["memory_gib"], flags["oracle"]
     return given(
         **{name: flags[name] for name in _PASSED_ON},
         **{name: flags[name] or None for name in _SWITCHES},
         project_directory=directory and os.path.abspath(directory),
+        include_uncommitted=flags["dirty"] or None,
+        create_managed_worktree=False if flags["in_place"] else None,
         memory_bytes=memory and memory * 2**30,
         review=_review(flags["review"], flags["reviewer"]),
         subagents=_subagents(flags),

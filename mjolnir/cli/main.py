@@ -17,7 +17,7 @@ INTERRUPTED = 130
 # Under each heading of the help, a command and its module in `mjolnir.cli.commands`.
 # Its function there has its name, with `_` for `-`.
 SECTIONS = {
-    "Work with an agent": {"run": "run", "attach": "run"},
+    "Work with an agent": {"run": "run", "attach": "run", "apply": "work"},
     "Script a session": {
         "new": "sessions",
         "prompt": "turns",
@@ -26,12 +26,24 @@ SECTIONS = {
         "clear-queue": "turns",
         "elicitations": "questions",
         "respond": "questions",
-        "destroy": "sessions",
+        "put-file": "files",
+    },
+    "Keep, move or end a session": {
+        "suspend": "lifecycle",
+        "resume": "lifecycle",
+        "checkpoint": "lifecycle",
+        "restart": "lifecycle",
+        "fork": "lifecycle",
+        "move": "moves",
+        "move-sources": "moves",
+        "destroy": "lifecycle",
     },
     "Look at the work": {
         "sessions": "sessions",
         "transcript": "history",
         "diff": "work",
+        "export": "work",
+        "fetch": "files",
         "events": "history",
         "workspaces": "catalogue",
         "options": "catalogue",
@@ -49,6 +61,15 @@ MODULES = {name: module for section in SECTIONS.values() for name, module in sec
 RETIRED = {
     "close": "`mj suspend` to keep the session's work, or `mj destroy` to discard it",
     "cancel-turn": "`mj interrupt-turn`",
+}
+# The daemon's sentences name the fields of a request, and a user of `mj` types flags.
+FLAGS = {
+    "`acknowledge_unpublished_work`": "--acknowledge-unpublished-work",
+    "`allow_large_transfer`": "--allow-large-transfer",
+    "`create_managed_worktree: false`": "--in-place",
+    "`include_uncommitted`": "--dirty",
+    "`no_later_history`": "--no-later-history",
+    "`queue`": "--queue",
 }
 
 
@@ -87,7 +108,13 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly.
         except (ClientError, OSError) as error:
-            raise Failure(str(error)) from None
+            raise Failure(_with_flags(str(error))) from None
+
+
+def _with_flags(sentence: str) -> str:
+    for field, flag in FLAGS.items():
+        sentence = sentence.replace(field, flag)
+    return sentence
 
 
 def _no_such_command(name: str) -> str:

@@ -48,6 +48,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 command_id_option = click.option(
     "--command-id", metavar="ID", help="Repeating a command with the same id does it only once."
 )
+queue_option = click.option(
+    "--queue", type=click.Choice(["start", "discard"]), help="What becomes of queued prompts."
+)
 
 
 def session_option(
@@ -72,6 +75,24 @@ def stacked(*decorators: Decorator) -> Decorator:
         return function
 
     return decorate
+
+
+destination_options = stacked(
+    click.option(
+        "--profile",
+        "profile_id",
+        metavar="ID",
+        shell_complete=complete_profile,
+        help="The agent and account to use.",
+    ),
+    click.option(
+        "--target",
+        "target_id",
+        metavar="ID",
+        shell_complete=complete_target,
+        help="Where the agent runs.",
+    ),
+)
 
 
 def text_input(file_option: str = "--prompt-file") -> Decorator:

@@ -2,17 +2,13 @@
 
 import sys
 
-import click
-
 from mjolnir.cli.output import note, one_line, plain, say
+from mjolnir.cli.progress import StatusLine
 from mjolnir.client.api import Json
 
 _TOOL_MARKS = {"completed": ("✓", "green"), "failed": ("✗", "red"), "interrupted": ("✗", "yellow")}
 _FAILED_TOOL_LINES = 4
 _WIDTH = 160
-_ERASE_LINE = "\r\x1b[K"
-# With wrapping off, a status of any width stays on the one line that can be erased.
-_UNWRAPPED = "\x1b[?7l{}\x1b[?7h"
 
 
 class Screen:
@@ -20,7 +16,7 @@ class Screen:
 
     def __init__(self) -> None:
         self._has_status_line = sys.stdout.isatty() and sys.stderr.isatty()
-        self._status_shown = False
+        self._status = StatusLine()
         self._mid_line = False
         self._block: str | None = None
         self._progress: str | None = None
@@ -59,7 +55,7 @@ class Screen:
 
     def make_room(self) -> None:
         """Leaves the cursor at the start of an empty line, for something else to write."""
-        self._erase_status()
+        self._status.erase()
         if self._mid_line:
             say()
             self._mid_line = False
@@ -99,7 +95,7 @@ class Screen:
 
     def _begin(self, block: str) -> None:
         """Sets a block off from the one before."""
-        self._erase_status()
+        self._status.erase()
         if block != self._block:
             self.make_room()
             if self._block is not None:
@@ -113,11 +109,4 @@ class Screen:
             self.make_room()
         if not self._mid_line:
             doing = self._progress or next(reversed(self._running_tools.values()), "Working")
-            line = click.style(f"  … {one_line(doing, _WIDTH)}", dim=True)
-            click.echo(_ERASE_LINE + _UNWRAPPED.format(line), nl=False, err=True)
-            self._status_shown = True
-
-    def _erase_status(self) -> None:
-        if self._status_shown:
-            click.echo(_ERASE_LINE, nl=False, err=True)
-            self._status_shown = False
+            self._status.draw(doing)

@@ -13,10 +13,13 @@ from mjolnir.client.sse import Frame, frames
 from mjolnir.worker.unix_socket import socket_address
 
 Json = dict[str, Any]
+Body = Mapping[str, object] | bytes | None
 
 API_VERSION = "1"
 PREFIX = "/api/v1"
 SILENCE_SECONDS = 120.0
+# For a request that is answered only once a whole checkout has been read.
+LONG_SILENCE_SECONDS = 3600.0
 
 
 def route(*segments: str, **query: object) -> str:
@@ -44,6 +47,25 @@ def check_version(version: str | None) -> None:
         )
 
 
+def encode(body: Body) -> tuple[bytes, str]:
+    """A request's bytes and their content type."""
+    if body is None or isinstance(body, bytes):
+        return body or b"", "application/octet-stream"
+    # An argument that was not UTF-8 holds lone surrogates, which the API refuses.
+    return json.dumps(body, ensure_ascii=False).encode(errors="replace"), "application/json"
+
+
+def refusal(status: int, body: bytes) -> Refused:
+    said = json.loads(body)
+    return Refused(status, said["error"], said.get("code"))
+
+
+class Answer:
+    def __init__(self, headers: Mapping[str, str], chunks: Iterator[bytes]) -> None:
+        self.headers = headers
+        self.chunks = chunks
+
+
 class Client:
     """Makes one connection for each call.
 
@@ -62,39 +84,31 @@ class Client:
         return json.loads(self.request("POST", path, body) or b"{}")
 
     def request(
-        self,
-        method: str,
-        path: str,
-        body: Mapping[str, object] | None = None,
-        timeout: float = SILENCE_SECONDS,
+        self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS
     ) -> bytes:
         """The body of the answer, unchanged. `timeout` is the longest silence to put up with."""
-        with self._exchange(method, path, body, timeout) as response:
-            return b"".join(response.chunks())
+        with self.open(method, path, body, timeout) as answer:
+            return b"".join(answer.chunks)
 
     def stream(self, path: str) -> Iterator[Frame]:
-        with self._exchange("GET", path, None, SILENCE_SECONDS) as response:
-            yield from frames(response.chunks())
+        with self.open("GET", path) as answer:
+            yield from frames(answer.chunks)
 
     @contextmanager
-    def _exchange(
-        self, method: str, path: str, body: Mapping[str, object] | None, timeout: float
-    ) -> Iterator[Response]:
-        payload = b"" if body is None else _encode(body)
+    def open(
+        self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS
+    ) -> Iterator[Answer]:
+        """An answer whose body is read as it arrives."""
         with self._connect_or_start() as connection, connection.makefile("rb") as stream:
             connection.settimeout(timeout)
-            try:
-                send_request(connection, method, PREFIX + path, payload)
+            with _as_disconnection(timeout):
+                send_request(connection, method, PREFIX + path, *encode(body))
                 response = Response(stream)
-                check_version(response.headers.get("mj-api-version"))
-                if response.status >= 400:
-                    refusal = json.loads(b"".join(response.chunks()))
-                    raise Refused(response.status, refusal["error"], refusal.get("code"))
-                yield response
-            except TimeoutError:
-                raise Disconnected(f"the daemon sent nothing for {timeout:.0f} seconds") from None
-            except OSError as error:
-                raise Disconnected(f"lost the connection to the daemon: {error.strerror}") from None
+            check_version(response.headers.get("mj-api-version"))
+            chunks = _chunks_of(response, timeout)
+            if response.status >= 400:
+                raise refusal(response.status, b"".join(chunks))
+            yield Answer(response.headers, chunks)
 
     def _connect_or_start(self) -> socket.socket:
         start_daemon, self._start_daemon = self._start_daemon, None
@@ -119,6 +133,16 @@ class Client:
         return connection
 
 
-def _encode(body: Mapping[str, object]) -> bytes:
-    # An argument that was not UTF-8 holds lone surrogates, which the API refuses.
-    return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+def _chunks_of(response: Response, timeout: float) -> Iterator[bytes]:
+    with _as_disconnection(timeout):
+        yield from response.chunks()
+
+
+@contextmanager
+def _as_disconnection(timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise Disconnected(f"the daemon sent nothing for {timeout:.0f} seconds") from None
+    except OSError as error:
+        raise Disconnected(f"lost the connection to the daemon: {error.strerror}") from None

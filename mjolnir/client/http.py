@@ -51,10 +51,12 @@ class Response:
             yield data
 
 
-def send_request(connection: socket.socket, method: str, target: str, body: bytes) -> None:
+def send_request(
+    connection: socket.socket, method: str, target: str, body: bytes, content_type: str
+) -> None:
     head = f"{method} {target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
     if body:
-        head += "Content-Type: application/json\r\n"
+        head += f"Content-Type: {content_type}\r\n"
     head += f"Content-Length: {len(body)}\r\n\r\n"
     # A body that is too large is refused while it is being sent, and the refusal can be read.
     with suppress(ConnectionError):

@@ -46,6 +46,14 @@ def test_help_lists_every_command(run):
         (["new", "--subagent-subtle-effort", "high"], "needs --subagent-subtle"),
         (["new", *["--reviewer", "m"] * 4], "at most 3"),
         (["run", "--session", SESSION, "--profile", "shell", "hi"], "do not apply"),
+        (["new", "--dirty", "--in-place"], "--dirty is for a clone"),
+        (["move", "-s", SESSION], "--profile, --target or both"),
+        (["move", "-s", SESSION, "--target", "t", "--exclude", "a:b"], "--exclude is not supp"),
+        (["move", "-s", SESSION, "--clear-resources"], "--clear-resources is not supported"),
+        (["move-sources", "-s", SESSION, "--cleanup", "x"], "needs --yes"),
+        (["export", "-s", SESSION, "--branch", "b"], "go together"),
+        (["export", "-s", SESSION, "--kind", "branch", "--branch", "b", "--out", "x"], "pushed"),
+        (["fetch", "-s", SESSION, "--path", "x", "--ls", "--stdout"], "only one"),
     ],
 )
 def test_a_usage_error_exits_with_2_and_sends_nothing(run, arguments, words):
@@ -164,3 +172,30 @@ def test_a_destroy_that_fails_after_it_was_accepted_exits_with_1(run):
     result, _ = run("destroy", "--session", SESSION, "--json", answers=replies)
     assert (result.exit_code, json.loads(result.stdout)) == (1, {})
     assert "disk is busy" in result.stderr
+
+
+def test_a_download_that_is_cut_leaves_the_earlier_file(run, tmp_path):
+    out = tmp_path / "out" / "work.patch"
+    out.parent.mkdir()
+    out.write_text("earlier")
+    out.chmod(0o600)
+    line = ["export", "-s", SESSION, "--out", str(out)]
+    result, _ = run(*line, answers=[answer(b"a whole patch")[:-3]])
+    assert (result.exit_code, out.read_text()) == (1, "earlier")
+    result, _ = run(*line, answers=[answer(b"a whole patch")])
+    assert (result.exit_code, out.read_text()) == (0, "a whole patch")
+    assert (list(out.parent.iterdir()), out.stat().st_mode & 0o777) == ([out], 0o600)
+
+
+def test_a_file_that_cannot_be_written_costs_no_export(run, tmp_path):
+    result, requests = run("export", "-s", SESSION, "--out", str(tmp_path / "absent" / "x"))
+    assert (result.exit_code, requests, "cannot write" in result.stderr) == (1, [], True)
+
+
+def test_a_retained_source_is_listed_and_removed(run):
+    source = {"id": "e1", "target_id": "rack", "directory": "/srv/old"}
+    result, _ = run("move-sources", "-s", SESSION, answers=[answer({"sources": [source]})])
+    assert result.stdout.splitlines()[1].split() == ["e1", "rack", "/srv/old"]
+    line = ["move-sources", "-s", SESSION, "--cleanup", "e1", "--yes"]
+    _, requests = run(*line, answers=[answer({"sources": []})])
+    assert requests == [(f"DELETE /api/v1/sessions/{SESSION}/move-sources/e1", None)]

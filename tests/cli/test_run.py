@@ -25,12 +25,25 @@ def test_the_first_run_needs_nothing_and_its_last_words_can_be_typed(machine):
     assert (machine.project / "README").read_text() == "hello\n"
     assert "default" in machine.mj("workspaces", "list").stdout
 
-    [apply] = [line for line in result.stdout.splitlines() if "git apply" in line]
+    [apply] = [line for line in result.stdout.splitlines() if "mj apply" in line]
     subprocess.run(apply, shell=True, cwd=machine.project, env=machine.env, check=True)
     assert (machine.project / "README").read_text() == "hello\nmore\n"
 
     again = machine.mj("run", "--session", session_in(result.stderr), "recall")
     assert again.stdout.startswith("> recall\n\nrun: echo more >> README; echo done | recall\n")
+
+    [suspend] = [line for line in again.stdout.splitlines() if "mj suspend" in line]
+    subprocess.run(suspend, shell=True, env=machine.env, check=True)
+    assert "suspended" in machine.mj("sessions").stdout
+
+
+def test_dirty_brings_uncommitted_changes_and_in_place_makes_no_clone(machine):
+    (machine.project / "draft").write_text("not committed")
+    dirty = machine.mj("run", "--dirty", "run: cat draft; rm draft", cwd=machine.project)
+    assert ("\nnot committed" in dirty.stdout, "not copied" in dirty.stderr) == (True, False)
+    in_place = machine.mj("run", "--in-place", "run: mv draft final", cwd=machine.project)
+    assert (machine.project / "final").read_text() == "not committed"
+    assert "mj apply" not in in_place.stdout
 
 
 def test_the_shell_is_used_only_when_asked_for(machine):

@@ -7,15 +7,10 @@ import subprocess
 
 import pytest
 
-from tests.support.daemon import SCRIPTS, wait_until
+from tests.support.commands import ok, spawn
+from tests.support.daemon import wait_until
 from tests.support.http_client import TIMEOUT
 from tests.support.terminal import Terminal
-
-
-def ok(daemon, *arguments, **options):
-    result = daemon.mj(*arguments, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def new(daemon, *arguments):
@@ -23,17 +18,12 @@ def new(daemon, *arguments):
     return ok(daemon, *line, "--project-directory", ".", *arguments, cwd=daemon.project).strip()
 
 
-def spawn(daemon, *arguments):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([SCRIPTS / "mj", *arguments], env=daemon.env, **pipes)
-
-
 @pytest.fixture(scope="module")
 def session(daemon):
     return new(daemon, "--title", "shared \x1b]0;title\x07")
 
 
-def test_a_whole_run(daemon):
+def test_a_session_is_prompted_read_and_destroyed(daemon):
     session = new(daemon, r"run: printf 'caf\351\r\n\033[2J' > odd; echo one")
     assert ok(daemon, "wait", "--session", session) == "one\n"
     assert ok(daemon, "prompt", "--session", session[:6], "-", input="say: two") == "two\n"

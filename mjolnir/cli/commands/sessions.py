@@ -1,4 +1,4 @@
-"""Making, listing and destroying sessions."""
+"""Making and listing sessions."""
 
 import json
 import time
@@ -17,10 +17,10 @@ from mjolnir.cli.output import (
     print_json,
     print_table,
     say,
+    size,
     warn,
 )
 from mjolnir.cli.parameters import given, json_option, read_text, session_option, text_input
-from mjolnir.cli.removal import await_removal
 from mjolnir.client.api import Json, route
 
 
@@ -66,23 +66,6 @@ def sessions(app: App, session: str | None, everything: bool, as_json: bool) -> 
         print_table(map(_row, listed), ("ID", "STATUS", "PROFILE", "TARGET", "TITLE"))
     else:
         note(f'No sessions yet. Start one with: {app.command_line("run")} "TASK"')
-
-
-@click.command()
-@session_option()
-@click.option("--delete-branch", is_flag=True, help="Also delete a linked worktree's branch.")
-@json_option
-@pass_app
-def destroy(app: App, session: str, delete_branch: bool, as_json: bool) -> None:
-    """Remove a session, its checkout and its work for good."""
-    session = app.session_id(session)
-    request = given(delete_branch=delete_branch or None)
-    response = app.client.request("POST", route("sessions", session, "destroy"), request)
-    if as_json:
-        print_json(response)
-    await_removal(app, session)
-    if not as_json:
-        say(f"Destroyed {session}.")
 
 
 def _only_workspace(app: App) -> str:
@@ -136,6 +119,9 @@ def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "profile", f"{session['profile_id']} ({session['harness_kind']})"
     yield "target", session["target_id"]
     yield "directory", session.get("directory")
+    if saved := session.get("checkpoint"):
+        yield "checkpoint", f"{saved['created_at']}, {size(saved['bytes'])}"
+    yield "checkpoint error", session.get("checkpoint_error")
     yield "workspace", session["workspace_id"]
     yield "created", session["created_at"]
     yield "updated", session["updated_at"]

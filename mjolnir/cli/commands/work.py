@@ -1,15 +1,18 @@
 """Taking a session's work out."""
 
+import json
+import os
 import sys
+from contextlib import ExitStack
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import print_json, say, visible
-from mjolnir.cli.parameters import json_option, session_option
-
-_DIFF_SECONDS = 600
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+from mjolnir.cli.output import counted, note, print_json, say, size, visible, warn
+from mjolnir.cli.parameters import given, json_option, session_option
+from mjolnir.cli.progress import progress_of
+from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
+from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 
 
 @click.command()
@@ -20,11 +23,96 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def diff(app: App, session: str, base: str | None, as_json: bool) -> None:
     """Print all that a session changed, as a patch."""
     path = app.session_route(session, "diff", base=base, json=as_json or None)
-    patch = app.client.request("GET", path, timeout=_DIFF_SECONDS)
+    with app.client.open("GET", path, timeout=LONG_SILENCE_SECONDS) as answer:
+        if as_json:
+            print_json(b"".join(answer.chunks))
+        else:
+            print_content(answer.chunks, is_diff=True)
+
+
+@click.command()
+@session_option()
+@click.argument("directory", default=".", type=click.Path(exists=True, file_okay=False))
+@click.option("--commits", is_flag=True, help="Put the session's commits on the current branch.")
+@click.option("--repository", metavar="ID", help="Which of a bundle's repositories to take.")
+@json_option
+@pass_app
+def apply(
+    app: App, session: str, directory: str, commits: bool, repository: str | None, as_json: bool
+) -> None:
+    """Bring a session's work into your own checkout.
+
+    The work arrives as unstaged changes in DIRECTORY, by default the current one.
+    A conflict changes nothing, and names the files.
+    """
+    session, mode = app.session_id(session), "commits" if commits else "changes"
+    request = given(directory=os.path.abspath(directory), mode=mode, repository=repository)
+    path = route("sessions", session, "apply")
+    try:
+        with progress_of(app, session):
+            response = app.client.request("POST", path, request, LONG_SILENCE_SECONDS)
+    except KeyboardInterrupt:
+        note("\nStopped waiting. The work is still being applied, so that none is left half done.")
+        raise
     if as_json:
-        print_json(patch)
-    elif not sys.stdout.isatty():
-        click.echo(patch, nl=False)
-    elif patch:
-        for line in visible(patch.decode(errors="replace")).removesuffix("\n").split("\n"):
-            say(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff "))
+        print_json(response)
+        return
+    applied = json.loads(response)
+    for file in applied["files"]:
+        say(f"  {visible(file)}")
+    added = f" and added {counted(applied['commits'], 'commit')}" if applied["commits"] else ""
+    if applied["files"] or added:
+        say(f"Changed {counted(len(applied['files']), 'file')}{added}.")
+    else:
+        say("Nothing to apply: this checkout lacks none of the session's changes.")
+    for notice in applied["notices"]:
+        warn(notice)
+
+
+@click.command()
+@session_option()
+@click.option(
+    "--kind",
+    type=click.Choice(["patch", "branch", "bundle"]),
+    default="patch",
+    help="A patch (the default), a pushed branch or a Git bundle.",
+)
+@click.option("--branch", metavar="NAME", help="With --kind branch, the name to push to.")
+@click.option("--out", type=click.Path(dir_okay=False, readable=False), help="Write to this file.")
+@json_option
+@pass_app
+def export(
+    app: App, session: str, kind: str, branch: str | None, out: str | None, as_json: bool
+) -> None:
+    """Take the work out as a patch, a pushed branch or a bundle."""
+    if (kind == "branch") != (branch is not None):
+        raise click.UsageError("--kind branch and --branch NAME go together.")
+    if kind == "branch" and out is not None:
+        raise click.UsageError("A branch is pushed, so --out does not apply.")
+    if kind == "bundle" and out in STANDARD_OUTPUT and sys.stdout.isatty():
+        raise click.UsageError("A bundle is not text: name a file with --out.")
+    session, request = app.session_id(session), given(kind=kind, branch=branch)
+    path = route("sessions", session, "export")
+    with ExitStack() as stack:
+        # First, so that a path that cannot be written costs no export.
+        file = None if out in STANDARD_OUTPUT else stack.enter_context(whole_file(str(out)))
+        with progress_of(app, session):
+            answer = stack.enter_context(
+                app.client.open("POST", path, request, LONG_SILENCE_SECONDS)
+            )
+        if kind == "branch":
+            return _report_push(b"".join(answer.chunks), as_json)
+        if file is None:
+            return print_content(answer.chunks, is_diff=True)
+        written = copy(answer.chunks, file)
+    if as_json:
+        return print_json(json.dumps({"path": out, "bytes": written}).encode())
+    return say(f"Wrote {out} ({size(written)}).")
+
+
+def _report_push(response: bytes, as_json: bool) -> None:
+    if as_json:
+        print_json(response)
+    else:
+        pushed = json.loads(response)
+        say(f"Pushed {pushed['branch']} to {pushed['remote']}.")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from mjolnir.cli.app import App
 from mjolnir.cli.machine.checks import Check
+from mjolnir.cli.operations import await_removal
 from mjolnir.cli.outcome import explanation
-from mjolnir.cli.removal import await_removal
 from mjolnir.client.api import Json, route
 from mjolnir.client.errors import ClientError
 

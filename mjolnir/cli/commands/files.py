@@ -1,0 +1,101 @@
+"""Reading and writing files where a session works."""
+
+import json
+import sys
+from typing import IO
+from urllib.parse import unquote_plus
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import Failure, print_json, print_table, say, size, visible
+from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json
+
+MAX_UPLOAD_BYTES = 16 * 2**20
+
+path_option = click.option(
+    "--path", required=True, metavar="PATH", help="As the agent would name it."
+)
+
+
+@click.command()
+@session_option()
+@path_option
+@click.option("--ls", "listing", is_flag=True, help="List it instead.")
+@click.option("--stdout", is_flag=True, help="Print it instead; a directory as a ZIP archive.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, readable=False),
+    help="Write it to this file instead; a directory as a ZIP archive.",
+)
+@json_option
+@pass_app
+def fetch(
+    app: App, session: str, path: str, listing: bool, stdout: bool, out: str | None, as_json: bool
+) -> None:
+    """Copy a file or directory out of a session.
+
+    The copy goes into a new temporary directory, and its path is printed.
+    """
+    if listing + stdout + (out is not None) > 1:
+        raise click.UsageError("Give only one of --ls, --stdout and --out.")
+    source = app.session_route(session, "files", path=path, list=listing or None)
+    with app.client.open("GET", source, timeout=LONG_SILENCE_SECONDS) as answer:
+        is_zip = answer.headers.get("content-type") == "application/zip"
+        remote_path = unquote_plus(answer.headers.get("x-mj-fetched-path", path))
+        if listing:
+            return _print_listing(b"".join(answer.chunks), as_json)
+        if out not in STANDARD_OUTPUT:
+            with whole_file(kept := str(out)) as file:
+                copy(answer.chunks, file)
+        elif not stdout and out is None:
+            from mjolnir.cli.unpacking import keep_copy
+
+            kept = keep_copy(remote_path, b"".join(answer.chunks), is_zip)
+        elif is_zip and sys.stdout.isatty():
+            raise Failure(f"{path} is a directory, and its archive is not text; --ls lists it")
+        else:
+            return print_content(answer.chunks)
+    if as_json:
+        return print_json(json.dumps({"path": kept, "fetched_path": remote_path}).encode())
+    return say(kept)
+
+
+@click.command()
+@session_option()
+@path_option
+@click.argument("source", type=click.File("rb"))
+@click.option("--overwrite", is_flag=True, help="Replace a file that is there.")
+@json_option
+@pass_app
+def put_file(
+    app: App, session: str, path: str, source: IO[bytes], overwrite: bool, as_json: bool
+) -> None:
+    """Copy a file into an idle session.
+
+    SOURCE may be - for standard input.
+    """
+    content = source.read(MAX_UPLOAD_BYTES + 1)
+    if len(content) > MAX_UPLOAD_BYTES:
+        raise Failure(f"an upload may hold at most {MAX_UPLOAD_BYTES >> 20} MiB")
+    target = app.session_route(session, "files", path=path, overwrite=overwrite or None)
+    response = app.client.request("PUT", target, content, LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+    else:
+        written = json.loads(response)
+        say(f"Wrote {written['path']} ({size(written['bytes'])}).")
+
+
+def _print_listing(response: bytes, as_json: bool) -> None:
+    if as_json:
+        print_json(response)
+    else:
+        print_table(map(_row, json.loads(response)["entries"]))
+
+
+def _row(entry: Json) -> tuple[object, ...]:
+    name = entry["name"] + (f" -> {entry['target']}" if "target" in entry else "")
+    return entry["kind"], entry["size"], entry["modified"] or "-", visible(name)

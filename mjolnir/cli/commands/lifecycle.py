@@ -1,0 +1,141 @@
+"""Putting a session away, bringing it back, and copying or ending it."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.operations import await_removal, await_success, place_of
+from mjolnir.cli.output import note, print_json, say, size, warn
+from mjolnir.cli.parameters import (
+    destination_options,
+    given,
+    json_option,
+    queue_option,
+    read_text,
+    session_option,
+    text_input,
+)
+from mjolnir.cli.progress import progress_of
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+
+workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it in this workspace.")
+
+
+@click.command()
+@session_option()
+@click.option(
+    "--acknowledge-unpublished-work",
+    "acknowledged",
+    is_flag=True,
+    help="Go ahead although some of the work is on no remote.",
+)
+@json_option
+@pass_app
+def suspend(app: App, session: str, acknowledged: bool, as_json: bool) -> None:
+    """Save a session's work, stop its agent and free its checkout."""
+    session = app.session_id(session)
+    request = given(acknowledge_unpublished_work=acknowledged or None)
+    if warning := _request(app, session, "suspend", request, as_json).get("warning"):
+        warn(warning)
+    await_success(app, session, "suspend", "suspended")
+    if not as_json:
+        back = app.command_line("resume", session)
+        say(f"Suspended {session[:SHORT_ID]}. To bring it back: {back}")
+
+
+@click.command()
+@session_option()
+@destination_options
+@workspace_id_option
+@queue_option
+@json_option
+@pass_app
+def resume(app: App, /, session: str, as_json: bool, **settings: str | None) -> None:
+    """Bring a suspended session back, with its work and conversation."""
+    session = app.session_id(session)
+    _request(app, session, "resume", given(**settings), as_json)
+    found = await_success(app, session, "resume", "live")
+    if not as_json:
+        say(f"Resumed {session[:SHORT_ID]} with {place_of(found)}.")
+
+
+@click.command()
+@session_option()
+@json_option
+@pass_app
+def restart(app: App, session: str, as_json: bool) -> None:
+    """Start a session's agent again, in the same checkout.
+
+    A running turn is cancelled. The conversation and the queue are kept.
+    """
+    session = app.session_id(session)
+    _request(app, session, "restart", {}, as_json)
+    await_success(app, session, "restart", "live")
+    if not as_json:
+        say(f"Restarted {session[:SHORT_ID]}.")
+
+
+@click.command()
+@session_option()
+@json_option
+@pass_app
+def checkpoint(app: App, session: str, as_json: bool) -> None:
+    """Save and verify a recovery copy now."""
+    saved = _request(app, app.session_id(session), "checkpoint", {}, as_json)
+    if not as_json:
+        say(f"Saved and verified a recovery copy ({size(saved['bytes'])}).")
+
+
+@click.command()
+@session_option()
+@text_input()
+@destination_options
+@workspace_id_option
+@click.option("--title", help="A title for the new session.")
+@json_option
+@pass_app
+def fork(
+    app: App,
+    /,
+    session: str,
+    text: str | None,
+    text_file: str | None,
+    as_json: bool,
+    **settings: str | None,
+) -> None:
+    """Copy a session, files and conversation, and print the new id.
+
+    TEXT, or - for standard input, is the copy's first prompt. `mj wait` waits for that.
+    """
+    request = given(**settings, prompt=read_text(text, text_file))
+    copy = _request(app, app.session_id(session), "fork", request, as_json)["session_id"]
+    if not as_json:
+        say(copy)
+    found = await_success(app, copy, "fork", "live")
+    if not as_json:
+        note(f"The fork is live with {place_of(found)}.")
+
+
+@click.command()
+@session_option()
+@click.option("--delete-branch", is_flag=True, help="Also delete a linked worktree's branch.")
+@json_option
+@pass_app
+def destroy(app: App, session: str, delete_branch: bool, as_json: bool) -> None:
+    """Remove a session, its checkout and its work for good."""
+    session = app.session_id(session)
+    _request(app, session, "destroy", given(delete_branch=delete_branch or None), as_json)
+    await_removal(app, session)
+    if not as_json:
+        say(f"Destroyed {session}.")
+
+
+def _request(app: App, session: str, operation: str, request: Json, as_json: bool) -> Json:
+    path = route("sessions", session, operation)
+    with progress_of(app, session):
+        response = app.client.request("POST", path, request, LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+    answer: Json = json.loads(response or b"{}")
+    return answer

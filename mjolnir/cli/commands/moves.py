@@ -1,0 +1,150 @@
+"""Moving a live session to another profile or target."""
+
+import json
+from collections.abc import Iterator
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.form import can_ask
+from mjolnir.cli.operations import await_rest, place_of
+from mjolnir.cli.output import Failure, counted, note, print_json, print_table, say, warn
+from mjolnir.cli.parameters import (
+    destination_options,
+    given,
+    json_option,
+    queue_option,
+    session_option,
+)
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+from mjolnir.client.errors import ClientError, Disconnected, Refused
+from mjolnir.client.lifecycle import shortfall
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+
+
+def _unsupported(ctx: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        ctx.fail(f"{option.opts[0]} is not supported by this version of Mjolnir.")
+
+
+@click.command()
+@session_option()
+@destination_options
+@queue_option
+@click.option("--prepare", is_flag=True, help="Only check the move, and say what it would do.")
+@click.option("--allow-large-transfer", is_flag=True, help="Allow a transfer of 1 GB or more.")
+@click.option("--exclude", multiple=True, hidden=True, expose_value=False, callback=_unsupported)
+@click.option(
+    "--clear-resources", is_flag=True, hidden=True, expose_value=False, callback=_unsupported
+)
+@yes_option
+@json_option
+@pass_app
+def move(
+    app: App,
+    /,
+    session: str,
+    prepare: bool,
+    allow_large_transfer: bool,
+    yes: bool,
+    as_json: bool,
+    **settings: str | None,
+) -> None:
+    """Move a live session to another profile or target.
+
+    It keeps its id, its conversation and its work. Ctrl-C cancels the move.
+    """
+    request = given(**settings, allow_large_transfer=allow_large_transfer or None)
+    if not request.keys() & {"profile_id", "target_id"}:
+        raise click.UsageError("Name where it goes with --profile, --target or both.")
+    response = app.client.request("POST", app.session_route(session, "move", "preview"), request)
+    plan = json.loads(response)
+    description = "\n".join(_consequences(plan, request.get("queue")))
+    if prepare:
+        return print_json(response) if as_json else say(description)
+    if not yes and can_ask():
+        say(description, err=True)
+        if plan["queued_prompts"] and "queue" not in request:
+            choices = click.Choice(["start", "discard"])
+            request["queue"] = click.prompt("What of the queue?", type=choices, err=True)
+        click.confirm("Move it?", abort=True, err=True)
+    _carry_out(app, plan, request, as_json)
+    return None if as_json else say(f"Moved {plan['session_id'][:SHORT_ID]} to {place_of(plan)}.")
+
+
+@click.command()
+@session_option()
+@click.option("--cleanup", metavar="ID", help="Remove this one for good.")
+@yes_option
+@json_option
+@pass_app
+def move_sources(app: App, session: str, cleanup: str | None, yes: bool, as_json: bool) -> None:
+    """List or remove the checkouts that a move left behind."""
+    if cleanup is None:
+        response = app.client.request("GET", app.session_route(session, "move-sources"))
+    else:
+        if not yes and not can_ask():
+            raise click.UsageError("With no terminal to ask at, --cleanup needs --yes.")
+        if not yes:
+            click.confirm("Remove that checkout for good?", abort=True, err=True)
+        path = app.session_route(session, "move-sources", cleanup)
+        response = app.client.request("DELETE", path, timeout=LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+    elif sources := json.loads(response)["sources"]:
+        rows = [(each["id"], each["target_id"], each["directory"]) for each in sources]
+        print_table(rows, ("ID", "TARGET", "DIRECTORY"))
+    else:
+        note("No checkout is left behind.")
+
+
+def _consequences(plan: Json, queue: str | None) -> Iterator[str]:
+    yield f"Session {plan['session_id'][:SHORT_ID]} moves to {place_of(plan)}."
+    if plan["keeps_checkout"]:
+        yield "  The checkout stays as it is."
+    else:
+        yield "  The checkout is rebuilt there, without its ignored files."
+    if plan["hands_off"]:
+        yield "  The new agent is of another kind, so it is handed the conversation as text."
+    if plan["interrupts_turn"]:
+        yield "  The running turn is cancelled, and is not sent again."
+    if queued := plan["queued_prompts"]:
+        fate = {"start": "to start there", "discard": "to be discarded", None: "to decide on"}
+        yield f"  {counted(queued, 'queued prompt')} {fate[queue]}."
+
+
+def _carry_out(app: App, plan: Json, request: Json, as_json: bool) -> None:
+    session = plan["session_id"]
+    try:
+        response = app.client.request("POST", route("sessions", session, "move"), request)
+        if as_json:
+            print_json(response)
+        found = await_rest(app, session)
+    except KeyboardInterrupt:
+        found = _cancel(app, session)
+        if _problem(found, plan):
+            warn(f"Cancelled. The session is {found['lifecycle']}, with {place_of(found)}.")
+            raise
+        note("It was too late to cancel.")
+    except Disconnected as error:
+        look = app.command_line("sessions", session)
+        raise Failure(f"{error}\nA move that was accepted goes on; `{look}` shows it.") from None
+    if problem := _problem(found, plan):
+        raise ClientError(problem)
+
+
+def _cancel(app: App, session: str) -> Json:
+    note("\nCancelling the move...")
+    try:
+        app.reconnecting.call("DELETE", route("sessions", session, "move"))
+    except Refused as refusal:
+        if refusal.status != 409:  # It has not begun, or it is over.
+            raise
+    return await_rest(app, session)
+
+
+def _problem(session: Json, plan: Json) -> str | None:
+    elsewhere = place_of(session) != place_of(plan)
+    reason = shortfall(session, "move", "live")
+    return reason or (f"the session is with {place_of(session)}" if elsewhere else None)

@@ -1,0 +1,114 @@
+"""What takes up space in the data and cache directories, and what frees it."""
+
+import os
+import shlex
+import stat
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mjolnir.cli.app import SHORT_ID, App
+from mjolnir.cli.machine.checks import Check
+from mjolnir.cli.output import counted, one_line, size
+from mjolnir.client.api import Client, Json
+from mjolnir.client.errors import ClientError
+
+# Each of these holds a directory for each session.
+_PARTS = {"checkouts": "checkout", "workers": "worker", "sessions": "archives"}
+_BLOCK_BYTES = 512
+
+
+class _Meter:
+    """Counts as `du` does: links are not followed, and a file with several names counts once."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[int, int]] = set()
+
+    def measure(self, top: str) -> int:
+        total, pending = 0, [top]
+        while pending:
+            # Sessions go on working meanwhile.
+            with suppress(OSError):
+                status = os.lstat(path := pending.pop())
+                if stat.S_ISDIR(status.st_mode):
+                    pending += _children(path)
+                elif status.st_nlink > 1:
+                    if (identity := (status.st_dev, status.st_ino)) in self._seen:
+                        continue
+                    self._seen.add(identity)
+                total += status.st_blocks * _BLOCK_BYTES
+        return total
+
+
+def check_disk(app: App, most_sessions: int | None) -> Iterator[Check]:
+    """The largest sessions come first. Those past `most_sessions` are summed up."""
+    meter, data = _Meter(), app.locations.data_dir
+    yield from _check_sessions(app, _by_session(meter, data), most_sessions)
+    if projects := _children(os.path.join(data, "projects")):
+        used = size(sum(map(meter.measure, projects)))
+        detail = f"{used}: the Git history of {counted(len(projects), 'project')}"
+        advice = f"`{app.command_line('destroy')}` of a project's last session frees its share."
+        yield Check("disk history", "ready", detail, advice)
+    for adapter in filter(os.path.isdir, _children(f"{app.locations.cache_dir}/harnesses")):
+        detail = f"{size(meter.measure(adapter))}: an agent's adapter, installed again when needed"
+        advice = f"While no session uses it, `rm -r {shlex.quote(adapter)}` frees it."
+        yield Check(f"disk {os.path.basename(adapter)}", "ready", detail, advice)
+    rest = [each for each in _children(data) if os.path.basename(each) not in (*_PARTS, "projects")]
+    if rest:
+        used = size(sum(map(meter.measure, rest)))
+        yield Check("disk other", "ready", f"{used}: transcripts, logs and programs in {data}")
+
+
+def _by_session(meter: _Meter, data: str) -> list[tuple[str, dict[str, int]]]:
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for directory, part in _PARTS.items():
+        for path in _children(os.path.join(data, directory)):
+            # A checkout that is being made is `.ID.partial-...`.
+            parts = found[os.path.basename(path).lstrip(".").partition(".")[0]]
+            parts[part] = parts.get(part, 0) + meter.measure(path)
+    return sorted(found.items(), key=lambda each: -sum(each[1].values()))
+
+
+def _check_sessions(
+    app: App, used: list[tuple[str, dict[str, int]]], most: int | None
+) -> Iterator[Check]:
+    known, shown = _known_sessions(app), used[:most]
+    for session, parts in shown:
+        name = f"disk {session[:SHORT_ID]}"
+        shares = ", ".join(f"{part} {size(each)}" for part, each in parts.items())
+        detail = f"{size(sum(parts.values()))}: {shares}"
+        if known is None:
+            yield Check(name, "ready", detail, _advice(app, session, parts))
+        elif found := known.get(session):
+            detail += f" ({found['lifecycle']}: {one_line(found['title'], 40)})"
+            yield Check(name, "ready", detail, _advice(app, session, parts))
+        else:
+            advice = f"`{app.command_line('recover scan')}` shows what can be done with it."
+            yield Check(name, "warning", f"{detail} (of no known session)", advice)
+    if rest := used[len(shown) :]:
+        total = size(sum(sum(parts.values()) for _, parts in rest))
+        advice = f"`{app.command_line('doctor')} --json` lists each."
+        yield Check("disk", "ready", f"{total}: {counted(len(rest), 'smaller session')}", advice)
+
+
+def _advice(app: App, session: str, parts: dict[str, int]) -> str:
+    destroy = f"`{app.command_line('destroy', session)}` frees it all and discards the work."
+    if parts.keys() == {"archives"}:
+        return destroy
+    return f"`{app.command_line('suspend', session)}` frees all but the archives.\n{destroy}"
+
+
+def _known_sessions(app: App) -> dict[str, Json] | None:
+    """None if no daemon can say."""
+    try:
+        listed = Client(app.locations.socket).get("/sessions")["sessions"]
+    except ClientError:
+        return None
+    return {each["id"]: each for each in listed}
+
+
+def _children(directory: str) -> list[str]:
+    try:
+        return [os.path.join(directory, name) for name in sorted(os.listdir(directory))]
+    except OSError:
+        return []
