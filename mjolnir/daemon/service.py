@@ -16,11 +16,16 @@ from mjolnir.api.control.elicitations import ElicitationsResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
 from mjolnir.api.control.lifecycle import LifecycleResource
+from mjolnir.api.control.messages import MessagesResource
 from mjolnir.api.control.moves import MovesResource
 from mjolnir.api.control.options import OptionsResource
 from mjolnir.api.control.prompts import PromptsResource
 from mjolnir.api.control.sessions import SessionsResource
+from mjolnir.api.control.settings import SettingsResource
+from mjolnir.api.control.strays import StraysResource
+from mjolnir.api.control.tasks import TasksResource
 from mjolnir.api.control.transcript import TranscriptResource
+from mjolnir.api.control.usage import UsageResource
 from mjolnir.api.control.waits import WaitsResource
 from mjolnir.api.control.work import WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
@@ -29,9 +34,12 @@ from mjolnir.config import Config, load_config
 from mjolnir.daemon.listeners import ControlListeners
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.locations import Locations
+from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.controls import Controls
+from mjolnir.sessions.discovery import Discovery
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.forks import Forks
@@ -39,12 +47,14 @@ from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.launcher import Launcher
 from mjolnir.sessions.lifecycle.chains import all_chains
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.models import Models, unknown_quota
 from mjolnir.sessions.placements import Placements
 from mjolnir.sessions.projects import Projects
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.reading import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.strays import Strays
 from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.supervisor import Supervisor
 from mjolnir.sessions.transfers import Transfers
@@ -70,26 +80,33 @@ def build(
     feed = Feed()
     registry = Registry(reactor, database, feed)
     jobs = Jobs(targets, umask)
-    workers = Workers(reactor, database, configuration, targets, jobs)
+    agents = Agents(configuration, jobs)
+    workers = Workers(reactor, database, agents, targets, jobs)
     environments = Environments(database, targets, jobs, workers)
     spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
-    checkpoints = Checkpoints(reactor, database, jobs, workers, spool, Vault(locations.data_dir))
-    chains = all_chains(reactor, database, jobs, spool, workers, environments, checkpoints)
+    vault = Vault(locations.data_dir)
+    checkpoints = Checkpoints(reactor, database, jobs, agents, spool, vault)
+    chains = all_chains(reactor, database, jobs, spool, agents, workers, environments, checkpoints)
     runner = Runner(reactor, database, chains, registry.forget)
     caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)
-    supervisor = Supervisor(database, feed, registry, spool, workers, runner, caretaker)
+    discovery = Discovery(reactor, in_thread, database, configuration, agents, jobs)
+    supervisor = Supervisor(database, feed, registry, spool, workers, runner, caretaker, discovery)
 
     workspaces = Workspaces(reactor, database)
     projects = Projects(database, jobs, in_thread)
     placements = Placements(targets)
+    models = Models(reactor, discovery, unknown_quota)
     launcher = Launcher(
-        reactor, database, configuration, placements, workspaces, projects, registry, runner
+        reactor, database, configuration, placements, models, workspaces, projects, registry, runner
     )
     prompts = Prompts(reactor, database, workers)
+    controls = Controls(reactor, configuration, workers)
+    transcripts = Transcripts(database)
     waits = Waits(reactor, database)
     work = Work(jobs, spool, runner)
     transfers = Transfers(configuration, placements, workspaces, work, runner)
     forks = Forks(reactor, database, registry, checkpoints, transfers, runner)
+    strays = Strays(database, jobs, vault, registry, workspaces, workers, runner)
     subscriptions = Subscriptions(reactor, database, feed, registry)
 
     listeners = ControlListeners(reactor, locations, config.phone)
@@ -102,11 +119,16 @@ def build(
         SessionsResource(registry),
         LifecycleResource(registry, runner, transfers, forks),
         MovesResource(registry, runner, transfers, environments),
+        StraysResource(registry, strays),
         FilesResource(registry, work),
         PromptsResource(registry, prompts, waits),
         WaitsResource(registry, waits),
         ElicitationsResource(registry, prompts),
-        TranscriptResource(reactor, registry, Transcripts(database)),
+        TranscriptResource(reactor, registry, transcripts),
+        UsageResource(registry, transcripts),
+        MessagesResource(registry, prompts),
+        SettingsResource(configuration, models, registry, controls),
+        TasksResource(registry, controls),
         EventsResource(reactor, registry, workspaces, subscriptions),
         WorkResource(registry, work, in_thread),
     ]

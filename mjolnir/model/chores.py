@@ -17,11 +17,12 @@ class Chore(NamedTuple):
 
 def next_chore(session: Snapshot, suspend_after_ms: int | None, is_outdated: bool) -> Chore | None:
     conversation, checkpoint = session.conversation, session.record.checkpoint
-    if not session.takes_prompts or session.busy_with or conversation.state.queue:
+    if not session.takes_prompts or session.conversation.state.turn or conversation.state.queue:
         return None
     chores = []
     last_turn, active_ms = conversation.last_turn, conversation.last_activity_at_ms or 0
-    if last_turn and (checkpoint is None or last_turn.completed_ordinal > checkpoint.frontier):
+    is_unsaved = last_turn and (not checkpoint or last_turn.completed_ordinal > checkpoint.frontier)
+    if is_unsaved and not session.checkpoint_obstacle:
         stale_ms = checkpoint.created_at_ms + _CHECKPOINT_INTERVAL_MS if checkpoint else 0
         chores.append(Chore(max(active_ms + _SETTLE_MS, stale_ms), "checkpoint"))
     if session.is_idle and not session.pending_elicitations:

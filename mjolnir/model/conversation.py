@@ -4,8 +4,8 @@ from attrs import Factory, frozen
 
 from mjolnir.model.transcript import Role
 from mjolnir.model.turns import Turn
+from mjolnir.model.usage import UsageSummary
 from mjolnir.worker.state import SessionState
-from mjolnir.worker.wire import Json
 
 
 @frozen
@@ -36,7 +36,7 @@ class Conversation:
     last_turn: Turn | None = None
     open_message: OpenMessage | None = None
     running_tools: dict[str, RunningTool] = Factory(dict)
-    context: Json | None = None
+    usage: UsageSummary = Factory(UsageSummary)
     last_activity_at_ms: int | None = None
     updated_at_ms: int = 0
 

@@ -8,8 +8,9 @@ from attrs import Factory, define, evolve
 from mjolnir.model import codec
 from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
 from mjolnir.model.events import Event, EventType, command_ended, session_fault
-from mjolnir.model.transcript import Part, Role
+from mjolnir.model.transcript import Part, Role, proposed_plan
 from mjolnir.model.turns import Turn
+from mjolnir.model.usage import ProviderCost
 from mjolnir.worker.state import fold
 from mjolnir.worker.wire import Json
 
@@ -99,54 +100,80 @@ class _Step:
 
     def _on_turn_started(self) -> None:
         command_id = self._record["command_id"]
-        self._add_item("user", text_of=command_id)
+        command = self._before.state.commands[command_id]
+        origin = {"origin": command.origin} if command.origin else None
+        if command.origin == "retry":
+            self._add_item("system", text=f"Retry {command.attempt}.", fields=origin)
+        else:
+            role: Role = "system" if command.origin == "agent" else "user"
+            self._add_item(role, text_of=command_id, fields=origin)
         self._updates["turn_count"] = self._before.turn_count + 1
-        turn = {
+        self._emit("turn_started", turn=self._started(command_id) | (origin or {}))
+
+    def _on_steered(self) -> None:
+        command_id = self._record["command_id"]
+        into = {"steered_into": self._record["into"]}
+        self._add_item("user", text_of=command_id, fields=into)
+        self._emit("turn_started", turn=self._started(command_id) | into)
+
+    def _started(self, command_id: str) -> Json:
+        return {
             "command_id": command_id,
             "accepted_ordinal": self._before.state.commands[command_id].ordinal,
             "turn_start_position": self._ordinal,
             "started_at_ms": self._at,
         }
-        self._emit("turn_started", turn=turn)
 
     def _on_turn_ended(self) -> None:
         turn = self._ended_turn()
         self._changes.ended.append(self._record)
         self._changes.turns.append(turn)
-        self._updates["last_turn"] = turn
-        if turn.number is not None:
+        if turn.steered_into is None:
+            self._updates["last_turn"] = turn
+        if turn.is_metered:
+            self._updates["usage"] = self._before.usage.including(turn)
             self._close_turn_in_transcript(turn)
         elif turn.outcome.kind == "rejected":
             self._add_item("system", text=f"Prompt rejected: {turn.outcome.message}")
-        if turn.outcome.kind == "input_required":
+        if turn.outcome.kind == "input_required" and turn.is_metered:
             self._emit("input_required", turn_id=turn.accepted_ordinal)
         shown = codec.to_json(turn)
         del shown["evidence"]
         self._emit("turn_ended", turn=shown)
 
     def _ended_turn(self) -> Turn:
-        state, command_id = self._before.state, self._record["command_id"]
+        record, state, host = self._record, self._before.state, self._before.last_turn
+        retry = state.commands.get(record.get("retried_as", ""))
         known = {
-            "accepted_ordinal": state.commands[command_id].ordinal,
+            "accepted_ordinal": state.commands[record["command_id"]].ordinal,
             "completed_ordinal": self._ordinal,
             "completed_at_ms": self._at,
+            "retried_as": retry.ordinal if retry else None,
         }
-        if state.turn is not None and state.turn.command_id == command_id:
+        if state.turn is not None and state.turn.command_id == record["command_id"]:
             known["number"] = self._before.turn_count
             known["turn_start_position"] = state.turn.position
             known["started_at_ms"] = state.turn.started_at_ms
-        return codec.from_json({**self._record, **known}, Turn)
+        elif host is not None and host.command_id == record.get("steered_into"):
+            shared = ("number", "turn_start_position", "started_at_ms", "retried_as", "diagnostic")
+            known |= {name: codec.to_json(getattr(host, name)) for name in shared}
+        return codec.from_json(record | known, Turn)
 
     def _close_turn_in_transcript(self, turn: Turn) -> None:
         self._close_message()
         if turn.outcome.succeeded:
             return
         for tool in self._before.running_tools.values():
-            self._add_part(tool.stable_id, "tool", fields={"status": "interrupted"})
+            if tool.ordinal > (turn.turn_start_position or 0):
+                self._add_part(tool.stable_id, "tool", fields={"status": "interrupted"})
         self._updates["running_tools"] = {}
         outcome = codec.to_json(turn.outcome)
         text = f"Turn {turn.outcome.kind}: {turn.outcome.message}"
         self._add_item("system", text=text, fields={"outcome": outcome})
+
+    def _on_cleared(self) -> None:
+        self._add_item("system", text="Context cleared.", fields={"divider": "context_cleared"})
+        self._updates["cleared_at"] = self._ordinal
 
     def _on_text(self) -> None:
         role, message_id = self._record["role"], self._record.get("message_id")
@@ -175,6 +202,9 @@ class _Step:
         self._updates["running_tools"] = dict(list(running.items())[-_MAX_RUNNING_TOOLS:])
         self._close_message()
         self._add_part(tool.stable_id, "tool", fields=fields)
+        if plan := proposed_plan(fields):
+            proposal = {"plan": plan}
+            self._add_part(f"proposal:{tool.stable_id}", "plan_proposal", fields=proposal)
 
     def _on_plan(self) -> None:
         self._close_message()
@@ -185,7 +215,9 @@ class _Step:
         self._add_item("system", text=self._record["text"])
 
     def _on_context(self) -> None:
-        self._updates["context"] = {key: self._record.get(key) for key in ("used", "size")}
+        if cost := self._record.get("cost"):
+            observed = ProviderCost(cost["amount"], cost["currency"], self._at)
+            self._updates["usage"] = evolve(self._before.usage, provider_session_cost=observed)
 
     def _on_asked(self) -> None:
         self._emit("input_required", turn_id=self._before.turn_id, request=self._record["request"])

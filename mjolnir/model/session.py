@@ -118,6 +118,7 @@ class Checkpoint:
     checkout: Json
     harness_kind: str
     native_id: str | None
+    settings: dict[str, str]
     # It was taken of another session, which goes on using the checkout and the conversation.
     borrowed: bool = False
 

@@ -1,9 +1,11 @@
 """A session at one moment, and what it can be said to be doing. Pure."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from attrs import frozen
 
+from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.session import Environment, Phase, SessionRecord
 from mjolnir.worker.wire import Json
@@ -21,6 +23,12 @@ class RelayView:
 
     state: RelayState
     detail: str | None = None
+
+
+@frozen
+class Retry:
+    attempt: int
+    retry_at_ms: int
 
 
 @frozen
@@ -80,8 +88,34 @@ class Snapshot:
         return self.activity.state == "idle" and not self.conversation.state.queue
 
     @property
+    def tasks(self) -> Sequence[Json]:
+        return self.conversation.state.tasks if self.environment is not None else ()
+
+    @property
+    def retry(self) -> Retry | None:
+        """The retry that is armed or running."""
+        commands = self.conversation.state.commands.values() if self.record.phase.is_live else ()
+        retries = (each for each in commands if each.origin == "retry")
+        return next((Retry(each.attempt or 1, each.not_before_ms or 0) for each in retries), None)
+
+    @property
     def busy_with(self) -> str | None:
-        """What might be changing the checkout."""
+        """What may be changing the checkout."""
+        if self.tasks and self.conversation.turn_id is None:
+            return "a background task is still running"
+        return self._running_turn
+
+    @property
+    def checkpoint_obstacle(self) -> str | None:
+        """A server that an agent has left running must not keep its work from being saved."""
+        if not HARNESSES[self.record.harness_kind].saves_only_when_still:
+            return self._running_turn
+        if self.conversation.state.tasks_known is not True:
+            return self.busy_with or "the agent has not said whether it has background tasks"
+        return self.busy_with
+
+    @property
+    def _running_turn(self) -> str | None:
         turn_id = self.conversation.turn_id
         return None if turn_id is None else f"turn {turn_id} is still running"
 
@@ -119,6 +153,10 @@ class Snapshot:
     def _reported_activity(self, last_activity_at_ms: int | None) -> Activity:
         conversation = self.conversation
         turn = conversation.state.turn
+        if turn is None and self.retry is not None:
+            return Activity("retry")
+        if turn is None and self.tasks:
+            return Activity("background", None, min(each["started_at_ms"] for each in self.tasks))
         if turn is None:
             last = conversation.last_turn
             return Activity("idle", last.completed_at_ms if last else self.record.created_at_ms)

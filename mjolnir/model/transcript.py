@@ -49,6 +49,12 @@ class TranscriptPage:
     next_after_seq: int
 
 
+@frozen
+class HistoryPage:
+    items: tuple[Item, ...]
+    has_earlier: bool
+
+
 def flatten(role: Role, text: str, fields: Json) -> str:
     """An item as plain text. The fields are an agent's, so they may have any shape."""
     if role == "tool":
@@ -59,7 +65,14 @@ def flatten(role: Role, text: str, fields: Json) -> str:
             f"{_PLAN_MARKS.get(str(entry.get('status')), '[ ]')} {entry.get('content', '')}"
             for entry in _objects(fields.get("entries"))
         )
-    return text
+    return str(fields["plan"]) if role == "plan_proposal" else text
+
+
+def proposed_plan(fields: Json) -> str | None:
+    """The plan that a tool call puts up for approval, as an agent leaves its planning mode."""
+    arguments = fields.get("rawInput")
+    plan = arguments.get("plan") if isinstance(arguments, dict) else None
+    return plan if isinstance(plan, str) else None
 
 
 def _tool_output(fields: Json) -> Iterator[str]:

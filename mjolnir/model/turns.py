@@ -70,3 +70,12 @@ class Turn:
     started_at_ms: int | None = None
     usage: Json | None = None
     diagnostic: Diagnostic | None = None
+    # The running prompt that this one was steered into, whose outcome it shares.
+    steered_into: str | None = None
+    # The turn that sends this one's request again, and answers for it.
+    retried_as: int | None = None
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether it was a request to the agent in its own right."""
+        return self.number is not None and self.steered_into is None

@@ -78,6 +78,10 @@ def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:
     if (heard_ms := session.activity.last_activity_at_ms) is not None:
         silence = max(0, now_ms - heard_ms) // 1000
         return f"turn {conversation.turn_id} is running; last activity {silence} s ago"
+    if session.retry is not None:
+        return f"retry {session.retry.attempt} is waiting to be sent"
+    if session.tasks:
+        return "a background task is still running"
     if conversation.state.agent == "starting":
         return "the agent is starting"
     return "prompts are queued" if conversation.state.queue else "the session is not idle"

@@ -56,12 +56,7 @@ class Caretaker:
         await self._tasks.stop()
 
     async def _watch(self) -> None:
-        version = 0
-        while True:
-            if self._feed.version == version:
-                await self._feed.changed.wait()
-            await deferLater(self._clock, _GLANCE_SECONDS)
-            changed, version = self._feed.sessions_changed_after(version), self._feed.version
+        async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
             for session in changed:
                 self._plan(session)
 

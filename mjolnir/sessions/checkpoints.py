@@ -6,11 +6,11 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Checkpoint
+from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.vault import Vault
-from mjolnir.sessions.workers import Workers
 from mjolnir.store.conversations import open_commands
 from mjolnir.store.database import Database
 from mjolnir.store.transcript import write_transcript
@@ -25,14 +25,14 @@ class Checkpoints:
         clock: IReactorTime,
         database: Database,
         jobs: Jobs,
-        workers: Workers,
+        agents: Agents,
         spool: Spool,
         vault: Vault,
     ) -> None:
         self._clock = clock
         self._database = database
         self._jobs = jobs
-        self._workers = workers
+        self._agents = agents
         self._spool = spool
         self._vault = vault
 
@@ -77,6 +77,7 @@ class Checkpoints:
             checkout=environment.checkout,
             harness_kind=session.record.harness_kind,
             native_id=native_id,
+            settings=dict(state.settings),
         )
 
     async def fetch_history(self, session: Session, checkpoint: Checkpoint) -> None:
@@ -120,7 +121,7 @@ class Checkpoints:
     async def restore_conversation(self, session: Session) -> None:
         """Put the restored conversation where the agent, in its new home and path, will look."""
         if has_conversation(session):
-            agent = await self._workers.describe_agent(session, session.report)
+            _, agent = await self._agents.of_session(session, session.report)
             request = {
                 **agent,
                 "native_id": latest(session).native_id,
@@ -145,7 +146,7 @@ class Checkpoints:
     async def _gather_conversation(self, session: Session, native_id: str | None) -> Json | None:
         if native_id is None:
             return None
-        agent = await self._workers.describe_agent(session)
+        _, agent = await self._agents.of_session(session)
         request = {**agent, "native_id": native_id, "staging": self._staging(session)}
         found = await self._jobs.run(session.environment, "conversation_gather", request)
         return dict(found["native"]) if found["native"] else None

@@ -89,8 +89,9 @@ class Environments:
             await self.remove(session, environment)
 
     async def remove_named(self, session: Session, operation: Operation) -> None:
+        """The unused one that the operation names, or all of them if it names none."""
         for environment in await self.unused(session):
-            if environment.id == operation.parameters["id"]:
+            if operation.parameters.get("id") in (None, environment.id):
                 await self.remove(session, environment)
 
     async def abandon(self, session: Session, operation: object = None) -> None:

@@ -1,8 +1,11 @@
 """What has just been committed, kept so that streams which keep up never read the store."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from itertools import takewhile
+
+from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
 
 from mjolnir.concurrency import Signal
 from mjolnir.model.events import StoredEvent
@@ -51,3 +54,13 @@ class Feed:
     def sessions_changed_after(self, version: int) -> list[Snapshot]:
         newer = takewhile(lambda entry: entry[0] > version, reversed(self._sessions.values()))
         return [session for _, session in newer]
+
+    async def glances(self, clock: IReactorTime, seconds: float) -> AsyncIterator[list[Snapshot]]:
+        """The sessions that have changed, at most this often, and never while none has."""
+        version = 0
+        while True:
+            if self.version == version:
+                await self.changed.wait()
+            await deferLater(clock, seconds)
+            changed, version = self.sessions_changed_after(version), self.version
+            yield changed

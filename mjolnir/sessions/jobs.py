@@ -26,10 +26,17 @@ class Jobs:
         progress: Callable[[str], None] | None = None,
     ) -> Json:
         """With no environment it runs here. What it writes gets the user's own umask."""
-        target: Target = self._targets.local
-        if environment is not None:
-            target = self._targets.of_kind(environment.target_kind)
         request = {"umask": self._umask, **request}
         return await run_job(
-            target.spawn, name, request, source=source, sink=sink, progress=progress
+            self.target_of(environment).spawn,
+            name,
+            request,
+            source=source,
+            sink=sink,
+            progress=progress,
         )
+
+    def target_of(self, environment: Environment | None) -> Target:
+        if environment is None:
+            return self._targets.local
+        return self._targets.of_kind(environment.target_kind)

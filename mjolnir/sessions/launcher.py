@@ -14,7 +14,8 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.lifecycle.run import new_operation
 from mjolnir.sessions.lifecycle.runner import Runner
-from mjolnir.sessions.placements import Placements
+from mjolnir.sessions.models import Models
+from mjolnir.sessions.placements import Placement, Placements
 from mjolnir.sessions.projects import ProjectChoice, Projects
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
@@ -30,6 +31,8 @@ class NewSession:
     workspace_id: str | None = None
     profile_id: str | None = None
     target_id: str | None = None
+    model: str | None = None
+    effort: str | None = None
     title: str | None = None
     prompt: str | None = None
 
@@ -40,33 +43,23 @@ class Launched:
     notice: str | None
 
 
+@frozen
 class Launcher:
-    def __init__(
-        self,
-        clock: IReactorTime,
-        database: Database,
-        configuration: Configuration,
-        placements: Placements,
-        workspaces: Workspaces,
-        projects: Projects,
-        registry: Registry,
-        runner: Runner,
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._configuration = configuration
-        self._placements = placements
-        self._workspaces = workspaces
-        self._projects = projects
-        self._registry = registry
-        self._runner = runner
+    _clock: IReactorTime
+    _database: Database
+    _configuration: Configuration
+    _placements: Placements
+    _models: Models
+    _workspaces: Workspaces
+    _projects: Projects
+    _registry: Registry
+    _runner: Runner
 
     async def launch(self, request: NewSession) -> Launched:
         """Returns once the session and its first prompt are in the store."""
         workspace_id = await self._workspaces.choose(request.workspace_id)
         config = await self._configuration.current()
-        profile_id = request.profile_id or _only_agent(config)
-        place = self._placements.check(config, profile_id, request.target_id or DEFAULT_TARGET)
+        place = await self._place(config, request)
         chosen = await self._projects.choose(config, request.project)
         now = now_ms(self._clock)
         record = SessionRecord(
@@ -84,9 +77,22 @@ class Launcher:
             updated_at_ms=now,
             first_prompt=request.prompt,
         )
-        creation = new_operation("create", {"target_kind": place.target_kind})
+        settings = {"model": request.model, "effort": request.effort}
+        creation = new_operation("create", {"target_kind": place.target_kind, **settings})
         await uninterrupted(self._begin(record, creation))
         return Launched(record.id, " ".join(chosen.notices) or None)
+
+    async def _place(self, config: Config, request: NewSession) -> Placement:
+        profile_id = request.profile_id
+        if profile_id is None and request.model is not None:
+            profile_id = await self._models.choose_profile(config, request.model, request.effort)
+        place = self._placements.check(
+            config,
+            _only_agent(config) if profile_id is None else profile_id,
+            DEFAULT_TARGET if request.target_id is None else request.target_id,
+        )
+        await self._models.check(config, place.profile, request.model, request.effort)
+        return place
 
     async def _begin(self, record: SessionRecord, creation: Operation) -> None:
         await self._database.write(add_session, record, creation)

@@ -9,7 +9,7 @@ from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
-from mjolnir.store.conversations import accepted_ordinal
+from mjolnir.store.conversations import accepted_ordinal, has_command
 from mjolnir.store.database import Database
 from mjolnir.worker.wire import Json
 
@@ -23,9 +23,23 @@ class Prompts:
         self._workers = workers
         self._interrupts: Counter[str] = Counter()
 
-    async def send(self, session: Session, text: str, command_id: str | None) -> int:
+    async def send(
+        self, session: Session, text: str, command_id: str | None, *, queue: bool = False
+    ) -> int:
         """The prompt's turn id, once it is on its worker's disk."""
-        return await self._submit(session, command("prompt", command_id, text=text))
+        if text.strip() == "/clear":
+            submitted = command("clear", command_id)
+        else:
+            submitted = command("prompt", command_id, text=text, queue=queue)
+        ordinal = await self._submit(session, submitted)
+        await session.clear_error()
+        return ordinal
+
+    async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
+        await self._submit(session, command("mail", command_id, text=text, wake=wake))
+
+    async def has_accepted(self, session: Session, command_id: str) -> bool:
+        return await self._database.read(has_command, session.id, command_id)
 
     async def clear_queue(self, session: Session, command_id: str | None) -> int:
         return await self._submit(session, command("clear_queue", command_id))
@@ -54,11 +68,7 @@ class Prompts:
             if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
                 return ordinal
             await self._hold(session, interrupts)
-        ordinal = await self._workers.submit(session, submitted)
-        if session.record.error is not None and session.record.phase.is_live:
-            # Whatever failed before, its owner has seen fit to carry on.
-            await session.commit(error=None)
-        return ordinal
+        return await self._workers.submit(session, submitted)
 
     async def _hold(self, session: Session, interrupts: int) -> None:
         """Keep a prompt, unacknowledged, while the session's worker is on its way."""

@@ -3,10 +3,19 @@
 from collections.abc import Sequence
 
 from mjolnir.model.errors import NotFound
-from mjolnir.model.transcript import Item, Role, TranscriptPage
+from mjolnir.model.transcript import HistoryPage, Item, Role, TranscriptPage
+from mjolnir.model.turns import Turn
+from mjolnir.model.usage import UsageSummary
 from mjolnir.sessions.session import Session
+from mjolnir.store.conversations import usage_page
 from mjolnir.store.database import Database
-from mjolnir.store.transcript import ALL_ROLES, appended_since, transcript_page
+from mjolnir.store.transcript import (
+    ALL_ROLES,
+    appended_since,
+    finished_page,
+    history_page,
+    transcript_page,
+)
 
 
 class Transcripts:
@@ -19,6 +28,19 @@ class Transcripts:
         _require_transcript(session)
         wanted = roles or ALL_ROLES
         return await self._database.read(transcript_page, session.id, after, limit, wanted)
+
+    async def finished(self, session: Session, after: int, limit: int) -> TranscriptPage:
+        _require_transcript(session)
+        return await self._database.read(finished_page, session.id, after, limit)
+
+    async def history(self, session: Session, before: tuple[int, str] | None) -> HistoryPage:
+        _require_transcript(session)
+        return await self._database.read(history_page, session.id, before)
+
+    async def usage(
+        self, session: Session, after: int, limit: int
+    ) -> tuple[list[Turn], UsageSummary]:
+        return await self._database.read(usage_page, session.id, after, limit)
 
     async def appended_since(self, session: Session, after: int) -> tuple[list[Item], int]:
         return await self._database.read(appended_since, session.id, after)

@@ -86,6 +86,11 @@ class Session:
 
         await uninterrupted(self._database.write(transaction).addCallback(publish))
 
+    async def clear_error(self) -> None:
+        """Whatever failed before, the session's owner has since carried on."""
+        if self.record.error is not None and self.record.phase.is_live:
+            await self.commit(error=None)
+
     def report(self, progress: str | None) -> None:
         self._publish([], progress=progress)
 

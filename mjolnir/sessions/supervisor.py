@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from mjolnir.sessions.caretaker import Caretaker
+from mjolnir.sessions.discovery import Discovery
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
@@ -22,6 +23,7 @@ class Supervisor:
     _workers: Workers
     _runner: Runner
     _caretaker: Caretaker
+    _discovery: Discovery
 
     def start(self) -> None:
         """Before anything is served, so that no request sees a session that is not yet tended."""
@@ -33,10 +35,12 @@ class Supervisor:
                 self._workers.attach(session)
             self._runner.carry_on(session, operations)
         self._caretaker.start()
+        self._discovery.learn_from(self._feed, self._workers)
 
     async def stop(self) -> None:
         """Workers, and their turns, carry on."""
         await self._caretaker.stop()
+        await self._discovery.stop()
         await self._runner.stop()
         self._registry.close()
         await self._workers.detach_all()

@@ -33,16 +33,26 @@ class Waits:
     async def wait(
         self, session: Session, turn_id: int | None, seconds: int, return_on_input: bool
     ) -> TurnReport | Verdict:
+        """A turn that is sent again is answered for by its retry."""
+
         def check(now: Snapshot) -> Answer | None:
             return answer(now, turn_id, return_on_input)
 
+        async def follow() -> TurnReport | Verdict:
+            nonlocal turn_id
+            while True:
+                found: Answer = await session.until(check)
+                if isinstance(found, Verdict):
+                    return found
+                report = await self._database.read(_report, session.id, found.ordinal)
+                if isinstance(report, Verdict) or report.turn.retried_as is None:
+                    return report
+                turn_id = report.turn.retried_as
+
         try:
-            found: Answer = await within(seconds, self._clock, session.until(check))
+            return await within(seconds, self._clock, follow())
         except TimeoutError:
             return timed_out(session.snapshot, turn_id, seconds, now_ms(self._clock))
-        if isinstance(found, Verdict):
-            return found
-        return await self._database.read(_report, session.id, found.ordinal)
 
 
 def _report(db: Connection, session_id: str, ordinal: int) -> TurnReport | Verdict:

@@ -8,15 +8,15 @@ from attrs import frozen
 from twisted.internet.interfaces import IProtocol, IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.config import Config, Profile
+from mjolnir.config import Profile
 from mjolnir.model.errors import Conflict, Unavailable
-from mjolnir.model.session import Environment
+from mjolnir.model.label import Label
 from mjolnir.relay.inbox import StreamEnded
 from mjolnir.relay.link import Link
-from mjolnir.sessions.configuration import Configuration, variables
+from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
-from mjolnir.store.conversations import load_seed
+from mjolnir.store.conversations import command_ending, load_seed
 from mjolnir.store.database import Database
 from mjolnir.targets.catalog import Targets
 from mjolnir.worker.wire import SOCKET_NAME, Json
@@ -33,16 +33,17 @@ class Workers:
         self,
         clock: IReactorTime,
         database: Database,
-        configuration: Configuration,
+        agents: Agents,
         targets: Targets,
         jobs: Jobs,
     ) -> None:
         self._clock = clock
         self._database = database
-        self._configuration = configuration
+        self._agents = agents
         self._targets = targets
         self._jobs = jobs
         self._links: dict[str, Link] = {}
+        self._profiles: dict[str, Profile] = {}
 
     async def start(
         self,
@@ -51,62 +52,21 @@ class Workers:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
+        profile, agent = await self._agents.of_session(session, progress)
         launch = {
-            **await self.describe_agent(session, progress),
+            **agent,
             "session_id": session.id,
             "epoch": session.record.epoch,
             "seed": await self._database.read(load_seed, session.id),
             "commands": list(commands),
+            "label": Label(session.record, session.environment).to_json(),
         }
         await self._jobs.run(session.environment, "start", launch)
+        self._profiles[session.id] = profile
 
-    async def describe_agent(
-        self, session: Session, progress: Callable[[str], None] | None = None
-    ) -> Json:
-        """What a job needs to find and run the session's agent. It holds secrets."""
-        record, environment = session.record, session.environment
-        assert environment.checkout is not None
-        config = await self._configuration.latest_usable()
-        profile = _profile(config, record.profile_id, record.harness_kind)
-        target = config.targets.get(record.target_id)
-        additions = variables(config, profile, target)
-        return {
-            "directory": environment.worker_directory(session.id),
-            "harness": profile.kind,
-            "command": profile.command,
-            "executable": await self._install(environment, profile, additions, progress),
-            "harness_options": dict(profile.harness_options),
-            "home": profile.home,
-            "home_variable": profile.home_variable,
-            "environment": additions,
-            "cwd": environment.checkout["cwd"],
-            "extra_roots": [
-                each["path"] for each in environment.checkout["repositories"] if not each["primary"]
-            ],
-            "unconstrained": target is not None and target.permissions == "yolo",
-        }
-
-    async def check_agent(self, session: Session, profile_id: str, kind: str) -> None:
-        """Fail now, while nothing has been stopped, if this profile's agent cannot be had."""
-        config = await self._configuration.current()
-        profile = _profile(config, profile_id, kind)
-        additions = variables(config, profile, None)
-        await self._install(session.environment, profile, additions, session.report)
-
-    async def _install(
-        self,
-        environment: Environment,
-        profile: Profile,
-        additions: dict[str, str],
-        progress: Callable[[str], None] | None = None,
-    ) -> str | None:
-        """The agent's executable on the target, for a profile that does not bring its own."""
-        if profile.command is not None or profile.kind == "shell":
-            return None
-        cache = self._targets.of_kind(environment.target_kind).directories.cache
-        request = {"harness": profile.kind, "cache": cache, "environment": additions}
-        found = await self._jobs.run(environment, "install", request, progress=progress)
-        return str(found["executable"])
+    def started_with(self, session_id: str) -> Profile | None:
+        """The profile as it was then, if this daemon started the worker."""
+        return self._profiles.get(session_id)
 
     def attach(self, session: Session) -> Link:
         """Follow its worker from now on, and start that again whenever it is found dead."""
@@ -123,6 +83,7 @@ class Workers:
         return bool(current and link and link.greeting and link.greeting["build"] != current)
 
     async def detach(self, session: Session) -> None:
+        self._profiles.pop(session.id, None)
         if link := self._links.pop(session.id, None):
             await link.stop()
 
@@ -149,6 +110,16 @@ class Workers:
                 f"the session's worker did not acknowledge command {submitted['command_id']}. It "
                 "may have been accepted; sending it again with that id is harmless"
             ) from None
+
+    async def carry_out(self, session: Session, submitted: Json) -> Json:
+        """The record that ends the command, however long that takes."""
+        link = self._link(session)
+        ordinal = await link.submit(submitted)
+        await session.until(lambda now: now.conversation.has_ended(ordinal) or now.relay is None)
+        ending = await self._database.read(command_ending, session.id, ordinal)
+        if ending is None:
+            raise Conflict(f"this session is {session.record.phase.description}")
+        return ending
 
     async def request(self, session: Session, method: str, params: Json) -> Json:
         try:
@@ -180,10 +151,3 @@ class _Worker:
 
     async def start(self) -> None:
         await self._workers.start(self._session)
-
-
-def _profile(config: Config, profile_id: str, kind: str) -> Profile:
-    profile = config.profiles.get(profile_id)
-    if profile is None or profile.kind != kind:
-        raise Conflict(f"the configuration no longer has a {kind} profile {profile_id!r}")
-    return profile

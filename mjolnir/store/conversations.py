@@ -10,8 +10,10 @@ from mjolnir.model.events import StoredEvent
 from mjolnir.model.projection import Changes
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.turns import Turn
+from mjolnir.model.usage import UsageSummary
 from mjolnir.store.events import append_events
 from mjolnir.store.transcript import add_part
+from mjolnir.worker.state import SessionState
 from mjolnir.worker.wire import Json, Seed
 
 
@@ -39,9 +41,10 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
             (_json(record), session.id, record["command_id"]),
         )
     for turn in changes.turns:
+        ordinals = turn.accepted_ordinal, turn.completed_ordinal
         db.execute(
-            "INSERT INTO turns VALUES (?, ?, ?, ?)",
-            (session.id, turn.accepted_ordinal, turn.completed_ordinal, codec.dumps(turn)),
+            "INSERT INTO turns VALUES (?, ?, ?, ?, ?)",
+            (session.id, *ordinals, turn.is_metered, codec.dumps(turn)),
         )
     save_conversation(db, session.id, changes.conversation)
     return append_events(db, session, changes.events)
@@ -67,6 +70,19 @@ def load_seed(db: Connection, session_id: str) -> Seed:
     )
 
 
+def adopt_seed(db: Connection, session_id: str, seed: Seed) -> Conversation:
+    """Take up a worker's own account of a session. Ended commands have lost their text."""
+    for command_id, (ordinal, digest) in seed["known"].items():
+        command = _json(seed["commands"].get(command_id, {}))
+        db.execute(
+            "INSERT INTO commands VALUES (?, ?, ?, ?, ?, NULL)",
+            (session_id, command_id, ordinal, digest, command),
+        )
+    conversation = Conversation(SessionState.from_json(seed["state"]))
+    save_conversation(db, session_id, conversation)
+    return conversation
+
+
 def open_commands(db: Connection, session_id: str) -> dict[str, Json]:
     state = load_conversation(db, session_id).state
     return {each: _command(db, session_id, each) for each in state.commands}
@@ -79,6 +95,11 @@ def accepted_ordinal(db: Connection, session_id: str, command: Json) -> int | No
         (session_id, command["command_id"]),
     ).fetchone()
     return row["ordinal"] if row and orjson.loads(row["command"]) == command else None
+
+
+def has_command(db: Connection, session_id: str, command_id: str) -> bool:
+    query = "SELECT 1 FROM commands WHERE session_id = ? AND command_id = ?"
+    return bool(db.execute(query, (session_id, command_id)).fetchone())
 
 
 def command_ending(db: Connection, session_id: str, ordinal: int) -> Json | None:
@@ -95,6 +116,17 @@ def load_turn(db: Connection, session_id: str, turn_id: int) -> Turn | None:
         (session_id, turn_id),
     ).fetchone()
     return codec.loads(row[0], Turn) if row else None
+
+
+def usage_page(
+    db: Connection, session_id: str, after: int, limit: int
+) -> tuple[list[Turn], UsageSummary]:
+    rows = db.execute(
+        "SELECT turn FROM turns WHERE session_id = ? AND is_metered AND completed_ordinal > ? "
+        "ORDER BY completed_ordinal LIMIT ?",
+        (session_id, after, limit),
+    )
+    return [codec.loads(row[0], Turn) for row in rows], load_conversation(db, session_id).usage
 
 
 def _command(db: Connection, session_id: str, command_id: str) -> Json:

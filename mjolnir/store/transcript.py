@@ -1,14 +1,24 @@
 """Transcript items: adding a part, and reading pages whose cost does not depend on history."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import takewhile
 from sqlite3 import Connection, Row
 from typing import IO, get_args
 
 import orjson
 from attrs import asdict
 
-from mjolnir.model.transcript import STREAMED_ROLES, Item, Part, Role, TranscriptPage, flatten
+from mjolnir.model.transcript import (
+    STREAMED_ROLES,
+    HistoryPage,
+    Item,
+    Part,
+    Role,
+    TranscriptPage,
+    flatten,
+)
 from mjolnir.model.turns import Turn
 from mjolnir.worker.wire import Json
 
@@ -17,7 +27,7 @@ ALL_ROLES: tuple[Role, ...] = get_args(Role)
 # A page ends early once it holds this much text. One item may be larger.
 _PAGE_CHARACTERS = 8 * 2**20
 _STREAM_CHARACTERS = 2**18
-_SCAN_ITEMS = 130
+_HISTORY_ITEMS = 128
 
 
 def add_part(db: Connection, session_id: str, part: Part, text: str) -> None:
@@ -39,8 +49,35 @@ def transcript_page(
     db: Connection, session_id: str, after: int, limit: int, roles: Sequence[Role]
 ) -> TranscriptPage:
     latest = _latest_seq(db, session_id)
-    items, is_full = _take(db, _changed_after(db, session_id, after, roles), limit)
+    with closing(_changed_after(db, session_id, after, roles)) as rows:
+        items, is_full = _take(db, rows, limit)
     return TranscriptPage(items, latest, items[-1].seq if is_full else max(after, latest))
+
+
+def finished_page(db: Connection, session_id: str, after: int, limit: int) -> TranscriptPage:
+    """Closed agent messages, with a cursor that stops short of the one that is still open."""
+    latest = _latest_seq(db, session_id)
+    # Only one message is open at a time, and it is the last to have changed.
+    newest = db.execute(
+        "SELECT seq, streaming FROM items WHERE session_id = ? AND role = 'agent' "
+        "ORDER BY seq DESC, id DESC LIMIT 1",
+        (session_id,),
+    ).fetchone()
+    through = newest["seq"] - 1 if newest and newest["streaming"] else latest
+    with closing(_changed_after(db, session_id, after, ["agent"])) as rows:
+        items, is_full = _take(db, takewhile(lambda row: row["seq"] <= through, rows), limit)
+    return TranscriptPage(items, latest, items[-1].seq if is_full else max(after, through))
+
+
+def history_page(db: Connection, session_id: str, before: tuple[int, str] | None) -> HistoryPage:
+    items: list[Item] = []
+    room = _PAGE_CHARACTERS
+    for item in newest_first(db, session_id, before):
+        if len(items) == _HISTORY_ITEMS or room <= 0:
+            return HistoryPage(tuple(reversed(items)), has_earlier=True)
+        items.append(item)
+        room -= len(item.text)
+    return HistoryPage(tuple(reversed(items)), has_earlier=False)
 
 
 def appended_since(db: Connection, session_id: str, after: int) -> tuple[list[Item], int]:
@@ -78,14 +115,15 @@ def turn_summary(db: Connection, session_id: str, turn: Turn) -> tuple[str | Non
 
 
 def newest_first(
-    db: Connection, session_id: str, before: tuple[int, str] = (2**63 - 1, "")
+    db: Connection, session_id: str, before: tuple[int, str] | None = None
 ) -> Iterator[Item]:
     """By position, which a later change to an item does not move."""
     query = f"""
         SELECT * FROM items INDEXED BY items_by_position
         WHERE session_id = ? AND (position, stable_id) < (?, ?)
-        ORDER BY position DESC, stable_id DESC LIMIT {_SCAN_ITEMS}
+        ORDER BY position DESC, stable_id DESC LIMIT {_HISTORY_ITEMS + 1}
     """
+    before = before or (2**63 - 1, "")
     while rows := db.execute(query, (session_id, *before)).fetchall():
         yield from (_item(db, row) for row in rows)
         before = (rows[-1]["position"], rows[-1]["stable_id"])
@@ -134,7 +172,7 @@ def _latest_seq(db: Connection, session_id: str) -> int:
 
 def _changed_after(
     db: Connection, session_id: str, after: int, roles: Sequence[Role]
-) -> Iterator[Row]:
+) -> Generator[Row, None, None]:
     """One index scan for each role, merged, so that no excluded item is ever visited."""
     query = "SELECT * FROM items WHERE session_id = ? AND role = ? AND seq > ? ORDER BY seq, id"
     scans = [db.execute(query, (session_id, role, after)) for role in set(roles)]

@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
-from twisted.internet.endpoints import UNIXClientEndpoint, connectProtocol
+from twisted.internet.endpoints import UNIXClientEndpoint
 from twisted.internet.error import ConnectError
 from twisted.internet.interfaces import IProcessProtocol, IProtocol, IReactorProcess, IReactorUNIX
+from twisted.internet.protocol import Factory, Protocol
 
 from mjolnir.concurrency import InThread
 from mjolnir.locations import Locations
@@ -53,9 +55,11 @@ class LocalTarget:
     async def connect(self, socket_path: str, protocol: IProtocol) -> None:
         """Straight to the socket: a process in between would cost as much memory as the worker."""
         await self.provision()
+        factory = Factory.forProtocol(lambda: cast(Protocol, protocol))
+        factory.noisy = False
         try:
             with socket_address(socket_path) as address:
-                await connectProtocol(UNIXClientEndpoint(self._sockets, address), protocol)
+                await UNIXClientEndpoint(self._sockets, address).connect(factory)
         except ConnectError as error:
             raise NoWorker(f"no worker answers at {socket_path}") from error
 

@@ -9,8 +9,8 @@ from mjolnir.worker.job import Job, stop_when_abandoned
 
 def main() -> None:
     name = sys.argv[1]
-    if name in ("serve", "shell"):
-        # The worker itself and the built-in agent are not jobs: they own their streams.
+    if name in ("serve", "shell", "bridge"):
+        # These are not jobs: they own their streams.
         importlib.import_module(f"mjolnir.worker.{name}").main()
         return
     job = Job(sys.stdin.buffer, sys.stdout.buffer)

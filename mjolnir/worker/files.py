@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import fcntl
 import os
+import socket
+
+from mjolnir.worker.unix_socket import socket_address
+from mjolnir.worker.wire import SOCKET_NAME
 
 JOURNAL = "journal"
 LOCK = "worker.lock"
 WORKER_LOG = "worker.log"
 AGENT_LOG = "agent.log"
 HOME = "home"
+LABEL = "label.json"
 
 
 def open_private(path: str, flags: int) -> int:
@@ -39,3 +44,10 @@ def read_pid(lock: int) -> int | None:
     """The last worker's process id, which another process may have by now."""
     text = os.pread(lock, 16, 0).strip()
     return int(text) if text.isdigit() else None
+
+
+def is_listening(directory: str) -> bool:
+    path = os.path.join(directory, SOCKET_NAME)
+    with socket.socket(socket.AF_UNIX) as probe, socket_address(path) as address:
+        probe.setblocking(False)
+        return probe.connect_ex(address) == 0

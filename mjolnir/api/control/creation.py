@@ -11,8 +11,6 @@ from mjolnir.web.routes import route
 from mjolnir.worker.wire import Json
 
 _NOT_SUPPORTED = (
-    "model",
-    "effort",
     "subagents",
     "oracle",
     "oracle_choice",
@@ -91,6 +89,8 @@ class CreationResource:
                 workspace_id=body.workspace_id,
                 profile_id=body.profile_id,
                 target_id=body.target_id,
+                model=body.model,
+                effort=body.effort,
                 title=" ".join((body.title or "").split()),
                 prompt=body.prompt,
             )

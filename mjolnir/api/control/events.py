@@ -53,7 +53,7 @@ class ActivityView:
             details=_details(session, activity),
             is_idle=session.is_idle,
             waiting_for_input=bool(session.pending_elicitations),
-            capacity_retry=activity.state == "retry",
+            capacity_retry=session.retry is not None,
         )
 
 

@@ -46,7 +46,7 @@ class PromptsResource:
     ) -> Accepted | WaitReply:
         """Send a prompt. With `wait`, go on to wait for its turn, and answer 200 as that does."""
         session = await self._registry.find(session_id)
-        turn_id = await self._prompts.send(session, body.text, body.command_id)
+        turn_id = await self._prompts.send(session, body.text, body.command_id, queue=body.queue)
         if body.wait is None:
             return Accepted(turn_id)
         request.setResponseCode(200)

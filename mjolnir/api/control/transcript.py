@@ -36,6 +36,38 @@ class PageQuery:
 @frozen
 class TranscriptQuery(PageQuery):
     role: tuple[Role, ...] = ()
+    finished_only: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.finished_only and set(self.role) - {"agent"}:
+            raise Invalid("`finished_only` gives only agent messages, so it takes no other role")
+
+
+@frozen
+class HistoryQuery:
+    before_position: int | None = field(default=None, validator=limits.not_negative)
+    before_id: str | None = None
+
+    @property
+    def before(self) -> tuple[int, str] | None:
+        if self.before_position is not None and self.before_id is not None:
+            return self.before_position, self.before_id
+        if self.before_position is None and self.before_id is None:
+            return None
+        raise Invalid("`before_position` and `before_id` go together")
+
+
+@frozen
+class HistoryCursor:
+    position: int
+    stable_id: str
+
+
+@frozen
+class History:
+    items: tuple[Item, ...]
+    before: HistoryCursor | None
+    frontier: int
 
 
 @frozen
@@ -75,8 +107,21 @@ class TranscriptResource:
         session = await self._registry.find(session_id)
         # Taken first, so that `idle` never comes with a page from before the turn ended.
         execution = Execution.of(session.snapshot)
-        page = await self._transcripts.page(session, query.after_seq, query.size, query.role)
+        if query.finished_only:
+            page = await self._transcripts.finished(session, query.after_seq, query.size)
+        else:
+            page = await self._transcripts.page(session, query.after_seq, query.size, query.role)
         return Transcript(session.id, page.latest_seq, page.next_after_seq, execution, page.items)
+
+    @route("GET", "/sessions/<session_id>/history")
+    async def history(self, session_id: str, query: HistoryQuery) -> History:
+        """Read backwards from the newest item, in pages that new messages do not shift."""
+        before, session = query.before, await self._registry.find(session_id)
+        frontier = session.cursor
+        page = await self._transcripts.history(session, before)
+        first = page.items[0] if page.has_earlier else None
+        cursor = HistoryCursor(first.position, first.stable_id) if first else None
+        return History(page.items, cursor, frontier)
 
     @route("GET", "/sessions/<session_id>/live")
     async def live(self, session_id: str, query: LiveQuery, request: Request) -> EventStream:

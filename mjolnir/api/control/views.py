@@ -64,6 +64,13 @@ class CheckpointView:
         return cls(timestamp(checkpoint.created_at_ms), checkpoint.size, checkpoint.sha256)
 
 
+@frozen
+class BackgroundWork:
+    # None if the agent does not report its tasks, so that an empty list proves nothing.
+    known: bool | None
+    tasks: tuple[Json, ...]
+
+
 @frozen(kw_only=True)
 class SessionView:
     id: str
@@ -94,6 +101,7 @@ class SessionView:
     created_at: str
     updated_at: str
     # The list of sessions leaves out the rest.
+    background_work: BackgroundWork | None = None
     last_turn_outcome: TurnView | None = None
     last_turn_diagnostic: Diagnostic | None = None
     pending_elicitations: tuple[Json, ...] | None = None
@@ -129,10 +137,19 @@ class SessionView:
             checkpoint=CheckpointView.of(record.checkpoint) if record.checkpoint else None,
             checkpoint_error=session.checkpoint_error,
             config_options=tuple(state.options),
-            background_tasks=(),
+            background_tasks=tuple(session.tasks),
             created_at=timestamp(record.created_at_ms),
             updated_at=timestamp(session.updated_at_ms),
+            background_work=_background_work(session) if detail else None,
             last_turn_outcome=TurnView.of(last_turn) if last_turn else None,
             last_turn_diagnostic=last_turn.diagnostic if last_turn else None,
             pending_elicitations=(session.pending_elicitations or None) if detail else None,
         )
+
+
+def _background_work(session: Snapshot) -> BackgroundWork | None:
+    state = session.conversation.state
+    if not session.is_attached:
+        return None
+    known = state.tasks_known and state.agent == "ready"
+    return BackgroundWork(known, tuple(session.tasks))

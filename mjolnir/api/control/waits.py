@@ -5,7 +5,7 @@ from attrs import evolve, field, frozen
 from mjolnir.api.control import limits
 from mjolnir.api.control.views import SessionView
 from mjolnir.model.errors import Invalid
-from mjolnir.model.snapshot import Activity, RelayView
+from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, WaitOutcome
 from mjolnir.model.waiting import Verdict
 from mjolnir.sessions.registry import Registry
@@ -46,6 +46,9 @@ class WaitReply:
     usage: Json | None = None
     diagnostic: Diagnostic | None = None
     pending_elicitations: tuple[Json, ...] | None = None
+    capacity_retry: Retry | None = None
+    # The reply is read before its turn is reported, so a wait never ends in the middle of that.
+    retry_assessment_pending: bool = False
     next: Activity | None = None
     relay: RelayView | None = None
     session: SessionView
@@ -65,6 +68,7 @@ async def wait_for(
         if reply.outcome == "input_required"
         else None,
         next=None if view.activity_state.state == "idle" else view.activity_state,
+        capacity_retry=now.retry,
         relay=now.relay,
     )
 

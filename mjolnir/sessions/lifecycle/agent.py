@@ -13,7 +13,6 @@ from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
-from mjolnir.store.conversations import command_ending
 from mjolnir.store.database import Database
 from mjolnir.store.transcript import first_prompt_after, newest_first
 
@@ -33,8 +32,12 @@ class Starting:
         self.worker = Step("start-worker", "Starting the worker", self._start_worker)
         self.held_worker = Step("start-worker", "Starting the worker", self._start_held_worker)
         self.agent = Step("start-agent", "Starting the agent", self._await_agent)
+        self.settings = Step("configure", "Choosing the model", self._configure, self._withdraw)
         self.hand_over = Step("hand-over", "Handing over the conversation", self._hand_over)
-        self.open = Step("open", "Letting the agent go on", self._open)
+        self.open = Step("open", "Letting the agent go on", gate.open)
+        self.queue = Step(
+            "settle-queue", "Settling the queue", self._settle, gate.reopen, undo_if_overtaken=False
+        )
         self.first_prompt = Step("first-prompt", "Sending the first prompt", self._first_prompt)
 
     async def set_up(self, session: Session, operation: Operation) -> str | None:
@@ -42,10 +45,8 @@ class Starting:
         if (script := session.record.project.setup) is None:
             return None
         setup = command("shell", f"{operation.id}-setup", script=script, purpose="setup")
-        ordinal = await self._workers.attach(session).submit(setup)
-        await session.until(lambda now: now.conversation.has_ended(ordinal))
-        ending = await self._database.read(command_ending, session.id, ordinal)
-        assert ending is not None
+        self._workers.attach(session)
+        ending = await self._workers.carry_out(session, setup)
         return None if ending["outcome"] == "succeeded" else f"setup failed: {ending['message']}"
 
     async def _start_worker(self, session: Session, operation: Operation) -> None:
@@ -65,6 +66,20 @@ class Starting:
         if state.agent == "failed":
             raise Failed(state.agent_error or "the agent could not be started")
 
+    async def _configure(self, session: Session, operation: Operation) -> None:
+        """The model comes first, since it decides which efforts there are."""
+        self._workers.attach(session)
+        for key in ("model", "effort"):
+            if value := operation.parameters.get(key):
+                change = command("set_config", f"{operation.id}-{key}", key=key, value=value)
+                ending = await self._workers.carry_out(session, change)
+                if ending["outcome"] != "succeeded":
+                    raise Failed(f"the {key} could not be set to {value!r}: {ending['message']}")
+
+    async def _withdraw(self, session: Session, operation: Operation) -> None:
+        """A first prompt is never sent with settings other than those that it came with."""
+        await session.commit(first_prompt=None)
+
     async def _hand_over(self, session: Session, operation: Operation) -> None:
         """An agent that could not load the conversation gets an account of it instead."""
         link = self._workers.attach(session)
@@ -77,11 +92,10 @@ class Starting:
         if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
             await link.submit(command("brief", text=text))
 
-    async def _open(self, session: Session, operation: Operation) -> None:
+    async def _settle(self, session: Session, operation: Operation) -> None:
         if operation.parameters.get("queue") == "discard":
             discard = command("clear_queue", f"{operation.id}-discard")
             await self._workers.attach(session).submit(discard)
-        await self._gate.open(session, operation)
 
     async def _first_prompt(self, session: Session, operation: Operation) -> None:
         link = self._workers.attach(session)

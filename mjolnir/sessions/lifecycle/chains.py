@@ -2,6 +2,7 @@
 
 from twisted.internet.interfaces import IReactorTime
 
+from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.jobs import Jobs
@@ -26,6 +27,7 @@ def all_chains(
     database: Database,
     jobs: Jobs,
     spool: Spool,
+    agents: Agents,
     workers: Workers,
     environments: Environments,
     checkpoints: Checkpoints,
@@ -39,8 +41,8 @@ def all_chains(
         "create": Create(environments, starting).chain,
         "suspend": suspend(saving, environments),
         "resume": resume.chain,
-        "move": Move(environments, workers, saving, resume).chain,
-        "restart": Restart(workers, gate, starting).chain,
+        "move": Move(environments, agents, saving, resume).chain,
+        "restart": Restart(agents, workers, gate, starting).chain,
         "destroy": destroy(environments, checkpoints),
         "checkpoint": saving.chain,
         "clean_up": Chain.errand([tidy]),

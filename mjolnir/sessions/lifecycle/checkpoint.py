@@ -25,7 +25,8 @@ class Saving:
         verify = Step("verify", "Verifying the saved copy", self._verify)
         trim = Step("trim", "Trimming the journal", self._trim)
         self.stopped = [gate.park, capture, history, verify]
-        self.live = [gate.barrier("begin_checkpoint"), capture, gate.lower, history, verify, trim]
+        barrier = gate.barrier("begin_checkpoint", lambda session: session.checkpoint_obstacle)
+        self.live = [barrier, capture, gate.lower, history, verify, trim]
 
     @property
     def chain(self) -> Chain:

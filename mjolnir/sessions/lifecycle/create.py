@@ -28,7 +28,7 @@ class Create:
         stages = [
             Stage(launch, undone=Lifecycle.broke, fault="startup_failed"),
             # Once a prompt may have reached the agent, the checkout may hold work.
-            Stage([self._starting.first_prompt], undone=Lifecycle.came_up),
+            Stage([self._starting.settings, self._starting.first_prompt], Lifecycle.came_up),
         ]
         return Chain(stages, done=Lifecycle.came_up)
 

@@ -1,5 +1,7 @@
 """Errands that take work out of a session, or put a file into it."""
 
+from operator import attrgetter
+
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 
@@ -31,14 +33,14 @@ class Exports:
 
     @property
     def chains(self) -> dict[str, Chain]:
-        gate, saved = self._gate, self._saving.live
+        gate, saved, is_busy = self._gate, self._saving.live, attrgetter("busy_with")
         push = Step("push", "Pushing the branch", self._push)
         put = Step("put", "Uploading the file", self._put)
         bundle = Step("bundle", "Writing the bundle", self._bundle)
         apply = Step("apply", "Applying the work", self._apply)
         return {
-            "export_branch": Chain.errand([gate.barrier("export"), push, gate.lower]),
-            "upload": Chain.errand([gate.barrier("upload"), put, gate.lower]),
+            "export_branch": Chain.errand([gate.barrier("export", is_busy), push, gate.lower]),
+            "upload": Chain.errand([gate.barrier("upload", is_busy), put, gate.lower]),
             "export_bundle": Chain.errand([*saved, bundle], fault="checkpoint_failed"),
             "apply": Chain.errand([*saved, apply], fault="checkpoint_failed"),
         }

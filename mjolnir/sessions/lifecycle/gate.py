@@ -1,5 +1,6 @@
 """Steps that close a worker's gate, so that its checkout keeps still, and open it again."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from twisted.internet.interfaces import IReactorTime
@@ -24,21 +25,21 @@ class Gate:
         self._clock = clock
         self._workers = workers
         self.park = Step(
-            "park", "Stopping the agent", self._park, self._unpark, undo_if_overtaken=False
+            "park", "Stopping the agent", self._park, self.reopen, undo_if_overtaken=False
         )
         self.lower = Step("lower-barrier", "Letting the agent go on", self._lower)
 
-    def barrier(self, purpose: str) -> Step:
+    def barrier(self, purpose: str, obstacle: Callable[[Snapshot], str | None]) -> Step:
         """For a session that is between turns. The agent stays up, and prompts queue."""
 
         async def raise_barrier(session: Session, operation: Operation) -> Json | None:
             if session.snapshot.environment is None:
                 return None
-            _require_quiet(session.snapshot)
+            _require_no(obstacle(session.snapshot))
             barrier = command("barrier", _gate_id(operation), purpose=purpose)
             await self._workers.reach(session)
             await self._workers.submit(session, barrier)
-            _require_quiet(session.snapshot)
+            _require_no(obstacle(session.snapshot))
             return {"gate": barrier["command_id"]}
 
         return Step("raise-barrier", "Pausing the queue", raise_barrier, self._lower_if_reachable)
@@ -71,7 +72,8 @@ class Gate:
         except TimeoutError:
             raise Failed(f"the agent did not stop within {_STOP_SECONDS} s") from None
 
-    async def _unpark(self, session: Session, operation: Operation) -> None:
+    async def reopen(self, session: Session, operation: Operation) -> None:
+        """For undoing. Unlike `open`, it gives up on a worker that cannot be reached."""
         if session.snapshot.environment is None:
             return
         await self._workers.reach(session)
@@ -104,9 +106,9 @@ def _releases(session: Session, operation: Operation, why: str, but: str = "") -
     ]
 
 
-def _require_quiet(session: Snapshot) -> None:
-    if reason := session.busy_with:
-        raise Postponed(f"{reason}; try again when the session is idle")
+def _require_no(obstacle: str | None) -> None:
+    if obstacle is not None:
+        raise Postponed(f"{obstacle}; try again when the session is idle")
 
 
 def _is_parked(session: Snapshot) -> bool:

@@ -4,6 +4,7 @@ from attrs import frozen
 
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Operation
+from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.checkpoints import latest
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
@@ -11,7 +12,6 @@ from mjolnir.sessions.lifecycle.checkpoint import Saving
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.resume import Resume
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.workers import Workers
 
 LARGE_TRANSFER_BYTES = 10**9
 
@@ -21,7 +21,7 @@ class Move:
     """On the same target only the agent changes, so ignored files and builds are kept."""
 
     _environments: Environments
-    _workers: Workers
+    _agents: Agents
     _saving: Saving
     _resume: Resume
 
@@ -38,7 +38,7 @@ class Move:
 
     async def _check_destination(self, session: Session, operation: Operation) -> None:
         to = operation.parameters["to"]
-        await self._workers.check_agent(session, to["profile_id"], to["harness_kind"])
+        await self._agents.check(session, to["profile_id"], to["harness_kind"])
 
     async def _check_size(self, session: Session, operation: Operation) -> None:
         size, parameters = latest(session).size, operation.parameters

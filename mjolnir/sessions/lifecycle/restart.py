@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from mjolnir.model.session import Operation
+from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.gate import Gate
@@ -15,6 +16,7 @@ from mjolnir.sessions.workers import Workers
 class Restart:
     """The worker goes too, so that a changed profile or a newer Mjolnir takes effect."""
 
+    _agents: Agents
     _workers: Workers
     _gate: Gate
     _starting: Starting
@@ -34,7 +36,7 @@ class Restart:
 
     async def _check_agent(self, session: Session, operation: Operation) -> None:
         record = session.record
-        await self._workers.check_agent(session, record.profile_id, record.harness_kind)
+        await self._agents.check(session, record.profile_id, record.harness_kind)
 
     async def _stop_worker(self, session: Session, operation: Operation) -> None:
         await self._workers.stop(session)

@@ -40,7 +40,7 @@ class Resume:
             Step("set-up", "Running the setup command", self._set_up),
         ]
         # Until the gate opens the checkpoint holds all the work, so the new checkout can go.
-        go_on = [starting.hand_over, starting.open, starting.first_prompt]
+        go_on = [starting.queue, starting.hand_over, starting.open, starting.first_prompt]
         return [
             Stage(arrive, undone=Lifecycle.put_away, fault="startup_failed"),
             Stage(go_on, undone=Lifecycle.came_up),
@@ -49,14 +49,14 @@ class Resume:
     async def _adopt(self, session: Session, operation: Operation) -> None:
         settings, checkpoint = operation.parameters["to"], latest(session)
         conversation = session.snapshot.conversation
-        native_id = checkpoint.native_id
-        if checkpoint.harness_kind != settings["harness_kind"]:
-            native_id = None
+        is_same_agent = checkpoint.harness_kind == settings["harness_kind"]
         state = replace(
             conversation.state,
-            native_id=native_id,
-            prompted=native_id is not None,
+            native_id=checkpoint.native_id if is_same_agent else None,
+            prompted=is_same_agent and checkpoint.native_id is not None,
             borrowed=checkpoint.borrowed,
+            settings=checkpoint.settings if is_same_agent else {},
+            options=[],
         )
         conversation = evolve(conversation, state=state)
         await session.commit(

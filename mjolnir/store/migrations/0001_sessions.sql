@@ -82,10 +82,11 @@ CREATE TABLE turns (
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     accepted_ordinal INTEGER NOT NULL,
     completed_ordinal INTEGER NOT NULL,
+    is_metered INTEGER NOT NULL,
     turn TEXT NOT NULL,
-    PRIMARY KEY (session_id, accepted_ordinal),
-    UNIQUE (session_id, completed_ordinal)
+    PRIMARY KEY (session_id, accepted_ordinal)
 );
+CREATE INDEX metered_turns ON turns (session_id, completed_ordinal) WHERE is_metered;
 
 CREATE TABLE items (
     id INTEGER PRIMARY KEY,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -13,8 +12,7 @@ from contextlib import suppress
 from mjolnir.worker import files
 from mjolnir.worker.job import Job
 from mjolnir.worker.processes import MARK_VARIABLE, mark_of
-from mjolnir.worker.unix_socket import socket_address
-from mjolnir.worker.wire import SOCKET_NAME, Json, WireError, encode
+from mjolnir.worker.wire import Json, WireError, encode
 
 # How long another worker may hold the lock without listening, as it starts or stops.
 _PATIENCE_SECONDS = 60.0
@@ -27,19 +25,22 @@ def run(job: Job) -> Json:
     lock = files.open_lock(directory)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not files.try_lock(lock):
-        if _listening(directory):
+        if files.is_listening(directory):
             return {"pid": files.read_pid(lock)}
         if time.monotonic() > deadline:
             raise WireError("failed", f"A worker holds {directory}, but does not listen.")
         time.sleep(_POLL_SECONDS)
+    if "label" in job.request:
+        _write_label(directory, job.request.pop("label"))
     return _spawn({**job.request, "directory": directory}, lock)
 
 
-def _listening(directory: str) -> bool:
-    path = os.path.join(directory, SOCKET_NAME)
-    with socket.socket(socket.AF_UNIX) as probe, socket_address(path) as address:
-        probe.setblocking(False)
-        return probe.connect_ex(address) == 0
+def _write_label(directory: str, label: Json) -> None:
+    """What the daemon knows of the session, for `mj recover` to read if it should forget."""
+    path = os.path.join(directory, files.LABEL)
+    with open(f"{path}.new", "wb", opener=files.open_private) as file:
+        file.write(encode(label))
+    os.replace(file.name, path)
 
 
 def _spawn(launch: Json, lock: int) -> Json:

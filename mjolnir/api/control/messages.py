@@ -1,0 +1,74 @@
+"""Messages from the user or from another session, and events from outside."""
+
+from typing import Literal
+from uuid import uuid4
+
+from attrs import field, frozen
+
+from mjolnir.api.control import limits
+from mjolnir.model.errors import Invalid, NotFound
+from mjolnir.model.mail import from_outside, from_peer, mail_id
+from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.registry import Registry
+from mjolnir.web.routes import route
+
+
+@frozen
+class MessageRequest:
+    text: str = field(validator=limits.prompt_text)
+    request_id: str | None = field(default=None, validator=limits.command_id)
+    sender_session_id: str | None = None
+
+
+@frozen
+class MessageReply:
+    session_id: str
+    via: Literal["turn", "mailbox"]
+    turn_id: int | None = None
+
+
+@frozen
+class EventRequest:
+    text: str = field(validator=limits.prompt_text)
+    key: str | None = field(default=None, validator=limits.command_id)
+    wake: bool = False
+
+
+@frozen
+class EventReply:
+    session_id: str
+    key: str
+
+
+@frozen
+class MessagesResource:
+    _registry: Registry
+    _prompts: Prompts
+
+    @route("POST", "/sessions/<session_id>/message", status=202, limit=limits.PROMPT_BODY_BYTES)
+    async def message(self, session_id: str, body: MessageRequest) -> MessageReply:
+        """Send the user's prompt or, with a sender, put a peer's message in the mailbox."""
+        session = await self._registry.find(session_id)
+        if body.sender_session_id is None:
+            turn_id = await self._prompts.send(session, body.text, body.request_id)
+            return MessageReply(session.id, "turn", turn_id)
+        try:
+            sender = await self._registry.find(body.sender_session_id)
+        except NotFound:
+            raise NotFound(f"the sender {body.sender_session_id!r} is not a session") from None
+        if sender is session:
+            raise Invalid("a session cannot send a message to itself")
+        identity = mail_id("message", sender.id, body.request_id or uuid4().hex)
+        await self._prompts.mail(session, identity, from_peer(sender.record, body.text), wake=True)
+        return MessageReply(session.id, "mailbox")
+
+    @route("POST", "/sessions/<session_id>/events", status=202)
+    async def event(self, session_id: str, body: EventRequest) -> EventReply:
+        """Put an untrusted event in the mailbox. One whose key has been seen before is dropped."""
+        session, key = await self._registry.find(session_id), body.key or uuid4().hex
+        identity = mail_id("event", key)
+        if not await self._prompts.has_accepted(session, identity):
+            await self._prompts.mail(
+                session, identity, from_outside(key, body.text), wake=body.wake
+            )
+        return EventReply(session.id, key)

@@ -1,0 +1,50 @@
+"""Models and other settings: what a profile offers, and what a session uses."""
+
+from attrs import frozen
+
+from mjolnir.api.control.views import SessionView
+from mjolnir.model.errors import NotFound
+from mjolnir.model.offers import Offer
+from mjolnir.sessions.configuration import Configuration, enabled
+from mjolnir.sessions.controls import Controls
+from mjolnir.sessions.models import Models
+from mjolnir.sessions.registry import Registry
+from mjolnir.web.routes import route
+
+
+@frozen
+class OfferQuery:
+    model: str | None = None
+    unrestricted: bool = False
+
+
+@frozen
+class SettingRequest:
+    key: str
+    value: str
+
+
+@frozen
+class SettingsResource:
+    _configuration: Configuration
+    _models: Models
+    _registry: Registry
+    _controls: Controls
+
+    @route("GET", "/profiles/<profile_id>/config")
+    async def offer(self, profile_id: str, query: OfferQuery) -> Offer:
+        """List a profile's models, and one model's efforts. A first call may install its agent."""
+        config = await self._configuration.latest_usable()
+        if profile_id not in config.profiles:
+            raise NotFound(f"there is no profile {profile_id!r}")
+        profile = enabled("profile", profile_id, config.profiles)
+        return await self._models.offer(
+            config, profile, query.model, unrestricted=query.unrestricted
+        )
+
+    @route("PATCH", "/sessions/<session_id>/config")
+    async def change(self, session_id: str, body: SettingRequest) -> SessionView:
+        """Change one of the session's `config_options`, and wait until the agent has taken it."""
+        session = await self._registry.find(session_id)
+        await self._controls.change_setting(session, body.key, body.value)
+        return SessionView.of(session.snapshot)

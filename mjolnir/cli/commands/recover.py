@@ -1,0 +1,112 @@
+"""Workers that no session's record accounts for."""
+
+import json
+import os
+from collections.abc import Iterator
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import Failure, note, one_line, print_json, print_table, say
+from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.client.api import Client, Json, route
+from mjolnir.client.launcher import Launcher
+from mjolnir.locations import Locations
+
+_REASONS = {"no_record": "no record", "superseded": "its session has moved on"}
+
+_target_option = click.option("--target", help="Keep to workers on this target.")
+
+
+@click.group()
+def recover() -> None:
+    """Find, adopt or destroy workers that have no session."""
+
+
+@recover.command()
+@_target_option
+@click.option("--all-instances", is_flag=True, help="Ask every instance, starting its daemon.")
+@json_option
+@pass_app
+def scan(app: App, target: str | None, all_instances: bool, as_json: bool) -> None:
+    """List them."""
+    if all_instances:
+        workers = [
+            {**worker, "instance": instance}
+            for instance, client in _instances(app)
+            for worker in _strays(client, target)
+        ]
+    else:
+        workers = _strays(app.client, target)
+    if as_json:
+        print_json(json.dumps({"workers": workers}).encode())
+    elif workers:
+        print_table(map(_row, workers), ("SESSION", "INSTANCE", "WORKER", "WHY", "TITLE"))
+    else:
+        note("Every worker belongs to a session.")
+
+
+@recover.command()
+@session_option()
+@_target_option
+@json_option
+@pass_app
+def adopt(app: App, session: str, target: str | None, as_json: bool) -> None:
+    """Make one a live session again."""
+    path = route("recover", _stray_id(app, session, target), "adopt")
+    response = app.client.request("POST", path)
+    if as_json:
+        print_json(response)
+    else:
+        say(json.loads(response)["id"])
+
+
+@recover.command()
+@session_option()
+@_target_option
+@click.option("--confirm", required=True, metavar="ID", help="The session's id again.")
+@json_option
+@pass_app
+def destroy(app: App, session: str, target: str | None, confirm: str, as_json: bool) -> None:
+    """End one and delete its checkout, with any work in it."""
+    session_id = _stray_id(app, session, target)
+    if confirm not in (session, session_id):
+        raise click.UsageError("--confirm must repeat the session's id.")
+    path = route("recover", session_id, "destroy")
+    response = app.client.request("POST", path, {"confirm": session_id})
+    if as_json:
+        print_json(response)
+    else:
+        note(f"Destroyed {session_id}.")
+
+
+def _strays(client: Client, target: str | None) -> list[Json]:
+    workers = client.get("/recover")["workers"]
+    return [each for each in workers if target in (None, each.get("target_id"))]
+
+
+def _stray_id(app: App, prefix: str, target: str | None) -> str:
+    ids = [each["session_id"] for each in _strays(app.client, target)]
+    matches = [each for each in ids if prefix and each.startswith(prefix)]
+    if len(matches) != 1:
+        scanning = app.command_line("recover scan")
+        raise Failure(f"{len(matches)} stray workers match {prefix!r}; `{scanning}` lists them")
+    return str(matches[0])
+
+
+def _instances(app: App) -> Iterator[tuple[str | None, Client]]:
+    environ = {name: value for name, value in os.environ.items() if name != "MJ_INSTANCE"}
+    named = os.path.join(Locations.find(environ).data_dir, "instances")
+    for instance in [None, *sorted(os.listdir(named) if os.path.isdir(named) else [])]:
+        locations = Locations.find(environ, instance)
+        yield instance, Client(locations.socket, Launcher(locations, environ).start)
+
+
+def _row(worker: Json) -> tuple[str, ...]:
+    return (
+        worker["session_id"],
+        worker.get("instance") or "-",
+        "running" if worker["running"] else "stopped",
+        _REASONS[worker["reason"]],
+        one_line(worker.get("title", "")),
+    )

@@ -1,0 +1,81 @@
+"""From a profile to what a job needs in order to find and run its agent."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from mjolnir.config import Config, Profile, Target
+from mjolnir.model.errors import Conflict
+from mjolnir.model.session import Environment
+from mjolnir.sessions.configuration import Configuration, variables
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.session import Session
+from mjolnir.worker.wire import Json
+
+Progress = Callable[[str], None]
+
+
+@frozen
+class Agents:
+    """A description holds secrets, so it goes only to a job's standard input."""
+
+    _configuration: Configuration
+    _jobs: Jobs
+
+    async def describe(
+        self,
+        config: Config,
+        profile: Profile,
+        target: Target | None,
+        environment: Environment | None,
+        progress: Progress | None = None,
+    ) -> Json:
+        """It installs the agent's adapter first, if that has not been done."""
+        additions, executable = variables(config, profile, target), None
+        if profile.command is None and profile.kind != "shell":
+            cache = self._jobs.target_of(environment).directories.cache
+            request = {"harness": profile.kind, "cache": cache, "environment": additions}
+            found = await self._jobs.run(environment, "install", request, progress=progress)
+            executable = found["executable"]
+        return {
+            "harness": profile.kind,
+            "command": profile.command,
+            "executable": executable,
+            "harness_options": dict(profile.harness_options),
+            "home": profile.home,
+            "home_variable": profile.home_variable,
+            "environment": additions,
+            "extra_roots": [],
+            "unconstrained": target is not None and target.permissions == "yolo",
+            "jev": config.jev.enabled,
+            "continuation": config.continuation.enabled,
+        }
+
+    async def of_session(
+        self, session: Session, progress: Progress | None = None
+    ) -> tuple[Profile, Json]:
+        record, environment = session.record, session.environment
+        assert environment.checkout is not None
+        config = await self._configuration.latest_usable()
+        profile = _profile(config, record.profile_id, record.harness_kind)
+        target = config.targets.get(record.target_id)
+        siblings = [each for each in environment.checkout["repositories"] if not each["primary"]]
+        return profile, {
+            **await self.describe(config, profile, target, environment, progress),
+            "directory": environment.worker_directory(session.id),
+            "cwd": environment.checkout["cwd"],
+            "extra_roots": [each["path"] for each in siblings],
+        }
+
+    async def check(self, session: Session, profile_id: str, kind: str) -> None:
+        """Fail now, while nothing has been stopped, if this profile's agent cannot be had."""
+        config = await self._configuration.current()
+        profile = _profile(config, profile_id, kind)
+        await self.describe(config, profile, None, session.environment, session.report)
+
+
+def _profile(config: Config, profile_id: str, kind: str) -> Profile:
+    profile = config.profiles.get(profile_id)
+    if profile is None or profile.kind != kind:
+        raise Conflict(f"the configuration no longer has a {kind} profile {profile_id!r}")
+    return profile
