@@ -64,6 +64,15 @@ class Timeouts(NamedTuple):
         )
 
 
+def retry_delays_ms(environ: Mapping[str, str]) -> list[int]:
+    """How long to wait before each retry of a turn."""
+    name = "MJ_RETRY_DELAYS_MS"
+    delays = (environ.get(name, "").strip() or "2000,8000,20000").split(",")
+    if not all(delay.strip().isdecimal() and len(delay.strip()) < 10 for delay in delays):
+        raise WireError("invalid", f"{name} must be milliseconds between commas, as in 2000,8000.")
+    return [int(delay) for delay in delays]
+
+
 def agent_home(launch: Launch) -> str:
     return launch["home"] or os.path.join(launch["directory"], files.HOME)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Literal, NamedTuple
 
 from mjolnir.harnesses.base import ProviderFailure
 from mjolnir.worker.wire import Evidence, Json, Outcome
 
 Unsuccessful = Literal["cancelled", "rejected", "interrupted", "failed"]
+
+_SLASH_COMMAND = re.compile(r"\s*/[\w:.-]+(\s|$)")
 
 
 class Answer(NamedTuple):
@@ -19,6 +22,18 @@ class Answer(NamedTuple):
     had_output: bool = True
     slash_command: bool = False
     stderr: str = ""
+
+
+class Verdict(NamedTuple):
+    """An outcome, and what may be worth doing about it."""
+
+    outcome: Outcome
+    transient: bool = False
+    unfinished: bool = False
+
+
+def is_slash_command(text: str) -> bool:
+    return bool(_SLASH_COMMAND.match(text))
 
 
 def unsuccessful(kind: Unsuccessful, reason: str, message: str) -> Outcome:
@@ -42,6 +57,18 @@ def judge(answer: Answer) -> Outcome:
     if answer.stop_reason is not None:
         outcome["stop_reason"] = answer.stop_reason
     return outcome
+
+
+def reconsider(completed: Outcome, reading: str | None, reply: str) -> Verdict:
+    """The verdict on a completed turn, given what the reply reader made of its last message."""
+    if reading == "question":
+        return Verdict({"kind": "input_required", "stop_reason": "awaiting_input"})
+    if reading in ("quota", "transient"):
+        reason = "quota_limit" if reading == "quota" else "provider_failure"
+        failed = completed.copy()
+        failed.update({"kind": "failed", "reason": reason, "message": reply})
+        return Verdict(failed, transient=reading == "transient")
+    return Verdict(completed, unfinished=reading == "unfinished")
 
 
 def _judge(answer: Answer) -> Outcome:

@@ -92,7 +92,8 @@ def _salvaged(lines: Iterable[bytes], ledger: Ledger) -> Iterator[Json]:
                 yield add("notice", {"text": _LOST})
                 last_lost = ledger.state.ordinal
     for command_id in ledger.state.queue:
-        if ledger.state.commands[command_id].ordinal < last_lost:
+        command = ledger.state.commands[command_id]
+        if command.kind == "prompt" and command.ordinal < last_lost:
             ending = unanswered("interrupted", "worker_restarted", _IN_DOUBT)
             yield add("turn_ended", {"command_id": command_id, **ending})
 

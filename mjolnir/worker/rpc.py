@@ -14,6 +14,7 @@ from mjolnir.worker.wire import MAX_AGENT_LINE_BYTES, Json, encode
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
 REQUEST_CANCELLED = -32800
 
 RequestId = Union[str, int, float]

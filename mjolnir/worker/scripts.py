@@ -8,8 +8,8 @@ import os
 from collections.abc import Callable
 from typing import IO
 
-from mjolnir.worker.agent import AgentSetup
 from mjolnir.worker.agent_process import describe_exit, drain
+from mjolnir.worker.agent_setup import AgentSetup
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.processes import MARK_VARIABLE
 from mjolnir.worker.wire import Json
@@ -28,19 +28,28 @@ class Scripts:
         self._on_ended = on_ended
         self._closing: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._work: set[asyncio.Task[None]] = set()
+        self._running: set[str] = set()
 
-    def start(self, command: Json) -> None:
-        """Run a command whose `accepted` record is on disk."""
-        self._own(asyncio.ensure_future(self._run(command)))
+    def catch_up(self) -> None:
+        """Start the scripts that are new. Their `accepted` records must be on disk."""
+        for command_id in self._journal.state.open("shell"):
+            if command_id not in self._running:
+                self._running.add(command_id)
+                self._own(
+                    asyncio.ensure_future(self._run(self._journal.ledger.commands[command_id]))
+                )
 
-    def abandon(self, command_id: str) -> None:
-        """End a script that an earlier worker left running."""
+    def abandon(self) -> None:
+        """End the scripts that an earlier worker left running."""
         message = "The worker was restarted while the script ran."
-        self._journal.end_command(command_id, "failed", "worker_restarted", message)
-        self._own(asyncio.ensure_future(self._setup.children.end_script(command_id)))
+        for command_id in self._journal.state.open("shell"):
+            self._journal.end_command(command_id, "failed", "worker_restarted", message)
+            self._own(asyncio.ensure_future(self._setup.children.end_script(command_id)))
 
-    async def close(self) -> None:
+    def stop(self) -> None:
         self._closing.set_result(None)
+
+    async def stopped(self) -> None:
         await asyncio.gather(*self._work)
 
     def _own(self, task: asyncio.Task[None]) -> None:
@@ -63,6 +72,7 @@ class Scripts:
             self._journal.end_command(command_id, "failed", failure[0], message)
         else:
             self._journal.end_command(command_id)
+        self._running.remove(command_id)
         self._on_ended()
 
     async def _execute(

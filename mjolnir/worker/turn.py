@@ -1,36 +1,42 @@
-"""One prompt in the agent's hands: its timers, and the record of how it ended."""
+"""One prompt in the agent's hands: its timer, and the record of how it ended."""
 
 from __future__ import annotations
 
 import asyncio
-import re
 from collections.abc import Callable
+from typing import NamedTuple
 
-from mjolnir.harnesses.base import Harness, TurnReport
-from mjolnir.worker.diagnostics import Diagnostics
-from mjolnir.worker.outcome import Answer, judge
+from mjolnir.harnesses.base import ProviderFailure, TurnReport
+from mjolnir.worker.agent_setup import AgentSetup
+from mjolnir.worker.outcome import Answer, Verdict, is_slash_command, judge, reconsider
 from mjolnir.worker.rpc import Reply
+from mjolnir.worker.steering import Steering
 from mjolnir.worker.untrusted import as_text, present
 from mjolnir.worker.updates import TurnOutput
 from mjolnir.worker.wire import Evidence, Json, Outcome
 
-_SLASH_COMMAND = re.compile(r"\s*/[\w:.-]+(\s|$)")
 _MESSAGE_CHARACTERS = 8000
 _STOP_REASON_CHARACTERS = 200
 
 
-def is_slash_command(text: str) -> bool:
-    return bool(_SLASH_COMMAND.match(text))
+class TurnEnd(NamedTuple):
+    verdict: Verdict
+    details: Json  # The fields of `turn_ended` beside the command and the outcome.
 
 
 class Turn:
-    def __init__(self, command: Json, harness: Harness, diagnostics: Diagnostics) -> None:
-        self._command = command
-        self._harness = harness
-        self._diagnostics = diagnostics
+    def __init__(
+        self, command: Json, setup: AgentSetup, steering: Steering, task_id: str | None
+    ) -> None:
+        self.command = command
+        self.steering = steering
+        self.task_id = task_id  # Set if the agent began the turn by itself.
+        self._setup = setup
         self._timer: asyncio.TimerHandle | None = None
         # Why we are cancelling it. Whatever the agent answers, this is then the outcome.
         self.cut_short: Outcome | None = None
+        # Set once the agent has answered. The record waits for an answer to any steering.
+        self.end: TurnEnd | None = None
 
     def after(self, seconds: float | None, callback: Callable[[], None]) -> None:
         """Set the turn's one timer, which ends with the turn. None clears it."""
@@ -42,45 +48,58 @@ class Turn:
         if self._timer:
             self._timer.cancel()
 
-    def answered(self, reply: Reply, output: TurnOutput) -> Json:
-        """The fields of `turn_ended`, for the agent's answer."""
+    def answered(self, reply: Reply, output: TurnOutput) -> TurnEnd:
+        harness = self._setup.harness
         report = TurnReport(*reply, list(output.session_info), output.last_message)
-        failure = self._harness.failure(report)
-        if failure:
-            failure = failure._replace(message=self._shown(failure.message))
         stop_reason = as_text((reply.result or {}).get("stopReason"))
         answer = Answer(
             stop_reason=stop_reason and stop_reason[:_STOP_REASON_CHARACTERS],
-            failure=failure,
-            cut_short=self.cut_short,
+            failure=harness.failure(report),
             had_output=output.seen,
-            slash_command=is_slash_command(self._command["text"]),
-            stderr=self._diagnostics.recent_stderr(),
+            slash_command=is_slash_command(self.command["text"]),
+            stderr=self._setup.diagnostics.recent_stderr(),
         )
         evidence: Evidence = {"kind": "completed", "stop_reason": answer.stop_reason or ""}
         if reply.error is not None:
             evidence = {"kind": "rejected", "message": self._shown(str(reply.error.get("message")))}
-        diagnostic = None
-        if failure and not self.cut_short:
-            diagnostic = present(
+        if harness.kind == "kimi" and answer.failure and answer.failure.kind == "quota":
+            answer = answer._replace(stop_reason="QuotaLimit")
+        return self._judged(answer, output, present(evidence=evidence, usage=harness.usage(report)))
+
+    def task_ended(self, state: str, output: TurnOutput) -> TurnEnd:
+        """For a turn that the agent began, which ends with a task's state and no answer."""
+        answer = Answer("end_turn" if state == "completed" else "cancelled")
+        if state == "failed":
+            words = output.last_message.strip() or "The agent's own turn failed."
+            answer = Answer(None, ProviderFailure.from_message(words))
+        evidence: Evidence = {"kind": "completed", "stop_reason": answer.stop_reason or state}
+        return self._judged(answer, output, {"evidence": evidence})
+
+    def abandoned(self, outcome: Outcome) -> TurnEnd:
+        """When no answer will come."""
+        outcome = self.cut_short or outcome
+        evidence: Evidence = {"kind": "interrupted", "message": outcome["message"]}
+        return TurnEnd(Verdict(outcome), {"evidence": evidence})
+
+    def _judged(self, answer: Answer, output: TurnOutput, details: Json) -> TurnEnd:
+        failure = None if self.cut_short else answer.failure
+        if failure:
+            failure = failure._replace(message=self._shown(failure.message))
+            details["diagnostic"] = present(
                 message=failure.message,
                 code=failure.code and self._shown(failure.code),
                 http_status=failure.http_status,
                 reset_at=failure.reset_at,
             )
-        return present(
-            command_id=self._command["command_id"],
-            outcome=judge(answer),
-            evidence=evidence,
-            usage=self._harness.usage(report),
-            diagnostic=diagnostic,
-        )
+        outcome = judge(answer._replace(failure=failure, cut_short=self.cut_short))
+        verdict = Verdict(outcome, transient=bool(failure and failure.kind == "transient"))
+        # Words that a tool call followed are not how the turn ended.
+        if outcome["kind"] == "completed" and self._setup.jev and not output.message_ended:
+            from mjolnir.replies import read_reply
 
-    def abandoned(self, outcome: Outcome) -> Json:
-        """The fields of `turn_ended`, when no answer will come."""
-        outcome = self.cut_short or outcome
-        evidence: Evidence = {"kind": "interrupted", "message": outcome["message"]}
-        return {"command_id": self._command["command_id"], "outcome": outcome, "evidence": evidence}
+            reading = read_reply(output.last_message)
+            verdict = reconsider(outcome, reading, self._shown(output.last_message.strip()))
+        return TurnEnd(verdict, details)
 
     def _shown(self, text: str) -> str:
-        return self._diagnostics.redact(text)[:_MESSAGE_CHARACTERS]
+        return self._setup.diagnostics.redact(text)[:_MESSAGE_CHARACTERS]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from mjolnir.harnesses.base import Harness
 from mjolnir.worker.journal import Journal
-from mjolnir.worker.options import published_options, with_current
+from mjolnir.worker.settings import Settings
 from mjolnir.worker.untrusted import as_count, as_number, as_object, as_objects, as_text, present
 from mjolnir.worker.wire import Json
 
@@ -22,6 +22,7 @@ class TurnOutput:
 
     def __init__(self) -> None:
         self.seen = False
+        self.had_tools = False
         self.open_tools: set[str] = set()
         self.session_info: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
         self.last_message = ""
@@ -40,6 +41,7 @@ class Updates:
         self._harness = harness
         self._redact = redact
         self.output = TurnOutput()
+        self._settings: Settings | None = None
         # The first half of a surrogate pair, with the role and id of its message.
         self._half: tuple[str, str | None, str] | None = None
         self._handlers: dict[str | None, Callable[[Json], None]] = {
@@ -69,9 +71,14 @@ class Updates:
         if text.strip():
             self._journal.append("notice", text=self._redact(text.strip()))
 
-    def publish_options(self, options: list[Json]) -> None:
-        if options != list(self._journal.state.options):
-            self._journal.append("options", options=options)
+    def follow(self, settings: Settings) -> None:
+        """Keep these settings up to date from now on."""
+        self._settings = settings
+        self.publish_options()
+
+    def publish_options(self) -> None:
+        if self._settings and self._settings.options != list(self._journal.state.options):
+            self._journal.append("options", options=self._settings.options)
 
     def _message(self, update: Json) -> None:
         text = _text_of(update)
@@ -114,7 +121,7 @@ class Updates:
         )
         self._release_half()
         self._journal.append("tool", tool_call_id=tool_call_id, fields=fields)
-        self.output.seen = True
+        self.output.seen = self.output.had_tools = True
         if update["sessionUpdate"] == "tool_call":
             self.output.message_ended = True
             self.output.open_tools.add(tool_call_id)
@@ -147,12 +154,14 @@ class Updates:
         self._journal.append("context", used=used, size=size, **present(cost=cost))
 
     def _config(self, update: Json) -> None:
-        if options := published_options(update):
-            self.publish_options(options)
+        if self._settings:
+            self._settings.changed(update)
+            self.publish_options()
 
     def _mode(self, update: Json) -> None:
-        if mode := as_text(update.get("currentModeId")):
-            self.publish_options(with_current(list(self._journal.state.options), "mode", mode))
+        if self._settings and (mode := as_text(update.get("currentModeId"))):
+            self._settings.now_is("mode", mode)
+            self.publish_options()
 
     def _session_info(self, update: Json) -> None:
         self.output.session_info.append(update)

@@ -10,12 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from mjolnir.harnesses import HARNESSES
 from mjolnir.worker import files
-from mjolnir.worker.agent import AgentSetup
-from mjolnir.worker.agent_command import Timeouts, agent_command, agent_home
-from mjolnir.worker.children import Children
-from mjolnir.worker.diagnostics import Diagnostics, secrets_in
+from mjolnir.worker.agent_setup import agent_setup
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.link import Link, Links
 from mjolnir.worker.session import Session
@@ -32,7 +28,7 @@ async def run(launch: Launch, archive: str, on_listening: Callable[[], None]) ->
     loop.add_signal_handler(signal.SIGHUP, lambda: None)
     loop.set_exception_handler(_crash)
 
-    setup = _agent_setup(launch, archive)
+    setup = agent_setup(launch, archive)
     journal = Journal(os.path.join(launch["directory"], files.JOURNAL), launch["seed"])
     if journal.state.epoch > launch["epoch"]:
         raise WireError("stale", f"The session has moved on to epoch {journal.state.epoch}.")
@@ -50,24 +46,6 @@ async def run(launch: Launch, archive: str, on_listening: Callable[[], None]) ->
     _remove(path)
     await session.close()
     await links.close()
-
-
-def _agent_setup(launch: Launch, archive: str) -> AgentSetup:
-    harness = HARNESSES.get(launch["harness"])
-    if harness is None:
-        raise WireError("invalid", f"There is no harness of kind {launch['harness']!r}.")
-    if launch["home"] is None:
-        os.makedirs(agent_home(launch), exist_ok=True)
-    command = agent_command(launch, harness, archive, os.environ)
-    log = os.path.join(launch["directory"], files.AGENT_LOG)
-    return AgentSetup(
-        launch,
-        harness,
-        command,
-        Timeouts.read(command.environment),
-        Children(launch["directory"], launch["umask"]),
-        Diagnostics(log, secrets_in(launch["environment"], os.environ)),
-    )
 
 
 def _bound_socket(path: str) -> socket.socket:

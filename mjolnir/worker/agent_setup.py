@@ -1,0 +1,60 @@
+"""What every life of a session's agent shares."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from mjolnir.harnesses import HARNESSES
+from mjolnir.harnesses.base import Harness
+from mjolnir.worker import files
+from mjolnir.worker.agent_command import (
+    AgentCommand,
+    Timeouts,
+    agent_command,
+    agent_home,
+    retry_delays_ms,
+)
+from mjolnir.worker.children import Children
+from mjolnir.worker.diagnostics import Diagnostics, secrets_in
+from mjolnir.worker.sequels import Policy
+from mjolnir.worker.wire import Launch, WireError
+
+
+class AgentSetup(NamedTuple):
+    launch: Launch
+    harness: Harness
+    command: AgentCommand
+    timeouts: Timeouts
+    jev: bool
+    policy: Policy
+    children: Children
+    diagnostics: Diagnostics
+
+    @property
+    def is_shell(self) -> bool:
+        """Whether the agent runs all that it is sent as a command."""
+        return self.harness.kind == "shell"
+
+
+def agent_setup(launch: Launch, archive: str) -> AgentSetup:
+    harness = HARNESSES.get(launch["harness"])
+    if harness is None:
+        raise WireError("invalid", f"There is no harness of kind {launch['harness']!r}.")
+    if launch["home"] is None:
+        os.makedirs(agent_home(launch), exist_ok=True)
+    command = agent_command(launch, harness, archive, os.environ)
+    # A command's output is no model's reply, and a command must never run twice.
+    jev = launch.get("jev", True) and harness.kind != "shell"
+    delays = retry_delays_ms(command.environment) if jev else ()
+    log = os.path.join(launch["directory"], files.AGENT_LOG)
+    return AgentSetup(
+        launch,
+        harness,
+        command,
+        Timeouts.read(command.environment),
+        jev,
+        Policy(delays, continues=launch.get("continuation", True)),
+        Children(launch["directory"], launch["umask"]),
+        Diagnostics(log, secrets_in(launch["environment"], os.environ)),
+    )

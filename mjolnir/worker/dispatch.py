@@ -1,0 +1,81 @@
+"""Choosing what a ready agent gets next: a prompt, a clear, steering or mail."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from mjolnir.worker import riders
+from mjolnir.worker.agent import Agent
+from mjolnir.worker.intake import accept_own
+from mjolnir.worker.journal import Journal
+from mjolnir.worker.outcome import is_slash_command
+from mjolnir.worker.state import GATE_KINDS, RunningTurn, SessionState
+from mjolnir.worker.wire import Json
+
+Sending = Callable[[], None]
+
+_BLOCKING_KINDS = (*GATE_KINDS, "shell", "set_config")
+
+
+def dispatch(journal: Journal, agent: Agent, takes_riders: bool) -> Sending | None:
+    """Record the next step, if there is one, and return what takes it once that is on disk."""
+    state = journal.state
+    if any(command.kind in _BLOCKING_KINDS for command in state.commands.values()):
+        return None
+    if state.turn:
+        return _steer(journal, agent, state.turn) if agent.steerable else None
+    if agent.controls.underway("clear") or seconds_to_retry(state):
+        return None
+    queue = state.queue
+    command = journal.ledger.commands[queue[0]] if queue else None
+    if command is None and takes_riders:
+        command = _wake(journal)
+    if command is None:
+        return None
+    if command["kind"] == "clear":
+        return partial(agent.controls.start, command)
+    riding = []
+    if takes_riders and not is_slash_command(command["text"]):
+        riding = [*riders.pending(journal, "brief"), *riders.pending(journal, "mail")]
+    for rider in riding:
+        riders.deliver(journal, rider)
+    journal.append("turn_started", command_id=command["command_id"])
+    return partial(agent.turns.prompt, command, [rider["text"] for rider in riding])
+
+
+def seconds_to_retry(state: SessionState) -> float:
+    """How long the armed retry, if any, has yet to wait."""
+    not_before_ms = (retry := state.retry) and retry.not_before_ms
+    return max(not_before_ms / 1000 - time.time(), 0) if not_before_ms else 0
+
+
+def _steer(journal: Journal, agent: Agent, turn: RunningTurn) -> Sending | None:
+    commands = riders.pending(journal, "mail") if agent.between_tools else []
+    if not commands:
+        head = [journal.ledger.commands[key] for key in journal.state.queue[:1]]
+        commands = [command for command in head if _joins(command, journal.state, turn)]
+    for command in commands:
+        journal.append("steering", command_id=command["command_id"])
+    return partial(agent.steer, commands) if commands else None
+
+
+def _joins(command: Json, state: SessionState, turn: RunningTurn) -> bool:
+    return (
+        command["kind"] == "prompt"
+        and state.commands[command["command_id"]].ordinal > turn.position
+        and not command.get("queue")
+        and not is_slash_command(command["text"])
+    )
+
+
+def _wake(journal: Journal) -> Json | None:
+    """Mail becomes a prompt only as that is sent, so emptying the queue cannot lose it."""
+    mail = riders.pending(journal, "mail")
+    if not any(each.get("wake") for each in mail):
+        return None
+    prompt = accept_own(journal, "mailbox", text="\n\n".join(each["text"] for each in mail))
+    for each in mail:
+        journal.end_command(each["command_id"])
+    return prompt

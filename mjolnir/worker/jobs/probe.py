@@ -1,0 +1,59 @@
+"""Ask an agent which settings it offers, without a session or a prompt."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import tempfile
+from typing import cast
+
+from mjolnir.worker import files
+from mjolnir.worker.agent import Agent
+from mjolnir.worker.agent_setup import agent_setup
+from mjolnir.worker.calls import CallFailed
+from mjolnir.worker.job import Job
+from mjolnir.worker.journal import Journal
+from mjolnir.worker.processes import Family, mark_of
+from mjolnir.worker.state import SessionState
+from mjolnir.worker.wire import Json, Launch, WireError
+
+
+def run(job: Job) -> Json:
+    with tempfile.TemporaryDirectory(prefix="mj-probe-") as directory:
+        cwd = os.path.join(directory, "project")
+        os.mkdir(cwd)
+        seed = {"state": SessionState().to_json(), "known": {}, "commands": {}}
+        place = {"directory": directory, "cwd": cwd, "extra_roots": []}
+        launch = cast(Launch, {**job.request, **place, "session_id": "probe", "seed": seed})
+        try:
+            return {"options": asyncio.run(_probe(launch, job.request.get("model")))}
+        finally:
+            Family(mark_of(directory)).end()
+
+
+async def _probe(launch: Launch, model: str | None) -> list[Json]:
+    setup = agent_setup(launch, os.path.abspath(sys.argv[0]))
+    journal = Journal(os.path.join(launch["directory"], files.JOURNAL), launch["seed"])
+    ready = asyncio.Event()
+    agent = Agent(setup, journal, ready.set)
+    life = asyncio.ensure_future(agent.live())
+    reading = asyncio.ensure_future(_options(agent, ready, model))
+    await asyncio.wait([life, reading], return_when=asyncio.FIRST_COMPLETED)
+    if not reading.done():
+        raise WireError("failed", life.result().message)
+    agent.kill("The probe is over.")
+    await life
+    try:
+        return reading.result()
+    except CallFailed as failure:
+        raise WireError("failed", setup.diagnostics.redact(str(failure))) from failure
+
+
+async def _options(agent: Agent, ready: asyncio.Event, model: str | None) -> list[Json]:
+    await ready.wait()
+    assert agent.controls.conversation
+    settings = agent.controls.conversation.settings
+    if model and model in settings.choices("model"):
+        await settings.set("model", model)
+    return settings.options

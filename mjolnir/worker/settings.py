@@ -1,0 +1,84 @@
+"""One conversation's settings: what the agent offers, and changing them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from mjolnir.worker.calls import Calls, Refused
+from mjolnir.worker.options import config_options, published_options, with_current
+from mjolnir.worker.wire import Json
+
+# The model decides which efforts and modes there are.
+_RANKS = {"model": -2, "effort": -1, "mode": 1}
+# For an agent that has no config option of that key: the method, and its parameter.
+_OLDER_METHODS = {"model": ("session/set_model", "modelId"), "mode": ("session/set_mode", "modeId")}
+
+
+class Settings:
+    def __init__(self, calls: Calls, native_id: str, offer: Json, known: Sequence[Json]) -> None:
+        """An agent that answers a load with null offers nothing, and still has what is `known`."""
+        self._calls = calls
+        self._native_id = native_id
+        self.options = published_options(offer)
+        self._ids = {key: option["id"] for key, option in config_options(offer).items()}
+        # Its values may have been reset unseen, so each is set even if it looks right.
+        self._blind = not self.options
+        if self._blind:
+            self.options = list(known)
+            self._ids = {option["key"]: option["key"] for option in known}
+
+    def changed(self, update: Json) -> None:
+        """Take the config options that the agent now has."""
+        if options := config_options(update):
+            replaced = {*self._ids, *options}
+            older = [option for option in self.options if option["key"] not in replaced]
+            self.options = [*published_options({"configOptions": [*options.values()]}), *older]
+            self._ids = {key: option["id"] for key, option in options.items()}
+
+    def now_is(self, key: str, value: str) -> None:
+        self.options = with_current(self.options, key, value)
+
+    async def set(self, key: str, value: str) -> None:
+        session = {"sessionId": self._native_id}
+        if key in self._ids:
+            params = {**session, "configId": self._ids[key], "value": value}
+            result = await self._calls.call("session/set_config_option", params)
+            self.now_is(key, value)
+            self.changed(result)
+        elif value in self.choices(key):
+            method, parameter = _OLDER_METHODS[key]
+            await self._calls.call(method, {**session, parameter: value})
+            self.now_is(key, value)
+        elif choices := self.choices(key):
+            # Gemini would take any string, and fail at the next prompt.
+            raise Refused(f"The agent offers no {key} {value!r}, only {', '.join(choices)}.")
+        else:
+            raise Refused(f"The agent has no setting {key!r}.")
+
+    async def restore(self, chosen: Mapping[str, str], modes: Sequence[str] = ()) -> list[str]:
+        """Set what the user has chosen, and return a notice for each that no longer applies.
+
+        Unless that sets a mode, the first of `modes` on offer is set.
+        """
+        notices = []
+        for key in sorted(chosen, key=lambda key: _RANKS.get(key, 0)):
+            try:
+                await self._ensure(key, chosen[key])
+            except Refused as refusal:
+                notices.append(f"The setting {key} = {chosen[key]} no longer applies. {refusal}")
+            else:
+                modes = () if key == "mode" else modes
+        mode = next((mode for mode in modes if mode in self.choices("mode")), None)
+        if mode and not self._blind:
+            await self._ensure("mode", mode)
+        return notices
+
+    def choices(self, key: str) -> list[str]:
+        return [choice["value"] for choice in self._option(key).get("choices", ())]
+
+    async def _ensure(self, key: str, value: str) -> None:
+        if self._blind or self._option(key).get("current") != value:
+            await self.set(key, value)
+
+    def _option(self, key: str) -> Json:
+        return next((option for option in self.options if option["key"] == key), {})

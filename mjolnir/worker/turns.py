@@ -1,0 +1,173 @@
+"""An agent's turns, one at a time: sending, watching, cancelling and ending each."""
+
+from __future__ import annotations
+
+import importlib
+import time
+import traceback
+from typing import Protocol
+
+from mjolnir.worker import rpc
+from mjolnir.worker.agent_setup import AgentSetup
+from mjolnir.worker.endings import end_turn
+from mjolnir.worker.intake import accept_own
+from mjolnir.worker.journal import Journal
+from mjolnir.worker.outcome import unsuccessful
+from mjolnir.worker.questions import Questions
+from mjolnir.worker.riders import blocks
+from mjolnir.worker.sequels import sequel
+from mjolnir.worker.steering import Steering
+from mjolnir.worker.tasks import STOP_METHOD, Tasks
+from mjolnir.worker.turn import Turn, TurnEnd
+from mjolnir.worker.updates import Updates
+from mjolnir.worker.wire import Json, Outcome
+
+
+class Host(Protocol):
+    """The agent that the turns run in."""
+
+    peer: rpc.Peer
+    updates: Updates
+    questions: Questions
+    tasks: Tasks
+    active_at: float
+
+    @property
+    def native_id(self) -> str: ...
+
+    def drain_stderr(self) -> None: ...
+
+    def changed(self) -> None:
+        """It may have become able to take something."""
+
+    def kill(self, message: str, reason: str = ...) -> None: ...
+
+
+class Turns:
+    def __init__(self, setup: AgentSetup, journal: Journal, host: Host) -> None:
+        self._setup = setup
+        self._journal = journal
+        self._host = host
+        self.running: Turn | None = None
+        self.prompted = False
+
+    def prompt(self, command: Json, riders: list[str]) -> None:
+        """Send a prompt whose `turn_started` is on disk."""
+        self._begin(command, task_id=None)
+        params = {"sessionId": self._host.native_id, "prompt": blocks([*riders, command["text"]])}
+        self._host.peer.request("session/prompt", params, self._answered)
+        if self._setup.jev and not self.prompted:
+            # While the model thinks, it holds up neither the worker's start nor the turn's end.
+            importlib.import_module("mjolnir.replies")
+        self.prompted = True
+
+    def adopt_own(self) -> None:
+        """Record the turn that the agent has begun by itself, unless one of ours is running."""
+        if (own := self._host.tasks.own_turn) and not self.running:
+            command = accept_own(self._journal, origin="agent", text=own.description)
+            self._journal.append("turn_started", command_id=command["command_id"])
+            self._begin(command, own.task_id)
+
+    def own_ended(self, state: str) -> None:
+        if (turn := self.running) and turn.task_id and not turn.end:
+            self._conclude(turn, turn.task_ended(state, self._host.updates.output))
+
+    def cancel(self, outcome: Outcome) -> None:
+        """End the running turn, if any, with this outcome: by asking, or else by force."""
+        turn, host = self.running, self._host
+        if not turn or turn.cut_short:
+            return
+        turn.cut_short = outcome
+        if turn.end:
+            return
+        turn.after(self._setup.timeouts.cancel, self._cancel_ignored)
+        session = {"sessionId": host.native_id}
+        if turn.task_id:
+            host.peer.call(STOP_METHOD, {**session, "asyncTaskId": turn.task_id})
+        else:
+            host.peer.notify("session/cancel", session)
+        host.questions.cancel_all()
+
+    def abandon(self, outcome: Outcome) -> None:
+        """The agent is gone."""
+        if turn := self.running:
+            turn.end = turn.end or turn.abandoned(outcome)
+            self._record_end(turn)
+
+    def _begin(self, command: Json, task_id: str | None) -> None:
+        host = self._host
+        host.drain_stderr()
+        self._setup.diagnostics.forget_stderr()
+        host.updates.take_output()
+        host.tasks.forget_ended()
+        host.active_at = time.monotonic()
+        steering = Steering(
+            self._journal, host.peer, command["command_id"], self._steering_answered
+        )
+        self.running = Turn(command, self._setup, steering, task_id)
+        self._watch()
+
+    def _answered(self, reply: rpc.Reply) -> None:
+        turn = self.running
+        assert turn
+        self._host.drain_stderr()
+        try:
+            end = turn.answered(reply, self._host.updates.output)
+        except Exception:
+            # No second answer will come, so the turn has to end here.
+            self._setup.diagnostics.log(traceback.format_exc())
+            message = "The agent's answer could not be understood."
+            end = turn.abandoned(unsuccessful("failed", "runtime_failure", message))
+        self._conclude(turn, end)
+
+    def _conclude(self, turn: Turn, end: TurnEnd) -> None:
+        turn.end = end
+        if turn.steering.pending:
+            turn.after(self._setup.timeouts.cancel, self._finish)
+        else:
+            self._finish()
+
+    def _steering_answered(self) -> None:
+        if self.running and self.running.end:
+            self._finish()
+        else:
+            self._host.changed()
+
+    def _finish(self) -> None:
+        assert self.running
+        self._record_end(self.running)
+        self._host.tasks.await_reaction()
+        self.adopt_own()
+        self._host.changed()
+
+    def _record_end(self, turn: Turn) -> None:
+        assert turn.end
+        self.running = None
+        turn.clear_timer()
+        turn.steering.close()
+        output, (verdict, details) = self._host.updates.take_output(), turn.end
+        ending = {"command_id": turn.command["command_id"], "outcome": verdict.outcome, **details}
+        now_ms = time.time_ns() // 10**6
+        fields = sequel(self._setup.policy, self._journal.ledger, verdict, output.had_tools, now_ms)
+        if fields and not turn.cut_short:
+            prompt = accept_own(self._journal, **fields)
+            if prompt["origin"] == "retry":
+                ending["retried_as"] = prompt["command_id"]
+        end_turn(self._journal, ending)
+
+    def _cancel_ignored(self) -> None:
+        self._host.kill("The agent ignored a request to cancel its turn.")
+
+    def _watch(self) -> None:
+        """Fail a turn that has been silent too long, if the user has asked for that."""
+        assert self.running
+        stall, tool_stall = self._setup.timeouts.stall, self._setup.timeouts.tool_stall
+        limit = tool_stall if self._host.updates.output.open_tools else stall
+        waits = [seconds for seconds in (stall, tool_stall) if seconds]
+        if limit and not self._journal.state.elicitations and not self._journal.backed_up:
+            waits.append(self._host.active_at + limit - time.monotonic())
+            if waits[-1] <= 0:
+                message = f"The agent was silent for {limit:g} s."
+                self.cancel(unsuccessful("failed", "harness_inactive", message))
+                return
+        self.running.after(min(waits, default=None), self._watch)
