@@ -97,6 +97,10 @@ class WorkerLink:
         texts = self.found("text", after=started["n"], role="agent")
         return {**ended, "text": "".join(each["text"] for each in texts if each["n"] < ended["n"])}
 
+    def command(self, kind, **fields):
+        """Submit a command, and return its `command_ended` record."""
+        return self.wait_for("command_ended", command_id=self.submit(kind, **fields))
+
     def turn(self, text):
         return self.ending(self.prompt(text))
 

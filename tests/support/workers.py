@@ -22,6 +22,17 @@ def seed_from(records=()):
     return ledger.to_seed()
 
 
+def state_of(link):
+    """The state after all that the worker has written. The link must have read from the start."""
+    link.catch_up()
+    return SessionState.from_json(seed_from(link.records)["state"])
+
+
+def why(turn_ended):
+    outcome = turn_ended["outcome"]
+    return outcome["kind"], outcome.get("reason")
+
+
 def is_running(pid):
     """A zombie is not: whether orphans are reaped is up to the machine."""
     try:

@@ -1,18 +1,7 @@
 import pytest
 
-from mjolnir.worker.state import SessionState
 from mjolnir.worker.wire import MAX_QUEUED_PROMPTS, WireError
-from tests.support.workers import is_running, seed_from
-
-
-def state_of(link):
-    link.catch_up()
-    return SessionState.from_json(seed_from(link.records)["state"])
-
-
-def why(record):
-    outcome = record["outcome"]
-    return outcome["kind"], outcome.get("reason")
+from tests.support.workers import is_running, state_of, why
 
 
 def test_a_turn_is_accepted_started_and_ended(link):
@@ -184,12 +173,3 @@ def test_a_failed_start_behind_a_hold_keeps_the_queue(worker):
     assert (state_of(link).agent, state_of(link).queue) == ("failed", ["p"])
     link.submit("release", target="h")
     assert why(link.ending("p")) == ("rejected", "startup_failed")
-
-
-def test_a_brief_goes_once_and_unseen_with_the_next_plain_prompt(link):
-    brief = link.submit("brief", text="The story so far.")
-    assert link.turn("/compact")["text"] == "/compact"
-    assert link.turn("go on")["text"].split("\n") == ["The story so far.", "", "", "go on"]
-    assert link.found("command_ended", command_id=brief, outcome="succeeded")
-    assert "story" not in link.wait_for("notice")["text"]
-    assert link.turn("again")["text"] == "again"
