@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from mjolnir.harnesses import provider_messages
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at
+from mjolnir.harnesses.provider_details import provider_details
+from mjolnir.harnesses.storage import Exports, Transcripts
 from mjolnir.harnesses.token_counts import token_counts
 
 Json = dict[str, Any]
@@ -15,6 +17,7 @@ UsageScope = Literal["turn", "last_request", "unspecified"]
 
 _AUTHENTICATION_REQUIRED = -32000
 _SCOPE_KEY = "mjolnir.dev/usage-scope"
+_DETAILS_KEY = "mjolnir.dev/provider-details"
 
 
 class NpmPackage(NamedTuple):
@@ -46,6 +49,7 @@ class TurnReport(NamedTuple):
     error: Json | None  # The JSON-RPC error, when there is no result.
     session_info: Sequence[Json]  # The turn's last few `session_info_update`s, oldest first.
     last_message: str  # The end of the agent's last message.
+    usage_notices: Sequence[Json] = ()  # The turn's last few from `Harness.usage_notice`.
 
 
 class ProviderFailure(NamedTuple):
@@ -89,7 +93,9 @@ class Harness:
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
+    saves_only_when_still: bool = False  # Its files are unsafe to copy while it has a task.
     error_code_key: str = "code"  # Where an error's `data` names its kind.
+    storage: Transcripts | Exports | None = None  # How it keeps conversations, if that is known.
 
     def invocation(
         self, home: str | None, unconstrained: bool, options: Json, environ: Mapping[str, str]
@@ -120,14 +126,14 @@ class Harness:
         """
         if not home or not self.home_variable or os.path.normpath(home) == self.usual_home(environ):
             return {}
-        directory = self._files_directory(home)
+        directory = self.files_directory(home)
         return {self.home_variable: os.path.dirname(directory) if self.home_name else directory}
 
     def login_file(self, home: str, environ: Mapping[str, str]) -> str | None:
         """The file that a login leaves behind, where the system has no keychain for it."""
         if self.login_file_name is None:
             return None
-        return os.path.join(self._files_directory(home), self.login_file_name)
+        return os.path.join(self.files_directory(home), self.login_file_name)
 
     def executables(self, program: str, platform: str) -> Sequence[str]:
         """Where `program` may lie below the package's `node_modules`, best first.
@@ -135,6 +141,16 @@ class Harness:
         `platform` is as npm names it, such as `linux-x64`, `darwin-arm64` or `linux-x64-musl`.
         """
         return (f".bin/{program}",)
+
+    def forked_id(self, native_id: str, directory: str) -> str | None:
+        """The id of the copy that `conversation_place` makes for a fork, in that worker directory.
+
+        Where there is one, it is loaded in place of a `session/fork`. The fork of such an agent
+        would go on working in its parent's checkout.
+        """
+        if isinstance(self.storage, Exports):
+            return self.storage.copy_id(native_id, directory)
+        return None
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         """The session modes to run in, best first. The first one on offer is set."""
@@ -159,23 +175,36 @@ class Harness:
             return failure.unless_known("authentication")
         return failure
 
+    def usage_notice(self, method: str, params: Json) -> Json | None:
+        """What `usage` needs to see of a notification, if anything."""
+        return None
+
+    def counts(self, usage: object) -> dict[str, int] | None:
+        """One report of tokens, for a turn or for one of its models, in the API's shape."""
+        return token_counts(usage)
+
     def usage(self, report: TurnReport) -> Json | None:
         """The turn's token counts in the API's shape, if the agent gave any."""
         usage = value_at(report.result, "usage")
-        counts = token_counts(usage)
+        counts = self.counts(usage)
         if counts is None:
             return None
-        declared = text_at(usage, "_meta", _SCOPE_KEY) or text_at(
-            report.result, "_meta", _SCOPE_KEY
-        )
-        scope = declared or self.usage_scope
+
+        def declared(key: str) -> object:
+            return value_at(usage, "_meta", key) or value_at(report.result, "_meta", key)
+
+        scope = text_at(declared(_SCOPE_KEY)) or self.usage_scope
         # An agent that is cut off mid-request reports zeros for what it has in fact spent.
         cut_off = text_at(report.result, "stopReason") != "end_turn" and not counts["total_tokens"]
         if cut_off or scope not in ("turn", "last_request"):
             scope = "unspecified"
-        return {"scope": scope, **counts}
+        details = self.details(declared(_DETAILS_KEY), scope)
+        return {"scope": scope, **counts, **({"provider_details": details} if details else {})}
 
-    def _files_directory(self, home: str) -> str:
+    def details(self, given: object, scope: str) -> Json:
+        return provider_details(given, scope, self.counts)
+
+    def files_directory(self, home: str) -> str:
         """An agent that insists on its home's name gets one inside a home of any other name."""
         home = os.path.normpath(home)
         if self.home_name is None or self.home_name == os.path.basename(home):

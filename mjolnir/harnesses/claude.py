@@ -2,12 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
 from mjolnir.harnesses.loose_json import text_at
+from mjolnir.harnesses.storage import Folder, Transcripts
 
 SETUP_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
+_LONGEST_FOLDER_NAME = 200
+
+
+class _Projects(Transcripts):
+    folders = "projects/*"
+
+    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
+        """Claude prefers this folder and then tries the others, so a near miss is harmless."""
+        return Folder(f"projects/{re.sub('[^a-zA-Z0-9]', '-', cwd)[:_LONGEST_FOLDER_NAME]}")
+
+    def transcript(self, native_id: str) -> str:
+        return f"{native_id}.jsonl"
+
+    def side_files(self, native_id: str) -> Sequence[str]:
+        return (f"{native_id}/subagents/**", f"{native_id}/tool-results/**")
 
 
 class Claude(Harness):
@@ -25,6 +42,7 @@ class Claude(Harness):
     usage_scope = "turn"
     reports_tasks = True
     error_code_key = "errorKind"
+    storage = _Projects()
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         # Root is not offered `bypassPermissions`.

@@ -5,9 +5,33 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
-from mjolnir.harnesses.loose_json import text_at, value_at
+from mjolnir.harnesses.loose_json import count_at, text_at, value_at
+from mjolnir.harnesses.storage import Header, Transcripts
 
 _NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
+_ID_LENGTH = 36
+
+
+class _Rollouts(Transcripts):
+    """The databases beside these hold absolute paths, and Codex fills them again by itself."""
+
+    folders = "sessions"
+
+    def transcript(self, native_id: str) -> str:
+        return f"*/*/*/rollout-????-??-??T??-??-??-{native_id}.jsonl"
+
+    def header(self, first_line: object) -> Header:
+        meta = value_at(first_line, "payload")
+        return Header(
+            text_at(meta, "id"),
+            parent=text_at(meta, "source", "subagent", "thread_spawn", "parent_thread_id"),
+            base=text_at(meta, "history_base", "thread_id"),
+            base_bytes=count_at(meta, "history_base", "end_byte_offset"),
+        )
+
+    def possible_sub_agents(self, native_id: str, paths: Sequence[str]) -> Sequence[str]:
+        """Ids begin with the time, so years of earlier conversations need not be opened."""
+        return [path for path in paths if path.removesuffix(".jsonl")[-_ID_LENGTH:] > native_id]
 
 
 class Codex(Harness):
@@ -25,6 +49,7 @@ class Codex(Harness):
     usage_scope = "turn"
     reports_tasks = True
     error_code_key = "codexErrorInfo"
+    storage = _Rollouts()
 
     def settings(
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]

@@ -2,13 +2,46 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
-from mjolnir.harnesses.loose_json import count_at, text_at
+from mjolnir.harnesses.loose_json import count_at, object_at, text_at
+from mjolnir.harnesses.storage import Folder, Header, Transcripts, is_plain_name
 
 _TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
+_REGISTRY = "projects.json"
+_MARKER = ".project_root"
+
+
+class _Chats(Transcripts):
+    folders = "tmp/*"
+    index = (_REGISTRY, f"tmp/*/{_MARKER}")
+    resolves_cwd = False
+
+    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
+        """Gemini believes its registry unless a marker disagrees, and then looks for a marker."""
+        owners = {path.split("/")[1]: index[path].strip() for path in index if path != _REGISTRY}
+        try:
+            name = text_at(json.loads(index.get(_REGISTRY, "{}")), "projects", cwd) or ""
+        except ValueError:
+            name = ""
+        if not is_plain_name(name) or owners.get(name, cwd) != cwd:
+            unused = f"project-{hashlib.sha256(os.fsencode(cwd)).hexdigest()[:16]}"
+            name = next((name for name, owner in owners.items() if owner == cwd), unused)
+        return Folder(f"tmp/{name}", {_MARKER: cwd})
+
+    def transcript(self, native_id: str) -> str:
+        return f"chats/session-*-{native_id[:8]}.jsonl"
+
+    def side_files(self, native_id: str) -> Sequence[str]:
+        own = [f"{native_id}/{name}/**" for name in ("plans", "tasks", "tracker")]
+        return (f"chats/{native_id}/**", f"tool-outputs/session-{native_id}/**", *own)
+
+    def header(self, first_line: object) -> Header:
+        return Header(text_at(first_line, "sessionId"))
 
 
 class Gemini(Harness):
@@ -23,6 +56,7 @@ class Gemini(Harness):
     login_file_name = "oauth_creds.json"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     usage_scope = "turn"
+    storage = _Chats()
 
     def settings(
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]
@@ -48,11 +82,8 @@ class Gemini(Harness):
         message = text_at(response, "error", "message") or failure.message
         return failure._replace(message=message, code=text_at(response, "error", "status"))
 
-    def usage(self, report: TurnReport) -> Json | None:
+    def counts(self, usage: object) -> dict[str, int] | None:
         """Gemini leaves reasoning out of its output, and out of its total too."""
-        usage = super().usage(report)
-        if usage is not None:
-            given = count_at(report.result, "usage", "outputTokens") or 0
-            usage["output_tokens"] = given + usage.get("thought_tokens", 0)
-            usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]
-        return usage
+        parts = ("inputTokens", "outputTokens", "thoughtTokens")
+        total = sum(count_at(usage, part) or 0 for part in parts)
+        return super().counts({**object_at(usage), "totalTokens": total})

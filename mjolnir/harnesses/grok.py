@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
 
 from mjolnir.harnesses.base import Harness, Invocation, Json, Login, TurnReport
-from mjolnir.harnesses.loose_json import count_at, value_at
-from mjolnir.harnesses.token_counts import token_counts
+from mjolnir.harnesses.loose_json import count_at, object_at, text_at, value_at
+from mjolnir.harnesses.storage import Folder, Transcripts
 
-_TICKS_PER_USD = 10**10
+_NOTIFICATIONS = ("_x.ai/session/update", "_x.ai/session_notification", "session/update")
+_LONGEST_NAME = 255
+
+
+class _Sessions(Transcripts):
+    folders = "sessions/*"
+
+    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
+        return Folder(f"sessions/{quote(cwd, safe='')[:_LONGEST_NAME]}")
+
+    def transcript(self, native_id: str) -> str:
+        return f"{native_id}/updates.jsonl"
+
+    def side_files(self, native_id: str) -> Sequence[str]:
+        return (f"{native_id}/**",)
 
 
 class Grok(Harness):
@@ -20,6 +35,7 @@ class Grok(Harness):
     login = Login(("login",))
     login_file_name = "auth.json"
     key_variables = ("XAI_API_KEY",)
+    storage = _Sessions()
 
     def invocation(
         self, home: str | None, unconstrained: bool, options: Json, environ: Mapping[str, str]
@@ -30,45 +46,36 @@ class Grok(Harness):
         arguments = ("agent", "--always-approve", "stdio")
         return Invocation(arguments, {**environment, "GROK_SANDBOX": "off"})
 
+    def usage_notice(self, method: str, params: Json) -> Json | None:
+        update = object_at(params, "update")
+        if method in _NOTIFICATIONS and update.get("sessionUpdate") == "turn_completed":
+            return {key: update.get(key) for key in ("prompt_id", "usage", "elapsed_ms")}
+        return None
+
+    def counts(self, usage: object) -> dict[str, int] | None:
+        """Grok's input always includes the cache, and it does not always give a total."""
+        total = sum(count_at(usage, part) or 0 for part in ("inputTokens", "outputTokens"))
+        implied = {
+            "totalTokens": total,
+            "thoughtTokens": value_at(usage, "reasoningTokens"),
+            "cachedWriteTokens": value_at(usage, "cacheCreationTokens"),
+        }
+        return super().counts({**implied, **object_at(usage)})
+
     def usage(self, report: TurnReport) -> Json | None:
-        """Grok keeps its own ledger of the prompt, with a row for each model."""
-        ledger = value_at(report.result, "_meta", "usage")
-        counts = _counts(ledger)
-        if counts is None:
-            return super().usage(report)
-        whole = counts["total_tokens"] and value_at(ledger, "usageIsIncomplete") is not True
-        usage: Json = {"scope": "turn" if whole else "unspecified", **counts}
-        rows = value_at(ledger, "modelUsage")
-        by_model = {
-            model: {"scope": usage["scope"], **row_counts}
-            for model, row in (rows.items() if isinstance(rows, dict) else ())
-            if (row_counts := _counts(row))
-        }
-        details = {
-            "model_calls": count_at(ledger, "modelCalls"),
-            "api_duration_ms": count_at(ledger, "apiDurationMs"),
-            "cost": _cost(ledger),
-            "model_usage": by_model or None,
-        }
-        if given := {name: value for name, value in details.items() if value is not None}:
-            usage["provider_details"] = given
-        return usage
+        """Grok gives its ledger of a prompt in the answer, in a notification, or in both."""
+        meta = object_at(report.result, "_meta")
+        prompt_id = text_at(meta, "promptId")
+        notices = (each for each in report.usage_notices[::-1] if each["prompt_id"] == prompt_id)
+        notice = next(notices, {}) if prompt_id else {}
+        failed = value_at(report.error, "data", "promptUsage")
+        for ledger in map(object_at, (meta.get("usage"), notice.get("usage"), failed)):
+            if counts := self.counts(ledger):
+                return self._from_ledger({**ledger, "elapsedMs": notice.get("elapsed_ms")}, counts)
+        return super().usage(report)
 
-
-def _counts(row: object) -> dict[str, int] | None:
-    if not isinstance(row, dict):
-        return None
-    renamed = {
-        "thoughtTokens": row.get("reasoningTokens"),
-        "cachedWriteTokens": row.get("cacheCreationTokens"),
-    }
-    return token_counts({**renamed, **row})
-
-
-def _cost(ledger: object) -> Json | None:
-    ticks = count_at(ledger, "costUsdTicks")
-    if ticks is None:
-        return None
-    dollars, fraction = divmod(ticks, _TICKS_PER_USD)
-    partial = any(value_at(ledger, key) is True for key in ("costIsPartial", "usageIsIncomplete"))
-    return {"usd_ticks": ticks, "usd": f"{dollars}.{fraction:010}", "is_partial": partial}
+    def _from_ledger(self, ledger: Json, counts: dict[str, int]) -> Json:
+        incomplete = ledger.get("usageIsIncomplete") is True
+        scope = "turn" if counts["total_tokens"] and not incomplete else "unspecified"
+        details = self.details({**ledger, "costIsPartial": True} if incomplete else ledger, scope)
+        return {"scope": scope, **counts, **({"provider_details": details} if details else {})}

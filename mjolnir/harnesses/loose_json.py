@@ -16,6 +16,16 @@ def text_at(value: object, *path: str) -> str | None:
     return (found.strip() or None) if isinstance(found, str) else None
 
 
+def items_at(value: object, *path: str) -> list[object]:
+    found = value_at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def object_at(value: object, *path: str) -> dict[str, object]:
+    found = value_at(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
 def count_at(value: object, *path: str) -> int | None:
     found = value_at(value, *path)
     return found if type(found) is int and 0 <= found < _LARGEST_COUNT else None

@@ -29,3 +29,7 @@ class Muse(Harness):
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         return ("allowAll",) if unconstrained else ("promptUnmatched",)
+
+    def details(self, given: object, scope: str) -> Json:
+        """Muse is paid for by subscription, so a turn has no price."""
+        return {k: v for k, v in super().details(given, scope).items() if k != "cost"}

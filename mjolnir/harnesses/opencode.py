@@ -2,14 +2,101 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, TurnReport
+from mjolnir.harnesses.loose_json import items_at, object_at, text_at, value_at
+from mjolnir.harnesses.storage import Entry, Exports, Header, is_plain_name
 
 # OpenCode has no mode for this, and by default it asks for none of them.
 _ASKED_FOR = ("bash", "webfetch", "websearch")
+
+# A kind, a time by which ids are sorted, and then chance.
+_ID = re.compile(r"(?:ses|msg|prt)_[0-9A-Za-z]{26}")
+_SORTED_CHARACTERS = 16
+_FAMILY = """
+WITH RECURSIVE family(id) AS (
+    SELECT id FROM session WHERE id IN ({ids})
+    UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id
+)
+SELECT id, parent_id, time_updated,
+    (SELECT count(*) || ':' || max(time_updated) FROM message WHERE session_id = id_) AS messages,
+    (SELECT count(*) || ':' || max(time_updated) FROM part WHERE session_id = id_) AS parts
+FROM session JOIN (SELECT id AS id_ FROM family) ON id = id_
+"""
+# These name things that exist only where the conversation was.
+_LOCAL_KEYS = ("workspaceID", "share", "revert")
+
+
+class _Database(Exports):
+    """`--pure` keeps plugins from running, the repository's among them."""
+
+    def list_arguments(self, native_ids: Sequence[str]) -> Sequence[str]:
+        query = _FAMILY.format(ids=", ".join(f"'{each}'" for each in native_ids))
+        return ("db", query, "--format", "json", "--pure")
+
+    def entries(self, listing: object) -> dict[str, Entry]:
+        return {
+            text_at(row, "id") or "": Entry(text_at(row, "parent_id"), json.dumps(row))
+            for row in items_at(listing)
+        }
+
+    def export_arguments(self, native_id: str) -> Sequence[str]:
+        return ("export", native_id, "--pure")
+
+    def import_arguments(self, path: str) -> Sequence[str]:
+        return ("import", path, "--pure")
+
+    def header(self, document: object) -> Header:
+        return Header(text_at(document, "info", "id"), text_at(document, "info", "parentID"))
+
+    def confined(self, document: object) -> Json:
+        info = {k: v for k, v in object_at(document, "info").items() if k not in _LOCAL_KEYS}
+        rules = items_at(info, "permission")
+        info["permission"] = [rule for rule in rules if value_at(rule, "action") != "allow"]
+        messages = []
+        for message in items_at(document, "messages"):
+            own = value_at(message, "info", "id")
+            parts = [p for p in items_at(message, "parts") if value_at(p, "messageID") == own]
+            messages.append({"info": value_at(message, "info"), "parts": parts})
+        return {"info": info, "messages": messages}
+
+    def results_directory(self, environ: Mapping[str, str]) -> str:
+        return os.path.join(_data_directory(environ), "tool-output")
+
+    def results(self, document: object) -> set[str]:
+        paths = (text_at(part, "state", "metadata", "outputPath") for part in _parts(document))
+        return {name for path in paths if is_plain_name(name := os.path.basename(path or ""))}
+
+    def copy_id(self, original: str, owner: str) -> str:
+        digest = hashlib.sha256(os.fsencode(f"{original} {owner}")).hexdigest()
+        return original[:_SORTED_CHARACTERS] + digest[: len(original[_SORTED_CHARACTERS:])]
+
+    def copies(self, documents: Sequence[object], owner: str) -> list[object]:
+        """A sub-agent's id also occurs in text, where the model finds it to call on it again."""
+        own = set()
+        for document in documents:
+            described = [document, *items_at(document, "messages")]
+            own |= {text_at(each, "info", "id") for each in described}
+            own |= {text_at(part, "id") for part in _parts(document)}
+        text = _ID.sub(
+            lambda found: self.copy_id(found[0], owner) if found[0] in own else found[0],
+            json.dumps(documents),
+        )
+        return items_at(json.loads(text))
+
+
+def _parts(document: object) -> list[object]:
+    return [part for each in items_at(document, "messages") for part in items_at(each, "parts")]
+
+
+def _data_directory(environ: Mapping[str, str]) -> str:
+    data = environ.get("XDG_DATA_HOME") or os.path.join(environ.get("HOME", ""), ".local/share")
+    return os.path.join(data, "opencode")
 
 
 class OpenCode(Harness):
@@ -25,6 +112,7 @@ class OpenCode(Harness):
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY")
     usage_scope = "last_request"
     error_code_key = "errorName"
+    storage = _Database()
 
     def settings(
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]
@@ -39,8 +127,7 @@ class OpenCode(Harness):
         return super().usual_home(environ)
 
     def login_file(self, home: str, environ: Mapping[str, str]) -> str | None:
-        data = environ.get("XDG_DATA_HOME") or os.path.join(environ.get("HOME", ""), ".local/share")
-        return os.path.join(data, "opencode", "auth.json")
+        return os.path.join(_data_directory(environ), "auth.json")
 
     def executables(self, program: str, platform: str) -> Sequence[str]:
         """`.bin/opencode` is a stub, which an install script would have replaced."""

@@ -31,9 +31,11 @@ def token_counts(usage: object) -> dict[str, int] | None:
     ]
     total = count_at(usage, "totalTokens")
     full_input, full_output = next((each for each in layouts if sum(each) == total), layouts[0])
-    return {
+    counts = {
         "total_tokens": max(total or 0, full_input + full_output),
         "input_tokens": full_input,
         "output_tokens": full_output,
         **subsets,
     }
+    # Counts that are each in range may add up to one that is not.
+    return None if count_at(counts, "total_tokens") is None else counts

@@ -5,13 +5,13 @@ Request: a launch without session_id, epoch, seed and commands, and with
     staging      a directory inside the worker's, which is this job's to fill
 Result: {native: {root, files: [glob patterns]}, or null if there is nothing to carry}
 
-The agent may be idle or stopped. A repeat starts afresh.
+The agent may be idle or stopped.
 """
 
-from mjolnir.worker.conversations import gather
+from mjolnir.worker.conversations.carrier import Carrier
 from mjolnir.worker.job import Job
 from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    return {"native": gather(job.request, job.progress)}
+    return {"native": Carrier(job.request, job.progress).gather()}
