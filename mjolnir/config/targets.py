@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from mjolnir.config.environment import Environment
+from mjolnir.config.kubernetes import KUBERNETES, PodSettings
 from mjolnir.config.problems import BadKey, suggestion
 from mjolnir.config.reader import Reader, Table, keys_of
 from mjolnir.config.values import LocalPath, Name, Word, not_empty
@@ -23,6 +24,7 @@ _CONTAINER_KEYS = (
     "memory",
     "workspace_storage",
 )
+_KUBERNETES_KEYS = ("kind", "enabled", "environment", "image", "pull_policy")
 
 
 def _below_home(path: str) -> str:
@@ -65,7 +67,7 @@ class WorkspaceStorage:
 @frozen
 class Target:
     id: str
-    kind: Literal["bare", "podman", "docker", "apple-container"]
+    kind: Literal["bare", "podman", "docker", "apple-container", "kubernetes"]
     machine: str = LOCAL
     enabled: bool = True
     permissions: Literal["guardian", "yolo"] = "guardian"
@@ -76,8 +78,12 @@ class Target:
     cpus: Word | None = None
     memory: Word | None = None
     workspace_storage: WorkspaceStorage = WorkspaceStorage()
+    # In the file, its keys stand beside the others.
+    pod: PodSettings | None = None
 
     def __attrs_post_init__(self) -> None:
+        if self.kind == KUBERNETES and self.image is None:
+            raise BadKey("image", "is required for the kind kubernetes")
         if (
             self.kind in ("docker", "apple-container")
             and self.workspace_storage != WorkspaceStorage()
@@ -115,7 +121,9 @@ def read_target(
     if table.get("kind") == "aws-ec2":
         reader.unused(key)
         return None
-    table = reader.known_keys(table, keys_of(Target), key, lenient=True)
+    if table.get("kind") == KUBERNETES:
+        return _read_kubernetes_target(reader, target_id, table)
+    table = reader.known_keys(table, keys_of(Target, without=["pod"]), key, lenient=True)
     for name in _CONTAINER_KEYS if table.get("kind") == "bare" else ():
         if name in table:
             reader.warn((*key, name), "has no effect on a bare target")
@@ -132,6 +140,16 @@ def read_target(
     if target.kind == "apple-container" and machines[target.machine].kind != LOCAL:
         reader.error((*key, "machine"), "must be local for the kind apple-container")
     return target
+
+
+def _read_kubernetes_target(reader: Reader, target_id: str, table: Table) -> Target | None:
+    """An unknown key is an error: a misspelt limit or claim would cost someone their work."""
+    key, of_pod = ("targets", target_id), keys_of(PodSettings)
+    table = reader.known_keys(table, {*_KUBERNETES_KEYS, *of_pod}, key)
+    settings = {name: table.pop(name) for name in of_pod if name in table}
+    pod = reader.read(PodSettings, settings, key)
+    target = reader.read(Target, {**table, "id": target_id}, key)
+    return evolve(target, pod=pod) if target and pod else None
 
 
 def split_fused_kinds(
