@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from mjolnir.cli.app import App
 from mjolnir.cli.outcome import explanation, measures, succeeded
-from mjolnir.cli.output import note, say
+from mjolnir.cli.output import counted, note, say
 from mjolnir.client.api import Json, route
 from mjolnir.client.errors import ClientError, Refused
 
@@ -37,6 +37,9 @@ def print_closing(app: App, session: str, result: Json) -> None:
                 commands[app.command_line("apply", session)] = "take them into your checkout"
                 suspend += " --acknowledge-unpublished-work"
         commands[f'{app.command_line("run", session)} "..."'] = "continue the conversation"
+        if tasks := found["background_tasks"]:
+            running = counted(len(tasks), "background task")
+            commands[f"{app.command_line('stop-task', session)} --all"] = f"stop {running}"
         commands[suspend] = "put it away"
     elif found["lifecycle"] == "suspended" and "checkpoint" in found:
         commands[app.command_line("resume", session)] = "bring it back"
@@ -59,13 +62,14 @@ def _print_changes(app: App, session: str) -> bool:
     """Whether there are any. The turn's outcome stands whatever goes wrong here."""
     try:
         patch = app.client.request("GET", route("sessions", session, "diff"))
-        say(_diffstat(patch) if patch else "No files changed.")
+        summary = _diffstat(patch) if patch else "No files changed."
     except Refused as refusal:
         note(f"No diff: {refusal}")
         return False
     except (ClientError, OSError, subprocess.CalledProcessError) as error:
         note(f"Could not sum up the changes: {error}")
         return True
+    say(summary)
     return bool(patch)
 
 

@@ -10,9 +10,8 @@ from mjolnir.cli.closing import print_closing, print_commands
 from mjolnir.cli.elicitation import describe
 from mjolnir.cli.outcome import succeeded
 from mjolnir.cli.output import Failure, note, say, warn
-from mjolnir.cli.parameters import given
 from mjolnir.cli.screen import Screen
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import Json, given, route
 from mjolnir.client.errors import ClientError, Disconnected, Refused
 
 
@@ -24,6 +23,7 @@ class Follower:
         self._session = session
         self._turn_id = turn_id
         self._screen = Screen()
+        self._was_continued = False
         self._answered: set[str] = set()
         self._daemon = app.reconnecting_after(self._screen.make_room)
 
@@ -58,6 +58,8 @@ class Follower:
         for event, data in self._daemon.live(self._session, after_seq):
             if event == "item":
                 self._screen.show_item(data)
+                if data["body"].get("origin") == "continuation":
+                    self._was_continued = True
                 continue
             self._screen.show_session(data)
             if _is_over(data, self._turn_id):
@@ -100,7 +102,9 @@ class Follower:
         return any(each["id"] == request["id"] for each in session.get("pending_elicitations", ()))
 
     def _outcome(self, session: Json) -> Json:
-        turn_id = self._turn_id or session.get("last_turn_outcome", {}).get("accepted_ordinal")
+        # A wait follows a turn's retries, but a continuation is a turn of its own.
+        last = session.get("last_turn_outcome", {}).get("accepted_ordinal")
+        turn_id = last if self._was_continued else self._turn_id or last
         result: Json = json.loads(self._daemon.wait(self._session, given(turn_id=turn_id)))
         return result
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.parameters import Decorator, destination_options, given, stacked
-from mjolnir.client.api import Json
+from mjolnir.cli.parameters import Decorator, destination_options, stacked
+from mjolnir.client.api import Json, given
 
 MAX_REVIEWERS = 3
 

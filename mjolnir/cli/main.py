@@ -22,10 +22,14 @@ SECTIONS = {
         "new": "sessions",
         "prompt": "turns",
         "wait": "turns",
+        "message": "messages",
+        "event": "messages",
         "interrupt-turn": "turns",
         "clear-queue": "turns",
         "elicitations": "questions",
         "respond": "questions",
+        "set-config": "settings",
+        "stop-task": "tasks",
         "put-file": "files",
     },
     "Keep, move or end a session": {
@@ -37,6 +41,7 @@ SECTIONS = {
         "move": "moves",
         "move-sources": "moves",
         "destroy": "lifecycle",
+        "recover": "recover",
     },
     "Look at the work": {
         "sessions": "sessions",
@@ -45,8 +50,10 @@ SECTIONS = {
         "export": "work",
         "fetch": "files",
         "events": "history",
+        "usage": "usage",
         "workspaces": "catalogue",
         "options": "catalogue",
+        "models": "settings",
     },
     "Set up": {
         "setup": "setup",

@@ -7,7 +7,7 @@ from mjolnir.cli.app import App
 from mjolnir.cli.output import note
 from mjolnir.cli.progress import Progress
 from mjolnir.client.api import Json, route
-from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.errors import OperationFailed, Refused
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
 
 
@@ -38,7 +38,7 @@ def await_success(app: App, session: str, operation: str, lifecycle: str) -> Jso
         note(f"\nStopped waiting. The {operation} goes on; `{look}` shows how it ends.")
         raise
     if reason := shortfall(found, operation, lifecycle):
-        raise ClientError(reason)
+        raise OperationFailed(reason)
     return found
 
 
@@ -49,7 +49,7 @@ def await_removal(app: App, session: str) -> None:
         if refusal.status == 404:
             return
         raise
-    raise ClientError(shortfall(found, "destroy", "gone"))
+    raise OperationFailed(shortfall(found, "destroy", "gone"))
 
 
 def place_of(session: Json) -> str:

@@ -10,7 +10,7 @@ import click
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import Failure, one_line
-from mjolnir.client.api import Client, Json
+from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError
 
 Function = Callable[..., Any]
@@ -127,11 +127,6 @@ def require_text(text: str | None, text_file: str | None) -> str:
 
 def new_command_id() -> str:
     return f"mj-{os.urandom(12).hex()}"
-
-
-def given(**fields: object) -> Json:
-    """A request body without the fields that the user left out."""
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _decode(source: Any, name: str) -> str:

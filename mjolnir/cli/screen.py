@@ -9,6 +9,7 @@ from mjolnir.client.api import Json
 _TOOL_MARKS = {"completed": ("✓", "green"), "failed": ("✗", "red"), "interrupted": ("✗", "yellow")}
 _FAILED_TOOL_LINES = 4
 _WIDTH = 160
+_CONTINUING = "The agent stopped midway, so it is asked to continue."
 
 
 class Screen:
@@ -29,20 +30,24 @@ class Screen:
     def show_session(self, session: Json) -> None:
         self._directory = session.get("directory")
         progress = session.get("progress")
+        if session["activity_state"]["state"] == "retry":
+            self._show_turn_failure()
+            progress = progress or "Waiting to retry"
         if progress and progress != self._progress and not self._has_status_line:
+            self.make_room()
             note(progress)
         self._progress = progress
         self._draw_status()
 
     def show_item(self, item: Json) -> None:
-        if self._turn_failure is not None:
-            self._paragraph("failure", self._turn_failure, fg="red")
-            self._turn_failure = None
+        self._show_turn_failure()
         role, text = item["role"], item["text"]
         if role in ("agent", "thought", "terminal"):
             self._append(item["stable_id"], text, dim=role == "thought")
         elif role == "tool":
             self._show_tool(item)
+        elif item["body"].get("origin") == "continuation":
+            self._paragraph(item["stable_id"], _CONTINUING, dim=True)
         elif role == "user":
             self._prompt = one_line(text, _WIDTH)
             self._paragraph(item["stable_id"], f"> {self._prompt}", bold=True)
@@ -59,6 +64,11 @@ class Screen:
         if self._mid_line:
             say()
             self._mid_line = False
+
+    def _show_turn_failure(self) -> None:
+        if self._turn_failure is not None:
+            self._paragraph("failure", self._turn_failure, fg="red")
+            self._turn_failure = None
 
     def _show_tool(self, item: Json) -> None:
         key, body = item["stable_id"], item["body"]

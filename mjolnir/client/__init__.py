@@ -1,1 +1,1 @@
-"""A small blocking client of the daemon, for programs that have to start quickly."""
+"""Clients of the daemon. This file imports none of them, since `mj` has to start quickly."""

@@ -25,12 +25,16 @@ LONG_SILENCE_SECONDS = 3600.0
 def route(*segments: str, **query: object) -> str:
     """A path below the prefix. A query value of None is left out, and a list is repeated."""
     path = "".join("/" + quote(segment, safe="", errors="replace") for segment in segments)
-    given = {
+    values = {
         name: json.dumps(value) if isinstance(value, bool) else value
-        for name, value in query.items()
-        if value is not None
+        for name, value in given(**query).items()
     }
-    return f"{path}?{urlencode(given, doseq=True, errors='replace')}" if given else path
+    return f"{path}?{urlencode(values, doseq=True, errors='replace')}" if values else path
+
+
+def given(**fields: object) -> Json:
+    """A request body without the fields that were left out."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def check_version(version: str | None) -> None:
@@ -42,8 +46,8 @@ def check_version(version: str | None) -> None:
         )
     if version.partition(".")[0] != API_VERSION:
         raise Incompatible(
-            f"the daemon speaks API version {version} and this mj speaks version {API_VERSION}; "
-            "run `mj daemon restart`"
+            f"the daemon speaks API version {version} and this client speaks version "
+            f"{API_VERSION}; run `mj daemon restart`"
         )
 
 

@@ -17,6 +17,10 @@ class Incompatible(ClientError):
     """What answered does not speak our version of the API."""
 
 
+class OperationFailed(ClientError):
+    """The daemon accepted a lifecycle operation, which then did not work."""
+
+
 class Refused(ClientError):
     """The daemon answered with an error."""
 

@@ -39,6 +39,13 @@ def daemon_environment(environ: Mapping[str, str]) -> dict[str, str]:
     } | _OWN_MARK
 
 
+def local_daemon(instance: str | None = None) -> str:
+    """The socket of the daemon that `mj` would use. This blocks while it starts one, if need be."""
+    locations = Locations.find(os.environ, instance)
+    Launcher(locations, os.environ).start()
+    return locations.socket
+
+
 class Launcher:
     def __init__(self, locations: Locations, environ: Mapping[str, str]) -> None:
         self._locations = locations

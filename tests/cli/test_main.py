@@ -54,6 +54,8 @@ def test_help_lists_every_command(run):
         (["export", "-s", SESSION, "--branch", "b"], "go together"),
         (["export", "-s", SESSION, "--kind", "branch", "--branch", "b", "--out", "x"], "pushed"),
         (["fetch", "-s", SESSION, "--path", "x", "--ls", "--stdout"], "only one"),
+        (["stop-task", "-s", SESSION], "TASK_ID or --all"),
+        (["transcript", "-s", SESSION, "--finished-only", "--role", "user"], "no other role"),
     ],
 )
 def test_a_usage_error_exits_with_2_and_sends_nothing(run, arguments, words):
@@ -199,3 +201,30 @@ def test_a_retained_source_is_listed_and_removed(run):
     line = ["move-sources", "-s", SESSION, "--cleanup", "e1", "--yes"]
     _, requests = run(*line, answers=[answer({"sources": []})])
     assert requests == [(f"DELETE /api/v1/sessions/{SESSION}/move-sources/e1", None)]
+
+
+def test_stop_task_reports_every_task_and_fails_if_any_stop_did(run):
+    tasks = [{"id": name, "can_stop": name != "fixed"} for name in ("ok", "fixed", "ended", "bad")]
+    replies = [
+        answer({"id": SESSION, "background_tasks": tasks}),
+        answer(b"", 202),
+        answer({"error": "no such task"}, 409),
+        answer({"error": "it would not stop"}, 500),
+    ]
+    result, _ = run("stop-task", "-s", SESSION, "--all", "--json", answers=replies)
+    assert result.exit_code == 1
+    assert json.loads(result.stdout) == {
+        "session_id": SESSION,
+        "accepted_task_ids": ["ok"],
+        "skipped_task_ids": ["fixed", "ended"],
+        "failures": {"bad": "it would not stop"},
+    }
+
+
+def test_no_command_loads_twisted():
+    script = (
+        "import sys; from mjolnir.cli.main import mj;"
+        "mj(['--help'], standalone_mode=False); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"twisted", "treq", "cattrs"} & set(loaded)

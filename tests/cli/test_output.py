@@ -36,7 +36,7 @@ def test_a_conversation_shows_each_tool_once_and_why_it_failed(capsys):
         return {"stable_id": key, "role": key.split(":")[0], "seq": 1, "text": text, "body": body}
 
     screen = Screen()
-    screen.show_session({"directory": "/clone"})
+    screen.show_session({"directory": "/clone", "activity_state": {"state": "turn"}})
     for each in [
         item("user:1", "fix it"),
         item("agent:2", "Look"),

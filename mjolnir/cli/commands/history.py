@@ -25,6 +25,7 @@ _CONVERSATION = tuple(role for role in ROLES if role not in ("tool", "terminal")
     multiple=True,
     help="Repeat for several. The default is all but tool and terminal.",
 )
+@click.option("--finished-only", is_flag=True, help="Only the agent's messages that are complete.")
 @json_option
 @pass_app
 def transcript(
@@ -33,17 +34,20 @@ def transcript(
     after_seq: int | None,
     limit: int | None,
     roles: tuple[str, ...],
+    finished_only: bool,
     as_json: bool,
 ) -> None:
     """Print a session's conversation.
 
     With --json or --limit this prints one page. Otherwise it prints everything.
     """
+    if finished_only and set(roles) - {"agent"}:
+        raise click.UsageError("--finished-only gives only agent messages, so takes no other role.")
     session = app.session_id(session)
-    query = {"limit": limit, "role": roles or _CONVERSATION}
+    choice = {"finished_only": True} if finished_only else {"role": roles or _CONVERSATION}
     items: dict[str, Json] = {}
     while True:
-        path = route("sessions", session, "transcript", after_seq=after_seq, **query)
+        path = route("sessions", session, "transcript", after_seq=after_seq, limit=limit, **choice)
         response = app.client.request("GET", path)
         if as_json:
             print_json(response)

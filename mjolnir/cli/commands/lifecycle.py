@@ -9,7 +9,6 @@ from mjolnir.cli.operations import await_removal, await_success, place_of
 from mjolnir.cli.output import note, print_json, say, size, warn
 from mjolnir.cli.parameters import (
     destination_options,
-    given,
     json_option,
     queue_option,
     read_text,
@@ -17,7 +16,7 @@ from mjolnir.cli.parameters import (
     text_input,
 )
 from mjolnir.cli.progress import progress_of
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
 
 workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it in this workspace.")
 

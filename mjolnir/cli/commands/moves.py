@@ -9,15 +9,9 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.form import can_ask
 from mjolnir.cli.operations import await_rest, place_of
 from mjolnir.cli.output import Failure, counted, note, print_json, print_table, say, warn
-from mjolnir.cli.parameters import (
-    destination_options,
-    given,
-    json_option,
-    queue_option,
-    session_option,
-)
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
-from mjolnir.client.errors import ClientError, Disconnected, Refused
+from mjolnir.cli.parameters import destination_options, json_option, queue_option, session_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.errors import Disconnected, OperationFailed, Refused
 from mjolnir.client.lifecycle import shortfall
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
@@ -131,7 +125,7 @@ def _carry_out(app: App, plan: Json, request: Json, as_json: bool) -> None:
         look = app.command_line("sessions", session)
         raise Failure(f"{error}\nA move that was accepted goes on; `{look}` shows it.") from None
     if problem := _problem(found, plan):
-        raise ClientError(problem)
+        raise OperationFailed(problem)
 
 
 def _cancel(app: App, session: str) -> Json:

@@ -9,7 +9,8 @@ import click
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.follow import Follower, is_busy
 from mjolnir.cli.launch import create_request, launch_options
-from mjolnir.cli.output import Failure, note, one_line, warn
+from mjolnir.cli.outcome import explanation, succeeded
+from mjolnir.cli.output import Failure, note, one_line, say, warn
 from mjolnir.cli.parameters import (
     complete_session,
     new_command_id,
@@ -17,7 +18,7 @@ from mjolnir.cli.parameters import (
     session_option,
     text_input,
 )
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
 
 
 @click.command()
@@ -44,7 +45,11 @@ def run(
     found = app.client.get(app.session_route(session))
     prompt = {"text": task, "command_id": new_command_id()}
     accepted = app.reconnecting.call("POST", route("sessions", found["id"], "prompt"), prompt)
-    Follower(app, found["id"], json.loads(accepted)["turn_id"]).follow(_end_of_last_turn(found))
+    turn_id = json.loads(accepted)["turn_id"]
+    if task.strip() == "/clear":
+        _await_clear(app, found["id"], turn_id)
+    else:
+        Follower(app, found["id"], turn_id).follow(_end_of_last_turn(found))
 
 
 @click.command()
@@ -79,13 +84,22 @@ def _create(app: App, request: Json) -> str:
         request.setdefault("project_directory", os.getcwd())
     given_id = request.get("workspace_id")
     request["workspace_id"] = app.workspace_id(given_id) if given_id else app.home_workspace_id()
-    created = app.client.post("/sessions", request)
+    # Checking a model can mean installing its agent.
+    created = json.loads(app.client.request("POST", "/sessions", request, LONG_SILENCE_SECONDS))
     session: str = created["session_id"]
     agent = request.get("profile_id") or request["model"]
     note(f"Session {session[:SHORT_ID]} with {agent} on {request['target_id']}. Ctrl-C detaches.")
     if notice := created.get("notice"):
         warn(notice)
     return session
+
+
+def _await_clear(app: App, session: str, turn_id: int) -> None:
+    """A clear is not a turn, so there is nothing to follow."""
+    result = json.loads(app.reconnecting.wait(session, {"turn_id": turn_id}))
+    if not succeeded(result):
+        raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
+    say("Context cleared.")
 
 
 def _first_agent(app: App, profiles: list[Json], default: str | None) -> str:

@@ -20,8 +20,10 @@ from mjolnir.cli.output import (
     size,
     warn,
 )
-from mjolnir.cli.parameters import given, json_option, read_text, session_option, text_input
-from mjolnir.client.api import Json, route
+from mjolnir.cli.parameters import json_option, read_text, session_option, text_input
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+
+_ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background": "background work"}
 
 
 @click.command()
@@ -36,7 +38,7 @@ def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **f
     """
     request = create_request(flags) | given(prompt=read_text(text, text_file))
     request["workspace_id"] = app.workspace_id(flags["workspace_id"]) or _only_workspace(app)
-    response = app.client.request("POST", "/sessions", request)
+    response = app.client.request("POST", "/sessions", request, LONG_SILENCE_SECONDS)
     if as_json:
         print_json(response)
         return
@@ -82,11 +84,8 @@ def _only_workspace(app: App) -> str:
 
 def _status(session: Json) -> str:
     status = session["chat_phase" if session["lifecycle"] == "live" else "lifecycle"]
-    if (
-        session.get("activity_state", {}).get("state") == "unknown"
-        and session["lifecycle"] == "live"
-    ):
-        status += ", out of reach"
+    if session["lifecycle"] == "live":
+        status = _ACTIVITIES.get(session["activity_state"]["state"], "{}").format(status)
     if queued := session.get("queued_prompts"):
         status += f", {queued} queued"
     return str(status)
@@ -102,21 +101,34 @@ def _row(session: Json) -> tuple[str, ...]:
     )
 
 
+def _activity(session: Json) -> Iterator[tuple[str, object]]:
+    activity, now_ms = session["activity_state"], time.time() * 1000
+    if heard := activity.get("last_activity_at_ms"):
+        yield "silent for", duration(now_ms - heard)
+    if activity["state"] == "retry":
+        yield "retry", "armed: the last request will be sent again, so send no prompt"
+    for task in session["background_tasks"]:
+        age = duration(now_ms - task["started_at_ms"])
+        facts = age if task["can_stop"] else f"{age}, cannot be stopped"
+        yield "task", f"{task['id']}: {one_line(task['command'])} ({facts})"
+    for request in session.get("pending_elicitations", ()):
+        yield "question", f"{request['id']}: {one_line(request['message'])}"
+
+
 def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "id", session["id"]
     yield "title", session["title"]
     yield "status", _status(session)
     yield "progress", session.get("progress")
     yield "error", session.get("error")
-    if heard := session.get("activity_state", {}).get("last_activity_at_ms"):
-        yield "silent for", duration(time.time() * 1000 - heard)
-    for request in session.get("pending_elicitations", ()):
-        yield "question", f"{request['id']}: {one_line(request['message'])}"
+    yield from _activity(session)
     if turn := session.get("last_turn_outcome"):
         evidence = turn["outcome"]
         reason = evidence.get("stop_reason") or evidence.get("message")
         yield "last turn", f"{turn.get('accepted_ordinal')}: {reason or evidence['kind']}"
     yield "profile", f"{session['profile_id']} ({session['harness_kind']})"
+    for option in session["config_options"]:
+        yield option["key"], option["current"]
     yield "target", session["target_id"]
     yield "directory", session.get("directory")
     if saved := session.get("checkpoint"):

@@ -9,13 +9,13 @@ from mjolnir.cli.outcome import explanation, measures, succeeded
 from mjolnir.cli.output import Failure, note, print_json, say
 from mjolnir.cli.parameters import (
     command_id_option,
-    given,
     json_option,
     new_command_id,
     require_text,
     session_option,
     text_input,
 )
+from mjolnir.client.api import given
 from mjolnir.client.errors import Disconnected
 
 timeout_option = click.option(

@@ -9,10 +9,10 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import counted, note, print_json, say, size, visible, warn
-from mjolnir.cli.parameters import given, json_option, session_option
+from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.cli.progress import progress_of
 from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
-from mjolnir.client.api import LONG_SILENCE_SECONDS, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
 
 
 @click.command()

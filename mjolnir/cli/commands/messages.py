@@ -1,0 +1,84 @@
+"""Telling a session something, without waiting for what it does."""
+
+import json
+import os
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import print_json, say
+from mjolnir.cli.parameters import (
+    command_id_option,
+    json_option,
+    new_command_id,
+    require_text,
+    session_option,
+    text_input,
+)
+from mjolnir.client.api import given
+
+
+@click.command()
+@session_option()
+@text_input()
+@command_id_option
+@json_option
+@pass_app
+def message(
+    app: App,
+    session: str,
+    text: str | None,
+    text_file: str | None,
+    command_id: str | None,
+    as_json: bool,
+) -> None:
+    """Send a message, and do not wait for its turn.
+
+    From your own shell it is a prompt. From inside a session, where MJ_SESSION_ID is set, it is
+    labelled as that session's. TEXT may be - for standard input.
+    """
+    request = given(
+        text=require_text(text, text_file),
+        request_id=new_command_id() if command_id is None else command_id,
+        sender_session_id=os.environ.get("MJ_SESSION_ID") or None,
+    )
+    response = app.reconnecting.call("POST", app.session_route(session, "message"), request)
+    sent = json.loads(response)
+    if as_json:
+        print_json(response)
+    elif (turn := sent.get("turn_id")) is None:
+        say("Put the message in the session's mailbox.")
+    else:
+        say(f"Sent. To wait for it: {app.command_line('wait', sent['session_id'])} --turn {turn}")
+
+
+@click.command()
+@session_option()
+@text_input()
+@click.option("--key", help="Of several events with this key, only the first is delivered.")
+@click.option("--wake", is_flag=True, help="Start a turn if the session is idle.")
+@json_option
+@pass_app
+def event(
+    app: App,
+    session: str,
+    text: str | None,
+    text_file: str | None,
+    key: str | None,
+    wake: bool,
+    as_json: bool,
+) -> None:
+    """Put news from outside in a session's mailbox.
+
+    The agent is told that it is untrusted. TEXT may be - for standard input.
+    """
+    request = given(
+        key=new_command_id() if key is None else key,
+        text=require_text(text, text_file),
+        wake=wake,
+    )
+    response = app.reconnecting.call("POST", app.session_route(session, "events"), request)
+    if as_json:
+        print_json(response)
+    else:
+        say(f"The session has the event {request['key']}.")

@@ -1,0 +1,63 @@
+"""The models that a profile offers, and the settings that a session uses."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import note, one_line, print_json, print_table, say
+from mjolnir.cli.parameters import complete_profile, json_option, session_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+
+
+@click.command()
+@click.option(
+    "--profile", required=True, metavar="ID", shell_complete=complete_profile, help="Whose models."
+)
+@click.option("--model", help="List this model's efforts, not the current one's.")
+@click.option("--unrestricted", is_flag=True, help="Ignore the profile's `models` list.")
+@json_option
+@pass_app
+def models(app: App, profile: str, model: str | None, unrestricted: bool, as_json: bool) -> None:
+    """List a profile's models and efforts.
+
+    The first time, this starts the agent, and may install it.
+    """
+    path = route("profiles", profile, "config", model=model, unrestricted=unrestricted or None)
+    response = app.client.request("GET", path, timeout=LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+        return
+    offer = json.loads(response)
+    if offer["models"]:
+        rows = [_row(each, each["value"] == offer["model"]) for each in offer["models"]]
+        print_table(rows, ("", "MODEL", "ABOUT"))
+    else:
+        note("This agent offers no choice of model.")
+    if offer["efforts"]:
+        say()
+        print_table([_row(each, False) for each in offer["efforts"]], ("", "EFFORT", "ABOUT"))
+
+
+@click.command()
+@session_option()
+@click.option("--key", required=True, help="Such as model or effort; see `mj sessions --session`.")
+@click.option("--value", required=True, help="One of the values that the agent offers.")
+@json_option
+@pass_app
+def set_config(app: App, session: str, key: str, value: str, as_json: bool) -> None:
+    """Change a session's model, effort or other setting."""
+    path, request = app.session_route(session, "config"), {"key": key, "value": value}
+    response = app.client.request("PATCH", path, request, LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+    else:
+        # All of them, since another model can bring another effort.
+        options = json.loads(response)["config_options"]
+        print_table((each["key"], each["current"]) for each in options)
+
+
+def _row(choice: Json, is_current: bool) -> tuple[str, ...]:
+    name = choice["name"] if choice["name"] != choice["value"] else None
+    about = ": ".join(filter(None, (name, choice.get("description"))))
+    return "*" if is_current else "", choice["value"], one_line(about)
