@@ -18,6 +18,7 @@ from mjolnir.api.control.files import FilesResource
 from mjolnir.api.control.lifecycle import LifecycleResource
 from mjolnir.api.control.messages import MessagesResource
 from mjolnir.api.control.moves import MovesResource
+from mjolnir.api.control.openapi import OpenApiResource
 from mjolnir.api.control.options import OptionsResource
 from mjolnir.api.control.prompts import PromptsResource
 from mjolnir.api.control.sessions import SessionsResource
@@ -31,7 +32,7 @@ from mjolnir.api.control.work import WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
-from mjolnir.daemon.listeners import ControlListeners
+from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.locations import Locations
 from mjolnir.sessions.agents import Agents
@@ -65,7 +66,6 @@ from mjolnir.sessions.workers import Workers
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.targets.catalog import Targets
 from mjolnir.targets.local import LocalTarget
-from mjolnir.web.routes import RouteTable
 
 
 def build(
@@ -132,7 +132,7 @@ def build(
         EventsResource(reactor, registry, workspaces, subscriptions),
         WorkResource(registry, work, in_thread),
     ]
-    listeners.serve(RouteTable("/api/v1", resources))
+    listeners.serve(OpenApiResource("/api/v1", resources, HEADERS).table)
 
     sessions = _Sessions(reactor, supervisor)
     tree = _InOrder()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from attrs import frozen
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
@@ -11,6 +12,26 @@ from mjolnir.web.rendering import render
 _log = Logger()
 
 _STATUSES = ((Invalid, 400), (NotFound, 404), (Conflict, 409), (Unavailable, 503))
+
+MEANINGS = {
+    400: "The request is malformed, or a value in it cannot be used.",
+    401: "The token is missing or wrong.",
+    404: "The route, or something that the request names, does not exist.",
+    405: "The route does not take this method. `Allow` lists those that it does.",
+    409: "It cannot be done in the present state.",
+    413: "The body is over the route's limit.",
+    431: "The URL and headers are over their limit.",
+    500: "It was attempted, and failed.",
+    503: "The daemon is shutting down, or cannot reach a worker or an agent.",
+}
+
+
+@frozen
+class Error:
+    """`error` is a sentence for a person. Match on the status, and on `code` if there is one."""
+
+    error: str
+    code: str | None = None
 
 
 class Rejection(Refusal):
@@ -33,8 +54,7 @@ def headers_of(refusal: Refusal) -> Mapping[str, str]:
 
 
 def body_of(refusal: Refusal) -> bytes:
-    code = {} if refusal.code is None else {"code": refusal.code}
-    return render({"error": str(refusal), **code})
+    return render(Error(str(refusal), refusal.code))
 
 
 def as_refusal(failure: Failure) -> Refusal:

@@ -12,6 +12,8 @@ from twisted.web.server import Request
 
 from mjolnir.web.outflow import Outflow
 
+BYTES = "application/octet-stream"
+
 _PIECE_BYTES = 2**17
 
 

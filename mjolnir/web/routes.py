@@ -15,6 +15,7 @@ from twisted.web.server import Request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from mjolnir.model.errors import NotFound, Refusal
+from mjolnir.web.contract import Status, members, unwrapped
 from mjolnir.web.errors import Rejection, as_refusal, body_of, headers_of, status_of
 from mjolnir.web.events import EventStream
 from mjolnir.web.parsing import body_parser, query_parser, text_parser
@@ -35,6 +36,7 @@ def route(
     The handler's typed parameters say what it is given: `body` (an attrs class, or `bytes`),
     `query` (an attrs class), `request`, and the path's parameters by name. It returns a value to
     send as JSON, None, `Content`, `Download` or `EventStream`. `limit` is the largest body.
+    The annotations of `mjolnir.web.contract` complete the route's description.
     """
 
     def mark(handler: _Handler) -> _Handler:
@@ -60,6 +62,17 @@ class Route:
     def types(self) -> dict[str, Any]:
         """The type of each of the handler's parameters, and of its reply under "return"."""
         return get_type_hints(self.handler)
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return get_type_hints(self.handler, include_extras=True)
+
+    @property
+    def replies(self) -> Iterator[tuple[int, Any, tuple[Any, ...]]]:
+        """Each kind of reply: its status, its type, and what that is annotated with."""
+        for kind, notes in map(unwrapped, members(self.annotations.get("return", Any))):
+            statuses = (note.code for note in notes if isinstance(note, Status))
+            yield next(statuses, self.status), kind, notes
 
 
 class RouteTable:
@@ -105,15 +118,16 @@ def _endpoint(route: Route) -> Callable[..., Any]:
         name: _argument(route, name, types[name])
         for name in inspect.signature(route.handler).parameters
     }
+    statuses = {kind: status for status, kind, _ in route.replies}
 
     async def answer(request: Request, /, **path: Any) -> None:
-        # First, so that a handler with two kinds of answer can set the other's status.
-        request.setResponseCode(route.status)
         reply = route.handler(**{name: get(request, path) for name, get in arguments.items()})
         if inspect.iscoroutine(reply) or isinstance(reply, Deferred):
             reply = await reply
+        status = statuses.get(type(reply), route.status)
+        request.setResponseCode(status)
         if reply is None:
-            if route.status != 204:
+            if status != 204:
                 request.setHeader(b"Content-Length", b"0")
         elif isinstance(reply, Content | Download | EventStream):
             await reply.deliver(request)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from mjolnir.api.control.shapes import ElicitationJson
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.routes import route
@@ -12,6 +13,8 @@ from mjolnir.worker.wire import Json
 
 @frozen
 class Answer:
+    """`content` goes with `accept`, and maps each field's `id` to its value."""
+
     action: Literal["accept", "decline", "cancel"]
     content: Json | None = None
 
@@ -22,7 +25,7 @@ class ElicitationsResource:
     _prompts: Prompts
 
     @route("GET", "/sessions/<session_id>/elicitations")
-    async def pending(self, session_id: str) -> tuple[Json, ...]:
+    async def pending(self, session_id: str) -> tuple[ElicitationJson, ...]:
         """List the requests that the agent is waiting to have answered."""
         return (await self._registry.find(session_id)).snapshot.pending_elicitations
 

@@ -2,12 +2,19 @@
 
 import re
 from contextlib import aclosing
-from typing import Literal
+from typing import Annotated, get_args
 
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 from twisted.web.server import Request
 
+from mjolnir.api.control.event_shapes import (
+    ActivityChanged,
+    ActivityDetails,
+    ActivityView,
+    Event,
+    FrameType,
+)
 from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Activity, Snapshot
@@ -15,8 +22,14 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.web.contract import Header, Sends
 from mjolnir.web.events import EventSink, EventStream, Frame
 from mjolnir.web.routes import route
+
+_LAST_EVENT_ID = Header("Last-Event-ID", "The cursor, as in `after_seq`.")
+_FRAMES = Sends(get_args(FrameType), Event)
+
+ResumingRequest = Annotated[Request, _LAST_EVENT_ID]
 
 
 @frozen
@@ -26,35 +39,15 @@ class EventsQuery:
     after_seq: int | None = None
 
 
-@frozen
-class ActivityDetails:
-    kind: Literal["turn", "step", "background", "idle", "lifecycle"]
-    turn_started_at_ms: int | None = None
-    step_started_at_ms: int | None = None
-    background_started_at_ms: int | None = None
-    idle_since_ms: int | None = None
-    last_activity_at_ms: int | None = None
-    label: str | None = None
-
-
-@frozen
-class ActivityView:
-    state: Activity
-    details: ActivityDetails | None
-    is_idle: bool
-    waiting_for_input: bool
-    capacity_retry: bool
-
-    @classmethod
-    def of(cls, session: Snapshot) -> "ActivityView":
-        activity = session.activity
-        return cls(
-            state=activity,
-            details=_details(session, activity),
-            is_idle=session.is_idle,
-            waiting_for_input=bool(session.pending_elicitations),
-            capacity_retry=session.retry is not None,
-        )
+def _activity_of(session: Snapshot) -> ActivityView:
+    activity = session.activity
+    return ActivityView(
+        state=activity,
+        details=_details(session, activity),
+        is_idle=session.is_idle,
+        waiting_for_input=bool(session.pending_elicitations),
+        capacity_retry=session.retry is not None,
+    )
 
 
 def _details(session: Snapshot, activity: Activity) -> ActivityDetails | None:
@@ -78,7 +71,7 @@ def _details(session: Snapshot, activity: Activity) -> ActivityDetails | None:
 def resume_cursor(after_seq: int | None, request: Request) -> int | None:
     """The cursor in the query or in `Last-Event-ID`, which must agree."""
     cursors = set() if after_seq is None else {after_seq}
-    for header in request.requestHeaders.getRawHeaders(b"Last-Event-ID") or ():
+    for header in request.requestHeaders.getRawHeaders(_LAST_EVENT_ID.name.encode()) or ():
         if not re.fullmatch(rb"-?[0-9]{1,19}", header):
             raise Invalid("Last-Event-ID must be an event's sequence number")
         cursors.add(int(header))
@@ -95,7 +88,9 @@ class EventsResource:
     _subscriptions: Subscriptions
 
     @route("GET", "/events")
-    async def events(self, query: EventsQuery, request: Request) -> EventStream:
+    async def events(
+        self, query: EventsQuery, request: ResumingRequest
+    ) -> Annotated[EventStream, _FRAMES]:
         """Follow durable events from a cursor, and each session's current activity."""
         cursor = self._subscriptions.cursor(resume_cursor(query.after_seq, request))
         session = None if query.session_id is None else await self._registry.find(query.session_id)
@@ -111,18 +106,13 @@ class EventsResource:
             async for news in following:
                 frames = [Frame(event.type, event.json, event.seq) for event in news.events]
                 for each in news.sessions:
-                    if (activity := ActivityView.of(each)) != shown.get(each.record.id):
+                    if (activity := _activity_of(each)) != shown.get(each.record.id):
                         shown[each.record.id] = activity
                         frames.append(self._activity_frame(each.record.id, activity, news.position))
                 if frames:
                     await sink.send(frames)
 
     def _activity_frame(self, session_id: str, activity: ActivityView, position: int) -> Frame:
-        event = {
-            "seq": position,
-            "session_id": session_id,
-            "recorded_at_ms": now_ms(self._clock),
-            "type": "activity_changed",
-            "data": {"activity": activity},
-        }
-        return Frame("activity_changed", event)
+        data = ActivityChanged(activity)
+        event = Event(position, session_id, now_ms(self._clock), "activity_changed", data)
+        return Frame(event.type, event)

@@ -1,5 +1,6 @@
 """Reading and writing files where a session works."""
 
+from typing import Annotated, Literal
 from urllib.parse import quote_plus
 
 from attrs import field, frozen
@@ -7,15 +8,35 @@ from attrs import field, frozen
 from mjolnir.api.control import limits
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work import Work
-from mjolnir.web.replies import Download
+from mjolnir.web.contract import Header, Media
+from mjolnir.web.rendering import JSON
+from mjolnir.web.replies import BYTES, Download
 from mjolnir.web.routes import route
 
 _UPLOAD_BYTES = 16 * 2**20
-_CONTENT_TYPES = {
-    "file": "application/octet-stream",
-    "zip": "application/zip",
-    "listing": "application/json",
-}
+_FETCHED_PATH = Header("x-mj-fetched-path", "Where the path resolved on the target, form-encoded.")
+_ZIP = "application/zip"
+_CONTENT_TYPES = {"file": BYTES, "zip": _ZIP, "listing": JSON}
+
+
+@frozen
+class FileEntry:
+    name: str
+    kind: Literal["file", "directory", "symlink", "other"]
+    size: int
+    modified: str | None
+    target: str | None = None
+
+
+@frozen
+class Listing:
+    """A directory's entries in name order, or a file by itself."""
+
+    path: str
+    entries: tuple[FileEntry, ...]
+
+
+Fetched = Annotated[Download, Media(BYTES), Media(_ZIP), Media(JSON, Listing), _FETCHED_PATH]
 
 
 @frozen
@@ -42,16 +63,19 @@ class FilesResource:
     _work: Work
 
     @route("GET", "/sessions/<session_id>/files")
-    async def fetch(self, session_id: str, query: FetchQuery) -> Download:
-        """Get a file's bytes, a directory as a ZIP archive, or with `list` a listing."""
+    async def fetch(self, session_id: str, query: FetchQuery) -> Fetched:
+        """Get a file's bytes, a directory as a ZIP archive, or with `list` a listing.
+
+        `path` starts at the agent's directory, and must end in the checkout or the temporary one.
+        """
         session = await self._registry.find(session_id)
         content, found = await self._work.fetch(session, query.path, query.list)
-        headers = {"x-mj-fetched-path": quote_plus(found["path"])}
+        headers = {_FETCHED_PATH.name: quote_plus(found["path"])}
         return Download(content, _CONTENT_TYPES[found["kind"]], headers)
 
     @route("PUT", "/sessions/<session_id>/files", limit=_UPLOAD_BYTES)
     async def upload(self, session_id: str, query: UploadQuery, body: bytes) -> Uploaded:
-        """Write a file, atomically, while the session is idle."""
+        """Write a file, atomically, while the session is idle. `path` is relative."""
         session = await self._registry.find(session_id)
         written = await self._work.put(session, query.path, body, query.overwrite)
         return Uploaded(written["path"], written["bytes"])

@@ -15,6 +15,8 @@ from mjolnir.web.routes import route
 
 @frozen
 class MessageRequest:
+    """Repeating a `request_id` sends nothing new."""
+
     text: str = field(validator=limits.prompt_text)
     request_id: str | None = field(default=None, validator=limits.command_id)
     sender_session_id: str | None = None
@@ -29,6 +31,8 @@ class MessageReply:
 
 @frozen
 class EventRequest:
+    """With `wake`, an idle agent is given a turn for it."""
+
     text: str = field(validator=limits.prompt_text)
     key: str | None = field(default=None, validator=limits.command_id)
     wake: bool = False
@@ -62,7 +66,7 @@ class MessagesResource:
         await self._prompts.mail(session, identity, from_peer(sender.record, body.text), wake=True)
         return MessageReply(session.id, "mailbox")
 
-    @route("POST", "/sessions/<session_id>/events", status=202)
+    @route("POST", "/sessions/<session_id>/events", status=202, limit=limits.PROMPT_BODY_BYTES)
     async def event(self, session_id: str, body: EventRequest) -> EventReply:
         """Put an untrusted event in the mailbox. One whose key has been seen before is dropped."""
         session, key = await self._registry.find(session_id), body.key or uuid4().hex

@@ -1,18 +1,22 @@
 """Prompting, interrupting and clearing the queue."""
 
+from typing import Annotated
+
 from attrs import field, frozen
-from twisted.web.server import Request
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.waits import WaitOptions, WaitReply, wait_for
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.waits import Waits
+from mjolnir.web.contract import Status
 from mjolnir.web.routes import route
 
 
 @frozen
 class PromptRequest:
+    """Repeating a `command_id` gives the first turn again. `queue` never joins a running turn."""
+
     text: str = field(validator=limits.prompt_text)
     command_id: str | None = field(default=None, validator=limits.command_id)
     queue: bool = False
@@ -42,14 +46,13 @@ class PromptsResource:
 
     @route("POST", "/sessions/<session_id>/prompt", status=202, limit=limits.PROMPT_BODY_BYTES)
     async def prompt(
-        self, session_id: str, body: PromptRequest, request: Request
-    ) -> Accepted | WaitReply:
+        self, session_id: str, body: PromptRequest
+    ) -> Accepted | Annotated[WaitReply, Status(200)]:
         """Send a prompt. With `wait`, go on to wait for its turn, and answer 200 as that does."""
         session = await self._registry.find(session_id)
         turn_id = await self._prompts.send(session, body.text, body.command_id, queue=body.queue)
         if body.wait is None:
             return Accepted(turn_id)
-        request.setResponseCode(200)
         return await wait_for(self._waits, session, turn_id, body.wait)
 
     @route("POST", "/sessions/<session_id>/interrupt-turn", status=202)

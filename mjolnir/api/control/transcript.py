@@ -1,14 +1,13 @@
 """Reading a conversation in pages, and following it live."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from attrs import field, frozen
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
-from twisted.web.server import Request
 
 from mjolnir.api.control import limits
-from mjolnir.api.control.events import resume_cursor
+from mjolnir.api.control.events import ResumingRequest, resume_cursor
 from mjolnir.api.control.views import SessionView
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Snapshot
@@ -16,11 +15,14 @@ from mjolnir.model.transcript import Item, Role
 from mjolnir.sessions.reading import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
+from mjolnir.web.contract import Sends
 from mjolnir.web.events import EventSink, EventStream, Frame
 from mjolnir.web.routes import route
 
 _LARGEST_PAGE = 1000
 _LIVE_REST_SECONDS = 0.02
+
+LiveStream = Annotated[EventStream, Sends(("item",), Item), Sends(("session",), SessionView)]
 
 
 @frozen
@@ -65,6 +67,8 @@ class HistoryCursor:
 
 @frozen
 class History:
+    """For the page before, pass `before` as `before_position` and `before_id`."""
+
     items: tuple[Item, ...]
     before: HistoryCursor | None
     frontier: int
@@ -103,7 +107,10 @@ class TranscriptResource:
 
     @route("GET", "/sessions/<session_id>/transcript")
     async def page(self, session_id: str, query: TranscriptQuery) -> Transcript:
-        """Read the items that changed after a sequence number."""
+        """Read the items that changed after a sequence number. Go on from `next_after_seq`.
+
+        `limit` is at most 1000. `finished_only` gives only agent messages that have closed.
+        """
         session = await self._registry.find(session_id)
         # Taken first, so that `idle` never comes with a page from before the turn ended.
         execution = Execution.of(session.snapshot)
@@ -124,7 +131,7 @@ class TranscriptResource:
         return History(page.items, cursor, frontier)
 
     @route("GET", "/sessions/<session_id>/live")
-    async def live(self, session_id: str, query: LiveQuery, request: Request) -> EventStream:
+    async def live(self, session_id: str, query: LiveQuery, request: ResumingRequest) -> LiveStream:
         """Follow a session: `item` frames carry new text, and `session` frames its state."""
         session = await self._registry.find(session_id)
         cursor = resume_cursor(query.after_seq, request) or 0

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from attrs import frozen
 
+from mjolnir.api.control.shapes import ElicitationJson, SettingJson, TaskJson, UsageJson
 from mjolnir.model.session import Checkpoint, Phase
 from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle, Snapshot
 from mjolnir.model.turns import Diagnostic, Evidence, Turn
-from mjolnir.worker.wire import Json
 
 _STATES = {
     Phase.CREATING: "Provisioning",
@@ -36,7 +36,7 @@ class TurnView:
     completed_ordinal: int
     completed_at_ms: int
     outcome: Evidence
-    usage: Json | None = None
+    usage: UsageJson | None = None
     diagnostic: Diagnostic | None = None
 
     @classmethod
@@ -66,13 +66,16 @@ class CheckpointView:
 
 @frozen
 class BackgroundWork:
-    # None if the agent does not report its tasks, so that an empty list proves nothing.
+    """`known` is null if the agent does not report its tasks, so an empty list proves nothing."""
+
     known: bool | None
-    tasks: tuple[Json, ...]
+    tasks: tuple[TaskJson, ...]
 
 
 @frozen(kw_only=True)
 class SessionView:
+    """The list of sessions leaves out the fields from `background_work` on."""
+
     id: str
     workspace_id: str
     title: str
@@ -96,15 +99,14 @@ class SessionView:
     no_later_history: bool | None = None
     checkpoint: CheckpointView | None = None
     checkpoint_error: str | None = None
-    config_options: tuple[Json, ...]
-    background_tasks: tuple[Json, ...]
+    config_options: tuple[SettingJson, ...]
+    background_tasks: tuple[TaskJson, ...]
     created_at: str
     updated_at: str
-    # The list of sessions leaves out the rest.
     background_work: BackgroundWork | None = None
     last_turn_outcome: TurnView | None = None
     last_turn_diagnostic: Diagnostic | None = None
-    pending_elicitations: tuple[Json, ...] | None = None
+    pending_elicitations: tuple[ElicitationJson, ...] | None = None
 
     @classmethod
     def of(cls, session: Snapshot, *, detail: bool = True) -> "SessionView":

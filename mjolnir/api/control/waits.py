@@ -3,8 +3,8 @@
 from attrs import evolve, field, frozen
 
 from mjolnir.api.control import limits
+from mjolnir.api.control.shapes import ElicitationJson, UsageJson
 from mjolnir.api.control.views import SessionView
-from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, WaitOutcome
 from mjolnir.model.waiting import Verdict
@@ -12,19 +12,14 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.waits import TurnReport, Waits
 from mjolnir.web.routes import route
-from mjolnir.worker.wire import Json
-
-_LONGEST_WAIT_SECONDS = 3600
 
 
 @frozen
 class WaitOptions:
-    timeout_secs: int = 600
-    return_on_input: bool = False
+    """With `return_on_input`, a pending question ends the wait as `input_required`."""
 
-    def __attrs_post_init__(self) -> None:
-        if not 1 <= self.timeout_secs <= _LONGEST_WAIT_SECONDS:
-            raise Invalid(f"`timeout_secs` must be from 1 to {_LONGEST_WAIT_SECONDS}")
+    timeout_secs: int = field(default=600, validator=limits.wait_seconds)
+    return_on_input: bool = False
 
 
 @frozen
@@ -34,6 +29,8 @@ class WaitRequest(WaitOptions):
 
 @frozen(kw_only=True)
 class WaitReply:
+    """`turn_id` is the turn that is reported. After `timeout` it goes on, so wait again."""
+
     outcome: WaitOutcome
     stop_reason: str | None = None
     message: str | None = None
@@ -43,9 +40,9 @@ class WaitReply:
     turn_number: int | None = None
     elapsed_ms: int | None = None
     tool_calls: int | None = None
-    usage: Json | None = None
+    usage: UsageJson | None = None
     diagnostic: Diagnostic | None = None
-    pending_elicitations: tuple[Json, ...] | None = None
+    pending_elicitations: tuple[ElicitationJson, ...] | None = None
     capacity_retry: Retry | None = None
     # The reply is read before its turn is reported, so a wait never ends in the middle of that.
     retry_assessment_pending: bool = False

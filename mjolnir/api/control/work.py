@@ -1,6 +1,6 @@
 """Getting a session's work out."""
 
-from typing import IO, Literal
+from typing import IO, Annotated, Literal
 
 from attrs import asdict, field, frozen
 
@@ -10,12 +10,17 @@ from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.sessions.projects import identifier_for
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work import Work
-from mjolnir.web.replies import Download
+from mjolnir.web.contract import Header, Media
+from mjolnir.web.replies import BYTES, Download
 from mjolnir.web.routes import route
 
 DIFF = "text/x-diff"
 
 _JSON_DIFF_BYTES = 32 * 2**20
+_DISPOSITION = Header("Content-Disposition", "A bundle's file name.")
+
+Patch = Annotated[Download, Media(DIFF)]
+Bundle = Annotated[Download, Media(BYTES), _DISPOSITION]
 
 
 @frozen
@@ -34,6 +39,8 @@ class Diff:
 
 @frozen
 class ExportRequest:
+    """`branch` is the name to push to, and goes with the kind `branch` only."""
+
     kind: Literal["patch", "branch", "bundle"]
     branch: str | None = None
 
@@ -50,6 +57,8 @@ class Pushed:
 
 @frozen
 class ApplyRequest:
+    """`repository` is one of the bundle's, by default its primary one."""
+
     directory: str = field(validator=limits.absolute_path)
     mode: Literal["changes", "commits"] = "changes"
     repository: str | None = None
@@ -70,8 +79,11 @@ class WorkResource:
     _in_thread: InThread
 
     @route("GET", "/sessions/<session_id>/diff")
-    async def diff(self, session_id: str, query: DiffQuery) -> Download | Diff:
-        """Get all that the session has changed, committed or not, as a patch."""
+    async def diff(self, session_id: str, query: DiffQuery) -> Patch | Diff:
+        """Get all that the session has changed, committed or not, as a patch.
+
+        `base` is any Git revision to compare against. With `json` the reply names the commits too.
+        """
         patch, commits = await self._work.diff(await self._registry.find(session_id), query.base)
         if not query.json:
             return Download(patch, DIFF)
@@ -79,7 +91,7 @@ class WorkResource:
         return Diff(text, commits["base"], commits["head"], commits["head_descends_from_base"])
 
     @route("POST", "/sessions/<session_id>/export")
-    async def export(self, session_id: str, body: ExportRequest) -> Download | Pushed:
+    async def export(self, session_id: str, body: ExportRequest) -> Patch | Pushed | Bundle:
         """Take the work out as a patch, a pushed branch or a Git bundle."""
         session = await self._registry.find(session_id)
         if body.branch is not None:
@@ -89,8 +101,8 @@ class WorkResource:
             return Download((await self._work.diff(session, None))[0], DIFF)
         bundle, made = await self._work.bundle(session)
         name = f"{session.id}-{identifier_for(made['repository'])}.bundle"
-        disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Download(bundle, "application/octet-stream", disposition)
+        disposition = {_DISPOSITION.name: f'attachment; filename="{name}"'}
+        return Download(bundle, BYTES, disposition)
 
     @route("POST", "/sessions/<session_id>/apply")
     async def apply(self, session_id: str, body: ApplyRequest) -> Applied:

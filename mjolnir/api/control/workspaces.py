@@ -34,6 +34,8 @@ class WorkspaceList:
 
 @frozen
 class WorkspaceRequest:
+    """Once trimmed, a name has 1 to 64 characters, and no control characters."""
+
     name: str
 
 

@@ -1,0 +1,33 @@
+"""GET /openapi.json"""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Annotated
+
+import mjolnir
+from mjolnir.web.contract import Media
+from mjolnir.web.openapi import document
+from mjolnir.web.rendering import JSON, render
+from mjolnir.web.replies import Content
+from mjolnir.web.routes import RouteTable, route
+from mjolnir.worker.wire import Json
+
+
+class OpenApiResource:
+    """`table` serves the resources, and this one, which describes them all."""
+
+    def __init__(
+        self, prefix: str, resources: Iterable[object], headers: Mapping[str, str]
+    ) -> None:
+        self._headers = headers
+        self.table = RouteTable(prefix, [*resources, self])
+
+    @route("GET", "/openapi.json")
+    def get(self) -> Annotated[Content, Media(JSON, Json)]:
+        """Describe every route as an OpenAPI 3.1 document."""
+        return self._document
+
+    @cached_property
+    def _document(self) -> Content:
+        info = {"title": "Mjolnir", "version": mjolnir.__version__}
+        return Content(render(document(self.table, info, self._headers)), JSON)
