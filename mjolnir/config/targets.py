@@ -48,6 +48,7 @@ class Machine:
     identity_file: LocalPath | None = None
     extra_args: tuple[str, ...] = ()
     workspace_prefix: Annotated[str, _below_home] = ".local/share/hel/workspaces"
+    client: Literal["openssh", "conch"] = "openssh"
     build_cache: BuildCache | None = None
 
     def __attrs_post_init__(self) -> None:

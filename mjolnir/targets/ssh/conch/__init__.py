@@ -1,0 +1,1 @@
+"""The SSH client that needs no `ssh`."""
