@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
 from mjolnir.harnesses.loose_json import count_at, object_at, text_at
@@ -42,6 +43,10 @@ class _Chats(Transcripts):
 
     def header(self, first_line: object) -> Header:
         return Header(text_at(first_line, "sessionId"))
+
+    def renewal(self, now: datetime) -> object:
+        """As it starts, Gemini deletes the chats that say they are 30 days old."""
+        return {"$set": {"lastUpdated": now.strftime("%Y-%m-%dT%H:%M:%S.000Z")}}
 
 
 class Gemini(Harness):

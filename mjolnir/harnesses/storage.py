@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
@@ -51,6 +52,10 @@ class Transcripts:
 
     def header(self, first_line: object) -> Header | None:
         """Read a transcript's first line, where its name does not tell everything."""
+        return None
+
+    def renewal(self, now: datetime) -> object:
+        """A record to end a transcript with, if the agent would else delete it for its age."""
         return None
 
     def possible_sub_agents(self, native_id: str, paths: Sequence[str]) -> Sequence[str]:

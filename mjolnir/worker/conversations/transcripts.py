@@ -7,14 +7,16 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
+from datetime import datetime, timezone
 from functools import reduce
 from typing import NamedTuple
 
 from mjolnir.harnesses.storage import Folder, Header, Transcripts, is_plain_name
 from mjolnir.worker.checkout.native import Native
-from mjolnir.worker.checkout.paths import Tree, find, matches, read_bytes
+from mjolnir.worker.checkout.paths import Tree, append, find, matches, read_bytes
 from mjolnir.worker.checkout.scratch import remove_tree
 from mjolnir.worker.conversations.copies import agree, extends, install, is_file, later
+from mjolnir.worker.wire import encode
 
 # In an archive, paths below this start from the agent's folder. The number is the format's.
 CARRIED = "transcripts-1"
@@ -66,8 +68,13 @@ def place(
         if not tree.status(f"{folder.path}/{name}"):
             Tree(staging).write(marker := os.urandom(8).hex(), [os.fsencode(text)])
             install(os.path.join(staging, marker), tree, f"{folder.path}/{name}")
+    renewal = None if borrowed else storage.renewal(datetime.now(timezone.utc))
     for path, members in copies.items():
-        _settle(members, tree, f"{folder.path}/{path}", carried, borrowed)
+        placed = f"{folder.path}/{path}"
+        _settle(members, tree, placed, carried, borrowed)
+        if renewal and members[0].is_transcript and is_file(tree, placed):
+            # The last line may have been cut short, and an empty one does no harm.
+            append(os.path.join(home, placed), b"\n" + encode(renewal))
 
 
 def _settle(members: list[_Member], home: Tree, path: str, carried: str, borrowed: bool) -> None:
