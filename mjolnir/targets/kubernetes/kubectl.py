@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import orjson
 from attrs import evolve, frozen
 from twisted.internet.error import ProcessTerminated
-from twisted.internet.interfaces import IProcessProtocol, IProcessTransport, IReactorTime
+from twisted.internet.interfaces import IProcessProtocol, IReactorTime
+from twisted.python.components import proxyForInterface
 from twisted.python.failure import Failure
-from zope.interface import implementer
 
 from mjolnir.concurrency import within
 from mjolnir.config.kubernetes import PodSettings
@@ -106,31 +106,21 @@ class _Inside:
         return self._local.terminal([*self._exec, "--stdin", "--tty", "--", *argv])
 
 
-@implementer(IProcessProtocol)
-class _Exec:
+class _Exec(proxyForInterface(IProcessProtocol)):  # type: ignore[misc]
     """kubectl exits with 1 for failures of its own too. Its last words tell them apart."""
 
     def __init__(self, protocol: IProcessProtocol) -> None:
-        self._protocol = protocol
+        self.original = protocol
         self._stderr = b""
-
-    def makeConnection(self, process: IProcessTransport) -> None:
-        self._protocol.makeConnection(process)
 
     def childDataReceived(self, childFD: int, data: bytes) -> None:
         if childFD == 2:
             self._stderr = (self._stderr + data)[-_STDERR_TAIL_BYTES:]
-        self._protocol.childDataReceived(childFD, data)
-
-    def childConnectionLost(self, childFD: int) -> None:
-        self._protocol.childConnectionLost(childFD)
-
-    def processExited(self, reason: Failure) -> None:
-        self._protocol.processExited(reason)
+        self.original.childDataReceived(childFD, data)
 
     def processEnded(self, reason: Failure) -> None:
         said = _LOG_LINE.sub("", self._stderr.decode(errors="replace"))
         if reason.check(ProcessTerminated) and not _EXITED.search(said):
             why = said.strip() or reason.getErrorMessage()
             reason = Failure(Unavailable(f"kubectl could not reach the pod: {why}"))
-        self._protocol.processEnded(reason)
+        self.original.processEnded(reason)
