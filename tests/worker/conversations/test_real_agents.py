@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 
-from mjolnir.harnesses import HARNESSES
 from mjolnir.worker.wire import WireError
 from tests.support import real_agents
 from tests.support.repositories import contents
@@ -161,8 +160,7 @@ def test_a_fork_leaves_its_parent_undisturbed_and_outlives_it(site, kind):
     link, native_id = begin(parent, "say: one")
     parent.save(native_id)
     fork.receive(native_id, borrowed=True)
-    copy = HARNESSES[kind].forked_id(native_id, fork.launch["directory"])
-    forked = resume(fork, copy) if copy else start(fork, native_id, borrowed=True)
+    forked = start(fork, native_id, borrowed=True)
     forked.turn("say: forked")
     assert_works_in_its_own_checkout(fork, forked)
     link.turn("say: two")
