@@ -23,7 +23,7 @@ from mjolnir.worker.wire import Json
 _log = Logger()
 
 _HELLO_SECONDS = 30
-# A link that held this long was not part of a crash loop.
+# A link that held this long, or that carried a command, was not part of a crash loop.
 _STEADY_SECONDS = 5
 _retry_delay = backoffPolicy(initialDelay=0.05, maxDelay=15, factor=2, jitter=lambda: 0)
 
@@ -61,7 +61,10 @@ class Link:
         self._changed = Signal()
         self._protocol: WorkerProtocol | None = None
         self._stopped = False
+        self._failures = 0
         self.greeting: Json | None = None
+        # Why it is not attached, if an attempt has failed since it last was.
+        self.trouble: Exception | None = None
 
     def start(self) -> None:
         self._projector.relay_changed(RelayView("disconnected"))
@@ -71,8 +74,22 @@ class Link:
         """Let go of the worker, which carries on."""
         self._stopped = True
         self._changed.notify()
-        await self._tasks.stop()
-        self._projector.relay_changed(None)
+        try:
+            await self._tasks.stop()
+        finally:
+            self._projector.relay_changed(None)
+
+    async def reconnect(self) -> None:
+        """Hang up, or cut short the wait to attach. Commands that are on their way are resent."""
+        if self._protocol is not None:
+            # The caller may have been woken by the link's own task, which cannot be cancelled then.
+            self._protocol.close()
+            return
+        try:
+            await self._tasks.stop()
+        finally:
+            if not self._stopped:
+                self.start()
 
     async def request(self, method: str, params: Mapping[str, Any]) -> Json:
         """Send once, as soon as the worker is attached. Raises StreamEnded if the link is lost."""
@@ -87,13 +104,13 @@ class Link:
             with suppress(StreamEnded):
                 ordinal = int((await self.request("submit", command))["ordinal"])
                 break
+        self._failures = 0
         await self._changed.until(lambda: self._projector.cursor >= ordinal or self._stopped)
         if self._projector.cursor < ordinal:
             raise NoWorker("the daemon let go of this session's worker before storing the command")
         return ordinal
 
     async def _stay_attached(self) -> None:
-        failures = 0
         while not self._stopped:
             began = self._clock.seconds()
             try:
@@ -103,9 +120,11 @@ class Link:
             except Exception as error:
                 if self._stopped:
                     return
+                self.trouble = error
                 self._projector.relay_changed(_view_after(error))
-            failures = 0 if self._clock.seconds() - began > _STEADY_SECONDS else failures + 1
-            await deferLater(self._clock, _retry_delay(failures))
+            was_steady = self._clock.seconds() - began > _STEADY_SECONDS
+            self._failures = 0 if was_steady else self._failures + 1
+            await deferLater(self._clock, _retry_delay(self._failures))
 
     async def _attach_and_follow(self) -> None:
         protocol = WorkerProtocol()
@@ -136,7 +155,7 @@ class Link:
             await self._projector.store(records)
         # Until the store has caught up, it would describe the past as the present.
         if self._protocol is None and self._projector.cursor >= greeting["ordinal"]:
-            self._protocol = protocol
+            self._protocol, self.trouble = protocol, None
             self._projector.relay_changed(RelayView("connected"))
         self._changed.notify()
 

@@ -1,11 +1,12 @@
 """Saving a session to a verified archive, and putting it back."""
 
-from attrs import evolve
+from sqlite3 import Connection
+
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms
-from mjolnir.model.errors import Conflict
-from mjolnir.model.session import Checkpoint
+from mjolnir.model.errors import Conflict, Failed
+from mjolnir.model.session import Checkpoint, Phase
 from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
@@ -13,6 +14,7 @@ from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.vault import Vault
 from mjolnir.store.conversations import open_commands
 from mjolnir.store.database import Database
+from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.transcript import write_transcript
 from mjolnir.worker.wire import Json
 
@@ -134,14 +136,22 @@ class Checkpoints:
         """A job on this machine that reads the session's latest checkpoint."""
         return await self._jobs.run(None, job, self._locate(session, latest(session)) | request)
 
-    async def lend(self, owner: Session, borrower_id: str) -> Checkpoint:
-        checkpoint = latest(owner)
-        await self._spool.run(self._vault.share, owner.id, borrower_id, checkpoint.file)
-        return evolve(checkpoint, borrowed=True)
+    def lend(self, db: Connection, owner_id: str, borrower_id: str, file: str) -> None:
+        """Last in the write that stores the borrower, so that it never exists without the file."""
+        # History is kept only for sessions that are stored, so the owner's may have gone already.
+        if not SESSIONS.select(db, "id = ? AND phase != ?", owner_id, Phase.DESTROYING):
+            raise Conflict("this session is being destroyed")
+        try:
+            self._vault.share(owner_id, borrower_id, file)
+        except OSError as error:
+            raise Failed(f"cannot use the data directory: {error}") from error
+
+    async def remove_archives(self, session_id: str) -> None:
+        await self._jobs.run(None, "remove", {"directory": self._vault.directory(session_id)})
 
     async def remove(self, session: Session, operation: object = None) -> None:
         await self._database.write(self._vault.retire_store, session.record)
-        await self._jobs.run(None, "remove", {"directory": self._vault.directory(session.id)})
+        await self.remove_archives(session.id)
 
     async def _gather_conversation(self, session: Session, native_id: str | None) -> Json | None:
         if native_id is None:

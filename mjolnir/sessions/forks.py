@@ -8,8 +8,8 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.model.conversation import Conversation
-from mjolnir.model.errors import Conflict
-from mjolnir.model.session import Operation, Phase, SessionRecord
+from mjolnir.model.errors import Conflict, Refusal
+from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.checkpoints import Checkpoints, latest
 from mjolnir.sessions.lifecycle.run import new_operation
@@ -49,7 +49,7 @@ class Forks:
         self, parent: Session, plan: Json, title: str | None, prompt: str | None
     ) -> str:
         fork_id, now, earlier = uuid4().hex, now_ms(self._clock), parent.snapshot.conversation
-        checkpoint = await self._checkpoints.lend(parent, fork_id)
+        checkpoint = evolve(latest(parent), borrowed=True)
         record = evolve(
             parent.record,
             id=fork_id,
@@ -69,19 +69,18 @@ class Forks:
             cleared_at=earlier.cleared_at,
         )
         arrival = new_operation("resume", {**plan, "from": plan["to"]})
-        await self._database.write(_store, parent.id, record, conversation, arrival)
+
+        def store(db: Connection) -> None:
+            add_session(db, record, arrival)
+            save_conversation(db, fork_id, conversation)
+            copy_transcript(db, parent.id, fork_id, conversation.cursor)
+            self._checkpoints.lend(db, parent.id, fork_id, checkpoint.file)
+
+        try:
+            await self._database.write(store)
+        except Refusal:
+            await self._checkpoints.remove_archives(fork_id)
+            raise
         session = self._registry.load(Snapshot(record, conversation, None))
         self._runner.carry_on(session, [arrival])
         return fork_id
-
-
-def _store(
-    db: Connection,
-    parent_id: str,
-    record: SessionRecord,
-    conversation: Conversation,
-    arrival: Operation,
-) -> None:
-    add_session(db, record, arrival)
-    save_conversation(db, record.id, conversation)
-    copy_transcript(db, parent_id, record.id, conversation.cursor)

@@ -75,7 +75,8 @@ class Transfers:
         if session.record.phase is not Phase.MOVING:
             raise Conflict("this session is not moving")
         run = self._runner.under_way(session)[-1]
-        if run.operation.step not in ("settle-queue", "hand-over", "open", "first-prompt"):
+        step = run.taking and run.taking.name
+        if step not in ("settle-queue", "hand-over", "open", "first-prompt"):
             run.cancel(Cancelled("the move was cancelled"))
 
     async def plan(self, session: Session, wanted: Destination) -> Json:

@@ -6,10 +6,11 @@ from uuid import uuid4
 
 from attrs import frozen
 from twisted.internet.interfaces import IProtocol, IReactorTime
+from twisted.internet.task import deferLater
 
 from mjolnir.concurrency import within
 from mjolnir.config import Profile
-from mjolnir.model.errors import Conflict, Unavailable
+from mjolnir.model.errors import Conflict, Failed, Unavailable
 from mjolnir.model.label import Label
 from mjolnir.relay.inbox import StreamEnded
 from mjolnir.relay.link import Link
@@ -22,6 +23,7 @@ from mjolnir.targets.catalog import Targets
 from mjolnir.worker.wire import SOCKET_NAME, Json
 
 _ACKNOWLEDGE_SECONDS = 30
+_RETRY_SECONDS = 1
 
 
 def command(kind: str, command_id: str | None = None, **fields: Any) -> Json:
@@ -97,19 +99,38 @@ class Workers:
         """Attach now, or say at once why the worker cannot be started."""
         if not session.snapshot.is_attached:
             await self.start(session)
-            await self.detach(session)
+            await self.reconnect(session)
         self.attach(session)
+
+    async def reconnect(self, session: Session) -> None:
+        if link := self._links.get(session.id):
+            await link.reconnect()
 
     async def submit(self, session: Session, submitted: Json) -> int:
         """The command's ordinal. For a client, who cannot be kept waiting for ever."""
+        link = self._link(session)
         try:
-            link = self._link(session)
             return await within(_ACKNOWLEDGE_SECONDS, self._clock, link.submit(submitted))
         except TimeoutError:
+            why = f" ({link.trouble})" if link.trouble else ""
             raise Unavailable(
-                f"the session's worker did not acknowledge command {submitted['command_id']}. It "
-                "may have been accepted; sending it again with that id is harmless"
-            ) from None
+                f"the session's worker did not acknowledge command {submitted['command_id']}{why}. "
+                "It may have been accepted; sending it again with that id is harmless"
+            ) from link.trouble
+
+    async def insist(self, session: Session, submitted: Json, *, for_ever: bool = True) -> None:
+        """For a command that cannot be left out: wait until the worker's journal has room.
+
+        Unless it is `for_ever`, it gives up on a worker that does not answer.
+        """
+        link = self.attach(session)
+        while True:
+            try:
+                await (link.submit(submitted) if for_ever else self.submit(session, submitted))
+                return
+            except Failed as error:
+                session.report(f"Waiting for the worker: {error}")
+            await deferLater(self._clock, _RETRY_SECONDS)
 
     async def carry_out(self, session: Session, submitted: Json) -> Json:
         """The record that ends the command, however long that takes."""

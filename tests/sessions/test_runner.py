@@ -1,6 +1,9 @@
 """The runner and the machine, with chains whose steps the test decides."""
 
+from sqlite3 import OperationalError
+
 import pytest
+from attrs import evolve
 from twisted.internet.defer import Deferred
 
 from mjolnir.model.errors import Conflict, Failed
@@ -30,6 +33,7 @@ class Bench:
             "suspend": Chain(stages, Lifecycle.put_away),
             "destroy": Chain([Stage([d], Lifecycle.broke)], Lifecycle.vanished),
             "checkpoint": Chain.errand([e]),
+            "apply": Chain.errand([evolve(e, cancellable=False)]),
         }
         self.runner = Runner(memory.clock, memory.database, self.chains, memory.registry.forget)
 
@@ -54,6 +58,10 @@ class Bench:
         self.session = registry.load(stored)
         self.runner = Runner(memory.clock, memory.database, self.chains, registry.forget)
         self.runner.carry_on(self.session, operations)
+
+    def fill_the_store(self, is_full=True):
+        self.memory.database._connection().execute(f"PRAGMA query_only = {is_full}")
+        self.memory.clock.advance(60)
 
     def hang(self, name):
         self.outcomes[name] = waiting = Deferred()
@@ -144,3 +152,51 @@ def test_a_daemon_that_stops_undoes_nothing(bench):
     assert bench.log == ["a", "b"]
     bench.crash()
     assert bench.session.record.phase is Phase.SUSPENDED
+
+
+@pytest.mark.parametrize(
+    ("waiting", "log", "phase"),
+    [
+        ("a", ["a", "b", "c"], Phase.SUSPENDED),
+        ("c", ["a", "b", "c"], Phase.SUSPENDED),
+        ("undo b", ["a", "b", "undo b", "undo a"], Phase.RUNNING),
+    ],
+)
+def test_a_full_store_delays_an_operation_and_changes_nothing_else(bench, waiting, log, phase):
+    if phase is Phase.RUNNING:
+        bench.outcomes["b"] = Failed("no")
+    step = bench.hang(waiting)
+    bench.ask(Lifecycle.suspend)
+    bench.fill_the_store()
+    step.callback(None)
+    assert "the store could not be used" in bench.session.snapshot.progress
+    bench.fill_the_store(False)
+    assert (bench.log, bench.session.record.phase) == (log, phase)
+
+
+def test_an_undo_that_the_store_fails_is_tried_again(bench):
+    bench.outcomes = {"b": Failed("no"), "undo b": Failed("the store could not be used")}
+    bench.outcomes["undo b"].__cause__ = OperationalError()
+    bench.ask(Lifecycle.suspend)
+    bench.memory.clock.advance(60)
+    assert (bench.session.record.phase, bench.session.record.error) == (Phase.RUNNING, "no")
+
+
+def test_a_full_store_keeps_no_errand_from_cleaning_up_or_answering(bench):
+    step = bench.hang("e")
+    run = result_of(bench.runner.errand(bench.session, "checkpoint"))
+    bench.fill_the_store()
+    step.errback(Failed("no room"))
+    with pytest.raises(Failed, match="no room"):
+        result_of(run.outcome())
+    bench.fill_the_store(False)
+    assert (bench.log, bench.runner.under_way(bench.session)) == (["e", "undo e"], [])
+
+
+def test_a_step_that_cannot_be_cancelled_ends_and_is_reported_as_it_ended(bench):
+    step = bench.hang("e")
+    run = result_of(bench.runner.errand(bench.session, "apply"))
+    bench.ask(Lifecycle.destroy)
+    assert bench.log == ["e"]
+    step.callback({"applied": True})
+    assert (result_of(run.outcome()), bench.log) == ({"applied": True}, ["e", "d"])

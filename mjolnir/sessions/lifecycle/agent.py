@@ -78,11 +78,12 @@ class Starting:
 
     async def _withdraw(self, session: Session, operation: Operation) -> None:
         """A first prompt is never sent with settings other than those that it came with."""
+        self._workers.attach(session)
         await session.commit(first_prompt=None)
 
     async def _hand_over(self, session: Session, operation: Operation) -> None:
         """An agent that could not load the conversation gets an account of it instead."""
-        link = self._workers.attach(session)
+        self._workers.attach(session)
         await session.until(lambda now: now.is_attached)
         conversation = session.snapshot.conversation
         is_briefed = any(each.kind == "brief" for each in conversation.state.commands.values())
@@ -90,21 +91,21 @@ class Starting:
             return
         limit = operation.parameters.get("context_window_bytes", _SMALLEST_CONTEXT_BYTES)
         if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
-            await link.submit(command("brief", text=text))
+            await self._workers.insist(session, command("brief", text=text))
 
     async def _settle(self, session: Session, operation: Operation) -> None:
         if operation.parameters.get("queue") == "discard":
             discard = command("clear_queue", f"{operation.id}-discard")
-            await self._workers.attach(session).submit(discard)
+            await self._workers.insist(session, discard)
 
     async def _first_prompt(self, session: Session, operation: Operation) -> None:
-        link = self._workers.attach(session)
+        self._workers.attach(session)
         if (text := session.record.first_prompt) is None:
             return
-        await link.submit(command("prompt", f"first-{session.id}", text=text))
+        await self._workers.insist(session, command("prompt", f"first-{session.id}", text=text))
         if session.record.first_prompt is None:
             # It was withdrawn while it was on its way.
-            await link.submit(command("interrupt"))
+            await self._workers.insist(session, command("interrupt"))
         await session.commit(first_prompt=None)
 
 

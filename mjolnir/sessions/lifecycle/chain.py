@@ -26,6 +26,8 @@ class Step:
     undo: Action | None = None
     # Waking an agent is not worth doing for a session that is being put away or destroyed.
     undo_if_overtaken: bool = True
+    # For a last step that must not be left half done. Once it has begun, it decides the outcome.
+    cancellable: bool = True
 
 
 @frozen

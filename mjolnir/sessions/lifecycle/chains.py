@@ -41,7 +41,7 @@ def all_chains(
         "create": Create(environments, starting).chain,
         "suspend": suspend(saving, environments),
         "resume": resume.chain,
-        "move": Move(environments, agents, saving, resume).chain,
+        "move": Move(environments, agents, gate, saving, resume).chain,
         "restart": Restart(agents, workers, gate, starting).chain,
         "destroy": destroy(environments, checkpoints),
         "checkpoint": saving.chain,

@@ -37,7 +37,7 @@ class Exports:
         push = Step("push", "Pushing the branch", self._push)
         put = Step("put", "Uploading the file", self._put)
         bundle = Step("bundle", "Writing the bundle", self._bundle)
-        apply = Step("apply", "Applying the work", self._apply)
+        apply = Step("apply", "Applying the work", self._apply, cancellable=False)
         return {
             "export_branch": Chain.errand([gate.barrier("export", is_busy), push, gate.lower]),
             "upload": Chain.errand([gate.barrier("upload", is_busy), put, gate.lower]),

@@ -1,7 +1,6 @@
 """Steps that close a worker's gate, so that its checkout keeps still, and open it again."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from twisted.internet.interfaces import IReactorTime
 
@@ -42,10 +41,13 @@ class Gate:
             _require_no(obstacle(session.snapshot))
             return {"gate": barrier["command_id"]}
 
-        return Step("raise-barrier", "Pausing the queue", raise_barrier, self._lower_if_reachable)
+        return Step("raise-barrier", "Pausing the queue", raise_barrier, self._lower)
 
     def require_unbroken(self, session: Session, operation: Operation) -> None:
-        if _gate_id(operation) not in session.snapshot.conversation.state.gates:
+        now = session.snapshot
+        gate = now.conversation.state.commands.get(_gate_id(operation))
+        # The store hears that a barrier has lapsed only when the link is back.
+        if gate is None or (gate.kind == "barrier" and not now.is_attached):
             raise Failed("the link to the worker was lost, so the checkout may have changed")
 
     def hand_over(self, session: Session, operation: Operation) -> list[Json]:
@@ -55,10 +57,14 @@ class Gate:
         return [hold, *releases]
 
     async def open(self, session: Session, operation: Operation) -> None:
-        link = self._workers.attach(session)
+        self._workers.attach(session)
         await session.until(lambda now: now.is_attached)
         for release in _releases(session, operation, "open"):
-            await link.submit(release)
+            await self._workers.insist(session, release)
+
+    async def stay_open(self, session: Session, operation: Operation) -> None:
+        """For undoing a step that comes before `park`. A new daemon has not attached by then."""
+        self._workers.attach(session)
 
     async def _park(self, session: Session, operation: Operation) -> None:
         """A hold, unlike a barrier, outlasts the daemon: no turn can follow the last checkpoint."""
@@ -79,19 +85,18 @@ class Gate:
         await self._workers.reach(session)
         # The hold may be in the worker's hands, and not yet in the store.
         own = command("release", f"{operation.id}-unpark", target=_gate_id(operation))
-        await self._workers.submit(session, own)
+        await self._workers.insist(session, own, for_ever=False)
         for release in _releases(session, operation, "unpark"):
-            await self._workers.submit(session, release)
+            await self._workers.insist(session, release, for_ever=False)
 
     async def _lower(self, session: Session, operation: Operation) -> None:
+        """A barrier lapses with its link, so hanging up lowers one that cannot be released."""
         if session.snapshot.is_attached:
             release = command("release", f"{operation.id}-lower", target=_gate_id(operation))
-            await self._workers.submit(session, release)
-
-    async def _lower_if_reachable(self, session: Session, operation: Operation) -> None:
-        # A barrier lapses with its link.
-        with suppress(Refusal):
-            await self._lower(session, operation)
+            try:
+                await self._workers.submit(session, release)
+            except Refusal:
+                await self._workers.reconnect(session)
 
 
 def _gate_id(operation: Operation) -> str:

@@ -9,6 +9,7 @@ from mjolnir.sessions.checkpoints import latest
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.resume import Resume
 from mjolnir.sessions.session import Session
@@ -22,13 +23,15 @@ class Move:
 
     _environments: Environments
     _agents: Agents
+    _gate: Gate
     _saving: Saving
     _resume: Resume
 
     @property
     def chain(self) -> Chain:
+        check = self._check_destination
         depart = [
-            Step("check-destination", "Checking the destination", self._check_destination),
+            Step("check-destination", "Checking the destination", check, self._gate.stay_open),
             *self._saving.stopped,
             Step("check-size", "Checking the size of the transfer", self._check_size),
         ]

@@ -24,7 +24,7 @@ class Restart:
     @property
     def chain(self) -> Chain:
         steps = [
-            Step("check-agent", "Checking the agent", self._check_agent),
+            Step("check-agent", "Checking the agent", self._check_agent, self._gate.stay_open),
             self._gate.park,
             Step("stop-worker", "Stopping the worker", self._stop_worker),
             self._starting.held_worker,

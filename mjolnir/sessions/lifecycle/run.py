@@ -10,7 +10,7 @@ from mjolnir.concurrency import Signal
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.model.events import Event, command_ended, session_fault
 from mjolnir.model.session import Operation
-from mjolnir.sessions.lifecycle.chain import Chain
+from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.worker.wire import Json
 
 
@@ -37,6 +37,10 @@ class Run:
     operation: Operation
     # The Deferred chain of its steps, while it is going forwards.
     forwards: Deferred[None] | None = None
+    # The step that it last set out on, which may not be in the store yet.
+    taking: Step | None = None
+    # An undoing that would be of no use to an operation that overtakes this one.
+    waking: Deferred[None] | None = None
     cancelled: Cancelled | None = None
     # A later operation now decides where the session ends up.
     overtaken: bool = False
@@ -54,12 +58,17 @@ class Run:
     def cancel(self, why: Cancelled) -> None:
         """Cancel the step that is under way, and undo its stage."""
         self.cancelled = self.cancelled or why
-        if self.forwards is not None:
+        if self.forwards is not None and (self.taking is None or self.taking.cancellable):
             self.forwards.cancel()
 
     def overtake(self, kind: str) -> None:
         self.overtaken = True
         self.cancel(Cancelled(f"the {self.operation.kind} gave way to a {kind}"))
+        if self.waking is not None:
+            self.waking.cancel()
+
+    def needs_undoing(self, step: Step) -> bool:
+        return step.undo_if_overtaken or not self.overtaken
 
     def end(self) -> None:
         self.is_over = True

@@ -1,20 +1,20 @@
 """The one runner of lifecycle operations. It records its place before every step."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from attrs import Factory, define, evolve
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, succeed
 from twisted.internet.interfaces import IReactorTime
-from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from mjolnir.concurrency import Tasks, now_ms, uninterrupted
 from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
 from mjolnir.model.session import Operation
-from mjolnir.sessions.lifecycle.chain import Action, Chain
+from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
+from mjolnir.sessions.lifecycle.patience import despite_the_store
 from mjolnir.sessions.lifecycle.run import Cancelled, Run, new_operation
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
@@ -22,8 +22,6 @@ from mjolnir.store.sessions import OPERATIONS
 from mjolnir.worker.wire import Json
 
 _log = Logger()
-
-_STORE_RETRY_SECONDS = 5
 
 
 @define
@@ -123,21 +121,15 @@ class Runner:
         return run
 
     async def _work_through(self, lane: _Lane) -> None:
-        more = True
-        while more:
-            try:
-                more = await self._run(lane, lane.runs[0])
-            except Failed as error:
-                # Steps' own failures do not come this far. The store's do: a full disk, say.
-                lane.session.report(f"Waiting to record progress: {error}")
-                await deferLater(self._clock, _STORE_RETRY_SECONDS)
+        while await self._run(lane, lane.runs[0]):
+            pass
 
     async def _run(self, lane: _Lane, run: Run) -> bool:
         """Whether another operation follows."""
         session, chain = lane.session, self._chains[run.operation.kind]
         if run.operation.failure is not None:
-            run.error = run.error or run.cancelled or Failed(run.operation.failure)
-        elif run.error is None:
+            run.error = run.cancelled or Failed(run.operation.failure)
+        else:
             try:
                 await self._forwards(session, run, chain)
             except Exception as error:
@@ -145,49 +137,68 @@ class Runner:
             finally:
                 run.forwards = None
         rest = chain.done if run.error is None else await self._backwards(session, run, chain)
-        return await uninterrupted(lane.deciding.run(self._finish, lane, run, rest))
+
+        def finish() -> Deferred[bool]:
+            return uninterrupted(lane.deciding.run(self._finish, lane, run, rest))
+
+        def report(delay: str) -> None:
+            session.report(delay)
+            if chain.is_errand:
+                # Its caller need not wait to hear what has happened already.
+                run.end()
+
+        return await despite_the_store(self._clock, finish, report)
 
     def _forwards(self, session: Session, run: Run, chain: Chain) -> Deferred[None]:
-        if run.cancelled is not None:
-            raise run.cancelled
+        async def take(step: Step) -> None:
+            if run.cancelled is not None:
+                raise run.cancelled
+            run.taking = step
+            attempt = partial(self._take, session, run, step.name, step.progress, step.do)
+            await (attempt() if chain.is_errand else self._patiently(session, attempt))
+
         run.forwards = forwards = succeed(None)
         for step in chain.steps_from(run.operation.step):
-            forwards.addCallback(
-                partial(self._take, session, run, step.name, step.progress, step.do)
-            )
+            forwards.addCallback(lambda _, step: Deferred.fromCoroutine(take(step)), step)
         return forwards
 
     async def _backwards(self, session: Session, run: Run, chain: Chain) -> Input:
-        # First, or a crash would send the next daemon forwards over steps that were undone.
-        await self._record(run, failure=str(run.error))
+        if not chain.is_errand:
+            # First, or a crash would send the next daemon forwards over steps that were undone.
+            await self._patiently(session, partial(self._record, run, failure=str(run.error)))
         stage = chain.stage_of(run.operation.step)
         for step in chain.steps_back_from(run.operation.step):
-            if step.undo is None or (run.overtaken and not step.undo_if_overtaken):
-                continue
             try:
-                await self._take(session, run, step.name, "Cleaning up", step.undo)
+                await self._undo(session, run, chain, step)
             except Exception as error:
                 also = self._explained(error, run)
-                run.error = Failed(f"{run.error}; cleaning up failed too: {also}")
-                return Lifecycle.broke
+                if run.needs_undoing(step):
+                    run.error = Failed(f"{run.error}; cleaning up failed too: {also}")
+                    return Lifecycle.broke
         return stage.undone
 
-    def _take(
-        self,
-        session: Session,
-        run: Run,
-        step: str,
-        progress: str,
-        action: Action,
-        previous: None = None,
-    ) -> Deferred[None]:
-        async def take() -> None:
-            await self._record(run, step=step, parameters=run.operation.parameters)
-            session.report(progress)
-            if learned := await action(session, run.operation):
-                run.operation = evolve(run.operation, parameters=run.operation.parameters | learned)
+    async def _undo(self, session: Session, run: Run, chain: Chain, step: Step) -> None:
+        if step.undo is None or not run.needs_undoing(step):
+            return
+        if chain.is_errand:
+            # A crash undoes it anyway, so it can clean up on a full disk without a record.
+            await step.undo(session, run.operation)
+            return
+        attempt = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
+        undoing = Deferred.fromCoroutine(self._patiently(session, attempt))
+        run.waking = None if step.undo_if_overtaken else undoing
+        await undoing
 
-        return Deferred.fromCoroutine(take())
+    async def _patiently(self, session: Session, attempt: Callable[[], Awaitable[None]]) -> None:
+        await despite_the_store(self._clock, attempt, session.report)
+
+    async def _take(
+        self, session: Session, run: Run, step: str, progress: str, action: Action
+    ) -> None:
+        await self._record(run, step=step, parameters=run.operation.parameters)
+        session.report(progress)
+        if learned := await action(session, run.operation):
+            run.operation = evolve(run.operation, parameters=run.operation.parameters | learned)
 
     def _record(self, run: Run, **changes: Any) -> Deferred[None]:
         def remember(_: None) -> None:
