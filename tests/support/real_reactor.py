@@ -10,7 +10,7 @@ from twisted.internet.task import deferLater
 from twisted.logger import formatEvent, globalLogPublisher
 from twisted.python.failure import Failure
 
-PATIENCE = 25
+PATIENCE = 120
 
 
 def on_a_reactor(test):

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 
 import pytest
@@ -274,7 +275,7 @@ from mjolnir.targets.ssh import connect_to
 
 async def main(reactor):
     machine = config.Machine("remote", **json.loads(sys.argv[1]))
-    remote = connect_to(reactor, machine, LocalMachine(reactor, os.environ), os.environ, "state")
+    remote = connect_to(reactor, machine, LocalMachine(reactor, os.environ), os.environ, sys.argv[2])
     await remote.spawn(["cat"], protocol.ProcessProtocol())
     print("twisted.conch" in sys.modules, flush=True)
     await defer.Deferred()
@@ -283,9 +284,15 @@ task.react(main)
 """
 
 
-def test_shared_connections_end_when_the_daemon_is_killed(sshd):
+@pytest.fixture
+def short_directory():
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+        yield directory
+
+
+def test_shared_connections_end_when_the_daemon_is_killed(sshd, short_directory):
     keys = tomllib.loads(sshd.toml())["machines"]["remote"]
-    argv = [sys.executable, "-c", DAEMON, json.dumps(keys)]
+    argv = [sys.executable, "-c", DAEMON, json.dumps(keys), short_directory]
     environ = {"PATH": os.defpath, "HOME": str(sshd.root)}
     with subprocess.Popen(argv, stdout=subprocess.PIPE, env=environ, cwd=sshd.root) as daemon:
         try:

@@ -36,8 +36,9 @@ class OpenSsh:
         self._state_directory = state_directory
 
     async def connect(self, lost: Callable[[], None]) -> "_Master":
-        """The master runs `cat` on a pipe from the daemon, so it ends even if that is killed."""
-        lifeline = RemoteCommand(self._host, ["cat"], ProcessProtocol(), lambda *_: None)
+        """The master's command waits on a pipe from the daemon, so it ends if that is killed."""
+        wait = ["sh", "-c", "read -r line"]
+        lifeline = RemoteCommand(self._host, wait, ProcessProtocol(), lambda *_: None)
         master = _Master(self, lifeline, self._private_directory())
         try:
             await self.run(lifeline, master.socket, "ControlMaster=yes")
@@ -85,7 +86,12 @@ class _Master:
 
     async def start(self, command: RemoteCommand) -> None:
         # Otherwise each ssh that found the master gone or full would log in by itself.
-        await self._ssh.run(command, self.socket, "ProxyCommand=false")
+        try:
+            await self._ssh.run(command, self.socket, "ProxyCommand=false")
+        except Unavailable as error:
+            if "exchange_identification" in str(error):
+                raise Unavailable("the connection was lost") from None
+            raise
 
     async def close(self) -> None:
         if self._lifeline.transport is not None:

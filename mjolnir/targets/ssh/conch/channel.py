@@ -1,5 +1,8 @@
 """A session channel that behaves as a process's transport does."""
 
+# Most of Conch has no annotations.
+# mypy: allow-untyped-calls
+
 from typing import Any
 
 from twisted.conch.error import ConchError

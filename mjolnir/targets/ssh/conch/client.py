@@ -1,5 +1,8 @@
 """Connecting to a host with Conch."""
 
+# Most of Conch has no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path

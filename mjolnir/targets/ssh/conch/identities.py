@@ -1,5 +1,8 @@
 """The keys with which a user can log in: those in files, and those that an agent holds."""
 
+# Most of Conch has no annotations.
+# mypy: allow-untyped-calls
+
 import struct
 from base64 import b64decode
 from collections.abc import Iterable

@@ -1,5 +1,8 @@
 """One Conch connection: it verifies the host, notices silence, and carries commands."""
 
+# Most of Conch has no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable
 from typing import Any
 
