@@ -275,7 +275,8 @@ from mjolnir.targets.ssh import connect_to
 
 async def main(reactor):
     machine = config.Machine("remote", **json.loads(sys.argv[1]))
-    remote = connect_to(reactor, machine, LocalMachine(reactor, os.environ), os.environ, sys.argv[2])
+    local = LocalMachine(reactor, os.environ)
+    remote = connect_to(reactor, machine, local, os.environ, sys.argv[2])
     await remote.spawn(["cat"], protocol.ProcessProtocol())
     print("twisted.conch" in sys.modules, flush=True)
     await defer.Deferred()
