@@ -75,7 +75,8 @@ def _wake(journal: Journal) -> Json | None:
     mail = riders.pending(journal, "mail")
     if not any(each.get("wake") for each in mail):
         return None
-    prompt = accept_own(journal, "mailbox", text="\n\n".join(each["text"] for each in mail))
+    text = "\n\n".join(each["text"] for each in mail)
+    prompt = accept_own(journal, "prompt", origin="mailbox", text=text)
     for each in mail:
         journal.end_command(each["command_id"])
     return prompt

@@ -18,7 +18,7 @@ _CAPABILITIES: Json = {
     "terminal": False,
     "elicitation": {"form": {}},
 }
-_ASYNC_TASKS = {"_meta": {"jetbrains": {"air": {"version": 1, "capabilities": ["asyncTasks"]}}}}
+_ASYNC_TASKS: Json = {"jetbrains": {"air": {"version": 1, "capabilities": ["asyncTasks"]}}}
 
 
 class Conversation(NamedTuple):
@@ -69,11 +69,10 @@ class Handshake:
 
     async def _initialize(self) -> list[str]:
         """Learn what the agent can do, and return notices of what it cannot."""
-        extensions = _ASYNC_TASKS if self._harness.reports_tasks else {}
         params = {
             "protocolVersion": _PROTOCOL_VERSION,
             "clientInfo": {"name": "mjolnir", "version": "1"},
-            "clientCapabilities": {**_CAPABILITIES, **extensions},
+            "clientCapabilities": _client_capabilities(self._harness),
         }
         result = await self._calls.call("initialize", params)
         if (version := result.get("protocolVersion")) != _PROTOCOL_VERSION:
@@ -93,6 +92,8 @@ class Handshake:
 
     async def _copy(self, borrowed_id: str) -> str:
         """The id of a conversation like the borrowed one, which this session may continue."""
+        if placed := self._harness.forked_id(borrowed_id, self._launch["directory"]):
+            return placed
         if "session/fork" in self._methods:
             params = {"sessionId": borrowed_id, **self._place}
             with suppress(Refused):
@@ -120,3 +121,11 @@ class Handshake:
         modes = self._harness.modes(self._launch["unconstrained"])
         notices = await settings.restore(state.settings, modes)
         return Conversation(native_id, resumed, settings, notices)
+
+
+def _client_capabilities(harness: Harness) -> Json:
+    if not harness.reports_tasks:
+        return _CAPABILITIES
+    # Once the extension is declared, Codex sends a command's output only if asked for it.
+    output = {"terminal_output_delta": True} if harness.kind == "codex" else {}
+    return {**_CAPABILITIES, "_meta": {**_ASYNC_TASKS, **output}}

@@ -11,13 +11,13 @@ from mjolnir.worker.digest import digest
 from mjolnir.worker.endings import end_queued
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.state import GATE_KINDS
-from mjolnir.worker.wire import MAX_PENDING_MAIL, MAX_QUEUED_PROMPTS, Json, Origin, WireError
+from mjolnir.worker.wire import MAX_PENDING_MAIL, MAX_QUEUED_PROMPTS, CommandKind, Json, WireError
 
 
-def accept_own(journal: Journal, origin: Origin, **fields: Any) -> Json:
-    """Accept a prompt that the worker has written."""
-    command_id = f"{origin}-{os.urandom(8).hex()}"
-    command = {"command_id": command_id, "kind": "prompt", "origin": origin, **fields}
+def accept_own(journal: Journal, kind: CommandKind, **fields: Any) -> Json:
+    """Accept a command that the worker has written."""
+    command_id = f"{fields.get('origin', kind)}-{os.urandom(8).hex()}"
+    command = {"command_id": command_id, "kind": kind, **fields}
     journal.append("accepted", command=command, digest=digest(command))
     return command
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from mjolnir.worker.wire import Json
+from mjolnir.worker.wire import Json, Origin
 
 GATE_KINDS = ("barrier", "hold")
 QUEUED_KINDS = ("prompt", "clear")
@@ -22,7 +22,7 @@ class OpenCommand(NamedTuple):
     ordinal: int
     kind: str
     purpose: str | None = None
-    origin: str | None = None
+    origin: Origin | None = None
     attempt: int | None = None
     not_before_ms: int | None = None
 

@@ -26,11 +26,12 @@ class TurnEnd(NamedTuple):
 
 class Turn:
     def __init__(
-        self, command: Json, setup: AgentSetup, steering: Steering, task_id: str | None
+        self, command: Json, riders: list[str], setup: AgentSetup, steering: Steering, own: bool
     ) -> None:
         self.command = command
         self.steering = steering
-        self.task_id = task_id  # Set if the agent began the turn by itself.
+        self.riders = riders  # The briefs and mail that went with it.
+        self.own = own  # Whether the agent began it by itself.
         self._setup = setup
         self._timer: asyncio.TimerHandle | None = None
         # Why we are cancelling it. Whatever the agent answers, this is then the outcome.

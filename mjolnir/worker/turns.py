@@ -17,7 +17,7 @@ from mjolnir.worker.questions import Questions
 from mjolnir.worker.riders import blocks
 from mjolnir.worker.sequels import sequel
 from mjolnir.worker.steering import Steering
-from mjolnir.worker.tasks import STOP_METHOD, Tasks
+from mjolnir.worker.tasks import Tasks
 from mjolnir.worker.turn import Turn, TurnEnd
 from mjolnir.worker.updates import Updates
 from mjolnir.worker.wire import Json, Outcome
@@ -53,7 +53,7 @@ class Turns:
 
     def prompt(self, command: Json, riders: list[str]) -> None:
         """Send a prompt whose `turn_started` is on disk."""
-        self._begin(command, task_id=None)
+        self._begin(command, riders, own=False)
         params = {"sessionId": self._host.native_id, "prompt": blocks([*riders, command["text"]])}
         self._host.peer.request("session/prompt", params, self._answered)
         if self._setup.jev and not self.prompted:
@@ -64,12 +64,12 @@ class Turns:
     def adopt_own(self) -> None:
         """Record the turn that the agent has begun by itself, unless one of ours is running."""
         if (own := self._host.tasks.own_turn) and not self.running:
-            command = accept_own(self._journal, origin="agent", text=own.description)
+            command = accept_own(self._journal, "prompt", origin="agent", text=own.description)
             self._journal.append("turn_started", command_id=command["command_id"])
-            self._begin(command, own.task_id)
+            self._begin(command, [], own=True)
 
     def own_ended(self, state: str) -> None:
-        if (turn := self.running) and turn.task_id and not turn.end:
+        if (turn := self.running) and turn.own and not turn.end:
             self._conclude(turn, turn.task_ended(state, self._host.updates.output))
 
     def cancel(self, outcome: Outcome) -> None:
@@ -81,11 +81,7 @@ class Turns:
         if turn.end:
             return
         turn.after(self._setup.timeouts.cancel, self._cancel_ignored)
-        session = {"sessionId": host.native_id}
-        if turn.task_id:
-            host.peer.call(STOP_METHOD, {**session, "asyncTaskId": turn.task_id})
-        else:
-            host.peer.notify("session/cancel", session)
+        host.peer.notify("session/cancel", {"sessionId": host.native_id})
         host.questions.cancel_all()
 
     def abandon(self, outcome: Outcome) -> None:
@@ -94,7 +90,7 @@ class Turns:
             turn.end = turn.end or turn.abandoned(outcome)
             self._record_end(turn)
 
-    def _begin(self, command: Json, task_id: str | None) -> None:
+    def _begin(self, command: Json, riders: list[str], own: bool) -> None:
         host = self._host
         host.drain_stderr()
         self._setup.diagnostics.forget_stderr()
@@ -104,7 +100,7 @@ class Turns:
         steering = Steering(
             self._journal, host.peer, command["command_id"], self._steering_answered
         )
-        self.running = Turn(command, self._setup, steering, task_id)
+        self.running = Turn(command, riders, self._setup, steering, own)
         self._watch()
 
     def _answered(self, reply: rpc.Reply) -> None:
@@ -147,10 +143,12 @@ class Turns:
         turn.steering.close()
         output, (verdict, details) = self._host.updates.take_output(), turn.end
         ending = {"command_id": turn.command["command_id"], "outcome": verdict.outcome, **details}
+        if turn.riders and self._setup.forgets_failed_prompts and "reason" in verdict.outcome:
+            accept_own(self._journal, "brief", text="\n\n".join(turn.riders))
         now_ms = time.time_ns() // 10**6
         fields = sequel(self._setup.policy, self._journal.ledger, verdict, output.had_tools, now_ms)
         if fields and not turn.cut_short:
-            prompt = accept_own(self._journal, **fields)
+            prompt = accept_own(self._journal, "prompt", **fields)
             if prompt["origin"] == "retry":
                 ending["retried_as"] = prompt["command_id"]
         end_turn(self._journal, ending)

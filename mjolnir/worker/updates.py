@@ -13,6 +13,9 @@ from mjolnir.worker.wire import Json
 
 _MESSAGE_END_CHARACTERS = 4000
 _SESSION_INFO_KEPT = 8
+_PRINTED_CHARACTERS = 2**15
+_PRINTING_TOOLS = 64
+_TOOL_ENDINGS = ("completed", "failed", "cancelled")
 _TOOL_TEXTS = ("title", "name", "kind", "status")
 _TOOL_LISTS = ("content", "locations")
 
@@ -44,6 +47,7 @@ class Updates:
         self._settings: Settings | None = None
         # The first half of a surrogate pair, with the role and id of its message.
         self._half: tuple[str, str | None, str] | None = None
+        self._printed: dict[str, str] = {}  # By tool call: the end of its command's output.
         self._handlers: dict[str | None, Callable[[Json], None]] = {
             "agent_message_chunk": self._message,
             "agent_thought_chunk": self._thought,
@@ -119,14 +123,28 @@ class Updates:
             rawOutput=update.get("rawOutput"),
             _meta=as_object(update.get("_meta")) or None,
         )
+        self._gather_printed(tool_call_id, fields)
         self._release_half()
         self._journal.append("tool", tool_call_id=tool_call_id, fields=fields)
         self.output.seen = self.output.had_tools = True
         if update["sessionUpdate"] == "tool_call":
             self.output.message_ended = True
             self.output.open_tools.add(tool_call_id)
-        if fields.get("status") in ("completed", "failed", "cancelled"):
+        if fields.get("status") in _TOOL_ENDINGS:
             self.output.open_tools.discard(tool_call_id)
+
+    def _gather_printed(self, tool_call_id: str, fields: Json) -> None:
+        """Codex sends a command's output in pieces, on the side. It becomes the call's content."""
+        piece = as_object(fields.get("_meta", {}).get("terminal_output_delta")).get("data")
+        printed = self._printed.pop(tool_call_id, "") + (as_text(piece) or "")
+        if not printed:
+            return
+        printed = printed[-_PRINTED_CHARACTERS:]
+        if fields.get("status") in _TOOL_ENDINGS:
+            block = {"type": "content", "content": {"type": "text", "text": printed}}
+            fields["content"] = [*fields.get("content", ()), block]
+        elif len(self._printed) < _PRINTING_TOOLS:
+            self._printed[tool_call_id] = printed
 
     def _plan(self, update: Json) -> None:
         entries = [

@@ -1,5 +1,6 @@
 import pytest
 
+from mjolnir.harnesses import HARNESSES
 from tests.support.workers import seed_from
 
 
@@ -33,3 +34,11 @@ def test_a_borrowed_conversation_is_never_continued_in_a_shared_home(
 
 def test_a_notice_names_the_roots_that_the_agent_cannot_take(worker):
     assert "/srv/other" in worker.run(extra_roots=["/srv/other"]).wait_for("notice")["text"]
+
+
+def test_an_agent_whose_fork_stays_in_the_old_checkout_is_not_asked_for_one(worker):
+    seed = seed_from()
+    seed["state"].update(native_id="theirs", prompted=True, borrowed=True)
+    asked = worker.run("fork", harness="opencode", seed=seed).turn("requests")["text"]
+    assert HARNESSES["opencode"].forked_id("theirs", str(worker.directory)) in asked
+    assert "theirs" not in asked

@@ -106,3 +106,11 @@ def test_a_shell_never_runs_a_brief_or_mail(worker):
     with pytest.raises(WireError, match="takes no mail"):
         link.submit("mail", text="echo mail", wake=True)
     assert link.turn("echo prompt")["text"] == "prompt\n"
+
+
+@pytest.mark.parametrize(("harness", "sent"), [("gemini", 2), ("acp", 1)])
+def test_a_brief_is_sent_again_only_to_an_agent_that_forgets_a_failed_prompt(worker, harness, sent):
+    link = worker.run(harness=harness)
+    link.submit("brief", text="story")
+    link.turn("flaky: 1 401")
+    assert link.turn("recall")["text"].count("story") == sent

@@ -89,3 +89,13 @@ def test_changed_options_are_published_under_our_keys(link):
     assert link.found("options")[-1]["options"] == [
         {"key": "effort", "label": "effort", "current": "max", "choices": group["options"]}
     ]
+
+
+def test_output_sent_on_the_side_becomes_the_tool_calls_content(link):
+    call = {"sessionUpdate": "tool_call_update", "toolCallId": "t"}
+    pieces = [
+        {**call, "_meta": {"terminal_output_delta": {"data": data}}} for data in ("a", 1, "b")
+    ]
+    send(link, *pieces, {**call, "status": "completed"})
+    (block,) = link.found("tool")[-1]["fields"]["content"]
+    assert block["content"]["text"] == "ab"
