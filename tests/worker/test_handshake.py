@@ -37,8 +37,8 @@ def test_a_notice_names_the_roots_that_the_agent_cannot_take(worker):
 
 
 def test_an_agent_whose_fork_stays_in_the_old_checkout_is_not_asked_for_one(worker):
-    seed = seed_from()
-    seed["state"].update(native_id="theirs", prompted=True, borrowed=True)
+    seed, theirs = seed_from(), "ses_0123456789abCDEFGHIJKLMNop"
+    seed["state"].update(native_id=theirs, prompted=True, borrowed=True)
     asked = worker.run("fork", harness="opencode", seed=seed).turn("requests")["text"]
-    assert HARNESSES["opencode"].forked_id("theirs", str(worker.directory)) in asked
-    assert "theirs" not in asked
+    assert HARNESSES["opencode"].forked_id(theirs, str(worker.directory)) in asked
+    assert theirs not in asked
