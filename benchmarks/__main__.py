@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.harness import scratch_bench
 
-NAMES = ("turn", "flood", "cli", "idle")
+NAMES = ("turn", "flood", "pages", "crowd", "cli", "idle", "checkout", "large_file")
 
 
 def main():
