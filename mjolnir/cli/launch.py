@@ -52,6 +52,13 @@ def launch_options() -> Decorator:
         option(
             "--memory-gib", type=click.IntRange(1), metavar="N", help="A container's memory limit."
         ),
+        option("--remember-size", is_flag=True, help="Make that size the host's default."),
+        option(
+            "--mount",
+            multiple=True,
+            metavar="SOURCE:DESTINATION",
+            help="Show a directory of a container's host inside it. The agent cannot change it.",
+        ),
         option("--no-project-memory", is_flag=True, help="Start without the project's memory."),
         option("--no-github-events", is_flag=True, help="Deliver no GitHub events."),
         option("--review", type=click.Choice(["off", "push"]), help="Review before each push."),
@@ -87,11 +94,20 @@ def create_request(flags: dict[str, Any]) -> Json:
         include_uncommitted=flags["dirty"] or None,
         create_managed_worktree=False if flags["in_place"] else None,
         memory_bytes=memory and memory * 2**30,
+        remember_container_size=flags["remember_size"] or None,
+        additional_mounts=[_mount(each) for each in flags["mount"]] or None,
         review=_review(flags["review"], flags["reviewer"]),
         subagents=_subagents(flags),
         oracle=oracle and oracle == "enabled",
         oracle_choice=_subagent_choice(flags, "oracle"),
     )
+
+
+def _mount(text: str) -> Json:
+    source, colon, destination = text.rpartition(":")
+    if not (source and colon):
+        raise click.UsageError(f"--mount takes SOURCE:DESTINATION, not {text!r}.")
+    return {"source": os.path.abspath(source), "destination": destination}
 
 
 def _review(mode: str | None, reviewers: tuple[str, ...]) -> Json | None:

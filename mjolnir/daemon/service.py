@@ -9,12 +9,15 @@ from typing import Any
 
 from twisted.application.service import IService, MultiService, Service
 from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.logger import Logger
 
+from mjolnir.api.control.containers import ContainersResource
 from mjolnir.api.control.creation import CreationResource
 from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.elicitations import ElicitationsResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
+from mjolnir.api.control.hosts import HostsResource
 from mjolnir.api.control.lifecycle import LifecycleResource
 from mjolnir.api.control.messages import MessagesResource
 from mjolnir.api.control.moves import MovesResource
@@ -40,14 +43,17 @@ from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.controls import Controls
+from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.discovery import Discovery
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.forks import Forks
+from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.launcher import Launcher
 from mjolnir.sessions.lifecycle.chains import all_chains
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.logins import Logins
 from mjolnir.sessions.models import Models, unknown_quota
 from mjolnir.sessions.placements import Placements
 from mjolnir.sessions.projects import Projects
@@ -59,13 +65,18 @@ from mjolnir.sessions.strays import Strays
 from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.supervisor import Supervisor
 from mjolnir.sessions.transfers import Transfers
+from mjolnir.sessions.upgrades import Upgrades
 from mjolnir.sessions.vault import Vault
 from mjolnir.sessions.waits import Waits
 from mjolnir.sessions.work import Work
 from mjolnir.sessions.workers import Workers
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.targets.catalog import Targets
-from mjolnir.targets.local import LocalTarget
+from mjolnir.targets.local import LocalPlace
+from mjolnir.targets.machine import LocalMachine
+from mjolnir.targets.ssh import connect_to
+
+_log = Logger()
 
 
 def build(
@@ -75,26 +86,54 @@ def build(
     storage = Storage(reactor, locations.database)
     database = storage.database
     configuration = Configuration(config, partial(load_config, locations, environ), in_thread)
-    targets = Targets(LocalTarget(reactor, reactor, in_thread, locations, environ))
+    here = LocalMachine(reactor, environ)
+    local = LocalPlace(here, reactor, in_thread, locations)
+    ssh_directory = os.path.join(locations.data_dir, "ssh")
+    targets = Targets(
+        reactor,
+        here,
+        local,
+        lambda machine: connect_to(reactor, machine, here, environ, ssh_directory),
+        lambda: configuration.last_good,
+    )
+    hosts = Hosts(reactor, targets)
 
     feed = Feed()
     registry = Registry(reactor, database, feed)
     jobs = Jobs(targets, umask)
     agents = Agents(configuration, jobs)
-    workers = Workers(reactor, database, agents, targets, jobs)
-    environments = Environments(database, targets, jobs, workers)
+    logins = Logins(reactor, jobs)
+    workers = Workers(reactor, database, agents, logins, targets, jobs)
     spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
     vault = Vault(locations.data_dir)
-    checkpoints = Checkpoints(reactor, database, jobs, agents, spool, vault)
-    chains = all_chains(reactor, database, jobs, spool, agents, workers, environments, checkpoints)
+    delivery = Delivery(jobs, spool, vault, os.path.join(locations.cache_dir, "mirrors"))
+    environments = Environments(database, targets, jobs, delivery, workers)
+    checkpoints = Checkpoints(reactor, database, jobs, agents, delivery, spool, vault)
+    upgrades = Upgrades(configuration, targets)
+    chains = all_chains(
+        reactor, database, jobs, spool, agents, workers, environments, checkpoints, upgrades
+    )
     runner = Runner(reactor, database, chains, registry.forget)
     caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)
     discovery = Discovery(reactor, in_thread, database, configuration, agents, jobs)
-    supervisor = Supervisor(database, feed, registry, spool, workers, runner, caretaker, discovery)
+    supervisor = Supervisor(
+        database,
+        feed,
+        registry,
+        spool,
+        workers,
+        runner,
+        caretaker,
+        discovery,
+        configuration,
+        hosts,
+        logins,
+        targets,
+    )
 
     workspaces = Workspaces(reactor, database)
     projects = Projects(database, jobs, in_thread)
-    placements = Placements(targets)
+    placements = Placements(database, hosts)
     models = Models(reactor, discovery, unknown_quota)
     launcher = Launcher(
         reactor, database, configuration, placements, models, workspaces, projects, registry, runner
@@ -114,7 +153,9 @@ def build(
     resources = [
         DaemonResource(locations, now_ms(reactor), listeners, configuration, registry, stop),
         WorkspacesResource(workspaces),
-        OptionsResource(configuration, targets, projects),
+        OptionsResource(configuration, hosts, projects),
+        HostsResource(configuration, hosts),
+        ContainersResource(registry, upgrades, targets),
         CreationResource(launcher),
         SessionsResource(registry),
         LifecycleResource(registry, runner, transfers, forks),
@@ -161,7 +202,9 @@ class _InOrder(MultiService):
     def stopService(self) -> Deferred[None]:
         async def stop() -> None:
             for service in reversed(list(self)):
-                await maybeDeferred(service.stopService)
+                # One that fails must not leave the store's threads keeping the process alive.
+                with _log.failuresHandled("{service} did not stop cleanly", service=service):
+                    await maybeDeferred(service.stopService)
 
         self.running = False
         return Deferred.fromCoroutine(stop())

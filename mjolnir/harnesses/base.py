@@ -90,6 +90,8 @@ class Harness:
     option_keys: Sequence[str] = ()  # The keys of a profile that only this harness reads.
     login: Login | None = None
     login_file_name: str | None = None
+    # What other machines get of its home, beside the login: settings, instructions and skills.
+    staged_files: Sequence[str] = ()
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
@@ -134,6 +136,10 @@ class Harness:
         if self.login_file_name is None:
             return None
         return os.path.join(self.files_directory(home), self.login_file_name)
+
+    def staged_environment(self, home: str) -> dict[str, str]:
+        """What an agent needs in order to keep all of its files in a staged home."""
+        return {}
 
     def executables(self, program: str, platform: str) -> Sequence[str]:
         """Where `program` may lie below the package's `node_modules`, best first.

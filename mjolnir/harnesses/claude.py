@@ -35,6 +35,14 @@ class Claude(Harness):
     package = NpmPackage("@agentclientprotocol/claude-agent-acp", "0.101.0")
     home_variable = "CLAUDE_CONFIG_DIR"
     default_home = ".claude"
+    staged_files = (
+        "settings.json",
+        "CLAUDE.md",
+        "agents/**",
+        "commands/**",
+        "rules/**",
+        "skills/**",
+    )
     login = Login(("--cli", "auth", "login"))
     setup_token = Login(("--cli", "setup-token"))
     login_file_name = ".credentials.json"

@@ -42,6 +42,14 @@ class Codex(Harness):
     package = NpmPackage("@agentclientprotocol/codex-acp", "2.13.0")
     home_variable = "CODEX_HOME"
     default_home = ".codex"
+    staged_files = (
+        "config.toml",
+        "*.config.toml",
+        "AGENTS.md",
+        "prompts/**",
+        "rules/**",
+        "skills/**",
+    )
     option_keys = ("codex_profile",)
     login = Login(("login",), program="codex")
     login_file_name = "auth.json"

@@ -14,6 +14,7 @@ class Dsh(Harness):
     native_command = "dsh"
     home_variable = "DSH_ACP_DATA_DIR"
     default_home = ".dsh"
+    staged_files = ("AGENTS.md", "skills/**")
     key_variables = ("DEEPSEEK_API_KEY",)
 
     def modes(self, unconstrained: bool) -> Sequence[str]:

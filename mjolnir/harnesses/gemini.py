@@ -57,6 +57,13 @@ class Gemini(Harness):
     arguments = ("--acp",)
     home_variable = "GEMINI_CLI_HOME"
     default_home = home_name = ".gemini"
+    staged_files = (
+        "settings.json",
+        "google_accounts.json",
+        "GEMINI.md",
+        "commands/**",
+        "skills/**",
+    )
     login = Login(())  # It asks how to log in when it first starts.
     login_file_name = "oauth_creds.json"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")

@@ -32,6 +32,7 @@ class Grok(Harness):
     program = native_command = "grok"
     home_variable = "GROK_HOME"
     default_home = ".grok"
+    staged_files = ("config.toml", "AGENTS.md", "skills/**")
     login = Login(("login",))
     login_file_name = "auth.json"
     key_variables = ("XAI_API_KEY",)

@@ -15,6 +15,7 @@ class Kimi(Harness):
     arguments = ("acp",)
     home_variable = "KIMI_CODE_HOME"
     default_home = ".kimi-code"
+    staged_files = ("config.toml", "AGENTS.md", "skills/**")
     login = Login(("login",))
     login_file_name = "credentials/kimi-code.json"
 

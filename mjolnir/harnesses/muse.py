@@ -14,6 +14,7 @@ class Muse(Harness):
     native_command = "muse"
     home_variable = "XDG_CONFIG_HOME"
     default_home = ".config/muse"
+    staged_files = ("settings.json", "AGENTS.md", "skills/**")
     home_name = "muse"
     login = Login(("login",), program="muse")
     login_file_name = "auth.json"

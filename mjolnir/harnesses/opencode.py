@@ -108,6 +108,14 @@ class OpenCode(Harness):
     # XDG_CONFIG_HOME would work too, but git and every other tool that it runs would follow it.
     home_variable = "OPENCODE_CONFIG_DIR"
     default_home = ".config/opencode"
+    staged_files = (
+        "opencode.json",
+        "opencode.jsonc",
+        "AGENTS.md",
+        "agent*/**",
+        "command*/**",
+        "skill*/**",
+    )
     login = Login(("auth", "login"))
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY")
     usage_scope = "last_request"
@@ -128,6 +136,10 @@ class OpenCode(Harness):
 
     def login_file(self, home: str, environ: Mapping[str, str]) -> str | None:
         return os.path.join(_data_directory(environ), "auth.json")
+
+    def staged_environment(self, home: str) -> dict[str, str]:
+        """Its login and conversations lie outside its home, where the host's own user has some."""
+        return {"XDG_DATA_HOME": os.path.join(home, "data")}
 
     def executables(self, program: str, platform: str) -> Sequence[str]:
         """`.bin/opencode` is a stub, which an install script would have replaced."""

@@ -12,24 +12,27 @@ _LONGEST_RETRY_MS = 2 * 3600_000
 
 class Chore(NamedTuple):
     due_ms: int
-    kind: Literal["checkpoint", "suspend", "upgrade"]
+    kind: Literal["checkpoint", "suspend", "replace_worker", "replace_container", "rescue"]
 
 
 def next_chore(session: Snapshot, suspend_after_ms: int | None, is_outdated: bool) -> Chore | None:
     conversation, checkpoint = session.conversation, session.record.checkpoint
+    if session.record.phase.is_live and session.relay and session.relay.state == "target_missing":
+        return Chore(0, "rescue")
     if not session.takes_prompts or session.conversation.state.turn or conversation.state.queue:
         return None
     chores = []
-    last_turn, active_ms = conversation.last_turn, conversation.last_activity_at_ms or 0
-    is_unsaved = last_turn and (not checkpoint or last_turn.completed_ordinal > checkpoint.frontier)
-    if is_unsaved and not session.checkpoint_obstacle:
+    active_ms = conversation.last_activity_at_ms or 0
+    if session.has_unsaved_turns and not session.checkpoint_obstacle:
         stale_ms = checkpoint.created_at_ms + _CHECKPOINT_INTERVAL_MS if checkpoint else 0
         chores.append(Chore(max(active_ms + _SETTLE_MS, stale_ms), "checkpoint"))
     if session.is_idle and not session.pending_elicitations:
         if suspend_after_ms is not None and not session.record.start.no_later_history:
             chores.append(Chore(active_ms + suspend_after_ms, "suspend"))
         if is_outdated:
-            chores.append(Chore(active_ms + _SETTLE_MS, "upgrade"))
+            chores.append(Chore(active_ms + _SETTLE_MS, "replace_worker"))
+        if session.waiting_upgrade:
+            chores.append(Chore(0, "replace_container"))
     return min(chores, default=None)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from mjolnir.model.errors import Invalid
 from mjolnir.worker.wire import Json
@@ -97,12 +97,16 @@ class Project:
     # From the user's configuration: ignored files to copy in, and a command to run in a new clone.
     copy: tuple[str, ...] = ()
     setup: str | None = None
+    # Set if its paths are on an SSH host, and not on the daemon's machine.
+    machine_id: str | None = None
 
     @property
     def key(self) -> str:
         """Sessions with one key share a store of base objects."""
         sources = sorted(each.source for each in self.repositories) or [str(self.in_place)]
-        return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:24]
+        return hashlib.sha256("\0".join([self.machine_id or "", *sources]).encode()).hexdigest()[
+            :24
+        ]
 
 
 @frozen
@@ -124,6 +128,24 @@ class Checkpoint:
 
 
 @frozen
+class Resources:
+    """What was asked of a container, beyond what its target gives."""
+
+    cpus: float | None = None
+    memory_bytes: int | None = None
+    # Each is a directory of the host, and where it appears.
+    mounts: tuple[tuple[str, str], ...] = ()
+
+
+@frozen
+class Upgrade:
+    """A request to replace one environment's container. None names the default image."""
+
+    environment_id: str
+    image: str | None
+
+
+@frozen
 class SessionRecord:
     id: str
     workspace_id: str
@@ -137,12 +159,14 @@ class SessionRecord:
     phase: Phase
     created_at_ms: int
     updated_at_ms: int
+    resources: Resources = Factory(Resources)
     environment_id: str | None = None
     # Raised by each provisioning. Only a worker of this epoch speaks for the session.
     epoch: int = 1
     # Kept from creation until a worker has accepted it.
     first_prompt: str | None = None
     checkpoint: Checkpoint | None = None
+    upgrade: Upgrade | None = None
     error: str | None = None
 
 
@@ -153,7 +177,8 @@ class Environment:
     id: str
     owner_id: str
     target_id: str
-    target_kind: str
+    # How to find it again, in the form that its target keeps.
+    site: Json
     directory: str
     workers_directory: str
     # The worker's own description, once the checkout has been prepared.

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
-from mjolnir.model.session import Environment, Phase, SessionRecord
+from mjolnir.model.session import Environment, Phase, SessionRecord, Upgrade
 from mjolnir.worker.wire import Json
 
 RelayState = Literal[
@@ -86,6 +86,18 @@ class Snapshot:
     @property
     def is_idle(self) -> bool:
         return self.activity.state == "idle" and not self.conversation.state.queue
+
+    @property
+    def waiting_upgrade(self) -> Upgrade | None:
+        """One that was asked of an earlier container no longer stands."""
+        upgrade = self.record.upgrade
+        return upgrade if upgrade and upgrade.environment_id == self.record.environment_id else None
+
+    @property
+    def has_unsaved_turns(self) -> bool:
+        checkpoint, last = self.record.checkpoint, self.conversation.last_turn
+        is_newer = last and (checkpoint is None or last.completed_ordinal > checkpoint.frontier)
+        return bool(is_newer or self.conversation.state.turn)
 
     @property
     def tasks(self) -> Sequence[Json]:

@@ -10,7 +10,7 @@ from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
-from mjolnir.model.errors import Failed
+from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.relay.errors import refusal_from
 from mjolnir.relay.inbox import Inbox, StreamEnded
 from mjolnir.worker.wire import GREETING, Json, encode
@@ -42,6 +42,8 @@ async def run_job(
             feeding.start(f"the input of the {name} job", process.feed(source))
         return await _result(process.output, sink, progress)
     except StreamEnded as ended:
+        if process.link_failure is not None:
+            raise process.link_failure from None
         raise Failed(f"the {name} job ended without a result: {ended}") from None
     finally:
         await uninterrupted(process.hang_up())
@@ -78,6 +80,7 @@ class _JobProcess(ProcessProtocol):
         self._may_write = True
         self._wanted = True
         self._ended = False
+        self.link_failure: Unavailable | None = None
 
     def connectionMade(self) -> None:
         self.output = Inbox(cast(IPushProducer, self.transport))
@@ -90,10 +93,11 @@ class _JobProcess(ProcessProtocol):
         consumer = cast(IConsumer, self.transport)
         consumer.registerProducer(self, True)
         try:
-            while self._wanted and (piece := await source()):
+            while (piece := await source()) and self._wanted:
                 self.send(encode({"data": len(piece)}) + piece)
                 await self._changed.until(lambda: self._may_write)
-            self.send(encode({"data": 0}))
+            if self._wanted:
+                self.send(encode({"data": 0}))
         except Exception:
             # The job reports the transfer as cut short.
             self._close_input()
@@ -120,6 +124,8 @@ class _JobProcess(ProcessProtocol):
 
     def processEnded(self, reason: Failure) -> None:
         self._ended = True
+        if isinstance(reason.value, Unavailable):
+            self.link_failure = reason.value
         said = self._stderr.decode(errors="replace").strip()
         self.output.close(said or reason.getErrorMessage())
         self._changed.notify()

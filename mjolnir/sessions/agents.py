@@ -5,11 +5,14 @@ from collections.abc import Callable
 from attrs import frozen
 
 from mjolnir.config import Config, Profile, Target
+from mjolnir.harnesses import HARNESSES
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
 from mjolnir.sessions.configuration import Configuration, variables
 from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.logins import staged_home
 from mjolnir.sessions.session import Session
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 Progress = Callable[[str], None]
@@ -33,7 +36,7 @@ class Agents:
         """It installs the agent's adapter first, if that has not been done."""
         additions, executable = variables(config, profile, target), None
         if profile.command is None and profile.kind != "shell":
-            cache = self._jobs.target_of(environment).directories.cache
+            cache = (await self._jobs.place_of(environment).directories()).cache
             request = {"harness": profile.kind, "cache": cache, "environment": additions}
             found = await self._jobs.run(environment, "install", request, progress=progress)
             executable = found["executable"]
@@ -60,8 +63,13 @@ class Agents:
         profile = _profile(config, record.profile_id, record.harness_kind)
         target = config.targets.get(record.target_id)
         siblings = [each for each in environment.checkout["repositories"] if not each["primary"]]
+        agent = await self.describe(config, profile, target, environment, progress)
+        if not self._jobs.is_here(environment):
+            agent["home"] = home = staged_home(environment, session.id, profile)
+            agent["environment"] |= HARNESSES[profile.kind].staged_environment(home) if home else {}
+        agent["unconstrained"] |= not Site.from_json(environment.site).is_bare
         return profile, {
-            **await self.describe(config, profile, target, environment, progress),
+            **agent,
             "directory": environment.worker_directory(session.id),
             "cwd": environment.checkout["cwd"],
             "extra_roots": [each["path"] for each in siblings],

@@ -14,7 +14,8 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.lifecycle.machine import Lifecycle
-from mjolnir.sessions.lifecycle.run import Cancelled, Postponed
+from mjolnir.sessions.lifecycle.rescue import rescue_plan
+from mjolnir.sessions.lifecycle.run import Cancelled, Postponed, Run
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
@@ -67,7 +68,8 @@ class Caretaker:
         if timer := self._timers.pop(session_id, None):
             timer.cancel()
         if chore := self._next_chore(session):
-            due_ms = max(chore.due_ms, self._not_before_ms.get(session_id, 0))
+            # What somebody is waiting for is not put off because a routine chore failed.
+            due_ms = chore.due_ms and max(chore.due_ms, self._not_before_ms.get(session_id, 0))
             work = self._when_due(session_id, max(0, due_ms - now_ms(self._clock)) / 1000)
             self._timers[session_id] = self._tasks.start(f"a chore for {session_id}", work)
 
@@ -95,12 +97,7 @@ class Caretaker:
     async def _attempt(self, session: Session, chore: Chore) -> None:
         self._working.add(session.id)
         try:
-            if chore.kind == "checkpoint":
-                run = await self._runner.errand(session, "checkpoint")
-            else:
-                given = Lifecycle.suspend if chore.kind == "suspend" else Lifecycle.restart
-                run = await self._runner.request(session, given)
-            await run.outcome()
+            await (await self._begin(session, chore)).outcome()
         except (Cancelled, Postponed):
             pass
         except Refusal as error:
@@ -109,6 +106,17 @@ class Caretaker:
             del self._failures[session.id]
         finally:
             self._working.remove(session.id)
+
+    async def _begin(self, session: Session, chore: Chore) -> Run:
+        match chore.kind:
+            case "checkpoint":
+                return await self._runner.errand(session, "checkpoint")
+            case "suspend":
+                return await self._runner.request(session, Lifecycle.suspend)
+            case "rescue":
+                return await self._runner.request(session, Lifecycle.rescue, rescue_plan(session))
+        parameters = {"upgrade": chore.kind == "replace_container"}
+        return await self._runner.request(session, Lifecycle.restart, parameters)
 
     def _failed(self, session: Session, chore: Chore, error: Refusal) -> None:
         _log.warn("The {kind} of {id} failed: {error}", kind=chore.kind, id=session.id, error=error)

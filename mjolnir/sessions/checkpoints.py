@@ -2,12 +2,14 @@
 
 from sqlite3 import Connection
 
+from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Conflict, Failed
-from mjolnir.model.session import Checkpoint, Phase
+from mjolnir.model.session import Checkpoint, Phase, Project
 from mjolnir.sessions.agents import Agents
+from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
@@ -16,27 +18,21 @@ from mjolnir.store.conversations import open_commands
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.transcript import write_transcript
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 
+@frozen
 class Checkpoints:
     """Each method can be repeated after a crash."""
 
-    def __init__(
-        self,
-        clock: IReactorTime,
-        database: Database,
-        jobs: Jobs,
-        agents: Agents,
-        spool: Spool,
-        vault: Vault,
-    ) -> None:
-        self._clock = clock
-        self._database = database
-        self._jobs = jobs
-        self._agents = agents
-        self._spool = spool
-        self._vault = vault
+    _clock: IReactorTime
+    _database: Database
+    _jobs: Jobs
+    _agents: Agents
+    _delivery: Delivery
+    _spool: Spool
+    _vault: Vault
 
     async def capture(self, session: Session, name: str) -> Checkpoint:
         """Stream an archive to this machine. The gate must be closed, and nothing running."""
@@ -83,15 +79,7 @@ class Checkpoints:
         )
 
     async def fetch_history(self, session: Session, checkpoint: Checkpoint) -> None:
-        """An archive is thin, so keep what it stands on, which its source may one day lose."""
-        saved = self._locate(session, checkpoint)
-        if not (wants := (await self._jobs.run(None, "store_lacks", saved))["wants"]):
-            return
-        async with self._spool.scratch() as path:
-            async with self._spool.writing(path) as sink:
-                request = {"checkout": checkpoint.checkout, "wants": wants}
-                await self._jobs.run(session.environment, "store_send", request, sink=sink)
-            await self._jobs.run(None, "store_add", {**saved, "wants": wants, "path": path})
+        await self._delivery.keep_history(session.environment, self._locate(session, checkpoint))
 
     async def accept(self, session: Session, checkpoint: Checkpoint) -> None:
         """Only an archive that is proven sound replaces the one before it."""
@@ -107,18 +95,19 @@ class Checkpoints:
         """Rebuild the checkout, unless the session still has one. Gives its description."""
         checkpoint, environment = latest(session), session.environment
         kept = environment.checkout
-        if kept is None and not (checkpoint.checkout["managed"] or checkpoint.borrowed):
+        is_in_place = not (checkpoint.checkout["managed"] or checkpoint.borrowed)
+        if kept is None and is_in_place and is_home_of(session.record.project, environment.site):
             kept = checkpoint.checkout
         request = {
             **self._locate(session, checkpoint),
-            "root": environment.directory,
-            "copy": session.record.project.copy,
             "native": {"root": self._staging(session), "files": ["**"]},
             "keep_native": has_conversation(session),
             "native_only": kept is not None,
         }
-        restored = await self._jobs.run(environment, "restore", request, progress=session.report)
-        return kept or dict(restored["checkout"])
+        restored = await self._delivery.restore(
+            session.record, environment, request, session.report
+        )
+        return kept or restored
 
     async def restore_conversation(self, session: Session) -> None:
         """Put the restored conversation where the agent, in its new home and path, will look."""
@@ -184,3 +173,9 @@ def has_conversation(session: Session) -> bool:
     checkpoint = latest(session)
     same_agent = checkpoint.harness_kind == session.record.harness_kind
     return same_agent and checkpoint.native_id is not None
+
+
+def is_home_of(project: Project, stored_site: Json) -> bool:
+    """Whether a session there would see the project's own directory."""
+    site = Site.from_json(stored_site)
+    return site.is_bare and site.machine.id == (project.machine_id or "local")

@@ -1,64 +1,83 @@
 """Making and unmaking the places where sessions work."""
 
-from collections.abc import Callable
 from sqlite3 import Connection
 from uuid import uuid4
 
-from attrs import evolve
+from attrs import evolve, frozen
+from twisted.logger import Logger
 
-from mjolnir.model import codec
+from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Environment, Operation
+from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import ENVIRONMENTS, environments_of
 from mjolnir.targets.catalog import Targets
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
+_log = Logger()
 
+
+@frozen
 class Environments:
     """Each method can be repeated after a crash."""
 
-    def __init__(self, database: Database, targets: Targets, jobs: Jobs, workers: Workers) -> None:
-        self._database = database
-        self._targets = targets
-        self._jobs = jobs
-        self._workers = workers
+    _database: Database
+    _targets: Targets
+    _jobs: Jobs
+    _delivery: Delivery
+    _workers: Workers
 
-    async def provision(self, session: Session, target_kind: str) -> None:
+    async def provision(self, session: Session, operation: Operation) -> None:
         """The record comes first, so that nothing on a target is ever unaccounted for."""
-        target = self._targets.of_kind(target_kind)
         if session.snapshot.environment is None:
-            # Named for the session, since an agent's conversation is full of absolute paths.
-            directory = f"{target.directories.checkouts}/{session.id}"
-            environment = Environment(
-                uuid4().hex,
-                session.id,
-                session.record.target_id,
-                target_kind,
-                directory,
-                target.directories.workers,
-            )
+            environment = await self._plan(session, Site.from_json(operation.parameters["site"]))
+            environment = await self._make_room(session, environment)
             await session.commit(
                 lambda db: ENVIRONMENTS.insert(db, environment),
                 shown={"environment": environment},
                 environment_id=environment.id,
             )
-        await target.provision()
+        await self._targets.of(session.environment).provision(session.report)
 
-    async def prepare(self, session: Session, progress: Callable[[str], None]) -> None:
+    async def _plan(self, session: Session, site: Site) -> Environment:
+        environment_id = uuid4().hex
+        site = evolve(site, name=f"mj-{session.id[:12]}-{environment_id[:8]}")
+        directories = await self._targets.at(site).directories()
+        # Named for the session, since an agent's conversation is full of absolute paths.
+        directory = f"{directories.checkouts}/{session.id}"
+        return Environment(
+            environment_id,
+            session.id,
+            site.target.id,
+            site.to_json(),
+            directory,
+            directories.workers,
+        )
+
+    async def _make_room(self, session: Session, environment: Environment) -> Environment:
+        """Clear an earlier checkout from the same path or, if that cannot be done, keep off it."""
+        try:
+            for earlier in await self.unused(session):
+                if _collide(earlier, environment):
+                    await self.remove(session, earlier)
+        except Refusal:
+            suffix = environment.id[:8]
+            return evolve(
+                environment,
+                directory=f"{environment.directory}-{suffix}",
+                workers_directory=f"{environment.workers_directory}-{suffix}",
+            )
+        return environment
+
+    async def prepare(self, session: Session, operation: object = None) -> None:
         """Check out the session's project at its starting point."""
-        record, environment = session.record, session.environment
-        if environment.checkout is not None:
-            return
-        request = {
-            "root": environment.directory,
-            **codec.to_json(record.project),
-            **codec.to_json(record.start),
-        }
-        prepared = await self._jobs.run(environment, "prepare", request, progress=progress)
-        await self.record_checkout(session, prepared["checkout"])
+        if session.environment.checkout is None:
+            made = await self._delivery.prepare(session.record, session.environment, session.report)
+            await self.record_checkout(session, made)
 
     async def record_checkout(self, session: Session, checkout: Json) -> None:
         environment = evolve(session.environment, checkout=checkout)
@@ -99,11 +118,31 @@ class Environments:
         await self.leave(session)
         await self.remove_unused(session)
 
+    async def tidy(self, session: Session, operation: object = None) -> None:
+        """Remove what can be. One on a host that is out of reach stays listed, and fenced."""
+        for environment in await self.unused(session):
+            try:
+                await self.remove(session, environment)
+            except Refusal as error:
+                _log.warn("A checkout of {id} was left behind: {error}", id=session.id, error=error)
+
+    async def drop(self, session: Session, operation: object = None) -> None:
+        """As `abandon`, for when a target that cannot be reached must not be a second failure."""
+        await self.leave(session)
+        await self.tidy(session)
+
     async def remove(self, session: Session, environment: Environment) -> None:
         """A directory that is used in place is not the environment's, so it stays."""
-        worker_directory = environment.worker_directory(session.id)
-        await self._jobs.run(environment, "stop", {"directory": worker_directory})
-        for directory in (environment.directory, worker_directory):
-            await self._jobs.run(environment, "remove", {"directory": directory})
-        await self._targets.of_kind(environment.target_kind).release()
+        if Site.from_json(environment.site).is_bare:
+            worker_directory = environment.worker_directory(session.id)
+            await self._jobs.run(environment, "stop", {"directory": worker_directory})
+            for directory in (environment.directory, worker_directory):
+                await self._jobs.run(environment, "remove", {"directory": directory})
+        await self._targets.release(environment)
         await session.commit(lambda db: ENVIRONMENTS.delete(db, environment.id))
+
+
+def _collide(one: Environment, other: Environment) -> bool:
+    """Two machine ids may name one host, so any two bare checkouts at one path might."""
+    are_bare = all(Site.from_json(each.site).is_bare for each in (one, other))
+    return are_bare and one.directory == other.directory

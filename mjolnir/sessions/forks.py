@@ -14,6 +14,7 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.checkpoints import Checkpoints, latest
 from mjolnir.sessions.lifecycle.run import new_operation
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.placements import settings_from
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.transfers import Destination, Transfers
@@ -61,7 +62,8 @@ class Forks:
             first_prompt=prompt,
             checkpoint=checkpoint,
             error=None,
-            **plan["to"],
+            upgrade=None,
+            **settings_from(plan["to"]),
         )
         conversation = Conversation(
             SessionState(ordinal=checkpoint.frontier),

@@ -5,8 +5,9 @@ from typing import Any
 
 from mjolnir.model.session import Environment
 from mjolnir.relay.jobs import Sink, Source, run_job
-from mjolnir.targets.boundaries import Target
 from mjolnir.targets.catalog import Targets
+from mjolnir.targets.place import Place
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 
@@ -28,7 +29,7 @@ class Jobs:
         """With no environment it runs here. What it writes gets the user's own umask."""
         request = {"umask": self._umask, **request}
         return await run_job(
-            self.target_of(environment).spawn,
+            self.place_of(environment).spawn,
             name,
             request,
             source=source,
@@ -36,7 +37,12 @@ class Jobs:
             progress=progress,
         )
 
-    def target_of(self, environment: Environment | None) -> Target:
-        if environment is None:
-            return self._targets.local
-        return self._targets.of_kind(environment.target_kind)
+    def place_of(self, environment: Environment | None) -> Place:
+        return self._targets.local if environment is None else self._targets.of(environment)
+
+    def is_here(self, environment: Environment) -> bool:
+        return self.place_of(environment) is self._targets.local
+
+    async def run_at(self, site: Site, name: str, request: Mapping[str, Any]) -> Json:
+        """On a bare target, which needs no environment."""
+        return await run_job(self._targets.at(site).spawn, name, request)

@@ -2,14 +2,14 @@
 
 from uuid import uuid4
 
-from attrs import frozen
+from attrs import Factory, frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.config import Config
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Invalid
-from mjolnir.model.session import Operation, Phase, SessionRecord, default_title
+from mjolnir.model.session import Operation, Phase, Resources, SessionRecord, default_title
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.lifecycle.run import new_operation
@@ -33,6 +33,8 @@ class NewSession:
     target_id: str | None = None
     model: str | None = None
     effort: str | None = None
+    resources: Resources = Factory(Resources)
+    remember_size: bool = False
     title: str | None = None
     prompt: str | None = None
 
@@ -60,7 +62,7 @@ class Launcher:
         workspace_id = await self._workspaces.choose(request.workspace_id)
         config = await self._configuration.current()
         place = await self._place(config, request)
-        chosen = await self._projects.choose(config, request.project)
+        chosen = await self._projects.choose(config, request.project, place.site)
         now = now_ms(self._clock)
         record = SessionRecord(
             id=uuid4().hex,
@@ -68,7 +70,8 @@ class Launcher:
             title=request.title or default_title(request.prompt, chosen.bundle_id),
             profile_id=place.profile.id,
             harness_kind=place.profile.kind,
-            target_id=place.target_id,
+            target_id=place.site.target.id,
+            resources=place.resources,
             bundle_id=chosen.bundle_id,
             project=chosen.project,
             start=request.project.start,
@@ -78,19 +81,29 @@ class Launcher:
             first_prompt=request.prompt,
         )
         settings = {"model": request.model, "effort": request.effort}
-        creation = new_operation("create", {"target_kind": place.target_kind, **settings})
+        creation = new_operation("create", {"site": place.site.to_json(), **settings})
         await uninterrupted(self._begin(record, creation))
-        return Launched(record.id, " ".join(chosen.notices) or None)
+        if request.remember_size:
+            await self._placements.remember(place.site)
+        return Launched(record.id, " ".join(filter(None, [*chosen.notices, place.warning])) or None)
 
     async def _place(self, config: Config, request: NewSession) -> Placement:
         profile_id = request.profile_id
         if profile_id is None and request.model is not None:
             profile_id = await self._models.choose_profile(config, request.model, request.effort)
-        place = self._placements.check(
+        place = await self._placements.check(
             config,
             _only_agent(config) if profile_id is None else profile_id,
             DEFAULT_TARGET if request.target_id is None else request.target_id,
+            request.resources,
         )
+        if not place.site.has_engine and (
+            request.remember_size or request.resources != Resources()
+        ):
+            raise Invalid(
+                "`cpus`, `memory_bytes` and `remember_container_size` need a container target, "
+                f"which {place.site.target.id} is not"
+            )
         await self._models.check(config, place.profile, request.model, request.effort)
         return place
 

@@ -13,6 +13,7 @@ from mjolnir.model.session import Project, Source, StartingPoint
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.store.database import Database
 from mjolnir.store.workspaces import bundle_directory, directory_bundles
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 
@@ -24,6 +25,8 @@ class ProjectChoice:
     managed: bool | None
     start: StartingPoint
     dirty: bool = False
+    # Even for an SSH host, where it would otherwise be a path on that host.
+    is_local: bool = False
 
     def __attrs_post_init__(self) -> None:
         if self.bundle_id is None and self.directory is None:
@@ -53,7 +56,24 @@ class Projects:
         bundles = await self._database.read(directory_bundles)
         return await self._in_thread(lambda: [id for id in bundles if os.path.isdir(bundles[id])])
 
-    async def choose(self, config: Config, choice: ProjectChoice) -> ChosenProject:
+    async def choose(self, config: Config, choice: ProjectChoice, site: Site) -> ChosenProject:
+        if site.is_bare and not site.is_here and choice.directory and not choice.is_local:
+            return await self._on_host(choice, site)
+        chosen = await self._on_this_machine(config, choice)
+        if chosen.project.in_place is not None and not site.is_here:
+            raise Invalid(f"the target {site.target.id} needs a Git repository to clone")
+        return chosen
+
+    async def _on_host(self, choice: ProjectChoice, site: Site) -> ChosenProject:
+        found = await self._jobs.run_at(site, "inspect", {"directory": choice.directory})
+        if found["repository"] is None:
+            raise Invalid(f"{choice.directory} is not in a Git repository on that host")
+        project = _from_directory(found, choice)
+        project = evolve(project, dirty=choice.dirty, machine_id=site.machine.id)
+        bundle_id = choice.bundle_id or identifier_for(found["repository"])
+        return ChosenProject(bundle_id, project, tuple(_notices(found, choice)))
+
+    async def _on_this_machine(self, config: Config, choice: ProjectChoice) -> ChosenProject:
         bundle = config.bundles.get(choice.bundle_id or "")
         directory = choice.directory
         if bundle is None and choice.bundle_id is not None:

@@ -51,12 +51,12 @@ class Spool:
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[str]:
-        """The path of a file that a job on this machine may write or read, inside the block."""
+        """A path for a job on this machine to write or read, inside the block."""
         path = self._directory / os.urandom(12).hex()
         try:
             yield str(path)
         finally:
-            await self.run(path.unlink, missing_ok=True)
+            await self.run(_remove, path)
 
     @asynccontextmanager
     async def writing(self, path: str) -> AsyncIterator[Sink]:
@@ -88,3 +88,10 @@ def _discard(file: IO[bytes], path: str) -> None:
     os.unlink(path)
     with suppress(OSError):
         file.close()
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

@@ -23,13 +23,18 @@ from mjolnir.store.sessions import ENVIRONMENTS, SESSIONS
 from mjolnir.worker.wire import Json, Seed
 
 _WORKSPACE = "recovered"
+_LEFT_BEHIND = """
+    NOT EXISTS (SELECT 1 FROM sessions WHERE environment_id = environments.id)
+    AND owner_id NOT IN (SELECT session_id FROM operations)
+"""
 
 
 @frozen
 class Stray:
     session_id: str
     reason: Literal["no_record", "superseded"]
-    running: bool
+    # Unknown for one on another machine.
+    running: bool | None
     label: Label | None
 
 
@@ -48,15 +53,21 @@ class Strays:
         before = await self._registry.snapshots()
         found = (await self._survey())["workers"]
         known = {each.record.id: each for each in [*before, *await self._registry.snapshots()]}
+        running = {each["name"] for each in found if each["running"]}
+        left = await self._database.read(ENVIRONMENTS.select, _LEFT_BEHIND)
         return [
-            Stray(
-                each["name"],
-                "superseded" if each["name"] in known else "no_record",
-                each["running"],
-                Label.read(each["label"]),
-            )
+            Stray(each["name"], "no_record", each["running"], Label.read(each["label"]))
             for each in found
-            if each["name"] not in known or _has_left(known[each["name"]])
+            if each["name"] not in known
+        ] + [
+            Stray(
+                each.owner_id,
+                "superseded",
+                each.owner_id in running if self._jobs.is_here(each) else None,
+                Label(known[each.owner_id].record, each),
+            )
+            for each in left
+            if each.owner_id in known
         ]
 
     async def adopt(self, session_id: str) -> str:
@@ -67,7 +78,7 @@ class Strays:
         seed = (await self._survey(stray.session_id))["seed"]
         if stray.label is None or seed is None:
             raise Conflict("that worker's label or journal cannot be read, so it cannot be adopted")
-        directories = self._jobs.target_of(None).directories
+        directories = await self._jobs.place_of(None).directories()
         environment = evolve(
             stray.label.environment,
             owner_id=stray.session_id,
@@ -89,7 +100,7 @@ class Strays:
             session = await self._registry.find(stray.session_id)
             await (await self._runner.errand(session, "clean_up")).outcome()
             return
-        directories = self._jobs.target_of(None).directories
+        directories = await self._jobs.place_of(None).directories()
         worker = f"{directories.workers}/{stray.session_id}"
         await self._jobs.run(None, "stop", {"directory": worker})
         checkout = f"{directories.checkouts}/{stray.session_id}"
@@ -105,17 +116,13 @@ class Strays:
         matches = [
             each for each in strays if len(reference) >= 8 and each.session_id.startswith(reference)
         ]
-        if len(matches) != 1:
+        if len({each.session_id for each in matches}) != 1:
             raise NotFound(f"there is no one stray worker {reference!r}")
         return matches[0]
 
     async def _survey(self, seed_of: str | None = None) -> Json:
-        directory = self._jobs.target_of(None).directories.workers
+        directory = (await self._jobs.place_of(None).directories()).workers
         return await self._jobs.run(None, "workers", {"directory": directory, "seed_of": seed_of})
-
-
-def _has_left(session: Snapshot) -> bool:
-    return session.environment is None and session.lifecycle in ("suspended", "failed")
 
 
 def _store(

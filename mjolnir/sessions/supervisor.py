@@ -3,15 +3,19 @@
 from attrs import frozen
 
 from mjolnir.sessions.caretaker import Caretaker
+from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.discovery import Discovery
 from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.logins import Logins
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.workers import Workers
 from mjolnir.store.database import Database
 from mjolnir.store.events import frontier
 from mjolnir.store.sessions import sessions_to_tend
+from mjolnir.targets.catalog import Targets
 
 
 @frozen
@@ -24,6 +28,10 @@ class Supervisor:
     _runner: Runner
     _caretaker: Caretaker
     _discovery: Discovery
+    _configuration: Configuration
+    _hosts: Hosts
+    _logins: Logins
+    _targets: Targets
 
     def start(self) -> None:
         """Before anything is served, so that no request sees a session that is not yet tended."""
@@ -33,6 +41,8 @@ class Supervisor:
             session = self._registry.load(stored)
             if session.record.phase.is_live:
                 self._workers.attach(session)
+                if profile := self._configuration.last_good.profiles.get(session.record.profile_id):
+                    self._logins.keep_current(session, profile)
             self._runner.carry_on(session, operations)
         self._caretaker.start()
         self._discovery.learn_from(self._feed, self._workers)
@@ -41,6 +51,9 @@ class Supervisor:
         """Workers, and their turns, carry on."""
         await self._caretaker.stop()
         await self._discovery.stop()
+        await self._hosts.stop()
+        await self._logins.stop()
         await self._runner.stop()
         self._registry.close()
         await self._workers.detach_all()
+        await self._targets.close()

@@ -5,8 +5,8 @@ from typing import Literal
 from attrs import frozen
 
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.model.session import Phase
-from mjolnir.sessions.checkpoints import latest
+from mjolnir.model.session import Phase, Resources
+from mjolnir.sessions.checkpoints import is_home_of, latest
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.run import Cancelled
@@ -28,6 +28,7 @@ class Destination:
     target_id: str | None = None
     workspace_id: str | None = None
     queue: Queue | None = None
+    clear_resources: bool = False
 
 
 @frozen
@@ -55,13 +56,15 @@ class Transfers:
         return await self._begin(session, Lifecycle.resume, await self.plan(session, wanted))
 
     async def plan_move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
-        if wanted.profile_id is None and wanted.target_id is None:
+        if wanted.profile_id is None and wanted.target_id is None and not wanted.clear_resources:
             raise Invalid("a move needs `profile_id`, `target_id` or both")
         _require_allowed(session, Lifecycle.move)
         plan = await self.plan(session, wanted)
         if plan["to"] == plan["from"] and session.record.phase.is_live:
             raise Conflict("the session has that profile and target already")
-        keep_checkout = plan["to"]["target_id"] == plan["from"]["target_id"]
+        keep_checkout = all(
+            plan["to"][key] == plan["from"][key] for key in ("target_id", "resources")
+        )
         return {**plan, "keep_checkout": keep_checkout, "allow_large_transfer": allow_large}
 
     async def move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
@@ -87,18 +90,23 @@ class Transfers:
                 "start a new one instead"
             )
         workspace_id = await self._workspaces.choose(wanted.workspace_id or record.workspace_id)
-        place = self._placements.check(
+        place = await self._placements.check(
             await self._configuration.current(),
             wanted.profile_id or record.profile_id,
             wanted.target_id or record.target_id,
+            Resources() if wanted.clear_resources else record.resources,
+            record.id,
         )
-        return place.arrival(record, workspace_id, wanted.queue or "start")
+        plan = place.arrival(record, workspace_id, wanted.queue or "start")
+        if record.project.in_place and not is_home_of(record.project, plan["site"]):
+            _require_portable(session)
+        return plan
 
     async def _begin(self, session: Session, given: Input, plan: Json) -> Json:
         under_way = (await self._runner.request(session, given, plan)).operation.parameters
         if under_way["to"] != plan["to"]:
             raise Conflict(f"this session is {session.record.phase.description} to somewhere else")
-        return dict(under_way["to"])
+        return {**under_way["to"], "notice": under_way.get("notice")}
 
 
 def _require_allowed(session: Session, given: Input) -> None:
@@ -106,3 +114,9 @@ def _require_allowed(session: Session, given: Input) -> None:
     decision = decide(session.record.phase, given)
     if decision.effect is Effect.REFUSE:
         raise Conflict(decision.reason)
+
+
+def _require_portable(session: Session) -> None:
+    holder = session.snapshot.environment or session.record.checkpoint
+    if not (holder and holder.checkout and holder.checkout["repositories"]):
+        raise Conflict("a directory without Git is only ever used in place, on its own machine")

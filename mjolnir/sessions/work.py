@@ -38,8 +38,13 @@ class Work:
             return await self._errand(session, "upload", request, file=file)
 
     async def push(self, session: Session, branch: str) -> Json:
-        live_environment(session)
-        return await self._errand(session, "export_branch", {"branch": branch})
+        """From where the project was cloned, which is where its remote is known to be in reach."""
+        environment, project = live_environment(session), session.record.project
+        if self._jobs.is_here(environment) or project.machine_id is not None:
+            return await self._errand(session, "export_branch", {"branch": branch})
+        if reason := session.snapshot.busy_with:
+            raise Conflict(f"{reason}; try again when the session is idle")
+        return await self._errand(session, "export_saved_branch", {"branch": branch})
 
     async def bundle(self, session: Session) -> tuple[IO[bytes], Json]:
         async with self._spool.scratch() as output:

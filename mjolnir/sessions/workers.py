@@ -16,6 +16,7 @@ from mjolnir.relay.inbox import StreamEnded
 from mjolnir.relay.link import Link
 from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.logins import Logins
 from mjolnir.sessions.session import Session
 from mjolnir.store.conversations import command_ending, load_seed
 from mjolnir.store.database import Database
@@ -36,12 +37,14 @@ class Workers:
         clock: IReactorTime,
         database: Database,
         agents: Agents,
+        logins: Logins,
         targets: Targets,
         jobs: Jobs,
     ) -> None:
         self._clock = clock
         self._database = database
         self._agents = agents
+        self._logins = logins
         self._targets = targets
         self._jobs = jobs
         self._links: dict[str, Link] = {}
@@ -55,6 +58,7 @@ class Workers:
     ) -> None:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
         profile, agent = await self._agents.of_session(session, progress)
+        await self._logins.stage(session, profile)
         launch = {
             **agent,
             "session_id": session.id,
@@ -168,7 +172,7 @@ class _Worker:
     async def connect(self, protocol: IProtocol) -> None:
         environment = self._session.environment
         socket = f"{environment.worker_directory(self._session.id)}/{SOCKET_NAME}"
-        await self._targets.of_kind(environment.target_kind).connect(socket, protocol)
+        await self._targets.of(environment).connect(socket, protocol)
 
     async def start(self) -> None:
         await self._workers.start(self._session)

@@ -8,8 +8,10 @@ from mjolnir.store.conversations import load_conversation
 from mjolnir.store.rows import Table
 from mjolnir.store.workspaces import mark_opened
 
-SESSIONS = Table("sessions", SessionRecord, nested=("project", "start", "checkpoint"))
-ENVIRONMENTS = Table("environments", Environment, nested=("checkout",))
+SESSIONS = Table(
+    "sessions", SessionRecord, nested=("project", "start", "resources", "checkpoint", "upgrade")
+)
+ENVIRONMENTS = Table("environments", Environment, nested=("site", "checkout"))
 OPERATIONS = Table("operations", Operation, nested=("parameters",))
 
 

@@ -1,27 +1,90 @@
-"""Which target serves each kind."""
+"""From a site to the place that serves it. A new kind of target is one case here."""
 
-from mjolnir.model.errors import Invalid
-from mjolnir.targets.boundaries import Target
-from mjolnir.targets.local import LocalTarget
+from collections.abc import Callable
+from typing import Protocol
 
-LOCAL_BARE = "local-bare"
+from attrs import evolve
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir import config
+from mjolnir.model import codec
+from mjolnir.model.session import Environment
+from mjolnir.targets.containers import ContainerPlace
+from mjolnir.targets.kubernetes import PodPlace
+from mjolnir.targets.local import LocalPlace
+from mjolnir.targets.machine import Machine
+from mjolnir.targets.place import Place
+from mjolnir.targets.site import Site
+from mjolnir.targets.ssh.bare import SshPlace
+
+
+class Connection(Machine, Protocol):
+    async def close(self) -> None: ...
 
 
 class Targets:
-    def __init__(self, local: LocalTarget) -> None:
+    """Sessions on one host share its connection."""
+
+    def __init__(
+        self,
+        clock: IReactorTime,
+        here: Machine,
+        local: LocalPlace,
+        connect: Callable[[config.Machine], Connection],
+        configured: Callable[[], config.Config],
+    ) -> None:
+        self._clock = clock
+        self._here = here
         self.local = local
+        self._connect = connect
+        self._configured = configured
+        self._connections: dict[config.Machine, Connection] = {}
+        self._places: dict[str, Place] = {}
 
     @property
     def build(self) -> str | None:
         """The name of the archive that new workers run from, once that has been made."""
         return self.local.archive.name if self.local.archive else None
 
-    def why_unavailable(self, kind: str) -> str | None:
-        if kind == LOCAL_BARE:
-            return None
-        return f"this version of Mjolnir cannot run sessions on {kind} targets"
+    def of(self, environment: Environment) -> Place:
+        return self.at(self.site_of(environment))
 
-    def of_kind(self, kind: str) -> Target:
-        if reason := self.why_unavailable(kind):
-            raise Invalid(reason)
-        return self.local
+    def site_of(self, environment: Environment) -> Site:
+        """As stored, but reaching the same host in whatever way its owner now says to."""
+        site = Site.from_json(environment.site)
+        machine = self._configured().machines.get(site.machine.id)
+        is_same_host = machine is not None and machine.host == site.machine.host
+        return evolve(site, machine=machine) if machine and is_same_host else site
+
+    def at(self, site: Site) -> Place:
+        if site.is_here:
+            return self.local
+        key = _key(site)
+        if key not in self._places:
+            self._places[key] = self._place(site)
+        return self._places[key]
+
+    async def release(self, environment: Environment) -> None:
+        site = self.site_of(environment)
+        await self.at(site).release()
+        if not site.is_bare:
+            self._places.pop(_key(site), None)
+
+    async def close(self) -> None:
+        while self._connections:
+            await self._connections.popitem()[1].close()
+
+    def _place(self, site: Site) -> Place:
+        if site.target.kind == "kubernetes":
+            return PodPlace(self._clock, self._here, site, self.local.program)
+        host: Machine = self._here
+        if site.machine.kind == "ssh":
+            if site.machine not in self._connections:
+                self._connections[site.machine] = self._connect(site.machine)
+            host = self._connections[site.machine]
+        return (SshPlace if site.is_bare else ContainerPlace)(host, site, self.local.program)
+
+
+def _key(site: Site) -> str:
+    """Every bare target on a host is the same place."""
+    return codec.dumps(site.machine) if site.is_bare else str(site.to_json())

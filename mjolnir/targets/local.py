@@ -2,59 +2,54 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
 from twisted.internet.endpoints import UNIXClientEndpoint
 from twisted.internet.error import ConnectError
-from twisted.internet.interfaces import IProcessProtocol, IProtocol, IReactorProcess, IReactorUNIX
+from twisted.internet.interfaces import IProcessProtocol, IProtocol, IReactorUNIX
 from twisted.internet.protocol import Factory, Protocol
 
 from mjolnir.concurrency import InThread
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Failed, NoWorker
 from mjolnir.targets.archive import build_archive
-from mjolnir.targets.boundaries import Directories
+from mjolnir.targets.machine import Machine
+from mjolnir.targets.place import Directories
+from mjolnir.targets.shipping import Program
+from mjolnir.targets.site import Health, Size
 from mjolnir.worker.unix_socket import socket_address
 
 
-class LocalTarget:
+class LocalPlace:
     def __init__(
-        self,
-        processes: IReactorProcess,
-        sockets: IReactorUNIX,
-        in_thread: InThread,
-        locations: Locations,
-        environ: Mapping[str, str],
+        self, machine: Machine, sockets: IReactorUNIX, in_thread: InThread, locations: Locations
     ) -> None:
-        self._processes = processes
+        self._machine = machine
         self._sockets = sockets
         self._in_thread = in_thread
-        self._environ = dict(environ)
-        self._programs = Path(locations.data_dir, "programs")
+        self._locations = locations
         self.archive: Path | None = None
-        self.directories = Directories(
-            checkouts=os.path.join(locations.data_dir, "checkouts"),
-            workers=os.path.join(locations.data_dir, "workers"),
-            cache=locations.cache_dir,
-        )
 
-    async def provision(self) -> None:
-        if self.archive is None:
-            self.archive = await self._in_thread(build_archive, self._programs)
+    async def check(self) -> Health:
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return Health(capacity=Size(os.cpu_count() or 1, memory))
+
+    async def directories(self) -> Directories:
+        data = self._locations.data_dir
+        return Directories(f"{data}/checkouts", f"{data}/workers", self._locations.cache_dir)
+
+    async def provision(self, progress: Callable[[str], None]) -> None:
+        await self._built()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
-        try:
-            await self.provision()
-            argv = [sys.executable, "-I", "-S", str(self.archive), job]
-            self._processes.spawnProcess(protocol, argv[0], argv, self._environ)
-        except OSError as error:
-            raise Failed(f"the {job} job could not be started: {error}") from error
+        argv = [sys.executable, "-I", "-S", str(await self._built()), job]
+        await self._machine.spawn(argv, protocol)
 
     async def connect(self, socket_path: str, protocol: IProtocol) -> None:
         """Straight to the socket: a process in between would cost as much memory as the worker."""
-        await self.provision()
+        await self._built()
         factory = Factory.forProtocol(lambda: cast(Protocol, protocol))
         factory.noisy = False
         try:
@@ -65,3 +60,20 @@ class LocalTarget:
 
     async def release(self) -> None:
         """Nothing was taken."""
+
+    def terminal(self, directory: str) -> list[str]:
+        return ["/bin/sh", "-c", 'cd "$1" && exec "${SHELL:-/bin/sh}"', "sh", directory]
+
+    async def program(self) -> Program:
+        """The same archive, to send to other machines."""
+        archive = await self._built()
+        return Program(archive.name, await self._in_thread(archive.read_bytes))
+
+    async def _built(self) -> Path:
+        if self.archive is None:
+            programs = Path(self._locations.data_dir, "programs")
+            try:
+                self.archive = await self._in_thread(build_archive, programs)
+            except OSError as error:
+                raise Failed(f"the worker's archive could not be written: {error}") from error
+        return self.archive

@@ -1,8 +1,17 @@
 """Everything needed to find an environment again, whatever becomes of the configuration."""
 
-from attrs import frozen
+from attrs import asdict, evolve, frozen
+from cattrs import Converter
+from cattrs.gen import make_dict_structure_fn, override
 
 from mjolnir import config
+from mjolnir.worker.wire import Json
+
+_converter = Converter()
+_converter.register_structure_hook(
+    config.Target,
+    make_dict_structure_fn(config.Target, _converter, environment=override(omit=True)),
+)
 
 
 @frozen
@@ -29,6 +38,32 @@ class Site:
     name: str
     size: Size | None = None
     mounts: tuple[Mount, ...] = ()
+
+    @classmethod
+    def of(cls, configured: config.Config, target: config.Target) -> "Site":
+        """Before it has been given a name."""
+        return cls(configured.machines[target.machine], evolve(target, environment={}), "")
+
+    @property
+    def is_bare(self) -> bool:
+        return self.target.kind == "bare"
+
+    @property
+    def is_here(self) -> bool:
+        """Whether it shares the daemon's files."""
+        return self.is_bare and self.machine.kind == "local"
+
+    @property
+    def has_engine(self) -> bool:
+        """Whether it is a container that Mjolnir sizes, rather than a cluster."""
+        return self.target.kind in ("podman", "docker", "apple-container")
+
+    def to_json(self) -> Json:
+        return asdict(self, filter=lambda field, _: field.name != "environment")
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Site":
+        return _converter.structure(stored, cls)
 
 
 @frozen

@@ -63,7 +63,7 @@ def test_a_directory_becomes_a_bundle_that_can_be_used_again(shared, tmp_path):
         ({"idempotency_key": "k"}, "idempotency_key"),
         ({"profile_id": "absent"}, "absent"),
         ({"target_id": "absent"}, "absent"),
-        ({"target_id": "docker"}, "local-docker"),
+        ({"target_id": "docker"}, "disabled"),
         ({"workspace_id": "absent"}, "absent"),
         ({"bundle_id": "absent"}, "absent"),
         ({"project_directory": None}, "bundle_id"),

@@ -25,6 +25,9 @@ SCRIPTED_AGENT = Path(__file__).with_name("scripted_agent.py")
 _SECTIONS = {
     "[phone]": 'bind = "127.0.0.1:0"\ntailscale_detect = false',
     "[monitor]": 'bind = "127.0.0.1:0"',
+    # No test may reach this machine's own engines.
+    "[targets.podman]": 'kind = "podman"\nenabled = false',
+    "[targets.docker]": 'kind = "docker"\nenabled = false',
     "[profiles.scripted]": (
         'kind = "acp"\n'
         f"command = {json.dumps([sys.executable, str(SCRIPTED_AGENT)])}\n"

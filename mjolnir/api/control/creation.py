@@ -4,7 +4,7 @@ from attrs import field, frozen
 
 from mjolnir.api.control import limits
 from mjolnir.model.errors import Invalid
-from mjolnir.model.session import StartingPoint
+from mjolnir.model.session import Resources, StartingPoint
 from mjolnir.sessions.launcher import Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
 from mjolnir.web.routes import route
@@ -18,7 +18,12 @@ _NOT_SUPPORTED = (
     "no_project_memory",
     "no_github_events",
 )
-_FOR_CONTAINERS = ("cpus", "memory_bytes", "remember_container_size", "additional_mounts")
+
+
+@frozen
+class MountRequest:
+    source: str = field(validator=limits.absolute_path)
+    destination: str = field(validator=limits.absolute_path)
 
 
 @frozen
@@ -28,6 +33,7 @@ class CreateRequest:
     target_id: str | None = None
     bundle_id: str | None = None
     project_directory: str | None = field(default=None, validator=limits.absolute_path)
+    project_is_local: bool = False
     create_managed_worktree: bool | None = None
     at: str | None = None
     branch: str | None = None
@@ -44,16 +50,14 @@ class CreateRequest:
     review: Json | None = None
     no_project_memory: bool = False
     no_github_events: bool = False
-    cpus: int | None = None
+    cpus: float | None = None
     memory_bytes: int | None = None
     remember_container_size: bool = False
-    additional_mounts: tuple[Json, ...] | None = None
+    additional_mounts: tuple[MountRequest, ...] = ()
 
     def __attrs_post_init__(self) -> None:
         if name := self._first_given(_NOT_SUPPORTED):
             raise Invalid(f"`{name}` is not supported by this version of Mjolnir")
-        if name := self._first_given(_FOR_CONTAINERS):
-            raise Invalid(f"`{name}` needs a container target, which this version cannot run")
 
     def _first_given(self, names: tuple[str, ...]) -> str | None:
         values = ((name, getattr(self, name)) for name in names)
@@ -77,6 +81,7 @@ class CreationResource:
     async def create(self, body: CreateRequest) -> Created:
         """Create a session. It starts in the background, and is then given its first prompt."""
         start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
+        mounts = tuple((each.source, each.destination) for each in body.additional_mounts)
         launched = await self._launcher.launch(
             NewSession(
                 project=ProjectChoice(
@@ -85,10 +90,13 @@ class CreationResource:
                     body.create_managed_worktree,
                     start,
                     body.include_uncommitted,
+                    body.project_is_local,
                 ),
                 workspace_id=body.workspace_id,
                 profile_id=body.profile_id,
                 target_id=body.target_id,
+                resources=Resources(body.cpus, body.memory_bytes, mounts),
+                remember_size=body.remember_container_size,
                 model=body.model,
                 effort=body.effort,
                 title=" ".join((body.title or "").split()),

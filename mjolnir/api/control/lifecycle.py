@@ -14,6 +14,7 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.transfers import Destination, Queue, Transfers
 from mjolnir.sessions.work import live_environment
 from mjolnir.web.routes import route
+from mjolnir.worker.wire import Json
 
 
 @frozen
@@ -36,6 +37,7 @@ class ResumeRequest:
     target_id: str | None = None
     workspace_id: str | None = None
     queue: Queue = "start"
+    clear_resources: bool = False
 
 
 @frozen
@@ -44,6 +46,11 @@ class Resuming:
     workspace_id: str
     profile_id: str
     target_id: str
+    notice: str | None = None
+
+    @classmethod
+    def of(cls, session_id: str, to: Json) -> "Resuming":
+        return cls(session_id, to["workspace_id"], to["profile_id"], to["target_id"], to["notice"])
 
 
 @frozen
@@ -79,9 +86,11 @@ class LifecycleResource:
     async def resume(self, session_id: str, body: ResumeRequest) -> Resuming:
         """Bring a suspended session back, as it was or with another profile or target."""
         session = await self._registry.find(session_id)
-        wanted = Destination(body.profile_id, body.target_id, body.workspace_id, body.queue)
+        wanted = Destination(
+            body.profile_id, body.target_id, body.workspace_id, body.queue, body.clear_resources
+        )
         to = await self._transfers.resume(session, wanted)
-        return Resuming(session.id, to["workspace_id"], to["profile_id"], to["target_id"])
+        return Resuming.of(session.id, to)
 
     @route("POST", "/sessions/<session_id>/restart", status=202)
     async def restart(self, session_id: str, body: NoFields) -> None:

@@ -18,10 +18,12 @@ class MoveRequest:
     target_id: str | None = None
     queue: Queue | None = None
     allow_large_transfer: bool = False
+    # Forget the size and the mounts that the session was created with.
+    clear_resources: bool = False
 
     @property
     def destination(self) -> Destination:
-        return Destination(self.profile_id, self.target_id, queue=self.queue)
+        return Destination(self.profile_id, self.target_id, None, self.queue, self.clear_resources)
 
 
 @frozen
@@ -59,7 +61,7 @@ class MovesResource:
         """Move a live session to another profile or target. A wait answers when it has arrived."""
         session = await self._registry.find(session_id)
         to = await self._transfers.move(session, body.destination, body.allow_large_transfer)
-        return Resuming(session.id, to["workspace_id"], to["profile_id"], to["target_id"])
+        return Resuming.of(session.id, to)
 
     @route("POST", "/sessions/<session_id>/move/preview")
     async def preview(self, session_id: str, body: MoveRequest) -> MovePreview:

@@ -1,14 +1,15 @@
 """/options"""
 
 import zlib
-from typing import Literal
+from collections.abc import Iterator
 
 from attrs import frozen
 
-from mjolnir.config import Bundle, Config, Target
+from mjolnir.config import Bundle, Config
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.hosts import Availability, Hosts, Reading
 from mjolnir.sessions.projects import Projects
-from mjolnir.targets.catalog import Targets
+from mjolnir.targets.site import Site
 from mjolnir.web.routes import route
 
 
@@ -23,7 +24,7 @@ class TargetOption:
     id: str
     kind: str
     requires_project_directory: bool
-    availability: Literal["ready", "stale", "unavailable", "unknown"]
+    availability: Availability
     host: str
     unavailable_reason: str | None = None
 
@@ -50,17 +51,28 @@ class BundleOption:
 
 
 @frozen
+class HostOption:
+    id: str
+    label: str
+    targets: tuple[str, ...]
+    stale: bool
+    refreshing: bool
+    has_error: bool
+
+
+@frozen
 class Options:
     revision: int
     profiles: tuple[ProfileOption, ...]
     targets: tuple[TargetOption, ...]
     bundles: tuple[BundleOption, ...]
+    hosts: tuple[HostOption, ...] | None = None
 
 
 @frozen
 class OptionsResource:
     _configuration: Configuration
-    _targets: Targets
+    _hosts: Hosts
     _projects: Projects
 
     @route("GET", "/options")
@@ -76,6 +88,8 @@ class OptionsResource:
         bundles += [
             BundleOption(name, name, (RepositoryOption(name, name),)) for name in remembered
         ]
+        targets = [each for each in config.targets.values() if each.enabled]
+        readings = [self._hosts.glance(Site.of(config, each)) for each in targets]
         return Options(
             revision=config.revision ^ zlib.crc32(" ".join(remembered).encode()),
             profiles=tuple(
@@ -83,20 +97,39 @@ class OptionsResource:
                 for each in config.profiles.values()
                 if each.enabled
             ),
-            targets=tuple(
-                self._target(config, each) for each in config.targets.values() if each.enabled
-            ),
+            targets=tuple(self._target(config, each) for each in readings),
             bundles=tuple(bundles),
+            hosts=tuple(self._host_options(readings)) or None,
         )
 
-    def _target(self, config: Config, target: Target) -> TargetOption:
-        kind = config.fused_kind(target)
-        reason = self._targets.why_unavailable(kind)
+    def _target(self, config: Config, reading: Reading) -> TargetOption:
+        site, availability = reading.site, self._hosts.availability(reading)
         return TargetOption(
-            id=target.id,
-            kind=kind,
-            requires_project_directory=target.kind == "bare",
-            availability="unavailable" if reason else "ready",
-            host=target.machine,
-            unavailable_reason=reason,
+            id=site.target.id,
+            kind=config.fused_kind(site.target),
+            requires_project_directory=site.is_bare,
+            availability=availability,
+            host=site.machine.id,
+            unavailable_reason=_reason(site) if availability == "unavailable" else None,
         )
+
+    def _host_options(self, readings: list[Reading]) -> Iterator[HostOption]:
+        for host in dict.fromkeys(each.site.machine.id for each in readings):
+            own = [each for each in readings if each.site.machine.id == host]
+            checked = [each.health for each in own if each.health is not None]
+            if any(health.capacity for health in checked):
+                yield HostOption(
+                    id=host,
+                    label=host,
+                    targets=tuple(sorted(each.site.target.id for each in own)),
+                    stale=all(map(self._hosts.is_stale, own)),
+                    refreshing=any(each.refreshing for each in own),
+                    has_error=all(health.problem for health in checked),
+                )
+
+
+def _reason(site: Site) -> str:
+    """Never the check's own words, which may name hosts, keys or paths."""
+    what = {"bare": "The host", "kubernetes": "The cluster"}.get(site.target.kind)
+    what = what or f"The {site.target.kind} engine, or its image,"
+    return f"{what} is missing, does not answer or cannot be used. `mj hosts` says why."

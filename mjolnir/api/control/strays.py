@@ -16,13 +16,13 @@ from mjolnir.web.routes import route
 class StrayView:
     session_id: str
     reason: Literal["no_record", "superseded"]
-    running: bool
+    running: bool | None
     title: str | None = None
     target_id: str | None = None
 
     @classmethod
     def of(cls, stray: Stray) -> "StrayView":
-        known = (stray.label.record.title, stray.label.record.target_id) if stray.label else ()
+        known = (stray.label.record.title, stray.label.environment.target_id) if stray.label else ()
         return cls(stray.session_id, stray.reason, stray.running, *known)
 
 

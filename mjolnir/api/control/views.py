@@ -22,6 +22,7 @@ _STATES = {
     Phase.LAUNCH_FAILED: "Error",
     Phase.FAILED: "Error",
 }
+_AWAITING_UPGRADE = "Waiting to be idle, to upgrade the container"
 
 
 def timestamp(milliseconds: int) -> str:
@@ -129,7 +130,7 @@ class SessionView:
             is_idle=session.is_idle,
             has_error=session.error is not None,
             error=session.error,
-            progress=session.progress,
+            progress=session.progress or (session.waiting_upgrade and _AWAITING_UPGRADE) or None,
             queued_prompts=len(state.queue),
             directory=checkout["cwd"] if checkout else None,
             at=record.start.at,

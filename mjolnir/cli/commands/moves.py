@@ -29,9 +29,7 @@ def _unsupported(ctx: click.Context, option: click.Parameter, value: object) -> 
 @click.option("--prepare", is_flag=True, help="Only check the move, and say what it would do.")
 @click.option("--allow-large-transfer", is_flag=True, help="Allow a transfer of 1 GB or more.")
 @click.option("--exclude", multiple=True, hidden=True, expose_value=False, callback=_unsupported)
-@click.option(
-    "--clear-resources", is_flag=True, hidden=True, expose_value=False, callback=_unsupported
-)
+@click.option("--clear-resources", is_flag=True, help="Drop its container size and mounts.")
 @yes_option
 @json_option
 @pass_app
@@ -41,6 +39,7 @@ def move(
     session: str,
     prepare: bool,
     allow_large_transfer: bool,
+    clear_resources: bool,
     yes: bool,
     as_json: bool,
     **settings: str | None,
@@ -49,8 +48,12 @@ def move(
 
     It keeps its id, its conversation and its work. Ctrl-C cancels the move.
     """
-    request = given(**settings, allow_large_transfer=allow_large_transfer or None)
-    if not request.keys() & {"profile_id", "target_id"}:
+    request = given(
+        **settings,
+        allow_large_transfer=allow_large_transfer or None,
+        clear_resources=clear_resources or None,
+    )
+    if not request.keys() & {"profile_id", "target_id", "clear_resources"}:
         raise click.UsageError("Name where it goes with --profile, --target or both.")
     response = app.client.request("POST", app.session_route(session, "move", "preview"), request)
     plan = json.loads(response)

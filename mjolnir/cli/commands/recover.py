@@ -106,7 +106,7 @@ def _row(worker: Json) -> tuple[str, ...]:
     return (
         worker["session_id"],
         worker.get("instance") or "-",
-        "running" if worker["running"] else "stopped",
+        {True: "running", False: "stopped", None: "elsewhere"}[worker["running"]],
         _REASONS[worker["reason"]],
         one_line(worker.get("title", "")),
     )

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from mjolnir import __version__
 from mjolnir.cli.app import App
-from mjolnir.client.api import Client
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Client
 from mjolnir.client.errors import ClientError, NotRunning
 from mjolnir.client.launcher import Launcher
 from mjolnir.config import Config, ConfigError, Profile, load_config
@@ -89,7 +89,7 @@ def _check_daemon(app: App) -> Iterator[Check]:
     restart = f"Run `{app.command_line('daemon restart')}`."
     try:
         daemon = Launcher(app.locations, os.environ).status()
-        targets = Client(app.locations.socket).get("/options")["targets"]
+        targets = Client(app.locations.socket).get("/hosts", LONG_SILENCE_SECONDS)["targets"]
     except NotRunning:
         yield Check("daemon", "ready", "not running; it starts when it is needed")
         return
@@ -106,9 +106,10 @@ def _check_daemon(app: App) -> Iterator[Check]:
             "viewer", "fixable", problem, f"Correct [phone] in the configuration. {restart}"
         )
     for target in targets:
-        name, availability = f"target {target['id']}", target["availability"]
-        detail = target.get("unavailable_reason") or f"{target['kind']}, {availability}"
-        if availability == "ready":
+        name, problem = f"target {target['target_id']}", target.get("problem")
+        if problem is None:
             yield Check(name, "ready", target["kind"])
         else:
-            yield Check(name, "unsupported" if availability == "unavailable" else "warning", detail)
+            # These exist without being asked for, so it is no fault if they do not work.
+            is_usual = target["target_id"] in ("podman", "docker", "apple-container")
+            yield Check(name, "unsupported" if is_usual else "fixable", problem)

@@ -9,14 +9,14 @@ from mjolnir.cli.app import App
 from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.operations import await_removal
 from mjolnir.cli.outcome import explanation
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
 from mjolnir.client.errors import ClientError
 
 
 def smoke_test(app: App) -> Iterator[Check]:
     """A shell session on each target that is ready, in a scratch repository."""
     try:
-        targets = app.client.get("/options")["targets"]
+        targets = app.client.get("/hosts", LONG_SILENCE_SECONDS)["targets"]
         workspace_id = app.home_workspace_id()
     except ClientError as error:
         yield Check("smoke", "fixable", str(error))
@@ -28,14 +28,15 @@ def smoke_test(app: App) -> Iterator[Check]:
         "workspace_id": workspace_id,
         "profile_id": "shell",
         "project_directory": project,
+        "project_is_local": True,
         "title": "mj doctor --smoke",
         "prompt": "git rev-parse HEAD",
     }
     for target in targets:
-        if target["availability"] == "ready":
-            problem = _problem(app, request | {"target_id": target["id"]})
+        if "problem" not in target:
+            problem = _problem(app, request | {"target_id": target["target_id"]})
             detail = problem or "a shell session ran"
-            yield Check(f"smoke {target['id']}", "fixable" if problem else "ready", detail)
+            yield Check(f"smoke {target['target_id']}", "fixable" if problem else "ready", detail)
 
 
 def _make_repository(directory: str) -> None:

@@ -14,10 +14,12 @@ from mjolnir.sessions.lifecycle.destroy import destroy
 from mjolnir.sessions.lifecycle.export import Exports
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.lifecycle.move import Move
+from mjolnir.sessions.lifecycle.rescue import rescue
 from mjolnir.sessions.lifecycle.restart import Restart
 from mjolnir.sessions.lifecycle.resume import Resume
 from mjolnir.sessions.lifecycle.suspend import suspend
 from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.upgrades import Upgrades
 from mjolnir.sessions.workers import Workers
 from mjolnir.store.database import Database
 
@@ -31,6 +33,7 @@ def all_chains(
     workers: Workers,
     environments: Environments,
     checkpoints: Checkpoints,
+    upgrades: Upgrades,
 ) -> dict[str, Chain]:
     gate = Gate(clock, workers)
     starting = Starting(clock, database, workers, gate)
@@ -42,7 +45,8 @@ def all_chains(
         "suspend": suspend(saving, environments),
         "resume": resume.chain,
         "move": Move(environments, agents, gate, saving, resume).chain,
-        "restart": Restart(agents, workers, gate, starting).chain,
+        "restart": Restart(agents, workers, upgrades, gate, starting).chain,
+        "rescue": rescue(environments, resume),
         "destroy": destroy(environments, checkpoints),
         "checkpoint": saving.chain,
         "clean_up": Chain.errand([tidy]),

@@ -18,9 +18,10 @@ class Create:
 
     @property
     def chain(self) -> Chain:
+        environments = self._environments
         launch = [
-            Step("provision", "Preparing the target", self._provision, self._environments.abandon),
-            Step("check-out", "Checking out the project", self._check_out),
+            Step("provision", "Preparing the target", environments.provision, environments.drop),
+            Step("check-out", "Checking out the project", environments.prepare),
             self._starting.worker,
             self._starting.agent,
             Step("set-up", "Running the setup command", self._set_up),
@@ -31,12 +32,6 @@ class Create:
             Stage([self._starting.settings, self._starting.first_prompt], Lifecycle.came_up),
         ]
         return Chain(stages, done=Lifecycle.came_up)
-
-    async def _provision(self, session: Session, operation: Operation) -> None:
-        await self._environments.provision(session, operation.parameters["target_kind"])
-
-    async def _check_out(self, session: Session, operation: Operation) -> None:
-        await self._environments.prepare(session, session.report)
 
     async def _set_up(self, session: Session, operation: Operation) -> None:
         if failure := await self._starting.set_up(session, operation):

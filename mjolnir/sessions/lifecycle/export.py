@@ -1,5 +1,6 @@
 """Errands that take work out of a session, or put a file into it."""
 
+from functools import partial
 from operator import attrgetter
 
 from attrs import frozen
@@ -36,10 +37,13 @@ class Exports:
         gate, saved, is_busy = self._gate, self._saving.live, attrgetter("busy_with")
         push = Step("push", "Pushing the branch", self._push)
         put = Step("put", "Uploading the file", self._put)
-        bundle = Step("bundle", "Writing the bundle", self._bundle)
-        apply = Step("apply", "Applying the work", self._apply, cancellable=False)
+        push_saved = Step("push", "Pushing the branch", partial(self._from_saved, "push_saved"))
+        bundle = Step("bundle", "Writing the bundle", partial(self._from_saved, "bundle"))
+        applying = partial(self._from_saved, "apply")
+        apply = Step("apply", "Applying the work", applying, cancellable=False)
         return {
             "export_branch": Chain.errand([gate.barrier("export", is_busy), push, gate.lower]),
+            "export_saved_branch": Chain.errand([*saved, push_saved], fault="checkpoint_failed"),
             "upload": Chain.errand([gate.barrier("upload", is_busy), put, gate.lower]),
             "export_bundle": Chain.errand([*saved, bundle], fault="checkpoint_failed"),
             "apply": Chain.errand([*saved, apply], fault="checkpoint_failed"),
@@ -58,10 +62,6 @@ class Exports:
             except TimeoutError:
                 raise Failed(f"the upload took more than {_TRANSFER_SECONDS} s") from None
 
-    async def _bundle(self, session: Session, operation: Operation) -> Json:
+    async def _from_saved(self, job: str, session: Session, operation: Operation) -> Json:
         request = operation.parameters["request"]
-        return {"result": await self._checkpoints.run_on_saved(session, "bundle", request)}
-
-    async def _apply(self, session: Session, operation: Operation) -> Json:
-        request = operation.parameters["request"]
-        return {"result": await self._checkpoints.run_on_saved(session, "apply", request)}
+        return {"result": await self._checkpoints.run_on_saved(session, job, request)}

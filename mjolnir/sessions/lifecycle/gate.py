@@ -5,7 +5,7 @@ from collections.abc import Callable
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.model.errors import Failed, Refusal
+from mjolnir.model.errors import Failed, Refusal, TargetMissing
 from mjolnir.model.session import Operation
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.lifecycle.chain import Step
@@ -79,10 +79,15 @@ class Gate:
             raise Failed(f"the agent did not stop within {_STOP_SECONDS} s") from None
 
     async def reopen(self, session: Session, operation: Operation) -> None:
-        """For undoing. Unlike `open`, it gives up on a worker that cannot be reached."""
+        """For undoing. Unlike `open`, it gives up on a worker that cannot be started."""
         if session.snapshot.environment is None:
             return
-        await self._workers.reach(session)
+        try:
+            await self._workers.reach(session)
+        except TargetMissing:
+            # Once the session is live again its link finds the same, and it is rescued.
+            await self.stay_open(session, operation)
+            return
         # The hold may be in the worker's hands, and not yet in the store.
         own = command("release", f"{operation.id}-unpark", target=_gate_id(operation))
         await self._workers.insist(session, own, for_ever=False)

@@ -42,6 +42,9 @@ class Lifecycle(Protocol):
 
     def destroy(self) -> Decision: ...
 
+    def rescue(self) -> Decision:
+        """Its files are gone from its target."""
+
     def errand(self) -> Decision:
         """Something that leaves the session where it is, such as a checkpoint or an export."""
 
@@ -106,6 +109,9 @@ _refuse(Lifecycle.move, _ANY, ", so it cannot be moved")
 _upon(Lifecycle.restart, [Phase.RUNNING], Phase.RESTARTING, Effect.BEGIN)
 _upon(Lifecycle.restart, [Phase.RESTARTING], effect=Effect.JOIN)
 _refuse(Lifecycle.restart, _ANY, ", so it has no agent to restart")
+
+_upon(Lifecycle.rescue, [Phase.RUNNING], Phase.RESUMING, Effect.BEGIN)
+_upon(Lifecycle.rescue, _ANY)
 
 _upon(Lifecycle.destroy, [Phase.DESTROYING], effect=Effect.JOIN)
 _upon(Lifecycle.destroy, [Phase.DESTROYED])

@@ -35,13 +35,15 @@ class Move:
             *self._saving.stopped,
             Step("check-size", "Checking the size of the transfer", self._check_size),
         ]
-        leave = Step("leave", "Stopping the worker", self._leave, self._environments.abandon)
+        leave = Step("leave", "Stopping the worker", self._leave, self._environments.drop)
         stages = [Stage(depart, undone=Lifecycle.came_up), *self._resume.stages(leave)]
         return Chain(stages, done=Lifecycle.came_up)
 
     async def _check_destination(self, session: Session, operation: Operation) -> None:
+        """Another target was checked when the move was accepted."""
         to = operation.parameters["to"]
-        await self._agents.check(session, to["profile_id"], to["harness_kind"])
+        if operation.parameters["keep_checkout"]:
+            await self._agents.check(session, to["profile_id"], to["harness_kind"])
 
     async def _check_size(self, session: Session, operation: Operation) -> None:
         size, parameters = latest(session).size, operation.parameters

@@ -1,6 +1,6 @@
-"""Waiting out a store that cannot be written, as on a full disk.
+"""Waiting out a store that cannot be written, or a target that cannot be reached.
 
-Undoing needs the store as much as going on does, so to give up would help nobody.
+Undoing needs them as much as going on does, so to give up at once would help nobody.
 """
 
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,7 @@ from typing import TypeVar
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
-from mjolnir.model.errors import Refusal
+from mjolnir.model.errors import NoWorker, Refusal, TargetMissing, Unavailable
 
 T = TypeVar("T")
 
@@ -27,6 +27,26 @@ async def despite_the_store(
             if not _is_the_stores(error):
                 raise
             report(f"Waiting to record progress: {error}")
+        await deferLater(clock, _RETRY_SECONDS)
+
+
+async def despite_the_target(
+    clock: IReactorTime,
+    attempt: Callable[[], Awaitable[T]],
+    report: Callable[[str], None],
+    seconds: float,
+) -> T:
+    deadline = None
+    while True:
+        try:
+            return await attempt()
+        except (NoWorker, TargetMissing):
+            raise
+        except Unavailable as error:
+            deadline = deadline or clock.seconds() + seconds
+            if clock.seconds() >= deadline:
+                raise
+            report(f"Waiting for the target: {error}")
         await deferLater(clock, _RETRY_SECONDS)
 
 

@@ -9,6 +9,7 @@ from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.upgrades import Upgrades
 from mjolnir.sessions.workers import Workers
 
 
@@ -18,15 +19,17 @@ class Restart:
 
     _agents: Agents
     _workers: Workers
+    _upgrades: Upgrades
     _gate: Gate
     _starting: Starting
 
     @property
     def chain(self) -> Chain:
         steps = [
-            Step("check-agent", "Checking the agent", self._check_agent, self._gate.stay_open),
+            Step("check-agent", "Checking the agent", self._check_agent, self._carry_on),
             self._gate.park,
             Step("stop-worker", "Stopping the worker", self._stop_worker),
+            Step("replace-container", "Preparing the container", self._upgrades.replace),
             self._starting.held_worker,
             self._starting.agent,
             self._starting.hand_over,
@@ -37,6 +40,10 @@ class Restart:
     async def _check_agent(self, session: Session, operation: Operation) -> None:
         record = session.record
         await self._agents.check(session, record.profile_id, record.harness_kind)
+
+    async def _carry_on(self, session: Session, operation: Operation) -> None:
+        await self._gate.stay_open(session, operation)
+        await self._upgrades.give_up(session, operation)
 
     async def _stop_worker(self, session: Session, operation: Operation) -> None:
         await self._workers.stop(session)

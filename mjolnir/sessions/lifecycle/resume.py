@@ -11,6 +11,7 @@ from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.placements import settings_from
 from mjolnir.sessions.session import Session
 from mjolnir.store.conversations import save_conversation
 
@@ -28,11 +29,11 @@ class Resume:
         return Chain(self.stages(), done=Lifecycle.came_up)
 
     def stages(self, *first: Step) -> list[Stage]:
-        starting = self._starting
+        starting, environments = self._starting, self._environments
         arrive = [
             *first,
             Step("adopt", "Taking the new settings", self._adopt, self._revert),
-            Step("provision", "Preparing the target", self._provision, self._environments.abandon),
+            Step("provision", "Preparing the target", environments.provision, environments.drop),
             Step("restore", "Restoring the work", self._restore),
             Step("restore-conversation", "Restoring the conversation", self._restore_conversation),
             starting.held_worker,
@@ -41,15 +42,16 @@ class Resume:
         ]
         # Until the gate opens the checkpoint holds all the work, so the new checkout can go.
         go_on = [starting.queue, starting.hand_over, starting.open, starting.first_prompt]
+        go_on.append(Step("tidy", "Removing the old checkout", environments.tidy))
         return [
             Stage(arrive, undone=Lifecycle.put_away, fault="startup_failed"),
             Stage(go_on, undone=Lifecycle.came_up),
         ]
 
     async def _adopt(self, session: Session, operation: Operation) -> None:
-        settings, checkpoint = operation.parameters["to"], latest(session)
+        settings, checkpoint = settings_from(operation.parameters["to"]), latest(session)
         conversation = session.snapshot.conversation
-        is_same_agent = checkpoint.harness_kind == settings["harness_kind"]
+        is_same_agent = checkpoint.harness_kind == evolve(session.record, **settings).harness_kind
         state = replace(
             conversation.state,
             native_id=checkpoint.native_id if is_same_agent else None,
@@ -67,12 +69,7 @@ class Resume:
         )
 
     async def _revert(self, session: Session, operation: Operation) -> None:
-        await session.commit(**operation.parameters["from"])
-
-    async def _provision(self, session: Session, operation: Operation) -> None:
-        # A checkout's path is the session's own, so one that was left behind is in the way.
-        await self._environments.remove_unused(session)
-        await self._environments.provision(session, operation.parameters["target_kind"])
+        await session.commit(**settings_from(operation.parameters["from"]))
 
     async def _restore(self, session: Session, operation: Operation) -> None:
         checkout = await self._checkpoints.restore(session)

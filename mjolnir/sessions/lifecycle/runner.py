@@ -1,5 +1,6 @@
 """The one runner of lifecycle operations. It records its place before every step."""
 
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
 from mjolnir.model.session import Operation
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
-from mjolnir.sessions.lifecycle.patience import despite_the_store
+from mjolnir.sessions.lifecycle.patience import despite_the_store, despite_the_target
 from mjolnir.sessions.lifecycle.run import Cancelled, Run, new_operation
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
@@ -22,6 +23,8 @@ from mjolnir.store.sessions import OPERATIONS
 from mjolnir.worker.wire import Json
 
 _log = Logger()
+
+_OUTAGE_SECONDS = 120
 
 
 @define
@@ -185,12 +188,20 @@ class Runner:
             await step.undo(session, run.operation)
             return
         attempt = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
-        undoing = Deferred.fromCoroutine(self._patiently(session, attempt))
+        # Letting an agent go on can be overtaken, so it can wait for as long as its host is away.
+        seconds = _OUTAGE_SECONDS if step.undo_if_overtaken else math.inf
+        undoing = Deferred.fromCoroutine(self._patiently(session, attempt, seconds))
         run.waking = None if step.undo_if_overtaken else undoing
         await undoing
 
-    async def _patiently(self, session: Session, attempt: Callable[[], Awaitable[None]]) -> None:
-        await despite_the_store(self._clock, attempt, session.report)
+    async def _patiently(
+        self,
+        session: Session,
+        attempt: Callable[[], Awaitable[None]],
+        outage_seconds: float = _OUTAGE_SECONDS,
+    ) -> None:
+        persisting = partial(despite_the_store, self._clock, attempt, session.report)
+        await despite_the_target(self._clock, persisting, session.report, outage_seconds)
 
     async def _take(
         self, session: Session, run: Run, step: str, progress: str, action: Action

@@ -30,6 +30,8 @@ CREATE TABLE sessions (
     epoch INTEGER NOT NULL,
     first_prompt TEXT,
     checkpoint TEXT,
+    resources TEXT NOT NULL,
+    upgrade TEXT,
     error TEXT,
     project_key TEXT NOT NULL
 );
@@ -42,7 +44,7 @@ CREATE TABLE environments (
     -- No cascade: a session cannot be forgotten while something of it is left on a target.
     owner_id TEXT NOT NULL REFERENCES sessions,
     target_id TEXT NOT NULL,
-    target_kind TEXT NOT NULL,
+    site TEXT NOT NULL,
     directory TEXT NOT NULL,
     workers_directory TEXT NOT NULL,
     checkout TEXT

@@ -9,6 +9,7 @@ from mjolnir.worker.checkout import source as sources
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError, joined, without_credentials
 from mjolnir.worker.checkout.index import GITLINK, tree_entries
 from mjolnir.worker.checkout.layout import Repository, Selection, Source
+from mjolnir.worker.checkout.mirrors import mirror_options
 from mjolnir.worker.checkout.paths import Tree, append, named, read_bytes
 from mjolnir.worker.checkout.records import write_basis
 from mjolnir.worker.checkout.source import ORIGIN
@@ -78,7 +79,9 @@ class Clone:
         try:
             # With --dissociate the clone borrows no objects, even if its source does.
             options = ("--quiet", "--no-checkout", "--dissociate", "--origin=origin")
-            Git(self._path).run("clone", *options, "--", self._url, ".")
+            mirrors = None if os.path.isabs(self._url) else self._selection.get("mirrors")
+            with mirror_options(mirrors, self._url) as borrowing:
+                Git(self._path).run("clone", *options, *borrowing, "--", self._url, ".")
         except GitError as error:
             raise WireError("failed", f"could not clone {self._name}: {error.reason}") from None
         git = Git.at(self._path)

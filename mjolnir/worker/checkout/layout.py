@@ -59,6 +59,7 @@ class Selection(TypedDict, total=False):
     dirty: bool
     copy: list[str]
     in_place: str | None
+    mirrors: str | None  # The clone cache. It is never used with `no_later_history`.
 
 
 class Prepared(TypedDict):

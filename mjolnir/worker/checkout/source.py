@@ -115,7 +115,7 @@ def configure(git: Git, config: Iterable[Sequence[str]]) -> None:
         section, *subsection, name = key.split(".")
         header = f"{section} {_quoted('.'.join(subsection))}" if subsection else section
         text += f"[{header}]\n\t{name} = {_quoted(value)}\n"
-    append(os.path.join(git.path, ".git", "config"), os.fsencode(text))
+    append(git.file("config"), os.fsencode(text))
 
 
 def _quoted(text: str) -> str:

@@ -1,0 +1,75 @@
+"""Upgrading a session's container, and reaching its checkout from a terminal."""
+
+from attrs import asdict, frozen
+
+from mjolnir.api.control.prompts import NoFields
+from mjolnir.model.errors import Invalid
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.upgrades import Upgrades
+from mjolnir.sessions.work import live_environment
+from mjolnir.targets.catalog import Targets
+from mjolnir.targets.containers import UpgradePreview
+from mjolnir.web.routes import route
+
+
+@frozen
+class UpgradeSelection:
+    session_id: str
+    source_container_id: str
+    current_image: str
+    current_image_id: str
+    target_image: str
+    target_image_id: str | None
+    available: bool
+    retained_mounts: tuple[str, ...]
+    warning: str
+
+
+@frozen
+class UpgradeRequest:
+    selection: UpgradeSelection
+    acknowledge_writable_layer_loss: bool = False
+
+
+@frozen
+class Terminal:
+    command: tuple[str, ...]
+
+
+@frozen
+class ContainersResource:
+    _registry: Registry
+    _upgrades: Upgrades
+    _targets: Targets
+
+    @route("GET", "/sessions/<session_id>/container-upgrade")
+    async def preview(self, session_id: str) -> UpgradeSelection:
+        """Say what replacing the container with the configured image would keep and lose."""
+        session = await self._registry.find(session_id)
+        preview = await self._upgrades.preview(session)
+        return UpgradeSelection(session.id, **asdict(preview, recurse=False))
+
+    @route("POST", "/sessions/<session_id>/container-upgrade", status=202)
+    async def request(self, session_id: str, body: UpgradeRequest) -> None:
+        """Replace the container as previewed, once the session has finished its accepted work."""
+        session, shown = (
+            await self._registry.find(session_id),
+            asdict(body.selection, recurse=False),
+        )
+        if shown.pop("session_id") != session.id:
+            raise Invalid("`selection` is the preview of another session")
+        if not body.acknowledge_writable_layer_loss:
+            raise Invalid("`acknowledge_writable_layer_loss` must be true")
+        await self._upgrades.request(session, UpgradePreview(**shown))
+
+    @route("DELETE", "/sessions/<session_id>/container-upgrade", status=202)
+    async def cancel(self, session_id: str, body: NoFields) -> None:
+        """Withdraw an upgrade that has not begun."""
+        await self._upgrades.cancel(await self._registry.find(session_id))
+
+    @route("GET", "/sessions/<session_id>/terminal")
+    async def terminal(self, session_id: str) -> Terminal:
+        """Get a command that, on the daemon's machine, opens a shell in the session's checkout."""
+        environment = live_environment(await self._registry.find(session_id))
+        assert environment.checkout is not None
+        return Terminal(tuple(self._targets.of(environment).terminal(environment.checkout["cwd"])))

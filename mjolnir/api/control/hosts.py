@@ -1,0 +1,46 @@
+"""GET /hosts"""
+
+from attrs import frozen
+
+from mjolnir.concurrency import uninterrupted
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.hosts import Hosts
+from mjolnir.targets.site import Site
+from mjolnir.web.routes import route
+
+
+@frozen
+class TargetHealth:
+    target_id: str
+    kind: str
+    host: str
+    problem: str | None = None
+    cpus: float | None = None
+    memory_bytes: int | None = None
+
+
+@frozen
+class HostList:
+    targets: tuple[TargetHealth, ...]
+
+
+@frozen
+class HostsResource:
+    _configuration: Configuration
+    _hosts: Hosts
+
+    @route("GET", "/hosts")
+    async def check(self) -> HostList:
+        """Check every enabled target now. Unlike `/options`, a problem may name hosts and paths."""
+        config = await self._configuration.latest_usable()
+        targets = [each for each in config.targets.values() if each.enabled]
+        checks = [
+            uninterrupted(self._hosts.check(Site.of(config, each), afresh=True)) for each in targets
+        ]
+        found = []
+        for target, check in zip(targets, checks, strict=True):
+            health = await check
+            size = (health.capacity.cpus, health.capacity.memory_bytes) if health.capacity else ()
+            kind = config.fused_kind(target)
+            found.append(TargetHealth(target.id, kind, target.machine, health.problem, *size))
+        return HostList(tuple(found))

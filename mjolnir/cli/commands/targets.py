@@ -1,0 +1,91 @@
+"""The places where sessions run."""
+
+import json
+import os
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.output import Failure, note, print_json, print_table, say, warn
+from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json
+
+
+@click.command()
+@json_option
+@pass_app
+def hosts(app: App, as_json: bool) -> None:
+    """Check every target now, and show its host's size."""
+    response = app.client.request("GET", "/hosts", timeout=LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+    else:
+        rows = map(_row, json.loads(response)["targets"])
+        print_table(rows, ("TARGET", "KIND", "HOST", "CPUS", "MEMORY", "STATE"))
+
+
+@click.command()
+@session_option()
+@pass_app
+def shell(app: App, session: str) -> None:
+    """Open a shell in a session's checkout, wherever that is."""
+    command = app.client.get(app.session_route(session, "terminal"))["command"]
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        raise Failure(f"cannot run {command[0]}: {error.strerror}") from None
+
+
+@click.command()
+@session_option()
+@click.option(
+    "--acknowledge-writable-layer-loss",
+    "acknowledged",
+    is_flag=True,
+    help="Replace it once the session is idle.",
+)
+@click.option("--cancel", is_flag=True, help="Withdraw an upgrade that has not begun.")
+@json_option
+@pass_app
+def upgrade_container(
+    app: App, session: str, acknowledged: bool, cancel: bool, as_json: bool
+) -> None:
+    """Replace a session's container with the configured image.
+
+    With no flag, this only shows what would be kept and lost.
+    """
+    if acknowledged and cancel:
+        raise click.UsageError("Give --acknowledge-writable-layer-loss or --cancel, not both.")
+    path = app.session_route(session, "container-upgrade")
+    response = app.client.request("DELETE" if cancel else "GET", path)
+    if acknowledged:
+        request = {"selection": json.loads(response), "acknowledge_writable_layer_loss": True}
+        app.client.request("POST", path, request)
+    if as_json:
+        print_json(response)
+    elif cancel:
+        note("The upgrade is withdrawn.")
+    else:
+        _describe(json.loads(response), acknowledged)
+
+
+def _describe(preview: Json, acknowledged: bool) -> None:
+    say(f"From  {preview['current_image']}\nTo    {preview['target_image']}")
+    say(f"Kept  {', '.join(preview['retained_mounts'])}")
+    warn(preview["warning"])
+    if acknowledged:
+        note(f"Session {preview['session_id'][:SHORT_ID]} will be upgraded as soon as it is idle.")
+    else:
+        note("To go ahead, add --acknowledge-writable-layer-loss.")
+
+
+def _row(target: Json) -> tuple[str, ...]:
+    cpus, memory = target.get("cpus"), target.get("memory_bytes")
+    return (
+        target["target_id"],
+        target["kind"],
+        target["host"],
+        f"{cpus:g}" if cpus else "-",
+        f"{memory / 2**30:.1f} GiB" if memory else "-",
+        target.get("problem", "ready"),
+    )

@@ -1,0 +1,85 @@
+"""Getting a checkout onto a target, which may be able to reach nothing but the daemon."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from mjolnir.model import codec
+from mjolnir.model.session import Environment, SessionRecord
+from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.vault import Vault
+from mjolnir.worker.wire import Json
+
+Progress = Callable[[str], None]
+
+
+@frozen
+class Delivery:
+    """`saved` locates an archive and its store, and holds its checkout's description."""
+
+    _jobs: Jobs
+    _spool: Spool
+    _vault: Vault
+    _mirrors: str
+
+    async def prepare(
+        self, record: SessionRecord, environment: Environment, progress: Progress
+    ) -> Json:
+        """For another machine, clone here, with the owner's access, and send the result."""
+        request = {**codec.to_json(record.project), **codec.to_json(record.start)}
+        if self._jobs.is_here(environment) or record.project.machine_id is not None:
+            mirrors = self._mirrors if self._jobs.is_here(environment) else None
+            request |= {"root": environment.directory, "mirrors": mirrors}
+            made = await self._jobs.run(environment, "prepare", request, progress=progress)
+            return dict(made["checkout"])
+        async with self._spool.scratch() as root, self._spool.scratch() as archive:
+            request |= {"root": root, "mirrors": self._mirrors}
+            checkout = (await self._jobs.run(None, "prepare", request, progress=progress))[
+                "checkout"
+            ]
+            async with self._spool.writing(archive) as sink:
+                await self._jobs.run(None, "capture", {"checkout": checkout}, sink=sink)
+            saved = {"archive": archive, "store": self._vault.store(record), "checkout": checkout}
+            await self.keep_history(None, saved)
+            return await self.restore(record, environment, saved, progress)
+
+    async def keep_history(self, environment: Environment | None, saved: Json) -> None:
+        """An archive is thin, so keep what it stands on, which its source may one day lose."""
+        if not (wants := (await self._jobs.run(None, "store_lacks", saved))["wants"]):
+            return
+        async with self._spool.scratch() as path:
+            async with self._spool.writing(path) as sink:
+                request = {"checkout": saved["checkout"], "wants": wants}
+                await self._jobs.run(environment, "store_send", request, sink=sink)
+            await self._jobs.run(None, "store_add", {**saved, "wants": wants, "path": path})
+
+    async def restore(
+        self, record: SessionRecord, environment: Environment, saved: Json, progress: Progress
+    ) -> Json:
+        request = {**saved, "root": environment.directory}
+        if self._jobs.is_here(environment):
+            request["copy"] = record.project.copy
+            restored = await self._jobs.run(environment, "restore", request, progress=progress)
+            return dict(restored["checkout"])
+        async with self._spool.scratch() as parcel:
+            await self._jobs.run(None, "supply", {**saved, "output": parcel})
+            progress("Sending the checkout")
+            async with self._spool.reading(parcel) as source:
+                request |= {"archive": None, "store": None}
+                restored = await self._jobs.run(
+                    environment, "restore", request, source=source, progress=progress
+                )
+        if record.project.copy and not saved.get("native_only"):
+            await self._copy_ignored(record, environment, restored["checkout"])
+        return dict(restored["checkout"])
+
+    async def _copy_ignored(
+        self, record: SessionRecord, environment: Environment, checkout: Json
+    ) -> None:
+        """They are often secrets, so they go from one job to the other and into no archive."""
+        source = next(each.source for each in record.project.repositories if each.primary)
+        root = next(each["path"] for each in checkout["repositories"] if each["primary"])
+        request = {"root": source, "patterns": record.project.copy}
+        found = await self._jobs.run(None, "read_files", request)
+        await self._jobs.run(environment, "write_files", {"root": root, **found})

@@ -1,0 +1,49 @@
+"""On the daemon's machine: read the allow-listed part of an agent's home, to stage elsewhere.
+
+Request: {harness, home, login_only: bool}
+Result: {files}, for `write_files`, by their paths below the staged home. The login has no refresh
+token: a provider replaces one when it is used, which would sign out the other copy.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any
+
+from mjolnir.harnesses import HARNESSES
+from mjolnir.worker.checkout.paths import find
+from mjolnir.worker.job import Job
+from mjolnir.worker.small_files import described, read_files
+from mjolnir.worker.wire import Json, WireError
+
+_REFRESH_TOKEN = re.compile(r"refresh(_?token)?", re.IGNORECASE)
+_STAGED = "/staged"
+
+
+def run(job: Job) -> Json:
+    harness, home = HARNESSES[job.request["harness"]], job.request["home"]
+    source, staged = harness.files_directory(home), harness.files_directory(_STAGED)
+    names = [] if job.request["login_only"] else find(source, harness.staged_files)
+    files = read_files({_below(f"{staged}/{name}"): f"{source}/{name}" for name in names})
+    login = harness.login_file(home, os.environ)
+    if login and os.path.isfile(login):
+        copy = harness.login_file(_STAGED, harness.staged_environment(_STAGED))
+        files[_below(str(copy))] = described(_without_refresh_tokens(login), 0o600)
+    return {"files": files}
+
+
+def _below(path: str) -> str:
+    return os.path.relpath(path, _STAGED)
+
+
+def _without_refresh_tokens(path: str) -> bytes:
+    def blanked(pairs: list[tuple[str, Any]]) -> Json:
+        return {key: "" if _REFRESH_TOKEN.fullmatch(key) else value for key, value in pairs}
+
+    try:
+        with open(path, "rb") as file:
+            return json.dumps(json.load(file, object_pairs_hook=blanked)).encode()
+    except ValueError:
+        raise WireError("refused", f"the login in {path} is not valid JSON") from None
