@@ -12,8 +12,8 @@ from mjolnir.worker.wire import Json, WireError, encode
 
 
 def main() -> None:
-    # asyncio does without ssl, which would be a fifth of the worker's memory.
-    sys.modules["ssl"] = None  # type: ignore[assignment]
+    # asyncio and hashlib do without OpenSSL, which would be a fifth of the worker's memory.
+    sys.modules["ssl"] = sys.modules["_hashlib"] = None  # type: ignore[assignment]
     import asyncio
 
     from mjolnir.worker.worker import run

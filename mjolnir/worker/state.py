@@ -7,7 +7,7 @@ seed a new worker with what it stored, whatever became of the old one's journal.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from mjolnir.worker.wire import Json, Origin
@@ -71,8 +71,11 @@ class SessionState:
     @property
     def retry(self) -> OpenCommand | None:
         """The retry that is armed and has not started. It is first in the queue."""
-        waiting = (self.commands[key] for key in self.queue)
-        return next((command for command in waiting if command.origin == "retry"), None)
+        running = self.turn and self.turn.command_id
+        for key, command in self.commands.items():
+            if command.origin == "retry" and key != running:
+                return command
+        return None
 
     @property
     def gates(self) -> list[str]:
@@ -100,7 +103,12 @@ class SessionState:
 def fold(state: SessionState, record: Json) -> SessionState:
     """The state after one more record."""
     changes = _CHANGES.get(record["type"])
-    return replace(state, ordinal=record["n"], **(changes(state, record) if changes else {}))
+    # This runs for every record, and `dataclasses.replace` takes several times as long.
+    after = object.__new__(SessionState)
+    vars(after).update(
+        vars(state), ordinal=record["n"], **(changes(state, record) if changes else {})
+    )
+    return after
 
 
 def _worker_started(state: SessionState, record: Json) -> Json:
