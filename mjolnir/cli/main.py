@@ -62,6 +62,7 @@ SECTIONS = {
         "login": "login",
         "doctor": "doctor",
         "hosts": "targets",
+        "image": "image",
         "daemon": "daemon",
         "api-info": "api_info",
         "completion": "completion",

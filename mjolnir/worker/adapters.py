@@ -34,7 +34,13 @@ def locate(
         return None
     if harness.package is None:
         return _which(program, environ)
-    return _executable(harness, _directory(cache, harness, harness.package), program)
+    package = harness.package
+    # Where an image keeps the adapters that it was built with.
+    if provided := environ.get("MJ_ADAPTERS_DIR"):
+        directory = os.path.join(provided, f"{package.name}@{package.version}")
+        if found := _executable(harness, directory, program):
+            return found
+    return _executable(harness, _directory(cache, harness, package), program)
 
 
 def ensure(
