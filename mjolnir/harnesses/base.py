@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from mjolnir.harnesses import provider_messages
@@ -96,6 +97,10 @@ class Harness:
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
     saves_only_when_still: bool = False  # Its files are unsafe to copy while it has a task.
+    client_meta: Mapping[str, Any] = MappingProxyType({})  # More for `initialize` to declare.
+    # Whether a prompt that fails or is cancelled leaves its conversation, brief and all.
+    forgets_failed_prompts: bool = False
+    quota_stop_reason: str | None = None  # What a turn that ran out of quota is said to stop for.
     error_code_key: str = "code"  # Where an error's `data` names its kind.
     storage: Transcripts | Exports | None = None  # How it keeps conversations, if that is known.
 

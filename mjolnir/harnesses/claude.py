@@ -57,6 +57,9 @@ class Claude(Harness):
         return ("bypassPermissions", "acceptEdits") if unconstrained else ("acceptEdits", "default")
 
     def is_notice(self, chunk: Json) -> bool:
+        text = text_at(chunk, "content", "text") or ""
+        if text_at(chunk, "messageId") is None and text.startswith("**Task stopped by user:**"):
+            return True
         return text_at(chunk, "_meta", "claudeCode", "kind") == "informational"
 
     def failure(self, report: TurnReport) -> ProviderFailure | None:

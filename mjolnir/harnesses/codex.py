@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at
@@ -56,6 +57,8 @@ class Codex(Harness):
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     usage_scope = "turn"
     reports_tasks = True
+    # Once it reports tasks, it sends a command's output only if asked to.
+    client_meta = MappingProxyType({"terminal_output_delta": True})
     error_code_key = "codexErrorInfo"
     storage = _Rollouts()
 

@@ -68,6 +68,7 @@ class Gemini(Harness):
     login_file_name = "oauth_creds.json"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     usage_scope = "turn"
+    forgets_failed_prompts = True
     storage = _Chats()
 
     def settings(

@@ -10,6 +10,7 @@ from mjolnir.harnesses.base import Harness, Login
 class Kimi(Harness):
     kind = "kimi"
     saves_only_when_still = True
+    quota_stop_reason = "QuotaLimit"
     title = "Kimi Code"
     program = native_command = "kimi"
     arguments = ("acp",)

@@ -139,6 +139,8 @@ class Agent:
         self._on_change()
 
     def notified(self, method: str, params: Json) -> None:
+        if usage := self._setup.harness.usage_notice(method, params):
+            self.updates.output.usage_notices.append(usage)
         if method == "session/update":
             if (
                 not self._replaying

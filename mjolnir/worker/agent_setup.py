@@ -36,11 +36,6 @@ class AgentSetup(NamedTuple):
         """Whether the agent runs all that it is sent as a command."""
         return self.harness.kind == "shell"
 
-    @property
-    def forgets_failed_prompts(self) -> bool:
-        """Whether a prompt that fails or is cancelled leaves the conversation, brief and all."""
-        return self.harness.kind == "gemini"
-
 
 def agent_setup(launch: Launch, archive: str) -> AgentSetup:
     harness = HARNESSES.get(launch["harness"])

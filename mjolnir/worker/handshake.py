@@ -126,6 +126,4 @@ class Handshake:
 def _client_capabilities(harness: Harness) -> Json:
     if not harness.reports_tasks:
         return _CAPABILITIES
-    # Once the extension is declared, Codex sends a command's output only if asked for it.
-    output = {"terminal_output_delta": True} if harness.kind == "codex" else {}
-    return {**_CAPABILITIES, "_meta": {**_ASYNC_TASKS, **output}}
+    return {**_CAPABILITIES, "_meta": {**_ASYNC_TASKS, **harness.client_meta}}

@@ -51,7 +51,8 @@ class Turn:
 
     def answered(self, reply: Reply, output: TurnOutput) -> TurnEnd:
         harness = self._setup.harness
-        report = TurnReport(*reply, list(output.session_info), output.last_message)
+        info, notices = list(output.session_info), list(output.usage_notices)
+        report = TurnReport(*reply, info, output.last_message, notices)
         stop_reason = as_text((reply.result or {}).get("stopReason"))
         answer = Answer(
             stop_reason=stop_reason and stop_reason[:_STOP_REASON_CHARACTERS],
@@ -63,8 +64,8 @@ class Turn:
         evidence: Evidence = {"kind": "completed", "stop_reason": answer.stop_reason or ""}
         if reply.error is not None:
             evidence = {"kind": "rejected", "message": self._shown(str(reply.error.get("message")))}
-        if harness.kind == "kimi" and answer.failure and answer.failure.kind == "quota":
-            answer = answer._replace(stop_reason="QuotaLimit")
+        if harness.quota_stop_reason and answer.failure and answer.failure.kind == "quota":
+            answer = answer._replace(stop_reason=harness.quota_stop_reason)
         return self._judged(answer, output, present(evidence=evidence, usage=harness.usage(report)))
 
     def task_ended(self, state: str, output: TurnOutput) -> TurnEnd:

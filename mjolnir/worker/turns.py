@@ -143,7 +143,11 @@ class Turns:
         turn.steering.close()
         output, (verdict, details) = self._host.updates.take_output(), turn.end
         ending = {"command_id": turn.command["command_id"], "outcome": verdict.outcome, **details}
-        if turn.riders and self._setup.forgets_failed_prompts and "reason" in verdict.outcome:
+        if (
+            turn.riders
+            and self._setup.harness.forgets_failed_prompts
+            and "reason" in verdict.outcome
+        ):
             accept_own(self._journal, "brief", text="\n\n".join(turn.riders))
         now_ms = time.time_ns() // 10**6
         fields = sequel(self._setup.policy, self._journal.ledger, verdict, output.had_tools, now_ms)

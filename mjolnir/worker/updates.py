@@ -28,6 +28,7 @@ class TurnOutput:
         self.had_tools = False
         self.open_tools: set[str] = set()
         self.session_info: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
+        self.usage_notices: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
         self.last_message = ""
         self.message_id: str | None = None
         self.message_ended = False

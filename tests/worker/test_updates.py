@@ -99,3 +99,13 @@ def test_output_sent_on_the_side_becomes_the_tool_calls_content(link):
     send(link, *pieces, {**call, "status": "completed"})
     (block,) = link.found("tool")[-1]["fields"]["content"]
     assert block["content"]["text"] == "ab"
+
+
+def test_usage_that_arrives_by_notification_reaches_the_turn(worker):
+    usage = {"inputTokens": 100, "outputTokens": 20}
+    update = {"sessionUpdate": "turn_completed", "prompt_id": "p", "usage": usage, "elapsed_ms": 7}
+    notification = {"method": "_x.ai/session/update", "params": {"update": update}}
+    result = {"stopReason": "end_turn", "_meta": {"promptId": "p"}}
+    members = json.dumps({"after": notification, "result": result})
+    ended = worker.run(harness="grok").turn(f"reply: {members}")
+    assert ended["usage"]["provider_details"] == {"elapsed_ms": 7}
