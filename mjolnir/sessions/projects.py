@@ -154,8 +154,16 @@ def _with_settings(project: Project, config: Config, bundle_id: str) -> Project:
     for settings in config.projects.values():
         directory = settings.directory and os.path.realpath(settings.directory)
         if settings.bundle == bundle_id or directory == primary:
-            return evolve(project, setup=settings.setup, copy=settings.copy)
+            setup = settings.setup and _from_the_top(settings.setup, project.subdirectory)
+            return evolve(project, setup=setup, copy=settings.copy)
     return project
+
+
+def _from_the_top(script: str, subdirectory: str) -> str:
+    """A script starts in the agent's directory, but a setup is written for the repository's top."""
+    if not subdirectory:
+        return script
+    return f"cd {'../' * len(subdirectory.split('/'))} || exit; {script}"
 
 
 def _notices(found: Json, choice: ProjectChoice) -> list[str]:
