@@ -45,6 +45,7 @@ def print_closing(app: App, session: str, result: Json) -> None:
         commands[app.command_line("resume", session)] = "bring it back"
     elif not succeeded(result):
         commands[app.command_line("doctor")] = "check this machine's setup"
+        commands[app.command_line("daemon restart")] = "if you have changed PATH or a variable"
     commands[app.command_line("destroy", session)] = "discard the session"
     say()
     print_commands(commands)

@@ -62,6 +62,15 @@ def test_the_reason_that_the_daemon_cannot_start_is_shown(machine):
     assert "Traceback" not in result.stderr
 
 
+def test_a_restart_keeps_a_daemon_that_could_not_start_again(machine):
+    assert machine.mj("daemon", "start").returncode == 0
+    running = pid_of(machine)
+    machine.configure("[phone]\nenabeld = true")
+    result = machine.mj("daemon", "restart")
+    assert (result.returncode, "enabeld" in result.stderr) == (1, True)
+    assert pid_of(machine) == running
+
+
 def test_a_daemon_that_cannot_be_asked_to_stop_is_signalled(machine):
     machine.data_dir.mkdir()
     script = (

@@ -62,6 +62,7 @@ def test_an_agent_that_cannot_start_is_a_failure_with_its_reason(machine):
     machine.configure(f'[profiles.scripted]\nkind = "acp"\ncommand = {command}')
     result = machine.mj("run", "hello", cwd=machine.project)
     assert (result.returncode, "no licence" in result.stderr) == (1, True)
+    assert "mj daemon restart" in result.stdout
 
 
 def test_a_permission_is_never_granted_by_a_bare_enter(daemon):

@@ -39,6 +39,12 @@ def stop(app: App) -> None:
 @pass_app
 def restart(app: App) -> None:
     """Stop the daemon and start it with the current configuration."""
+    from mjolnir.config import ConfigError, load_config
+
+    try:
+        load_config(app.locations, os.environ)
+    except ConfigError as error:
+        raise Failure(f"nothing was stopped or started, because of:\n{error}") from None
     launcher = Launcher(app.locations, os.environ)
     was_running = launcher.stop()
     launcher.start()

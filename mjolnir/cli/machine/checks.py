@@ -52,6 +52,8 @@ def _check_config(app: App, config: Config) -> Iterator[Check]:
 
 def _check_profile(app: App, config: Config, profile: Profile) -> Check:
     name, harness = f"profile {profile.id}", HARNESSES[profile.kind]
+    # A running daemon keeps the PATH and variables that it started with.
+    then = f"then run `{app.command_line('daemon restart')}`"
     try:
         environ = {**os.environ, **config.environment_of(profile)}
     except ConfigError as error:
@@ -65,14 +67,14 @@ def _check_profile(app: App, config: Config, profile: Profile) -> Check:
             return Check(name, "fixable", f"the program `{program}` was not found", advice)
     elif not (where := adapters.locate(harness, app.locations.cache_dir, environ)):
         if problem := adapters.node_problem(harness, environ):
-            return Check(name, "fixable", problem, "Install Node.js with npm.")
+            return Check(name, "fixable", problem, f"Install Node.js with npm, {then}.")
         where = "its adapter is installed on first use"
     # A login can also lie in a keychain, or not be needed, so its absence proves nothing.
     if _lacks_login(profile, environ):
         ways = (
             [f"run `{app.command_line('login')} --profile {profile.id}`"] if harness.login else []
         )
-        ways += [f"set {variable}" for variable in harness.key_variables[:1]]
+        ways += [f"set {variable} and {then}" for variable in harness.key_variables[:1]]
         advice = f"If it cannot sign in, {' or '.join(ways)}."
         return Check(name, "warning", f"found no login for {harness.title}", advice)
     return Check(name, "ready", f"{harness.title}: {where}")
