@@ -17,6 +17,8 @@ from mjolnir.store.events import events_after
 
 # A subscriber that has just been served waits this long, so that many cannot slow a busy turn.
 _REST_SECONDS = 0.1
+# Those that every session wakes rest longer once there are many, which bounds their total cost.
+_SHARED_DELIVERIES_PER_SECOND = 200
 
 
 @frozen
@@ -35,6 +37,7 @@ class Subscriptions:
         self._database = database
         self._feed = feed
         self._registry = registry
+        self._resting = 0
 
     def cursor(self, asked: int | None) -> int:
         frontier = self._feed.frontier
@@ -59,8 +62,10 @@ class Subscriptions:
             changed |= {each.record.id: each for each in feed.sessions_changed_after(version)}
             cursor, version, everyone = feed.frontier, feed.version, []
             shown = session.snapshot if session else None
+            if session or workspace_id:
+                events = [e for e in events if wanted.admits(e.session_id, e.workspace_id)]
             yield News(
-                [each for each in events if wanted.admits(each.session_id, each.workspace_id)],
+                events,
                 [
                     each
                     for each in changed.values()
@@ -70,8 +75,16 @@ class Subscriptions:
             )
             if shown and shown.is_gone:
                 return
-            await deferLater(self._clock, _REST_SECONDS)
+            await (deferLater(self._clock, _REST_SECONDS) if session else self._shared_rest())
             await self._change(session, shown, version)
+
+    async def _shared_rest(self) -> None:
+        self._resting += 1
+        try:
+            seconds = max(_REST_SECONDS, self._resting / _SHARED_DELIVERIES_PER_SECOND)
+            await deferLater(self._clock, seconds)
+        finally:
+            self._resting -= 1
 
     async def _change(self, session: Session | None, shown: Snapshot | None, version: int) -> None:
         if session is not None:

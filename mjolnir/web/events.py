@@ -21,6 +21,11 @@ KEEPALIVE_SECONDS = 15
 _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 
 
+def numbered_frame(number: int, event: str, json_line: bytes) -> bytes:
+    """Several times cheaper than a `Frame`, for what is sent to every subscriber."""
+    return b"id: %d\nevent: %b\ndata: %b\n\n" % (number, event.encode(), json_line)
+
+
 @frozen
 class Frame:
     event: str
@@ -30,8 +35,9 @@ class Frame:
 
     def encode(self) -> bytes:
         data = self.data.translate(_ONE_LINE) if isinstance(self.data, bytes) else render(self.data)
-        number = b"" if self.id is None else b"id: %d\n" % self.id
-        return b"%bevent: %b\ndata: %b\n\n" % (number, self.event.encode(), data)
+        if self.id is None:
+            return b"event: %b\ndata: %b\n\n" % (self.event.encode(), data)
+        return numbered_frame(self.id, self.event, data)
 
 
 class EventSink(Outflow):

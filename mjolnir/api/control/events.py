@@ -23,7 +23,7 @@ from mjolnir.sessions.session import Session
 from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.web.contract import Header, Sends
-from mjolnir.web.events import EventSink, EventStream, Frame
+from mjolnir.web.events import EventSink, EventStream, Frame, numbered_frame
 from mjolnir.web.routes import route
 
 _LAST_EVENT_ID = Header("Last-Event-ID", "The cursor, as in `after_seq`.")
@@ -104,15 +104,15 @@ class EventsResource:
         shown: dict[str, ActivityView] = {}
         async with aclosing(self._subscriptions.follow(cursor, session, workspace_id)) as following:
             async for news in following:
-                frames = [Frame(event.type, event.json, event.seq) for event in news.events]
+                frames = [numbered_frame(each.seq, each.type, each.json) for each in news.events]
                 for each in news.sessions:
                     if (activity := _activity_of(each)) != shown.get(each.record.id):
                         shown[each.record.id] = activity
                         frames.append(self._activity_frame(each.record.id, activity, news.position))
                 if frames:
-                    await sink.send(frames)
+                    await sink.write(b"".join(frames))
 
-    def _activity_frame(self, session_id: str, activity: ActivityView, position: int) -> Frame:
+    def _activity_frame(self, session_id: str, activity: ActivityView, position: int) -> bytes:
         data = ActivityChanged(activity)
         event = Event(position, session_id, now_ms(self._clock), "activity_changed", data)
-        return Frame(event.type, event)
+        return Frame(event.type, event).encode()

@@ -41,13 +41,13 @@ Fetched = Annotated[Download, Media(BYTES), Media(_ZIP), Media(JSON, Listing), _
 
 @frozen
 class FetchQuery:
-    path: str = field(validator=limits.name)
+    path: str = field(validator=limits.path)
     list: bool = False
 
 
 @frozen
 class UploadQuery:
-    path: str = field(validator=limits.name)
+    path: str = field(validator=limits.path)
     overwrite: bool = False
 
 

@@ -14,6 +14,9 @@ PROMPT_BODY_BYTES = 6 * PROMPT_BYTES + 2**17
 
 _COMMAND_ID_LENGTH = 128
 _LONGEST_WAIT_SECONDS = 3600
+_FILE_NAME_BYTES = 255
+# The system allows 4096, and that must hold the checkout's own path too.
+_PATH_BYTES = 3072
 
 
 @keywords(minLength=1, maxLength=PROMPT_BYTES)
@@ -54,7 +57,19 @@ def name(body: object, field: "Attribute[Any]", value: str | None) -> None:
         raise Invalid(f"`{field.name}` cannot be empty, or hold a NUL")
 
 
-@keywords(pattern="^/")
+@keywords(minLength=1, maxLength=_PATH_BYTES)
+def path(body: object, field: "Attribute[Any]", value: str) -> None:
+    name(body, field, value)
+    encoded = value.encode()
+    if len(encoded) > _PATH_BYTES or max(map(len, encoded.split(b"/"))) > _FILE_NAME_BYTES:
+        raise Invalid(
+            f"`{field.name}` is over {_PATH_BYTES} bytes, or has a name of over {_FILE_NAME_BYTES}"
+        )
+
+
+@keywords(pattern="^/", maxLength=_PATH_BYTES)
 def absolute_path(body: object, field: "Attribute[Any]", value: str | None) -> None:
     if value is not None and (not value.startswith("/") or "\0" in value):
         raise Invalid(f"`{field.name}` must be an absolute path")
+    if value is not None:
+        path(body, field, value)

@@ -1,0 +1,27 @@
+"""The routes that wait and stream, served from a `Memory` on its clock."""
+
+from mjolnir.api.control.events import EventsResource
+from mjolnir.api.control.prompts import PromptsResource
+from mjolnir.api.control.transcript import TranscriptResource
+from mjolnir.api.control.waits import WaitsResource
+from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.reading import Transcripts
+from mjolnir.sessions.subscriptions import Subscriptions
+from mjolnir.sessions.waits import Waits
+from mjolnir.web.gates import OpenGate
+from mjolnir.web.routes import RouteTable
+from mjolnir.web.site import Site
+
+
+def site_of(memory):
+    clock, database, registry = memory.clock, memory.database, memory.registry
+    waits = Waits(clock, database)
+    resources = [
+        WaitsResource(registry, waits),
+        PromptsResource(registry, Prompts(clock, database, workers=None), waits),
+        EventsResource(
+            clock, registry, None, Subscriptions(clock, database, memory.feed, registry)
+        ),
+        TranscriptResource(clock, registry, Transcripts(database)),
+    ]
+    return Site(clock, RouteTable("", resources), OpenGate(), {})
