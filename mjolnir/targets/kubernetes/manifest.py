@@ -22,10 +22,11 @@ _PULL_POLICIES = {
     "never": "Never",
 }
 # Process 1 inherits every orphan, and the kernel reaps the children of one that ignores SIGCHLD.
+# Were it to exit with 0, the kubelet would call an evicted pod a success, and give no reason.
 _INIT = """
 import signal, sys
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 while True:
     signal.pause()
 """
