@@ -16,16 +16,7 @@ from mjolnir.worker.wire import Json
 
 _MAX_RUNNING_TOOLS = 64
 _FINAL_TOOL_STATUSES = ("completed", "failed")
-_FROM_THE_AGENT = (
-    "agent_ready",
-    "turn_started",
-    "turn_ended",
-    "text",
-    "tool",
-    "plan",
-    "context",
-    "asked",
-)
+_FROM_THE_AGENT = ("agent_ready", "turn_started", "text", "tool", "plan", "context", "asked")
 
 
 class Gap(Exception):
@@ -132,6 +123,7 @@ class _Step:
             self._updates["last_turn"] = turn
         if turn.is_metered:
             self._updates["usage"] = self._before.usage.including(turn)
+            self._updates["last_activity_at_ms"] = self._at
             self._close_turn_in_transcript(turn)
         elif turn.outcome.kind == "rejected":
             self._add_item("system", text=f"Prompt rejected: {turn.outcome.message}")

@@ -119,3 +119,10 @@ def test_a_batch_with_a_gap_stores_nothing(memory):
 def test_a_newer_workers_record_moves_the_cursor_and_nothing_else(memory):
     session = stored(memory, [Journal()("something_new", detail=1)])
     assert (session.cursor, page(memory, session).items) == (1, ())
+
+
+def test_cancelling_a_queued_prompt_does_not_pass_for_a_word_from_the_agent(memory):
+    record = Journal()
+    records = [*record.begun("p"), record.accepted("q"), record.ended("q", "cancelled")]
+    conversation = stored(memory, records).snapshot.conversation
+    assert conversation.last_activity_at_ms == records[1]["at"]

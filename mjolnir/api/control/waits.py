@@ -44,6 +44,8 @@ class WaitReply:
     diagnostic: Diagnostic | None = None
     pending_elicitations: tuple[ElicitationJson, ...] | None = None
     capacity_retry: Retry | None = None
+    # The same, under the name that some clients read.
+    server_retry: Retry | None = None
     # The reply is read before its turn is reported, so a wait never ends in the middle of that.
     retry_assessment_pending: bool = False
     next: Activity | None = None
@@ -66,6 +68,7 @@ async def wait_for(
         else None,
         next=None if view.activity_state.state == "idle" else view.activity_state,
         capacity_retry=now.retry,
+        server_retry=now.retry,
         relay=now.relay,
     )
 
