@@ -29,6 +29,9 @@ def print_closing(app: App, session: str, result: Json) -> None:
         say(explanation(result), err=True, fg=colour)
     commands, found = {}, result["session"]
     if found["lifecycle"] == "live":
+        if result["outcome"] == "error" and _needs_login(result):
+            commands[f"{app.command_line('login')} --profile {found['profile_id']}"] = "sign in"
+            commands[app.command_line("restart", session)] = "then give the agent that login"
         suspend = app.command_line("suspend", session)
         if _print_changes(app, session):
             commands[app.command_line("diff", session)] = "read the changes"
@@ -57,6 +60,15 @@ def print_commands(commands: Mapping[str, str], err: bool = False) -> None:
     for command, purpose in commands.items():
         say(f"  {command:{width}}", nl=False, err=err, fg="cyan")
         say(f"  # {purpose}", err=err, dim=True)
+
+
+def _needs_login(result: Json) -> bool:
+    from mjolnir.harnesses import HARNESSES
+    from mjolnir.harnesses.provider_messages import classify
+
+    status = result.get("diagnostic", {}).get("http_status")
+    can_log_in = bool(HARNESSES[result["session"]["harness_kind"]].login)
+    return can_log_in and classify(explanation(result), status) == "authentication"
 
 
 def _print_changes(app: App, session: str) -> bool:

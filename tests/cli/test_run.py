@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 
+from tests.support.sessions import scripted_profile
 from tests.support.terminal import Terminal
 
 
@@ -63,6 +64,15 @@ def test_an_agent_that_cannot_start_is_a_failure_with_its_reason(machine):
     result = machine.mj("run", "hello", cwd=machine.project)
     assert (result.returncode, "no licence" in result.stderr) == (1, True)
     assert "mj daemon restart" in result.stdout
+
+
+def test_only_a_refused_login_is_answered_with_how_to_sign_in(machine):
+    machine.configure(scripted_profile("scripted", kind="kimi"))
+    for message, is_login in [("Authentication required", True), ("No such model", False)]:
+        task = f'reply: {{"error": {{"code": -32603, "message": "{message}"}}}}'
+        result = machine.mj("run", task, cwd=machine.project)
+        assert result.returncode == 1
+        assert ("mj login --profile scripted" in result.stdout) == is_login
 
 
 def test_a_permission_is_never_granted_by_a_bare_enter(daemon):
