@@ -34,7 +34,7 @@ class Worker(Protocol):
     async def connect(self, protocol: IProtocol) -> None:
         """Raises NoWorker if the target answers and nothing listens there."""
 
-    async def start(self) -> None:
+    async def start(self, why: str) -> None:
         """Does nothing if it is already running."""
 
 
@@ -146,8 +146,8 @@ class Link:
     async def _connect(self, protocol: WorkerProtocol) -> None:
         try:
             await self._worker.connect(protocol)
-        except NoWorker:
-            await self._worker.start()
+        except NoWorker as absence:
+            await self._worker.start(str(absence))
             await self._worker.connect(protocol)
 
     async def _store(self, protocol: WorkerProtocol, greeting: Json, records: list[Json]) -> None:

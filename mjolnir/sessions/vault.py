@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 from mjolnir.model.session import SessionRecord
 from mjolnir.store.sessions import shares_project
+from mjolnir.worker.checkout.scratch import sync
 
 
 class Vault:
@@ -27,14 +28,14 @@ class Vault:
 
     def make_directory(self, session_id: str) -> None:
         os.makedirs(self.directory(session_id), exist_ok=True)
-        _sync(self._sessions)
-        _sync(self._sessions.parent)
+        sync(str(self._sessions))
+        sync(str(self._sessions.parent))
 
     def share(self, owner_id: str, borrower_id: str, file: str) -> None:
         """Give another session the same archive, which either may then drop."""
         self.make_directory(borrower_id)
         os.link(self.archive(owner_id, file), self.archive(borrower_id, file))
-        _sync(self._sessions / borrower_id)
+        sync(str(self._sessions / borrower_id))
 
     def sweep(self, record: SessionRecord) -> None:
         """Remove every archive but the one that the record names."""
@@ -52,11 +53,3 @@ class Vault:
             os.rename(self.store(record), self.archive(record.id, os.urandom(8).hex()))
             with suppress(OSError):
                 os.rmdir(self._projects / record.project.key)
-
-
-def _sync(directory: Path) -> None:
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -55,6 +55,7 @@ class Workers:
         session: Session,
         commands: Sequence[Json] = (),
         progress: Callable[[str], None] | None = None,
+        absence: str | None = None,
     ) -> None:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
         profile, agent = await self._agents.of_session(session, progress)
@@ -65,6 +66,7 @@ class Workers:
             "epoch": session.record.epoch,
             "seed": await self._database.read(load_seed, session.id),
             "commands": list(commands),
+            "absence": absence,
             "label": Label(session.record, session.environment).to_json(),
         }
         await self._jobs.run(session.environment, "start", launch)
@@ -174,5 +176,5 @@ class _Worker:
         socket = f"{environment.worker_directory(self._session.id)}/{SOCKET_NAME}"
         await self._targets.of(environment).connect(socket, protocol)
 
-    async def start(self) -> None:
-        await self._workers.start(self._session)
+    async def start(self, why: str) -> None:
+        await self._workers.start(self._session, absence=why)

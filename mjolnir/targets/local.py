@@ -56,7 +56,7 @@ class LocalPlace:
             with socket_address(socket_path) as address:
                 await UNIXClientEndpoint(self._sockets, address).connect(factory)
         except ConnectError as error:
-            raise NoWorker(f"no worker answers at {socket_path}") from error
+            raise NoWorker("its process had gone") from error
 
     async def release(self) -> None:
         """Nothing was taken."""

@@ -98,7 +98,8 @@ class Session:
         journal = self._journal
         for elicitation_id in journal.state.elicitations:
             journal.append("answered", elicitation_id=elicitation_id, action="cleared")
-        message = "The worker was restarted during the turn."
+        absence = self._setup.launch.get("absence")
+        message = f"The worker was restarted during the turn{f': {absence}' if absence else ''}."
         ending = unanswered("interrupted", "worker_restarted", message)
         if turn := journal.state.turn:
             journal.append("turn_ended", command_id=turn.command_id, **ending)

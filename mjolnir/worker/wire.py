@@ -120,6 +120,7 @@ class Launch(_Switches):
     unconstrained: bool  # Run in the freest mode, and grant what the agent still asks.
     umask: int
     seed: Seed
+    absence: str | None  # What the target said of the worker that this one replaces.
     commands: list[Json]  # Submitted, as over a link, before anything is dispatched.
 
 

@@ -29,7 +29,7 @@ class Ends:
         self.protocol, self.transport = protocol, StringTransport()
         protocol.makeConnection(self.transport)
 
-    async def start(self):
+    async def start(self, why):
         self.starts += 1
 
     async def store(self, records):

@@ -98,7 +98,8 @@ def test_a_worker_that_dies_under_a_running_daemon_is_started_again(session):
     turn = session.prompt("hang")
     session.until_said("working")
     worker.kill()
-    assert session.wait(turn)["outcome"] == "error"
+    ended = session.wait(turn)
+    assert (ended["outcome"], "its process had gone" in ended["message"]) == ("error", True)
     assert session.worker.pid != worker.pid
     faults = [e["data"]["reason"] for e in session.events() if e["type"] == "session_fault"]
     assert faults == ["worker_restarted"]
