@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.worker.wire import LIFECYCLE_HOLD
 
 # A prompt that follows at once should not have to wait behind a checkpoint.
 _SETTLE_MS = 5_000
@@ -19,6 +20,10 @@ def next_chore(session: Snapshot, suspend_after_ms: int | None, is_outdated: boo
     conversation, checkpoint = session.conversation, session.record.checkpoint
     if session.record.phase.is_live and session.relay and session.relay.state == "target_missing":
         return Chore(0, "rescue")
+    held = (each.purpose == LIFECYCLE_HOLD for each in conversation.state.commands.values())
+    if session.takes_prompts and any(held):
+        # Its agent has lost the conversation. A restart hands that over, and opens the gate.
+        return Chore(0, "replace_worker")
     if not session.takes_prompts or session.conversation.state.turn or conversation.state.queue:
         return None
     chores = []

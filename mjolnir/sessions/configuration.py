@@ -36,7 +36,9 @@ def enabled(what: str, wanted: str, configured: Mapping[str, T]) -> T:
     """The profile or target with this id."""
     if wanted not in configured:
         choices = ", ".join(key for key, each in configured.items() if each.enabled)
-        raise Invalid(f"there is no {what} {wanted!r}; the {what}s are {choices}")
+        raise Invalid(
+            f"there is no {what} {wanted!r}; the {what}s are {choices}. config.toml can add more"
+        )
     if not configured[wanted].enabled:
         raise Invalid(f"the {what} {wanted!r} is disabled")
     return configured[wanted]

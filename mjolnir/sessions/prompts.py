@@ -6,6 +6,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
@@ -77,7 +78,8 @@ class Prompts:
             if self._interrupts[session.id] != interrupts:
                 raise Conflict("the prompt was withdrawn by an interrupt before it was accepted")
             if not (now.record.phase.is_live or now.record.phase.is_starting):
-                why = f": {now.error}" if now.error else ""
+                advice = "; resume it first" if now.record.phase is Phase.SUSPENDED else ""
+                why = f": {now.error}" if now.error else advice
                 raise Conflict(f"this session is {now.lifecycle} and cannot take a prompt{why}")
             return now.takes_prompts
 

@@ -13,13 +13,14 @@ from mjolnir.worker.agent_setup import AgentSetup
 from mjolnir.worker.calls import CallFailed, Calls
 from mjolnir.worker.controls import Controls
 from mjolnir.worker.handshake import Handshake
+from mjolnir.worker.intake import accept_own
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.outcome import quoting, unsuccessful
 from mjolnir.worker.tasks import Tasks
 from mjolnir.worker.turns import Turns
 from mjolnir.worker.untrusted import as_object, as_text
 from mjolnir.worker.updates import Updates
-from mjolnir.worker.wire import Json
+from mjolnir.worker.wire import LIFECYCLE_HOLD, Json
 
 _MESSAGE_CHARACTERS = 4000
 
@@ -177,6 +178,10 @@ class Agent:
         assert self._process
         self._replaying = False
         self.controls.use(opened)
+        has_forgotten = state.prompted and not opened.resumed and not state.borrowed
+        if has_forgotten and not self._journal.state.open("hold"):
+            # No prompt goes to an agent that has forgotten until the daemon has briefed it.
+            accept_own(self._journal, "hold", purpose=LIFECYCLE_HOLD)
         self._journal.append(
             "agent_ready",
             pid=self._process.pid,

@@ -37,6 +37,9 @@ GREETING = b"mjolnir-worker-job 1"
 
 SOCKET_NAME = "worker.sock"
 
+# The purpose of a hold that the next lifecycle operation releases, whoever made it.
+LIFECYCLE_HOLD = "lifecycle"
+
 MAX_AGENT_LINE_BYTES = 64 * 2**20
 # A record holds at most one line from the agent, and cleaning its text can lengthen it.
 MAX_FRAME_BYTES = 3 * MAX_AGENT_LINE_BYTES + 2**20

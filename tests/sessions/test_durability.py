@@ -120,6 +120,18 @@ def test_a_worker_that_cannot_be_started_shows_in_the_relay_and_not_in_the_outco
     assert session.answer("echo back") == "back\n"
 
 
+def test_an_agent_that_comes_back_without_its_conversation_is_briefed_before_the_queue(session):
+    session.answer("say: marzipan")
+    [agent] = session.worker.children()
+    session.prompt("hang")
+    queued = session.prompt("recall", queue=True)
+    session.until_said("working")
+    for file in (session.worker_directory / "home").iterdir():
+        file.unlink()
+    agent.kill()
+    assert "Agent: marzipan" in session.wait(queued)["final_message"]
+
+
 def test_destroy_leaves_no_process_file_or_row(shared, project):
     session = start_session(shared, project, profile_id="stubborn")
     script = "sleep 600 >/dev/null 2>&1 & echo $!; setsid sleep 600 >/dev/null 2>&1 & echo $!"

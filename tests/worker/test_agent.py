@@ -114,12 +114,16 @@ def test_a_dead_agent_fails_its_turn_and_returns_with_its_conversation(worker, q
     assert [name for name, _ in requests(link)] == ["initialize", method]
 
 
-def test_a_conversation_that_cannot_be_loaded_is_reported(worker, link):
+def test_a_conversation_that_cannot_be_loaded_is_reported_and_closes_the_gate(worker, link):
     link.turn("say: one")
     shutil.rmtree(worker.directory / "home")
     link.turn("crash")
+    notice = link.wait_for("notice")
+    assert "without the earlier conversation" in notice["text"]
+    hold = link.wait_for("accepted", after=notice["n"])["command"]
+    assert (hold["kind"], hold["purpose"]) == ("hold", "lifecycle")
+    link.command("release", target=hold["command_id"])
     assert link.turn("recall")["text"] == "recall"
-    assert "without the earlier conversation" in link.wait_for("notice")["text"]
 
 
 def test_an_agent_that_was_never_prompted_starts_anew(worker, link):

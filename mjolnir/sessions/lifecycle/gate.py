@@ -12,10 +12,8 @@ from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.run import Postponed
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
-from mjolnir.worker.wire import Json
+from mjolnir.worker.wire import LIFECYCLE_HOLD, Json
 
-# Holds of this purpose belong to whichever lifecycle operation is under way.
-_LIFECYCLE = "lifecycle"
 _STOP_SECONDS = 120
 
 
@@ -52,7 +50,7 @@ class Gate:
 
     def hand_over(self, session: Session, operation: Operation) -> list[Json]:
         """For a new worker: let the agent start, but send it nothing until `open`."""
-        hold = command("hold", f"{operation.id}-arrival", purpose=_LIFECYCLE)
+        hold = command("hold", f"{operation.id}-arrival", purpose=LIFECYCLE_HOLD)
         releases = _releases(session, operation, "arrival", but=hold["command_id"])
         return [hold, *releases]
 
@@ -71,7 +69,7 @@ class Gate:
         if session.snapshot.environment is None:
             return
         await self._workers.reach(session)
-        hold = command("hold", _gate_id(operation), purpose=_LIFECYCLE, park=True)
+        hold = command("hold", _gate_id(operation), purpose=LIFECYCLE_HOLD, park=True)
         await self._workers.submit(session, hold)
         try:
             await within(_STOP_SECONDS, self._clock, session.until(_is_parked))
@@ -112,7 +110,7 @@ def _releases(session: Session, operation: Operation, why: str, but: str = "") -
     return [
         command("release", f"{operation.id}-{why}-{each.ordinal}", target=command_id)
         for command_id, each in session.snapshot.conversation.state.commands.items()
-        if each.purpose == _LIFECYCLE and command_id != but
+        if each.purpose == LIFECYCLE_HOLD and command_id != but
     ]
 
 
