@@ -1,6 +1,6 @@
 """Checkpointing, suspending and upgrading idle sessions. It sets timers, and never polls."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.internet.interfaces import IReactorTime
@@ -44,7 +44,10 @@ class Caretaker:
         self._workers = workers
         self._runner = runner
         self._tasks = Tasks()
-        self._turns = DeferredSemaphore(_CHORES_AT_ONCE)
+        # For each target, since a chore can wait a long time for one that is out of reach.
+        self._turns = defaultdict[str, DeferredSemaphore](
+            lambda: DeferredSemaphore(_CHORES_AT_ONCE)
+        )
         self._timers: dict[str, Deferred[None]] = {}
         self._working: set[str] = set()
         self._failures: Counter[str] = Counter()
@@ -70,7 +73,8 @@ class Caretaker:
         if chore := self._next_chore(session):
             # What somebody is waiting for is not put off because a routine chore failed.
             due_ms = chore.due_ms and max(chore.due_ms, self._not_before_ms.get(session_id, 0))
-            work = self._when_due(session_id, max(0, due_ms - now_ms(self._clock)) / 1000)
+            seconds = max(0, due_ms - now_ms(self._clock)) / 1000
+            work = self._when_due(session_id, session.record.target_id, seconds)
             self._timers[session_id] = self._tasks.start(f"a chore for {session_id}", work)
 
     def _next_chore(self, session: Snapshot) -> Chore | None:
@@ -78,9 +82,9 @@ class Caretaker:
         suspend_after_ms = None if seconds is None else seconds * 1000
         return next_chore(session, suspend_after_ms, self._workers.is_outdated(session.record.id))
 
-    async def _when_due(self, session_id: str, seconds: float) -> None:
+    async def _when_due(self, session_id: str, target_id: str, seconds: float) -> None:
         await deferLater(self._clock, seconds)
-        async with self._turns:
+        async with self._turns[target_id]:
             self._timers.pop(session_id, None)
             if (session := self._registry.loaded(session_id)) is None:
                 return

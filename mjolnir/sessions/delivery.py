@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from attrs import frozen
+from twisted.internet.defer import Deferred
 
 from mjolnir.model import codec
 from mjolnir.model.session import Environment, SessionRecord
@@ -24,24 +25,38 @@ class Delivery:
     _mirrors: str
 
     async def prepare(
-        self, record: SessionRecord, environment: Environment, progress: Progress
+        self,
+        record: SessionRecord,
+        environment: Environment,
+        progress: Progress,
+        ready: Deferred[None],
     ) -> Json:
-        """For another machine, clone here, with the owner's access, and send the result."""
+        """For another machine, clone here, with the owner's access, and send the result.
+
+        The clone does not wait for the target to be `ready`, but until then the target's own
+        progress, such as why a pod is pending, matters more.
+        """
         request = {**codec.to_json(record.project), **codec.to_json(record.start)}
         if self._jobs.is_here(environment) or record.project.machine_id is not None:
+            await ready
             mirrors = self._mirrors if self._jobs.is_here(environment) else None
             request |= {"root": environment.directory, "mirrors": mirrors}
             made = await self._jobs.run(environment, "prepare", request, progress=progress)
             return dict(made["checkout"])
         async with self._spool.scratch() as root, self._spool.scratch() as archive:
             request |= {"root": root, "mirrors": self._mirrors}
-            checkout = (await self._jobs.run(None, "prepare", request, progress=progress))[
-                "checkout"
-            ]
+            made = await self._jobs.run(
+                None,
+                "prepare",
+                request,
+                progress=lambda text: progress(text) if ready.called else None,
+            )
+            checkout = made["checkout"]
             async with self._spool.writing(archive) as sink:
                 await self._jobs.run(None, "capture", {"checkout": checkout}, sink=sink)
             saved = {"archive": archive, "store": self._vault.store(record), "checkout": checkout}
             await self.keep_history(None, saved)
+            await ready
             return await self.restore(record, environment, saved, progress)
 
     async def keep_history(self, environment: Environment | None, saved: Json) -> None:

@@ -4,10 +4,11 @@ from sqlite3 import Connection
 from uuid import uuid4
 
 from attrs import evolve, frozen
+from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
 from mjolnir.model.errors import Refusal
-from mjolnir.model.session import Environment, Operation
+from mjolnir.model.session import Environment, Operation, Phase
 from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
@@ -32,6 +33,10 @@ class Environments:
     _workers: Workers
 
     async def provision(self, session: Session, operation: Operation) -> None:
+        await self.reserve(session, operation)
+        await self._targets.of(session.environment).provision(session.report)
+
+    async def reserve(self, session: Session, operation: Operation) -> None:
         """The record comes first, so that nothing on a target is ever unaccounted for."""
         if session.snapshot.environment is None:
             environment = await self._plan(session, Site.from_json(operation.parameters["site"]))
@@ -41,7 +46,6 @@ class Environments:
                 shown={"environment": environment},
                 environment_id=environment.id,
             )
-        await self._targets.of(session.environment).provision(session.report)
 
     async def _plan(self, session: Session, site: Site) -> Environment:
         environment_id = uuid4().hex
@@ -74,10 +78,18 @@ class Environments:
         return environment
 
     async def prepare(self, session: Session, operation: object = None) -> None:
-        """Check out the session's project at its starting point."""
-        if session.environment.checkout is None:
-            made = await self._delivery.prepare(session.record, session.environment, session.report)
-            await self.record_checkout(session, made)
+        """Provision what was reserved, and check out the project there at its starting point."""
+        environment = session.environment
+        if environment.checkout is not None:
+            return
+        ready = Deferred.fromCoroutine(self._targets.of(environment).provision(session.report))
+        try:
+            made = await self._delivery.prepare(session.record, environment, session.report, ready)
+        finally:
+            # Its failure has been raised already, or comes second to the clone's.
+            ready.cancel()
+            await ready.addErrback(lambda _: None)
+        await self.record_checkout(session, made)
 
     async def record_checkout(self, session: Session, checkout: Json) -> None:
         environment = evolve(session.environment, checkout=checkout)
@@ -103,10 +115,6 @@ class Environments:
         owned = await self._database.read(environments_of, session.id)
         return [each for each in owned if each.id != session.record.environment_id]
 
-    async def remove_unused(self, session: Session) -> None:
-        for environment in await self.unused(session):
-            await self.remove(session, environment)
-
     async def remove_named(self, session: Session, operation: Operation) -> None:
         """The unused one that the operation names, or all of them if it names none."""
         for environment in await self.unused(session):
@@ -114,9 +122,20 @@ class Environments:
                 await self.remove(session, environment)
 
     async def abandon(self, session: Session, operation: object = None) -> None:
-        """Leaving comes first, so that a half-removed checkout is never taken for the work."""
+        """Leaving comes first, so that a half-removed checkout is never taken for the work.
+
+        What a move left on another target comes last, since its host may still be away. Only a
+        session that is being destroyed cannot go on listing it.
+        """
         await self.leave(session)
-        await self.remove_unused(session)
+        for environment in await self.unused(session):
+            if environment.target_id == session.record.target_id:
+                await self.remove(session, environment)
+        if session.record.phase is not Phase.DESTROYING:
+            await self.tidy(session)
+            return
+        for environment in await self.unused(session):
+            await self.remove(session, environment)
 
     async def tidy(self, session: Session, operation: object = None) -> None:
         """Remove what can be. One on a host that is out of reach stays listed, and fenced."""
@@ -125,6 +144,10 @@ class Environments:
                 await self.remove(session, environment)
             except Refusal as error:
                 _log.warn("A checkout of {id} was left behind: {error}", id=session.id, error=error)
+
+    def follow(self, session: Session) -> None:
+        """For an operation's last steps. A new daemon attaches by itself only to live sessions."""
+        self._workers.attach(session)
 
     async def drop(self, session: Session, operation: object = None) -> None:
         """As `abandon`, for when a target that cannot be reached must not be a second failure."""

@@ -1,8 +1,8 @@
 """Staging an agent's login and settings on other machines, and keeping the login current."""
 
 import hashlib
-from collections.abc import Iterable
 
+from attrs import define
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
@@ -28,6 +28,21 @@ def staged_home(environment: Environment, session_id: str, profile: Profile) -> 
     return f"{environment.worker_directory(session_id)}/staged-home"
 
 
+@define
+class _Copy:
+    session: Session
+    environment: Environment
+    profile: Profile
+    # Of the login that was last sent.
+    digest: str | None = None
+    is_sending: bool = False
+
+    @property
+    def is_in_use(self) -> bool:
+        record = self.session.record
+        return (record.environment_id, record.profile_id) == (self.environment.id, self.profile.id)
+
+
 class Logins:
     """A staged login cannot be refreshed, so the one on this machine is the only one that is."""
 
@@ -35,53 +50,67 @@ class Logins:
         self._clock = clock
         self._jobs = jobs
         self._tasks = Tasks()
-        self._staged: dict[str, tuple[Session, Profile]] = {}
-        self._sent: dict[str, str] = {}
+        self._copies: dict[str, _Copy] = {}
 
     async def stage(self, session: Session, profile: Profile) -> None:
-        if self._jobs.is_here(session.environment) or not HARNESSES[profile.kind].default_home:
-            return
-        await self._send(session, profile, await self._read(profile, login_only=False))
-        self.keep_current(session, profile)
+        if self._is_staged(session, profile):
+            copy = _Copy(session, session.environment, profile)
+            await self._send(copy, await self._read(profile, login_only=False))
+            self.keep_current(session, profile)
 
     def keep_current(self, session: Session, profile: Profile) -> None:
-        if self._jobs.is_here(session.environment) or not HARNESSES[profile.kind].default_home:
+        if not self._is_staged(session, profile):
             return
-        was_idle, self._staged[session.id] = not self._staged, (session, profile)
+        was_idle = not self._copies
+        self._copies[session.id] = _Copy(session, session.environment, profile)
         if was_idle:
             self._tasks.start("syncing logins", self._sync())
 
     async def stop(self) -> None:
         await self._tasks.stop()
 
-    async def _sync(self) -> None:
-        while self._staged:
-            await deferLater(self._clock, _SYNC_SECONDS)
-            await self._send_changes(list(self._staged.values()))
-            for session, _ in list(self._staged.values()):
-                if session.snapshot.environment is None:
-                    del self._staged[session.id]
-                    self._sent.pop(session.id, None)
+    def _is_staged(self, session: Session, profile: Profile) -> bool:
+        has_home = HARNESSES[profile.kind].default_home is not None
+        return has_home and not self._jobs.is_here(session.environment)
 
-    async def _send_changes(self, staged: Iterable[tuple[Session, Profile]]) -> None:
+    async def _sync(self) -> None:
+        while self._copies:
+            await deferLater(self._clock, _SYNC_SECONDS)
+            await self._send_changes()
+            self._copies = {key: each for key, each in self._copies.items() if each.is_in_use}
+
+    async def _send_changes(self) -> None:
+        """Each is sent by a task of its own, so that a silent host holds up no other."""
         logins: dict[str, Json] = {}
-        for session, profile in staged:
+        for copy in list(self._copies.values()):
+            profile = copy.profile
             try:
                 if profile.id not in logins:
                     logins[profile.id] = await self._read(profile, login_only=True)
-                digest = hashlib.sha256(repr(logins[profile.id]).encode()).hexdigest()
-                is_due = session.snapshot.takes_prompts and self._sent.get(session.id) != digest
-                if is_due and not self._jobs.is_here(session.environment):
-                    await self._send(session, profile, logins[profile.id])
-                    self._sent[session.id] = digest
             except Refusal as error:
-                _log.warn("The login of {id} was not synced: {error}", id=session.id, error=error)
+                _log.warn("The login of {id} was not read: {error}", id=profile.id, error=error)
+            else:
+                self._tasks.start("sending a login", self._update(copy, logins[profile.id]))
+
+    async def _update(self, copy: _Copy, login: Json) -> None:
+        digest, session = hashlib.sha256(repr(login).encode()).hexdigest(), copy.session
+        is_ready = copy.is_in_use and session.snapshot.takes_prompts and not copy.is_sending
+        if not is_ready or copy.digest == digest:
+            return
+        copy.is_sending = True
+        try:
+            await self._send(copy, login)
+            copy.digest = digest
+        except Refusal as error:
+            _log.warn("The login of {id} was not synced: {error}", id=session.id, error=error)
+        finally:
+            copy.is_sending = False
 
     async def _read(self, profile: Profile, *, login_only: bool) -> Json:
         request = {"harness": profile.kind, "home": profile.home, "login_only": login_only}
         return await self._jobs.run(None, "read_home", request)
 
-    async def _send(self, session: Session, profile: Profile, found: Json) -> None:
-        home = staged_home(session.environment, session.id, profile)
+    async def _send(self, copy: _Copy, found: Json) -> None:
+        home = staged_home(copy.environment, copy.session.id, copy.profile)
         request = {"root": home, "replace": True, "umask": 0o077, **found}
-        await self._jobs.run(session.environment, "write_files", request)
+        await self._jobs.run(copy.environment, "write_files", request)

@@ -50,11 +50,15 @@ class Targets:
         return self.at(self.site_of(environment))
 
     def site_of(self, environment: Environment) -> Site:
-        """As stored, but reaching the same host in whatever way its owner now says to."""
+        """As stored, but reaching the same account in whatever way its owner now says to.
+
+        Looking under another account or prefix would find nothing, and take the work for lost.
+        """
         site = Site.from_json(environment.site)
-        machine = self._configured().machines.get(site.machine.id)
-        is_same_host = machine is not None and machine.host == site.machine.host
-        return evolve(site, machine=machine) if machine and is_same_host else site
+        stored, now = site.machine, self._configured().machines.get(site.machine.id)
+        if now is None or (now.host, now.user) != (stored.host, stored.user):
+            return site
+        return evolve(site, machine=evolve(now, workspace_prefix=stored.workspace_prefix))
 
     def at(self, site: Site) -> Place:
         if site.is_here:

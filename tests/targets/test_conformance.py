@@ -127,6 +127,8 @@ def test_a_worker_left_on_a_host_is_fenced_listed_and_removed_later(tmp_path, pr
         station.sshd.proxy.cut()
         (tmp_path / "go").touch()
         assert session.wait()["outcome"] == "finished"
+        session.suspend()
+        session.resume()
         station.sshd.proxy.restore()
 
         assert session.answer("recall") == "say: before | recall"

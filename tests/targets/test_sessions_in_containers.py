@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.daemon import wait_until
 from tests.support.images import IMAGE
-from tests.support.sessions import creation, start_session
+from tests.support.sessions import create_session, creation, start_session
 from tests.support.stations import fleet_of
 
 GIB = 2**30
@@ -47,6 +47,18 @@ def test_a_size_is_checked_applied_remembered_and_kept(fleet, project, tmp_path)
     assert limits.split() == [str(4 * GIB)] * 2
     [host] = daemon.call("GET", "/options")["hosts"]
     assert (host["id"], host["has_error"]) == ("local", False)
+
+
+def test_a_clone_or_a_container_that_fails_leaves_nothing_of_the_other(fleet, project):
+    missing = [{"source": str(project / "missing"), "destination": "/notes"}]
+    for fields, cause in [
+        ({"branch": "no-such-branch"}, "no-such-branch"),
+        ({"additional_mounts": missing}, f"{project}/missing"),
+    ]:
+        ended = create_session(fleet.daemon, project, target_id="podman", **fields).wait()
+        assert (ended["outcome"], cause in ended["message"]) == ("error", True), ended
+        assert fleet.engine.containers() + fleet.engine.volumes() == []
+    assert "Unhandled" not in fleet.daemon.log
 
 
 def test_an_upgrade_waits_for_the_turn_across_a_restart_and_keeps_the_work(fleet, project):
@@ -94,3 +106,16 @@ def test_a_lost_container_comes_back_from_its_checkpoint_and_says_what_was_lost(
     settled = session.wait()
     assert (settled["outcome"], "files were lost" in settled["message"]) == ("error", True)
     assert session.answer("run: ls").split() == ["README.md", "saved"]
+
+    session.post("/checkpoint")
+    assert session.request("PUT", "/files?path=uploaded", b"after the last turn").status == 200
+    fleet.daemon.stop()
+    engine("rm", "--force", "--time=0", *engine.containers())
+    engine("volume", "rm", *engine.volumes())
+    fleet.daemon.start()
+
+    def losses():
+        faults = [each for each in session.events() if each["type"] == "session_fault"]
+        return [each for each in faults if "files were lost" in each["data"]["message"]]
+
+    wait_until(lambda: len(losses()) == 2, "the second loss to be told")

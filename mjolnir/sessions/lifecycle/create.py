@@ -20,7 +20,7 @@ class Create:
     def chain(self) -> Chain:
         environments = self._environments
         launch = [
-            Step("provision", "Preparing the target", environments.provision, environments.drop),
+            Step("provision", "Preparing the target", environments.reserve, environments.drop),
             Step("check-out", "Checking out the project", environments.prepare),
             self._starting.worker,
             self._starting.agent,

@@ -1,8 +1,10 @@
 """Bringing back a session whose container or pod has been lost, from its last checkpoint."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 from mjolnir.model.errors import Failed
+from mjolnir.model.events import session_fault
 from mjolnir.model.session import Operation
 from mjolnir.sessions.checkpoints import latest
 from mjolnir.sessions.environments import Environments
@@ -16,7 +18,7 @@ from mjolnir.worker.wire import Json
 def rescue(environments: Environments, resume: Resume) -> Chain:
     find = Step("find-checkpoint", "Finding the checkpoint", _require_checkpoint, environments.drop)
     leave = Step("leave", "Letting go of what was lost", environments.drop, environments.drop)
-    report = Step("report", "Reporting the loss", _report_loss)
+    report = Step("report", "Reporting the loss", partial(_report_loss, environments))
     stages = [
         Stage([find], undone=Lifecycle.broke, fault="runtime_unavailable"),
         *resume.stages(leave),
@@ -42,11 +44,18 @@ async def _require_checkpoint(session: Session, operation: Operation) -> None:
         raise Failed(f"its files were lost before any checkpoint: {operation.parameters['why']}")
 
 
-async def _report_loss(session: Session, operation: Operation) -> None:
-    """Coming back without some of the work is not a success."""
+async def _report_loss(environments: Environments, session: Session, operation: Operation) -> None:
+    """Coming back without some of the work is not a success.
+
+    Even with every turn saved, an upload or an edit in a terminal may have gone, so it is told.
+    """
+    environments.follow(session)
+    saved = datetime.fromtimestamp(latest(session).created_at_ms // 1000, UTC)
+    loss = (
+        f"the session's files were lost ({operation.parameters['why']}). It is back as it was "
+        f"at {saved:%Y-%m-%d %H:%M:%S} UTC"
+    )
     if operation.parameters["queue"] == "discard":
-        saved = datetime.fromtimestamp(latest(session).created_at_ms // 1000, UTC)
-        raise Failed(
-            f"the session's files were lost ({operation.parameters['why']}). It is back as it was "
-            f"at {saved:%Y-%m-%d %H:%M:%S} UTC, without later work, and its queue was cancelled"
-        )
+        raise Failed(f"{loss}, without later work, and its queue was cancelled")
+    told = session_fault(session.record.updated_at_ms, "runtime_unavailable", loss, operation.id)
+    await session.commit(events=[told])

@@ -42,7 +42,7 @@ class Resume:
         ]
         # Until the gate opens the checkpoint holds all the work, so the new checkout can go.
         go_on = [starting.queue, starting.hand_over, starting.open, starting.first_prompt]
-        go_on.append(Step("tidy", "Removing the old checkout", environments.tidy))
+        go_on.append(Step("tidy", "Removing the old checkout", self._tidy))
         return [
             Stage(arrive, undone=Lifecycle.put_away, fault="startup_failed"),
             Stage(go_on, undone=Lifecycle.came_up),
@@ -77,6 +77,10 @@ class Resume:
 
     async def _restore_conversation(self, session: Session, operation: Operation) -> None:
         await self._checkpoints.restore_conversation(session)
+
+    async def _tidy(self, session: Session, operation: Operation) -> None:
+        self._environments.follow(session)
+        await self._environments.tidy(session)
 
     async def _set_up(self, session: Session, operation: Operation) -> None:
         """Unfinished work can break a build, which must not lock its owner out of that work."""
