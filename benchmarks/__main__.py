@@ -6,9 +6,24 @@ import platform
 import sys
 from importlib import import_module
 
+import pytest
+
 from benchmarks.harness import scratch_bench
 
-NAMES = ("turn", "flood", "pages", "crowd", "cli", "idle", "checkout", "large_file")
+NAMES = (
+    "turn",
+    "flood",
+    "pages",
+    "crowd",
+    "cli",
+    "idle",
+    "checkout",
+    "large_file",
+    "ssh_turn",
+    "ssh_delay",
+    "ssh_cut",
+    "container",
+)
 
 
 def main():
@@ -26,10 +41,13 @@ def main():
     for name in names:
         module = import_module(f"benchmarks.{name}")
         print(f"\n{name}: {module.__doc__.splitlines()[0]}", flush=True)
-        with scratch_bench() as bench:
-            for figure in module.run(bench):
-                print(figure, flush=True)
-                missed |= figure.missed
+        try:
+            with scratch_bench() as bench:
+                for figure in module.run(bench):
+                    print(figure, flush=True)
+                    missed |= figure.missed
+        except pytest.skip.Exception as reason:
+            print(f"  skipped: {reason}", flush=True)
     sys.exit(int(missed))
 
 
