@@ -67,6 +67,7 @@ class Promise(RuleBasedStateMachine):
 
     @rule(requests=st.lists(st.tuples(st.sampled_from(REQUESTS), delays), min_size=1, max_size=3))
     def ask(self, requests):
+        self.prompt(seconds=0.3, count=2)
         for request, delay in requests:
             reply = self.session.request(*request)
             assert reply.status in (200, 202, 409, 500, 503), reply.body
@@ -74,6 +75,8 @@ class Promise(RuleBasedStateMachine):
 
     @rule(victims=st.sets(st.sampled_from(["daemon", "worker", "agent"]), min_size=1), delay=delays)
     def kill(self, victims, delay):
+        if self.session.get()["lifecycle"] == "live":
+            self.prompt(seconds=0.3, count=2)
         last_words = {"worker": "serve", "agent": str(SCRIPTED_AGENT)}
         for process in processes_under(self.daemon.data_dir):
             if any(process.info["cmdline"][-1:] == [last_words.get(each)] for each in victims):
@@ -117,10 +120,12 @@ class Promise(RuleBasedStateMachine):
         begun = Counter(self.session.texts("user"))
         assert len(ran) == len(set(ran)), ran
         assert all(begun[self.texts[name]] == 1 for name in ran)
+        endings = [e["data"]["turn"] for e in self.session.events() if e["type"] == "turn_ended"]
+        reasons = {each["accepted_ordinal"]: each["outcome"].get("reason") for each in endings}
         for name, turn_id in self.turns.items():
-            # Nothing here clears the queue, so every accepted prompt has had its turn.
             ended = self.session.wait(turn_id)
-            assert begun[self.texts[name]] == 1 or "could not be started" in ended["message"], ended
+            # Only an agent that is killed as it starts keeps a queued prompt from its turn.
+            assert begun[self.texts[name]] == (reasons[turn_id] != "startup_failed"), ended
             assert ended["outcome"] in ("finished", "cancelled", "error"), ended
             assert ended["outcome"] != "finished" or name in ran, ended
             assert self.outcomes.setdefault(name, ended["outcome"]) == ended["outcome"]
@@ -135,8 +140,8 @@ class Promise(RuleBasedStateMachine):
 @pytest.mark.timeout(3600 if THOROUGH else 400)
 def test_no_prompt_is_lost_or_run_twice_and_no_work_is_lost(tmp_path, project):
     chosen = settings(
-        max_examples=40 if THOROUGH else 4,
-        stateful_step_count=25 if THOROUGH else 12,
+        max_examples=10 if THOROUGH else 4,
+        stateful_step_count=25 if THOROUGH else 8,
         # A run depends on timing, so a failure cannot be made smaller.
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.engines import PrivateEngine
-from tests.support.images import IMAGE, IMPORT_OPTIONS, cached, root_archive
+from tests.support.images import NEWER_IMAGE, add_images, cached
 
 
 @contextmanager
@@ -19,8 +19,8 @@ def private_docker():
     with tempfile.TemporaryDirectory(prefix="mj-docker-") as root:
         docker = Docker(root)
         with cached("docker"):
-            if docker.attempt("image", "inspect", IMAGE).returncode != 0:
-                docker("import", *IMPORT_OPTIONS, root_archive(), IMAGE)
+            if docker.attempt("image", "inspect", NEWER_IMAGE).returncode != 0:
+                add_images(docker)
         yield docker
 
 

@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 IMAGE = "localhost/mjolnir-test:1"
-IMPORT_OPTIONS = ("--change", "ENV PATH=/usr/bin:/bin")
+# The same files, with EDITION=2 in the environment.
+NEWER_IMAGE = "localhost/mjolnir-test:2"
 
 _PROGRAMS = (
     "python3 git sh basename cat chmod cp cut dirname echo env false grep head id ln ls mkdir mv "
@@ -40,8 +41,16 @@ def cached(name):
         yield directory / name
 
 
+def add_images(engine):
+    context = engine.root / "context"
+    context.mkdir()
+    (context / "Dockerfile").write_text(f"FROM {IMAGE}\nENV EDITION=2\n")
+    engine("import", "--change", "ENV PATH=/usr/bin:/bin", root_archive(), IMAGE)
+    engine("build", "--tag", NEWER_IMAGE, context)
+
+
 def root_archive():
-    """The image's files, for `podman import` or `docker import`."""
+    """The image's files, for any engine's `import`."""
     with cached("root.tar") as path:
         if not path.exists():
             _write(path.with_suffix(".partial")).rename(path)

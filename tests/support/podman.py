@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.engines import PrivateEngine
-from tests.support.images import IMAGE, IMPORT_OPTIONS, cached, root_archive, why_no_image
+from tests.support.images import IMAGE, add_images, cached, why_no_image
 
 
 @contextmanager
@@ -20,11 +20,12 @@ def private_podman():
         pytest.skip(reason)
     # Importing takes seconds, so it is done once, into a store that the others only read.
     with cached("podman") as store:
-        if not (store / "ready").exists():
+        if not (store / "checked").exists():
             with _podman(store=store) as importer:
-                _skip_unless(importer.attempt("import", *IMPORT_OPTIONS, root_archive(), IMAGE))
-                _skip_unless(importer.attempt("run", "--rm", "--init", IMAGE, "true"))
-            (store / "ready").touch()
+                _skip_unless(importer.attempt("info"))
+                add_images(importer)
+                _skip_unless(importer.attempt("run", "--detach", "--init", IMAGE, "true"))
+            (store / "checked").touch()
     with _podman(images=store) as podman:
         yield podman
 

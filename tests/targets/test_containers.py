@@ -27,7 +27,7 @@ from mjolnir.worker.wire import SOCKET_NAME
 from tests.support import real_reactor
 from tests.support.apple import Apple
 from tests.support.docker import private_docker
-from tests.support.images import IMAGE
+from tests.support.images import IMAGE, NEWER_IMAGE
 from tests.support.podman import private_podman
 from tests.support.real_reactor import eventually, on_a_reactor
 from tests.support.registry import registry
@@ -92,7 +92,7 @@ class Box:
 
     def leftovers(self):
         return [
-            each for each in self.engine.containers() + self.engine.volumes() if each == self.name
+            each for each in self.engine.containers() + self.engine.volumes() if self.name in each
         ]
 
 
@@ -244,6 +244,8 @@ async def test_an_agent_cannot_change_a_mount_whatever_its_path(reactor, box):
         (box.home / name / "file").write_text("original\n")
     place = box.place(reactor, Size(1.5, 2**29), mounts)
     await place.provision(quietly)
+    box.engine("stop", box.name)
+    await place.provision(quietly)
     script = 'for d; do cat "$d/file"; (echo changed > "$d/file"); cat "$d/file"; done'
     seen = box.shell(script, *(mount.destination for mount in mounts)).split()
     after = "changed" if box.engine.kind == "podman" else "original"
@@ -342,29 +344,29 @@ async def test_a_workspace_can_be_a_directory_of_a_host_with_a_noisy_shell(react
 @on("podman", "docker", "apple")
 @on_a_reactor
 async def test_an_upgrade_keeps_the_workspace_and_nothing_else(reactor, box):
-    place, newer = box.place(reactor), f"localhost/{box.name}:2"
+    place = box.place(reactor)
     await place.provision(quietly)
     assert not (await place.preview_upgrade(IMAGE)).available
-    box.shell("touch /tmp/new")
-    box.engine("commit", box.name, newer)
     box.shell("touch /tmp/old ~/work")
 
     with registry() as remote:
         remote.publish("no-python")
-        with pytest.raises(Failed, match="must have Python"):
+        with pytest.raises(Failed, match="which needs Python"):
             await place.replace(f"{remote.repository}:1", quietly)
-    before = await place.preview_upgrade(newer)
-    assert (before.current_image, before.target_image, before.available) == (IMAGE, newer, True)
+    before = await place.preview_upgrade(NEWER_IMAGE)
+    assert (before.current_image, before.target_image) == (IMAGE, NEWER_IMAGE)
+    assert before.available
     assert before.retained_mounts == ("/workspace",)
-    assert box.shell("ls /tmp") == "new\nold"
+    assert box.shell("ls /tmp") == "old"
 
-    await place.replace(newer, quietly)
+    await place.replace(NEWER_IMAGE, quietly)
     box.shell("touch /tmp/since")
-    await box.place(reactor).replace(newer, quietly)
-    assert box.shell("ls /tmp; ls ~") == "new\nsince\nwork"
-    after = await place.preview_upgrade(newer)
+    await box.place(reactor).replace(NEWER_IMAGE, quietly)
+    assert box.shell("echo $EDITION; ls /tmp; ls ~") == "2\nsince\nwork"
+    after = await place.preview_upgrade(NEWER_IMAGE)
     assert (after.current_image_id, after.available) == (before.target_image_id, False)
     await place.release()
+    assert box.leftovers() == []
 
 
 @on("podman", "docker")

@@ -17,7 +17,7 @@ from mjolnir.targets.site import Mount, Site
 _IDLE = "while sleep 86400 || [ $? -gt 128 ]; do :; done"
 _TRIAL = (
     "python3 -c 'import sys; sys.exit(\"python3 is too old\" if sys.version_info < (3, 9) else 0)'"
-    " && git --version && sleep 0"
+    " && git --version"
 )
 
 
@@ -82,12 +82,12 @@ class Keeper:
                 await self._start(container)
                 return
             progress("Replacing the container")
-            await self._remove_container()
+            await self._remove_container(self._site.name)
             previous, self.image = self.image, reference
             created = await self._create()
             if created.status != 0:
                 self.image = previous
-                await self._remove_container()
+                await self._remove_container(self._site.name)
             created.checked("create the new container")
 
     async def remove(self) -> None:
@@ -96,7 +96,7 @@ class Keeper:
             if container and not container.is_ours:
                 return
             if container:
-                await self._remove_container()
+                await self._remove_container(self._site.name)
             if self._storage:
                 await self._storage.remove()
 
@@ -122,7 +122,7 @@ class Keeper:
 
     async def _create(self) -> Completed:
         site, engine = self._site, self._engine
-        options = ["--detach", "--init", "--name", site.name]
+        options = ["--name", site.name]
         options += ["--label", f"{LABEL}={LAYOUT_VERSION}", "--env", f"HOME={WORKSPACE}/home"]
         options += engine.size_options(site.size) if site.size else []
         options += [option for mount in site.mounts for option in engine.mount_options(mount)]
@@ -134,17 +134,27 @@ class Keeper:
         return await created
 
     async def _try_out(self, reference: str) -> None:
-        tried = await self._run(["--rm"], reference, _TRIAL)
-        tried.checked(f"use {reference}, which must have Python 3.9+ and Git")
+        """In a container that removes itself if it is forgotten.
+
+        It is detached, because Podman 4.3 can take 20 s to notice that an attached one has ended.
+        """
+        name, doing = (
+            f"{self._site.name}.trial",
+            f"use {reference}, which needs Python 3.9+ and Git",
+        )
+        await self._remove_container(name)
+        (await self._run(["--rm", "--name", name], reference, "sleep 300")).checked(doing)
+        tried = await self._engine.call("exec", name, "sh", "-c", _TRIAL)
+        await self._remove_container(name)
+        tried.checked(doing)
 
     async def _run(self, options: Sequence[str], reference: str, script: str) -> Completed:
         # Always as root, since a workspace outlives an image and so cannot belong to its user.
         always = ["--user", "0:0", *self._engine.never_pull, *self._images.platform_options]
         command = ["--entrypoint", "sh", reference, "-c", script]
-        return await self._engine.call("run", *options, *always, *command)
+        return await self._engine.call("run", "--detach", "--init", *options, *always, *command)
 
-    async def _remove_container(self) -> None:
-        name = self._site.name
+    async def _remove_container(self, name: str) -> None:
         removed = await self._engine.call("rm", "--force", *self._engine.remove_options, name)
         if removed.status != 0 and await self._engine.container(name):
             removed.checked("remove the container")
