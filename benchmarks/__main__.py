@@ -5,25 +5,14 @@ import os
 import platform
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from benchmarks.harness import scratch_bench
 
-NAMES = (
-    "turn",
-    "flood",
-    "pages",
-    "crowd",
-    "cli",
-    "idle",
-    "checkout",
-    "large_file",
-    "ssh_turn",
-    "ssh_delay",
-    "ssh_cut",
-    "container",
-)
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+NAMES = [file.stem for file in _SOURCES if "\ndef run(bench" in file.read_text()]
 
 
 def main():

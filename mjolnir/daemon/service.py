@@ -1,80 +1,25 @@
-"""Wiring: every part is built here, and handed only what it needs."""
+"""The service tree. Each part is wired in a module of its own, and they meet here."""
 
 # mypy: allow-untyped-calls
 
-import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from twisted.application.service import IService, MultiService, Service
+from twisted.application.service import IService, MultiService
 from twisted.internet.defer import Deferred, maybeDeferred
 from twisted.logger import Logger
 
-from mjolnir.api.control.containers import ContainersResource
-from mjolnir.api.control.creation import CreationResource
 from mjolnir.api.control.daemon import DaemonResource
-from mjolnir.api.control.elicitations import ElicitationsResource
-from mjolnir.api.control.events import EventsResource
-from mjolnir.api.control.files import FilesResource
-from mjolnir.api.control.hosts import HostsResource
-from mjolnir.api.control.lifecycle import LifecycleResource
-from mjolnir.api.control.messages import MessagesResource
-from mjolnir.api.control.moves import MovesResource
 from mjolnir.api.control.openapi import OpenApiResource
-from mjolnir.api.control.options import OptionsResource
-from mjolnir.api.control.prompts import PromptsResource
-from mjolnir.api.control.sessions import SessionsResource
-from mjolnir.api.control.settings import SettingsResource
-from mjolnir.api.control.strays import StraysResource
-from mjolnir.api.control.tasks import TasksResource
-from mjolnir.api.control.transcript import TranscriptResource
-from mjolnir.api.control.usage import UsageResource
-from mjolnir.api.control.waits import WaitsResource
-from mjolnir.api.control.work import WorkResource
-from mjolnir.api.control.workspaces import WorkspacesResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
+from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
+from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.locations import Locations
-from mjolnir.sessions.agents import Agents
-from mjolnir.sessions.caretaker import Caretaker
-from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.controls import Controls
-from mjolnir.sessions.delivery import Delivery
-from mjolnir.sessions.discovery import Discovery
-from mjolnir.sessions.environments import Environments
-from mjolnir.sessions.feed import Feed
-from mjolnir.sessions.forks import Forks
-from mjolnir.sessions.hosts import Hosts
-from mjolnir.sessions.jobs import Jobs
-from mjolnir.sessions.launcher import Launcher
-from mjolnir.sessions.lifecycle.chains import all_chains
-from mjolnir.sessions.lifecycle.runner import Runner
-from mjolnir.sessions.logins import Logins
-from mjolnir.sessions.models import Models, unknown_quota
-from mjolnir.sessions.placements import Placements
-from mjolnir.sessions.projects import Projects
-from mjolnir.sessions.prompts import Prompts
-from mjolnir.sessions.reading import Transcripts
-from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.spool import Spool
-from mjolnir.sessions.strays import Strays
-from mjolnir.sessions.subscriptions import Subscriptions
-from mjolnir.sessions.supervisor import Supervisor
-from mjolnir.sessions.transfers import Transfers
-from mjolnir.sessions.upgrades import Upgrades
-from mjolnir.sessions.vault import Vault
-from mjolnir.sessions.waits import Waits
-from mjolnir.sessions.work import Work
-from mjolnir.sessions.workers import Workers
-from mjolnir.sessions.workspaces import Workspaces
-from mjolnir.targets.catalog import Targets
-from mjolnir.targets.local import LocalPlace
-from mjolnir.targets.machine import LocalMachine
-from mjolnir.targets.ssh import connect_to
 
 _log = Logger()
 
@@ -84,116 +29,23 @@ def build(
 ) -> IService:
     in_thread = Threads(reactor, reactor.getThreadPool())
     storage = Storage(reactor, locations.database)
-    database = storage.database
     configuration = Configuration(config, partial(load_config, locations, environ), in_thread)
-    here = LocalMachine(reactor, environ)
-    local = LocalPlace(here, reactor, in_thread, locations)
-    ssh_directory = os.path.join(locations.data_dir, "ssh")
-    targets = Targets(
-        reactor,
-        here,
-        local,
-        lambda machine: connect_to(reactor, machine, here, environ, ssh_directory),
-        lambda: configuration.last_good,
+    foundation = Foundation(
+        reactor, in_thread, locations, environ, umask, storage.database, configuration
     )
-    hosts = Hosts(reactor, targets)
-
-    feed = Feed()
-    registry = Registry(reactor, database, feed)
-    jobs = Jobs(targets, umask)
-    agents = Agents(configuration, jobs)
-    logins = Logins(reactor, jobs)
-    workers = Workers(reactor, database, agents, logins, targets, jobs)
-    spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
-    vault = Vault(locations.data_dir)
-    delivery = Delivery(jobs, spool, vault, os.path.join(locations.cache_dir, "mirrors"))
-    environments = Environments(database, targets, jobs, delivery, workers)
-    checkpoints = Checkpoints(reactor, database, jobs, agents, delivery, spool, vault)
-    upgrades = Upgrades(configuration, targets)
-    chains = all_chains(
-        reactor, database, jobs, spool, agents, workers, environments, checkpoints, upgrades
-    )
-    runner = Runner(reactor, database, chains, registry.forget)
-    caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)
-    discovery = Discovery(reactor, in_thread, database, configuration, agents, jobs)
-    supervisor = Supervisor(
-        database,
-        feed,
-        registry,
-        spool,
-        workers,
-        runner,
-        caretaker,
-        discovery,
-        configuration,
-        hosts,
-        logins,
-        targets,
-    )
-
-    workspaces = Workspaces(reactor, database)
-    projects = Projects(database, jobs, in_thread)
-    placements = Placements(database, hosts)
-    models = Models(reactor, discovery, unknown_quota)
-    launcher = Launcher(
-        reactor, database, configuration, placements, models, workspaces, projects, registry, runner
-    )
-    prompts = Prompts(reactor, database, workers)
-    controls = Controls(reactor, configuration, workers)
-    transcripts = Transcripts(database)
-    waits = Waits(reactor, database)
-    work = Work(jobs, spool, runner)
-    transfers = Transfers(configuration, placements, workspaces, work, runner)
-    forks = Forks(reactor, database, registry, checkpoints, transfers, runner)
-    strays = Strays(database, jobs, vault, registry, workspaces, workers, runner)
-    subscriptions = Subscriptions(reactor, database, feed, registry)
+    sessions = wire_sessions(foundation)
 
     listeners = ControlListeners(reactor, locations, config.phone)
     stop = partial(reactor.callLater, 0, reactor.stop)
-    resources = [
-        DaemonResource(locations, now_ms(reactor), listeners, configuration, registry, stop),
-        WorkspacesResource(workspaces),
-        OptionsResource(configuration, hosts, projects),
-        HostsResource(configuration, hosts),
-        ContainersResource(registry, upgrades, targets),
-        CreationResource(launcher),
-        SessionsResource(registry),
-        LifecycleResource(registry, runner, transfers, forks),
-        MovesResource(registry, runner, transfers, environments),
-        StraysResource(registry, strays),
-        FilesResource(registry, work),
-        PromptsResource(registry, prompts, waits),
-        WaitsResource(registry, waits),
-        ElicitationsResource(registry, prompts),
-        TranscriptResource(reactor, registry, transcripts),
-        UsageResource(registry, transcripts),
-        MessagesResource(registry, prompts),
-        SettingsResource(configuration, models, registry, controls),
-        TasksResource(registry, controls),
-        EventsResource(reactor, registry, workspaces, subscriptions),
-        WorkResource(registry, work, in_thread),
-    ]
-    listeners.serve(OpenApiResource("/api/v1", resources, HEADERS).table)
+    status = DaemonResource(
+        locations, now_ms(reactor), listeners, configuration, sessions.registry, stop
+    )
+    listeners.serve(OpenApiResource("/api/v1", [status, *sessions.resources], HEADERS).table)
 
-    sessions = _Sessions(reactor, supervisor)
     tree = _InOrder()
-    for service in (storage, listeners, sessions):
+    for service in (storage, listeners, sessions.service):
         service.setServiceParent(tree)
     return tree
-
-
-class _Sessions(Service):
-    def __init__(self, reactor: Any, supervisor: Supervisor) -> None:
-        self._reactor = reactor
-        self._supervisor = supervisor
-
-    def startService(self) -> None:
-        super().startService()
-        self._reactor.callWhenRunning(self._supervisor.start)
-
-    def stopService(self) -> Deferred[None]:
-        super().stopService()
-        return Deferred.fromCoroutine(self._supervisor.stop())
 
 
 class _InOrder(MultiService):

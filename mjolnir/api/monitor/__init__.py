@@ -1,0 +1,1 @@
+"""The monitor API, which has its own port and its own shapes."""

@@ -1,0 +1,1 @@
+"""What needs both halves: managed and watched sessions together."""

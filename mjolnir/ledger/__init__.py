@@ -1,0 +1,1 @@
+"""Prices, what was spent, and the charts of it."""

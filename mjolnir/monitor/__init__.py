@@ -1,0 +1,1 @@
+"""Watching the sessions that people start by hand."""

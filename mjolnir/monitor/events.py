@@ -1,0 +1,177 @@
+"""What a transcript or a hook can say, whichever agent wrote it."""
+
+from typing import Literal
+
+from attrs import field, frozen
+
+from mjolnir.model.quota import Quota
+from mjolnir.model.tokens import Tokens
+
+
+@frozen
+class Event:
+    at: float | None = field(default=None, kw_only=True)
+    """Unix seconds, if the record has a time."""
+
+
+@frozen
+class Described(Event):
+    """Facts about the session, which are not activity. None leaves a fact as it was."""
+
+    cwd: str | None = None
+    git_branch: str | None = None
+    model: str | None = None
+    agent_version: str | None = None
+    permission_mode: str | None = None
+    context_tokens: int | None = None
+    context_window: int | None = None
+    background_agents: int | None = None
+
+
+@frozen
+class Prompted(Event):
+    """The person began a turn."""
+
+    text: str = ""
+
+
+@frozen
+class Worked(Event):
+    """The agent is in a turn, and no other event says more."""
+
+
+@frozen
+class Said(Event):
+    """One whole message of the agent's, or one block of it."""
+
+    text: str
+
+
+@frozen
+class ToolOpened(Event):
+    call: str
+    name: str
+
+
+@frozen
+class ToolClosed(Event):
+    call: str
+    denied: bool = False
+
+
+@frozen
+class TurnEnded(Event):
+    explicit: bool = True
+    """False if the turn is over only provided that no tool is open."""
+
+
+@frozen
+class Interrupted(Event):
+    denial: bool = False
+    """The person refused a tool, rather than stopping the turn."""
+
+
+@frozen
+class PermissionAsked(Event):
+    request: str = ""
+    by_hook: bool = False
+
+
+@frozen
+class PermissionAnswered(Event):
+    request: str = ""
+    by_hook: bool = False
+
+
+@frozen
+class CompactionBegan(Event):
+    """A compaction that the person asked for."""
+
+
+@frozen
+class WentIdle(Event):
+    """A hook says that the agent is at its prompt."""
+
+
+@frozen
+class Errored(Event):
+    """The session's own failure, never a tool's. A number is None unless the agent gave it."""
+
+    message: str
+    kind: str | None = None
+    phase: Literal["retrying", "terminal"] | None = None
+    http_status: int | None = None
+    attempt: int | None = None
+    max_attempts: int | None = None
+    retry_in_ms: int | None = None
+
+
+@frozen
+class Used(Event):
+    """What one model response consumed.
+
+    `response` names it among all of this agent's transcripts, and is the same on every reading. It
+    may be reported again with other counts, in any order, and then the largest of each is right.
+    """
+
+    response: str
+    tokens: Tokens
+    model: str | None = None
+    cost_usd: float | None = None
+    """The agent's own figure, which beats the price list."""
+
+
+@frozen
+class QuotaRead(Event):
+    quota: Quota
+
+
+@frozen
+class Task:
+    """In a `TaskChanged`, None leaves a field as it was."""
+
+    id: str
+    subject: str | None = None
+    status: Literal["pending", "in_progress", "completed", "deleted"] | None = None
+    description: str | None = None
+    active_form: str | None = None
+
+
+@frozen
+class TaskChanged(Event):
+    task: Task
+
+
+@frozen
+class TasksListed(Event):
+    """The whole list, in place of the last."""
+
+    tasks: tuple[Task, ...]
+
+
+@frozen
+class Estimated(Event):
+    """A progress marker that is not in a message's text."""
+
+    total_rounds: int
+    completed_rounds: int
+
+
+@frozen
+class ChildStarted(Event):
+    """A sub-agent that has no transcript of its own, or a process left in the background."""
+
+    child: str
+    kind: Literal["agent", "process"] = "agent"
+
+
+@frozen
+class ChildEnded(Event):
+    """`child` may also be the id of a sub-agent's own session."""
+
+    child: str
+
+
+@frozen
+class Restarted(Event):
+    """The transcript was cut short or replaced, and is being read again from its start."""
