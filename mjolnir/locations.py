@@ -26,6 +26,7 @@ class Locations(NamedTuple):
     config_dir: str
     data_dir: str
     cache_dir: str
+    monitor_dir: str
 
     @classmethod
     def find(cls, environ: Mapping[str, str], instance: str | None = None) -> "Locations":
@@ -40,12 +41,14 @@ class Locations(NamedTuple):
             usual = os.path.join(environ.get(base) or f"{home}/{default}", "mjolnir", *below)
             return os.path.abspath(environ.get(override) or usual)
 
+        monitor_dir = environ.get("IRRLICHT_HOME") or f"{home}/.local/share/irrlicht"
         return cls(
             instance=instance,
             home=home,
             config_dir=directory("MJ_CONFIG_DIR", "XDG_CONFIG_HOME", ".config", *suffix),
             data_dir=directory("MJ_DATA_DIR", "XDG_DATA_HOME", ".local/share", *suffix),
             cache_dir=directory("MJ_CACHE_DIR", "XDG_CACHE_HOME", ".cache"),
+            monitor_dir=os.path.abspath(os.path.join(monitor_dir, *suffix)),
         )
 
     @property
@@ -59,6 +62,11 @@ class Locations(NamedTuple):
     @property
     def socket(self) -> str:
         return os.path.join(self.data_dir, "daemon.sock")
+
+    @property
+    def monitor_socket(self) -> str:
+        """Where clients of the monitor API expect it."""
+        return os.path.join(self.monitor_dir, "irrlichd.sock")
 
     @property
     def lock_file(self) -> str:

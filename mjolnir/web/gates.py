@@ -1,11 +1,16 @@
 """Who gets in."""
 
 import hmac
+import re
 from typing import Protocol
 
 from twisted.web.http import Request
 
 from mjolnir.web.errors import Rejection
+
+_LOOPBACK = rb"(?:localhost|127(?:\.[0-9]{1,3}){3}|\[::1\])(?::[0-9]{1,5})?"
+_LOOPBACK_HOST = re.compile(_LOOPBACK, re.IGNORECASE)
+_LOOPBACK_ORIGIN = re.compile(rb"https?://" + _LOOPBACK, re.IGNORECASE)
 
 
 class Gate(Protocol):
@@ -18,6 +23,34 @@ class OpenGate:
 
     def check(self, request: Request) -> None:
         pass
+
+
+class OriginGate:
+    """Keeps other sites' pages out. One on another local port may read, but change nothing."""
+
+    def check(self, request: Request) -> None:
+        origin = request.getHeader(b"Origin")
+        site = request.getHeader(b"Sec-Fetch-Site")
+        if request.method not in (b"GET", b"HEAD"):
+            own = b"http://" + (request.getHeader(b"Host") or b"")
+            is_allowed = origin in (None, own) and site in (None, b"none", b"same-origin")
+        elif origin is not None:
+            is_allowed = bool(_LOOPBACK_ORIGIN.fullmatch(origin))
+        else:
+            is_link = request.getHeader(b"Sec-Fetch-Dest") == b"document"
+            is_allowed = site != b"cross-site" or is_link
+        if not is_allowed:
+            raise Rejection(403, "requests from another site's pages are refused")
+
+
+class LoopbackGate(OriginGate):
+    """For a port with no token, which a site could also reach by pointing its own name here."""
+
+    def check(self, request: Request) -> None:
+        hosts = request.requestHeaders.getRawHeaders(b"Host", [])
+        if not all(map(_LOOPBACK_HOST.fullmatch, hosts)):
+            raise Rejection(403, "the Host header must be localhost or a loopback address")
+        super().check(request)
 
 
 class BearerGate:

@@ -19,6 +19,7 @@ from mjolnir.web.contract import Status, members, unwrapped
 from mjolnir.web.errors import Rejection, as_refusal, body_of, headers_of, status_of
 from mjolnir.web.events import EventStream
 from mjolnir.web.parsing import body_parser, query_parser, text_parser
+from mjolnir.web.peers import require_owner
 from mjolnir.web.rendering import JSON, render
 from mjolnir.web.replies import Content, Download
 
@@ -29,18 +30,24 @@ _Argument = Callable[[Any, Mapping[str, Any]], Any]
 
 
 def route(
-    method: str, path: str, *, status: int = 200, limit: int = DEFAULT_BODY_BYTES
+    method: str,
+    path: str,
+    *,
+    status: int = 200,
+    limit: int = DEFAULT_BODY_BYTES,
+    owner_only: bool = False,
 ) -> Callable[[_Handler], _Handler]:
     """Mark a resource's method as the handler of `path`, which is in Werkzeug's syntax.
 
     The handler's typed parameters say what it is given: `body` (an attrs class, or `bytes`),
     `query` (an attrs class), `request`, and the path's parameters by name. It returns a value to
     send as JSON, None, `Content`, `Download` or `EventStream`. `limit` is the largest body.
+    `owner_only` keeps the machine's other users out, on a port that has no token.
     The annotations of `mjolnir.web.contract` complete the route's description.
     """
 
     def mark(handler: _Handler) -> _Handler:
-        vars(handler).setdefault("routes", []).append((method, path, status, limit))
+        vars(handler).setdefault("routes", []).append((method, path, status, limit, owner_only))
         return handler
 
     return mark
@@ -53,6 +60,7 @@ class Route:
     status: int
     limit: int
     handler: Callable[..., Any]
+    owner_only: bool = False
 
     @property
     def doc(self) -> str:
@@ -76,7 +84,12 @@ class Route:
 
 
 class RouteTable:
-    def __init__(self, prefix: str, resources: Iterable[object]) -> None:
+    def __init__(
+        self,
+        prefix: str,
+        resources: Iterable[object],
+        check_owner: Callable[[Request], None] = require_owner,
+    ) -> None:
         self.prefix = prefix
         self.routes = tuple(each for resource in resources for each in _routes_of(resource))
         self._limits: dict[str, int] = {}
@@ -90,7 +103,7 @@ class RouteTable:
                 raise ValueError(f"{name} has two handlers")
             self._limits[name] = each.limit
             self._app.route(prefix + each.path, methods=[each.method], endpoint=name)(
-                _endpoint(each)
+                _endpoint(each, check_owner)
             )
         self._matcher = self._app.url_map.bind("")
         self.smallest_limit = min([DEFAULT_BODY_BYTES, *self._limits.values()])
@@ -108,11 +121,11 @@ class RouteTable:
 
 def _routes_of(resource: object) -> Iterator[Route]:
     for name, function in inspect.getmembers(type(resource), inspect.isfunction):
-        for method, path, status, limit in getattr(function, "routes", ()):
-            yield Route(method, path, status, limit, getattr(resource, name))
+        for method, path, status, limit, owner_only in getattr(function, "routes", ()):
+            yield Route(method, path, status, limit, getattr(resource, name), owner_only)
 
 
-def _endpoint(route: Route) -> Callable[..., Any]:
+def _endpoint(route: Route, check_owner: Callable[[Request], None]) -> Callable[..., Any]:
     types = route.types
     arguments = {
         name: _argument(route, name, types[name])
@@ -121,6 +134,8 @@ def _endpoint(route: Route) -> Callable[..., Any]:
     statuses = {kind: status for status, kind, _ in route.replies}
 
     async def answer(request: Request, /, **path: Any) -> None:
+        if route.owner_only:
+            check_owner(request)
         reply = route.handler(**{name: get(request, path) for name, get in arguments.items()})
         if inspect.iscoroutine(reply) or isinstance(reply, Deferred):
             reply = await reply

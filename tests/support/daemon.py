@@ -75,6 +75,7 @@ class Daemon:
         self.process = None
         self.pid = None
         self.url = None
+        self.monitor_url = None
         self._output = self.root / "twistd.out"
         self.home.mkdir(parents=True, exist_ok=True)
         self.config_dir.mkdir(exist_ok=True)
@@ -121,6 +122,7 @@ class Daemon:
 
         status = wait_until(ready, "the daemon to answer")
         self.pid, self.url = status["pid"], status["viewer"].get("url")
+        self.monitor_url = status.get("monitor", {}).get("url")
         return self
 
     def stop(self):
@@ -164,6 +166,13 @@ class Daemon:
         response = self.request(method, path, body, **options)
         assert response.status < 300, f"{method} {path}: {response.status} {response.body}"
         return response.json if response.body else None
+
+    def monitor(self, method, path, body=None, *, headers=None, local=False):
+        """A request to the monitor's port, or to its socket if `local`. `path` is whole."""
+        socket = Locations.find(self.env).monitor_socket
+        connection = UnixConnection(socket) if local else tcp_connection(self.monitor_url)
+        with closing(connection):
+            return exchange(connection, method, path, body, headers)
 
     def events(self, path="/events", *, headers=None, local=False, timeout=TIMEOUT):
         connection = self.connect(local=local, timeout=timeout)

@@ -74,6 +74,7 @@ def status(app: App, as_json: bool) -> None:
         "clients": found["clients"],
         "sessions": found["sessions"],
         "viewer": _viewer(found["viewer"]),
+        "monitor": _monitor(found.get("monitor", {})),
         "config": found["config_file"],
         "data": found["data_directory"],
         "log": app.locations.log_file,
@@ -87,10 +88,17 @@ def _viewer(viewer: Json) -> str:
     return ": ".join(filter(None, (viewer["state"], viewer.get("url"), viewer.get("problem"))))
 
 
+def _monitor(monitor: Json) -> str | None:
+    parts = (monitor.get("url"), monitor.get("socket"), *monitor.get("problems", ()))
+    return "; ".join(filter(None, parts)) or None
+
+
 def _announce(what: str, launcher: Launcher) -> None:
     found = launcher.status()
     say(f"{what} (pid {found['pid']}).")
     if problem := found["viewer"].get("problem"):
         warn(problem)
+    for problem in found.get("monitor", {}).get("problems", ()):
+        warn(f"the monitor {problem}")
     for warning in found["warnings"]:
         warn(warning)
