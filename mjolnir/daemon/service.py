@@ -16,10 +16,13 @@ from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
+from mjolnir.daemon.monitor import wire_monitor
+from mjolnir.daemon.monitor_listeners import MonitorListeners
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.locations import Locations
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.web.routes import RouteTable
 
 _log = Logger()
 
@@ -34,16 +37,25 @@ def build(
         reactor, in_thread, locations, environ, umask, storage.database, configuration
     )
     sessions = wire_sessions(foundation)
+    monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
+    monitor = wire_monitor(foundation)
+    monitor_listeners.serve(RouteTable("", [*monitor.resources]))
 
     listeners = ControlListeners(reactor, locations, config.phone)
     stop = partial(reactor.callLater, 0, reactor.stop)
     status = DaemonResource(
-        locations, now_ms(reactor), listeners, configuration, sessions.registry, stop
+        locations,
+        now_ms(reactor),
+        listeners,
+        monitor_listeners,
+        configuration,
+        sessions.registry,
+        stop,
     )
     listeners.serve(OpenApiResource("/api/v1", [status, *sessions.resources], HEADERS).table)
 
     tree = _InOrder()
-    for service in (storage, listeners, sessions.service):
+    for service in (storage, monitor_listeners, listeners, sessions.service):
         service.setServiceParent(tree)
     return tree
 

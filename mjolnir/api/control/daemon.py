@@ -25,6 +25,21 @@ class Listeners(Protocol):
     def clients(self) -> int: ...
 
 
+class MonitorListeners(Protocol):
+    url: str | None
+    socket: str | None
+    problems: list[str]
+
+
+@frozen
+class MonitorStatus:
+    """`url` or `socket` is absent if it could not be opened, and `problems` says why."""
+
+    problems: tuple[str, ...]
+    url: str | None = None
+    socket: str | None = None
+
+
 @frozen
 class ViewerStatus:
     state: Literal["serving", "disabled", "failed"]
@@ -44,6 +59,7 @@ class DaemonStatus:
     data_directory: str
     token_file: str
     viewer: ViewerStatus
+    monitor: MonitorStatus
     warnings: tuple[str, ...]
 
 
@@ -52,6 +68,7 @@ class DaemonResource:
     _locations: Locations
     _started_at_ms: int
     _listeners: Listeners
+    _monitor: MonitorListeners
     _configuration: Configuration
     _registry: Registry
     _stop: Callable[[], object]
@@ -74,6 +91,9 @@ class DaemonResource:
             data_directory=self._locations.data_dir,
             token_file=self._locations.token_file,
             viewer=self._viewer(),
+            monitor=MonitorStatus(
+                tuple(self._monitor.problems), self._monitor.url, self._monitor.socket
+            ),
             warnings=warnings,
         )
 
