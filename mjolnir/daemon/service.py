@@ -14,6 +14,7 @@ from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.openapi import OpenApiResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
+from mjolnir.daemon.consent import wire_consent
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.monitor import wire_monitor
@@ -38,8 +39,9 @@ def build(
     )
     sessions = wire_sessions(foundation)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
+    consent = wire_consent(foundation)
     monitor = wire_monitor(foundation)
-    monitor_listeners.serve(RouteTable("", [*monitor.resources]))
+    monitor_listeners.serve(RouteTable("", [*monitor.resources, *consent.monitor_resources]))
 
     listeners = ControlListeners(reactor, locations, config.phone)
     stop = partial(reactor.callLater, 0, reactor.stop)
@@ -52,10 +54,14 @@ def build(
         sessions.registry,
         stop,
     )
-    listeners.serve(OpenApiResource("/api/v1", [status, *sessions.resources], HEADERS).table)
+    listeners.serve(
+        OpenApiResource(
+            "/api/v1", [status, *sessions.resources, *consent.control_resources], HEADERS
+        ).table
+    )
 
     tree = _InOrder()
-    for service in (storage, monitor_listeners, listeners, sessions.service):
+    for service in (storage, monitor_listeners, listeners, sessions.service, consent.service):
         service.setServiceParent(tree)
     return tree
 
