@@ -8,6 +8,7 @@ from mjolnir.config.bundles import read_bundle
 from mjolnir.config.environment import Sources
 from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
 from mjolnir.config.listeners import Monitor, Phone
+from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError
 from mjolnir.config.profiles import Profile, read_profile
 from mjolnir.config.projects import read_project
@@ -27,9 +28,10 @@ from mjolnir.locations import Locations
 
 T = TypeVar("T")
 
-_SECTIONS: dict[str, type] = {
+_SECTIONS: dict[str, Any] = {
     "phone": Phone,
     "monitor": Monitor,
+    "prices": Mapping[str, Price],
     "sessions": Sessions,
     "jev": Switch,
     "continuation": Switch,

@@ -12,6 +12,7 @@ from cattrs.gen import make_dict_structure_fn
 
 from mjolnir.config.environment import Setting, parse_setting
 from mjolnir.config.listeners import Address
+from mjolnir.config.prices import Microdollars, microdollars
 from mjolnir.config.problems import BadKey, Key, Problems, suggestion
 from mjolnir.config.values import LocalPath, expect, local_path
 
@@ -131,5 +132,6 @@ def _strict_converter(home: str) -> Converter:
         for_type(scalar, lambda value, cls: expect(cls, value))
     for_type(Address, lambda value, _: Address.parse(expect(str, value)))
     for_type(LocalPath, lambda value, _: local_path(value, home))
+    for_type(Microdollars, lambda value, _: microdollars(value))
     for_type(Setting, lambda value, _: parse_setting(value))
     return converter

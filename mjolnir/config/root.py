@@ -12,6 +12,7 @@ from mjolnir.config.bundles import Bundle
 from mjolnir.config.environment import Sources
 from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
 from mjolnir.config.listeners import Monitor, Phone
+from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError, Key, spell
 from mjolnir.config.profiles import Profile, setup_token_name
 from mjolnir.config.projects import ProjectSettings
@@ -28,6 +29,7 @@ class Config:
     targets: Mapping[str, Target]
     bundles: Mapping[str, Bundle]
     projects: Mapping[str, ProjectSettings]
+    prices: Mapping[str, Price]
     sessions: Sessions
     jev: Switch
     continuation: Switch

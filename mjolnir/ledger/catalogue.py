@@ -1,0 +1,73 @@
+"""The prices that ship with genai-prices. Importing this takes half a second."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from attrs import evolve, frozen
+from genai_prices.data import providers
+from genai_prices.data_snapshot import find_provider_by_id
+from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
+
+from mjolnir.config.prices import Microdollars, Price
+from mjolnir.ledger.rates import Rates
+
+_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+
+
+@frozen
+class Listing:
+    provider: str
+    _model: ModelInfo
+
+    @property
+    def context_window(self) -> int | None:
+        return self._model.context_window
+
+    @property
+    def varies(self) -> bool:
+        """Whether its price depends on the date, or the time of day."""
+        return not isinstance(self._model.prices, ModelPrice)
+
+    def rates(self, at: float) -> Rates | None:
+        prices = self._model.get_prices(datetime.fromtimestamp(at, UTC))
+        given = {
+            key: price for key in _KEYS if (price := getattr(prices, f"{key}_mtok")) is not None
+        }
+        if "input" not in given or "output" not in given:
+            return None
+        tiered = [price for price in given.values() if isinstance(price, TieredPrices)]
+        starts = sorted({tier.start for price in tiered for tier in price.tiers})
+        tiers = tuple((start, _rates(given, start + 1)) for start in starts)
+        return evolve(_rates(given, 0), tiers=tiers)
+
+
+def look_up(model: str) -> Listing | None:
+    for provider, name in _candidates(model):
+        if found := provider.find_model(name, all_providers=providers):
+            return Listing(provider.id, found)
+    return None
+
+
+def _candidates(model: str) -> Iterator[tuple[Provider, str]]:
+    """The provider that is named, as in `openrouter/x/y`, and then the model's maker."""
+    prefix, _, rest = model.partition("/")
+    if rest and (named := find_provider_by_id(providers, prefix)):
+        yield named, rest
+    bare = model.rpartition("/")[2]
+    # Bedrock spells it `us.anthropic.claude-…`.
+    for name in (model, bare, bare.rpartition("anthropic.")[2]):
+        for provider in providers:
+            if provider.model_match and provider.model_match.is_match(name):
+                yield provider, name
+
+
+def _rates(given: dict[str, Decimal | TieredPrices], prompt: int) -> Rates:
+    def at_length(price: Decimal | TieredPrices) -> Microdollars:
+        if isinstance(price, TieredPrices):
+            reached = [tier.price for tier in price.tiers if prompt > tier.start]
+            price = reached[-1] if reached else price.base
+        return Microdollars(round(price * 10**6))
+
+    prices = [at_length(given[key]) if key in given else None for key in _KEYS]
+    return Rates.of(Price(*prices))  # type: ignore[arg-type]

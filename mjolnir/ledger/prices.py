@@ -1,0 +1,98 @@
+"""The price list: the configuration's prices, and then the built-in ones."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import InThread
+from mjolnir.config.prices import Price
+from mjolnir.ledger.rates import Rates
+from mjolnir.model.tokens import Tokens
+
+if TYPE_CHECKING:
+    from mjolnir.ledger.catalogue import Listing
+
+_DECORATION = re.compile(r"(-\d{8})?(\[\w+\])?$")
+_LONG_CONTEXT = "[1m]"
+# No price changes more often than this, in seconds.
+_PRICE_STEP = 900
+
+
+def plain_name(model: str) -> str:
+    """Without its date, or a suffix such as `[1m]`."""
+    return _DECORATION.sub("", model, count=1)
+
+
+class Tariff:
+    """The prices under one configuration. It blocks until `Prices.load` has been awaited."""
+
+    def __init__(self, overrides: Mapping[str, Price]) -> None:
+        self.overrides = overrides
+        self._named = {plain_name(name).lower(): price for name, price in overrides.items()}
+        self._find = lru_cache(1024)(self._search)
+        self._rates = lru_cache(1024)(self._rates_at)
+
+    def rates(self, model: str, at: float) -> Rates | None:
+        _, listing = self._find(model)
+        return self._rates(model, at - at % _PRICE_STEP if listing and listing.varies else 0)
+
+    def provider(self, model: str) -> str | None:
+        price, listing = self._find(model)
+        return (price.provider if price else None) or (listing.provider if listing else None)
+
+    def context_window(self, model: str) -> int | None:
+        if model.endswith(_LONG_CONTEXT):
+            return 1_000_000
+        price, listing = self._find(model)
+        return (price.context_window if price else None) or (
+            listing.context_window if listing else None
+        )
+
+    def _search(self, model: str) -> "tuple[Price | None, Listing | None]":
+        from mjolnir.ledger.catalogue import look_up
+
+        name = plain_name(model).lower()
+        price = self._named.get(name) or self._named.get(name.rpartition("/")[2])
+        return price, look_up(model.lower().partition("[")[0]) or look_up(name)
+
+    def _rates_at(self, model: str, at: float) -> Rates | None:
+        price, listing = self._find(model)
+        if price:
+            return Rates.of(price)
+        return listing.rates(at) if listing else None
+
+
+class Prices:
+    """A `PriceList`. Await `load` before the first use, and no earlier: it costs 30 MB."""
+
+    def __init__(
+        self, clock: IReactorTime, in_thread: InThread, overrides: Callable[[], Mapping[str, Price]]
+    ) -> None:
+        self._clock = clock
+        self._in_thread = in_thread
+        self._overrides = overrides
+        self._tariff = Tariff({})
+        self._is_loaded = False
+
+    async def load(self) -> None:
+        """After the first time, it returns at once."""
+        if not self._is_loaded:
+            await self._in_thread(import_module, "mjolnir.ledger.catalogue")
+            self._is_loaded = True
+
+    @property
+    def tariff(self) -> Tariff:
+        if (overrides := self._overrides()) != self._tariff.overrides:
+            self._tariff = Tariff(overrides)
+        return self._tariff
+
+    def cost(self, model: str, tokens: Tokens) -> int | None:
+        rates = self.tariff.rates(model, self._clock.seconds())
+        return None if rates is None else sum(rates.for_response(tokens).costs(tokens))
+
+    def context_window(self, model: str) -> int | None:
+        return self.tariff.context_window(model)
