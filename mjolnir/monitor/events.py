@@ -51,6 +51,8 @@ class Said(Event):
 class ToolOpened(Event):
     call: str
     name: str
+    question: str = ""
+    """What it asks of the person, if it is a tool for asking."""
 
 
 @frozen
@@ -155,6 +157,8 @@ class Estimated(Event):
 
     total_rounds: int
     completed_rounds: int
+    risk: str | None = None
+    confidence: float | None = None
 
 
 @frozen

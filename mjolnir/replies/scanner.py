@@ -47,10 +47,10 @@ class Sentence(NamedTuple):
         return cue.found_in(self.text)
 
 
-def scan(message: str) -> list[Sentence]:
-    """The sentences in the last `TAIL_LENGTH` characters, in order."""
-    lines = fold(message[-TAIL_LENGTH:]).splitlines()
-    is_clipped = len(message) > TAIL_LENGTH
+def scan(message: str, tail_length: int = TAIL_LENGTH) -> list[Sentence]:
+    """The sentences in the last `tail_length` characters, in order."""
+    lines = fold(message[-tail_length:]).splitlines()
+    is_clipped = len(message) > tail_length
     fence = _fence_left_open(lines) if is_clipped else None
     sentences: list[Sentence] = []
     for line in lines:

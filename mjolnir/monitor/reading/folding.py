@@ -1,0 +1,141 @@
+"""What each event does to a reading."""
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import Any, TypeVar
+
+import attrs
+
+from mjolnir.model.tokens import PriceList
+from mjolnir.monitor import events
+from mjolnir.monitor.reading.bounds import remember
+from mjolnir.monitor.reading.forecast import with_sample
+from mjolnir.monitor.reading.markers import estimates_in
+from mjolnir.monitor.reading.state import Reading
+from mjolnir.monitor.reading.turn import Turn
+
+T = TypeVar("T")
+
+_RECENT_CHILDREN = 64
+
+
+def fold(reading: Reading, news: Iterable[events.Event], seen: float, prices: PriceList) -> Reading:
+    """`seen` is when the transcript was last written, or when a hook was heard.
+
+    Timers run from it, not from the times in records, which another clock may have written.
+    """
+    folder = _Folder(_copied(reading), seen, prices)
+    for event in news:
+        if folder.reading.started_at is None:
+            folder.reading.started_at = event.at
+        if step := _STEPS.get(type(event)):
+            step(folder, event)
+        if turn_step := _TURN_STEPS.get(type(event)):
+            turn_step(folder.reading.turn, event, seen)
+            folder.reading.started_at = folder.reading.started_at or seen
+    return folder.reading
+
+
+def _copied(part: T) -> T:
+    """The values in its lists and dictionaries are frozen, and so are shared."""
+    twin: Any = copy(part)
+    for name in attrs.fields_dict(type(twin)):
+        value = getattr(twin, name)
+        if isinstance(value, dict | list):
+            setattr(twin, name, value.copy())
+        elif name in ("turn", "speech", "spending", "progress"):
+            setattr(twin, name, _copied(value))
+    return twin  # type: ignore[no-any-return]
+
+
+@attrs.define
+class _Folder:
+    reading: Reading
+    seen: float
+    prices: PriceList
+
+    def described(self, event: events.Described) -> None:
+        for name in _FACTS:
+            if (value := getattr(event, name)) is not None and value != "":
+                setattr(self.reading, name, value)
+
+    def prompted(self, event: events.Prompted) -> None:
+        self.reading.speech.prompted(event.text)
+        self.reading.progress.prompted()
+        turns = self.reading.spending.cache_writes_by_turn
+        if self.reading.turn.is_counted or not turns:
+            self.reading.spending.turn_began()
+
+    def said(self, event: events.Said) -> None:
+        speech, turn = self.reading.speech, self.reading.turn
+        if turn.phase == "over" and speech.is_repeat(event.text):
+            return
+        turn.said(event, self.seen)
+        speech.said(event.text)
+        for estimate in estimates_in(event.text, event.at):
+            self.estimated(estimate)
+
+    def interrupted(self, event: events.Interrupted) -> None:
+        self.reading.speech.question = ""
+
+    def tool_opened(self, event: events.ToolOpened) -> None:
+        self.reading.speech.last_checksum = None
+
+    def used(self, event: events.Used) -> None:
+        self.reading.model = self.reading.model or event.model
+        self.reading.spending.used(event, event.model or self.reading.model or "", self.prices)
+
+    def quota_read(self, event: events.QuotaRead) -> None:
+        self.reading.quota = event.quota
+        self.reading.quota_samples = with_sample(self.reading.quota_samples, event.quota)
+
+    def task_changed(self, event: events.TaskChanged) -> None:
+        self.reading.progress.task_changed(event.task, event.at or self.seen)
+
+    def tasks_listed(self, event: events.TasksListed) -> None:
+        self.reading.progress.tasks_listed(event.tasks, event.at or self.seen)
+
+    def estimated(self, event: events.Estimated) -> None:
+        self.reading.progress.estimated(event, event.at or self.seen)
+
+    def child_started(self, event: events.ChildStarted) -> None:
+        remember(self.reading.children, event.child, event.kind)
+
+    def child_ended(self, event: events.ChildEnded) -> None:
+        self.reading.children.pop(event.child, None)
+        remember(self.reading.ended_children, event.child, self.seen, _RECENT_CHILDREN)
+
+    def restarted(self, event: events.Restarted) -> None:
+        # A quota belongs to the account, and may have come from a hook.
+        self.reading = Reading(quota=self.reading.quota)
+
+
+_FACTS = [field.name for field in attrs.fields(events.Described) if field.name != "at"]
+_STEPS: dict[type[events.Event], Callable[[_Folder, Any], None]] = {
+    events.Described: _Folder.described,
+    events.Prompted: _Folder.prompted,
+    events.Said: _Folder.said,
+    events.Interrupted: _Folder.interrupted,
+    events.ToolOpened: _Folder.tool_opened,
+    events.Used: _Folder.used,
+    events.QuotaRead: _Folder.quota_read,
+    events.TaskChanged: _Folder.task_changed,
+    events.TasksListed: _Folder.tasks_listed,
+    events.Estimated: _Folder.estimated,
+    events.ChildStarted: _Folder.child_started,
+    events.ChildEnded: _Folder.child_ended,
+    events.Restarted: _Folder.restarted,
+}
+_TURN_STEPS: dict[type[events.Event], Callable[[Turn, Any, float], None]] = {
+    events.Prompted: Turn.prompted,
+    events.Worked: Turn.worked,
+    events.ToolOpened: Turn.tool_opened,
+    events.ToolClosed: Turn.tool_closed,
+    events.TurnEnded: Turn.ended,
+    events.Interrupted: Turn.interrupted,
+    events.PermissionAsked: Turn.permission_asked,
+    events.PermissionAnswered: Turn.permission_answered,
+    events.CompactionBegan: Turn.compaction_began,
+    events.WentIdle: Turn.went_idle,
+    events.Errored: Turn.errored,
+}

@@ -1,0 +1,84 @@
+"""Tokens, money and carbon, with each response counted once."""
+
+from attrs import Factory, define, frozen
+
+from mjolnir.model.tokens import PriceList, Tokens
+from mjolnir.monitor.events import Used
+from mjolnir.monitor.reading.bounds import remember
+from mjolnir.monitor.reading.models import FALLBACK_GRAMS, disclosed_grams
+
+_RECENT_RESPONSES = 64
+_RECENT_TURNS = 50
+BILLION = 10**9
+
+# Input, output, cache read, and cache writes for five minutes and for an hour.
+Counts = tuple[int, int, int, int, int]
+_NOTHING: Counts = (0, 0, 0, 0, 0)
+
+
+@frozen
+class Response:
+    counts: Counts = _NOTHING
+    cost: float = 0
+    is_own_cost: bool = False
+
+
+@define
+class Spending:
+    counts: Counts = _NOTHING
+    cost: float = 0
+    """In billionths of a dollar."""
+    co2_grams: float = 0
+    has_undisclosed_co2: bool = False
+    recent: dict[str, Response] = Factory(dict)
+    cache_writes_by_turn: list[int] = Factory(list)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(*self.counts)
+
+    def turn_began(self) -> None:
+        self.cache_writes_by_turn = [*self.cache_writes_by_turn[-_RECENT_TURNS:], 0]
+
+    def used(self, event: Used, model: str, prices: PriceList) -> None:
+        """Priced here, since a long prompt changes the rate and a sum cannot show that."""
+        before = self.recent.pop(event.response, None) or Response()
+        counts = _largest(before.counts, event.tokens)
+        if event.cost_usd:
+            cost = max(event.cost_usd * BILLION, before.cost if before.is_own_cost else 0)
+            after = Response(counts, cost, is_own_cost=True)
+        elif before.is_own_cost or counts == before.counts:
+            after = Response(counts, before.cost, before.is_own_cost)
+        else:
+            after = Response(counts, prices.cost(model, Tokens(*counts)) or 0)
+        remember(self.recent, event.response, after, _RECENT_RESPONSES)
+        self.cost += after.cost - before.cost
+        if counts != before.counts:
+            growth = [new - old for new, old in zip(counts, before.counts, strict=True)]
+            self._add(Tokens(*growth), model)
+
+    def _add(self, growth: Tokens, model: str) -> None:
+        fresh, output, read, short, long = self.counts
+        self.counts = (
+            fresh + growth.input,
+            output + growth.output,
+            read + growth.cache_read,
+            short + growth.cache_write_5m,
+            long + growth.cache_write_1h,
+        )
+        grams = disclosed_grams(model)
+        self.co2_grams += growth.total * (grams or FALLBACK_GRAMS)
+        self.has_undisclosed_co2 |= grams is None
+        if self.cache_writes_by_turn:
+            self.cache_writes_by_turn[-1] += growth.cache_write
+
+
+def _largest(counts: Counts, tokens: Tokens) -> Counts:
+    fresh, output, read, short, long = counts
+    return (
+        max(fresh, tokens.input),
+        max(output, tokens.output),
+        max(read, tokens.cache_read),
+        max(short, tokens.cache_write_5m),
+        max(long, tokens.cache_write_1h),
+    )
