@@ -108,7 +108,7 @@ class Conversation:
     async def connect(self, protocol):
         await self._place.connect(SOCKET, protocol)
 
-    async def start(self):
+    async def start(self, why):
         launch = {
             **dict.fromkeys(("command", "executable", "home", "home_variable")),
             "directory": WORKER,

@@ -56,7 +56,7 @@ class Ends:
     async def connect(self, protocol):
         await self._place.connect(str(self._worker.directory / SOCKET_NAME), protocol)
 
-    async def start(self):
+    async def start(self, why):
         await run_job(self._place.spawn, "start", self._worker.launch)
 
     async def store(self, records):
