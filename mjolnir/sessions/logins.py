@@ -112,5 +112,5 @@ class Logins:
 
     async def _send(self, copy: _Copy, found: Json) -> None:
         home = staged_home(copy.environment, copy.session.id, copy.profile)
-        request = {"root": home, "replace": True, "umask": 0o077, **found}
-        await self._jobs.run(copy.environment, "write_files", request)
+        request = {"root": home, "umask": 0o077, **found}
+        await self._jobs.run(copy.environment, "stage_home", request)

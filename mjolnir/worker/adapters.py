@@ -69,12 +69,38 @@ def ensure(
     return found
 
 
-def node_problem(harness: Harness, environ: Mapping[str, str]) -> str | None:
+def node_environment(
+    harness: Harness, cache: str, environ: Mapping[str, str], progress: Callable[[str], None]
+) -> dict[str, str]:
+    """What gives the harness a Node.js of Mjolnir's own, if the machine's will not do."""
+    found = locate(harness, cache, environ)
+    if found is not None and not _is_node_script(found):
+        return {}
+    problem = node_problem(harness, environ, needs_npm=found is None)
+    if problem is None:
+        return {}
+    # Its HTTP client is slow to import, and seldom needed.
+    from mjolnir.worker import node
+
+    try:
+        programs = node.ensure(node.PINNED, _platform(), cache, environ, progress)
+    except WireError as error:
+        raise WireError("failed", f"{problem} Mjolnir could not install it: {error}") from None
+    added = {"PATH": f"{programs}:{environ.get('PATH', os.defpath)}"}
+    # As on a system whose C library is too old for it.
+    if problem := node_problem(harness, {**environ, **added}):
+        raise WireError("failed", problem)
+    return added
+
+
+def node_problem(
+    harness: Harness, environ: Mapping[str, str], needs_npm: bool = True
+) -> str | None:
     """Why the harness's package could not be installed here, if anything stands in the way."""
     if harness.package is None:
         return None
     node = _which("node", environ)
-    if node is None or _which("npm", environ) is None:
+    if node is None or (needs_npm and _which("npm", environ) is None):
         return _missing(harness, "npm" if node else "node")
     try:
         answer = _run([node, "--version"], environ, timeout=_VERSION_SECONDS).stdout.strip()

@@ -1,6 +1,7 @@
 """Find an agent's executable, installing its pinned package on first use.
 
-{harness, cache?, environment?} -> {executable}
+Request: {harness, cache?, environment?, with_node?: whether to install Node.js too if need be}
+Result: {executable, environment?: more variables that it needs}
 """
 
 from __future__ import annotations
@@ -20,4 +21,8 @@ def run(job: Job) -> Json:
     # A profile may give its agent another HOME, which does not move the target's cache.
     cache = job.request.get("cache") or adapters.default_cache(os.environ)
     environ = {**os.environ, **(job.request.get("environment") or {})}
-    return {"executable": adapters.ensure(HARNESSES[kind], cache, environ, job.progress)}
+    harness, added = HARNESSES[kind], {}
+    if job.request.get("with_node"):
+        added = adapters.node_environment(harness, cache, environ, job.progress)
+    found: Json = {"executable": adapters.ensure(harness, cache, environ | added, job.progress)}
+    return {**found, "environment": added} if added else found
