@@ -10,6 +10,7 @@ from mjolnir.model.session import Environment, SessionRecord
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.vault import Vault
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 Progress = Callable[[str], None]
@@ -43,21 +44,17 @@ class Delivery:
             request |= {"root": environment.directory, "mirrors": mirrors}
             made = await self._jobs.run(environment, "prepare", request, progress=progress)
             return dict(made["checkout"])
-        async with self._spool.scratch() as root, self._spool.scratch() as archive:
-            request |= {"root": root, "mirrors": self._mirrors}
+        async with self._spool.scratch() as root, self._spool.scratch() as parcel:
+            store = self._vault.store(record)
+            request |= {"root": root, "mirrors": self._mirrors, "store": store, "output": parcel}
             made = await self._jobs.run(
                 None,
-                "prepare",
+                "pack",
                 request,
                 progress=lambda text: progress(text) if ready.called else None,
             )
-            checkout = made["checkout"]
-            async with self._spool.writing(archive) as sink:
-                await self._jobs.run(None, "capture", {"checkout": checkout}, sink=sink)
-            saved = {"archive": archive, "store": self._vault.store(record), "checkout": checkout}
-            await self.keep_history(None, saved)
             await ready
-            return await self.restore(record, environment, saved, progress)
+            return await self._send(record, environment, made, parcel, progress)
 
     async def keep_history(self, environment: Environment | None, saved: Json) -> None:
         """An archive is thin, so keep what it stands on, which its source may one day lose."""
@@ -72,19 +69,38 @@ class Delivery:
     async def restore(
         self, record: SessionRecord, environment: Environment, saved: Json, progress: Progress
     ) -> Json:
-        request = {**saved, "root": environment.directory}
         if self._jobs.is_here(environment):
-            request["copy"] = record.project.copy
+            request = {**saved, "root": environment.directory, "copy": record.project.copy}
             restored = await self._jobs.run(environment, "restore", request, progress=progress)
             return dict(restored["checkout"])
         async with self._spool.scratch() as parcel:
             await self._jobs.run(None, "supply", {**saved, "output": parcel})
-            progress("Sending the checkout")
+            return await self._send(record, environment, saved, parcel, progress)
+
+    async def push(self, saved: Json, host: Site | None) -> Json:
+        """From the host that the project came from, or else from here."""
+        if host is None:
+            return await self._jobs.run(None, "push_saved", saved)
+        async with self._spool.scratch() as parcel:
+            await self._jobs.run(None, "supply", {**saved, "output": parcel})
             async with self._spool.reading(parcel) as source:
-                request |= {"archive": None, "store": None}
-                restored = await self._jobs.run(
-                    environment, "restore", request, source=source, progress=progress
-                )
+                request = {**saved, "archive": None, "store": None}
+                return await self._jobs.run_at(host, "push_saved", request, source=source)
+
+    async def _send(
+        self,
+        record: SessionRecord,
+        environment: Environment,
+        saved: Json,
+        parcel: str,
+        progress: Progress,
+    ) -> Json:
+        progress("Sending the checkout")
+        request = {**saved, "root": environment.directory, "archive": None, "store": None}
+        async with self._spool.reading(parcel) as source:
+            restored = await self._jobs.run(
+                environment, "restore", request, source=source, progress=progress
+            )
         if record.project.copy and not saved.get("native_only"):
             await self._copy_ignored(record, environment, restored["checkout"])
         return dict(restored["checkout"])

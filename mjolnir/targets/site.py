@@ -44,6 +44,11 @@ class Site:
         """Before it has been given a name."""
         return cls(configured.machines[target.machine], evolve(target, environment={}), "")
 
+    @classmethod
+    def bare(cls, machine: config.Machine) -> "Site":
+        """For a job on the machine itself, whether or not a target names it."""
+        return cls(machine, config.Target(machine.id, "bare", machine.id), "")
+
     @property
     def is_bare(self) -> bool:
         return self.target.kind == "bare"

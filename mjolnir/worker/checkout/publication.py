@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mjolnir.worker.checkout.archive import Archive
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
 from mjolnir.worker.checkout.layout import Checkout, Repository, below, repository_of
 from mjolnir.worker.checkout.records import read_basis
 from mjolnir.worker.checkout.source import ORIGIN, configure
-from mjolnir.worker.checkout.store import Store
 from mjolnir.worker.checkout.survey import Survey, loose_paths
-from mjolnir.worker.checkout.verify import state_of, unpacked
 from mjolnir.worker.wire import Json, WireError
 
 
@@ -21,18 +18,15 @@ def push(checkout: Checkout, branch: str, repository_id: str | None) -> Json:
     return _push(git, git.head(), branch)
 
 
-def push_saved(archive: Archive, store: Store, repository: Repository, branch: str) -> Json:
-    """To the remote that the daemon recorded. Nothing in an archive can redirect a push."""
-    state = state_of(archive.manifest, repository)
-    with unpacked(archive, state, store) as git:
-        origin = [(ORIGIN, repository["origin"])] if repository["origin"] else []
-        configure(git, [*origin, *((key, value) for key, value in repository["config"])])
-        if (
-            b"filter=lfs"
-            in git.attempt("cat-file", "blob", f"{state['head']}:.gitattributes").stdout
-        ):
-            raise WireError("refused", "Git LFS objects can be pushed only from a local session")
-        return _push(git, state["head"], branch)
+def push_saved(git: Git, head: str | None, repository: Repository, branch: str) -> Json:
+    """From a throwaway repository to the recorded remote, which no archive can redirect."""
+    origin = [(ORIGIN, repository["origin"])] if repository["origin"] else []
+    configure(git, [*origin, *((key, value) for key, value in repository["config"])])
+    if b"filter=lfs" in git.attempt("cat-file", "blob", f"{head}:.gitattributes").stdout:
+        raise WireError(
+            "refused", "Git LFS objects can be pushed only by a session on the project's machine"
+        )
+    return _push(git, head, branch)
 
 
 def _push(git: Git, head: str | None, branch: str) -> Json:
