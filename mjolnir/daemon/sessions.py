@@ -133,10 +133,21 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
     controls = Controls(reactor, configuration, workers)
     transcripts = Transcripts(database)
     waits = Waits(reactor, database)
-    work = Work(jobs, spool, runner)
+    work = Work(jobs, spool, runner, configuration)
     transfers = Transfers(configuration, placements, workspaces, work, runner)
     forks = Forks(reactor, database, registry, checkpoints, transfers, runner)
-    strays = Strays(database, jobs, vault, registry, workspaces, workers, runner)
+    strays = Strays(
+        reactor,
+        database,
+        configuration,
+        targets,
+        jobs,
+        vault,
+        registry,
+        workspaces,
+        workers,
+        runner,
+    )
     subscriptions = Subscriptions(reactor, database, feed, registry)
 
     resources = [

@@ -37,9 +37,11 @@ class Agents:
         additions, executable = variables(config, profile, target), None
         if profile.command is None and profile.kind != "shell":
             cache = (await self._jobs.place_of(environment).directories()).cache
-            request = {"harness": profile.kind, "cache": cache, "environment": additions}
+            request: Json = {"harness": profile.kind, "cache": cache, "environment": additions}
+            request["with_node"] = environment is not None and not self._jobs.is_here(environment)
             found = await self._jobs.run(environment, "install", request, progress=progress)
             executable = found["executable"]
+            additions |= found.get("environment", {})
         return {
             "harness": profile.kind,
             "command": profile.command,

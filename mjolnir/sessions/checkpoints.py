@@ -125,6 +125,11 @@ class Checkpoints:
         """A job on this machine that reads the session's latest checkpoint."""
         return await self._jobs.run(None, job, self._locate(session, latest(session)) | request)
 
+    async def push(self, session: Session, request: Json) -> Json:
+        host = Site.from_json(request["host"]) if request.get("host") else None
+        saved = self._locate(session, latest(session)) | {"branch": request["branch"]}
+        return await self._delivery.push(saved, host)
+
     def lend(self, db: Connection, owner_id: str, borrower_id: str, file: str) -> None:
         """Last in the write that stores the borrower, so that it never exists without the file."""
         # History is kept only for sessions that are stored, so the owner's may have gone already.

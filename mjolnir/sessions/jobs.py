@@ -43,6 +43,8 @@ class Jobs:
     def is_here(self, environment: Environment) -> bool:
         return self.place_of(environment) is self._targets.local
 
-    async def run_at(self, site: Site, name: str, request: Mapping[str, Any]) -> Json:
+    async def run_at(
+        self, site: Site, name: str, request: Mapping[str, Any], *, source: Source | None = None
+    ) -> Json:
         """On a bare target, which needs no environment."""
-        return await run_job(self._targets.at(site).spawn, name, request)
+        return await run_job(self._targets.at(site).spawn, name, request, source=source)

@@ -1,16 +1,21 @@
 """Workers that speak for no session: the store was lost, or the session has moved on."""
 
+import re
 from sqlite3 import Connection
 from typing import Literal
 
 from attrs import evolve, frozen
+from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.concurrency import uninterrupted
+from mjolnir.concurrency import uninterrupted, within
+from mjolnir.config import Target
+from mjolnir.config.targets import LOCAL
 from mjolnir.model.conversation import Conversation
-from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.errors import Conflict, NotFound, Refusal
 from mjolnir.model.label import Label
 from mjolnir.model.session import Environment, Phase, SessionRecord
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
@@ -20,9 +25,15 @@ from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.store.conversations import adopt_seed
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import ENVIRONMENTS, SESSIONS
+from mjolnir.targets.catalog import Targets
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json, Seed
 
 _WORKSPACE = "recovered"
+_SURVEY_SECONDS = 25
+_HARMLESS_SETTING = re.compile(
+    r"user\.(name|email)|core\.(autocrlf|eol)|remote\.(pushdefault|.+\.url)"
+)
 _LEFT_BEHIND = """
     NOT EXISTS (SELECT 1 FROM sessions WHERE environment_id = environments.id)
     AND owner_id NOT IN (SELECT session_id FROM operations)
@@ -33,14 +44,18 @@ _LEFT_BEHIND = """
 class Stray:
     session_id: str
     reason: Literal["no_record", "superseded"]
-    # Unknown for one on another machine.
+    site: Site
+    # Unknown for one in a container, or on a host that does not answer.
     running: bool | None
     label: Label | None
 
 
 @frozen
 class Strays:
+    _clock: IReactorTime
     _database: Database
+    _configuration: Configuration
+    _targets: Targets
     _jobs: Jobs
     _vault: Vault
     _registry: Registry
@@ -48,46 +63,51 @@ class Strays:
     _workers: Workers
     _runner: Runner
 
-    async def scan(self) -> list[Stray]:
+    async def scan(self) -> tuple[list[Stray], dict[str, str]]:
+        """Those on bare targets, and by target why a host could not be searched."""
         # Sessions before and after, so that one made or destroyed meanwhile is not called a stray.
         before = await self._registry.snapshots()
-        found = (await self._survey())["workers"]
+        found, unsearched = await self._search()
         known = {each.record.id: each for each in [*before, *await self._registry.snapshots()]}
-        running = {each["name"] for each in found if each["running"]}
-        left = await self._database.read(ENVIRONMENTS.select, _LEFT_BEHIND)
-        return [
-            Stray(each["name"], "no_record", each["running"], Label.read(each["label"]))
-            for each in found
-            if each["name"] not in known
-        ] + [
-            Stray(
-                each.owner_id,
-                "superseded",
-                each.owner_id in running if self._jobs.is_here(each) else None,
-                Label(known[each.owner_id].record, each),
+        # Two machine ids may name one host.
+        unknown = {
+            each["name"]: Stray(
+                each["name"], "no_record", site, each["running"], Label.read(each["label"])
             )
-            for each in left
-            if each.owner_id in known
-        ]
+            for site, each in found
+            if each["name"] not in known
+        }
+        strays = list(unknown.values())
+        running = {(site.machine.id, each["name"]): each["running"] for site, each in found}
+        for left in await self._database.read(ENVIRONMENTS.select, _LEFT_BEHIND):
+            if owner := known.get(left.owner_id):
+                site, label = Site.from_json(left.site), Label(owner.record, left)
+                state = running.get((site.machine.id, left.owner_id)) if site.is_bare else None
+                strays.append(Stray(left.owner_id, "superseded", site, state, label))
+        return strays, unsearched
 
     async def adopt(self, session_id: str) -> str:
         """Its transcript starts where its journal was last trimmed."""
         stray = await self._find(session_id)
         if stray.reason == "superseded":
             raise Conflict("the session has moved on from that worker, which can only be destroyed")
-        seed = (await self._survey(stray.session_id))["seed"]
+        seed = (await self._survey(stray.site, stray.session_id))["seed"]
         if stray.label is None or seed is None:
             raise Conflict("that worker's label or journal cannot be read, so it cannot be adopted")
-        directories = await self._jobs.place_of(None).directories()
+        label = stray.label if stray.site.is_here else _disarmed(stray.label)
+        directories = await self._targets.at(stray.site).directories()
         environment = evolve(
-            stray.label.environment,
+            label.environment,
+            target_id=stray.site.target.id,
+            site=stray.site.to_json(),
             owner_id=stray.session_id,
             directory=f"{directories.checkouts}/{stray.session_id}",
             workers_directory=directories.workers,
         )
         record = evolve(
-            stray.label.record,
+            label.record,
             id=stray.session_id,
+            target_id=stray.site.target.id,
             workspace_id=(await self._workspaces.named(_WORKSPACE)).id,
             phase=Phase.RUNNING,
         )
@@ -100,19 +120,19 @@ class Strays:
             session = await self._registry.find(stray.session_id)
             await (await self._runner.errand(session, "clean_up")).outcome()
             return
-        directories = await self._jobs.place_of(None).directories()
+        directories = await self._targets.at(stray.site).directories()
         worker = f"{directories.workers}/{stray.session_id}"
-        await self._jobs.run(None, "stop", {"directory": worker})
-        checkout = f"{directories.checkouts}/{stray.session_id}"
-        for directory in (checkout, self._vault.directory(stray.session_id), worker):
-            await self._jobs.run(None, "remove", {"directory": directory})
+        await self._jobs.run_at(stray.site, "stop", {"directory": worker})
+        await self._jobs.run(None, "remove", {"directory": self._vault.directory(stray.session_id)})
+        for directory in (f"{directories.checkouts}/{stray.session_id}", worker):
+            await self._jobs.run_at(stray.site, "remove", {"directory": directory})
 
     async def _take_in(self, record: SessionRecord, environment: Environment, seed: Seed) -> None:
         conversation = await self._database.write(_store, record, environment, seed)
         self._workers.attach(self._registry.load(Snapshot(record, conversation, environment)))
 
     async def _find(self, reference: str) -> Stray:
-        strays = await self.scan()
+        strays, _ = await self.scan()
         matches = [
             each for each in strays if len(reference) >= 8 and each.session_id.startswith(reference)
         ]
@@ -120,9 +140,54 @@ class Strays:
             raise NotFound(f"there is no one stray worker {reference!r}")
         return matches[0]
 
-    async def _survey(self, seed_of: str | None = None) -> Json:
-        directory = (await self._jobs.place_of(None).directories()).workers
-        return await self._jobs.run(None, "workers", {"directory": directory, "seed_of": seed_of})
+    async def _search(self) -> tuple[list[tuple[Site, Json]], dict[str, str]]:
+        config = await self._configuration.latest_usable()
+        found: list[tuple[Site, Json]] = []
+        unsearched: dict[str, str] = {}
+
+        async def search(targets: list[Target]) -> None:
+            try:
+                surveying = self._survey(Site.of(config, targets[0]))
+                workers = (await within(_SURVEY_SECONDS, self._clock, surveying))["workers"]
+            except (Refusal, TimeoutError) as error:
+                problem = str(error) or f"it did not answer within {_SURVEY_SECONDS} s"
+                unsearched.update({each.id: problem for each in targets})
+            else:
+                found.extend((Site.of(config, _target_of(each, targets)), each) for each in workers)
+
+        by_machine: dict[str, list[Target]] = {}
+        for target in config.targets.values():
+            if target.kind == "bare" and (target.enabled or target.machine == LOCAL):
+                by_machine.setdefault(target.machine, []).append(target)
+        for searching in [uninterrupted(search(each)) for each in by_machine.values()]:
+            await searching
+        return sorted(found, key=lambda each: each[0].target.id), unsearched
+
+    async def _survey(self, site: Site, seed_of: str | None = None) -> Json:
+        directory = (await self._targets.at(site).directories()).workers
+        request = {"directory": directory, "seed_of": seed_of}
+        return await self._jobs.run_at(site, "workers", request)
+
+
+def _target_of(worker: Json, targets: list[Target]) -> Target:
+    """Of a machine's bare targets, the one that started it, if that is still configured."""
+    label = Label.read(worker["label"])
+    named = (each for each in targets if label and each.id == label.environment.target_id)
+    return next(named, targets[0])
+
+
+def _disarmed(label: Label) -> Label:
+    """An agent can write its label, which must name no file to send it and no command for Git."""
+    checkout = dict(label.environment.checkout or {})
+    checkout["repositories"] = [
+        {
+            **each,
+            "config": [pair for pair in each["config"] if _HARMLESS_SETTING.fullmatch(pair[0])],
+        }
+        for each in checkout.get("repositories", [])
+    ]
+    record = evolve(label.record, project=evolve(label.record.project, copy=()))
+    return Label(record, evolve(label.environment, checkout=checkout))
 
 
 def _store(

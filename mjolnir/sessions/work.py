@@ -6,16 +6,22 @@ from twisted.internet.defer import CancelledError
 
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
+from mjolnir.sessions.checkpoints import is_home_of
+from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.lifecycle.run import Cancelled
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 
 class Work:
-    def __init__(self, jobs: Jobs, spool: Spool, runner: Runner) -> None:
+    def __init__(
+        self, jobs: Jobs, spool: Spool, runner: Runner, configuration: Configuration
+    ) -> None:
+        self._configuration = configuration
         self._jobs = jobs
         self._spool = spool
         self._runner = runner
@@ -40,11 +46,12 @@ class Work:
     async def push(self, session: Session, branch: str) -> Json:
         """From where the project was cloned, which is where its remote is known to be in reach."""
         environment, project = live_environment(session), session.record.project
-        if self._jobs.is_here(environment) or project.machine_id is not None:
+        if is_home_of(project, environment.site):
             return await self._errand(session, "export_branch", {"branch": branch})
         if reason := session.snapshot.busy_with:
             raise Conflict(f"{reason}; try again when the session is idle")
-        return await self._errand(session, "export_saved_branch", {"branch": branch})
+        host = (await self._host(project.machine_id)).to_json() if project.machine_id else None
+        return await self._errand(session, "export_saved_branch", {"branch": branch, "host": host})
 
     async def bundle(self, session: Session) -> tuple[IO[bytes], Json]:
         async with self._spool.scratch() as output:
@@ -61,6 +68,15 @@ class Work:
         environment = live_environment(session)
         found = await self._jobs.run(environment, "publication", {"checkout": environment.checkout})
         return str(found["summary"]) if found["unpublished"] else None
+
+    async def _host(self, machine_id: str) -> Site:
+        machine = (await self._configuration.latest_usable()).machines.get(machine_id)
+        if machine is None:
+            raise Conflict(
+                f"this project is pushed from the machine {machine_id!r}, which the configuration "
+                "no longer has; add it again, or export a bundle"
+            )
+        return Site.bare(machine)
 
     async def _errand(self, session: Session, kind: str, request: Json, **more: str) -> Json:
         run = await self._runner.errand(session, kind, {"request": request, **more})

@@ -4,11 +4,15 @@ import importlib
 import os
 import sys
 
+from mjolnir.worker import programs
 from mjolnir.worker.job import Job, stop_when_abandoned
 
 
 def main() -> None:
-    name = sys.argv[1]
+    archive, name = sys.argv[:2]
+    programs.hold(archive)
+    if name == "start":
+        programs.prune(os.path.dirname(os.path.abspath(archive)))
     if name in ("serve", "shell", "bridge"):
         # These are not jobs: they own their streams.
         importlib.import_module(f"mjolnir.worker.{name}").main()

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +27,8 @@ def fleet(request, tmp_path):
 def start(daemon, project, target_id, **fields):
     git(project, "config", "user.name", "Test")
     git(project, "config", "user.email", "test@example.invalid")
-    return start_session(daemon, project, target_id=target_id, project_is_local=True, **fields)
+    fields = {"project_is_local": True, **fields}
+    return start_session(daemon, project, target_id=target_id, **fields)
 
 
 def move(session, target_id):
@@ -152,6 +154,42 @@ def test_on_an_ssh_host_a_project_directory_is_the_hosts_and_must_be_git(tmp_pat
         smoke = fleet.daemon.mj("doctor", "--smoke", "--json").stdout
         assert '"id": "smoke openssh", "status": "ready"' in smoke
         assert "ssh-bare" in fleet.daemon.mj("hosts").stdout
+
+
+def test_a_hosts_project_is_pushed_from_that_host_wherever_the_session_is(tmp_path, project):
+    hook = project / ".git" / "hooks" / "post-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(f'#!/bin/sh\necho "$HOME" > {tmp_path}/pusher\n')
+    hook.chmod(0o755)
+    with fleet_of(tmp_path, "conch") as fleet:
+        session = start(fleet.daemon, project, "conch", project_is_local=False, prompt=MESSY_WORK)
+        move(session, "localhost")
+        assert session.post("/export", kind="branch", branch="done")["remote"] == "origin"
+        assert git(project, "show", "done:c.txt") == "committed"
+        assert (tmp_path / "pusher").read_text() == f"{fleet.stations['conch'].sshd.home}\n"
+
+
+def test_workers_on_a_host_outlive_the_store_and_are_adopted_or_destroyed(tmp_path, project):
+    git(project, "config", "core.sshCommand", "false")
+    with fleet_of(tmp_path, "conch") as fleet:
+        daemon, station = fleet.daemon, fleet.stations["conch"]
+        kept = start(daemon, project, "conch", prompt="say: early")
+        unwanted = start(daemon, project, "conch")
+        daemon.kill()
+        for file in Path(daemon.locations.database).parent.glob("mjolnir.sqlite3*"):
+            file.unlink()
+        station.sshd.proxy.refusing = True
+        daemon.start()
+        assert "The target conch was not searched" in daemon.mj("recover", "scan").stderr
+
+        station.sshd.proxy.restore()
+        wait_until(lambda: not daemon.call("GET", "/recover")["unsearched"])
+        assert daemon.call("POST", f"/recover/{kept.id}/adopt")["target_id"] == "conch"
+        left = daemon.call("POST", f"/recover/{unwanted.id}/destroy", {"confirm": unwanted.id})
+        assert (left["workers"], station.remains(unwanted.id)) == ([], [])
+        move(kept, "localhost")
+        assert kept.answer("recall") == "say: early | recall"
+        assert "sshcommand" not in git(kept.directory, "config", "--local", "--list")
 
 
 def test_a_login_is_staged_without_its_refresh_token_and_reaches_no_archive(tmp_path, project):

@@ -22,13 +22,15 @@ class StrayView:
 
     @classmethod
     def of(cls, stray: Stray) -> "StrayView":
-        known = (stray.label.record.title, stray.label.environment.target_id) if stray.label else ()
-        return cls(stray.session_id, stray.reason, stray.running, *known)
+        title = stray.label.record.title if stray.label else None
+        return cls(stray.session_id, stray.reason, stray.running, title, stray.site.target.id)
 
 
 @frozen
 class StrayList:
     workers: tuple[StrayView, ...]
+    # By target: why its host could not be searched.
+    unsearched: dict[str, str]
 
 
 @frozen
@@ -44,7 +46,8 @@ class StraysResource:
     @route("GET", "/recover")
     async def scan(self) -> StrayList:
         """List workers whose session is not in the store, or has moved on from them."""
-        return StrayList(tuple(map(StrayView.of, await self._strays.scan())))
+        strays, unsearched = await self._strays.scan()
+        return StrayList(tuple(map(StrayView.of, strays)), unsearched)
 
     @route("POST", "/recover/<session_id>/adopt")
     async def adopt(self, session_id: str, body: NoFields) -> SessionView:

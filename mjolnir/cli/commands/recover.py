@@ -41,9 +41,9 @@ def scan(app: App, target: str | None, all_instances: bool, as_json: bool) -> No
     if as_json:
         print_json(json.dumps({"workers": workers}).encode())
     elif workers:
-        print_table(map(_row, workers), ("SESSION", "INSTANCE", "WORKER", "WHY", "TITLE"))
+        print_table(map(_row, workers), ("SESSION", "INSTANCE", "TARGET", "WORKER", "WHY", "TITLE"))
     else:
-        note("Every worker belongs to a session.")
+        note("Every worker that was found belongs to a session.")
 
 
 @recover.command()
@@ -81,8 +81,11 @@ def destroy(app: App, session: str, target: str | None, confirm: str, as_json: b
 
 
 def _strays(client: Client, target: str | None) -> list[Json]:
-    workers = client.get("/recover")["workers"]
-    return [each for each in workers if target in (None, each.get("target_id"))]
+    found = client.get("/recover")
+    for target_id, problem in found["unsearched"].items():
+        if target in (None, target_id):
+            note(f"The target {target_id} was not searched: {one_line(problem)}")
+    return [each for each in found["workers"] if target in (None, each.get("target_id"))]
 
 
 def _stray_id(app: App, prefix: str, target: str | None) -> str:
@@ -106,6 +109,7 @@ def _row(worker: Json) -> tuple[str, ...]:
     return (
         worker["session_id"],
         worker.get("instance") or "-",
+        worker["target_id"],
         {True: "running", False: "stopped", None: "elsewhere"}[worker["running"]],
         _REASONS[worker["reason"]],
         one_line(worker.get("title", "")),

@@ -37,7 +37,7 @@ class Exports:
         gate, saved, is_busy = self._gate, self._saving.live, attrgetter("busy_with")
         push = Step("push", "Pushing the branch", self._push)
         put = Step("put", "Uploading the file", self._put)
-        push_saved = Step("push", "Pushing the branch", partial(self._from_saved, "push_saved"))
+        push_saved = Step("push", "Pushing the branch", self._push_saved)
         bundle = Step("bundle", "Writing the bundle", partial(self._from_saved, "bundle"))
         applying = partial(self._from_saved, "apply")
         apply = Step("apply", "Applying the work", applying, cancellable=False)
@@ -52,6 +52,9 @@ class Exports:
     async def _push(self, session: Session, operation: Operation) -> Json:
         request = {"checkout": session.environment.checkout, **operation.parameters["request"]}
         return {"result": await self._jobs.run(session.environment, "push", request)}
+
+    async def _push_saved(self, session: Session, operation: Operation) -> Json:
+        return {"result": await self._checkpoints.push(session, operation.parameters["request"])}
 
     async def _put(self, session: Session, operation: Operation) -> Json:
         request = {"checkout": session.environment.checkout, **operation.parameters["request"]}

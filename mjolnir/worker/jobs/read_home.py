@@ -1,7 +1,7 @@
 """On the daemon's machine: read the allow-listed part of an agent's home, to stage elsewhere.
 
 Request: {harness, home, login_only: bool}
-Result: {files}, for `write_files`, by their paths below the staged home. The login has no refresh
+Result: {files, login}, for `stage_home`, by paths below the staged home. The login has no refresh
 token: a provider replaces one when it is used, which would sign out the other copy.
 """
 
@@ -28,10 +28,10 @@ def run(job: Job) -> Json:
     names = [] if job.request["login_only"] else find(source, harness.staged_files)
     files = read_files({_below(f"{staged}/{name}"): f"{source}/{name}" for name in names})
     login = harness.login_file(home, os.environ)
-    if login and os.path.isfile(login):
-        copy = harness.login_file(_STAGED, harness.staged_environment(_STAGED))
-        files[_below(str(copy))] = described(_without_refresh_tokens(login), 0o600)
-    return {"files": files}
+    copy = harness.login_file(_STAGED, harness.staged_environment(_STAGED))
+    if login and copy and os.path.isfile(login):
+        files[_below(copy)] = described(_without_refresh_tokens(login), 0o600)
+    return {"files": files, "login": copy and _below(copy)}
 
 
 def _below(path: str) -> str:
