@@ -21,6 +21,7 @@ from mjolnir.model.errors import Invalid, Refusal, Unavailable
 from mjolnir.web.errors import Rejection, as_refusal, body_of, headers_of, status_of
 from mjolnir.web.events import EventSink
 from mjolnir.web.rendering import JSON
+from mjolnir.web.websocket import Peer
 
 if TYPE_CHECKING:
     from mjolnir.web.site import Site
@@ -73,6 +74,7 @@ class Channel(http.HTTPChannel):
     _path: bytes
     _refused = False
     _linger: IDelayedCall | None = None
+    _websocket: Any = None
 
     def connectionMade(self) -> None:
         super().connectionMade()
@@ -81,8 +83,23 @@ class Channel(http.HTTPChannel):
     def connectionLost(self, reason: Any = None) -> None:
         if self._linger is not None and self._linger.active():
             self._linger.cancel()
+        if self._websocket is not None:
+            self._websocket.connectionLost(reason)
         super().connectionLost(reason)
         self.site.closed(self)
+
+    def dataReceived(self, data: bytes) -> None:
+        if (websocket := self._websocket) is None:
+            super().dataReceived(data)
+            return
+        unfinished = len(websocket._textBuffer.data) + len(websocket._bytesBuffer.data)
+        if websocket._wsp.may_receive(len(data), unfinished):
+            websocket.dataReceived(data)
+
+    def _protocolUpgradeForWebsockets(self, protocol: Any) -> None:
+        # The base class would stop telling the request and the site of the connection's end.
+        self._websocket = protocol
+        protocol.makeConnection(self.transport)
 
     def lineReceived(self, line: bytes) -> None:
         if not self._refused:
@@ -143,7 +160,7 @@ class Channel(http.HTTPChannel):
         self.persistent = False
         if not self._handlingRequest:
             self.dismiss()
-        elif isinstance(self.requests[0].producer, EventSink):
+        elif isinstance(self.requests[0].producer, EventSink | Peer):
             self.requests[0].producer.close()
 
     def dismiss(self) -> None:

@@ -22,6 +22,7 @@ from mjolnir.web.parsing import body_parser, query_parser, text_parser
 from mjolnir.web.peers import require_owner
 from mjolnir.web.rendering import JSON, render
 from mjolnir.web.replies import Content, Download
+from mjolnir.web.websocket import WebSocket
 
 DEFAULT_BODY_BYTES = 128 * 1024
 
@@ -41,8 +42,8 @@ def route(
 
     The handler's typed parameters say what it is given: `body` (an attrs class, or `bytes`),
     `query` (an attrs class), `request`, and the path's parameters by name. It returns a value to
-    send as JSON, None, `Content`, `Download` or `EventStream`. `limit` is the largest body.
-    `owner_only` keeps the machine's other users out, on a port that has no token.
+    send as JSON, None, `Content`, `Download`, `EventStream` or `WebSocket`. `limit` is the
+    largest body. `owner_only` keeps the machine's other users out, on a port that has no token.
     The annotations of `mjolnir.web.contract` complete the route's description.
     """
 
@@ -144,7 +145,7 @@ def _endpoint(route: Route, check_owner: Callable[[Request], None]) -> Callable[
         if reply is None:
             if status != 204:
                 request.setHeader(b"Content-Length", b"0")
-        elif isinstance(reply, Content | Download | EventStream):
+        elif isinstance(reply, Content | Download | EventStream | WebSocket):
             await reply.deliver(request)
         else:
             await Content(render(reply), JSON).deliver(request)
