@@ -76,6 +76,13 @@ class Adapter(ABC):
     def is_process(self, argv: Sequence[str]) -> bool:
         """Whether this command line runs a session."""
 
+    def for_usage(self) -> "Adapter":
+        """One that may be quicker, by reading only `Used`, `QuotaRead` and where they happened.
+
+        Its cursors are its own.
+        """
+        return self
+
     def claims(self, home: Home) -> Iterable[Claim]:
         """Blocks."""
         return ()

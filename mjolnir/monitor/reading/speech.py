@@ -5,9 +5,9 @@ from zlib import crc32
 
 from attrs import Factory, define
 
+from mjolnir.monitor.adapters.markers import question_in, without_comments
 from mjolnir.monitor.reading.bounds import one_line
 from mjolnir.monitor.reading.confidence import Confidence
-from mjolnir.monitor.reading.markers import question_in, without_comments
 from mjolnir.replies.eager import SCANNED_LENGTH, asks_for_input
 
 _SHOWN_LENGTH = 200
@@ -35,11 +35,12 @@ class Speech:
         return _checksum(message) == self.last_checksum
 
     def said(self, message: str) -> None:
+        if self.is_repeat(message):
+            return
         if text := without_comments(message):
             self.last_text = text if len(text) <= _SHOWN_LENGTH else "…" + text[-_SHOWN_LENGTH:]
             self.question = _request_in(text) if asks_for_input(text) else ""
-            if not self.is_repeat(message):
-                self.confidence = self.confidence.after(text)
+            self.confidence = self.confidence.after(text)
             self.last_checksum = _checksum(message)
         self.question = one_line(question_in(message), _SHOWN_LENGTH) or self.question
 

@@ -59,6 +59,7 @@ class Turn:
             question = one_line(event.question, _LONGEST_QUESTION)
             remember(self.tools, event.call, OpenTool(event.name, seen, question))
         self.is_hook_prompt_open |= self._led_up_to_hook(event)
+        self.stopped_by = None
         self._recover()
         self._run("tool_use", seen)
 

@@ -1,0 +1,81 @@
+"""Claude Code: where its transcripts are, and which processes write them."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from glob import escape, glob
+
+from mjolnir.monitor.adapters import claude_records
+from mjolnir.monitor.adapters.base import Adapter, Claim, Home, Transcript
+from mjolnir.monitor.adapters.fields import Fields
+from mjolnir.monitor.adapters.lines import (
+    JsonLinesAdapter,
+    Source,
+    file_transcript,
+    first_record,
+    json_file,
+    overridden,
+)
+from mjolnir.monitor.events import Event
+
+_NOT_SESSIONS = frozenset(
+    {"daemon", "mcp", "auth", "doctor", "install", "plugin", "setup-token", "update"}
+)
+_NOT_SESSION_FLAGS = frozenset({"--bg-pty-host", "--bg-spare", "--chrome-native-host", "--version"})
+
+
+class ClaudeCode(JsonLinesAdapter):
+    name = "claude-code"
+    display_name = "Claude Code"
+
+    def roots(self, home: Home) -> Sequence[str]:
+        return [os.path.join(_config_directory(home), "projects")]
+
+    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+        stem, extension = os.path.splitext(path.removeprefix(root).strip(os.sep))
+        if extension != ".jsonl":
+            return ()
+        match stem.split(os.sep):
+            case [_, parent, "subagents", *_, name] if name.startswith("agent-"):
+                return file_transcript(path, name, parent)
+            case [_, name] if name.startswith("agent-"):
+                return file_transcript(path, name, first_record(path).text("sessionId") or None)
+            case [_, name]:
+                return file_transcript(path, name)
+        return ()
+
+    def is_process(self, argv: Sequence[str]) -> bool:
+        if argv and os.path.basename(argv[0]) in ("node", "bun"):
+            argv = argv[1:]
+        if not argv or _NOT_SESSIONS.intersection(argv[1:2]):
+            return False
+        program = argv[0]
+        return _NOT_SESSION_FLAGS.isdisjoint(argv) and (
+            os.path.basename(program) in ("claude", "claude.exe")
+            or program.endswith("/claude-code/cli.js")
+            or os.path.dirname(program).endswith("/claude/versions")
+        )
+
+    def claims(self, home: Home) -> Iterator[Claim]:
+        for path in glob(os.path.join(escape(_config_directory(home)), "sessions", "*.json")):
+            record = json_file(path)
+            if (pid := record.count("pid")) and (session_id := record.text("sessionId")):
+                is_background = record.text("kind") == "bg"
+                yield Claim(pid, session_id, record.text("name") if is_background else None)
+
+    def parse(self, record: Fields, source: Source) -> Iterable[Event]:
+        return claude_records.events_of(record, source)
+
+    def for_usage(self) -> Adapter:
+        return _ClaudeUsage()
+
+
+class _ClaudeUsage(ClaudeCode):
+    def parse_line(self, line: bytes, source: Source) -> Iterable[Event]:
+        return super().parse_line(line, source) if b'"usage"' in line else ()
+
+    def parse(self, record: Fields, source: Source) -> Iterable[Event]:
+        return claude_records.usage_of(record, source)
+
+
+def _config_directory(home: Home) -> str:
+    return overridden(home, "CLAUDE_CONFIG_DIR", ".claude")
