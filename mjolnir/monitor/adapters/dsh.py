@@ -1,0 +1,138 @@
+"""DeepSeek Harness: typed events, compressed a batch at a time."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.common import line_name, todo_list, tokens
+from mjolnir.monitor.adapters.fields import Fields, parse_json
+from mjolnir.monitor.adapters.frames import first_line, tail_frames
+from mjolnir.monitor.adapters.lines import (
+    JsonLinesAdapter,
+    Source,
+    file_transcript,
+    first_record,
+    overridden,
+)
+from mjolnir.monitor.adapters.programs import is_from_package, program
+from mjolnir.monitor.adapters.tail import Tail
+from mjolnir.monitor.events import (
+    Described,
+    Errored,
+    Event,
+    Interrupted,
+    PermissionAnswered,
+    PermissionAsked,
+    Prompted,
+    Said,
+    ToolClosed,
+    ToolOpened,
+    TurnEnded,
+    Used,
+)
+
+_LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(\.zstd)?")
+_VERSIONS = (3, 4)
+
+
+class Dsh(JsonLinesAdapter):
+    name = "dsh"
+    display_name = "DeepSeek Harness"
+
+    def roots(self, home: Home) -> Sequence[str]:
+        return [os.path.join(overridden(home, "DSH_HOME", ".dsh"), "sessions")]
+
+    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+        directory, name = os.path.split(path)
+        if not _LOG.fullmatch(name):
+            return ()
+        with suppress(OSError):
+            # A migration leaves the older generations in place.
+            logs = filter(None, map(_LOG.fullmatch, [name, *os.listdir(directory)]))
+            path = os.path.join(directory, max(logs, key=lambda m: (int(m[1] or 0), m[0]))[0])
+            header = parse_json(first_line(path)) if path.endswith(".zstd") else first_record(path)
+            parent = header.text("parentSession") if header.text("origin") == "subagent" else ""
+            return file_transcript(path, os.path.basename(directory), parent or None)
+        return ()
+
+    def is_process(self, argv: Sequence[str]) -> bool:
+        return program(argv) == "dsh" or is_from_package(argv, "@deepseek-ai/dsh")
+
+    def tail(self, path: str, position: Mapping[str, Any]) -> Tail:
+        if path.endswith(".zstd"):
+            return tail_frames(path, position)
+        return super().tail(path, position)
+
+    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+        if record.text("type") == "session":
+            at, version = record.time("createdAt"), record.whole("version")
+            yield Described(cwd=record.text("cwd") or None, at=at)
+            if version not in _VERSIONS:
+                source.memory["is_unreadable"] = True
+                message = f"This session's log has format {version}; Mjolnir reads 3 and 4"
+                yield Errored(message, "unsupported_format", "terminal", at=at)
+        elif not source.memory.get("is_unreadable"):
+            yield from _event(record.text("type"), record.at("data"), source, record.time("time"))
+
+
+def _event(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+    match kind:
+        case "turn/start":
+            yield Prompted(at=at)
+        case "user/message" if data.text("source", "kind") == "user":
+            yield Prompted(data.prose("content"), at=at)
+        case "request/context":
+            window = data.count("contextWindow") or None
+            yield Described(model=data.text("model") or None, context_window=window, at=at)
+        case "assistant/message":
+            yield from _answer(data, source, at)
+        case "tool/call":
+            yield ToolOpened(data.text("callId"), data.text("name"), at=at)
+        case "tool/result":
+            call = data.text("message", "source", "callId") or data.text("message", "toolCallId")
+            yield ToolClosed(call, at=at)
+        case "approval/asked":
+            yield PermissionAsked(data.text("id"), at=at)
+        case "approval/decided":
+            yield PermissionAnswered(data.text("id"), at=at)
+        case "todo/write":
+            yield from todo_list(data, "todos", "content", at)
+        case "llm/retry":
+            failure = data.at("failure")
+            yield Errored(
+                failure.text("message") or "Retrying",
+                failure.text("code") or None,
+                "retrying",
+                failure.whole("status"),
+                data.whole("retry"),
+                data.whole("maxRetries"),
+                data.whole("delayMs"),
+                at=at,
+            )
+        case "turn/end" if data.text("reason", "kind") in ("aborted", "interrupted"):
+            yield Interrupted(at=at)
+        case "turn/end":
+            if data.text("reason", "kind") == "error":
+                error = data.at("reason", "error")
+                message, code = error.text("message") or "The turn failed", error.text("code")
+                yield Errored(message, code or None, "terminal", error.whole("status"), at=at)
+            yield TurnEnded(at=at)
+
+
+def _answer(data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+    message, usage = data.at("message"), data.at("usage")
+    model = message.text("source", "model") or None
+    used = tokens(usage, "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+    context = usage.count("totalTokens") or used.total or None
+    yield Described(model=model, context_tokens=context, at=at)
+    if used.total:
+        # A fork keeps the ids of the messages that it copies.
+        yield Used(message.text("id") or line_name(source), used, model, at=at)
+    blocks = [
+        block.text("text") for block in message.each("content") if block.text("type") == "text"
+    ]
+    if any(blocks):
+        yield Said("\n".join(blocks), at=at)
