@@ -3,7 +3,7 @@
 import os
 import stat
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -11,7 +11,7 @@ from attrs import define
 
 from mjolnir.monitor.adapters.base import Adapter, Batch, Cursor, Home, Transcript
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.adapters.tail import LONGEST_LINE, open_regular, tail
+from mjolnir.monitor.adapters.tail import LONGEST_LINE, Tail, open_regular, tail
 from mjolnir.monitor.events import Event, Restarted
 
 
@@ -38,9 +38,13 @@ class LineAdapter(Adapter):
         """What the files beside the transcript add, each time its end is reached. Blocks."""
         return ()
 
+    def tail(self, path: str, position: Mapping[str, Any]) -> Tail:
+        """Blocks."""
+        return tail(path, position, self.is_whole)
+
     def read(self, transcript: Transcript, cursor: Cursor) -> Batch:
         try:
-            new = tail(transcript.path, cursor.get("position", {}), self.is_whole)
+            new = self.tail(transcript.path, cursor.get("position", {}))
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return Batch((), cursor, is_gone=True)
         events: list[Event] = []
