@@ -31,7 +31,7 @@ class Follower:
         try:
             session = self._watch(after_seq)
             self._screen.make_room()
-            if not _is_over(session, self._turn_id):
+            if not is_over(session, self._turn_id):
                 self._leave_questions(session)
                 return
             result = self._outcome(session)
@@ -62,7 +62,7 @@ class Follower:
                     self._was_continued = True
                 continue
             self._screen.show_session(data)
-            if _is_over(data, self._turn_id):
+            if is_over(data, self._turn_id):
                 return data
             for request in data.get("pending_elicitations", ()):
                 if not form.can_ask():
@@ -128,7 +128,7 @@ def is_busy(session: Json) -> bool:
     return bool(session["chat_phase"] == "running" or session["queued_prompts"])
 
 
-def _is_over(session: Json, turn_id: int | None) -> bool:
+def is_over(session: Json, turn_id: int | None) -> bool:
     if is_busy(session):
         return False
     # A prompt that was just accepted may not show in the session yet.

@@ -32,10 +32,12 @@ class Reconnecting:
         self._sleep = sleep
         self._outage_began = self._last_retry = -math.inf
 
-    def call(self, method: str, path: str, body: Json | None = None) -> bytes:
+    def call(
+        self, method: str, path: str, body: Json | None = None, timeout: float = SILENCE_SECONDS
+    ) -> bytes:
         while True:
             try:
-                return self._client.request(method, path, body)
+                return self._client.request(method, path, body, timeout)
             except ClientError as error:
                 self._ride_out(error)
 

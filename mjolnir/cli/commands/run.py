@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.creating import create, with_defaults
 from mjolnir.cli.follow import Follower, is_busy
 from mjolnir.cli.launch import create_request, launch_options
 from mjolnir.cli.outcome import explanation, succeeded
@@ -18,7 +19,7 @@ from mjolnir.cli.parameters import (
     session_option,
     text_input,
 )
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+from mjolnir.client.api import Json, route
 
 
 @click.command()
@@ -72,20 +73,10 @@ def attach(app: App, named: str | None, session: str | None) -> None:
 
 
 def _create(app: App, request: Json) -> str:
-    offer = app.client.get("/options")
-    default = offer.get("default") or {}
-    if "profile_id" not in request:
-        agent = _first_agent(app, offer["profiles"], default.get("profile_id"))
-        # Given only a model, the daemon picks a profile that has it.
-        if "model" not in request:
-            request["profile_id"] = agent
-    request.setdefault("target_id", default.get("target_id") or "localhost")
     if "bundle_id" not in request:
         request.setdefault("project_directory", os.getcwd())
-    given_id = request.get("workspace_id")
-    request["workspace_id"] = app.workspace_id(given_id) if given_id else app.home_workspace_id()
-    # Checking a model can mean installing its agent.
-    created = json.loads(app.client.request("POST", "/sessions", request, LONG_SILENCE_SECONDS))
+    request = with_defaults(app, request)
+    created = create(app, request)
     session: str = created["session_id"]
     agent = request.get("profile_id") or request["model"]
     note(f"Session {session[:SHORT_ID]} with {agent} on {request['target_id']}. Ctrl-C detaches.")
@@ -100,18 +91,6 @@ def _await_clear(app: App, session: str, turn_id: int) -> None:
     if not succeeded(result):
         raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
     say("Context cleared.")
-
-
-def _first_agent(app: App, profiles: list[Json], default: str | None) -> str:
-    """Never a shell: a task in plain words is not safe to run as a command."""
-    agents: list[str] = [each["id"] for each in profiles if each["harness"] != "shell"]
-    if not agents:
-        raise Failure(
-            "no coding agent is set up on this machine. Install Claude Code or Codex and sign "
-            f"in, then run `{app.command_line('setup')}`.\nTo run a shell command as a session, "
-            f"which needs no account: {app.command_line('run')} --profile shell 'COMMAND'"
-        )
-    return default if default is not None and default in agents else agents[0]
 
 
 def _newest(app: App) -> str:

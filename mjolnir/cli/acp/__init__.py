@@ -1,0 +1,1 @@
+"""Mjolnir as an agent of the Agent Client Protocol, for editors."""

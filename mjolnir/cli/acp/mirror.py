@@ -1,0 +1,87 @@
+"""Showing an editor all that happens in a session, whoever prompted it."""
+
+import threading
+from collections.abc import Callable
+
+from mjolnir.cli.acp.updates import Updates, config_options
+from mjolnir.cli.jsonrpc import in_background
+from mjolnir.cli.output import note
+from mjolnir.client.api import Json
+from mjolnir.client.errors import OperationFailed
+from mjolnir.client.reconnect import Reconnecting
+
+
+class Mirror:
+    """`on_item` says whether to show an item. Both callbacks run in the mirror's own thread."""
+
+    def __init__(
+        self,
+        daemon: Reconnecting,
+        session_id: str,
+        send: Callable[[Json], None],
+        on_item: Callable[[Json], bool],
+        on_session: Callable[[Json], None],
+    ) -> None:
+        self.updates = Updates()
+        self._daemon = daemon
+        self._session_id = session_id
+        self._send = send
+        self._on_item = on_item
+        self._on_session = on_session
+        self._changed = threading.Condition()
+        self._cursor = 0
+        self._is_muted = False
+        self._session: Json | None = None
+        self._ending: Exception | None = OperationFailed("the session is not being followed")
+
+    def follow(self, after_seq: int | None = None) -> Json:
+        """Start, or go on after a long outage. Gives the session once all so far is shown."""
+        with self._changed:
+            if self._ending is not None:
+                self._ending = self._session = None
+                self._cursor = self._cursor if after_seq is None else after_seq
+                in_background(self._run)
+        return self.until(lambda session: True)
+
+    def mute(self) -> None:
+        """For when another has taken over. A prompt that is under way still sees its end."""
+        self._is_muted = True
+
+    def until(self, condition: Callable[[Json], bool]) -> Json:
+        """The session, once it meets the condition and all that led there has been sent."""
+        with self._changed:
+            while self._session is None or not condition(self._session):
+                if self._ending is not None:
+                    raise self._ending
+                self._changed.wait()
+            return self._session
+
+    def _run(self) -> None:
+        ending: Exception = OperationFailed("the session was destroyed")
+        try:
+            for event, data in self._daemon.live(self._session_id, self._cursor):
+                if event == "item":
+                    self._show_item(data)
+                elif event == "session":
+                    self._show_session(data)
+        except Exception as error:
+            note(f"Lost session {self._session_id}: {error}")
+            ending = error
+        with self._changed:
+            self._ending = ending
+            self._changed.notify_all()
+
+    def _show_item(self, item: Json) -> None:
+        self._cursor = item["seq"]
+        if self._on_item(item) and not self._is_muted and (update := self.updates.of(item)):
+            self._send(update)
+
+    def _show_session(self, session: Json) -> None:
+        if not self._is_muted:
+            options = config_options(session)
+            if self._session is not None and options != config_options(self._session):
+                self._send({"sessionUpdate": "config_option_update", "configOptions": options})
+            self._on_session(session)
+        with self._changed:
+            self._session = session
+            self._changed.notify_all()

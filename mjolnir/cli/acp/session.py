@@ -1,0 +1,159 @@
+"""One session as an editor drives it: prompts, cancellation and questions."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+
+from mjolnir.cli.acp import questions
+from mjolnir.cli.acp.content import prompt_text
+from mjolnir.cli.acp.mirror import Mirror
+from mjolnir.cli.acp.updates import aside, chunk
+from mjolnir.cli.app import App
+from mjolnir.cli.follow import is_over
+from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
+from mjolnir.cli.outcome import explanation, succeeded
+from mjolnir.cli.parameters import new_command_id
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError, Refused
+from mjolnir.worker import rpc
+
+
+@dataclass
+class _Turn:
+    text: str
+    is_accepted: bool = False
+    has_started: bool = False
+    was_continued: bool = False
+    is_cancelled: bool = False
+    unanswerable: str | None = None
+
+
+class EditorSession:
+    def __init__(
+        self, app: App, editor: rpc.Peer, session_id: str, cwd: str, has_forms: bool
+    ) -> None:
+        self.remarks: list[str] = []  # Kept for the next prompt, when the editor is listening.
+        self._editor = editor
+        self._id = session_id
+        self._cwd = cwd
+        self._has_forms = has_forms
+        self._daemon = app.reconnecting_after(lambda: None)
+        self._turn: _Turn | None = None
+        self._asked: set[str] = set()
+        stream = app.reconnecting_after(lambda: None)
+        self.mirror = Mirror(stream, session_id, self.send, self._is_news, self._put_questions)
+
+    def send(self, update: Json) -> None:
+        self._editor.notify("session/update", {"sessionId": self._id, "update": update})
+
+    def prompt(self, blocks: object) -> Work:
+        if self._turn is not None:
+            raise invalid("this session is still answering a prompt")
+        turn = self._turn = _Turn(prompt_text(blocks, self._cwd))
+
+        def work() -> Json:
+            try:
+                return self._reply(turn, self._take(turn))
+            finally:
+                self._turn = None
+
+        return work
+
+    def cancel(self) -> Json | Work:
+        if (turn := self._turn) is not None:
+            turn.is_cancelled = True
+            if not turn.is_accepted:
+                return {}  # It is interrupted once it has been.
+        return lambda: self._interrupt(turn)
+
+    def _take(self, turn: _Turn) -> Json:
+        self._put_questions(self.mirror.follow())
+        while self.remarks:
+            self.send(aside(self.remarks.pop(0)))
+        prompt = {"text": turn.text, "command_id": new_command_id(), "queue": True}
+        turn_id = self._post("prompt", body=prompt)["turn_id"]
+        turn.is_accepted = True
+        if turn.is_cancelled:
+            self._interrupt(turn)
+        result = self._wait(turn_id)
+        if turn.text.strip() == "/clear":
+            return result  # It is not a turn, so the session never shows one.
+        session = self.mirror.until(lambda session: is_over(session, turn_id))
+        if turn.was_continued:
+            return self._wait(session["last_turn_outcome"]["accepted_ordinal"])
+        return result
+
+    def _wait(self, turn_id: int) -> Json:
+        while True:
+            result: Json = json.loads(self._daemon.wait(self._id, {"turn_id": turn_id}))
+            if result["outcome"] != "timeout":
+                return result
+
+    def _reply(self, turn: _Turn, result: Json) -> Json:
+        if turn.unanswerable is not None:
+            message = "the turn was interrupted, since this client cannot show the agent's form"
+            raise RpcError(rpc.INTERNAL_ERROR, f"{message}: {turn.unanswerable}")
+        if turn.is_cancelled or result["outcome"] == "cancelled":
+            return {"stopReason": "cancelled"}
+        if succeeded(result):
+            return {"stopReason": "end_turn"}
+        why = {"outcome": result["outcome"], "message": explanation(result)}
+        self.send(chunk("agent", f"\n\nThe turn failed: {why['message']}"))
+        return {"stopReason": "refusal", "_meta": {"mjolnir": why}}
+
+    def _interrupt(self, turn: _Turn | None) -> Json:
+        if turn is not None and not turn.has_started:
+            self._post("queued-prompts", "clear", body={"command_id": new_command_id()})
+        return self._post("interrupt-turn", body={})
+
+    def _is_news(self, item: Json) -> bool:
+        """The editor has its own prompt on the screen already."""
+        turn = self._turn
+        if turn is None or item["role"] != "user":
+            return True
+        if item["body"].get("origin") == "continuation":
+            turn.was_continued = turn.has_started
+        elif not turn.has_started and item["text"].strip() == turn.text.strip():
+            turn.has_started = True
+            return False
+        return True
+
+    def _put_questions(self, session: Json) -> None:
+        for question in session.get("pending_elicitations", ()):
+            turn = self._turn
+            if permission := question.get("tool_permission"):
+                tool_id = self.mirror.updates.tool_id(permission.get("tool_call_id"))
+                request = questions.permission_request(question, tool_id)
+                self._ask(question, "session/request_permission", request)
+            elif self._has_forms:
+                self._ask(question, "elicitation/create", questions.form_request(question))
+            elif turn is not None and turn.unanswerable is None:
+                turn.unanswerable = question["message"]
+                self._interrupt(turn)
+
+    def _ask(self, question: Json, method: str, params: Json) -> None:
+        def on_reply(reply: rpc.Reply) -> None:
+            if reply.error and self._turn is None:
+                self._asked.remove(question["id"])  # It may be ready to ask during a prompt.
+            else:
+                answer = questions.answer_from(question, reply.result or {})
+                in_background(lambda: self._answer(question["id"], answer))
+
+        if question["id"] not in self._asked:
+            self._asked.add(question["id"])
+            self._editor.request(method, {"sessionId": self._id, **params}, on_reply)
+
+    def _answer(self, question_id: str, answer: Json) -> None:
+        try:
+            self._post("elicitations", question_id, body=answer)
+        except ClientError as error:
+            if isinstance(error, Refused) and error.status == 404:
+                return  # It was withdrawn, or answered somewhere else.
+            self.send(aside(f"That answer was not taken: {error}"))
+            with suppress(ClientError):
+                self._post("elicitations", question_id, body=questions.CANCEL)
+
+    def _post(self, *below: str, body: Json) -> Json:
+        answer = self._daemon.call("POST", route("sessions", self._id, *below), body)
+        reply: Json = json.loads(answer or b"{}")
+        return reply

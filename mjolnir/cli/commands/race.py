@@ -1,0 +1,153 @@
+"""Giving one task to several agents at once."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.creating import create, with_defaults, with_project
+from mjolnir.cli.output import Failure, print_json, warn
+from mjolnir.cli.parameters import (
+    complete_profile,
+    complete_session,
+    complete_target,
+    json_option,
+    require_text,
+    text_input,
+)
+from mjolnir.cli.race.lane import Rules
+from mjolnir.cli.race.ranking import Entry, ranked
+from mjolnir.cli.race.results import print_results, results_as_json
+from mjolnir.cli.race.track import run_race
+from mjolnir.client.api import Json, given
+from mjolnir.client.errors import ClientError
+
+MAX_ENTRIES = 16
+
+
+@click.command()
+@text_input()
+@click.option("--check", required=True, metavar="COMMAND", help="What must pass in a checkout.")
+@click.option(
+    "--profile",
+    "agents",
+    multiple=True,
+    metavar="ID[:MODEL]",
+    shell_complete=complete_profile,
+    help="An agent to enter. Repeat it for each.",
+)
+@click.option("-n", "copies", type=click.IntRange(1), metavar="N", help="Sessions for each agent.")
+@click.option("--target", metavar="ID", shell_complete=complete_target, help="Where they run.")
+@click.option(
+    "--project-directory", type=click.Path(readable=False), metavar="DIR", help="The project."
+)
+@click.option("--bundle", metavar="ID", help="The configured bundle to work on.")
+@click.option("--dirty", is_flag=True, help="Start from the project's uncommitted changes too.")
+@click.option(
+    "--timeout", type=click.IntRange(1, 10**6), metavar="SECONDS", help="Interrupt a slower agent."
+)
+@click.option(
+    "--check-timeout",
+    type=click.IntRange(1, 3600),
+    default=600,
+    metavar="SECONDS",
+    help="Fail a slower check. The default is 600.",
+)
+@click.option(
+    "-s",
+    "--session",
+    "sessions",
+    multiple=True,
+    metavar="ID",
+    shell_complete=complete_session,
+    help="Judge this session instead of starting any. Repeat it for each.",
+)
+@json_option
+@pass_app
+def race(
+    app: App,
+    text: str | None,
+    text_file: str | None,
+    check: str,
+    agents: tuple[str, ...],
+    copies: int | None,
+    target: str | None,
+    project_directory: str | None,
+    bundle: str | None,
+    dirty: bool,
+    timeout: int | None,
+    check_timeout: int,
+    sessions: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Give a task to several agents, and rank their work by a check.
+
+    Each works in a clone of its own, where COMMAND is then run. Of those that pass, the
+    cheapest wins, and then the smallest diff. The exit status is 1 if none passes.
+    """
+    if not check.strip():
+        raise click.UsageError("--check is empty, so anything would pass.")
+    if (len(sessions) or (len(agents) or 1) * (copies or 1)) > MAX_ENTRIES:
+        raise click.UsageError(f"A race has at most {MAX_ENTRIES} entries.")
+    request = given(
+        target_id=target,
+        bundle_id=bundle,
+        project_directory=project_directory and os.path.abspath(project_directory),
+        include_uncommitted=dirty or None,
+    )
+    if not sessions:
+        request = with_project(request) | {"prompt": require_text(text, text_file)}
+        arrivals = _start(app, request, agents, copies or 1)
+    elif request or agents or copies or text or text_file:
+        raise click.UsageError("With --session, a task and the options for starting do not apply.")
+    else:
+        arrivals = _existing(app, sessions)
+    entries: list[Entry] = []
+    try:
+        entries.extend(arrivals)
+        ranking = ranked(run_race(app, entries, Rules(check, check_timeout, timeout)))
+    except KeyboardInterrupt:
+        _say_how_to_return(app, entries, check)
+        raise
+    if as_json:
+        print_json(json.dumps(results_as_json(ranking)).encode())
+    else:
+        print_results(app, ranking)
+    if not ranking[0].can_win:
+        click.get_current_context().exit(1)
+
+
+def _start(app: App, request: Json, agents: Sequence[str], copies: int) -> Iterator[Entry]:
+    """Once one has started, another's failure to start does not end the race."""
+    profiles = [each["id"] for each in app.client.get("/options")["profiles"]]
+    if unknown := [each for each in agents if each.partition(":")[0] not in profiles]:
+        raise Failure(f"there is no profile {unknown[0]!r}; the profiles are {', '.join(profiles)}")
+    for number, agent in enumerate([*(agents or [""])] * copies):
+        profile, _, model = agent.partition(":")
+        # Without this, a directory that has no Git would be shared by them all.
+        own = given(profile_id=profile or None, model=model or None, create_managed_worktree=True)
+        try:
+            whole = with_defaults(app, request | own)
+            created = create(app, whole)
+        except ClientError as error:
+            if number == 0:
+                raise
+            yield Entry(agent, None, problem=str(error))
+            continue
+        if number == 0 and created.get("notice"):
+            warn(created["notice"])
+        yield Entry(agent or whole["profile_id"], created["session_id"])
+
+
+def _existing(app: App, prefixes: Sequence[str]) -> Iterator[Entry]:
+    found = [app.client.get(app.session_route(prefix)) for prefix in prefixes]
+    yield from dict.fromkeys(Entry(each["profile_id"], each["id"]) for each in found)
+
+
+def _say_how_to_return(app: App, entries: Sequence[Entry], check: str) -> None:
+    if named := "".join(f" -s {e.session_id[:SHORT_ID]}" for e in entries if e.session_id):
+        warn("\nDetached. The agents go on working. To pick the race up again:")
+        warn(f"  {app.command_line('race')}{named} --check {shlex.quote(check)}")

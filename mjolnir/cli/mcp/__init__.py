@@ -1,0 +1,1 @@
+"""Mjolnir as a server of the Model Context Protocol, for any agent."""

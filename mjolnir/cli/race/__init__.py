@@ -1,0 +1,1 @@
+"""Several sessions on one task, and which of them did it best."""

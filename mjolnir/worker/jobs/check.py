@@ -1,0 +1,56 @@
+"""Run a command in a checkout, to learn whether it passes.
+
+Request: {command, cwd, directory: the session's worker's, environment, timeout_secs}
+Result: {outcome: passed, failed or timeout, exit_status, output: its end, elapsed_ms}
+Nothing that the command starts outlives the job.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+
+from mjolnir.worker.diagnostics import Redactor, secrets_in
+from mjolnir.worker.job import Job
+from mjolnir.worker.processes import MARK_VARIABLE, Family, mark_of
+from mjolnir.worker.shell import Command
+from mjolnir.worker.wire import Json
+
+KEPT_CHARACTERS = 2**14
+
+
+class _Tail:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._text = ""
+
+    def add(self, text: str) -> None:
+        self._text = (self._text + self._redactor.feed(text))[-KEPT_CHARACTERS:]
+
+    def close(self) -> str:
+        return (self._text + self._redactor.flush())[-KEPT_CHARACTERS:]
+
+
+def run(job: Job) -> Json:
+    request = job.request
+    output = _Tail(Redactor(secrets_in(request["environment"], os.environ)))
+    # Under the worker's mark, so that putting the session away ends the command too.
+    mark = f"{mark_of(request['directory'])}.check-{os.urandom(8).hex()}"
+    os.environ.update({**request["environment"], MARK_VARIABLE: mark})
+    began = time.monotonic()
+    try:
+        command = Command(request["command"].replace("\r\n", "\n"), request["cwd"])
+        deadline = threading.Timer(request["timeout_secs"], command.cancel)
+        deadline.daemon = True
+        deadline.start()
+        status = command.follow(output.add)
+        deadline.cancel()
+        return {
+            "outcome": "timeout" if command.cancelled else "failed" if status else "passed",
+            "exit_status": status if status >= 0 else 128 - status,
+            "output": output.close(),
+            "elapsed_ms": round((time.monotonic() - began) * 1000),
+        }
+    finally:
+        Family(mark).end()
