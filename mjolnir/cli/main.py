@@ -17,7 +17,7 @@ INTERRUPTED = 130
 # Under each heading of the help, a command and its module in `mjolnir.cli.commands`.
 # Its function there has its name, with `_` for `-`.
 SECTIONS = {
-    "Work with an agent": {"run": "run", "attach": "run", "apply": "work"},
+    "Work with an agent": {"run": "run", "attach": "run", "race": "race", "apply": "work"},
     "Script a session": {
         "new": "sessions",
         "prompt": "turns",
@@ -57,6 +57,7 @@ SECTIONS = {
         "options": "catalogue",
         "models": "settings",
     },
+    "Serve an editor or an agent": {"acp": "acp", "mcp": "mcp"},
     "Set up": {
         "setup": "setup",
         "login": "login",

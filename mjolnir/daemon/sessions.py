@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from attrs import frozen
 from twisted.application.service import IService
 
+from mjolnir.api.control.checks import ChecksResource
 from mjolnir.api.control.containers import ContainersResource
 from mjolnir.api.control.creation import CreationResource
 from mjolnir.api.control.elicitations import ElicitationsResource
@@ -31,6 +32,7 @@ from mjolnir.daemon.running import Running
 from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.checkpoints import Checkpoints
+from mjolnir.sessions.checks import Checks
 from mjolnir.sessions.controls import Controls
 from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.discovery import Discovery
@@ -171,5 +173,6 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
         TasksResource(registry, controls),
         EventsResource(reactor, registry, workspaces, subscriptions),
         WorkResource(registry, work, in_thread),
+        ChecksResource(registry, Checks(configuration, jobs)),
     ]
     return SessionsPart(registry, resources, Running(reactor, supervisor))
