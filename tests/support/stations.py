@@ -88,7 +88,8 @@ def _station(kind, root):
             yield Station(kind, toml, _in_engine(podman), sshd=sshd, engine=podman)
     elif kind == "kubernetes":
         with closing(Cluster()) as cluster:
-            yield Station(kind, cluster.toml(kind), _in_cluster(cluster), _with_kubectl(cluster))
+            toml, serve = cluster.toml(kind), _with_kubectl(cluster)
+            yield Station(kind, toml, _in_cluster(cluster), serve, engine=cluster)
     else:
         with {"podman": private_podman, "docker": private_docker}[kind]() as engine:
             yield Station(

@@ -1,12 +1,13 @@
 """The same life on every kind of target."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import wait_until
+from tests.support.daemon import SCRIPTS, TIMEOUT, wait_until
 from tests.support.repositories import commit, git, write
 from tests.support.sessions import MESSY_WORK, start_session
 from tests.support.stations import KINDS, fleet_of
@@ -37,6 +38,19 @@ def move(session, target_id):
     assert (arrived["outcome"], arrived["session"]["target_id"]) == ("finished", target_id), arrived
 
 
+def type_in_its_shell(daemon, session, line):
+    """The exit status of `mj shell`."""
+    near, far = os.openpty()
+    argv = [SCRIPTS / "mj", "shell", "--session", session.id]
+    try:
+        os.write(near, f"{line}\n".encode())
+        streams = {"stdin": far, "stdout": far, "stderr": far}
+        return subprocess.run(argv, env=daemon.env, timeout=TIMEOUT, **streams).returncode
+    finally:
+        os.close(near)
+        os.close(far)
+
+
 def test_a_turn_outlives_the_daemon_and_the_link_and_its_work_comes_out(fleet, project):
     daemon, station = fleet.daemon, fleet.station
     session = start(daemon, project, station.id, prompt=MESSY_WORK)
@@ -52,6 +66,7 @@ def test_a_turn_outlives_the_daemon_and_the_link_and_its_work_comes_out(fleet, p
 
     assert session.request("PUT", "/files?path=in.bin", b"\0\xff" * 2**20).status == 200
     assert session.request("GET", "/files?path=in.bin").body == b"\0\xff" * 2**20
+    assert type_in_its_shell(daemon, session, "test -t 0 && test -f in.bin && exit 7; exit 1") == 7
     assert b"+unstaged" in session.request("GET", "/diff").body
     assert session.post("/export", kind="branch", branch="done")["remote"] == "origin"
     assert git(project, "show", "done:c.txt") == "committed"
@@ -84,6 +99,19 @@ def test_one_session_visits_every_kind_of_place(tmp_path, project):
             assert session.answer(FINGERPRINT) == before
         assert session.answer("recall") == " | ".join([MESSY_WORK, *[FINGERPRINT] * 5, "recall"])
         assert [each.remains(session.id) for each in fleet.stations.values()] == [[]] * 3
+
+
+def test_a_lost_kubernetes_pod_comes_back_from_its_checkpoint(tmp_path, project):
+    with fleet_of(tmp_path, "kubernetes") as fleet:
+        station = fleet.stations["kubernetes"]
+        session = start(fleet.daemon, project, "kubernetes", prompt=MESSY_WORK)
+        before = session.answer(FINGERPRINT)
+        session.post("/checkpoint")
+        [pod] = station.remains(session.id)
+        station.engine.evict(pod)
+        wait_until(lambda: station.remains(session.id) not in ([], [pod]), "another pod")
+        assert session.wait()["outcome"] == "finished"
+        assert session.answer(FINGERPRINT) == before
 
 
 def test_a_host_out_of_reach_fails_nothing_delays_nobody_and_loses_no_record(tmp_path, project):
