@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from attrs import evolve
 from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IProcessProtocol, IProtocol, IReactorTime
 
@@ -65,7 +66,9 @@ class PodPlace:
             if lacking:
                 return Health(f"in this namespace, kubectl's user may not {', '.join(lacking)}")
             await self._require_claim()
-            await self._kubectl.create(manifest.session_pod(self._site), dry_run=True)
+            # A target is checked before any session has named it.
+            trial = manifest.session_pod(evolve(self._site, name="mj-check"))
+            await self._kubectl.create(trial, dry_run=True)
         except Refusal as refusal:
             return Health(str(refusal))
         return Health()
