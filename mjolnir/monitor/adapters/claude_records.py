@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters import claude_tools
-from mjolnir.monitor.adapters.fields import Fields
+from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import Source
 
 Events = Iterator[events.Event]
@@ -158,7 +158,9 @@ def _system(record: Fields, source: Source, at: float | None) -> Events:
 
 def _retry(record: Fields, at: float | None) -> events.Errored:
     error = record.at("error")
-    detail = error.at("error", "error") or error.at("error") or error
+    # Newer releases give the provider's answer only as text, after its status.
+    answer = error.at("error") or parse_json(error.text("message").partition(" ")[2])
+    detail = answer.at("error") or answer
     return events.Errored(
         detail.text("message") or error.text("message") or error.text("cause", "code"),
         detail.text("type") or None,

@@ -22,7 +22,7 @@ _ROLLOUT = re.compile(r"rollout-.*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})
 # What Codex itself adds in the person's name, between turns too.
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|user_shell_command"
-    r"|turn_aborted|subagent_notification|skill|recommended_plugins)>)"
+    r"|turn_aborted|subagent_notification|skill)>)"
 )
 _NOT_SESSIONS = frozenset(
     {"app-server", "mcp-server", "mcp", "login", "logout", "completion", "sandbox", "--version"}
@@ -64,8 +64,10 @@ class Codex(JsonLinesAdapter):
                 yield events.Described(cwd or None, branch or None, None, version or None, at=at)
             case "turn_context":
                 model = source.memory["model"] = payload.text("model") or source.memory.get("model")
-                cwd, mode = payload.text("cwd") or None, payload.text("approval_policy") or None
-                yield events.Described(cwd, model=model, permission_mode=mode, at=at)
+                mode = payload.text("approval_policy") or None
+                yield events.Described(
+                    payload.text("cwd") or None, model=model, permission_mode=mode, at=at
+                )
             case "response_item":
                 yield from _item(payload, at)
             case "event_msg":
@@ -83,7 +85,7 @@ def _origin(header: Fields) -> str:
 def _item(item: Fields, at: float | None) -> Events:
     match item.get("type"), item.get("role"):
         case "message", "user":
-            if not _INJECTED.match(text := item.prose("content")):
+            if _is_typed(item, text := item.prose("content")):
                 yield events.Prompted(text, at=at)
         case "message", "assistant":
             yield events.Said(text := item.prose("content"), at=at)
@@ -93,6 +95,12 @@ def _item(item: Fields, at: float | None) -> Events:
             yield from _call(item, at)
         case "function_call_output" | "custom_tool_call_output", _:
             yield events.ToolClosed(item.text("call_id"), at=at)
+
+
+def _is_typed(item: Fields, text: str) -> bool:
+    kinds = item.each("internal_chat_message_metadata_passthrough", "content_item_kinds")
+    is_users = not kinds or any(kind.text().startswith(("user.", "unknown")) for kind in kinds)
+    return is_users and not _INJECTED.match(text)
 
 
 def _call(item: Fields, at: float | None) -> Events:

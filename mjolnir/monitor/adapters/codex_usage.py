@@ -13,7 +13,7 @@ from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import Source
 from mjolnir.monitor.adapters.tail import LONGEST_LINE, open_regular
 
-_COUNTERS = ("input_tokens", "cached_input_tokens", "output_tokens")
+_COUNTERS = ("input_tokens", "cached_input_tokens", "output_tokens", "cache_write_input_tokens")
 # An id of version 7 opens with the time at which it was made.
 _TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _COPYING_SECONDS = 1
@@ -46,10 +46,10 @@ def counted(event: Fields, source: Source, at: float | None) -> Iterator[events.
     if any(total) and _is_copy(total, source, at):
         source.memory["total"] = total
         return
-    sent, cached, output = _growth(total, last, source.memory)
+    sent, cached, output, written = _growth(total, last, source.memory)
     if sent or cached or output:
         response = f"{source.transcript.session_id}:{source.line}"
-        tokens = Tokens(max(0, sent - cached), output, cached)
+        tokens = Tokens(max(0, sent - cached - written), output, cached, written)
         yield events.Used(response, tokens, source.memory.get("model"), at=at)
     if "copying" not in source.memory and (limits := event.at("rate_limits")):
         quota = _quota(limits, int(at or source.transcript.modified))
@@ -71,7 +71,7 @@ def _growth(total: list[int], last: list[int], memory: dict[str, Any]) -> list[i
         return last if memory.get("is_fork") and any(last) else total
     if total == last and total[0] < before[0]:
         # Codex has begun to count from zero again.
-        before = [0, 0, 0]
+        before = [0] * len(_COUNTERS)
     memory["total"] = [max(pair) for pair in zip(total, before, strict=True)]
     return [new - old for new, old in zip(memory["total"], before, strict=True)]
 

@@ -59,7 +59,7 @@ class Fields:
 
     def count(self, *path: str) -> int:
         value = self.get(*path)
-        return value if type(value) is int and 0 <= value < _LARGEST else self.whole(*path) or 0
+        return int(value) if type(value) in (int, float) and 0 <= value < _LARGEST else 0
 
     def time(self, *path: str) -> float | None:
         """Unix seconds, from ISO 8601 (UTC unless it says), seconds or milliseconds."""

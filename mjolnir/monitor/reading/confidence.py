@@ -44,7 +44,10 @@ class Confidence:
         words = fold(_NOT_PROSE.sub(" ", message)).split()
         if not words:
             return self
-        weight = sum(_WEIGHTS[phrase] for phrase in _HEDGE.findall(" ".join(words)))
+        text = " ".join(words)
+        # Most messages have none, which plain searches show several times sooner.
+        found = _HEDGE.findall(text) if any(map(text.__contains__, _WEIGHTS)) else []
+        weight = sum(_WEIGHTS[phrase] for phrase in found)
         return Confidence(
             self.weight * _DECAY + min(weight, 0.1 * max(len(words), 30)),
             self.words * _DECAY + len(words),

@@ -76,7 +76,9 @@ class _Folder:
             self.estimated(estimate)
 
     def interrupted(self, event: events.Interrupted) -> None:
-        self.reading.speech.question = ""
+        self.reading.speech.forget_question()
+        children = self.reading.children.items()
+        self.reading.children = {child: kind for child, kind in children if kind == "process"}
 
     def tool_opened(self, event: events.ToolOpened) -> None:
         self.reading.speech.last_checksum = None

@@ -1,6 +1,7 @@
 """What was asked of the agent, and what it said last."""
 
 import re
+from functools import lru_cache
 from zlib import crc32
 
 from attrs import Factory, define
@@ -22,13 +23,17 @@ class Speech:
     task_summary: str = ""
     last_text: str = ""
     last_checksum: int | None = None
-    question: str = ""
-    """Empty unless the last message of this turn asks for input."""
+    closing: str = ""
+    """The end of this turn's last message."""
+    marked_question: str = ""
     confidence: Confidence = Factory(Confidence)
 
     def prompted(self, text: str) -> None:
         self.task_summary = self.task_summary or one_line(text, _SHOWN_LENGTH)
-        self.question, self.last_checksum = "", None
+        self.forget_question()
+
+    def forget_question(self) -> None:
+        self.closing, self.marked_question, self.last_checksum = "", "", None
 
     def is_repeat(self, message: str) -> bool:
         """A hook and the transcript both bring a turn's last message."""
@@ -39,10 +44,17 @@ class Speech:
             return
         if text := without_comments(message):
             self.last_text = text if len(text) <= _SHOWN_LENGTH else "…" + text[-_SHOWN_LENGTH:]
-            self.question = _request_in(text) if asks_for_input(text) else ""
+            # One more character tells the scanner that it has only a tail.
+            self.closing, self.marked_question = text[-SCANNED_LENGTH - 1 :], ""
             self.confidence = self.confidence.after(text)
             self.last_checksum = _checksum(message)
-        self.question = one_line(question_in(message), _SHOWN_LENGTH) or self.question
+        if question := question_in(message):
+            self.marked_question = one_line(question, _SHOWN_LENGTH)
+
+    @property
+    def question(self) -> str:
+        """Empty unless the agent asks for input."""
+        return self.marked_question or _request_in(self.closing)
 
     @property
     def intent_headline(self) -> str:
@@ -62,8 +74,11 @@ def _sentences(text: str) -> list[str]:
     return [each for each in plain if each]
 
 
+@lru_cache(256)
 def _request_in(text: str) -> str:
-    sentences = _sentences(text[-SCANNED_LENGTH:])
+    if not asks_for_input(text):
+        return ""
+    sentences = _sentences(text)
     asking = [each for each in sentences if each.endswith("?")] or [
         each for each in sentences if asks_for_input(each)
     ]

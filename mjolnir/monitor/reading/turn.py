@@ -34,6 +34,7 @@ class Turn:
     tools: dict[str, OpenTool] = Factory(dict)
     permissions: dict[str, float] = Factory(dict)
     hook_asked_at: float | None = None
+    hook_request: str = ""
     is_hook_prompt_open: bool = False
     compacting_since: float | None = None
     error: events.Errored | None = None
@@ -65,7 +66,9 @@ class Turn:
 
     def tool_closed(self, event: events.ToolClosed, seen: float) -> None:
         was_open = self.tools.pop(event.call, None) is not None
-        if event.denied or not self.tools:
+        if event.denied or event.call == self.hook_request:
+            self._close_hook_prompt()
+        elif not self.tools:
             self.is_hook_prompt_open = False
         if was_open or self.phase == "new":
             self._run("tool_result", seen)
@@ -90,6 +93,7 @@ class Turn:
 
     def interrupted(self, event: events.Interrupted, seen: float) -> None:
         self._abandon()
+        self._close_hook_prompt()
         self._recover()
         self.phase = "denied" if event.denial else "interrupted"
         self.stopped_by = "denial" if event.denial else "interrupt"
@@ -97,13 +101,14 @@ class Turn:
 
     def permission_asked(self, event: events.PermissionAsked, seen: float) -> None:
         if event.by_hook:
-            self.hook_asked_at, self.is_hook_prompt_open = seen, True
+            self.hook_asked_at, self.hook_request = seen, event.request
+            self.is_hook_prompt_open = True
         else:
             remember(self.permissions, event.request, seen)
 
     def permission_answered(self, event: events.PermissionAnswered, seen: float) -> None:
         if event.by_hook:
-            self.hook_asked_at, self.is_hook_prompt_open = None, False
+            self._close_hook_prompt()
         elif event.request:
             self.permissions.pop(event.request, None)
         else:
@@ -130,6 +135,10 @@ class Turn:
     def _abandon(self) -> None:
         self.tools, self.permissions = {}, {}
         self.is_hook_prompt_open, self.compacting_since = False, None
+
+    def _close_hook_prompt(self) -> None:
+        """For good, so that no late line reopens it."""
+        self.hook_asked_at, self.hook_request, self.is_hook_prompt_open = None, "", False
 
     def _recover(self) -> None:
         if self.error and self.error.phase == "retrying":
