@@ -1,10 +1,33 @@
 """Everything that consent can be given to."""
 
-from mjolnir.monitor.consent.declarations import Agent, Folder, Permission
+from collections.abc import Callable, Sequence
+
+from attrs import evolve
+
+from mjolnir.monitor.consent import installers
+from mjolnir.monitor.consent.declarations import (
+    Agent,
+    Change,
+    Daemon,
+    Folder,
+    Installer,
+    Permission,
+)
 
 MANAGED_SESSIONS = ("mjolnir", "sessions")
 PROCESS_ENVIRONMENT = ("launcher", "env")
 KITTY_CONTROL = ("kitty", "remote-control")
+TASK_ESTIMATES = ("claude-code", "instructions")
+
+_CLAUDE = Folder(".claude", "CLAUDE_CONFIG_DIR")
+_CODEX = Folder(".codex", "CODEX_HOME")
+_COPILOT = Folder(".copilot", "COPILOT_HOME")
+_GEMINI = Folder(".gemini", "GEMINI_CLI_HOME", ".gemini")
+_HERMES = Folder(".hermes", "HERMES_HOME")
+_KIRO = Folder(".kiro", "KIRO_HOME")
+_KITTY = Folder(".config/kitty", "XDG_CONFIG_HOME", "kitty")
+_PI = Folder(".pi/agent", "PI_CODING_AGENT_DIR")
+_VIBE = Folder(".vibe", "VIBE_HOME")
 
 
 def _watched(
@@ -12,23 +35,73 @@ def _watched(
     display_name: str,
     program: str,
     folder: Folder | None,
-    *changes: Permission,
+    *others: Permission,
     key: str = "transcripts",
-    reads: str = "",
+    reads: str = "the transcripts",
 ) -> Agent:
     reading = Permission(
         key,
         f"Read {display_name} sessions",
-        f"Reads {reads or 'the transcripts'}" + (f" in ~/{folder.usual}" if folder else ""),
+        f"Reads {reads}" + (f" in ~/{folder.usual}" if folder else ""),
         "Each session's state, model, tokens, cost and last message",
     )
-    return Agent(name, display_name, (reading, *changes), program, folder)
+    permissions = [evolve(each, title=each.title.format(display_name)) for each in others]
+    return Agent(name, display_name, (reading, *permissions), program, folder)
+
+
+def _hooks(
+    folder: Folder, changes: Callable[[Daemon], Sequence[Change]], version: str, touches: str
+) -> Permission:
+    return Permission(
+        "hooks",
+        "Install {} hooks",
+        f"In ~/{folder.usual}, {touches}",
+        "Knowing at once when a session stops or needs you",
+        Installer(folder, changes, version),
+    )
 
 
 AGENTS = (
-    _watched("claude-code", "Claude Code", "claude", Folder(".claude", "CLAUDE_CONFIG_DIR")),
-    _watched("codex", "Codex", "codex", Folder(".codex", "CODEX_HOME")),
-    _watched("pi", "Pi", "pi", Folder(".pi/agent", "PI_CODING_AGENT_DIR")),
+    _watched(
+        "claude-code",
+        "Claude Code",
+        "claude",
+        _CLAUDE,
+        _hooks(_CLAUDE, installers.claude_hooks, "2.1.122", "adds hooks to settings.json"),
+        Permission(
+            "statusline",
+            "Read {}'s status line",
+            "In ~/.claude, wraps the statusLine command of settings.json, which still runs",
+            "How much of a subscription is left",
+            Installer(_CLAUDE, installers.claude_statusline),
+        ),
+        Permission(
+            "instructions",
+            "Ask {} for progress estimates",
+            "In ~/.claude, adds a paragraph to CLAUDE.md",
+            "When a task is likely to end",
+            Installer(_CLAUDE, installers.claude_instructions),
+        ),
+    ),
+    _watched(
+        "codex",
+        "Codex",
+        "codex",
+        _CODEX,
+        _hooks(
+            _CODEX,
+            installers.codex_hooks,
+            "0.124.0",
+            "adds hooks to hooks.json, which Codex runs once you trust them with /hooks",
+        ),
+    ),
+    _watched(
+        "pi",
+        "Pi",
+        "pi",
+        _PI,
+        _hooks(_PI, installers.pi_hooks, "0.83.0", "adds a file to extensions"),
+    ),
     _watched(
         "aider",
         "Aider",
@@ -42,23 +115,75 @@ AGENTS = (
         "OpenCode",
         "opencode",
         Folder(".local/share/opencode", "XDG_DATA_HOME", "opencode"),
+        _hooks(
+            Folder(".config/opencode", "XDG_CONFIG_HOME", "opencode"),
+            installers.opencode_hooks,
+            "1.14.50",
+            "adds a file to plugin",
+        ),
         key="database",
         reads="opencode.db",
     ),
-    _watched("kiro-cli", "Kiro CLI", "kiro-cli", Folder(".kiro", "KIRO_HOME")),
-    _watched("gemini-cli", "Gemini CLI", "gemini", Folder(".gemini", "GEMINI_CLI_HOME", ".gemini")),
-    _watched("antigravity", "Antigravity", "agy", Folder(".gemini/antigravity-cli")),
-    _watched("mistral-vibe", "Mistral Vibe", "vibe", Folder(".vibe", "VIBE_HOME")),
-    _watched("copilot", "GitHub Copilot", "copilot", Folder(".copilot", "COPILOT_HOME")),
+    _watched(
+        "kiro-cli",
+        "Kiro CLI",
+        "kiro-cli",
+        _KIRO,
+        _hooks(
+            _KIRO,
+            installers.kiro_hooks,
+            "2.6.0",
+            "adds hooks to your default agent, or adds an agent and makes it the default",
+        ),
+    ),
+    _watched(
+        "gemini-cli",
+        "Gemini CLI",
+        "gemini",
+        _GEMINI,
+        _hooks(_GEMINI, installers.gemini_hooks, "0.54.0", "adds hooks to settings.json"),
+    ),
+    _watched(
+        "antigravity",
+        "Antigravity",
+        "agy",
+        Folder(".gemini/antigravity-cli"),
+        _hooks(
+            Folder(".gemini/config"),
+            installers.antigravity_hooks,
+            "1.1.18",
+            "adds a hook to hooks.json",
+        ),
+    ),
+    _watched(
+        "mistral-vibe",
+        "Mistral Vibe",
+        "vibe",
+        _VIBE,
+        _hooks(_VIBE, installers.vibe_hooks, "2.21.0", "adds a hook to hooks.toml"),
+    ),
+    _watched(
+        "copilot",
+        "GitHub Copilot",
+        "copilot",
+        _COPILOT,
+        _hooks(_COPILOT, installers.copilot_hooks, "1.0.26", "adds a file to hooks"),
+    ),
     _watched(
         "hermes",
-        "Hermes",
+        "Hermes Agent",
         "hermes",
-        Folder(".hermes", "HERMES_HOME"),
+        _HERMES,
+        _hooks(
+            _HERMES,
+            installers.hermes_hooks,
+            "0.19.0",
+            "adds hooks to config.yaml, and approves them in shell-hooks-allowlist.json",
+        ),
         key="store",
         reads="state.db",
     ),
-    _watched("muse", "Muse", "muse", Folder(".local/share/muse")),
+    _watched("muse", "Muse Code", "muse", Folder(".local/share/muse")),
     _watched("junie", "Junie", "junie", Folder(".junie")),
     _watched("dsh", "DeepSeek Harness", "dsh", Folder(".dsh", "DSH_HOME")),
     Agent(
@@ -84,5 +209,20 @@ AGENTS = (
                 "Focusing a session's pane, and seeing which endpoint it uses",
             )
         ],
+    ),
+    Agent(
+        "kitty",
+        "kitty",
+        [
+            Permission(
+                "remote-control",
+                "Let Mjolnir focus kitty windows",
+                "In ~/.config/kitty, turns on remote control by a private socket in kitty.conf",
+                "Focusing a session's window in kitty",
+                Installer(_KITTY, installers.kitty_remote_control),
+            )
+        ],
+        "kitty",
+        _KITTY,
     ),
 )

@@ -1,22 +1,14 @@
 """How an agent, and what may be done with it, are described."""
 
 import os
+import shlex
 import shutil
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
 from mjolnir.monitor.adapters.base import Home
-
-
-@frozen
-class Permission:
-    key: str
-    title: str
-    touches: str
-    feature_unlocked: str
-    kind: Literal["observe", "modify"] = "observe"
+from mjolnir.monitor.consent.edits import Edit
 
 
 @frozen
@@ -34,6 +26,52 @@ class Folder:
 
 
 @frozen
+class Daemon:
+    """What an installed hook must know of the daemon that it reports to."""
+
+    label: str
+    """Names the files and blocks of this instance."""
+    python: str
+    socket: str
+
+    def argv(self, receiver: str) -> list[str]:
+        return [self.python, "-P", "-m", "mjolnir", "hook-post", receiver, "--socket", self.socket]
+
+    def command(self, receiver: str) -> str:
+        return shlex.join(self.argv(receiver))
+
+    def mark(self, receiver: str) -> str:
+        """The part of the command that stays the same when Mjolnir is installed elsewhere."""
+        return shlex.join(self.argv(receiver)[4:])
+
+
+@frozen
+class Change:
+    file: str
+    """Below the permission's folder."""
+    edit: Edit
+    choose: Callable[[str], str | None] | None = None
+    """Given the folder, the file to edit in place of `file`, or None for no edit. Blocks."""
+
+
+@frozen
+class Installer:
+    folder: Folder
+    changes: Callable[[Daemon], Sequence[Change]]
+    needs_version: str | None = None
+
+
+@frozen
+class Permission:
+    key: str
+    title: str
+    touches: str
+    feature_unlocked: str
+    installer: Installer | None = None
+    """None for a permission that only reads."""
+
+
+@frozen
 class Agent:
     name: str
     display_name: str
@@ -42,10 +80,11 @@ class Agent:
     """None for what every machine has."""
     folder: Folder | None = None
 
+    def executable(self, home: Home) -> str | None:
+        """Blocks."""
+        return self.program and shutil.which(self.program, path=home.environ.get("PATH", ""))
+
     def is_detected(self, home: Home) -> bool:
         """It opens nothing, so it needs no consent. Blocks."""
-        return (
-            self.program is None
-            or (self.folder is not None and os.path.isdir(self.folder.of(home)))
-            or shutil.which(self.program, path=home.environ.get("PATH", "")) is not None
-        )
+        has_folder = self.folder is not None and os.path.isdir(self.folder.of(home))
+        return self.program is None or has_folder or self.executable(home) is not None

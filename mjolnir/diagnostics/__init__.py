@@ -1,0 +1,1 @@
+"""What a bug report needs. `mj` uses this with no daemon."""

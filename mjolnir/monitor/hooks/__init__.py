@@ -1,0 +1,1 @@
+"""What agents tell the monitor as it happens."""

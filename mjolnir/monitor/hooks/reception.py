@@ -1,0 +1,46 @@
+"""Taking in hooks' payloads, where the user has consented."""
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
+
+from mjolnir.concurrency import uninterrupted
+from mjolnir.model.errors import Invalid, NotFound
+from mjolnir.monitor.adapters.fields import Fields, parse_json
+from mjolnir.monitor.boundaries import Grants, Listener, Report
+from mjolnir.monitor.hooks.payloads import RECEIVERS
+
+# A hook after a tool carries the tool's whole output.
+MAX_PAYLOAD_BYTES = 8 * 2**20
+
+_log = Logger()
+
+
+@frozen
+class Reception:
+    _clock: IReactorTime
+    _grants: Grants
+    _listener: Listener
+
+    async def receive(self, name: str, payload: bytes) -> None:
+        """Only a malformed payload is refused: an agent shows any other error to its user."""
+        receiver = RECEIVERS.get(name)
+        if receiver is None:
+            raise NotFound(f"there is no such hook; the known ones are {', '.join(RECEIVERS)}")
+        report = receiver.report(_parse(payload), self._clock.seconds())
+        if not self._grants.is_granted(receiver.adapter, receiver.permission):
+            _log.debug("Dropped a payload for {name}, which has no consent", name=name)
+        elif report.events and (report.transcript_path or report.session_id):
+            # The sender waits only briefly.
+            await uninterrupted(self._deliver(report))
+
+    async def _deliver(self, report: Report) -> None:
+        with _log.failuresHandled("A hook of {adapter} was lost", adapter=report.adapter):
+            await self._listener.hear(report)
+
+
+def _parse(payload: bytes) -> Fields:
+    body = parse_json(payload)
+    if not isinstance(body.get(), dict):
+        raise Invalid("the request body is not valid JSON, or is not an object")
+    return body
