@@ -61,7 +61,10 @@ SECTIONS = {
     "Set up": {
         "setup": "setup",
         "login": "login",
+        "permissions": "permissions",
+        "hook-post": "hooks",
         "doctor": "doctor",
+        "diagnose": "diagnose",
         "hosts": "targets",
         "image": "image",
         "daemon": "daemon",

@@ -15,6 +15,7 @@ from mjolnir.api.control.openapi import OpenApiResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
 from mjolnir.daemon.consent import wire_consent
+from mjolnir.daemon.debug import wire_debug
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.monitor import wire_monitor
@@ -41,7 +42,9 @@ def build(
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
     monitor = wire_monitor(foundation)
-    monitor_listeners.serve(RouteTable("", [*monitor.resources, *consent.monitor_resources]))
+    monitor_listeners.serve(
+        RouteTable("", [*monitor.resources, *consent.monitor_resources, *wire_debug(foundation)])
+    )
 
     listeners = ControlListeners(reactor, locations, config.phone)
     stop = partial(reactor.callLater, 0, reactor.stop)
