@@ -5,8 +5,6 @@ from attrs import frozen
 from mjolnir.config.prices import Price
 from mjolnir.model.tokens import Tokens
 
-DOLLAR = 10**9
-
 # Of input, output, cache reads and cache writes.
 Costs = tuple[int, int, int, int]
 

@@ -6,7 +6,8 @@ from twisted.internet.task import Clock
 
 from mjolnir.config.prices import Price, microdollars
 from mjolnir.ledger.prices import Prices, Tariff
-from mjolnir.ledger.rates import DOLLAR, share
+from mjolnir.ledger.rates import share
+from mjolnir.model.spend import DOLLAR
 from mjolnir.model.tokens import Tokens
 
 

@@ -1,0 +1,104 @@
+"""GET /cost"""
+
+from contextlib import suppress
+from datetime import date
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.ledger.report import By, Line, Reports
+from mjolnir.model.errors import Invalid
+from mjolnir.model.spend import DOLLAR, Axis, Selection
+from mjolnir.monitor.spending.backfill import Backfill, BackfillProgress
+from mjolnir.web.routes import route
+from mjolnir.zones import zone_named
+
+_LONGEST_WAIT_MS = 60_000
+
+
+@frozen
+class CostQuery:
+    by: By = "day"
+    since: str | None = None
+    until: str | None = None
+    timezone: str | None = None
+    project: str | None = None
+    model: str | None = None
+    session: str | None = None
+    workspace_id: str | None = None
+    wait_ms: int = 0
+
+
+@frozen
+class CostRow:
+    key: str
+    cost_usd: float | None
+    cost_nanodollars: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    total_tokens: int
+    unpriced_tokens: int
+    models: tuple[str, ...]
+    unpriced_models: tuple[str, ...]
+
+    @classmethod
+    def of(cls, line: Line) -> "CostRow":
+        sums = line.sums
+        dollars = None if sums.unpriced_tokens and not sums.cost else sums.cost / DOLLAR
+        counts = (*sums.counts, sums.tokens, sums.unpriced_tokens)
+        return cls(line.key, dollars, sums.cost, *counts, line.models, line.unpriced_models)
+
+
+@frozen
+class CostReport:
+    by: By
+    timezone: str
+    rows: tuple[CostRow, ...]
+    total: CostRow
+    backfill: BackfillProgress
+
+
+@frozen
+class CostResource:
+    _clock: IReactorTime
+    _reports: Reports
+    _backfill: Backfill
+    _zone_name: str
+
+    @route("GET", "/cost")
+    async def cost(self, query: CostQuery) -> CostReport:
+        """Sum what managed and watched sessions have spent.
+
+        `since` and `until` are days, both included, in `timezone` or else the daemon's. `cost_usd`
+        is null for a row of which nothing is priced. While old transcripts are still being read,
+        `wait_ms` waits up to a minute for the last of them.
+        """
+        zone_name = query.timezone or self._zone_name
+        try:
+            zone = zone_named(zone_name)
+        except ValueError as error:
+            raise Invalid(str(error)) from None
+        since, until = _day(query.since, "since"), _day(query.until, "until")
+        if query.wait_ms > 0:
+            with suppress(TimeoutError):
+                seconds = min(query.wait_ms, _LONGEST_WAIT_MS) / 1000
+                await within(seconds, self._clock, self._backfill.finished())
+        progress = self._backfill.progress
+        wanted: dict[Axis, str | None] = {"project": query.project, "model": query.model}
+        conditions = tuple((axis, (value,)) for axis, value in wanted.items() if value)
+        selection = Selection(conditions, workspace_id=query.workspace_id)
+        if query.session:
+            selection = await self._reports.of_session(selection, query.session)
+        lines, total = await self._reports.lines(query.by, since, until, zone, selection)
+        rows = tuple(map(CostRow.of, lines))
+        return CostReport(query.by, zone_name, rows, CostRow.of(total), progress)
+
+
+def _day(text: str | None, name: str) -> date | None:
+    try:
+        return None if text is None else date.fromisoformat(text)
+    except ValueError:
+        raise Invalid(f"`{name}` must be a day, such as 2026-03-29") from None

@@ -1,0 +1,1 @@
+"""The charts of `GET /api/v1/history`. Times in a chart are Unix seconds."""

@@ -1,0 +1,63 @@
+"""What the ledger takes from a managed session and its turns."""
+
+import os
+
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.session import SessionRecord
+from mjolnir.model.spend import DOLLAR, MOST_COST, MOST_TOKENS, UNKNOWN, TurnReport
+from mjolnir.model.tokens import Tokens
+from mjolnir.model.turns import Turn
+from mjolnir.worker.wire import Json
+
+_TICKS_PER_NANODOLLAR = 10
+
+
+def native_key(record: SessionRecord, native_id: str) -> str:
+    """As much of an agent's id for a conversation as its transcript's name holds."""
+    return native_id[:8] if record.harness_kind == "gemini" else native_id
+
+
+def project_of(record: SessionRecord) -> tuple[str, str]:
+    """Its name, and its directory if that is on this machine."""
+    project = record.project
+    primary = (each.source for each in project.repositories if each.primary)
+    source = next(primary, project.in_place or "").rstrip("/")
+    name = os.path.basename(source.removesuffix("/.git")).removesuffix(".git")
+    is_here = project.machine_id is None and os.path.isabs(source)
+    return name or record.bundle_id, source if is_here else ""
+
+
+def report_of(turn: Turn, conversation: Conversation) -> TurnReport | None:
+    usage = turn.usage
+    if not (turn.is_metered and usage) or usage["total_tokens"] > MOST_TOKENS:
+        return None
+    details = usage.get("provider_details", {})
+    read, written = usage.get("cached_read_tokens", 0), usage.get("cached_write_tokens", 0)
+    given = max(usage["input_tokens"] - read - written, 0)
+    cost = details.get("cost")
+    is_whole = cost and not cost["is_partial"]
+    return TurnReport(
+        _model(details, conversation),
+        Tokens(given, usage["output_tokens"], read, written),
+        _plausible(cost["usd_ticks"] / _TICKS_PER_NANODOLLAR) if is_whole else None,
+        None if usage["scope"] == "turn" else _running_cost(turn, conversation),
+    )
+
+
+def _model(details: Json, conversation: Conversation) -> str:
+    """The one that did most of the work. What was chosen may be an alias, such as `default`."""
+    if rows := details.get("model_usage"):
+        return str(max(rows, key=lambda model: rows[model]["total_tokens"]))
+    chosen = (each["current"] for each in conversation.state.options if each["key"] == "model")
+    return next(chosen, None) or UNKNOWN
+
+
+def _running_cost(turn: Turn, conversation: Conversation) -> int | None:
+    figure = conversation.usage.provider_session_cost
+    if figure is None or figure.currency != "USD" or figure.observed_at_ms > turn.completed_at_ms:
+        return None
+    return _plausible(figure.amount * DOLLAR)
+
+
+def _plausible(cost: float) -> int | None:
+    return round(cost) if 0 < cost <= MOST_COST else None

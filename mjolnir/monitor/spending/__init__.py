@@ -1,0 +1,1 @@
+"""Feeding the ledger from transcripts."""

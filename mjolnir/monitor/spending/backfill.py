@@ -1,0 +1,119 @@
+"""Entering every transcript that consent covers, and that has changed since it was last read."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve, frozen
+from twisted.internet.defer import Deferred
+from twisted.logger import Logger
+
+from mjolnir.concurrency import InThread, Signal, Tasks
+from mjolnir.ledger.service import Ledger
+from mjolnir.model.errors import Refusal
+from mjolnir.monitor.adapters.base import Adapter, Home
+from mjolnir.monitor.boundaries import Grants
+from mjolnir.monitor.spending.bulk import Job, Parcel
+from mjolnir.monitor.spending.crew import Crew
+from mjolnir.monitor.spending.tally import source_of
+
+_log = Logger()
+
+
+@frozen
+class BackfillProgress:
+    """In transcripts. `total` is zero until they have been listed."""
+
+    is_running: bool
+    read: int = 0
+    total: int = 0
+    problem: str | None = None
+
+
+class Backfill:
+    """It runs at each start and change of consent. Cutting it short loses only time."""
+
+    def __init__(
+        self,
+        in_thread: InThread,
+        ledger: Ledger,
+        grants: Grants,
+        adapters: Sequence[Adapter],
+        home: Home,
+        crew: Crew,
+    ) -> None:
+        self._in_thread = in_thread
+        self._ledger = ledger
+        self._grants = grants
+        self._adapters = adapters
+        self._home = home
+        self._crew = crew
+        self._tasks = Tasks()
+        self._granted: list[Adapter] = []
+        self._running: Deferred[None] | None = None
+        self._ended = Signal()
+        self.progress = BackfillProgress(is_running=False)
+
+    def start(self) -> None:
+        self._grants.subscribe(self._consent_changed)
+        self._consent_changed()
+
+    async def stop(self) -> None:
+        self._adapters = self._granted = []
+        await self._tasks.stop()
+
+    async def finished(self) -> None:
+        await self._ended.until(lambda: not self.progress.is_running)
+
+    def _consent_changed(self) -> None:
+        granted = [a for a in self._adapters if self._grants.is_granted(a.name, a.read_permission)]
+        if granted != self._granted:
+            self._granted = granted
+            self.progress = BackfillProgress(is_running=True)
+            if self._running is not None:
+                self._running.cancel()
+            self._running = self._tasks.start("Reading transcripts", self._run(granted))
+
+    async def _run(self, adapters: list[Adapter]) -> None:
+        try:
+            known = await self._ledger.sources()
+            jobs = await self._in_thread(_unread, adapters, self._home, known)
+            self.progress = evolve(self.progress, total=len(jobs))
+            if jobs:
+                self._tasks.start("Loading prices", self._ledger.prepare())
+                await self._crew.read(jobs, self._enter)
+        except (Refusal, OSError) as error:
+            self._note(str(error))
+        finally:
+            if adapters is self._granted:
+                self.progress = evolve(self.progress, is_running=False)
+                self._ended.notify()
+
+    async def _enter(self, parcel: Parcel) -> None:
+        await self._ledger.post(parcel.postings, parcel.read)
+        self.progress = evolve(self.progress, read=self.progress.read + len(parcel.read))
+        for problem in parcel.problems:
+            self._note(problem)
+
+    def _note(self, problem: str) -> None:
+        _log.warn("Some spend is not in the ledger: {problem}", problem=problem)
+        self.progress = evolve(self.progress, problem=problem)
+
+
+def _unread(adapters: Sequence[Adapter], home: Home, known: Mapping[str, str]) -> list[Job]:
+    """Oldest first, so that a response is met in its own transcript before it is in a copy."""
+    jobs = {
+        name: job
+        for job in _transcripts(adapters, home)
+        for name, stamp in [source_of(job[1])]
+        if known.get(name) != stamp
+    }
+    return sorted(jobs.values(), key=lambda job: job[1].modified)
+
+
+def _transcripts(adapters: Sequence[Adapter], home: Home) -> Iterator[Job]:
+    for adapter in adapters:
+        for root in adapter.roots(home):
+            for directory, _, names in os.walk(root):
+                for name in names:
+                    found = adapter.transcripts_at(root, os.path.join(directory, name))
+                    yield from ((adapter.name, transcript) for transcript in found)
