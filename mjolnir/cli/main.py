@@ -53,6 +53,7 @@ SECTIONS = {
         "shell": "targets",
         "events": "history",
         "usage": "usage",
+        "cost": "cost",
         "workspaces": "catalogue",
         "options": "catalogue",
         "models": "settings",

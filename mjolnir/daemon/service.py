@@ -17,6 +17,7 @@ from mjolnir.config import Config, load_config
 from mjolnir.daemon.consent import wire_consent
 from mjolnir.daemon.debug import wire_debug
 from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.ledger import wire_ledger, wire_prices
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.monitor import wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
@@ -41,9 +42,19 @@ def build(
     sessions = wire_sessions(foundation)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
+    prices = wire_prices(foundation)
+    ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
     monitor = wire_monitor(foundation)
     monitor_listeners.serve(
-        RouteTable("", [*monitor.resources, *consent.monitor_resources, *wire_debug(foundation)])
+        RouteTable(
+            "",
+            [
+                *monitor.resources,
+                *consent.monitor_resources,
+                *ledger.monitor_resources,
+                *wire_debug(foundation),
+            ],
+        )
     )
 
     listeners = ControlListeners(reactor, locations, config.phone)
@@ -59,12 +70,21 @@ def build(
     )
     listeners.serve(
         OpenApiResource(
-            "/api/v1", [status, *sessions.resources, *consent.control_resources], HEADERS
+            "/api/v1",
+            [status, *sessions.resources, *consent.control_resources, *ledger.control_resources],
+            HEADERS,
         ).table
     )
 
     tree = _InOrder()
-    for service in (storage, monitor_listeners, listeners, sessions.service, consent.service):
+    for service in (
+        storage,
+        monitor_listeners,
+        listeners,
+        sessions.service,
+        consent.service,
+        *ledger.services,
+    ):
         service.setServiceParent(tree)
     return tree
 

@@ -71,6 +71,7 @@ from mjolnir.targets.ssh import connect_to
 @frozen
 class SessionsPart:
     registry: Registry
+    feed: Feed
     resources: Sequence[object]
     service: IService
 
@@ -175,4 +176,4 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
         WorkResource(registry, work, in_thread),
         ChecksResource(registry, Checks(configuration, jobs)),
     ]
-    return SessionsPart(registry, resources, Running(reactor, supervisor))
+    return SessionsPart(registry, feed, resources, Running(reactor, supervisor))

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from mjolnir.harnesses import provider_messages
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at
-from mjolnir.harnesses.provider_details import provider_details
+from mjolnir.harnesses.provider_details import provider_details, quota_details
 from mjolnir.harnesses.storage import Exports, Transcripts
 from mjolnir.harnesses.token_counts import token_counts
 
@@ -209,7 +209,7 @@ class Harness:
         cut_off = text_at(report.result, "stopReason") != "end_turn" and not counts["total_tokens"]
         if cut_off or scope not in ("turn", "last_request"):
             scope = "unspecified"
-        details = self.details(declared(_DETAILS_KEY), scope)
+        details = self.details(declared(_DETAILS_KEY) or quota_details(report.result), scope)
         return {"scope": scope, **counts, **({"provider_details": details} if details else {})}
 
     def details(self, given: object, scope: str) -> Json:

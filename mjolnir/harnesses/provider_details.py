@@ -5,11 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from mjolnir.harnesses.loose_json import count_at, object_at, value_at
+from mjolnir.harnesses.loose_json import count_at, object_at, text_at, value_at
 
 _TICKS_PER_USD = 10**10
 _MOST_MODELS = 64
 _LONGEST_MODEL_ID = 256
+_ACP_NAMES = {
+    "input_tokens": "inputTokens",
+    "output_tokens": "outputTokens",
+    "cachedInputTokens": "cachedReadTokens",
+    "cacheWriteInputTokens": "cachedWriteTokens",
+    "reasoningOutputTokens": "thoughtTokens",
+}
 
 
 def provider_details(
@@ -31,6 +38,18 @@ def provider_details(
         "model_usage": by_model or None,
     }
     return {name: value for name, value in details.items() if value is not None}
+
+
+def quota_details(result: object) -> dict[str, Any]:
+    """The counts by model that Claude, Codex and Gemini give, as `provider_details` reads them."""
+    rows = value_at(result, "_meta", "quota", "model_usage")
+    return {
+        "modelUsage": {
+            model: {_ACP_NAMES.get(key, key): n for key, n in object_at(row, "token_count").items()}
+            for row in (rows if isinstance(rows, list) else ())
+            if (model := text_at(row, "model"))
+        }
+    }
 
 
 def _cost(given: object) -> dict[str, Any] | None:

@@ -12,6 +12,7 @@ from mjolnir.model.session import SessionRecord
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
 from mjolnir.store.events import append_events
+from mjolnir.store.ledger.turns import note_turns
 from mjolnir.store.transcript import add_part
 from mjolnir.worker.state import SessionState
 from mjolnir.worker.wire import Json, Seed
@@ -46,6 +47,7 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
             "INSERT INTO turns VALUES (?, ?, ?, ?, ?)",
             (session.id, *ordinals, turn.is_metered, codec.dumps(turn)),
         )
+    note_turns(db, session, changes.conversation, changes.turns)
     save_conversation(db, session.id, changes.conversation)
     return append_events(db, session, changes.events)
 
