@@ -61,6 +61,7 @@ class Link:
         self._changed = Signal()
         self._protocol: WorkerProtocol | None = None
         self._stopped = False
+        self._restarting = False
         self._failures = 0
         self.greeting: Json | None = None
         # Why it is not attached, if an attempt has failed since it last was.
@@ -85,9 +86,13 @@ class Link:
             # The caller may have been woken by the link's own task, which cannot be cancelled then.
             self._protocol.close()
             return
+        if self._restarting:
+            return
+        self._restarting = True
         try:
             await self._tasks.stop()
         finally:
+            self._restarting = False
             if not self._stopped:
                 self.start()
 
@@ -118,7 +123,8 @@ class Link:
             except CancelledError:
                 raise
             except Exception as error:
-                if self._stopped:
+                # Endpoints report a cancellation as an error of their own.
+                if self._stopped or self._restarting:
                     return
                 self.trouble = error
                 self._projector.relay_changed(_view_after(error))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from twisted.internet.defer import Deferred
+from twisted.internet.error import ConnectingCancelledError
 from twisted.internet.task import Clock
 from twisted.internet.testing import StringTransport
 
@@ -151,3 +152,19 @@ def test_stopping_releases_whoever_waits_and_leaves_no_timer(ends):
     with pytest.raises(NoWorker):
         result_of(submitting)
     assert (ends.views[-1], ends.clock.getDelayedCalls()) == (None, [])
+
+
+def test_reconnecting_ends_an_attempt_whose_endpoint_renames_the_cancellation():
+    ends = Ends()
+    connect = ends.connect
+
+    async def never_connect(protocol):
+        ends.connect = connect
+        await Deferred(lambda attempt: attempt.errback(ConnectingCancelledError("the socket")))
+
+    ends.connect = never_connect
+    ends.link.start()
+    result_of(ends.link.reconnect())
+    ends.greet()
+    assert ends.views == ["disconnected", "disconnected", "connected"]
+    assert ends.clock.getDelayedCalls() == []

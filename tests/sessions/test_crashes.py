@@ -143,7 +143,9 @@ def create(daemon, project):
 def test_every_kind_of_operation_is_struck_here(mortal):
     # `clean_up` takes one step, which is a part of suspend's `release`.
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
-    assert set(mortal.chains) == lifecycles | set(ERRANDS)
+    # These need another machine, and their steps are those of `resume` and `checkpoint`.
+    remote = {"rescue", "export_saved_branch"}
+    assert set(mortal.chains) == lifecycles | remote | set(ERRANDS)
 
 
 def test_a_launch_is_finished(daemon, project, victim):

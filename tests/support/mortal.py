@@ -82,6 +82,11 @@ class MortalDaemon(Daemon):
             return super().request(method, path, body, **options)
         return wait_until(attempt, f"an answer to {method} {path}")
 
+    def events(self, path="/events", **options):
+        """Over the socket, since each new daemon has another port."""
+        self.request("GET", "/workspaces")
+        return super().events(path, **{**options, "local": True})
+
     def _kill_forks(self):
         forks = [
             each for each in psutil.Process(self.process.pid).children() if is_running(each.pid)
