@@ -5,7 +5,10 @@ from typing import Protocol
 
 from attrs import frozen
 
+from mjolnir.model.tokens import PriceList
+from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.events import Event
+from mjolnir.monitor.launchers import Launcher, Route
 
 
 class Grants(Protocol):
@@ -28,3 +31,38 @@ class Report:
 class Listener(Protocol):
     async def hear(self, report: Report) -> None:
         """A path outside the adapter's roots is logged and dropped, and never opened."""
+
+
+class LazyPrices(PriceList, Protocol):
+    async def load(self) -> None:
+        """Await it before asking for a price."""
+
+
+@frozen
+class Process:
+    """A running agent."""
+
+    pid: int
+    started: float
+    parent: int
+    adapter: str
+    cwd: str | None = None
+    has_terminal: bool = False
+    is_managed: bool = False
+    launcher: Launcher | None = None
+    route: Route = Route("denied")  # noqa: RUF009
+
+    @property
+    def key(self) -> tuple[int, float]:
+        """It tells this process from a later one with the same id."""
+        return self.pid, self.started
+
+
+class ProcessSource(Protocol):
+    """Every method blocks."""
+
+    def scan(self, adapters: Sequence[Adapter], with_environment: bool) -> Sequence[Process]: ...
+
+    def files_written_by(self, pid: int) -> Sequence[str]: ...
+
+    def runs_a_shell(self, pid: int) -> bool: ...

@@ -1,23 +1,46 @@
-"""Where the monitor stopped in each transcript. One of another format is read again instead."""
+"""Where the monitor stopped in each transcript."""
 
 from sqlite3 import Connection
 
+from attrs import astuple, frozen
 
-def load_bookmark(db: Connection, adapter: str, session_id: str, format: int) -> bytes | None:
+
+@frozen
+class BookmarkRow:
+    adapter: str
+    session_id: str
+    format: int
+    saved_at: float
+    project: str
+    cache_writes_per_turn: float | None
+    agent_version: str | None
+    bookmark: str
+
+
+def load_bookmark(db: Connection, adapter: str, session_id: str, format: int) -> str | None:
     row = db.execute(
         "SELECT bookmark FROM bookmarks WHERE adapter = ? AND session_id = ? AND format = ?",
         (adapter, session_id, format),
     ).fetchone()
-    return None if row is None else bytes(row[0])
+    return None if row is None else str(row[0])
 
 
-def save_bookmark(
-    db: Connection, adapter: str, session_id: str, format: int, now: float, bookmark: bytes
-) -> None:
-    db.execute(
-        "INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)",
-        (adapter, session_id, format, now, bookmark),
+def save_bookmark(db: Connection, row: BookmarkRow) -> None:
+    db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", astuple(row))
+
+
+def cache_profiles(
+    db: Connection, adapter: str, project: str, apart_from: str, since: float
+) -> list[tuple[float, str | None]]:
+    rows = db.execute(
+        """
+        SELECT cache_writes_per_turn, agent_version FROM bookmarks
+        WHERE adapter = ? AND project = ? AND session_id != ? AND saved_at >= ?
+            AND cache_writes_per_turn IS NOT NULL
+        """,
+        (adapter, project, apart_from, since),
     )
+    return [(row[0], row[1]) for row in rows]
 
 
 def forget_bookmarks_of(db: Connection, adapter: str) -> None:

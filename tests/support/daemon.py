@@ -70,6 +70,8 @@ class Daemon:
             "HOME": str(self.home),
             "MJ_CONFIG_DIR": str(self.config_dir),
             "MJ_DATA_DIR": str(self.data_dir),
+            # The monitor must never look at an agent that these tests did not start.
+            "MJ_WATCH_BELOW_PID": str(os.getpid()),
         }
         self.locations = Locations.find(self.env)
         self.process = None

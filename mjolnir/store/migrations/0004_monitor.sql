@@ -6,9 +6,15 @@ CREATE TABLE bookmarks (
     session_id TEXT NOT NULL,
     format INTEGER NOT NULL,
     saved_at REAL NOT NULL,
-    bookmark BLOB NOT NULL,
+    -- These three make up its project's baseline for cache bloat.
+    project TEXT NOT NULL,
+    cache_writes_per_turn REAL,
+    agent_version TEXT,
+    bookmark TEXT NOT NULL,
     PRIMARY KEY (adapter, session_id)
 );
+CREATE INDEX bookmarks_by_project ON bookmarks (adapter, project);
+CREATE INDEX bookmarks_by_age ON bookmarks (saved_at);
 
 -- Every session that the monitor has shown, managed ones too, as it last was.
 CREATE TABLE observed_sessions (

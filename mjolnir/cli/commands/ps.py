@@ -1,0 +1,59 @@
+"""Which sessions need a person."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import note, one_line, print_json, print_table
+from mjolnir.cli.parameters import json_option
+from mjolnir.client.api import Json
+
+_SHORT_ID = 8
+_DETAIL_WIDTH = 160
+
+
+@click.command()
+@click.option("--all", "-a", "everything", is_flag=True, help="Also list those that are ready.")
+@json_option
+@pass_app
+def ps(app: App, everything: bool, as_json: bool) -> None:
+    """List what is waiting, failed or working, whoever started it.
+
+    Sessions that you start by hand are listed once `mj permissions` lets their agent be read.
+    """
+    found = app.client.get("/fleet")["sessions"]
+    shown = [each for each in found if everything or _is_of_note(each)]
+    if as_json:
+        print_json(json.dumps({"sessions": shown}).encode())
+    elif shown:
+        print_table(map(_row, shown), ("SESSION", "STATE", "AGENT", "PROJECT", "DETAIL"))
+    elif found:
+        note(f"Nothing is working or waiting. `{app.command_line('ps --all')}` lists the rest.")
+    else:
+        permissions = app.command_line("permissions")
+        note(f"There are no live sessions. `{permissions}` shows which agents are watched.")
+
+
+def _is_of_note(session: Json) -> bool:
+    """A sub-agent's work already shows as its parent's."""
+    quiet = ("ready", "working") if session.get("parent_id") else ("ready",)
+    return session["state"] not in quiet
+
+
+def _row(session: Json) -> tuple[str, ...]:
+    agent = session["agent"]
+    return (
+        session["id"][:_SHORT_ID] if session["managed"] else _abbreviated(session["id"]),
+        "failed" if session["state"] == "error" else session["state"],
+        "/".join(filter(None, ("mjolnir", agent))) if session["managed"] else agent,
+        one_line(session["project"], 24),
+        one_line(
+            session.get("question") or session.get("error") or session["title"], _DETAIL_WIDTH
+        ),
+    )
+
+
+def _abbreviated(session_id: str) -> str:
+    """By its end, since many agents begin their ids with the time."""
+    return session_id if len(session_id) <= 2 * _SHORT_ID else f"…{session_id[-_SHORT_ID:]}"

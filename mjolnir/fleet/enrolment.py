@@ -1,0 +1,72 @@
+"""Handing the monitor the sessions that Mjolnir runs."""
+
+from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
+
+from mjolnir.concurrency import Tasks
+from mjolnir.fleet.managed import describe, is_on_show, state_of
+from mjolnir.model.errors import Failed
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.model.tokens import PriceList
+from mjolnir.monitor.roster import Roster
+from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.registry import Registry
+from mjolnir.store.database import Database
+from mjolnir.store.observations import add_managed_conversation, managed_conversations
+from mjolnir.store.transcript import turn_summary
+
+_GLANCE_SECONDS = 0.1
+
+_log = Logger()
+
+
+class Enrolment:
+    def __init__(
+        self,
+        clock: IReactorTime,
+        database: Database,
+        feed: Feed,
+        registry: Registry,
+        roster: Roster,
+        prices: PriceList,
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._feed = feed
+        self._registry = registry
+        self._roster = roster
+        self._prices = prices
+        self._enrolled: set[str] = set()
+        self._tasks = Tasks()
+
+    def start(self) -> None:
+        """Before any transcript is watched."""
+        self._roster.remember_managed(self._database.read_at_startup(managed_conversations))
+        self._tasks.start("Showing managed sessions", self._follow())
+
+    async def stop(self) -> None:
+        await self._tasks.stop()
+
+    async def _follow(self) -> None:
+        async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
+            for session in filter(is_on_show, changed):
+                try:
+                    await self._enrol(session)
+                except Failed as error:
+                    _log.warn("The monitor missed a change: {error}", error=str(error))
+            for session_id in list(self._enrolled):
+                loaded = self._registry.loaded(session_id)
+                if loaded is None or not is_on_show(loaded.snapshot):
+                    self._enrolled.remove(session_id)
+                    self._roster.release(session_id)
+
+    async def _enrol(self, session: Snapshot) -> None:
+        session_id, turn, reply = session.record.id, session.conversation.last_turn, None
+        if turn is not None and state_of(session) != "working":
+            reply, _ = await self._database.read(turn_summary, session_id, turn)
+        managed = describe(session, reply or "", self._clock.seconds(), self._prices)
+        is_new = managed.native_id is not None and not self._roster.is_managed(managed.native_id)
+        self._enrolled.add(session_id)
+        self._roster.manage(managed)
+        if is_new and managed.native_id is not None:
+            await self._database.write_replayable(add_managed_conversation, managed.native_id)

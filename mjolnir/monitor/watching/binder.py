@@ -1,0 +1,141 @@
+"""Keeping one agent's sessions matched with its processes."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+
+from mjolnir.monitor.adapters.base import Adapter
+from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.watching.binding import CLOCK_SLACK, Unbound, could_run, guess, leaders
+from mjolnir.monitor.watching.bookmarks import Bookmark
+from mjolnir.monitor.watching.context import Context
+from mjolnir.monitor.watching.library import Library, Proof
+from mjolnir.monitor.watching.session import Watched
+from mjolnir.monitor.watching.shelf import Shelf
+
+_MOST_DORMANT = 50
+
+
+class Binder:
+    def __init__(self, context: Context, adapter: Adapter, library: Library, shelf: Shelf) -> None:
+        self._context = context
+        self._adapter = adapter
+        self._library = library
+        self._shelf = shelf
+        self._last: Sequence[Process] = ()
+        self._searched: set[tuple[int, float]] = set()
+
+    async def bind(self, processes: Sequence[Process]) -> list[Watched]:
+        """Returns the sessions that are over, for the caller to end once it has shown them."""
+        proofs = []
+        if processes:
+            proofs = await self._context.in_thread(self._library.proofs, processes)
+        claims = {proof.pid: proof for proof in proofs if proof.is_exclusive}
+        leader_of = leaders(processes, claims)
+        running = {leader.key: leader for leader in leader_of.values()}
+        # One that has just exited may still own a transcript that has just appeared.
+        departed = [each for each in self._last if each.pid not in leader_of]
+        self._last = list(running.values())
+
+        proven = await self._bind_proven(proofs, leader_of)
+        known_pids = {leader_of[proof.pid].pid for proof in proofs}
+        unproven = [each for each in running.values() if each.pid not in known_pids]
+        over = self._bind_guessed([*unproven, *departed])
+        await self._wake_dormant(unproven)
+        self._searched = set(running)
+
+        for session in list(self._shelf.live.values()):
+            if (key := session.bookmark.process) is not None and session.transcript is not None:
+                is_superseded = key[0] in claims and session not in proven
+                if key not in running or is_superseded:
+                    over.append(session)
+                else:
+                    self._attach(session, running[key], session.background_name)
+        self._stand_in_for(self._last, claims)
+        return over
+
+    async def _bind_proven(
+        self, proofs: Sequence[Proof], leader_of: Mapping[int, Process]
+    ) -> set[Watched]:
+        proven = set()
+        for proof in proofs:
+            session = self._shelf.live.get(proof.session_id)
+            transcript = proof.transcript or self._shelf.known.get(proof.session_id)
+            if transcript and (session is None or session.transcript != transcript):
+                session = await self._shelf.open(transcript, inf)
+            if session is not None:
+                self._attach(session, leader_of[proof.pid], proof.background_name)
+                proven.add(session)
+        return proven
+
+    def _bind_guessed(self, processes: Sequence[Process]) -> list[Watched]:
+        superseded: list[Watched] = []
+        for session in sorted(self._written(), key=lambda each: each.alive_at, reverse=True):
+            is_open = session.bookmark.process is None and session.is_caught_up
+            if not is_open or self._context.roster.is_managed(session.id):
+                continue
+            began = session.reading.started_at or session.alive_at
+            unbound = Unbound(session.reading.cwd, began, session.alive_at)
+            if (process := guess(unbound, processes, self._busy())) is None:
+                continue
+            others = [each for each in self._written() if each.bookmark.process == process.key]
+            if all(each.alive_at <= began + CLOCK_SLACK for each in others):
+                superseded += [each for each in others if each.state == "ready"]
+                self._attach(session, process)
+        return superseded
+
+    async def _wake_dormant(self, processes: Sequence[Process]) -> None:
+        """A process that was there first may have a session that has long been idle."""
+        for process in processes:
+            if process.key in self._searched or process.pid in self._busy():
+                continue
+            dormant = [
+                each
+                for each in self._shelf.known.values()
+                if each.session_id not in self._shelf.live
+                and each.parent_id is None
+                and could_run(process, Unbound(None, 0, each.modified))
+                and not self._context.roster.is_managed(each.session_id)
+            ]
+            for transcript in sorted(dormant, key=lambda each: -each.modified)[:_MOST_DORMANT]:
+                if (bookmark := await self._shelf.stored(transcript.session_id)) is None:
+                    cwd = await self._context.in_thread(self._library.cwd_of, transcript)
+                    is_its = cwd is not None and cwd == process.cwd
+                elif bookmark.process is None:
+                    is_its = bookmark.reading.cwd == process.cwd
+                else:
+                    is_its = bookmark.process == process.key
+                if is_its and (session := await self._shelf.open(transcript, transcript.modified)):
+                    self._attach(session, process)
+                    break
+
+    def _stand_in_for(self, processes: Sequence[Process], claims: Mapping[int, Proof]) -> None:
+        """A process is a session of its own until one that it runs has been read."""
+        shown = {each.bookmark.process for each in self._written() if each.is_caught_up}
+        wanted = {
+            f"proc-{each.pid}": each
+            for each in processes
+            if each.key not in shown and not each.is_managed
+        }
+        for session in list(self._shelf.live.values()):
+            if session.transcript is None and session.id not in wanted:
+                self._shelf.drop(session)
+        now = self._context.clock.seconds()
+        for name, process in wanted.items():
+            stand_in = Watched(
+                name, self._adapter, None, Bookmark(int(now)), now, is_caught_up=True
+            )
+            claim = claims.get(process.pid)
+            session = self._shelf.live.setdefault(name, stand_in)
+            self._attach(session, process, claim.background_name if claim else None)
+
+    def _attach(self, session: Watched, process: Process, background: str | None = None) -> None:
+        if (session.process, session.background_name) != (process, background):
+            session.process, session.background_name = process, background
+            self._shelf.note(session, process=process.key)
+
+    def _written(self) -> list[Watched]:
+        sessions = self._shelf.live.values()
+        return [each for each in sessions if each.transcript and each.parent_id is None]
+
+    def _busy(self) -> set[int]:
+        return {each.bookmark.process[0] for each in self._written() if each.bookmark.process}

@@ -1,0 +1,168 @@
+"""One agent's live sessions: taking them up, reading them, and letting them go."""
+
+from contextlib import suppress
+from math import inf
+
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+
+from mjolnir.model.errors import Failed
+from mjolnir.monitor.adapters.base import Adapter, Transcript
+from mjolnir.monitor.reading import fold
+from mjolnir.monitor.watching.bookmarks import Bookmark, Bookmarks
+from mjolnir.monitor.watching.context import Context
+from mjolnir.monitor.watching.library import Changes, Library, Progress
+from mjolnir.monitor.watching.session import FRESH_SECONDS, Watched
+
+_RETRY_SECONDS = 2
+
+_log = Logger()
+
+
+class Shelf:
+    """`known` has every recent transcript, most of which are never opened."""
+
+    def __init__(self, context: Context, adapter: Adapter, library: Library) -> None:
+        self._context = context
+        self._adapter = adapter
+        self._library = library
+        self._began = context.clock.seconds()
+        self.bookmarks = Bookmarks(context.clock, context.database, adapter.name)
+        self.known: dict[str, Transcript] = {}
+        self.live: dict[str, Watched] = {}
+        self.unread: dict[Watched, float] = {}
+        """When to read each: at once, unless that has just failed."""
+        self.touched: set[Watched] = set()
+        self.unsaved: dict[str, Watched] = {}
+
+    async def take_in(self, changes: Changes) -> None:
+        self.known.update((each.session_id, each) for each in changes.transcripts)
+        for session in self.live.values():
+            path = session.transcript and session.transcript.path
+            if path and (changes.is_everything or path in changes.paths):
+                self.unread[session] = 0
+        for session_id in {each.session_id: None for each in changes.transcripts}:
+            transcript = self.known[session_id]
+            if session_id in self.live or self._now - transcript.modified < FRESH_SECONDS:
+                await self.open(transcript, transcript.modified)
+
+    async def open(self, transcript: Transcript, alive_at: float) -> Watched | None:
+        """None if it, or its parent, has ended since that sign of life."""
+        session = self.live.get(transcript.session_id)
+        if session is None:
+            bookmark = await self.stored(transcript.session_id) or Bookmark(int(self._now))
+            if bookmark.ended_at >= alive_at:
+                return None
+            session = Watched(transcript.session_id, self._adapter, transcript, bookmark, 0)
+            session.note(ended_at=0)
+            session.was_running_unseen = transcript.modified < self._began
+            self.live[session.id] = session
+            if not await self._join_family(session, alive_at):
+                self.drop(session)
+                return None
+        session.transcript = transcript
+        session.alive_at = max(session.alive_at, min(alive_at, self._now))
+        self.unread[session] = 0
+        return session
+
+    async def stored(self, session_id: str) -> Bookmark | None:
+        if session_id in self.unsaved:
+            return self.unsaved[session_id].bookmark
+        with suppress(Failed):
+            return await self.bookmarks.load(session_id)
+        return None
+
+    async def read(self) -> None:
+        """One batch of each, so that a long transcript does not hold up its neighbours."""
+        for session, due in list(self.unread.items()):
+            if due > self._now or session not in self.unread or session.transcript is None:
+                continue
+            await self._context.prices.load()
+            outcome = await self._context.in_thread(
+                self._try_to_read, session.transcript, session.bookmark
+            )
+            if isinstance(outcome, Failure):
+                if not due:
+                    _log.warn("Cannot read {id} yet: {why!r}", id=session.id, why=outcome.value)
+                self.unread[session] = self._now + _RETRY_SECONDS
+            else:
+                self._advance(session, outcome)
+
+    @property
+    def next_read_at(self) -> float:
+        return min(self.unread.values(), default=inf)
+
+    def note(self, session: Watched, **changes: object) -> None:
+        session.note(**changes)
+        self.touched.add(session)
+        if session.transcript is not None:
+            self.unsaved[session.id] = session
+
+    def end(self, session: Watched) -> None:
+        """It stays gone, after a restart too, until it is written to again."""
+        self.note(session, process=None, ended_at=self._now)
+        self.drop(session)
+
+    def drop(self, session: Watched) -> None:
+        for child in list(session.children):
+            self.drop(child)
+        if session.parent is not None:
+            session.parent.children.remove(session)
+            self.touched.add(session.parent)
+            session.parent = None
+        self.live.pop(session.id, None)
+        self.unread.pop(session, None)
+        self.touched.discard(session)
+        self._context.roster.unwatch(session.id)
+
+    @property
+    def _now(self) -> float:
+        return self._context.clock.seconds()
+
+    async def _join_family(self, session: Watched, alive_at: float) -> bool:
+        if parent_transcript := self.known.get(session.parent_id or ""):
+            parent = await self.open(parent_transcript, alive_at)
+            if parent is None:
+                return False
+            _adopt(parent, session)
+        for orphan in self.live.values():
+            if orphan.parent_id == session.id:
+                _adopt(session, orphan)
+        return True
+
+    def _try_to_read(self, transcript: Transcript, bookmark: Bookmark) -> Progress | Failure:
+        try:
+            return self._library.read(transcript, bookmark, self._now, self._context.prices)
+        except Exception:
+            return Failure()
+
+    def _advance(self, session: Watched, progress: Progress) -> None:
+        assert session.transcript is not None
+        session.has_news |= progress.bookmark is not session.bookmark
+        session.bookmark = progress.bookmark
+        if progress.has_more:
+            self.unread[session] = 0
+            self.unsaved[session.id] = session
+            return
+        del self.unread[session]
+        if progress.is_archived or (progress.is_gone and not session.is_caught_up):
+            self.known.pop(session.id, None)
+            self.end(session)
+            return
+        session.is_caught_up = True
+        session.removed_at = (session.removed_at or self._now) if progress.is_gone else None
+        self.touched.add(session)
+        if session.has_news:
+            session.has_news = False
+            count = session.bookmark.event_count + 1
+            self.note(session, size=session.transcript.size, event_count=count)
+            self._context.grew(self._adapter, session.transcript)
+        while session.heard:
+            events, at = session.heard.pop(0)
+            self.note(session, reading=fold(session.reading, events, at, self._context.prices))
+
+
+def _adopt(parent: Watched, child: Watched) -> None:
+    if child.parent is None and parent.top is not child:
+        child.parent = parent
+        parent.children.append(child)

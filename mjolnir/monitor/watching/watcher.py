@@ -1,0 +1,181 @@
+"""One agent's loop. It alone changes that agent's sessions, so nothing in it races."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from math import inf
+from typing import Any
+
+from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.interfaces import IDelayedCall
+from twisted.internet.task import deferLater
+from twisted.logger import Logger
+
+from mjolnir.concurrency import Signal, Tasks
+from mjolnir.monitor.adapters.base import Adapter, Transcript
+from mjolnir.monitor.boundaries import Process, Report
+from mjolnir.monitor.watching.binder import Binder
+from mjolnir.monitor.watching.context import Context
+from mjolnir.monitor.watching.library import Library
+from mjolnir.monitor.watching.publisher import Publisher
+from mjolnir.monitor.watching.session import Watched
+from mjolnir.monitor.watching.shelf import Shelf
+
+_SAVE_SECONDS = 2
+# An agent's own record of its process can lag behind the process, and behind the transcript.
+_UNSETTLED_SECONDS = 10
+_REBIND_SECONDS = 1
+# A database's log is written before its commit can be read, and a lock lifts without a sign.
+_SECOND_LOOKS = (0.05, 0.25, 1, 2, 4, 8, 15, 30)
+
+_log = Logger()
+
+
+class Watcher:
+    """`scan` looks at the processes afresh, and has each watcher `see` its own."""
+
+    def __init__(
+        self,
+        context: Context,
+        adapter: Adapter,
+        from_thread: Callable[[Callable[[], None]], object],
+        scan: Callable[[], Coroutine[Any, Any, None]],
+    ) -> None:
+        self.adapter = adapter
+        self.library = Library(adapter, context.home, context.processes)
+        self._context = context
+        self._from_thread = from_thread
+        self._scan = scan
+        self._shelf = Shelf(context, adapter, self.library)
+        self._binder = Binder(context, adapter, self.library, self._shelf)
+        self._publisher = Publisher(context, self._shelf)
+        self._tasks = Tasks()
+        self._woken, self._stepped = Signal(), Signal()
+        self._timer: IDelayedCall | None = None
+        self._is_due = self._have_files_changed = True
+        self._is_stopped = False
+        self._processes: Sequence[Process] = ()
+        self._reports: list[tuple[Report, float]] = []
+        self._heard = self._shown = 0
+        self._unsettled_until = self._bind_at = 0.0
+        self._save_at = inf
+        self._second_looks: list[float] = []
+
+    def start(self) -> None:
+        self._tasks.start(f"Watching {self.adapter.name}", self._run())
+
+    async def stop(self, *, forget: bool) -> None:
+        self._is_stopped = True
+        await self._tasks.stop()
+        self._sleep_until(inf)
+        self._stepped.notify()
+        for session in list(self._shelf.live.values()):
+            self._shelf.drop(session)
+        await self._context.in_thread(self.library.close)
+        await (self._shelf.bookmarks.forget() if forget else self._save())
+
+    def see(self, processes: Sequence[Process]) -> None:
+        if processes != self._processes:
+            self._processes = processes
+            self._unsettle()
+            self._wake()
+
+    async def hear(self, report: Report) -> None:
+        """Returns once it shows, unless the transcript is still being caught up with."""
+        self._reports.append((report, self._now))
+        self._heard += 1
+        number = self._heard
+        self._wake()
+        await self._stepped.until(lambda: self._shown >= number or self._is_stopped)
+
+    @property
+    def _now(self) -> float:
+        return self._context.clock.seconds()
+
+    async def _run(self) -> None:
+        await self._context.in_thread(self.library.open, lambda: self._from_thread(self._on_files))
+        while True:
+            await self._woken.until(lambda: self._is_due)
+            self._is_due, heard = False, self._heard
+            try:
+                await self._step()
+            except CancelledError:
+                raise
+            except Exception:
+                _log.failure("Watching {name} failed, and goes on", name=self.adapter.name)
+                await deferLater(self._context.clock, _SAVE_SECONDS)
+            self._shown = heard
+            self._plan()
+            self._stepped.notify()
+
+    async def _step(self) -> None:
+        shelf = self._shelf
+        if self._have_files_changed or min(self._second_looks, default=inf) <= self._now:
+            self._have_files_changed = False
+            self._second_looks = [each for each in self._second_looks if each > self._now]
+            await shelf.take_in(await self._context.in_thread(self.library.changes, self._now))
+        while self._reports:
+            await self._deliver(*self._reports.pop(0))
+        newcomers = [each for each in shelf.unread if not each.is_caught_up]
+        await shelf.read()
+        if any(each.is_caught_up for each in newcomers):
+            await self._scan()
+            self._unsettle()
+        elif any(each.top.process is None for each in shelf.touched) and self._processes:
+            self._bind_at = min(self._bind_at, self._now + _REBIND_SECONDS)
+        over = await self._bind() if self._bind_at <= self._now else []
+        await self._publisher.publish()
+        for session in over:
+            shelf.end(session)
+        if self._save_at <= self._now:
+            await self._save()
+
+    async def _deliver(self, report: Report, at: float) -> None:
+        found: Sequence[Transcript | None] = [self._shelf.known.get(report.session_id or "")]
+        if report.transcript_path is not None:
+            inside = await self._context.in_thread(self.library.find, report.transcript_path)
+            if inside is None:
+                path = report.transcript_path[:500]
+                _log.warn("Dropped a hook for {path!r}, outside the agent's roots", path=path)
+                return
+            found = [t for t in inside if len(inside) == 1 or t.session_id == report.session_id]
+        for transcript in filter(None, found):
+            self._shelf.known[transcript.session_id] = transcript
+            if session := await self._shelf.open(transcript, at):
+                session.heard.append((report.events, at))
+
+    async def _bind(self) -> list[Watched]:
+        processes = self._processes
+        # An agent with no root writes beside its work, where only looking will find it.
+        is_polled = bool(processes) and not self.library.trees
+        is_unsettled = is_polled or (bool(processes) and self._now < self._unsettled_until)
+        self._bind_at = self._now + _REBIND_SECONDS if is_unsettled else inf
+        return await self._binder.bind(processes)
+
+    def _save(self) -> Deferred[None]:
+        unsaved, self._shelf.unsaved, self._save_at = self._shelf.unsaved, {}, inf
+        return self._shelf.bookmarks.save([(name, s.bookmark) for name, s in unsaved.items()])
+
+    def _plan(self) -> None:
+        shelf = self._shelf
+        if shelf.unsaved:
+            self._save_at = min(self._save_at, self._now + _SAVE_SECONDS)
+        due = [session.due_at for session in shelf.live.values()] + self._second_looks
+        self._sleep_until(min(self._save_at, self._bind_at, shelf.next_read_at, *due))
+
+    def _sleep_until(self, moment: float) -> None:
+        if self._timer is not None and self._timer.active():
+            self._timer.cancel()
+        if moment < inf:
+            self._timer = self._context.clock.callLater(max(moment - self._now, 0), self._wake)
+
+    def _unsettle(self) -> None:
+        self._unsettled_until, self._bind_at = self._now + _UNSETTLED_SECONDS, 0
+
+    def _on_files(self) -> None:
+        self._have_files_changed = True
+        if self.library.is_database:
+            self._second_looks = [self._now + delay for delay in _SECOND_LOOKS]
+        self._wake()
+
+    def _wake(self) -> None:
+        self._is_due = True
+        self._woken.notify()
