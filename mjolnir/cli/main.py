@@ -45,6 +45,7 @@ SECTIONS = {
         "recover": "recover",
     },
     "Look at the work": {
+        "ps": "ps",
         "sessions": "sessions",
         "transcript": "history",
         "diff": "work",

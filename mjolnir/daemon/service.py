@@ -17,6 +17,7 @@ from mjolnir.config import Config, load_config
 from mjolnir.daemon.consent import wire_consent
 from mjolnir.daemon.debug import wire_debug
 from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.hooks import wire_hooks
 from mjolnir.daemon.ledger import wire_ledger, wire_prices
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.monitor import wire_monitor
@@ -44,13 +45,15 @@ def build(
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
-    monitor = wire_monitor(foundation)
+    monitor = wire_monitor(foundation, consent.grants, prices, sessions, ledger)
+    hooks = wire_hooks(foundation, consent.grants, monitor.listener)
     monitor_listeners.serve(
         RouteTable(
             "",
             [
                 *monitor.resources,
                 *consent.monitor_resources,
+                *hooks.monitor_resources,
                 *ledger.monitor_resources,
                 *wire_debug(foundation),
             ],
@@ -71,7 +74,14 @@ def build(
     listeners.serve(
         OpenApiResource(
             "/api/v1",
-            [status, *sessions.resources, *consent.control_resources, *ledger.control_resources],
+            [
+                status,
+                *sessions.resources,
+                *consent.control_resources,
+                *hooks.control_resources,
+                *ledger.control_resources,
+                *monitor.control_resources,
+            ],
             HEADERS,
         ).table
     )
@@ -84,6 +94,7 @@ def build(
         sessions.service,
         consent.service,
         *ledger.services,
+        monitor.service,
     ):
         service.setServiceParent(tree)
     return tree
