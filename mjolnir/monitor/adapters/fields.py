@@ -49,8 +49,10 @@ class Fields:
         return self.get(*path) is True
 
     def number(self, *path: str) -> float | None:
-        """None too if it is negative or absurdly large."""
+        """None too if it is negative or absurdly large. A gateway may have put it in quotes."""
         value = self.get(*path)
+        if type(value) is str:
+            value = parse_json(value).get()
         return value if type(value) in (int, float) and 0 <= value < _LARGEST else None
 
     def whole(self, *path: str) -> int | None:
@@ -58,8 +60,7 @@ class Fields:
         return None if value is None else int(value)
 
     def count(self, *path: str) -> int:
-        value = self.get(*path)
-        return int(value) if type(value) in (int, float) and 0 <= value < _LARGEST else 0
+        return int(self.number(*path) or 0)
 
     def time(self, *path: str) -> float | None:
         """Unix seconds, from ISO 8601 (UTC unless it says), seconds or milliseconds."""

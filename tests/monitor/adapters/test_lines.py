@@ -135,3 +135,8 @@ def test_no_field_of_a_wrong_type_stops_the_reading(session, wrong):
 )
 def test_times_are_read_in_any_common_form(written):
     assert Fields({"at": written}).time("at") == 1772359200
+
+
+@pytest.mark.parametrize(("written", "count"), [(7, 7), (7.0, 7), ("7", 7), ("NaN", 0), (True, 0)])
+def test_counts_are_read_in_any_common_form(written, count):
+    assert Fields({"tokens": written}).count("tokens") == count
