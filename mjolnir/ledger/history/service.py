@@ -99,7 +99,8 @@ def _from_store(
     match query.chart:
         case "agents" | "state":
             draw = agents_chart if query.chart == "agents" else state_chart
-            return draw(query, timeline, activity.states(db, timeline.start, now, selection))
+            stretches = activity.states(db, timeline.start, int(now) + 1, selection)
+            return draw(query, timeline, stretches)
         case "autonomy_projects" | "autonomy_duration":
             spans = activity.spans(db, timeline.start, int(now), selection)
             ever = activity.spans_ever(db, selection.with_managed)
