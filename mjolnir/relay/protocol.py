@@ -47,14 +47,21 @@ class WorkerProtocol(Protocol):
         self._send(request_id, method, params)
         return reply
 
-    async def follow(self, store: Callable[[list[Json]], Awaitable[None]]) -> NoReturn:
+    async def follow(
+        self,
+        store: Callable[[list[Json]], Awaitable[None]],
+        take_call: Callable[[Json], None] = lambda call: None,
+    ) -> NoReturn:
         """Whatever arrives while one batch is being stored makes up the next."""
         while True:
             frames = [orjson.loads(line) for line in await self._inbox.lines()]
+            for frame in frames:
+                if "call" in frame:
+                    take_call(frame["call"])
             if records := [frame for frame in frames if "n" in frame]:
                 await store(records)
             for frame in frames:
-                if "n" not in frame:
+                if "n" not in frame and "call" not in frame:
                     self._answer(frame)
 
     def close(self) -> None:
