@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
 from twisted.application.internet import backoffPolicy
@@ -14,6 +15,7 @@ from mjolnir.concurrency import Signal, Tasks, within
 from mjolnir.model.errors import NoWorker, Refusal, TargetMissing
 from mjolnir.model.projection import Gap
 from mjolnir.model.snapshot import RelayView
+from mjolnir.relay.calls import Calls, Performer
 from mjolnir.relay.errors import WrongWorker
 from mjolnir.relay.inbox import StreamEnded
 from mjolnir.relay.protocol import WorkerProtocol
@@ -51,7 +53,13 @@ class Projector(Protocol):
 
 class Link:
     def __init__(
-        self, clock: IReactorTime, session_id: str, epoch: int, worker: Worker, projector: Projector
+        self,
+        clock: IReactorTime,
+        session_id: str,
+        epoch: int,
+        worker: Worker,
+        projector: Projector,
+        perform: Performer | None = None,
     ) -> None:
         self._clock = clock
         self._identity = {"session_id": session_id, "epoch": epoch}
@@ -63,6 +71,7 @@ class Link:
         self._stopped = False
         self._restarting = False
         self._failures = 0
+        self.calls = Calls(perform, partial(self.request, "answer"))
         self.greeting: Json | None = None
         # Why it is not attached, if an attempt has failed since it last was.
         self.trouble: Exception | None = None
@@ -75,6 +84,12 @@ class Link:
         """Let go of the worker, which carries on."""
         self._stopped = True
         self._changed.notify()
+        try:
+            await self.calls.stop()
+        finally:
+            await self._let_go()
+
+    async def _let_go(self) -> None:
         try:
             await self._tasks.stop()
         finally:
@@ -144,7 +159,7 @@ class Link:
             greeting = await within(_HELLO_SECONDS, self._clock, protocol.greet("hello", hello))
             self.greeting = greeting
             await self._store(protocol, greeting, [])
-            await protocol.follow(lambda records: self._store(protocol, greeting, records))
+            await protocol.follow(partial(self._store, protocol, greeting), self.calls.take)
         finally:
             self._protocol = None
             protocol.close()
