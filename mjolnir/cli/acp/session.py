@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mjolnir.cli.acp import questions
 from mjolnir.cli.acp.content import prompt_text
 from mjolnir.cli.acp.mirror import Mirror
-from mjolnir.cli.acp.updates import aside, chunk
+from mjolnir.cli.acp.updates import aside
 from mjolnir.cli.app import App
 from mjolnir.cli.follow import is_over
 from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
@@ -16,6 +16,8 @@ from mjolnir.cli.parameters import new_command_id
 from mjolnir.client.api import Json, route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.worker import rpc
+
+_AGENTS_OWN_ENDINGS = ("max_tokens", "max_turn_requests", "refusal")
 
 
 @dataclass
@@ -97,9 +99,10 @@ class EditorSession:
             return {"stopReason": "cancelled"}
         if succeeded(result):
             return {"stopReason": "end_turn"}
-        why = {"outcome": result["outcome"], "message": explanation(result)}
-        self.send(chunk("agent", f"\n\nThe turn failed: {why['message']}"))
-        return {"stopReason": "refusal", "_meta": {"mjolnir": why}}
+        if result.get("stop_reason") in _AGENTS_OWN_ENDINGS:
+            return {"stopReason": result["stop_reason"]}
+        # Not a stop reason: a client such as acpx exits with status 0 after any of those.
+        raise RpcError(rpc.INTERNAL_ERROR, explanation(result), {"outcome": result["outcome"]})
 
     def _interrupt(self, turn: _Turn | None) -> Json:
         if turn is not None and not turn.has_started:

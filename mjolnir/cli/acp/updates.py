@@ -28,11 +28,9 @@ class Updates:
             return {"sessionUpdate": "plan", "entries": body["entries"]}
         if role == "plan_proposal" or not text:
             return None  # A proposal is in its tool call already.
-        if "outcome" in body:
-            return None  # Told by whoever waits for the turn, since a retry may follow.
         if role not in _CHUNKS or body.get("origin"):
             return aside(text)
-        return chunk(role, text) | {"messageId": item["stable_id"]}
+        return _chunk(role, text) | {"messageId": item["stable_id"]}
 
     def tool_id(self, agents_id: str | None) -> str | None:
         """The editor's id for a call. An agent may use its own again in a later turn."""
@@ -54,13 +52,13 @@ class Updates:
         )
 
 
-def chunk(role: str, text: str) -> Json:
+def _chunk(role: str, text: str) -> Json:
     return {"sessionUpdate": _CHUNKS[role], "content": {"type": "text", "text": text}}
 
 
 def aside(text: str) -> Json:
     """A remark of Mjolnir's, kept out of what a script would take for the agent's reply."""
-    return chunk("thought", f"\n{text}\n")
+    return _chunk("thought", f"\n{text}\n")
 
 
 def config_options(session: Json) -> list[Json]:

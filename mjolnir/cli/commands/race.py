@@ -23,7 +23,7 @@ from mjolnir.cli.race.ranking import Entry, ranked
 from mjolnir.cli.race.results import print_results, results_as_json
 from mjolnir.cli.race.track import run_race
 from mjolnir.client.api import Json, given
-from mjolnir.client.errors import ClientError
+from mjolnir.client.errors import ClientError, Disconnected
 
 MAX_ENTRIES = 16
 
@@ -109,7 +109,7 @@ def race(
     try:
         entries.extend(arrivals)
         ranking = ranked(run_race(app, entries, Rules(check, check_timeout, timeout)))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Disconnected):
         _say_how_to_return(app, entries, check)
         raise
     if as_json:
@@ -149,5 +149,5 @@ def _existing(app: App, prefixes: Sequence[str]) -> Iterator[Entry]:
 
 def _say_how_to_return(app: App, entries: Sequence[Entry], check: str) -> None:
     if named := "".join(f" -s {e.session_id[:SHORT_ID]}" for e in entries if e.session_id):
-        warn("\nDetached. The agents go on working. To pick the race up again:")
+        warn("\nThe agents go on working. To pick the race up again:")
         warn(f"  {app.command_line('race')}{named} --check {shlex.quote(check)}")

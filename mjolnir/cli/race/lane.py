@@ -42,7 +42,7 @@ class Lane:
         self._is_late = False
 
     def run(self) -> Entry:
-        """This blocks. What goes wrong costs this entry the race, and leaves the others alone."""
+        """This blocks. A fault of the session's costs it the race, and leaves the others alone."""
         try:
             result = self._turn()
             self._learn(outcome=result["outcome"], elapsed_ms=result.get("elapsed_ms"))
@@ -54,6 +54,7 @@ class Lane:
             else:
                 self._check()
         except ClientError as error:
+            self._app.client.get("/daemon")  # If that has gone, the entry is not to blame.
             self._learn(problem=str(error))
         return self._entry
 
@@ -67,7 +68,7 @@ class Lane:
         finally:
             deadline.cancel()
         result: Json = json.loads(self._daemon.wait(self._session, given(turn_id=last)))
-        if last is None and succeeded(result):
+        if succeeded(result) and "turn_id" not in result:
             raise OperationFailed("the agent was never given the task")
         return result
 
