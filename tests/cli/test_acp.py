@@ -129,6 +129,15 @@ def test_a_signal_suspends_a_load_replays_and_destroy_spares_what_was_loaded(dae
     assert (kept.directory / "kept").exists()
 
 
+def test_work_that_cannot_be_saved_is_left_live_and_the_exit_status_says_so(daemon):
+    with Editor(daemon, "--on-exit", "suspend", "--profile", "shell") as editor:
+        session = RemoteSession(daemon, editor.new(daemon.project))
+        editor.prompt(session.id, "mkdir in; touch in/file; git add in; git init -q in")
+        assert editor.stop_reason() == "end_turn"
+        assert editor.leave() == 1
+    assert session.get()["lifecycle"] == "live"
+
+
 def test_a_mentioned_file_is_named_as_the_clone_has_it():
     blocks = [
         {"type": "text", "text": "Compare"},
