@@ -72,7 +72,7 @@ class PodSession:
     async def connect(self, protocol=None):
         await self.place.connect(f"{WORKER}/{SOCKET_NAME}", protocol or WorkerProtocol())
 
-    async def start(self, why):
+    async def start(self, why=None):
         unset = dict.fromkeys(["command", "executable", "home", "home_variable"])
         agent = {"harness": "shell", "harness_options": {}, "environment": {"KEY": SECRET}}
         where = {"directory": WORKER, "cwd": "/workspace/checkouts", "extra_roots": []}
