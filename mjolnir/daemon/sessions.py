@@ -37,16 +37,20 @@ from mjolnir.sessions.controls import Controls
 from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.discovery import Discovery
 from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.forks import Forks
+from mjolnir.sessions.helpers import Helpers
 from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.launcher import Launcher
+from mjolnir.sessions.lifecycle.chain import Chain
 from mjolnir.sessions.lifecycle.chains import all_chains
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.logins import Logins
 from mjolnir.sessions.models import Models, unknown_quota
 from mjolnir.sessions.placements import Placements
+from mjolnir.sessions.post import Post
 from mjolnir.sessions.projects import Projects
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.reading import Transcripts
@@ -71,9 +75,23 @@ from mjolnir.targets.ssh import connect_to
 @frozen
 class SessionsPart:
     registry: Registry
-    feed: Feed
     resources: Sequence[object]
     service: IService
+    # What features build on.
+    extensions: Extensions
+    helpers: Helpers
+    post: Post
+    prompts: Prompts
+    waits: Waits
+    models: Models
+    launcher: Launcher
+    runner: Runner
+    jobs: Jobs
+    work: Work
+    feed: Feed
+    spool: Spool
+    vault: Vault
+    transcripts: Transcripts
 
 
 def wire_sessions(foundation: Foundation) -> SessionsPart:
@@ -97,17 +115,34 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
     jobs = Jobs(targets, umask)
     agents = Agents(configuration, jobs)
     logins = Logins(reactor, jobs)
-    workers = Workers(reactor, database, agents, logins, targets, jobs)
+    extensions = Extensions()
+    workers = Workers(reactor, database, agents, logins, targets, jobs, extensions)
     spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
     vault = Vault(locations.data_dir)
     delivery = Delivery(jobs, spool, vault, os.path.join(locations.cache_dir, "mirrors"))
     environments = Environments(database, targets, jobs, delivery, workers)
     checkpoints = Checkpoints(reactor, database, jobs, agents, delivery, spool, vault)
     upgrades = Upgrades(configuration, targets)
-    chains = all_chains(
-        reactor, database, jobs, spool, agents, workers, environments, checkpoints, upgrades
-    )
+    # Filled afterwards, since a parent's steps ask the runner for its helpers' operations.
+    chains: dict[str, Chain] = {}
     runner = Runner(reactor, database, chains, registry.forget)
+    helpers = Helpers(reactor, database, registry, runner)
+    chains |= all_chains(
+        reactor,
+        database,
+        jobs,
+        spool,
+        agents,
+        workers,
+        environments,
+        checkpoints,
+        upgrades,
+        registry,
+        helpers,
+        extensions,
+    )
+    prompts = Prompts(reactor, database, workers, runner)
+    post = Post(reactor, database, registry, prompts)
     caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)
     discovery = Discovery(reactor, in_thread, database, configuration, agents, jobs)
     supervisor = Supervisor(
@@ -123,6 +158,7 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
         hosts,
         logins,
         targets,
+        post,
     )
 
     workspaces = Workspaces(reactor, database)
@@ -130,14 +166,22 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
     placements = Placements(database, hosts)
     models = Models(reactor, discovery, unknown_quota)
     launcher = Launcher(
-        reactor, database, configuration, placements, models, workspaces, projects, registry, runner
+        reactor,
+        database,
+        configuration,
+        placements,
+        models,
+        workspaces,
+        projects,
+        registry,
+        runner,
+        extensions,
     )
-    prompts = Prompts(reactor, database, workers)
     controls = Controls(reactor, configuration, workers)
     transcripts = Transcripts(database)
     waits = Waits(reactor, database)
     work = Work(jobs, spool, runner, configuration)
-    transfers = Transfers(configuration, placements, workspaces, work, runner)
+    transfers = Transfers(configuration, placements, workspaces, work, runner, extensions)
     forks = Forks(reactor, database, registry, checkpoints, transfers, runner)
     strays = Strays(
         reactor,
@@ -176,4 +220,22 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
         WorkResource(registry, work, in_thread),
         ChecksResource(registry, Checks(configuration, jobs)),
     ]
-    return SessionsPart(registry, feed, resources, Running(reactor, supervisor))
+    return SessionsPart(
+        registry,
+        resources,
+        Running(reactor, supervisor),
+        extensions,
+        helpers,
+        post,
+        prompts,
+        waits,
+        models,
+        launcher,
+        runner,
+        jobs,
+        work,
+        feed,
+        spool,
+        vault,
+        transcripts,
+    )

@@ -103,6 +103,7 @@ class Harness:
     quota_stop_reason: str | None = None  # What a turn that ran out of quota is said to stop for.
     error_code_key: str = "code"  # Where an error's `data` names its kind.
     storage: Transcripts | Exports | None = None  # How it keeps conversations, if that is known.
+    read_only_modes: Sequence[str] = ("read-only", "plan")  # Best first.
 
     def invocation(
         self, home: str | None, unconstrained: bool, options: Json, environ: Mapping[str, str]
@@ -166,6 +167,10 @@ class Harness:
     def modes(self, unconstrained: bool) -> Sequence[str]:
         """The session modes to run in, best first. The first one on offer is set."""
         return ()
+
+    def session_meta(self, servers: Sequence[str], own_subagents: bool, read_only: bool) -> Json:
+        """For opening a conversation. The tools of `servers` are ours, and need no permission."""
+        return {}
 
     def is_notice(self, chunk: Json) -> bool:
         """Whether an `agent_message_chunk` comes from the adapter rather than the model."""

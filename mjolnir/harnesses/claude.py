@@ -11,6 +11,9 @@ from mjolnir.harnesses.storage import Folder, Transcripts
 
 SETUP_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
 _LONGEST_FOLDER_NAME = 200
+_DELEGATING = ("Agent", "Task")
+# Plan mode lets it write its plan, and ask to leave the mode.
+_WRITING = ("Edit", "Write", "NotebookEdit", "ExitPlanMode")
 
 
 class _Projects(Transcripts):
@@ -55,6 +58,14 @@ class Claude(Harness):
     def modes(self, unconstrained: bool) -> Sequence[str]:
         # Root is not offered `bypassPermissions`.
         return ("bypassPermissions", "acceptEdits") if unconstrained else ("acceptEdits", "default")
+
+    def session_meta(self, servers: Sequence[str], own_subagents: bool, read_only: bool) -> Json:
+        withheld = [*(() if own_subagents else _DELEGATING), *(_WRITING if read_only else ())]
+        options = {
+            "allowedTools": [f"mcp__{name}" for name in servers],
+            "disallowedTools": withheld,
+        }
+        return {"claudeCode": {"options": options}} if servers or withheld else {}
 
     def is_notice(self, chunk: Json) -> bool:
         text = text_at(chunk, "content", "text") or ""

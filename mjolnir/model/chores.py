@@ -16,15 +16,19 @@ class Chore(NamedTuple):
     kind: Literal["checkpoint", "suspend", "replace_worker", "replace_container", "rescue"]
 
 
-def next_chore(session: Snapshot, suspend_after_ms: int | None, is_outdated: bool) -> Chore | None:
+def next_chore(
+    session: Snapshot, suspend_after_ms: int | None, is_outdated: bool, helpers_work: bool
+) -> Chore | None:
     conversation, checkpoint = session.conversation, session.record.checkpoint
     if session.record.phase.is_live and session.relay and session.relay.state == "target_missing":
-        return Chore(0, "rescue")
+        return None if session.record.helper else Chore(0, "rescue")
     held = (each.purpose == LIFECYCLE_HOLD for each in conversation.state.commands.values())
     if session.takes_prompts and any(held):
         # Its agent has lost the conversation. A restart hands that over, and opens the gate.
         return Chore(0, "replace_worker")
     if not session.takes_prompts or session.conversation.state.turn or conversation.state.queue:
+        return None
+    if session.record.helper or helpers_work:
         return None
     chores = []
     active_ms = conversation.last_activity_at_ms or 0

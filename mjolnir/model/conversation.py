@@ -33,6 +33,8 @@ class Conversation:
     turn_count: int = 0
     # The position in the transcript before which the agent remembers nothing.
     cleared_at: int = 0
+    # The record at which the agent was last given a prompt or mail, or at which a prompt was lost.
+    last_asked: int = 0
     last_turn: Turn | None = None
     open_message: OpenMessage | None = None
     running_tools: dict[str, RunningTool] = Factory(dict)

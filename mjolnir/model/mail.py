@@ -3,7 +3,19 @@
 import hashlib
 import json
 
+from attrs import frozen
+
 from mjolnir.model.session import SessionRecord
+
+
+@frozen
+class Letter:
+    """Mail that waits in the store until its session can take it. `id` is a `mail_id`."""
+
+    id: str
+    session_id: str
+    text: str
+    wake: bool
 
 
 def mail_id(*parts: str) -> str:

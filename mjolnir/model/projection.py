@@ -75,6 +75,8 @@ class _Step:
         record = self._record
         command = self._before.state.commands[record["command_id"]]
         self._changes.ended.append(record)
+        if command.kind == "mail":
+            self._updates["last_asked"] = self._ordinal
         if command.kind == "shell":
             self._close_message()
         self._changes.events.append(
@@ -98,11 +100,14 @@ class _Step:
         else:
             role: Role = "system" if command.origin == "agent" else "user"
             self._add_item(role, text_of=command_id, fields=origin)
+        if command.origin in (None, "mailbox"):
+            self._updates["last_asked"] = self._ordinal
         self._updates["turn_count"] = self._before.turn_count + 1
         self._emit("turn_started", turn=self._started(command_id) | (origin or {}))
 
     def _on_steered(self) -> None:
         command_id = self._record["command_id"]
+        self._updates["last_asked"] = self._ordinal
         into = {"steered_into": self._record["into"]}
         self._add_item("user", text_of=command_id, fields=into)
         self._emit("turn_started", turn=self._started(command_id) | into)
@@ -126,6 +131,7 @@ class _Step:
             self._updates["last_activity_at_ms"] = self._at
             self._close_turn_in_transcript(turn)
         elif turn.outcome.kind == "rejected":
+            self._updates["last_asked"] = self._ordinal
             self._add_item("system", text=f"Prompt rejected: {turn.outcome.message}")
         if turn.outcome.kind == "input_required" and turn.is_metered:
             self._emit("input_required", turn_id=turn.accepted_ordinal)

@@ -7,6 +7,8 @@ from enum import StrEnum
 from attrs import Factory, frozen
 
 from mjolnir.model.errors import Invalid
+from mjolnir.model.helpers import Helper, Report
+from mjolnir.model.options import Options
 from mjolnir.worker.wire import Json
 
 MAX_TITLE_LENGTH = 120
@@ -24,6 +26,9 @@ class Phase(StrEnum):
     RESUMING = "resuming"
     MOVING = "moving"
     RESTARTING = "restarting"
+    # Only for a helper: its processes have stopped, and a prompt starts them again.
+    PARKING = "parking"
+    PARKED = "parked"
     FAILED = "failed"
     DESTROYING = "destroying"
     DESTROYED = "destroyed"
@@ -38,7 +43,12 @@ class Phase(StrEnum):
 
     @property
     def is_closing(self) -> bool:
-        return self in (Phase.SUSPENDING, Phase.DESTROYING)
+        return self in (Phase.SUSPENDING, Phase.DESTROYING, Phase.PARKING)
+
+    @property
+    def can_be_prompted(self) -> bool:
+        """Now, or once it has started or woken."""
+        return self.is_live or self.is_starting or self in (Phase.PARKING, Phase.PARKED)
 
     @property
     def description(self) -> str:
@@ -168,6 +178,11 @@ class SessionRecord:
     checkpoint: Checkpoint | None = None
     upgrade: Upgrade | None = None
     error: str | None = None
+    options: Options = Factory(Options)
+    # These are set only for a helper, which works in its parent's environment.
+    parent_id: str | None = None
+    helper: Helper | None = None
+    report: Report | None = None
 
 
 @frozen

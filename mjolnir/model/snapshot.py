@@ -59,6 +59,8 @@ class Snapshot:
     relay: RelayView | None = None
     progress: str | None = None
     checkpoint_error: str | None = None
+    # Calls to the daemon's tools that are being carried out.
+    open_calls: int = 0
 
     @property
     def lifecycle(self) -> Lifecycle:
@@ -69,7 +71,7 @@ class Snapshot:
             return "starting"
         if phase.is_closing:
             return "suspending"
-        return "suspended" if phase in (Phase.SUSPENDED, Phase.DESTROYED) else "failed"
+        return "failed" if phase in (Phase.FAILED, Phase.LAUNCH_FAILED) else "suspended"
 
     @property
     def is_attached(self) -> bool:
@@ -88,6 +90,25 @@ class Snapshot:
         return self.activity.state == "idle" and not self.conversation.state.queue
 
     @property
+    def owes_report(self) -> bool:
+        helper, report = self.record.helper, self.record.report
+        if helper is None or not helper.reports or (report and report.is_final):
+            return False
+        return report is None or self.conversation.last_asked > report.ordinal
+
+    @property
+    def is_working(self) -> bool:
+        """Whether its agent is running a turn, or may be about to."""
+        phase, state = self.record.phase, self.conversation.state
+        return phase.is_starting or (phase.is_live and bool(state.turn or state.queue))
+
+    @property
+    def is_engaged(self) -> bool:
+        """Whether a helper may still be changing its parent's checkout."""
+        is_in_doubt = self.owes_report or not self.is_attached
+        return self.is_working or (self.record.phase.is_live and is_in_doubt)
+
+    @property
     def waiting_upgrade(self) -> Upgrade | None:
         """One that was asked of an earlier container no longer stands."""
         upgrade = self.record.upgrade
@@ -101,7 +122,8 @@ class Snapshot:
 
     @property
     def tasks(self) -> Sequence[Json]:
-        return self.conversation.state.tasks if self.environment is not None else ()
+        has_agent = self.environment is not None and self.record.phase is not Phase.PARKED
+        return self.conversation.state.tasks if has_agent else ()
 
     @property
     def retry(self) -> Retry | None:

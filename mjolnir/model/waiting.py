@@ -32,21 +32,37 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
     if session.is_gone:
         return Verdict("stopped", "the session was destroyed")
     if turn_id is not None and conversation.has_ended(turn_id) and not _cut_off(session, turn_id):
-        return Ended(turn_id)
+        return _reported(session, turn_id)
     if record.phase.is_starting or record.phase.is_closing:
         return None
+    if record.phase is Phase.PARKED and turn_id is None and conversation.last_turn:
+        return Ended(conversation.last_turn.accepted_ordinal)
     if record.phase is Phase.LAUNCH_FAILED:
         return Verdict("error", record.error)
     if not record.phase.is_live:
         return Verdict("stopped", record.error or f"the session is {session.lifecycle}")
     if return_on_input and session.pending_elicitations:
         return Verdict("input_required", turn_id=conversation.turn_id)
-    if turn_id is not None or not session.is_idle:
+    if turn_id is not None or not session.is_idle or session.owes_report:
         return None
     if session.error is not None:
         return Verdict("error", session.error)
     last = conversation.last_turn
     return Verdict("finished") if last is None else Ended(last.accepted_ordinal)
+
+
+def _reported(session: Snapshot, turn_id: int) -> Answer | None:
+    """A helper's turn is over once it has reported, which may take it another turn."""
+    report, last = session.record.report, session.conversation.last_turn
+    is_latest = last is not None and last.accepted_ordinal == turn_id
+    if report is None or turn_id > report.ordinal or (is_latest and session.owes_report):
+        is_coming = session.owes_report and session.record.phase.can_be_prompted
+        return None if is_coming else Ended(turn_id)
+    if report.source is not None or turn_id <= report.since or last is None:
+        return Ended(turn_id)
+    if report.is_final and last.outcome.succeeded:
+        return Verdict("stopped", report.text, turn_id)
+    return Ended(turn_id if last.outcome.succeeded else last.accepted_ordinal)
 
 
 def _cut_off(session: Snapshot, turn_id: int) -> bool:
@@ -80,6 +96,8 @@ def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:
         return f"turn {conversation.turn_id} is running; last activity {silence} s ago"
     if session.retry is not None:
         return f"retry {session.retry.attempt} is waiting to be sent"
+    if session.owes_report and not conversation.state.queue:
+        return "the sub-agent has not handed back"
     if session.tasks:
         return "a background task is still running"
     if conversation.state.agent == "starting":

@@ -70,10 +70,16 @@ class Agents:
             agent["home"] = home = staged_home(environment, session.id, profile)
             agent["environment"] |= HARNESSES[profile.kind].staged_environment(home) if home else {}
         agent["unconstrained"] |= not Site.from_json(environment.site).is_bare
+        helper = record.helper
+        read_only = helper is not None and helper.read_only
         return profile, {
             **agent,
             "directory": environment.worker_directory(session.id),
-            "cwd": environment.checkout["cwd"],
+            "cwd": (helper and helper.directory) or environment.checkout["cwd"],
+            "unconstrained": agent["unconstrained"] and not read_only,
+            "read_only": read_only,
+            "continuation": agent["continuation"] and helper is None,
+            "own_subagents": record.options.subagents.mode == "native",
             "extra_roots": [each["path"] for each in siblings],
         }
 

@@ -63,6 +63,8 @@ class Caretaker:
         async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
             for session in changed:
                 self._plan(session)
+                if parent := self._registry.loaded(session.record.parent_id or ""):
+                    self._plan(parent.snapshot)
 
     def _plan(self, session: Snapshot) -> None:
         session_id = session.record.id
@@ -80,7 +82,10 @@ class Caretaker:
     def _next_chore(self, session: Snapshot) -> Chore | None:
         seconds = self._configuration.last_good.sessions.suspend_after_idle_seconds
         suspend_after_ms = None if seconds is None else seconds * 1000
-        return next_chore(session, suspend_after_ms, self._workers.is_outdated(session.record.id))
+        helpers = [each.snapshot for each in self._registry.sharing(session.record.id)]
+        helpers_work = any(each.is_engaged for each in helpers)
+        is_outdated = self._workers.is_outdated(session.record.id)
+        return next_chore(session, suspend_after_ms, is_outdated, helpers_work)
 
     async def _when_due(self, session_id: str, target_id: str, seconds: float) -> None:
         await deferLater(self._clock, seconds)

@@ -23,6 +23,8 @@ class Controls:
     async def change_setting(self, session: Session, key: str, value: str) -> None:
         if not session.record.phase.is_live:
             raise Conflict(f"this session is {session.record.phase.description}")
+        if key == "mode" and session.record.helper and session.record.helper.read_only:
+            raise Conflict("this session is read-only, so its mode cannot be changed")
         settings = {
             each.key: each for each in settings_of(session.snapshot.conversation.state.options)
         }

@@ -1,5 +1,6 @@
 """Making and unmaking the places where sessions work."""
 
+from contextlib import suppress
 from sqlite3 import Connection
 from uuid import uuid4
 
@@ -7,7 +8,7 @@ from attrs import evolve, frozen
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from mjolnir.model.errors import Refusal
+from mjolnir.model.errors import Refusal, TargetMissing
 from mjolnir.model.session import Environment, Operation, Phase
 from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.jobs import Jobs
@@ -127,6 +128,9 @@ class Environments:
         What a move left on another target comes last, since its host may still be away. Only a
         session that is being destroyed cannot go on listing it.
         """
+        if session.record.helper and session.snapshot.environment:
+            with suppress(TargetMissing):
+                await self.forget_worker(session)
         await self.leave(session)
         for environment in await self.unused(session):
             if environment.target_id == session.record.target_id:

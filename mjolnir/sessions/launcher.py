@@ -9,9 +9,11 @@ from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.config import Config
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Invalid
+from mjolnir.model.options import Options, OptionsRequest
 from mjolnir.model.session import Operation, Phase, Resources, SessionRecord, default_title
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.run import new_operation
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.models import Models
@@ -37,6 +39,8 @@ class NewSession:
     remember_size: bool = False
     title: str | None = None
     prompt: str | None = None
+    options: Options = Factory(Options)
+    asked: OptionsRequest = Factory(OptionsRequest)
 
 
 @frozen
@@ -56,12 +60,16 @@ class Launcher:
     _projects: Projects
     _registry: Registry
     _runner: Runner
+    _extensions: Extensions
 
     async def launch(self, request: NewSession) -> Launched:
         """Returns once the session and its first prompt are in the store."""
         workspace_id = await self._workspaces.choose(request.workspace_id)
         config = await self._configuration.current()
         place = await self._place(config, request)
+        admitted = await self._extensions.admit(
+            config, place.profile, request.options, request.asked, is_new=True
+        )
         chosen = await self._projects.choose(config, request.project, place.site)
         now = now_ms(self._clock)
         record = SessionRecord(
@@ -79,13 +87,15 @@ class Launcher:
             created_at_ms=now,
             updated_at_ms=now,
             first_prompt=request.prompt,
+            options=admitted.options,
         )
         settings = {"model": request.model, "effort": request.effort}
         creation = new_operation("create", {"site": place.site.to_json(), **settings})
         await uninterrupted(self._begin(record, creation))
         if request.remember_size:
             await self._placements.remember(place.site)
-        return Launched(record.id, " ".join(filter(None, [*chosen.notices, place.warning])) or None)
+        notices = [*chosen.notices, place.warning, *admitted.notices]
+        return Launched(record.id, " ".join(filter(None, notices)) or None)
 
     async def _place(self, config: Config, request: NewSession) -> Placement:
         profile_id = request.profile_id

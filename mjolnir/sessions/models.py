@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from attrs import frozen
+from attrs import Factory, frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import uninterrupted
@@ -15,6 +15,8 @@ from mjolnir.sessions.discovery import Discovery
 # A profile's quota windows, or none while nothing is known of them.
 QuotaReader = Callable[[Profile], Sequence[QuotaWindow]]
 
+_SILENT_SECONDS = 600
+
 
 def unknown_quota(profile: Profile) -> Sequence[QuotaWindow]:
     return ()
@@ -25,6 +27,8 @@ class Models:
     _clock: IReactorTime
     _discovery: Discovery
     _quota: QuotaReader
+    # When each profile last could not be asked. Every choice would otherwise wait for it again.
+    _silent_at: dict[str, float] = Factory(dict)
 
     async def offer(
         self, config: Config, profile: Profile, model: str | None, *, unrestricted: bool
@@ -57,9 +61,15 @@ class Models:
     async def _problem(
         self, config: Config, profile: Profile, model: str, effort: str | None, since: float
     ) -> Refusal | None:
+        silent_at = self._silent_at.get(profile.id)
+        if not since and silent_at and self._clock.seconds() < silent_at + _SILENT_SECONDS:
+            return Unavailable(f"the profile {profile.id!r} did not answer a moment ago")
+        self._silent_at.pop(profile.id, None)
         try:
             await self._checked(config, profile, profile.models, model, effort, since)
         except Refusal as refusal:
+            if isinstance(refusal, Unavailable):
+                self._silent_at[profile.id] = self._clock.seconds()
             return refusal
         return None
 

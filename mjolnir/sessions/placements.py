@@ -5,6 +5,7 @@ from attrs import evolve, frozen
 from mjolnir.config import Config, Profile
 from mjolnir.model import codec
 from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.model.options import Options
 from mjolnir.model.session import Resources, SessionRecord
 from mjolnir.sessions.configuration import enabled, variables
 from mjolnir.sessions.hosts import Hosts
@@ -15,7 +16,8 @@ from mjolnir.targets.containers.sizes import admit, choose_size, configured_size
 from mjolnir.targets.site import Mount, Site, Size
 from mjolnir.worker.wire import Json
 
-_SETTINGS = ("profile_id", "harness_kind", "target_id", "workspace_id", "resources")
+_SETTINGS = ("profile_id", "harness_kind", "target_id", "workspace_id", "resources", "options")
+_NESTED: dict[str, type] = {"resources": Resources, "options": Options}
 
 
 @frozen
@@ -26,9 +28,18 @@ class Placement:
     resources: Resources
     warning: str | None = None
 
-    def arrival(self, record: SessionRecord, workspace_id: str, queue: str) -> Json:
+    def arrival(
+        self, record: SessionRecord, workspace_id: str, queue: str, options: Options
+    ) -> Json:
         """The parameters of an operation that restores a session here."""
-        to = (self.profile.id, self.profile.kind, self.site.target.id, workspace_id, self.resources)
+        to = (
+            self.profile.id,
+            self.profile.kind,
+            self.site.target.id,
+            workspace_id,
+            self.resources,
+            options,
+        )
         return {
             "from": {name: codec.to_json(getattr(record, name)) for name in _SETTINGS},
             "to": dict(zip(_SETTINGS, map(codec.to_json, to), strict=True)),
@@ -42,7 +53,7 @@ class Placement:
 def settings_from(parameters: Json) -> Json:
     """The `from` or `to` of an arrival, as changes to a session's record."""
     return {
-        name: codec.from_json(value, Resources) if name == "resources" else value
+        name: codec.from_json(value, _NESTED[name]) if name in _NESTED else value
         for name, value in parameters.items()
     }
 

@@ -8,6 +8,8 @@ from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
 from mjolnir.store.conversations import accepted_ordinal, has_command
@@ -18,10 +20,13 @@ HOLD_SECONDS = 60
 
 
 class Prompts:
-    def __init__(self, clock: IReactorTime, database: Database, workers: Workers) -> None:
+    def __init__(
+        self, clock: IReactorTime, database: Database, workers: Workers, runner: Runner
+    ) -> None:
         self._clock = clock
         self._database = database
         self._workers = workers
+        self._runner = runner
         self._interrupts: Counter[str] = Counter()
 
     async def send(
@@ -38,6 +43,12 @@ class Prompts:
 
     async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
         await self._submit(session, command("mail", command_id, text=text, wake=wake))
+
+    async def remind(self, session: Session, command_id: str, text: str) -> None:
+        """A prompt of Mjolnir's own, which is no sign that the user is there."""
+        await self._submit(
+            session, command("prompt", command_id, text=text, queue=True, routine=True)
+        )
 
     async def has_accepted(self, session: Session, command_id: str) -> bool:
         return await self._database.read(has_command, session.id, command_id)
@@ -77,14 +88,21 @@ class Prompts:
         def is_ready(now: Snapshot) -> bool:
             if self._interrupts[session.id] != interrupts:
                 raise Conflict("the prompt was withdrawn by an interrupt before it was accepted")
-            if not (now.record.phase.is_live or now.record.phase.is_starting):
-                advice = "; resume it first" if now.record.phase is Phase.SUSPENDED else ""
+            if not now.record.phase.can_be_prompted:
+                can_resume = now.record.phase is Phase.SUSPENDED and not now.record.helper
+                advice = "; resume it first" if can_resume else ""
                 why = f": {now.error}" if now.error else advice
                 raise Conflict(f"this session is {now.lifecycle} and cannot take a prompt{why}")
-            return now.takes_prompts
+            return now.takes_prompts or now.record.phase is Phase.PARKED
+
+        async def hold() -> None:
+            await session.until(is_ready)
+            while session.record.phase is Phase.PARKED:
+                await self._runner.request(session, Lifecycle.wake)
+                await session.until(is_ready)
 
         try:
-            await within(HOLD_SECONDS, self._clock, session.until(is_ready))
+            await within(HOLD_SECONDS, self._clock, hold())
         except TimeoutError:
             now = session.snapshot
             why = now.progress or now.relay_detail or "its worker is not attached"

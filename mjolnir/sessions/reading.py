@@ -15,6 +15,7 @@ from mjolnir.store.transcript import (
     finished_page,
     history_page,
     transcript_page,
+    turn_summary,
 )
 
 
@@ -36,6 +37,9 @@ class Transcripts:
     async def history(self, session: Session, before: tuple[int, str] | None) -> HistoryPage:
         _require_transcript(session)
         return await self._database.read(history_page, session.id, before)
+
+    async def last_message(self, session: Session, turn: Turn) -> str | None:
+        return (await self._database.read(turn_summary, session.id, turn))[0]
 
     async def usage(
         self, session: Session, after: int, limit: int

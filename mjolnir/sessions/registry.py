@@ -9,7 +9,7 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
-from mjolnir.store.sessions import count_sessions, sessions_in, sessions_starting_with
+from mjolnir.store.sessions import count_sessions, helpers_of, sessions_in, sessions_starting_with
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 
@@ -20,6 +20,7 @@ class Registry:
         self._database = database
         self._feed = feed
         self._loaded: dict[str, Session] = {}
+        self._helpers: dict[str, list[Session]] = {}
         # A read that began before a session was destroyed must not bring it back.
         self._destroyed: set[str] = set()
 
@@ -28,6 +29,8 @@ class Registry:
         if stored.record.id not in self._loaded:
             session = Session(self._clock, self._database, self._feed, stored)
             self._loaded[session.id] = session
+            if parent_id := stored.record.parent_id:
+                self._helpers.setdefault(parent_id, []).append(session)
         return self._loaded[stored.record.id]
 
     def loaded(self, session_id: str) -> Session | None:
@@ -36,6 +39,20 @@ class Registry:
     def forget(self, session: Session) -> None:
         del self._loaded[session.id]
         self._destroyed.add(session.id)
+        self._helpers.pop(session.id, None)
+        if siblings := self._helpers.get(session.record.parent_id or ""):
+            siblings.remove(session)
+
+    def loaded_helpers(self) -> list[Session]:
+        return [each for helpers in self._helpers.values() for each in helpers]
+
+    def sharing(self, parent_id: str) -> list[Session]:
+        """The helpers that are in its environment. Every session that has one is loaded."""
+        return [each for each in self._helpers.get(parent_id, ()) if each.snapshot.environment]
+
+    async def helpers(self, parent_id: str) -> list[Session]:
+        stored = await self._database.read(helpers_of, parent_id)
+        return [self.load(each) for each in self._current(stored)]
 
     async def find(self, reference: str) -> Session:
         """By its id, or by a unique prefix of at least eight characters."""

@@ -1,6 +1,7 @@
 """One session in memory. It changes only after the store has: commit, then publish."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -96,6 +97,14 @@ class Session:
 
     def report_checkpoint(self, error: str | None) -> None:
         self._publish([], checkpoint_error=error)
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        self._publish([], open_calls=self.snapshot.open_calls + 1)
+        try:
+            yield
+        finally:
+            self._publish([], open_calls=self.snapshot.open_calls - 1)
 
     # What a link needs of its projector.
 

@@ -9,6 +9,7 @@ from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.logins import Logins
+from mjolnir.sessions.post import Post
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.workers import Workers
@@ -32,23 +33,28 @@ class Supervisor:
     _hosts: Hosts
     _logins: Logins
     _targets: Targets
+    _post: Post
 
     def start(self) -> None:
         """Before anything is served, so that no request sees a session that is not yet tended."""
         self._spool.clear()
         self._feed.start_at(self._database.read_at_startup(frontier))
-        for stored, operations in self._database.read_at_startup(sessions_to_tend):
-            session = self._registry.load(stored)
+        to_tend = self._database.read_at_startup(sessions_to_tend)
+        # All are loaded first, since an operation looks at its session's parent and helpers.
+        for session, operations in [(self._registry.load(one), rest) for one, rest in to_tend]:
             if session.record.phase.is_live:
                 self._workers.attach(session)
                 if profile := self._configuration.last_good.profiles.get(session.record.profile_id):
                     self._logins.keep_current(session, profile)
             self._runner.carry_on(session, operations)
+        self._post.start()
         self._caretaker.start()
         self._discovery.learn_from(self._feed, self._workers)
 
     async def stop(self) -> None:
         """Workers, and their turns, carry on."""
+        await self._workers.stop_answering()
+        await self._post.stop()
         await self._caretaker.stop()
         await self._discovery.stop()
         await self._hosts.stop()

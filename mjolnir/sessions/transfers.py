@@ -2,12 +2,15 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import Factory, evolve, frozen
 
 from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.model.options import OptionsRequest
 from mjolnir.model.session import Phase, Resources
 from mjolnir.sessions.checkpoints import is_home_of, latest
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.extensions import Extensions
+from mjolnir.sessions.lifecycle.gate import require_top_level
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.run import Cancelled
 from mjolnir.sessions.lifecycle.runner import Runner
@@ -29,6 +32,7 @@ class Destination:
     workspace_id: str | None = None
     queue: Queue | None = None
     clear_resources: bool = False
+    options: OptionsRequest = Factory(OptionsRequest)
 
 
 @frozen
@@ -38,8 +42,12 @@ class Transfers:
     _workspaces: Workspaces
     _work: Work
     _runner: Runner
+    _extensions: Extensions
 
     async def suspend(self, session: Session, acknowledged: bool) -> None:
+        if session.record.helper:
+            await self._runner.request(session, Lifecycle.dismiss)
+            return
         needs_review = session.record.phase.is_live and not acknowledged
         if needs_review and (summary := await self._work.unpublished(session)):
             raise Conflict(
@@ -50,14 +58,16 @@ class Transfers:
 
     async def resume(self, session: Session, wanted: Destination) -> Json:
         """The settings that it will come back with."""
+        require_top_level(session)
         if session.record.phase in (Phase.SUSPENDED, Phase.LAUNCH_FAILED):
             latest(session)
         _require_allowed(session, Lifecycle.resume)
         return await self._begin(session, Lifecycle.resume, await self.plan(session, wanted))
 
     async def plan_move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
-        if wanted.profile_id is None and wanted.target_id is None and not wanted.clear_resources:
+        if wanted == Destination(queue=wanted.queue):
             raise Invalid("a move needs `profile_id`, `target_id` or both")
+        require_top_level(session)
         _require_allowed(session, Lifecycle.move)
         plan = await self.plan(session, wanted)
         if plan["to"] == plan["from"] and session.record.phase.is_live:
@@ -83,6 +93,7 @@ class Transfers:
             run.cancel(Cancelled("the move was cancelled"))
 
     async def plan(self, session: Session, wanted: Destination) -> Json:
+        require_top_level(session)
         record = session.record
         if record.start.no_later_history:
             raise Conflict(
@@ -90,14 +101,20 @@ class Transfers:
                 "start a new one instead"
             )
         workspace_id = await self._workspaces.choose(wanted.workspace_id or record.workspace_id)
+        config = await self._configuration.current()
         place = await self._placements.check(
-            await self._configuration.current(),
+            config,
             wanted.profile_id or record.profile_id,
             wanted.target_id or record.target_id,
             Resources() if wanted.clear_resources else record.resources,
             record.id,
         )
-        plan = place.arrival(record, workspace_id, wanted.queue or "start")
+        admitted = await self._extensions.admit(
+            config, place.profile, record.options, wanted.options, is_new=False
+        )
+        notice = " ".join(filter(None, [place.warning, *admitted.notices])) or None
+        place = evolve(place, warning=notice)
+        plan = place.arrival(record, workspace_id, wanted.queue or "start", admitted.options)
         if record.project.in_place and not is_home_of(record.project, plan["site"]):
             _require_portable(session)
         return plan

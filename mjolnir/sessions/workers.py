@@ -1,6 +1,7 @@
 """Starting, reaching and stopping each session's worker."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ from mjolnir.model.label import Label
 from mjolnir.relay.inbox import StreamEnded
 from mjolnir.relay.link import Link
 from mjolnir.sessions.agents import Agents
+from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.logins import Logins
 from mjolnir.sessions.session import Session
@@ -40,6 +42,7 @@ class Workers:
         logins: Logins,
         targets: Targets,
         jobs: Jobs,
+        extensions: Extensions,
     ) -> None:
         self._clock = clock
         self._database = database
@@ -47,6 +50,7 @@ class Workers:
         self._logins = logins
         self._targets = targets
         self._jobs = jobs
+        self._extensions = extensions
         self._links: dict[str, Link] = {}
         self._profiles: dict[str, Profile] = {}
 
@@ -61,14 +65,16 @@ class Workers:
         profile, agent = await self._agents.of_session(session, progress)
         await self._logins.stage(session, profile)
         launch = {
-            **agent,
+            **await self._extensions.equip(session, agent),
             "session_id": session.id,
             "epoch": session.record.epoch,
             "seed": await self._database.read(load_seed, session.id),
             "commands": list(commands),
             "absence": absence,
-            "label": Label(session.record, session.environment).to_json(),
         }
+        if session.record.helper is None:
+            # A helper has no checkout of its own, so it cannot be adopted.
+            launch["label"] = Label(session.record, session.environment).to_json()
         await self._jobs.run(session.environment, "start", launch)
         self._profiles[session.id] = profile
 
@@ -80,7 +86,8 @@ class Workers:
         """Follow its worker from now on, and start that again whenever it is found dead."""
         if session.id not in self._links:
             worker = _Worker(self, self._targets, session)
-            link = Link(self._clock, session.id, session.record.epoch, worker, session)
+            perform = partial(self._extensions.perform, session)
+            link = Link(self._clock, session.id, session.record.epoch, worker, session, perform)
             self._links[session.id] = link
             link.start()
         return self._links[session.id]
@@ -154,6 +161,11 @@ class Workers:
             return await within(_ACKNOWLEDGE_SECONDS, self._clock, link.request(method, params))
         except (TimeoutError, StreamEnded):
             raise Unavailable("the session's worker did not answer") from None
+
+    async def stop_answering(self) -> None:
+        """Leave tool calls to the next daemon, rather than fail them as this one stops."""
+        for link in list(self._links.values()):
+            await link.calls.stop()
 
     async def detach_all(self) -> None:
         while self._links:

@@ -9,7 +9,18 @@ from mjolnir.store.rows import Table
 from mjolnir.store.workspaces import mark_opened
 
 SESSIONS = Table(
-    "sessions", SessionRecord, nested=("project", "start", "resources", "checkpoint", "upgrade")
+    "sessions",
+    SessionRecord,
+    nested=(
+        "project",
+        "start",
+        "resources",
+        "checkpoint",
+        "upgrade",
+        "options",
+        "helper",
+        "report",
+    ),
 )
 ENVIRONMENTS = Table("environments", Environment, nested=("site", "checkout"))
 OPERATIONS = Table("operations", Operation, nested=("parameters",))
@@ -30,9 +41,16 @@ def sessions_starting_with(db: Connection, prefix: str) -> list[Snapshot]:
     return _snapshots(db, "id >= ?1 AND id < ?1 || 'g'", prefix)
 
 
+def helpers_of(db: Connection, parent_id: str) -> list[Snapshot]:
+    return _snapshots(db, "parent_id = ?", parent_id)
+
+
 def sessions_to_tend(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
-    """Those that have a worker to follow or an operation to finish."""
-    condition = "environment_id > '' OR id IN (SELECT session_id FROM operations)"
+    """Those that have a worker to follow, an operation to finish or a failure to report."""
+    condition = """
+        environment_id > '' OR id IN (SELECT session_id FROM operations)
+        OR parent_id > '' AND phase = 'launch-failed'
+    """
     return [
         (snapshot, OPERATIONS.select(db, "session_id = ?", snapshot.record.id))
         for snapshot in _snapshots(db, condition)

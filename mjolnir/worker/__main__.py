@@ -13,7 +13,7 @@ def main() -> None:
     programs.hold(archive)
     if name == "start":
         programs.prune(os.path.dirname(os.path.abspath(archive)))
-    if name in ("serve", "shell", "bridge"):
+    if name in ("serve", "shell", "bridge", "mcp", "tool"):
         # These are not jobs: they own their streams.
         importlib.import_module(f"mjolnir.worker.{name}").main()
         return

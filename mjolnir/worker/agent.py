@@ -39,9 +39,11 @@ class Agent:
         self._diagnostics = diagnostics = setup.diagnostics
         self.peer = rpc.Peer(self, self._write, diagnostics.log)
         self._calls = calls = Calls(self.peer, setup.timeouts.start_step)
-        self._handshake = handshake = Handshake(calls, setup.launch, setup.harness)
+        self._handshake = handshake = Handshake(
+            calls, setup.launch, setup.harness, setup.mcp_servers
+        )
         self.updates = Updates(journal, setup.harness, diagnostics.redact)
-        self.questions = questions.Questions(journal, self.peer, setup.launch["unconstrained"])
+        self.questions = questions.Questions(journal, self.peer, setup.launch)
         self.tasks = Tasks(journal, diagnostics.redact)
         self.turns = Turns(setup, journal, self)
         self.controls = Controls(

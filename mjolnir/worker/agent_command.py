@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mjolnir.harnesses.base import Harness
-from mjolnir.worker import files
+from mjolnir.worker import files, outfit
 from mjolnir.worker.processes import MARK_VARIABLE, mark_of
 from mjolnir.worker.wire import Launch, WireError
 
@@ -90,6 +90,7 @@ def agent_command(
     if launch["home_variable"]:
         added.pop(harness.home_variable or "", None)
         added[launch["home_variable"]] = home
+    added.update(outfit.variables(launch, environment))
     added["MJ_SESSION_ID"] = launch["session_id"]
     added[MARK_VARIABLE] = mark_of(launch["directory"])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mjolnir.harnesses import HARNESSES
 from mjolnir.harnesses.base import Harness
-from mjolnir.worker import files
+from mjolnir.worker import files, outfit
 from mjolnir.worker.agent_command import (
     AgentCommand,
     Timeouts,
@@ -18,7 +18,7 @@ from mjolnir.worker.agent_command import (
 from mjolnir.worker.children import Children
 from mjolnir.worker.diagnostics import Diagnostics, secrets_in
 from mjolnir.worker.sequels import Policy
-from mjolnir.worker.wire import Launch, WireError
+from mjolnir.worker.wire import Json, Launch, WireError
 
 
 class AgentSetup(NamedTuple):
@@ -30,6 +30,7 @@ class AgentSetup(NamedTuple):
     policy: Policy
     children: Children
     diagnostics: Diagnostics
+    mcp_servers: list[Json]
 
     @property
     def is_shell(self) -> bool:
@@ -43,6 +44,7 @@ def agent_setup(launch: Launch, archive: str) -> AgentSetup:
         raise WireError("invalid", f"There is no harness of kind {launch['harness']!r}.")
     if launch["home"] is None:
         os.makedirs(agent_home(launch), exist_ok=True)
+    outfit.lay_out(launch, archive)
     command = agent_command(launch, harness, archive, os.environ)
     # A command's output is no model's reply, and a command must never run twice.
     jev = launch.get("jev", True) and harness.kind != "shell"
@@ -57,4 +59,5 @@ def agent_setup(launch: Launch, archive: str) -> AgentSetup:
         Policy(delays, continues=launch.get("continuation", True)),
         Children(launch["directory"], launch["umask"]),
         Diagnostics(log, secrets_in(launch["environment"], os.environ)),
+        outfit.mcp_servers(launch, archive),
     )

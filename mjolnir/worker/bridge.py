@@ -8,7 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.worker.unix_socket import connected
 
 CONNECTED = b"mjolnir-bridge connected\n"
 ABSENT = b"mjolnir-bridge absent\n"
@@ -17,14 +17,16 @@ _PIECE_BYTES = 2**16
 
 
 def main() -> None:
-    worker = socket.socket(socket.AF_UNIX)
     try:
-        with socket_address(sys.argv[2]) as address:
-            worker.connect(address)
+        worker = connected(sys.argv[2])
     except (FileNotFoundError, ConnectionRefusedError):
         os.write(1, ABSENT)
         return
     os.write(1, CONNECTED)
+    join(worker)
+
+
+def join(worker: socket.socket) -> None:
     # Either end closing ends both, so that a barrier lapses and the daemon knows to reconnect.
     threading.Thread(target=_copy_then_exit, args=(0, worker.fileno())).start()
     _copy_then_exit(worker.fileno(), 1)

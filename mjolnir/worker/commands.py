@@ -6,7 +6,7 @@ from mjolnir.worker.wire import Json, WireError
 
 # Kind -> field -> its type, and whether it is required. Other fields are journaled unread.
 _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
-    "prompt": {"text": (str, True), "queue": (bool, False)},
+    "prompt": {"text": (str, True), "queue": (bool, False), "routine": (bool, False)},
     "clear": {},
     "interrupt": {},
     "clear_queue": {},

@@ -12,14 +12,20 @@ from mjolnir.worker.intake import accept_own
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.outcome import is_slash_command
 from mjolnir.worker.state import GATE_KINDS, RunningTurn, SessionState
-from mjolnir.worker.wire import Json
+from mjolnir.worker.wire import MAX_WAKES, Json
 
 Sending = Callable[[], None]
 
 _BLOCKING_KINDS = (*GATE_KINDS, "shell", "set_config")
+_LAST_WAKE = (
+    f"Messages have started {MAX_WAKES} turns since the user's last prompt. "
+    "Any more will wait for the next one."
+)
 
 
-def dispatch(journal: Journal, agent: Agent, takes_riders: bool) -> Sending | None:
+def dispatch(
+    journal: Journal, agent: Agent, takes_riders: bool, instructions: str | None
+) -> Sending | None:
     """Record the next step, if there is one, and return what takes it once that is on disk."""
     state = journal.state
     if any(command.kind in _BLOCKING_KINDS for command in state.commands.values()):
@@ -36,13 +42,15 @@ def dispatch(journal: Journal, agent: Agent, takes_riders: bool) -> Sending | No
         return None
     if command["kind"] == "clear":
         return partial(agent.controls.start, command)
-    riding = []
+    riding, first = [], []
     if takes_riders and not is_slash_command(command["text"]):
         riding = [*riders.pending(journal, "brief"), *riders.pending(journal, "mail")]
+        first = [instructions] if instructions and not state.instructed else []
     for rider in riding:
         riders.deliver(journal, rider)
-    journal.append("turn_started", command_id=command["command_id"])
-    return partial(agent.turns.prompt, command, [rider["text"] for rider in riding])
+    marks = {"instructed": True} if first else {}
+    journal.append("turn_started", command_id=command["command_id"], **marks)
+    return partial(agent.turns.prompt, command, [*first, *(rider["text"] for rider in riding)])
 
 
 def seconds_to_retry(state: SessionState) -> float:
@@ -73,10 +81,12 @@ def _joins(command: Json, state: SessionState, turn: RunningTurn) -> bool:
 def _wake(journal: Journal) -> Json | None:
     """Mail becomes a prompt only as that is sent, so emptying the queue cannot lose it."""
     mail = riders.pending(journal, "mail")
-    if not any(each.get("wake") for each in mail):
+    if journal.state.wakes >= MAX_WAKES or not any(each.get("wake") for each in mail):
         return None
     text = "\n\n".join(each["text"] for each in mail)
     prompt = accept_own(journal, "prompt", origin="mailbox", text=text)
     for each in mail:
         journal.end_command(each["command_id"])
+    if journal.state.wakes == MAX_WAKES:
+        journal.append("notice", text=_LAST_WAKE)
     return prompt

@@ -15,6 +15,11 @@ WORKER_LOG = "worker.log"
 AGENT_LOG = "agent.log"
 HOME = "home"
 LABEL = "label.json"
+BIN = "bin"
+
+
+def tool_socket(directory: str, server: str) -> str:
+    return os.path.join(directory, f"tools-{server}.sock")
 
 
 def open_private(path: str, flags: int) -> int:

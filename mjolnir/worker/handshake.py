@@ -29,12 +29,16 @@ class Conversation(NamedTuple):
 
 
 class Handshake:
-    def __init__(self, calls: Calls, launch: Launch, harness: Harness) -> None:
+    def __init__(self, calls: Calls, launch: Launch, harness: Harness, servers: list[Json]) -> None:
         self._calls = calls
         self._launch = launch
         self._harness = harness
         self._methods: set[str] = set()  # The optional ones that the agent offers.
-        self._place: Json = {"cwd": launch["cwd"], "mcpServers": []}
+        self._place: Json = {"cwd": launch["cwd"], "mcpServers": servers}
+        names = [server["name"] for server in servers]
+        limits = launch.get("own_subagents", True), launch.get("read_only", False)
+        if meta := harness.session_meta(names, *limits):
+            self._place["_meta"] = meta
         self.steers = False
 
     async def run(self, state: SessionState) -> Conversation:
@@ -119,8 +123,19 @@ class Handshake:
     ) -> Conversation:
         settings = Settings(self._calls, native_id, offer, state.options if resumed else ())
         modes = self._harness.modes(self._launch["unconstrained"])
-        notices = await settings.restore(state.settings, modes)
+        if self._launch.get("read_only"):
+            notices = await settings.restore(state.settings)
+            await self._confine(settings)
+        else:
+            notices = await settings.restore(state.settings, modes)
         return Conversation(native_id, resumed, settings, notices)
+
+    async def _confine(self, settings: Settings) -> None:
+        wanted = self._harness.read_only_modes
+        mode = next((mode for mode in wanted if mode in settings.choices("mode")), None)
+        if mode is None:
+            raise CallFailed(f"The agent offers no read-only mode ({' or '.join(wanted)}).")
+        await settings.set("mode", mode)
 
 
 def _client_capabilities(harness: Harness) -> Json:

@@ -11,11 +11,13 @@ from mjolnir.worker.journal import Journal
 from mjolnir.worker.journal_file import Cursor
 from mjolnir.worker.lines import LineSplitter
 from mjolnir.worker.session import Session
+from mjolnir.worker.tool_calls import ToolCalls
 from mjolnir.worker.untrusted import as_count, as_list, as_object, as_text, parse_object
 from mjolnir.worker.wire import (
     MAX_AGENT_LINE_BYTES,
     OLDEST_VERSION,
     VERSION,
+    Call,
     Greeting,
     Json,
     WireError,
@@ -28,13 +30,17 @@ _GOODBYE_SECONDS = 1.0
 class Links:
     """All connections to the socket, of which at most one is attached."""
 
-    def __init__(self, session: Session, journal: Journal, session_id: str, build: str) -> None:
+    def __init__(
+        self, session: Session, journal: Journal, calls: ToolCalls, session_id: str, build: str
+    ) -> None:
         self.session = session
         self.journal = journal
+        self.calls = calls
         self.session_id = session_id
         self._build = build
         self.attached: Link | None = None
         journal.on_written = self._written
+        calls.on_call = self._called
 
     def greeting(self, version: int) -> Greeting:
         return {
@@ -56,6 +62,10 @@ class Links:
         """Give the attached link a moment to take the last records."""
         if self.attached:
             await asyncio.wait([self.attached.finish()], timeout=_GOODBYE_SECONDS)
+
+    def _called(self, call: Call) -> None:
+        if self.attached:
+            self.attached.send_call(call)
 
     def _written(self) -> None:
         if self.attached:
@@ -79,6 +89,7 @@ class Link(asyncio.Protocol):
             "submit": self._submit,
             "respond": self._respond,
             "trim": self._trim,
+            "answer": self._answer_call,
         }
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -94,7 +105,12 @@ class Link(asyncio.Protocol):
             request = line and parse_object(line)
             if self._transport.is_closing():
                 return
+            was_attached = self._links.attached is self
             self._transport.write(encode(self._answer(request or {})))
+            if self._links.attached is self and not was_attached:
+                # Before the records, so that no turn is seen to end without the calls that it made.
+                for call in self._links.calls.open.values():
+                    self.send_call(call)
             self.send_records()
 
     def pause_writing(self) -> None:
@@ -103,6 +119,10 @@ class Link(asyncio.Protocol):
     def resume_writing(self) -> None:
         self._congested = False
         self.send_records()
+
+    def send_call(self, call: Call) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(encode({"call": call}))
 
     def send_records(self) -> None:
         """Send a piece of what the link lacks. The rest waits in the file, not in memory."""
@@ -165,6 +185,12 @@ class Link(asyncio.Protocol):
 
     def _respond(self, params: Json) -> Json:
         self._session().respond(*map(params.get, ("elicitation_id", "action", "content")))
+        return {}
+
+    def _answer_call(self, params: Json) -> Json:
+        self._session()
+        call_id, text = as_text(params.get("call_id")) or "", as_text(params.get("text")) or ""
+        self._links.calls.answer(call_id, text, params.get("failed") is True)
         return {}
 
     def _trim(self, params: Json) -> Json:

@@ -11,7 +11,7 @@ from mjolnir.worker import rpc
 from mjolnir.worker.answers import option_of_kind, result_for
 from mjolnir.worker.forms import CHOICE, form_request, permission_request
 from mjolnir.worker.journal import Journal
-from mjolnir.worker.wire import Json, WireError
+from mjolnir.worker.wire import Json, Launch, WireError
 
 MAX_OPEN = 64
 
@@ -24,10 +24,11 @@ _CHECK_CPU_SECONDS = 1.0
 
 
 class Questions:
-    def __init__(self, journal: Journal, peer: rpc.Peer, unconstrained: bool) -> None:
+    def __init__(self, journal: Journal, peer: rpc.Peer, launch: Launch) -> None:
         self._journal = journal
         self._peer = peer
-        self._unconstrained = unconstrained
+        self._unconstrained = launch["unconstrained"]
+        self._read_only = launch.get("read_only", False)
         self._open: dict[str, rpc.RequestId] = {}
 
     def ask(self, request_id: rpc.RequestId, method: str, params: Json, unwanted: bool) -> None:
@@ -42,6 +43,8 @@ class Questions:
             return
         if unwanted:
             self._peer.answer(request_id, result_for(request, "cancel"))
+        elif self._read_only:
+            self._peer.answer(request_id, result_for(request, "decline"))
         elif (grant := self._grant(request)) is not None:
             self._peer.answer(request_id, result_for(request, "accept", {CHOICE: grant}))
         else:

@@ -152,7 +152,8 @@ class Session:
         elif state.agent == "stopped" or (state.agent == "failed" and self._needs_agent):
             self._journal.append("agent_starting")
         elif self._agent and self._agent.ready:
-            return dispatch(self._journal, self._agent, not self._setup.is_shell)
+            instructions = self._setup.launch.get("instructions")
+            return dispatch(self._journal, self._agent, not self._setup.is_shell, instructions)
         return None
 
     @property

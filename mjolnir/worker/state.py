@@ -56,6 +56,8 @@ class SessionState:
     # What was offered to the running turn -> that turn's command id, once the agent has taken it.
     steered: Mapping[str, str | None] = field(default_factory=dict)
     continuations: int = 0  # Since the user's last prompt.
+    wakes: int = 0  # The turns that mail has started since then.
+    instructed: bool = False  # The conversation has had the launch's instructions.
 
     @property
     def queue(self) -> list[str]:
@@ -124,6 +126,7 @@ def _agent_ready(state: SessionState, record: Json) -> Json:
         "agent": "ready",
         "native_id": record["native_id"],
         "prompted": state.prompted and record["resumed"],
+        "instructed": state.instructed and record["resumed"],
         "borrowed": False,
         "tasks_known": record.get("tasks_known"),
     }
@@ -141,13 +144,19 @@ def _accepted(state: SessionState, record: Json) -> Json:
     changes: Json = {"commands": {**state.commands, command["command_id"]: opened}}
     if opened.origin == "continuation":
         changes["continuations"] = state.continuations + 1
-    elif opened.kind == "prompt" and opened.origin is None:
-        changes["continuations"] = 0
+    elif opened.origin == "mailbox":
+        changes["wakes"] = state.wakes + 1
+    elif opened.kind == "prompt" and opened.origin is None and not record["command"].get("routine"):
+        changes["continuations"] = changes["wakes"] = 0
     return changes
 
 
 def _turn_started(state: SessionState, record: Json) -> Json:
-    return {"turn": RunningTurn(record["command_id"], record["n"], record["at"]), "prompted": True}
+    return {
+        "turn": RunningTurn(record["command_id"], record["n"], record["at"]),
+        "prompted": True,
+        "instructed": state.instructed or "instructed" in record,
+    }
 
 
 def _ended(state: SessionState, record: Json) -> Json:
@@ -184,7 +193,7 @@ def _setting(state: SessionState, record: Json) -> Json:
 
 
 def _cleared(state: SessionState, record: Json) -> Json:
-    return {"native_id": record["native_id"], "prompted": False}
+    return {"native_id": record["native_id"], "prompted": False, "instructed": False}
 
 
 def _tasks(state: SessionState, record: Json) -> Json:

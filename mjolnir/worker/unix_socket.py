@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -25,3 +26,10 @@ def socket_address(path: str) -> Iterator[str]:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(alias)
+
+
+def connected(path: str) -> socket.socket:
+    peer = socket.socket(socket.AF_UNIX)
+    with socket_address(path) as address:
+        peer.connect(address)
+    return peer

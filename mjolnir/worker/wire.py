@@ -17,9 +17,13 @@ journal record past the cursor, in order, and only once it is on disk.
     submit    Command                                -> {ordinal}, once the command is on disk
     respond   {elicitation_id, action, content?}     -> {}; the content is never journaled
     trim      {through}                              -> {}; forgets records up to that ordinal
+    answer    {call_id, text, failed}                -> {}; ends a tool call, if that is still open
 
-`versions` is the oldest and the newest that the daemon speaks. The last three methods need a
+`versions` is the oldest and the newest that the daemon speaks. The last four methods need a
 `hello` first, and the records that they cause may arrive before their response.
+
+The worker sends `{"call": Call}` when its agent calls one of the daemon's tools, and again after
+each `hello` until it is answered. Neither a call nor its answer is journaled.
 """
 
 from __future__ import annotations
@@ -46,6 +50,8 @@ MAX_FRAME_BYTES = 3 * MAX_AGENT_LINE_BYTES + 2**20
 MAX_NESTING = 100
 MAX_QUEUED_PROMPTS = 256
 MAX_PENDING_MAIL = 256
+# How many turns mail may start between two prompts of the user's.
+MAX_WAKES = 100
 
 ErrorCode = Literal[
     "invalid",  # The request is malformed, or an answer does not fit its question.
@@ -94,14 +100,35 @@ class Seed(TypedDict):
     commands: dict[str, Json]  # Command id -> the command, for those that are still open.
 
 
-class _Switches(TypedDict, total=False):
-    """Each is on unless it is given as false."""
+class Call(TypedDict):
+    id: str
+    server: str
+    tool: str
+    arguments: Json
+    ordinal: int  # The last record before it.
 
+
+class ToolServerOffer(TypedDict):
+    name: str
+    for_agent: bool  # If not, only scripts can reach it.
+    tools: list[Json]  # As MCP lists them.
+
+
+class _Extras(TypedDict, total=False):
+    # These three are on unless they are given as false.
     jev: bool  # Read replies, and retry transient failures.
     continuation: bool  # With jev, prompt again when a reply leaves the work unfinished.
+    own_subagents: bool  # Leave the harness its own way of delegating.
+
+    read_only: bool  # Run in a mode that changes nothing, and refuse every permission.
+    tool_servers: list[ToolServerOffer]
+    instructions: str  # Goes, unseen and unjournaled, before the first prompt of a conversation.
+    git_config: list[tuple[str, str]]
+    scripts: dict[str, str]  # Path below `bin` in the worker's directory -> the program's text.
+    scratch: list[str]  # Directories to make, whose contents Git ignores.
 
 
-class Launch(_Switches):
+class Launch(_Extras):
     """The request of the `start` job. It holds secrets, so it never reaches the disk.
 
     The `probe` job takes one without session_id, epoch, seed and commands, and with `model` if
@@ -139,6 +166,7 @@ Origin = Literal[
 CommandKind = Literal[
     # text, queue?, origin?: Origin. Ends with `turn_ended`. One that arrives during a turn is
     # steered into it, unless it has `queue`, is a slash command, or has something to wait for.
+    # With `routine` it is the daemon's, and is no sign that the user is there.
     "prompt",
     # Queued like a prompt, and in the queue until it ends. Starts a new conversation, records
     # `cleared`, and cancels the open briefs. If it fails, the old conversation goes on.
@@ -171,7 +199,9 @@ RecordType = Literal[
     "agent_ready",  # pid, native_id, resumed, tasks_known: true if it reports its tasks, or null
     "agent_stopped",  # reason, message, failed: whether it could not be started at all
     "accepted",  # command, digest
-    "turn_started",  # command_id. On disk before the prompt is written to the agent.
+    # command_id, instructed?: true if the launch's instructions go with it. On disk before the
+    # prompt is written to the agent.
+    "turn_started",
     # command_id, outcome: Outcome, evidence: Evidence, usage?, diagnostic?, retried_as?,
     # steered_into?. A retry or a continuation is accepted just before it. The prompts that were
     # steered into the turn end just after it, with the same fields but no usage.

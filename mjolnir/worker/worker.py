@@ -8,6 +8,7 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from mjolnir.worker import files
@@ -15,6 +16,8 @@ from mjolnir.worker.agent_setup import agent_setup
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.link import Link, Links
 from mjolnir.worker.session import Session
+from mjolnir.worker.tool_calls import ToolCalls
+from mjolnir.worker.tool_server import ToolServer
 from mjolnir.worker.unix_socket import socket_address
 from mjolnir.worker.wire import SOCKET_NAME, Launch, WireError
 
@@ -34,7 +37,11 @@ async def run(launch: Launch, archive: str, on_listening: Callable[[], None]) ->
         raise WireError("stale", f"The session has moved on to epoch {journal.state.epoch}.")
     build = os.path.basename(archive)
     session = Session(setup, journal)
-    links = Links(session, journal, launch["session_id"], build)
+    calls = ToolCalls(journal)
+    links = Links(session, journal, calls, launch["session_id"], build)
+    for offer in launch.get("tool_servers", ()):
+        tools = _bound_socket(files.tool_socket(launch["directory"], offer["name"]))
+        await loop.create_unix_server(partial(ToolServer, offer, calls), sock=tools)
     path = os.path.join(launch["directory"], SOCKET_NAME)
     listener = _bound_socket(path)
     session.open(os.getpid(), build)

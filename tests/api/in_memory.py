@@ -18,7 +18,7 @@ def site_of(memory):
     waits = Waits(clock, database)
     resources = [
         WaitsResource(registry, waits),
-        PromptsResource(registry, Prompts(clock, database, workers=None), waits),
+        PromptsResource(registry, Prompts(clock, database, workers=None, runner=None), waits),
         EventsResource(
             clock, registry, None, Subscriptions(clock, database, memory.feed, registry)
         ),

@@ -12,7 +12,12 @@ from mjolnir.sessions.caretaker import Caretaker
 
 def lost_session(session_id, target_id):
     record = SimpleNamespace(
-        id=session_id, target_id=target_id, phase=Phase.RUNNING, checkpoint=None
+        id=session_id,
+        target_id=target_id,
+        phase=Phase.RUNNING,
+        checkpoint=None,
+        helper=None,
+        parent_id=None,
     )
     snapshot = SimpleNamespace(
         record=record,
@@ -41,7 +46,7 @@ def test_chores_that_wait_for_one_target_hold_up_no_other():
         clock,
         configuration=SimpleNamespace(last_good=settings),
         feed=SimpleNamespace(glances=glances),
-        registry=SimpleNamespace(loaded=sessions.get),
+        registry=SimpleNamespace(loaded=sessions.get, sharing=lambda session_id: []),
         workers=SimpleNamespace(is_outdated=lambda session_id: False),
         runner=SimpleNamespace(under_way=lambda session: [], request=request),
     ).start()

@@ -3,21 +3,14 @@
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
+from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, options_request
 from mjolnir.model.errors import Invalid
+from mjolnir.model.options import Options
 from mjolnir.model.session import Resources, StartingPoint
 from mjolnir.sessions.launcher import Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
 from mjolnir.web.routes import route
 from mjolnir.worker.wire import Json
-
-_NOT_SUPPORTED = (
-    "subagents",
-    "oracle",
-    "oracle_choice",
-    "review",
-    "no_project_memory",
-    "no_github_events",
-)
 
 
 @frozen
@@ -44,9 +37,11 @@ class CreateRequest:
     prompt: str | None = field(default=None, validator=limits.prompt_text)
     model: str | None = None
     effort: str | None = None
-    subagents: Json | None = None
+    subagents: SubagentsRequest | None = None
     oracle: bool | None = None
-    oracle_choice: Json | None = None
+    oracle_choice: ChoiceRequest | None = None
+    # For an interactive launch: the profile's later sessions follow this one's `oracle`.
+    remember_oracle: bool = False
     review: Json | None = None
     no_project_memory: bool = False
     no_github_events: bool = False
@@ -56,14 +51,8 @@ class CreateRequest:
     additional_mounts: tuple[MountRequest, ...] = ()
 
     def __attrs_post_init__(self) -> None:
-        if name := self._first_given(_NOT_SUPPORTED):
-            raise Invalid(f"`{name}` is not supported by this version of Mjolnir")
-
-    def _first_given(self, names: tuple[str, ...]) -> str | None:
-        values = ((name, getattr(self, name)) for name in names)
-        return next(
-            (name for name, value in values if value is not None and value is not False), None
-        )
+        if self.review is not None:
+            raise Invalid("`review` is not supported by this version of Mjolnir")
 
 
 @frozen
@@ -101,6 +90,14 @@ class CreationResource:
                 effort=body.effort,
                 title=" ".join((body.title or "").split()),
                 prompt=body.prompt,
+                asked=options_request(
+                    body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
+                ),
+                options=Options(
+                    review=body.review,
+                    no_project_memory=body.no_project_memory,
+                    no_github_events=body.no_github_events,
+                ),
             )
         )
         return Created(launched.session_id, None, launched.notice)

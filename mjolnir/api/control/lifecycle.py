@@ -6,6 +6,7 @@ from mjolnir.api.control import limits
 from mjolnir.api.control.creation import Created
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import CheckpointView
+from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.checkpoints import latest
 from mjolnir.sessions.forks import Forks
 from mjolnir.sessions.lifecycle.machine import Lifecycle
@@ -29,6 +30,15 @@ class Suspending:
     session_id: str
     stopped_subagents: int
     subagents_not_handed_back: int
+    warning: str | None = None
+
+    @classmethod
+    def of(cls, session_id: str, helpers: list[Snapshot]) -> "Suspending":
+        owing = sum(each.owes_report for each in helpers)
+        warning = f"{owing} sub-agents have not handed back; suspending stops them"
+        if owing == 1:
+            warning = "1 sub-agent has not handed back; suspending stops it"
+        return cls(session_id, len(helpers), owing, warning if owing else None)
 
 
 @frozen
@@ -80,7 +90,8 @@ class LifecycleResource:
         """Save a verified recovery copy, then release the checkout. A wait answers when it ends."""
         session = await self._registry.find(session_id)
         await self._transfers.suspend(session, body.acknowledge_unpublished_work)
-        return Suspending(session.id, stopped_subagents=0, subagents_not_handed_back=0)
+        helpers = [each.snapshot for each in self._registry.sharing(session.id)]
+        return Suspending.of(session.id, helpers)
 
     @route("POST", "/sessions/<session_id>/resume", status=202)
     async def resume(self, session_id: str, body: ResumeRequest) -> Resuming:

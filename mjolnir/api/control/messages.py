@@ -6,7 +6,7 @@ from uuid import uuid4
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
-from mjolnir.model.errors import Invalid, NotFound
+from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.registry import Registry
@@ -62,6 +62,10 @@ class MessagesResource:
             raise NotFound(f"the sender {body.sender_session_id!r} is not a session") from None
         if sender is session:
             raise Invalid("a session cannot send a message to itself")
+        if sender.record.parent_id is not None:
+            raise Invalid("the sender must be a top-level session; a sub-agent has `send_message`")
+        if session.record.parent_id not in (None, sender.id):
+            raise Conflict("that is another session's sub-agent")
         identity = mail_id("message", sender.id, body.request_id or uuid4().hex)
         await self._prompts.mail(session, identity, from_peer(sender.record, body.text), wake=True)
         return MessageReply(session.id, "mailbox")

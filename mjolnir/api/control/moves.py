@@ -2,6 +2,7 @@
 
 from attrs import frozen
 
+from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, options_request
 from mjolnir.api.control.lifecycle import Resuming
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.model.errors import NotFound
@@ -20,10 +21,16 @@ class MoveRequest:
     allow_large_transfer: bool = False
     # Forget the size and the mounts that the session was created with.
     clear_resources: bool = False
+    subagents: SubagentsRequest | None = None
+    oracle: bool | None = None
+    oracle_choice: ChoiceRequest | None = None
 
     @property
     def destination(self) -> Destination:
-        return Destination(self.profile_id, self.target_id, None, self.queue, self.clear_resources)
+        options = options_request(self.subagents, self.oracle, self.oracle_choice)
+        return Destination(
+            self.profile_id, self.target_id, None, self.queue, self.clear_resources, options
+        )
 
 
 @frozen

@@ -10,7 +10,7 @@ from mjolnir.web.routes import route
 @frozen
 class SessionQuery:
     workspace_id: str | None = None
-    # Whether to include sub-agents. Every session is top-level, so both lists are the same.
+    # Whether to include sub-agents.
     all: bool = True
 
 
@@ -27,7 +27,8 @@ class SessionsResource:
     async def list(self, query: SessionQuery) -> SessionList:
         """List sessions, the oldest first."""
         sessions = await self._registry.snapshots(query.workspace_id)
-        return SessionList(tuple(SessionView.of(each, detail=False) for each in sessions))
+        listed = (each for each in sessions if query.all or each.record.parent_id is None)
+        return SessionList(tuple(SessionView.of(each, detail=False) for each in listed))
 
     @route("GET", "/sessions/<session_id>")
     async def get(self, session_id: str) -> SessionView:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from attrs import frozen
 
 from mjolnir.api.control.shapes import ElicitationJson, SettingJson, TaskJson, UsageJson
+from mjolnir.model.options import ModelSelection, SubagentPolicy
 from mjolnir.model.session import Checkpoint, Phase
 from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle, Snapshot
 from mjolnir.model.turns import Diagnostic, Evidence, Turn
@@ -17,6 +18,8 @@ _STATES = {
     Phase.RUNNING: "Running",
     Phase.SUSPENDING: "Closing",
     Phase.SUSPENDED: "Stopped",
+    Phase.PARKING: "Closing",
+    Phase.PARKED: "Parked",
     Phase.DESTROYING: "Destroying",
     Phase.DESTROYED: "Destroyed",
     Phase.LAUNCH_FAILED: "Error",
@@ -84,6 +87,9 @@ class SessionView:
     profile_id: str
     target_id: str
     bundle_id: str
+    parent_session_id: str | None = None
+    # What a session that has a parent is to it, such as `subagent` or `oracle`.
+    role: str | None = None
     state: str
     lifecycle: Lifecycle
     chat_phase: ChatPhase
@@ -98,6 +104,11 @@ class SessionView:
     branch: str | None = None
     base: str | None = None
     no_later_history: bool | None = None
+    no_project_memory: bool | None = None
+    no_github_events: bool | None = None
+    subagents: SubagentPolicy | None = None
+    oracle: bool | None = None
+    oracle_choice: ModelSelection | None = None
     checkpoint: CheckpointView | None = None
     checkpoint_error: str | None = None
     config_options: tuple[SettingJson, ...]
@@ -114,6 +125,7 @@ class SessionView:
         record, state, activity = session.record, session.conversation.state, session.activity
         last_turn = session.conversation.last_turn if detail else None
         checkout = session.environment and session.environment.checkout
+        helper, options = record.helper, record.options
         is_cut_off = record.phase.is_live and not session.is_attached
         return cls(
             id=record.id,
@@ -123,6 +135,8 @@ class SessionView:
             profile_id=record.profile_id,
             target_id=record.target_id,
             bundle_id=record.bundle_id,
+            parent_session_id=record.parent_id,
+            role=helper.role if helper else None,
             state="Disconnected" if is_cut_off else _STATES[record.phase],
             lifecycle=session.lifecycle,
             chat_phase=activity.chat_phase,
@@ -132,11 +146,16 @@ class SessionView:
             error=session.error,
             progress=session.progress or (session.waiting_upgrade and _AWAITING_UPGRADE) or None,
             queued_prompts=len(state.queue),
-            directory=checkout["cwd"] if checkout else None,
+            directory=((helper and helper.directory) or checkout["cwd"]) if checkout else None,
             at=record.start.at,
             branch=record.start.branch,
             base=record.start.base or record.start.at,
             no_later_history=record.start.no_later_history or None,
+            no_project_memory=options.no_project_memory or None,
+            no_github_events=options.no_github_events or None,
+            subagents=options.subagents,
+            oracle=options.oracle or None,
+            oracle_choice=options.oracle_choice,
             checkpoint=CheckpointView.of(record.checkpoint) if record.checkpoint else None,
             checkpoint_error=session.checkpoint_error,
             config_options=tuple(state.options),

@@ -5,8 +5,9 @@ from attrs import evolve, field, frozen
 from mjolnir.api.control import limits
 from mjolnir.api.control.shapes import ElicitationJson, UsageJson
 from mjolnir.api.control.views import SessionView
+from mjolnir.model.helpers import Report, ReportSource
 from mjolnir.model.snapshot import Activity, RelayView, Retry
-from mjolnir.model.turns import Diagnostic, WaitOutcome
+from mjolnir.model.turns import Diagnostic, Turn, WaitOutcome
 from mjolnir.model.waiting import Verdict
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
@@ -35,6 +36,8 @@ class WaitReply:
     stop_reason: str | None = None
     message: str | None = None
     final_message: str | None = None
+    # Set if `final_message` is a sub-agent's report.
+    report_source: ReportSource | None = None
     turn_id: int | None = None
     requested_turn_id: int | None = None
     turn_number: int | None = None
@@ -60,6 +63,8 @@ async def wait_for(
     now = session.snapshot
     view = SessionView.of(now)
     reply = _of_session(found, view) if isinstance(found, Verdict) else _of_turn(found, view)
+    if isinstance(found, TurnReport):
+        reply = _with_report(reply, found.turn, now.record.report)
     return evolve(
         reply,
         requested_turn_id=turn_id,
@@ -71,6 +76,14 @@ async def wait_for(
         server_retry=now.retry,
         relay=now.relay,
     )
+
+
+def _with_report(reply: WaitReply, turn: Turn, report: Report | None) -> WaitReply:
+    if report is None or report.source is None or turn.completed_ordinal <= report.since:
+        return reply
+    if (turn.turn_start_position or turn.completed_ordinal) > report.ordinal:
+        return reply
+    return evolve(reply, final_message=report.text, report_source=report.source)
 
 
 def _of_session(verdict: Verdict, view: SessionView) -> WaitReply:

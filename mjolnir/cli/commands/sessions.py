@@ -84,7 +84,9 @@ def _only_workspace(app: App) -> str:
 
 def _status(session: Json) -> str:
     status = session["chat_phase" if session["lifecycle"] == "live" else "lifecycle"]
-    if session["lifecycle"] == "live":
+    if session.get("state") == "Parked":
+        status = "parked"
+    elif session["lifecycle"] == "live":
         status = _ACTIVITIES.get(session["activity_state"]["state"], "{}").format(status)
     if queued := session.get("queued_prompts"):
         status += f", {queued} queued"
@@ -118,6 +120,7 @@ def _activity(session: Json) -> Iterator[tuple[str, object]]:
 def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "id", session["id"]
     yield "title", session["title"]
+    yield "parent", session.get("parent_session_id")
     yield "status", _status(session)
     yield "progress", session.get("progress")
     yield "error", session.get("error")

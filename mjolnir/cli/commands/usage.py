@@ -1,12 +1,13 @@
 """What a session's turns consumed."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import click
 
-from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import counted, note, print_json, print_table, say
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.output import counted, note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import Json, route
 
@@ -21,16 +22,29 @@ _COUNTERS = {
 
 
 @click.command()
-@session_option()
+@session_option(required=False)
+@click.option("--parent", metavar="ID", help="Sum up this session and all its sub-agents.")
 @click.option("--after-seq", type=int, metavar="SEQ", help="Only turns that ended after this.")
 @click.option("--limit", type=int, metavar="N", help="Print one page of this many turns.")
 @json_option
 @pass_app
-def usage(app: App, session: str, after_seq: int | None, limit: int | None, as_json: bool) -> None:
+def usage(
+    app: App,
+    session: str | None,
+    parent: str | None,
+    after_seq: int | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
     """Show the tokens that a session's turns used.
 
     With --json or --limit this prints one page. The totals are always the whole session's.
     """
+    if parent is not None and session is None:
+        _print_tree(app, app.client.get(app.session_route(parent)), after_seq, limit, as_json)
+        return
+    if session is None or parent is not None:
+        raise click.UsageError("Give either --session or --parent.")
     session, turns = app.session_id(session), []
     while True:
         path = route("sessions", session, "usage", after_seq=after_seq, limit=limit)
@@ -46,20 +60,59 @@ def usage(app: App, session: str, after_seq: int | None, limit: int | None, as_j
     if not page["coverage"]["recorded_turns"]:
         note("No turn has ended yet.")
         return
-    totals = {name: each["tokens"] for name, each in page["totals"].items()}
     rows = [_row(turn.get("accepted_ordinal", "-"), turn.get("usage")) for turn in turns]
     heading = ("TURN", "SCOPE", *_COUNTERS.values(), "USD")
-    print_table([*rows, _row("total", {"scope": "", **totals})], heading)
+    print_table([*rows, _row("total", {"scope": "", **_tokens(page)})], heading)
     say("\n" + "\n".join(_remarks(page)))
 
 
-def _row(turn: object, report: Json | None) -> tuple[object, ...]:
+def _print_tree(
+    app: App, parent: Json, after_seq: int | None, limit: int | None, as_json: bool
+) -> None:
+    listed = app.client.get(route("sessions", all=True))["sessions"]
+    members = [parent, *(each for each in listed if each.get("parent_session_id") == parent["id"])]
+    pages = [
+        app.client.get(route("sessions", each["id"], "usage", after_seq=after_seq, limit=limit))
+        for each in members
+    ]
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    coverage: Counter[str] = Counter()
+    for page in pages:
+        coverage.update(page["coverage"])
+        for name, total in page["totals"].items():
+            totals[name].update(total)
+    tree = {
+        "parent_session_id": parent["id"],
+        "sessions": pages,
+        "totals": totals,
+        "coverage": coverage,
+    }
+    if as_json:
+        print_json(json.dumps(tree).encode())
+        return
+    rows = [
+        (member["id"][:SHORT_ID], one_line(member["title"], 30), *_counts(_tokens(page)))
+        for member, page in zip(members, pages, strict=True)
+    ]
+    heading = ("SESSION", "TITLE", *_COUNTERS.values())
+    print_table([*rows, ("total", "", *_counts(_tokens(tree)))], heading)
+    say("\n" + "\n".join(_remarks(tree)))
+
+
+def _tokens(page: Json) -> Json:
+    return {name: each["tokens"] for name, each in page["totals"].items()}
+
+
+def _counts(report: Json) -> list[str]:
     """What was not reported shows as a dash, never as zero."""
+    return ["-" if report.get(name) is None else f"{report[name]:,}" for name in _COUNTERS]
+
+
+def _row(turn: object, report: Json | None) -> tuple[object, ...]:
     report = report or {"scope": "no report"}
-    counts = ("-" if report.get(name) is None else f"{report[name]:,}" for name in _COUNTERS)
     cost = report.get("provider_details", {}).get("cost")
     usd = f"{'at least ' if cost['is_partial'] else ''}{cost['usd']}" if cost else "-"
-    return turn, report["scope"], *counts, usd
+    return turn, report["scope"], *_counts(report), usd
 
 
 def _remarks(page: Json) -> Iterator[str]:

@@ -5,6 +5,8 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.extensions import Extensions
+from mjolnir.sessions.helpers import Helpers
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Step
@@ -13,11 +15,13 @@ from mjolnir.sessions.lifecycle.create import Create
 from mjolnir.sessions.lifecycle.destroy import destroy
 from mjolnir.sessions.lifecycle.export import Exports
 from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.helper import HelperOperations
 from mjolnir.sessions.lifecycle.move import Move
 from mjolnir.sessions.lifecycle.rescue import rescue
 from mjolnir.sessions.lifecycle.restart import Restart
 from mjolnir.sessions.lifecycle.resume import Resume
 from mjolnir.sessions.lifecycle.suspend import suspend
+from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.upgrades import Upgrades
 from mjolnir.sessions.workers import Workers
@@ -34,21 +38,26 @@ def all_chains(
     environments: Environments,
     checkpoints: Checkpoints,
     upgrades: Upgrades,
+    registry: Registry,
+    helpers: Helpers,
+    extensions: Extensions,
 ) -> dict[str, Chain]:
-    gate = Gate(clock, workers)
+    gate = Gate(clock, registry, workers)
     starting = Starting(clock, database, workers, gate)
-    saving = Saving(checkpoints, gate, workers)
+    saving = Saving(checkpoints, gate, workers, extensions)
     resume = Resume(environments, checkpoints, starting)
     tidy = Step("remove", "Removing an old checkout", environments.remove_named)
+    dismiss_helpers = Step("dismiss-helpers", "Stopping its sub-agents", helpers.dismiss_all)
     return {
         "create": Create(environments, starting).chain,
-        "suspend": suspend(saving, environments),
+        "suspend": suspend(saving, environments, dismiss_helpers),
         "resume": resume.chain,
-        "move": Move(environments, agents, gate, saving, resume).chain,
+        "move": Move(environments, agents, gate, saving, resume, dismiss_helpers).chain,
         "restart": Restart(agents, workers, upgrades, gate, starting).chain,
-        "rescue": rescue(environments, resume),
-        "destroy": destroy(environments, checkpoints),
+        "rescue": rescue(environments, resume, dismiss_helpers),
+        "destroy": destroy(environments, checkpoints, extensions, helpers),
         "checkpoint": saving.chain,
         "clean_up": Chain.errand([tidy]),
         **Exports(clock, jobs, spool, checkpoints, gate, saving).chains,
+        **HelperOperations(registry, workers, environments, extensions, gate, starting).chains,
     }

@@ -6,6 +6,7 @@ from mjolnir.model import codec
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Checkpoint, Operation
 from mjolnir.sessions.checkpoints import Checkpoints
+from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.session import Session
@@ -16,7 +17,9 @@ from mjolnir.worker.wire import Json
 class Saving:
     """A session with no checkout has nothing newer than its last checkpoint, so each step skips."""
 
-    def __init__(self, checkpoints: Checkpoints, gate: Gate, workers: Workers) -> None:
+    def __init__(
+        self, checkpoints: Checkpoints, gate: Gate, workers: Workers, extensions: Extensions
+    ) -> None:
         self._checkpoints = checkpoints
         self._gate = gate
         self._workers = workers
@@ -24,7 +27,8 @@ class Saving:
         history = Step("fetch-history", "Saving the project's history", self._fetch_history)
         verify = Step("verify", "Verifying the saved copy", self._verify)
         trim = Step("trim", "Trimming the journal", self._trim)
-        self.stopped = [gate.park, capture, history, verify]
+        self.stopped = [gate.park, gate.pause_helpers, capture, history, verify]
+        self.extensions = Step("extensions", "Finishing its business", extensions.suspending)
         barrier = gate.barrier("begin_checkpoint", lambda session: session.checkpoint_obstacle)
         self.live = [barrier, capture, gate.lower, history, verify, trim]
 

@@ -1,15 +1,17 @@
 """Steps that close a worker's gate, so that its checkout keeps still, and open it again."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.model.errors import Failed, Refusal, TargetMissing
+from mjolnir.model.errors import Conflict, Failed, Refusal, TargetMissing
 from mjolnir.model.session import Operation
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.run import Postponed
+from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
 from mjolnir.worker.wire import LIFECYCLE_HOLD, Json
@@ -18,35 +20,55 @@ _STOP_SECONDS = 120
 
 
 class Gate:
-    def __init__(self, clock: IReactorTime, workers: Workers) -> None:
+    def __init__(self, clock: IReactorTime, registry: Registry, workers: Workers) -> None:
         self._clock = clock
+        self._registry = registry
         self._workers = workers
         self.park = Step(
             "park", "Stopping the agent", self._park, self.reopen, undo_if_overtaken=False
         )
+        self.lull = Step(
+            "lull", "Checking that it is idle", self._lull, self.reopen, undo_if_overtaken=False
+        )
+        self.pause_helpers = Step(
+            "pause-helpers", "Pausing its sub-agents", self._pause_helpers, self._lower_helpers
+        )
         self.lower = Step("lower-barrier", "Letting the agent go on", self._lower)
 
     def barrier(self, purpose: str, obstacle: Callable[[Snapshot], str | None]) -> Step:
-        """For a session that is between turns. The agent stays up, and prompts queue."""
+        """For a session that is between turns. The agent stays up, and prompts queue.
+
+        It covers every worker in the environment.
+        """
+
+        def any_obstacle(session: Session) -> str | None:
+            helpers = (_helper_obstacle(each.snapshot) for each in self._writers(session))
+            return obstacle(session.snapshot) or next(filter(None, helpers), None)
 
         async def raise_barrier(session: Session, operation: Operation) -> Json | None:
+            require_top_level(session)
             if session.snapshot.environment is None:
                 return None
-            _require_no(obstacle(session.snapshot))
+            _require_no(any_obstacle(session))
             barrier = command("barrier", _gate_id(operation), purpose=purpose)
             await self._workers.reach(session)
             await self._workers.submit(session, barrier)
-            _require_no(obstacle(session.snapshot))
+            for helper in self._writers(session):
+                if helper.snapshot.is_attached:
+                    await self._workers.submit(helper, barrier)
+            _require_no(any_obstacle(session))
             return {"gate": barrier["command_id"]}
 
         return Step("raise-barrier", "Pausing the queue", raise_barrier, self._lower)
 
     def require_unbroken(self, session: Session, operation: Operation) -> None:
-        now = session.snapshot
-        gate = now.conversation.state.commands.get(_gate_id(operation))
-        # The store hears that a barrier has lapsed only when the link is back.
-        if gate is None or (gate.kind == "barrier" and not now.is_attached):
-            raise Failed("the link to the worker was lost, so the checkout may have changed")
+        # Under a hold the helpers are about to be stopped, wherever they have got to.
+        helpers = self._writers(session) if "gate" in operation.parameters else []
+        for each in [session, *(each for each in helpers if each.record.phase.is_live)]:
+            gate = each.snapshot.conversation.state.commands.get(_gate_id(operation))
+            # The store hears that a barrier has lapsed only when the link is back.
+            if gate is None or (gate.kind == "barrier" and not each.snapshot.is_attached):
+                raise Failed("the link to the worker was lost, so the checkout may have changed")
 
     def hand_over(self, session: Session, operation: Operation) -> list[Json]:
         """For a new worker: let the agent start, but send it nothing until `open`."""
@@ -76,6 +98,30 @@ class Gate:
         except TimeoutError:
             raise Failed(f"the agent did not stop within {_STOP_SECONDS} s") from None
 
+    async def _lull(self, session: Session, operation: Operation) -> None:
+        """Close the gate, and only then look, so that no prompt can slip in between."""
+        await self._workers.reach(session)
+        hold = command("hold", _gate_id(operation), purpose=LIFECYCLE_HOLD)
+        await self._workers.submit(session, hold)
+        state = session.snapshot.conversation.state
+        if state.turn or state.queue or len(state.gates) > 1 or session.snapshot.owes_report:
+            raise Postponed("the session has more to do")
+
+    async def _pause_helpers(self, session: Session, operation: Operation) -> None:
+        """They begin no new turn. One that is under way goes on, since the save may yet fail."""
+        barrier = command("barrier", _gate_id(operation), purpose=operation.kind)
+        for helper in self._writers(session):
+            if helper.snapshot.is_attached:
+                with suppress(Refusal):
+                    await self._workers.submit(helper, barrier)
+
+    def _writers(self, session: Session) -> list[Session]:
+        return [
+            each
+            for each in self._registry.sharing(session.id)
+            if each.record.helper and not each.record.helper.read_only
+        ]
+
     async def reopen(self, session: Session, operation: Operation) -> None:
         """For undoing. Unlike `open`, it gives up on a worker that cannot be started."""
         if session.snapshot.environment is None:
@@ -93,6 +139,14 @@ class Gate:
             await self._workers.insist(session, release, for_ever=False)
 
     async def _lower(self, session: Session, operation: Operation) -> None:
+        await self._lower_helpers(session, operation)
+        await self._lower_one(session, operation)
+
+    async def _lower_helpers(self, session: Session, operation: Operation) -> None:
+        for helper in self._writers(session):
+            await self._lower_one(helper, operation)
+
+    async def _lower_one(self, session: Session, operation: Operation) -> None:
         """A barrier lapses with its link, so hanging up lowers one that cannot be released."""
         if session.snapshot.is_attached:
             release = command("release", f"{operation.id}-lower", target=_gate_id(operation))
@@ -100,6 +154,15 @@ class Gate:
                 await self._workers.submit(session, release)
             except Refusal:
                 await self._workers.reconnect(session)
+
+
+def require_top_level(session: Session) -> None:
+    if parent_id := session.record.parent_id:
+        raise Conflict(f"this session works in the checkout of {parent_id}; ask that one instead")
+
+
+def _helper_obstacle(helper: Snapshot) -> str | None:
+    return f"the sub-agent {helper.record.id} is still working" if helper.is_engaged else None
 
 
 def _gate_id(operation: Operation) -> str:

@@ -45,6 +45,14 @@ class Lifecycle(Protocol):
     def rescue(self) -> Decision:
         """Its files are gone from its target."""
 
+    def park(self) -> Decision:
+        """Stop a helper's processes, and keep all that they need to start again."""
+
+    def wake(self) -> Decision: ...
+
+    def dismiss(self) -> Decision:
+        """Stop a helper for good."""
+
     def errand(self) -> Decision:
         """Something that leaves the session where it is, such as a checkpoint or an export."""
 
@@ -117,13 +125,26 @@ _upon(Lifecycle.destroy, [Phase.DESTROYING], effect=Effect.JOIN)
 _upon(Lifecycle.destroy, [Phase.DESTROYED])
 _upon(Lifecycle.destroy, _ANY, Phase.DESTROYING, Effect.BEGIN)
 
+_upon(Lifecycle.park, [Phase.RUNNING], Phase.PARKING, Effect.BEGIN)
+_upon(Lifecycle.park, _ANY)
+
+_upon(Lifecycle.wake, [Phase.PARKED], Phase.RESUMING, Effect.BEGIN)
+_upon(Lifecycle.wake, _ANY)
+
+_upon(Lifecycle.dismiss, [Phase.SUSPENDING], effect=Effect.JOIN)
+_upon(Lifecycle.dismiss, [Phase.SUSPENDED, Phase.DESTROYING, Phase.DESTROYED])
+_upon(Lifecycle.dismiss, _ANY, Phase.SUSPENDING, Effect.BEGIN)
+
 _upon(Lifecycle.errand, [Phase.RUNNING, Phase.SUSPENDED, Phase.FAILED], effect=Effect.QUEUE)
 _refuse(Lifecycle.errand, _ANY, ", so it cannot do that now")
 
 _upon(Lifecycle.came_up, [Phase.CREATING, Phase.SUSPENDING, *_ARRIVING], Phase.RUNNING)
+_upon(Lifecycle.came_up, [Phase.PARKING], Phase.RUNNING)
+_upon(Lifecycle.put_away, [Phase.PARKING], Phase.PARKED)
 _upon(Lifecycle.put_away, [Phase.SUSPENDING, Phase.RESUMING, Phase.MOVING], Phase.SUSPENDED)
 _upon(Lifecycle.broke, [Phase.CREATING], Phase.LAUNCH_FAILED)
 _upon(Lifecycle.broke, [Phase.SUSPENDING, Phase.DESTROYING, *_ARRIVING], Phase.FAILED)
+_upon(Lifecycle.broke, [Phase.PARKING], Phase.FAILED)
 _upon(Lifecycle.vanished, [Phase.DESTROYING], Phase.DESTROYED)
 
 # Any other report is late, or an errand's, and changes nothing.

@@ -26,6 +26,7 @@ class Move:
     _gate: Gate
     _saving: Saving
     _resume: Resume
+    _dismiss_helpers: Step
 
     @property
     def chain(self) -> Chain:
@@ -34,6 +35,8 @@ class Move:
             Step("check-destination", "Checking the destination", check, self._gate.stay_open),
             *self._saving.stopped,
             Step("check-size", "Checking the size of the transfer", self._check_size),
+            self._saving.extensions,
+            self._dismiss_helpers,
         ]
         leave = Step("leave", "Stopping the worker", self._leave, self._environments.drop)
         stages = [Stage(depart, undone=Lifecycle.came_up), *self._resume.stages(leave)]

@@ -15,12 +15,12 @@ from mjolnir.sessions.session import Session
 from mjolnir.worker.wire import Json
 
 
-def rescue(environments: Environments, resume: Resume) -> Chain:
+def rescue(environments: Environments, resume: Resume, dismiss_helpers: Step) -> Chain:
     find = Step("find-checkpoint", "Finding the checkpoint", _require_checkpoint, environments.drop)
     leave = Step("leave", "Letting go of what was lost", environments.drop, environments.drop)
     report = Step("report", "Reporting the loss", partial(_report_loss, environments))
     stages = [
-        Stage([find], undone=Lifecycle.broke, fault="runtime_unavailable"),
+        Stage([dismiss_helpers, find], undone=Lifecycle.broke, fault="runtime_unavailable"),
         *resume.stages(leave),
         Stage([report], undone=Lifecycle.came_up, fault="runtime_unavailable"),
     ]

@@ -16,7 +16,7 @@ from mjolnir.model.session import Operation
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.patience import despite_the_store, despite_the_target
-from mjolnir.sessions.lifecycle.run import Cancelled, Run, new_operation
+from mjolnir.sessions.lifecycle.run import Cancelled, Postponed, Run, new_operation
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import OPERATIONS
@@ -233,7 +233,8 @@ class Runner:
         changes: dict[str, Any] = {}
         if not (run.overtaken or chain.is_errand):
             changes["phase"] = decide(session.record.phase, rest).phase
-            changes["error"] = run.error and str(run.error)
+            is_fine = run.error is None or isinstance(run.error, Postponed)
+            changes["error"] = None if is_fine else str(run.error)
         await session.commit(
             partial(OPERATIONS.delete, row_id=run.operation.id),
             events=run.events(chain, now_ms(self._clock)),

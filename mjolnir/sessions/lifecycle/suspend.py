@@ -6,10 +6,11 @@ from mjolnir.sessions.lifecycle.checkpoint import Saving
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 
 
-def suspend(saving: Saving, environments: Environments) -> Chain:
+def suspend(saving: Saving, environments: Environments, dismiss_helpers: Step) -> Chain:
     release = Step("release", "Removing the checkout", environments.abandon, environments.leave)
+    save = [*saving.stopped, saving.extensions, dismiss_helpers]
     stages = [
-        Stage(saving.stopped, undone=Lifecycle.came_up, fault="checkpoint_failed"),
+        Stage(save, undone=Lifecycle.came_up, fault="checkpoint_failed"),
         Stage([release], undone=Lifecycle.put_away),
     ]
     return Chain(stages, done=Lifecycle.put_away)

@@ -1,0 +1,67 @@
+"""Recording a child's report, and the letter that takes it to the parent, in one write."""
+
+from sqlite3 import Connection
+
+from attrs import evolve, frozen
+
+from mjolnir.concurrency import uninterrupted
+from mjolnir.delegation import words
+from mjolnir.model.errors import Conflict
+from mjolnir.model.helpers import Report, ReportSource
+from mjolnir.model.mail import Letter, mail_id
+from mjolnir.sessions.post import Post, enclose
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.tools import ToolCall
+
+
+@frozen
+class Reports:
+    _post: Post
+
+    async def hand_back(self, call: ToolCall, text: str) -> None:
+        child = call.session
+        if child.record.report and child.record.report.is_final:
+            raise Conflict("this sub-agent has been stopped")
+        await self._file(child, _report(child, call.ordinal, text, "handback"), call.id, wake=True)
+
+    async def stand_in(self, child: Session, text: str, source: ReportSource | None) -> None:
+        """For all that the child has been asked so far."""
+        await self._file(child, _report(child, child.cursor, text, source), child.cursor, wake=True)
+
+    async def end(self, child: Session, why: str, *, tell: bool, wake: bool = True) -> None:
+        """It will never run again. A report that it has made stands."""
+        earlier = child.record.report
+        if earlier and earlier.is_final:
+            return
+        if tell:
+            report = evolve(_report(child, child.cursor, why, None), is_final=True)
+            await self._file(child, report, "final", wake)
+            return
+        if earlier is None or child.snapshot.owes_report:
+            earlier = _report(child, child.cursor, why, None)
+        await child.commit(report=evolve(earlier, is_final=True))
+
+    async def _file(self, child: Session, report: Report, key: object, wake: bool) -> None:
+        parent_id, earlier = child.record.parent_id, child.record.report
+        assert parent_id is not None
+        text = words.report(child.record, report.source, report.text)
+        letter = Letter(mail_id("report", child.id, str(key)), parent_id, text, wake)
+        # A call that a new daemon is sent again may be older than what it finds.
+        is_stale = earlier and earlier.ordinal > report.ordinal and not report.is_final
+
+        def store(db: Connection) -> None:
+            enclose(db, letter)
+
+        async def file() -> None:
+            await child.commit(store, report=earlier if is_stale else report)
+            self._post.deliver(parent_id)
+
+        await uninterrupted(file())
+
+
+def _report(child: Session, ordinal: int, text: str, source: ReportSource | None) -> Report:
+    earlier = child.record.report
+    if earlier is None:
+        return Report(0, ordinal, text, source)
+    is_new_task = child.snapshot.owes_report
+    return Report(earlier.ordinal if is_new_task else earlier.since, ordinal, text, source)

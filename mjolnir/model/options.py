@@ -1,0 +1,54 @@
+"""What a session was asked to have, beyond an agent and a project. Pure."""
+
+from typing import Literal
+
+from attrs import Factory, frozen
+
+from mjolnir.worker.wire import Json
+
+TaskType = Literal["straightforward", "subtle"]
+
+
+@frozen
+class ModelSelection:
+    model: str
+    effort: str | None = None
+
+
+@frozen
+class SubagentPolicy:
+    """A task type that is left out follows the configuration."""
+
+    mode: Literal["native", "mjolnir", "none"] = "native"
+    straightforward: ModelSelection | None = None
+    subtle: ModelSelection | None = None
+
+
+@frozen
+class Options:
+    """They are kept on resume, move and fork."""
+
+    subagents: SubagentPolicy = Factory(SubagentPolicy)
+    oracle: bool = False
+    oracle_choice: ModelSelection | None = None
+    review: Json | None = None
+    no_project_memory: bool = False
+    no_github_events: bool = False
+
+    @property
+    def for_helper(self) -> "Options":
+        return Options(
+            SubagentPolicy("none"),
+            no_project_memory=self.no_project_memory,
+            no_github_events=self.no_github_events,
+        )
+
+
+@frozen
+class OptionsRequest:
+    """On a move, whatever is None stays as it is."""
+
+    subagents: SubagentPolicy | None = None
+    oracle: bool | None = None
+    oracle_choice: ModelSelection | None = None
+    remember_oracle: bool = False

@@ -1,0 +1,151 @@
+"""How a feature in a higher layer takes part in the life of sessions."""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import Factory, frozen
+from twisted.internet.defer import CancelledError
+from twisted.logger import Logger
+
+from mjolnir.config import Config, Profile
+from mjolnir.model.errors import NotFound, Refusal
+from mjolnir.model.options import Options, OptionsRequest
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.tools import Tool, ToolCall, ToolServer
+from mjolnir.worker.files import BIN
+from mjolnir.worker.wire import Json
+
+_log = Logger()
+
+
+@frozen
+class Equipment:
+    """What an agent is given when its worker starts. Only `scripts` is written to the target."""
+
+    # Goes before the first prompt of each conversation. The transcript does not show it.
+    instructions: str | None = None
+    environment: Mapping[str, str] = Factory(dict)
+    # For the Git that the agent runs, and not for the user's or Mjolnir's own.
+    git_config: Sequence[tuple[str, str]] = ()
+    # Executable files, by their paths below `scripts_directory`.
+    scripts: Mapping[str, str] = Factory(dict)
+    # Directories to make, whose contents Git ignores.
+    scratch: Sequence[str] = ()
+    # Directories outside its own that the agent may write to.
+    roots: Sequence[str] = ()
+
+
+@frozen
+class Admission:
+    options: Options
+    notices: tuple[str, ...] = ()
+
+
+def scripts_directory(session: Session) -> str:
+    return f"{session.environment.worker_directory(session.id)}/{BIN}"
+
+
+class Extension:
+    """Override what is needed. Each method is called for helpers too, and again after a crash."""
+
+    async def admit(
+        self,
+        config: Config,
+        profile: Profile,
+        options: Options,
+        asked: OptionsRequest,
+        is_new: bool,
+    ) -> Admission:
+        """Check and complete the options of a top-level session, on create and on move."""
+        return Admission(options)
+
+    def tool_servers(self, session: Session) -> Sequence[ToolServer]:
+        """Asked as its worker starts, and again at each call, which only these can answer."""
+        return ()
+
+    async def equip(self, session: Session) -> Equipment:
+        """A failure keeps the worker from starting."""
+        return Equipment()
+
+    async def suspending(self, session: Session) -> None:
+        """On suspend and move, with the agent stopped and the checkout saved but still there.
+
+        A failure leaves the session live. It is not called for a session that has no checkout.
+        """
+
+    async def destroying(self, session: Session) -> None:
+        """Before anything is stopped or deleted. After a failure nothing is."""
+
+
+class Extensions:
+    """They are asked in the order in which they were added."""
+
+    def __init__(self) -> None:
+        self._all: list[Extension] = []
+
+    def add(self, extension: Extension) -> None:
+        self._all.append(extension)
+
+    async def admit(
+        self,
+        config: Config,
+        profile: Profile,
+        options: Options,
+        asked: OptionsRequest,
+        is_new: bool,
+    ) -> Admission:
+        notices: list[str] = []
+        for each in self._all:
+            admitted = await each.admit(config, profile, options, asked, is_new)
+            options = admitted.options
+            notices += admitted.notices
+        return Admission(options, tuple(notices))
+
+    async def equip(self, session: Session, launch: Json) -> Json:
+        given = [await each.equip(session) for each in self._all]
+        variables = {name: value for each in given for name, value in each.environment.items()}
+        return {
+            **launch,
+            "tool_servers": [server.offer() for server in self._servers(session)],
+            "instructions": "\n\n".join(each.instructions for each in given if each.instructions),
+            "environment": launch["environment"] | variables,
+            "git_config": [setting for each in given for setting in each.git_config],
+            "scripts": {name: text for each in given for name, text in each.scripts.items()},
+            "scratch": [path for each in given for path in each.scratch],
+            "extra_roots": launch["extra_roots"] + [path for each in given for path in each.roots],
+        }
+
+    async def perform(self, session: Session, call: Json) -> Json:
+        """The answer to a call that the session's worker has sent."""
+        try:
+            with session.calling():
+                await session.until(lambda now: now.is_attached)
+                tool = self._tool(session, call["server"], call["tool"])
+                made = ToolCall(session, call["id"], call["ordinal"])
+                return {"text": await tool.perform(made, call["arguments"]), "failed": False}
+        except Refusal as refusal:
+            return {"text": str(refusal), "failed": True}
+        except CancelledError:
+            raise
+        except Exception as error:
+            _log.failure("A tool of session {id} failed unexpectedly", id=session.id)
+            return {"text": f"Mjolnir failed unexpectedly ({type(error).__name__})", "failed": True}
+
+    async def suspending(self, session: Session, operation: object = None) -> None:
+        if session.snapshot.environment is not None:
+            for each in self._all:
+                await each.suspending(session)
+
+    async def destroying(self, session: Session, operation: object = None) -> None:
+        for each in self._all:
+            await each.destroying(session)
+
+    def _servers(self, session: Session) -> list[ToolServer]:
+        return [server for each in self._all for server in each.tool_servers(session)]
+
+    def _tool(self, session: Session, server: str, name: str) -> Tool:
+        tools = (
+            tool for each in self._servers(session) if each.name == server for tool in each.tools
+        )
+        if (tool := next((tool for tool in tools if tool.name == name), None)) is None:
+            raise NotFound(f"this session has no tool {name[:80]!r} on {server[:80]!r}")
+        return tool

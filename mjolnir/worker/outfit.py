@@ -1,0 +1,70 @@
+"""What a launch adds to an agent's surroundings: tools, scripts and Git settings."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+from mjolnir.worker import files
+from mjolnir.worker.wire import Json, Launch
+
+_TOOL_SCRIPT = "mj-tool"
+# Codex can hide a variable whose name holds KEY, and Git then fails on GIT_CONFIG_COUNT.
+_GIT_VARIABLE = "GIT_CONFIG_PARAMETERS"
+
+
+def mcp_servers(launch: Launch, archive: str) -> list[Json]:
+    """As ACP lists them."""
+    return [
+        {
+            "name": each["name"],
+            "command": sys.executable,
+            "args": [
+                "-I",
+                "-S",
+                archive,
+                "mcp",
+                files.tool_socket(launch["directory"], each["name"]),
+            ],
+            "env": [],
+        }
+        for each in launch.get("tool_servers", ())
+        if each["for_agent"]
+    ]
+
+
+def variables(launch: Launch, environ: Mapping[str, str]) -> dict[str, str]:
+    added = {}
+    if launch.get("tool_servers"):
+        added["MJ_TOOL"] = os.path.join(launch["directory"], files.BIN, _TOOL_SCRIPT)
+    if settings := [_quoted(f"{key}={value}") for key, value in launch.get("git_config", ())]:
+        added[_GIT_VARIABLE] = " ".join([environ.get(_GIT_VARIABLE, ""), *settings]).strip()
+    return added
+
+
+def lay_out(launch: Launch, archive: str) -> None:
+    """Write its scripts in place of the last worker's, and make its scratch directories."""
+    directory, scripts = launch["directory"], dict(launch.get("scripts", {}))
+    if launch.get("tool_servers"):
+        command = shlex.join([sys.executable, "-I", "-S", archive, "tool", directory])
+        scripts[_TOOL_SCRIPT] = f'#!/bin/sh\nexec {command} "$@"\n'
+    shutil.rmtree(os.path.join(directory, files.BIN), ignore_errors=True)
+    for name, text in scripts.items():
+        path = os.path.join(directory, files.BIN, name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "w", encoding="utf-8") as script:
+            script.write(text)
+        os.chmod(path, 0o700)
+    for scratch in launch.get("scratch", ()):
+        os.makedirs(scratch, exist_ok=True)
+        with suppress(FileExistsError), open(os.path.join(scratch, ".gitignore"), "x") as ignore:
+            ignore.write("*\n")
+
+
+def _quoted(setting: str) -> str:
+    """Git reads only this one of the shell's ways to quote."""
+    return "'" + setting.replace("'", "'\\''") + "'"

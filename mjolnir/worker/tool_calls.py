@@ -1,0 +1,51 @@
+"""Calls to the daemon's tools. Each waits here until some daemon answers it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from mjolnir.worker.journal import Journal
+from mjolnir.worker.wire import Call, Json, encode
+
+MAX_OPEN_CALLS = 64
+MAX_ARGUMENT_BYTES = 4 * 2**20
+
+# Takes the text, and whether it is that of a failure.
+Reply = Callable[[str, bool], None]
+
+
+class ToolCalls:
+    """A call outlasts its caller's patience, so one that is made again joins it."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._replies: dict[str, list[Reply]] = {}
+        self.open: dict[str, Call] = {}
+        self.on_call: Callable[[Call], None] = lambda call: None
+
+    def make(self, server: str, tool: str, arguments: Json, reply: Reply) -> None:
+        for call in self.open.values():
+            if (call["server"], call["tool"], call["arguments"]) == (server, tool, arguments):
+                self._replies[call["id"]].append(reply)
+                return
+        if len(self.open) >= MAX_OPEN_CALLS:
+            reply(f"{MAX_OPEN_CALLS} calls are waiting for Mjolnir already.", True)
+        elif len(encode(arguments)) > MAX_ARGUMENT_BYTES:
+            reply(f"The arguments are longer than {MAX_ARGUMENT_BYTES} bytes.", True)
+        else:
+            ordinal = self._journal.state.ordinal
+            call = Call(
+                id=os.urandom(16).hex(),
+                server=server,
+                tool=tool,
+                arguments=arguments,
+                ordinal=ordinal,
+            )
+            self.open[call["id"]], self._replies[call["id"]] = call, [reply]
+            self.on_call(call)
+
+    def answer(self, call_id: str, text: str, failed: bool) -> None:
+        if self.open.pop(call_id, None):
+            for reply in self._replies.pop(call_id):
+                reply(text, failed)
