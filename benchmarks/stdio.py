@@ -9,10 +9,10 @@ from tests.support.daemon import SCRIPTED_AGENT
 
 
 class StdioAgent:
-    def __init__(self, directory, environment):
+    def __init__(self, directory, environment, argv=(sys.executable, SCRIPTED_AGENT)):
         self._ids = itertools.count()
         self._process = subprocess.Popen(
-            [sys.executable, SCRIPTED_AGENT],
+            argv,
             env=environment,
             cwd=directory,
             stdin=subprocess.PIPE,
@@ -41,5 +41,6 @@ class StdioAgent:
             message = json.loads(line)
             if "id" in message:
                 return message["result"], updates
-            updates.append(message["params"]["update"])
+            if message["method"] == "session/update":
+                updates.append(message["params"]["update"])
         raise AssertionError("the agent exited")

@@ -52,7 +52,7 @@ _UNREAD = (
     "quota",
     "daemon",
 )
-_WITHOUT_EFFECT = (*_UNREAD, "review", "subagents", "github", "sessionwiki", "notify")
+_WITHOUT_EFFECT = (*_UNREAD, "review", "github", "sessionwiki", "notify")
 
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:

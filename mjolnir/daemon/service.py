@@ -16,6 +16,7 @@ from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
 from mjolnir.daemon.consent import wire_consent
 from mjolnir.daemon.debug import wire_debug
+from mjolnir.daemon.delegation import wire_delegation
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.hooks import wire_hooks
 from mjolnir.daemon.ledger import wire_ledger, wire_prices
@@ -41,6 +42,7 @@ def build(
         reactor, in_thread, locations, environ, umask, storage.database, configuration
     )
     sessions = wire_sessions(foundation)
+    delegation = wire_delegation(foundation, sessions)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
@@ -77,6 +79,7 @@ def build(
             [
                 status,
                 *sessions.resources,
+                *delegation.resources,
                 *consent.control_resources,
                 *hooks.control_resources,
                 *ledger.control_resources,
@@ -92,6 +95,7 @@ def build(
         monitor_listeners,
         listeners,
         sessions.service,
+        delegation.service,
         consent.service,
         *ledger.services,
         monitor.service,

@@ -20,6 +20,7 @@ MEANINGS = {
     405: "The route does not take this method. `Allow` lists those that it does.",
     409: "It cannot be done in the present state.",
     413: "The body is over the route's limit.",
+    422: "No enabled profile offers a model or effort that was chosen for sub-agents.",
     431: "The URL and headers are over their limit.",
     500: "It was attempted, and failed.",
     503: "The daemon is shutting down, or cannot reach a worker or an agent.",
