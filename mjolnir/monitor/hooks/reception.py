@@ -1,6 +1,6 @@
 """Taking in hooks' payloads, where the user has consented."""
 
-from attrs import frozen
+from attrs import field, frozen
 from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
@@ -21,6 +21,7 @@ class Reception:
     _clock: IReactorTime
     _grants: Grants
     _listener: Listener
+    _refused: set[str] = field(factory=set, init=False)
 
     async def receive(self, name: str, payload: bytes) -> None:
         """Only a malformed payload is refused: an agent shows any other error to its user."""
@@ -29,8 +30,12 @@ class Reception:
             raise NotFound(f"there is no such hook; the known ones are {', '.join(RECEIVERS)}")
         report = receiver.report(_parse(payload), self._clock.seconds())
         if not self._grants.is_granted(receiver.adapter, receiver.permission):
-            _log.debug("Dropped a payload for {name}, which has no consent", name=name)
-        elif report.events and (report.transcript_path or report.session_id):
+            if name not in self._refused:
+                self._refused.add(name)
+                _log.info("Dropping what the hook {name} sends, for want of consent", name=name)
+            return
+        self._refused.discard(name)
+        if report.events and (report.transcript_path or report.session_id):
             # The sender waits only briefly.
             await uninterrupted(self._deliver(report))
 
