@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from operator import add, sub
+from typing import Any
 
-from attrs import astuple
+from attrs import astuple, evolve
 
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor.adapters.base import Home, Transcript
-from mjolnir.monitor.adapters.common import line_name, question, steps
+from mjolnir.monitor.adapters.common import line_name, question, steps, tokens
 from mjolnir.monitor.adapters.fields import Fields
 from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript, overridden
 from mjolnir.monitor.adapters.programs import program
@@ -62,7 +64,8 @@ class Copilot(JsonLinesAdapter):
             # A sub-agent's own conversation is in this file too. Only its tokens count here.
             case _ if not record.text("agentId") and not data.text("parentToolCallId"):
                 yield from _facts(kind, data, source, at)
-                yield from _activity(kind, data, source, at)
+                activity = _tool if kind.startswith("tool.") else _turn
+                yield from activity(kind, data, source, at)
         yield from _usage(record, source, at)
 
 
@@ -84,7 +87,7 @@ def _facts(kind: str, data: Fields, source: Source, at: float | None) -> Iterato
         yield facts
 
 
-def _activity(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
     memory = source.memory
     match kind:
         case "user.message":
@@ -102,15 +105,6 @@ def _activity(kind: str, data: Fields, source: Source, at: float | None) -> Iter
             yield Worked(at=at)
         case "session.compaction_complete" if not memory.get("in_turn"):
             yield TurnEnded(at=at)
-        case _ if kind == "tool.user_requested" or data.flag("isUserRequested"):
-            memory["users_call"] = data.text("toolCallId")
-        case _ if data.text("toolCallId") == (memory.get("users_call") or None):
-            pass
-        case "tool.execution_start":
-            asked = question(data.at("arguments"))
-            yield ToolOpened(data.text("toolCallId"), data.text("toolName"), asked, at=at)
-        case "tool.execution_complete":
-            yield ToolClosed(data.text("toolCallId"), at=at)
         case "abort":
             memory["in_turn"] = False
             yield Interrupted(at=at)
@@ -119,27 +113,44 @@ def _activity(kind: str, data: Fields, source: Source, at: float | None) -> Iter
             yield Errored(message, data.text("errorType") or None, "terminal", status, at=at)
 
 
+def _tool(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+    call = data.text("toolCallId")
+    if kind == "tool.user_requested" or data.flag("isUserRequested"):
+        source.memory["users_call"] = call
+    if call == source.memory.get("users_call"):
+        return
+    if kind == "tool.execution_start":
+        yield ToolOpened(call, data.text("toolName"), question(data.at("arguments")), at=at)
+    elif kind == "tool.execution_complete":
+        yield ToolClosed(call, at=at)
+
+
 def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
     """The totals include the output that each message has told, so only what is new is added."""
-    data, counted = record.at("data"), source.memory.setdefault("counted", {})
-    totals = {model: _total(metrics) for model, metrics in data.items("modelMetrics")}
-    if record.text("type") == "assistant.message":
-        model = data.text("model") or source.memory.get("model") or ""
+    data, memory = record.at("data"), source.memory
+    counted = memory.setdefault("counted", {})
+    totals = {model: _total(model, usage, memory) for model, usage in data.items("modelMetrics")}
+    if record.text("type") == "session.resume":
+        memory["at_resume"] = dict(counted)
+    elif record.text("type") == "assistant.message":
+        model = data.text("model") or memory.get("model") or ""
         so_far = Tokens(*counted.get(model, ())).output
         totals = {model: Tokens(output=so_far + data.count("outputTokens"))}
     for model, total in totals.items():
         before = counted.get(model) or astuple(Tokens())
         counted[model] = list(map(max, astuple(total), before))
-        added = Tokens(*(now - then for now, then in zip(counted[model], before, strict=True)))
+        added = Tokens(*map(sub, counted[model], before))
         if added.total:
             response = f"{record.text('id') or line_name(source)}:{model}"
             yield Used(response, added, model or None, at=at)
 
 
-def _total(metrics: Fields) -> Tokens:
-    usage = metrics.at("usage")
-    read = usage.count("cacheReadTokens")
-    uncached = metrics.whole("tokenDetails", "input", "tokenCount")
-    if uncached is None:
-        uncached = max(usage.count("inputTokens") - read, 0)
-    return Tokens(uncached, usage.count("outputTokens"), read, usage.count("cacheWriteTokens"))
+def _total(model: str, metrics: Fields, memory: dict[str, Any]) -> Tokens:
+    kinds = "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
+    total = tokens(metrics.at("usage"), *kinds)
+    total = evolve(total, input=max(total.input - total.cache_read - total.cache_write, 0))
+    # Some versions count from zero after a resume. Their output is then only what came since.
+    earlier = Tokens(*memory.get("at_resume", {}).get(model, ()))
+    if total.output + earlier.output <= Tokens(*memory["counted"].get(model, ())).output:
+        return Tokens(*map(add, astuple(total), astuple(earlier)))
+    return total

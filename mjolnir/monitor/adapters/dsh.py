@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from attrs import evolve
+
 from mjolnir.monitor.adapters.base import Home, Transcript
-from mjolnir.monitor.adapters.common import line_name, todo_list, tokens
+from mjolnir.monitor.adapters.common import line_name, question, todo_list, tokens
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.frames import first_line, tail_frames
 from mjolnir.monitor.adapters.lines import (
@@ -41,17 +43,19 @@ _VERSIONS = (3, 4)
 class Dsh(JsonLinesAdapter):
     name = "dsh"
     display_name = "DeepSeek Harness"
+    holds_transcript_open = True
 
     def roots(self, home: Home) -> Sequence[str]:
         return [os.path.join(overridden(home, "DSH_HOME", ".dsh"), "sessions")]
 
     def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
         directory, name = os.path.split(path)
-        if not _LOG.fullmatch(name):
+        # The process that has the lock open runs the session.
+        if name != "session.lock" and not _LOG.fullmatch(name):
             return ()
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             # A migration leaves the older generations in place.
-            logs = filter(None, map(_LOG.fullmatch, [name, *os.listdir(directory)]))
+            logs = filter(None, map(_LOG.fullmatch, os.listdir(directory)))
             path = os.path.join(directory, max(logs, key=lambda m: (int(m[1] or 0), m[0]))[0])
             header = parse_json(first_line(path)) if path.endswith(".zstd") else first_record(path)
             parent = header.text("parentSession") if header.text("origin") == "subagent" else ""
@@ -75,22 +79,44 @@ class Dsh(JsonLinesAdapter):
                 message = f"This session's log has format {version}; Mjolnir reads 3 and 4"
                 yield Errored(message, "unsupported_format", "terminal", at=at)
         elif not source.memory.get("is_unreadable"):
-            yield from _event(record.text("type"), record.at("data"), source, record.time("time"))
+            kind, data, at = record.text("type"), record.at("data"), record.time("time")
+            yield from _turn(kind, data, source, at)
+            yield from _tool(kind, data, at)
 
 
-def _event(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
-    match kind:
-        case "turn/start":
+def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+    match kind, data.text("reason", "kind"):
+        case "turn/start", _:
             yield Prompted(at=at)
-        case "user/message" if data.text("source", "kind") == "user":
+        case "user/message", _ if data.text("source", "kind") == "user":
             yield Prompted(data.prose("content"), at=at)
-        case "request/context":
+        case "request/context", _:
             window = data.count("contextWindow") or None
             yield Described(model=data.text("model") or None, context_window=window, at=at)
-        case "assistant/message":
+        case "assistant/message", _:
             yield from _answer(data, source, at)
+        case "llm/retry", _:
+            yield evolve(
+                _failure(data.at("failure"), at),
+                phase="retrying",
+                attempt=data.whole("retry"),
+                max_attempts=data.whole("maxRetries"),
+                retry_in_ms=data.whole("delayMs"),
+            )
+        case "turn/end", "aborted" | "interrupted":
+            yield Interrupted(at=at)
+        case "turn/end", "error":
+            yield _failure(data.at("reason", "error"), at)
+            yield TurnEnded(at=at)
+        case "turn/end", _:
+            yield TurnEnded(at=at)
+
+
+def _tool(kind: str, data: Fields, at: float | None) -> Iterator[Event]:
+    match kind:
         case "tool/call":
-            yield ToolOpened(data.text("callId"), data.text("name"), at=at)
+            asked = question(parse_json(data.text("arguments")))
+            yield ToolOpened(data.text("callId"), data.text("name"), asked, at=at)
         case "tool/result":
             call = data.text("message", "source", "callId") or data.text("message", "toolCallId")
             yield ToolClosed(call, at=at)
@@ -100,26 +126,11 @@ def _event(kind: str, data: Fields, source: Source, at: float | None) -> Iterato
             yield PermissionAnswered(data.text("id"), at=at)
         case "todo/write":
             yield from todo_list(data, "todos", "content", at)
-        case "llm/retry":
-            failure = data.at("failure")
-            yield Errored(
-                failure.text("message") or "Retrying",
-                failure.text("code") or None,
-                "retrying",
-                failure.whole("status"),
-                data.whole("retry"),
-                data.whole("maxRetries"),
-                data.whole("delayMs"),
-                at=at,
-            )
-        case "turn/end" if data.text("reason", "kind") in ("aborted", "interrupted"):
-            yield Interrupted(at=at)
-        case "turn/end":
-            if data.text("reason", "kind") == "error":
-                error = data.at("reason", "error")
-                message, code = error.text("message") or "The turn failed", error.text("code")
-                yield Errored(message, code or None, "terminal", error.whole("status"), at=at)
-            yield TurnEnded(at=at)
+
+
+def _failure(error: Fields, at: float | None) -> Errored:
+    message = error.text("message") or "The request failed"
+    return Errored(message, error.text("code") or None, "terminal", error.whole("status"), at=at)
 
 
 def _answer(data: Fields, source: Source, at: float | None) -> Iterator[Event]:

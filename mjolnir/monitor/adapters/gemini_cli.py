@@ -60,6 +60,7 @@ class GeminiCli(JsonLinesAdapter):
             yield from _workspace(_text(message), message.time("timestamp"))
         match record.text("type"):
             case "user":
+                source.memory["unanswered"] = record.text("id")
                 calls = [part.text("functionResponse", "id") for part in record.each("content")]
                 for call in calls:
                     yield from _close(call, source, at)
@@ -67,6 +68,7 @@ class GeminiCli(JsonLinesAdapter):
                     source.memory["open"] = []
                     yield Prompted(record.prose("displayContent") or text, at=at)
             case "gemini":
+                source.memory.pop("unanswered", None)
                 yield from _usage(record, source, at)
                 yield from _answer(record, text, source, at)
             case "info" if text.startswith("Request cancelled"):
@@ -75,6 +77,9 @@ class GeminiCli(JsonLinesAdapter):
             case "error":
                 yield Errored(text or "The request failed", phase="terminal", at=at)
                 yield TurnEnded(at=at)
+            # A request that fails is taken back, and without a terminal nothing says why.
+            case "" if record.text("$rewindTo") == (source.memory.get("unanswered") or None):
+                yield Interrupted()
 
 
 def _text(message: Fields) -> str:

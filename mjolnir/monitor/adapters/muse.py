@@ -8,7 +8,14 @@ from glob import escape, glob
 from attrs import evolve
 
 from mjolnir.monitor.adapters.base import Batch, Cursor, Home, Transcript
-from mjolnir.monitor.adapters.common import data_directories, line_name, steps, todo_list, tokens
+from mjolnir.monitor.adapters.common import (
+    data_directories,
+    line_name,
+    question,
+    steps,
+    todo_list,
+    tokens,
+)
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript
 from mjolnir.monitor.adapters.programs import program
@@ -41,6 +48,9 @@ class Muse(JsonLinesAdapter):
         return data_directories(home, "muse", "sessions")
 
     def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+        # The process that has the lock open runs the session.
+        if os.path.basename(path) == ".session.lock":
+            path = os.path.join(os.path.dirname(path), _LOG)
         match steps(root, path):
             case [_, _, _, *_, parent, "subagent", name, "session.jsonl"]:
                 return file_transcript(path, name, parent)
@@ -134,7 +144,8 @@ def _run(event: Fields, response: str, source: Source, at: float | None) -> Iter
             yield Said(event.text("text"), at=at)
         case "assistant_tool_calls_committed":
             for call in event.each("tool_calls"):
-                yield ToolOpened(call.text("call_id"), call.text("name"), at=at)
+                asked = question(parse_json(call.text("args")))
+                yield ToolOpened(call.text("call_id"), call.text("name"), asked, at=at)
         case "tool_result_batch_committed":
             yield from (ToolClosed(r.text("tool_call_id"), at=at) for r in event.each("results"))
         case "todo_snapshot_updated":
@@ -144,10 +155,13 @@ def _run(event: Fields, response: str, source: Source, at: float | None) -> Iter
         case "run_fatal_error_classified":
             memory["error_class"] = event.text("error_class")
         case "terminal":
-            kind = memory.pop("error_class", None) or None
-            if event.text("terminal") == "failed":
-                yield Errored(event.text("reason") or "The run failed", kind, "terminal", at=at)
-            yield Interrupted(at=at) if event.text("terminal") == "cancelled" else TurnEnded(at=at)
+            yield from _ending(event, memory.pop("error_class", None) or None, at)
+
+
+def _ending(event: Fields, error_class: str | None, at: float | None) -> Iterator[Event]:
+    if event.text("terminal") == "failed":
+        yield Errored(event.text("reason") or "The run failed", error_class, "terminal", at=at)
+    yield Interrupted(at=at) if event.text("terminal") == "cancelled" else TurnEnded(at=at)
 
 
 def _usage(event: Fields, response: str, model: str | None, at: float | None) -> Iterator[Event]:

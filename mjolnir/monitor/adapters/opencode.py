@@ -152,8 +152,13 @@ class _Reading:
 
     def _tool(self, row: Fields, part: Fields, is_new: bool) -> Iterator[Event]:
         call, state = part.text("callID") or row.text("id"), part.at("state")
-        if is_new:
-            asked = question(state.at("input"))
+        asked = question(state.at("input"))
+        # A call is listed before its arguments have arrived, so a question opens it anew.
+        is_newly_asked = asked and self._memory.get("asked") != call
+        if is_newly_asked:
+            self._memory["asked"] = call
+            yield ToolClosed(call)
+        if is_new or is_newly_asked:
             yield ToolOpened(call, part.text("tool"), asked, at=row.time("time_created"))
         if state.text("status") not in ("completed", "error"):
             self._unfinished.append(row.text("id"))
