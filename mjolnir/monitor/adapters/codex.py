@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters import codex_usage
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
@@ -24,6 +24,7 @@ _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|user_shell_command"
     r"|turn_aborted|subagent_notification|skill)>)"
 )
+_FOR_USAGE = (b"token_count", b"turn_context", b"task_started", b"session_meta")
 _NOT_SESSIONS = frozenset(
     {"app-server", "mcp-server", "mcp", "login", "logout", "completion", "sandbox", "--version"}
 )
@@ -72,6 +73,14 @@ class Codex(JsonLinesAdapter):
                 yield from _item(payload, at)
             case "event_msg":
                 yield from _event(payload, source, at)
+
+    def for_usage(self) -> Adapter:
+        return _CodexUsage()
+
+
+class _CodexUsage(Codex):
+    def parse_line(self, line: bytes, source: Source) -> Iterable[events.Event]:
+        return super().parse_line(line, source) if any(map(line.__contains__, _FOR_USAGE)) else ()
 
 
 def _origin(header: Fields) -> str:

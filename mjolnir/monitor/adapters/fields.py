@@ -60,7 +60,8 @@ class Fields:
         return None if value is None else int(value)
 
     def count(self, *path: str) -> int:
-        return int(self.number(*path) or 0)
+        value = self.get(*path) or 0
+        return value if type(value) is int and 0 <= value < _LARGEST else self.whole(*path) or 0
 
     def time(self, *path: str) -> float | None:
         """Unix seconds, from ISO 8601 (UTC unless it says), seconds or milliseconds."""

@@ -154,3 +154,12 @@ def test_quota_and_plan(rollout):
     quota = {"windows": [window], "plan_type": "plus", "sampled_at": 1772359200}
     assert json.loads(json.dumps(session.metrics["rate_limit"])) == quota
     assert session.metrics["tasks"] == [{"id": "1", "subject": "Read", "status": "in_progress"}]
+
+
+def test_reading_usage_alone_finds_the_same_usage(rollout):
+    lines = line("turn_context", model="gpt-5.5"), message("user", "Go"), count(60), count(100, 40)
+    session = rollout(PARENT).append(*lines)
+    quick = session.adapter.for_usage().read(session.transcript, {}).events
+    used = [event for event in session.events if isinstance(event, Used)]
+    assert [event for event in quick if isinstance(event, Used)] == used
+    assert [event.model for event in used] == ["gpt-5.5"] * 2
