@@ -72,10 +72,9 @@ def test_a_directory_becomes_a_bundle_that_can_be_used_again(shared, tmp_path):
         ({"prompt": " \n"}, "prompt"),
         ({"prompt": 5}, "prompt"),
         ({"title": "x" * 121}, "title"),
-        ({"subagents": {"mode": "mjolnir"}}, "subagents"),
+        ({"subagents": {"mode": "mjolnir"}}, "subagents.straightforward"),
         ({"review": {"mode": "push"}}, "review"),
-        ({"oracle": True}, "oracle"),
-        ({"no_project_memory": True}, "no_project_memory"),
+        ({"oracle_choice": {"model": "large", "effort": "adaptive"}}, "adaptive"),
         ({"cpus": 0}, "cpus"),
     ],
 )
