@@ -18,13 +18,15 @@ if TYPE_CHECKING:
     from twisted.web.websocket import WebSocketTransport
 
 BACKLOG_BYTES = 2**20
+# Even a quick client falls behind a burst, such as the messages that greet it.
+BURST_BYTES, BURST_SECONDS = 2**25, 2
 NORMAL, GOING_AWAY, TOO_BIG, INTERNAL_ERROR = 1000, 1001, 1009, 1011
 
 _log = Logger()
 
 
 class Peer(Outflow):
-    """One client. It is dropped once it is `BACKLOG_BYTES` behind what its socket holds.
+    """One client. It is dropped if it stays `BACKLOG_BYTES` behind what its socket holds.
 
     Set `received` to hear its text messages.
     """
@@ -37,6 +39,7 @@ class Peer(Outflow):
         self._channel = request.channel
         self._longest_message = longest_message
         self._backlog = 0
+        self._behind_since = 0.0
         self._is_lost = False
 
     def send(self, text: str) -> None:
@@ -65,7 +68,10 @@ class Peer(Outflow):
 
     def _has_room(self, size: int) -> bool:
         if self._is_open and self.full:
-            if self._backlog > BACKLOG_BYTES:
+            if not self._backlog:
+                self._behind_since = self.clock.seconds()
+            is_burst = self.clock.seconds() - self._behind_since < BURST_SECONDS
+            if self._backlog > (BURST_BYTES if is_burst else BACKLOG_BYTES):
                 self._is_lost = True
                 self.abort()
             self._backlog += size

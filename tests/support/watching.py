@@ -15,11 +15,11 @@ STREAM = "/api/v1/sessions/stream"
 class ClaudeTranscript:
     """Written as Claude Code writes one. Each reply uses 100 tokens and gives 20."""
 
-    def __init__(self, home, cwd, parent=None):
+    def __init__(self, home, cwd, parent=None, folder="project"):
         self.id = f"agent-{uuid.uuid4().hex[:12]}" if parent else str(uuid.uuid4())
         self.cwd = str(cwd)
-        folder = parent.path.with_suffix("") / "subagents" if parent else None
-        self.path = (folder or home / ".claude/projects/project") / f"{self.id}.jsonl"
+        below = parent.path.with_suffix("") / "subagents" if parent else None
+        self.path = (below or home / ".claude/projects" / folder) / f"{self.id}.jsonl"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.clock = None
 

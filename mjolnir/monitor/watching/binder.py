@@ -69,18 +69,20 @@ class Binder:
 
     def _bind_guessed(self, processes: Sequence[Process]) -> list[Watched]:
         superseded: list[Watched] = []
-        for session in sorted(self._written(), key=lambda each: each.alive_at, reverse=True):
+        written, busy = self._written(), self._busy()
+        for session in sorted(written, key=lambda each: each.alive_at, reverse=True):
             is_open = session.bookmark.process is None and session.is_caught_up
             if not is_open or self._context.roster.is_managed(session.id):
                 continue
             began = session.reading.started_at or session.alive_at
             unbound = Unbound(session.reading.cwd, began, session.alive_at)
-            if (process := guess(unbound, processes, self._busy())) is None:
+            if (process := guess(unbound, processes, busy)) is None:
                 continue
-            others = [each for each in self._written() if each.bookmark.process == process.key]
+            others = busy.setdefault(process.pid, [])
             if all(each.alive_at <= began + CLOCK_SLACK for each in others):
                 superseded += [each for each in others if each.state == "ready"]
                 self._attach(session, process)
+                others.append(session)
         return superseded
 
     async def _wake_dormant(self, processes: Sequence[Process]) -> None:
@@ -137,5 +139,10 @@ class Binder:
         sessions = self._shelf.live.values()
         return [each for each in sessions if each.transcript and each.parent_id is None]
 
-    def _busy(self) -> set[int]:
-        return {each.bookmark.process[0] for each in self._written() if each.bookmark.process}
+    def _busy(self) -> dict[int, list[Watched]]:
+        """The sessions of each process that has any."""
+        busy: dict[int, list[Watched]] = {}
+        for session in self._written():
+            if session.bookmark.process is not None:
+                busy.setdefault(session.bookmark.process[0], []).append(session)
+        return busy

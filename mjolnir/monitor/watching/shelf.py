@@ -3,8 +3,8 @@
 from contextlib import suppress
 from math import inf
 
+from twisted.internet.defer import CancelledError
 from twisted.logger import Logger
-from twisted.python.failure import Failure
 
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.adapters.base import Adapter, Transcript
@@ -34,6 +34,7 @@ class Shelf:
         """When to read each: at once, unless that has just failed."""
         self.touched: set[Watched] = set()
         self.unsaved: dict[str, Watched] = {}
+        self._orphans: set[Watched] = set()
 
     async def take_in(self, changes: Changes) -> None:
         self.known.update((each.session_id, each) for each in changes.transcripts)
@@ -54,12 +55,18 @@ class Shelf:
             if bookmark.ended_at >= alive_at:
                 return None
             session = Watched(transcript.session_id, self._adapter, transcript, bookmark, 0)
-            session.note(ended_at=0)
             session.was_running_unseen = transcript.modified < self._began
+            # Written to since the watch began, it has outlived whichever process it once had.
+            session.note(
+                ended_at=0, process=bookmark.process if session.was_running_unseen else None
+            )
             self.live[session.id] = session
             if not await self._join_family(session, alive_at):
                 self.drop(session)
                 return None
+        elif session.parent is None and transcript.parent_id != session.parent_id:
+            session.transcript = transcript  # Some agents record the link late.
+            await self._join_family(session, alive_at)
         session.transcript = transcript
         session.alive_at = max(session.alive_at, min(alive_at, self._now))
         self.unread[session] = 0
@@ -74,19 +81,23 @@ class Shelf:
 
     async def read(self) -> None:
         """One batch of each, so that a long transcript does not hold up its neighbours."""
+        prices = self._context.prices
         for session, due in list(self.unread.items()):
             if due > self._now or session not in self.unread or session.transcript is None:
                 continue
-            await self._context.prices.load()
-            outcome = await self._context.in_thread(
-                self._try_to_read, session.transcript, session.bookmark
-            )
-            if isinstance(outcome, Failure):
+            await prices.load()
+            try:
+                progress = await self._context.in_thread(
+                    self._library.read, session.transcript, session.bookmark, self._now, prices
+                )
+            except CancelledError:
+                raise
+            except Exception as error:
                 if not due:
-                    _log.warn("Cannot read {id} yet: {why!r}", id=session.id, why=outcome.value)
+                    _log.warn("Cannot read {id} yet: {error!r}", id=session.id, error=error)
                 self.unread[session] = self._now + _RETRY_SECONDS
             else:
-                self._advance(session, outcome)
+                self._advance(session, progress)
 
     @property
     def next_read_at(self) -> float:
@@ -113,6 +124,7 @@ class Shelf:
         self.live.pop(session.id, None)
         self.unread.pop(session, None)
         self.touched.discard(session)
+        self._orphans.discard(session)
         self._context.roster.unwatch(session.id)
 
     @property
@@ -125,16 +137,12 @@ class Shelf:
             if parent is None:
                 return False
             _adopt(parent, session)
-        for orphan in self.live.values():
-            if orphan.parent_id == session.id:
-                _adopt(session, orphan)
+        elif session.parent_id is not None:
+            self._orphans.add(session)
+        for orphan in [each for each in self._orphans if each.parent_id == session.id]:
+            self._orphans.remove(orphan)
+            _adopt(session, orphan)
         return True
-
-    def _try_to_read(self, transcript: Transcript, bookmark: Bookmark) -> Progress | Failure:
-        try:
-            return self._library.read(transcript, bookmark, self._now, self._context.prices)
-        except Exception:
-            return Failure()
 
     def _advance(self, session: Watched, progress: Progress) -> None:
         assert session.transcript is not None

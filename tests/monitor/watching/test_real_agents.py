@@ -1,0 +1,107 @@
+"""Real agents, started by hand in a terminal, from their first line to their exit."""
+
+import json
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+from tests.support import model_server, real_agents
+from tests.support.daemon import Daemon, wait_until
+from tests.support.sessions import start_session
+from tests.support.tmux import tmux_server
+from tests.support.watching import answer, says, shown, stream
+
+pytestmark = pytest.mark.agents
+
+PROMPT = "slow: 3"
+
+
+def modules_of(agent):
+    return next(each for each in Path(agent.executable).parents if each.name == "node_modules")
+
+
+def claude(agent, project):
+    state = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["dummy"]},
+        "projects": {str(project): {"hasTrustDialogAccepted": True}},
+    }
+    Path(agent.home).with_name(".claude.json").write_text(json.dumps(state))
+    program = next(modules_of(agent).glob("@anthropic-ai/claude-agent-sdk-*/claude"))
+    return [program, "--permission-mode", "default", PROMPT]
+
+
+def codex(agent, project):
+    config = Path(agent.home, "config.toml")
+    trusted = {"projects": {str(project): {"trust_level": "trusted"}}}
+    config.write_text(tomlkit.dumps({**tomlkit.parse(config.read_text()), **trusted}))
+    return [modules_of(agent) / ".bin/codex", PROMPT]
+
+
+AGENTS = {
+    "claude": ("claude-code/transcripts", claude),
+    "codex": ("codex/transcripts", codex),
+    "opencode": ("opencode/database", lambda agent, _: [agent.executable, "--prompt", PROMPT]),
+    "gemini": (
+        "gemini-cli/transcripts",
+        lambda agent, _: [agent.executable, "--skip-trust", "-i", PROMPT],
+    ),
+}
+
+
+def is_working(message):
+    return message.get("session", {}).get("state") == "working"
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_it_appears_works_is_ready_and_vanishes(tmp_path, project, kind):
+    permission, command_for = AGENTS[kind]
+    with real_agents.serve_models() as url, Daemon(tmp_path / "daemon") as daemon:
+        agent = real_agents.prepare(kind, daemon.home, url)
+        answer(daemon, True, permission, "launcher/env")
+        env = {**real_agents.base_environment(daemon.home), **agent.environment}
+        with stream(daemon) as client, tmux_server(tmp_path, env) as tmux:
+            size = ("-x", "160", "-y", "50")
+            tmux("new-session", "-d", *size, "-c", project, *command_for(agent, project))
+            try:
+                session_id = client.until(is_working)[-1]["session"]["session_id"]
+                client.until(says(session_id, "ready"))
+                wait_until(lambda: shown(daemon)[session_id]["metrics"]["cum_output_tokens"])
+                [session] = shown(daemon).values()
+            finally:
+                print(tmux("capture-pane", "-p"), shown(daemon))
+            tmux("kill-pane")
+            wait_until(lambda: not shown(daemon), "the session to vanish")
+        assert "Traceback" not in daemon.log
+
+    assert (session["state"], session["project_name"]) == ("ready", "project")
+    assert session["launcher"]["tmux_pane"] == "%0"
+    assert [
+        session["metrics"][f"cum_{name}_tokens"] for name in ("input", "cache_read", "output")
+    ] == [
+        model_server.INPUT_TOKENS - model_server.CACHED_TOKENS,
+        model_server.CACHED_TOKENS,
+        model_server.OUTPUT_TOKENS,
+    ]
+
+
+def test_a_managed_claude_in_a_watched_home_is_one_session_and_needs_consent(tmp_path, project):
+    daemon = Daemon(tmp_path / "daemon")
+    daemon.env |= real_agents.base_environment(daemon.home)
+    with real_agents.serve_models() as url:
+        daemon.configure(real_agents.prepare("claude", daemon.home, url).profile_toml())
+        with daemon:
+            answer(daemon, True, "claude-code/transcripts")
+            with stream(daemon) as client:
+                session = start_session(
+                    daemon, project, profile_id="claude", create_managed_worktree=False
+                )
+                session.answer("slow: 2")
+                answer(daemon, True, "mjolnir/sessions")
+                assert [next(client)["type"], next(client)["session"]["session_id"]] == [
+                    "permissions_updated",
+                    session.id,
+                ]
+            wait_until(lambda: shown(daemon)[session.id]["transcript_path"])
+            assert list(shown(daemon)) == [session.id]

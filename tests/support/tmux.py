@@ -1,0 +1,24 @@
+"""A tmux server of a test's own, which stays its child, so that the monitor may see its panes."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+from tests.support.daemon import wait_until
+
+
+@contextmanager
+def tmux_server(directory, env):
+    """Yields a function that runs a tmux command, and returns what it printed."""
+
+    def tmux(*arguments):
+        argv = ["tmux", "-N", "-S", "tmux.sock", *arguments]
+        return subprocess.check_output(argv, cwd=directory, env=env, text=True).strip()
+
+    argv = ["tmux", "-D", "-f", os.devnull, "-S", directory / "tmux.sock"]
+    with subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL) as server:
+        try:
+            wait_until((directory / "tmux.sock").exists, "tmux to listen")
+            yield tmux
+        finally:
+            server.terminate()
