@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 from genai_prices.data import providers
 from genai_prices.data_snapshot import find_provider_by_id
 from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
@@ -19,27 +19,19 @@ _KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 class Listing:
     provider: str
     _model: ModelInfo
+    # By identity: the model keeps its prices alive, and they cannot be hashed.
+    _converted: dict[int, Rates | None] = Factory(dict)
 
     @property
     def context_window(self) -> int | None:
         return self._model.context_window
 
-    @property
-    def varies(self) -> bool:
-        """Whether its price depends on the date, or the time of day."""
-        return not isinstance(self._model.prices, ModelPrice)
-
     def rates(self, at: float) -> Rates | None:
+        """A price may depend on the date, or on the time of day."""
         prices = self._model.get_prices(datetime.fromtimestamp(at, UTC))
-        given = {
-            key: price for key in _KEYS if (price := getattr(prices, f"{key}_mtok")) is not None
-        }
-        if "input" not in given or "output" not in given:
-            return None
-        tiered = [price for price in given.values() if isinstance(price, TieredPrices)]
-        starts = sorted({tier.start for price in tiered for tier in price.tiers})
-        tiers = tuple((start, _rates(given, start + 1)) for start in starts)
-        return evolve(_rates(given, 0), tiers=tiers)
+        if id(prices) not in self._converted:
+            self._converted[id(prices)] = _tiered_rates(prices)
+        return self._converted[id(prices)]
 
 
 def look_up(model: str) -> Listing | None:
@@ -60,6 +52,16 @@ def _candidates(model: str) -> Iterator[tuple[Provider, str]]:
         for provider in providers:
             if provider.model_match and provider.model_match.is_match(name):
                 yield provider, name
+
+
+def _tiered_rates(prices: ModelPrice) -> Rates | None:
+    given = {key: price for key in _KEYS if (price := getattr(prices, f"{key}_mtok")) is not None}
+    if "input" not in given or "output" not in given:
+        return None
+    tiered = [price for price in given.values() if isinstance(price, TieredPrices)]
+    starts = sorted({tier.start for price in tiered for tier in price.tiers})
+    tiers = tuple((start, _rates(given, start + 1)) for start in starts)
+    return evolve(_rates(given, 0), tiers=tiers)
 
 
 def _rates(given: dict[str, Decimal | TieredPrices], prompt: int) -> Rates:

@@ -1,6 +1,6 @@
 """The ledger's transactions. Doing any of them twice is the same as doing it once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from sqlite3 import Connection
 
@@ -9,7 +9,6 @@ from attrs import astuple
 from mjolnir.ledger.prices import Tariff, plain_name
 from mjolnir.ledger.rates import share
 from mjolnir.model.spend import MANAGED, QUARTER, UNKNOWN, Account, Posting
-from mjolnir.model.tokens import Tokens
 from mjolnir.store.ledger import accounts, entries, turns
 from mjolnir.store.ledger.entries import Entry
 from mjolnir.zones import day_of, day_span
@@ -17,6 +16,7 @@ from mjolnir.zones import day_of, day_span
 # These bound how long one transaction keeps the store's writer from other work.
 _TURNS_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 5000
+_TURN = f"{MANAGED}:"
 
 
 class Books:
@@ -33,9 +33,7 @@ class Books:
             number, model = self._account(db, account), account.model
             for response, at, *counts, cost in responses:
                 key = f"{account.agent}:{response}"
-                sightings.append(
-                    (self._entry(key, at, number, model, Tokens(*counts), cost or None), model)
-                )
+                sightings.append((self._entry(key, at, number, model, counts, cost or None), model))
         stored = entries.load_entries(db, (entry.key for entry, _ in sightings))
         merged = dict(stored)
         for sighting in sightings:
@@ -61,7 +59,7 @@ class Books:
         """Some of the entries that follow a key. Returns the last, or None if there were none."""
         batch = entries.entries_after(db, after, _ENTRIES_AT_ONCE)
         again = (
-            self._entry(*old[:3], model, old.tokens, old.reported_cost) for old, model in batch
+            self._entry(*old[:3], model, old.counts, old.reported_cost) for old, model in batch
         )
         self._save(db, [new for new, (old, _) in zip(again, batch, strict=True) if new != old], [])
         return batch[-1][0].key if batch else None
@@ -87,20 +85,17 @@ class Books:
         return self._tariff.provider(model) or UNKNOWN
 
     def _entry(
-        self, key: str, at: int, account: int, model: str, tokens: Tokens, reported: int | None
+        self, key: str, at: int, account: int, model: str, counts: Sequence[int], own: int | None
     ) -> Entry:
-        counts = tokens.input, tokens.output, tokens.cache_read, tokens.cache_write
+        """`own` is the cost that the agent gave."""
+        given, output, read, for_minutes, for_an_hour = counts
+        kinds = given, output, read, for_minutes + for_an_hour
         rates = self._tariff.rates(model, at // 1000)
-        # A turn is many responses, and its length says nothing of any one prompt's.
-        if rates and rates.tiers and not key.startswith(f"{MANAGED}:"):
-            rates = rates.for_response(tokens)
-        costs = rates.costs(tokens) if rates else (0, 0, 0, 0)
-        if reported is not None:
-            costs = share(reported, costs if any(costs) else counts)
-        unpriced = sum(counts) if rates is None and reported is None else 0
-        return Entry._make(
-            (key, at, account, *counts, tokens.cache_write_1h, reported, *costs, unpriced)
-        )
+        costs = rates.costs(counts, not key.startswith(_TURN)) if rates else (0, 0, 0, 0)
+        if own is not None:
+            costs = share(own, costs if any(costs) else kinds)
+        unpriced = sum(kinds) if rates is None and own is None else 0
+        return Entry._make((key, at, account, *kinds, for_an_hour, own, *costs, unpriced))
 
     def _merge(
         self, db: Connection, known: tuple[Entry, str], sighting: tuple[Entry, str]
@@ -118,22 +113,22 @@ class Books:
 
         first, model = min(known, sighting, key=precedence)
         given, output, read, written, for_an_hour = map(max, old[3:8], new[3:8])
-        tokens = Tokens(given, output, read, written - for_an_hour, for_an_hour)
+        counts = given, output, read, written - for_an_hour, for_an_hour
         costs = [each.reported_cost for each in (old, new) if each.reported_cost is not None]
-        return self._entry(*first[:3], model, tokens, max(costs, default=None)), model
+        return self._entry(*first[:3], model, counts, max(costs, default=None)), model
 
     def _unshown(self, db: Connection, turn: turns.NotedTurn) -> list[Entry]:
         """What the turn's report holds beyond the responses in its transcripts."""
         report, shown = turn.report, turns.shown_by_transcripts(db, turn)
         pairs = zip(astuple(report.tokens), shown.counts, strict=False)
-        rest = Tokens(*(max(reported - seen, 0) for reported, seen in pairs))
-        if shown.tokens and not rest.total:
+        rest = [*(max(reported - seen, 0) for reported, seen in pairs), 0]
+        if shown.tokens and not any(rest):
             return []
         cost = None if report.cost is None else max(report.cost - shown.cost, 0)
         if cost is None and report.running_cost is not None and not turn.is_fork:
             # A figure that has started again from zero says nothing of this turn.
             cost = max(report.running_cost - turns.cost_so_far(db, turn), 0) or None
-        if not (rest.total or cost):
+        if not (any(rest) or cost):
             return []
         account = self._account(db, turn.account)
         return [self._entry(turn.key, turn.ended, account, report.model, rest, cost)]

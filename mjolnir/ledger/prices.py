@@ -6,6 +6,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from attrs import astuple
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
@@ -37,8 +38,7 @@ class Tariff:
         self._rates = lru_cache(1024)(self._rates_at)
 
     def rates(self, model: str, at: float) -> Rates | None:
-        _, listing = self._find(model)
-        return self._rates(model, at - at % _PRICE_STEP if listing and listing.varies else 0)
+        return self._rates(model, at // _PRICE_STEP * _PRICE_STEP)
 
     def provider(self, model: str) -> str | None:
         price, listing = self._find(model)
@@ -92,7 +92,7 @@ class Prices:
 
     def cost(self, model: str, tokens: Tokens) -> int | None:
         rates = self.tariff.rates(model, self._clock.seconds())
-        return None if rates is None else sum(rates.for_response(tokens).costs(tokens))
+        return None if rates is None else sum(rates.costs(astuple(tokens, recurse=False)))
 
     def context_window(self, model: str) -> int | None:
         return self.tariff.context_window(model)

@@ -1,9 +1,10 @@
 """What a model charges, and the arithmetic of money. Costs are in billionths of a dollar."""
 
+from collections.abc import Sequence
+
 from attrs import frozen
 
 from mjolnir.config.prices import Price
-from mjolnir.model.tokens import Tokens
 
 # Of input, output, cache reads and cache writes.
 Costs = tuple[int, int, int, int]
@@ -28,21 +29,18 @@ class Rates:
         for_an_hour = cache_write if price.cache_write_1h is None else price.cache_write_1h
         return cls(price.input, price.output, cache_read, cache_write, for_an_hour)
 
-    def for_response(self, tokens: Tokens) -> "Rates":
-        for longer_than, rates in reversed(self.tiers):
-            if tokens.total - tokens.output > longer_than:
-                return rates
-        return self
-
-    def costs(self, tokens: Tokens) -> Costs:
-        written = (
-            tokens.cache_write_5m * self.cache_write_5m
-            + tokens.cache_write_1h * self.cache_write_1h
-        )
+    def costs(self, counts: Sequence[int], is_one_response: bool = True) -> Costs:
+        """The counts are those of `Tokens`. A sum says nothing of any one prompt's length."""
+        given, output, read, for_minutes, for_an_hour = counts
+        rates = self
+        for longer_than, dearer in self.tiers:
+            if is_one_response and given + read + for_minutes + for_an_hour > longer_than:
+                rates = dearer
+        written = for_minutes * rates.cache_write_5m + for_an_hour * rates.cache_write_1h
         return (
-            (tokens.input * self.input + 500) // 1000,
-            (tokens.output * self.output + 500) // 1000,
-            (tokens.cache_read * self.cache_read + 500) // 1000,
+            (given * rates.input + 500) // 1000,
+            (output * rates.output + 500) // 1000,
+            (read * rates.cache_read + 500) // 1000,
             (written + 500) // 1000,
         )
 

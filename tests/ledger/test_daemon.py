@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import time
 from typing import get_args
 
 import pytest
@@ -114,6 +116,8 @@ def test_a_backfill_that_is_killed_and_repeated_changes_no_total(daemon):
         append(daemon.home, f"many{n}", padding, response(n, LATE + n * 600, "/work/many"))
         for n in range(400)
     ]
+    for path in paths:
+        os.utime(path, (LATE, LATE))
     consent(daemon)
     wait_until(lambda: daemon.call("GET", "/cost")["backfill"]["read"])
     daemon.kill()
@@ -129,3 +133,14 @@ def test_a_backfill_that_is_killed_and_repeated_changes_no_total(daemon):
     consent(daemon)
     report = spent(daemon, "project=many")
     assert (report["backfill"]["read"], report["total"]["cost_nanodollars"]) == (200, 400 * COST)
+
+
+def test_a_session_that_is_running_is_charted_as_it_goes(daemon, tmp_path):
+    repository = make_repository(tmp_path / "live")
+    for number in (1, 2):
+        append(daemon.home, "live", response(f"live{number}", time.time(), repository))
+        wait_until(
+            lambda n=number: history(daemon, "scope=project:live")["total"] == n * COST / 1e9
+        )
+    wait_until(lambda: "live" in history(daemon, "chart=state&granularity=1m")["projects"])
+    wait_until(lambda: history(daemon, "chart=yield&scope=project:live")["yield"] == 1)

@@ -1,5 +1,6 @@
 """Reading many transcripts whole. As a program, it is one core's share of a backfill."""
 
+import gc
 import json
 import os
 import signal
@@ -55,6 +56,7 @@ def main() -> None:
     """Jobs arrive as one JSON array, and each parcel leaves as a line."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.nice(5)
+    gc.freeze()
     jobs = [(agent, Transcript(*fields)) for agent, fields in json.load(sys.stdin)]
     for parcel in parcels(jobs):
         sys.stdout.buffer.write(orjson.dumps(parcel, default=tuple) + b"\n")

@@ -16,7 +16,8 @@ def project_name(cwd: str) -> str:
     for top in (directory, *directory.parents) if directory.is_absolute() else ():
         if os.path.exists(top / ".git"):
             return (_main_worktree(top) or top).name
-    return directory.name
+    # Claude's worktrees are soon removed, and their repository may be too.
+    return Path(cwd.partition("/.claude/worktrees/")[0]).name
 
 
 def _main_worktree(top: Path) -> Path | None:

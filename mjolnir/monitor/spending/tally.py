@@ -1,7 +1,9 @@
 """The responses in one transcript. Everything here blocks."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 from attrs import Factory, define
 
@@ -49,7 +51,7 @@ class Tally:
     def _responses(
         self, events: Sequence[Event], transcript: Transcript
     ) -> dict[tuple[str, str, str], dict[str, Response]]:
-        found: dict[tuple[str, str, str], dict[str, Response]] = {}
+        found: dict[tuple[str, str, str], dict[str, Response]] = defaultdict(dict)
         now = time.time()
         # An agent that keeps its facts beside the transcript tells them last.
         self._cwd = self._cwd or next(
@@ -58,16 +60,16 @@ class Tally:
         for event in events:
             if event.at and _EARLIEST < event.at < now + _FURTHEST_AHEAD:
                 self._at = event.at
-            if isinstance(event, Described):
+            if type(event) is Used:
+                at = self._at or min(max(transcript.modified, _EARLIEST), now)
+                if new := _response(event, at):
+                    responses = found[self._cwd, self._branch, event.model or self._model]
+                    known = responses.get(new[0])
+                    responses[new[0]] = _largest(known, new) if known else new
+            elif type(event) is Described:
                 self._cwd = event.cwd or self._cwd
                 self._branch = event.git_branch or self._branch
                 self._model = event.model or self._model
-            elif isinstance(event, Used):
-                at = self._at or min(max(transcript.modified, _EARLIEST), now)
-                if response := _response(event, at):
-                    place = self._cwd, self._branch, event.model or self._model
-                    responses = found.setdefault(place, {})
-                    responses[response[0]] = _largest(responses.get(response[0]), response)
         return found
 
 
@@ -89,10 +91,8 @@ def _response(used: Used, at: float) -> Response | None:
     )
 
 
-def _largest(known: Response | None, new: Response) -> Response:
-    if known is None:
-        return new
-    return (new[0], min(known[1], new[1]), *map(max, known[2:], new[2:]))  # type: ignore[return-value]
+def _largest(known: Response, new: Response) -> Response:
+    return cast(Response, (new[0], min(known[1], new[1]), *map(max, known[2:], new[2:])))
 
 
 def _storable(name: str) -> str:

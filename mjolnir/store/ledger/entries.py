@@ -7,7 +7,6 @@ from typing import NamedTuple
 import orjson
 
 from mjolnir.model.spend import QUARTER, Period, Sums
-from mjolnir.model.tokens import Tokens
 
 SUMS = ", ".join(f"sum({column})" for column in Sums._fields)
 # Joins the rows of `spend` to the periods that hold them. The cross join fixes the order of loops.
@@ -35,9 +34,10 @@ class Entry(NamedTuple):
     unpriced_tokens: int
 
     @property
-    def tokens(self) -> Tokens:
+    def counts(self) -> tuple[int, ...]:
+        """As in `Tokens`."""
         for_minutes = self.cache_write - self.cache_write_1h
-        return Tokens(self.input, self.output, self.cache_read, for_minutes, self.cache_write_1h)
+        return self.input, self.output, self.cache_read, for_minutes, self.cache_write_1h
 
 
 def as_json(values: Iterable[object]) -> str:
