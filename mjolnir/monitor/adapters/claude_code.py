@@ -21,6 +21,8 @@ _NOT_SESSIONS = frozenset(
     {"daemon", "mcp", "auth", "doctor", "install", "plugin", "setup-token", "update"}
 )
 _NOT_SESSION_FLAGS = frozenset({"--bg-pty-host", "--bg-spare", "--chrome-native-host", "--version"})
+_LONGEST_REPORT = 4096
+_USERS = b'"message":{"role":"user"'
 
 
 class ClaudeCode(JsonLinesAdapter):
@@ -71,7 +73,19 @@ class ClaudeCode(JsonLinesAdapter):
 
 class _ClaudeUsage(ClaudeCode):
     def parse_line(self, line: bytes, source: Source) -> Iterable[Event]:
-        return super().parse_line(line, source) if b'"usage"' in line else ()
+        """Each block of a response repeats its usage and then its id. Only one is parsed."""
+        is_users = line.startswith(_USERS, line.find(b'"message":', 0, _LONGEST_REPORT))
+        if is_users or (start := line.rfind(b'"usage"')) < 0:
+            return ()
+        report, uuid, _ = (
+            line[start : start + _LONGEST_REPORT].decode("latin-1").partition('"uuid"')
+        )
+        if report == source.memory.get("report"):
+            return ()
+        found = list(super().parse_line(line, source))
+        if found and uuid and '"requestId":"req_' in report:
+            source.memory["report"] = report
+        return found
 
     def parse(self, record: Fields, source: Source) -> Iterable[Event]:
         return claude_records.usage_of(record, source)

@@ -4,6 +4,7 @@ import os
 import stat
 from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
+from io import BytesIO
 from typing import Any, BinaryIO
 from zlib import crc32
 
@@ -52,7 +53,7 @@ def tail(path: str, position: Mapping[str, Any], is_whole: Callable[[bytes], boo
         has_more = len(block) == BATCH_BYTES
         if has_more and not is_skipping:
             block += file.readline(LONGEST_LINE)
-        *lines, rest = (block if offset else block.removeprefix(BOM_UTF8)).split(b"\n")
+        lines, rest = _split(block if offset else block.removeprefix(BOM_UTF8))
         if is_skipping and lines:
             lines, is_skipping = lines[1:], False
         if is_skipping or len(rest) > LONGEST_LINE:
@@ -66,3 +67,10 @@ def tail(path: str, position: Mapping[str, Any], is_whole: Callable[[bytes], boo
             has_more and end > offset,
             was_replaced,
         )
+
+
+def _split(block: bytes) -> tuple[list[bytes], bytes]:
+    """The whole lines, and the rest. This finds line ends many times faster than `bytes.split`."""
+    lines = BytesIO(block).readlines()
+    rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
+    return [line[:-1] for line in lines], rest
