@@ -189,3 +189,12 @@ TURNS = {
         ],
     ),
 }
+
+HERMES = """
+    CREATE TABLE sessions (id PRIMARY KEY, source, model, cwd, parent_session_id, started_at,
+        ended_at, end_reason, message_count, input_tokens, output_tokens, cache_read_tokens,
+        cache_write_tokens);
+    CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, tool_calls,
+        tool_call_id, tool_name, finish_reason, display_kind, timestamp, active DEFAULT 1);
+    INSERT INTO sessions (id, source, model, started_at) VALUES ('s', 'cli', 'alpha', 1000);
+"""

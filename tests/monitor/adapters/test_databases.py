@@ -10,7 +10,7 @@ import pytest
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.database import BATCH_ROWS, read_database
 from tests.support.agent_homes import Session, transcripts
-from tests.support.transcripts import chat_call
+from tests.support.transcripts import HERMES, chat_call
 
 START = 1_772_359_200_000
 TOKENS = {"input": 60, "output": 20, "cache": {"read": 40, "write": 5}}
@@ -20,14 +20,6 @@ OPENCODE = f"""
     CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
     CREATE TABLE part (id PRIMARY KEY, message_id, session_id, time_created, time_updated, data);
     INSERT INTO session VALUES ('s', NULL, '/work', {START}, {START}, NULL);
-"""
-HERMES = """
-    CREATE TABLE sessions (id PRIMARY KEY, source, model, cwd, parent_session_id, started_at,
-        ended_at, end_reason, message_count, input_tokens, output_tokens, cache_read_tokens,
-        cache_write_tokens);
-    CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, tool_calls,
-        tool_call_id, tool_name, finish_reason, display_kind, timestamp, active DEFAULT 1);
-    INSERT INTO sessions (id, source, model, started_at) VALUES ('s', 'cli', 'alpha', 1000);
 """
 
 
