@@ -1,0 +1,1 @@
+"""The web viewer: the files in `static`, and how they are served."""
