@@ -168,6 +168,12 @@ class Harness:
         """The session modes to run in, best first. The first one on offer is set."""
         return ()
 
+    def restrictions(
+        self, own_subagents: bool, read_only: bool, environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        """The variables that take away the tools which a session may not have."""
+        return {}
+
     def session_meta(self, servers: Sequence[str], own_subagents: bool, read_only: bool) -> Json:
         """For opening a conversation. The tools of `servers` are ours, and need no permission."""
         return {}

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
-from mjolnir.harnesses.loose_json import count_at, text_at, value_at
+from mjolnir.harnesses.loose_json import count_at, text_at, value_at, with_members
 from mjolnir.harnesses.storage import Header, Transcripts
 
 _NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
 _ID_LENGTH = 36
+_DELEGATING = ("agents.enabled", "features.multi_agent", "features.multi_agent_v2")
 
 
 class _Rollouts(Transcripts):
@@ -66,6 +67,14 @@ class Codex(Harness):
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]
     ) -> Mapping[str, str]:
         return {"INITIAL_AGENT_MODE": self.modes(unconstrained)[0]}
+
+    def restrictions(
+        self, own_subagents: bool, read_only: bool, environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        if own_subagents:
+            return {}
+        off = dict.fromkeys(_DELEGATING, False)
+        return {"CODEX_CONFIG": with_members(environ.get("CODEX_CONFIG"), off)}
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         return ("agent-full-access",) if unconstrained else ("workspace-write",)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
+
 _LARGEST_COUNT = 2**53
 
 
@@ -29,3 +32,12 @@ def object_at(value: object, *path: str) -> dict[str, object]:
 def count_at(value: object, *path: str) -> int | None:
     found = value_at(value, *path)
     return found if type(found) is int and 0 <= found < _LARGEST_COUNT else None
+
+
+def with_members(text: str | None, members: Mapping[str, object]) -> str:
+    """A variable's JSON object, with these last. What is not an object is replaced."""
+    try:
+        given = object_at(json.loads(text or "{}"))
+    except ValueError:
+        given = {}
+    return json.dumps({**{k: v for k, v in given.items() if k not in members}, **members})

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, TurnReport
-from mjolnir.harnesses.loose_json import items_at, object_at, text_at, value_at
+from mjolnir.harnesses.loose_json import items_at, object_at, text_at, value_at, with_members
 from mjolnir.harnesses.storage import Entry, Exports, Header, is_plain_name
 
 # OpenCode has no mode for this, and by default it asks for none of them.
@@ -128,6 +128,14 @@ class OpenCode(Harness):
         if unconstrained or "OPENCODE_PERMISSION" in environ:
             return {}
         return {"OPENCODE_PERMISSION": json.dumps(dict.fromkeys(_ASKED_FOR, "ask"))}
+
+    def restrictions(
+        self, own_subagents: bool, read_only: bool, environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        """Its plan mode would still run any command."""
+        denied = [*(() if own_subagents else ["task"]), *(["bash", "edit"] if read_only else ())]
+        rules = with_members(environ.get("OPENCODE_PERMISSION"), dict.fromkeys(denied, "deny"))
+        return {"OPENCODE_PERMISSION": rules} if denied else {}
 
     def usual_home(self, environ: Mapping[str, str]) -> str | None:
         if environ.get("XDG_CONFIG_HOME") and not environ.get("OPENCODE_CONFIG_DIR"):

@@ -68,7 +68,8 @@ def _reported(session: Snapshot, turn_id: int) -> Answer | None:
 def _cut_off(session: Snapshot, turn_id: int) -> bool:
     """Whether putting the session away is what ended this turn."""
     last = session.conversation.last_turn
-    is_away = session.lifecycle in ("suspending", "suspended")
+    is_parked = session.record.phase in (Phase.PARKING, Phase.PARKED)
+    is_away = session.lifecycle in ("suspending", "suspended") and not is_parked
     return bool(
         is_away and last and last.accepted_ordinal == turn_id and last.outcome.kind == "cancelled"
     )

@@ -90,6 +90,8 @@ def agent_command(
     if launch["home_variable"]:
         added.pop(harness.home_variable or "", None)
         added[launch["home_variable"]] = home
+    limits = launch.get("own_subagents", True), launch.get("read_only", False)
+    added.update(harness.restrictions(*limits, {**environment, **added}))
     added.update(outfit.variables(launch, environment))
     added["MJ_SESSION_ID"] = launch["session_id"]
     added[MARK_VARIABLE] = mark_of(launch["directory"])

@@ -1,8 +1,10 @@
 import json
+import os
 
 from tests.support.daemon import wait_until
 from tests.support.delegation import call, children, hears, spawn, start_parent, steps
 from tests.support.sessions import RemoteSession, processes_under
+from tests.support.stations import fleet_of
 
 
 def test_a_child_edits_hands_back_is_parked_and_is_woken(daemon, project):
@@ -67,6 +69,13 @@ def test_working_children_are_limited_hold_up_a_checkpoint_and_stop_with_a_suspe
     assert two.request("POST", "/message", message).status == 400
 
     assert parent.answer(call("close", session_id=two.id)) == "Closed."
+    large = parent.directory / ".mj-agents" / "large"
+    large.touch()
+    os.truncate(large, 65 * 2**20)
+    parent.post("/suspend", acknowledge_unpublished_work=True)
+    assert "64 MiB" in parent.wait()["message"]
+    assert one.get()["chat_phase"] == "running"
+    large.unlink()
     assert parent.post("/suspend", acknowledge_unpublished_work=True) == {
         "session_id": parent.id,
         "stopped_subagents": 1,
@@ -144,3 +153,17 @@ def test_a_choice_that_no_profile_offers_is_unprocessable(daemon, project):
     }
     refused = daemon.request("POST", "/sessions", body)
     assert (refused.status, refused.json["code"]) == (422, "subagent_choice_unavailable")
+
+
+def test_a_child_hands_back_in_a_container_without_a_network(tmp_path, project):
+    with fleet_of(tmp_path, "podman") as fleet:
+        engine = fleet.stations["podman"].engine
+        choice = {"mode": "mjolnir", "straightforward": {"model": "small"}}
+        parent = start_parent(fleet.daemon, project, target_id="podman", subagents=choice)
+        work = steps("run: ls /sys/class/net > links.txt", call("handback", report="listed"))
+        parent.answer(call("spawn", task_name="list", instructions=work))
+        hears(parent, "listed")
+        assert parent.answer("run: cat links.txt") == "lo\n"
+        assert len(engine.containers()) == 1
+        parent.destroy()
+        assert engine.containers() == []

@@ -37,8 +37,10 @@ def suspend(app: App, session: str, acknowledged: bool, as_json: bool) -> None:
     request = given(acknowledge_unpublished_work=acknowledged or None)
     if warning := _request(app, session, "suspend", request, as_json).get("warning"):
         warn(warning)
-    await_success(app, session, "suspend", "suspended")
-    if not as_json:
+    found = await_success(app, session, "suspend", "suspended")
+    if "parent_session_id" in found and not as_json:
+        say(f"Stopped the sub-agent {session[:SHORT_ID]}.")
+    elif not as_json:
         back = app.command_line("resume", session)
         say(f"Suspended {session[:SHORT_ID]}. To bring it back: {back}")
 

@@ -1,7 +1,10 @@
 """The operations of a session that works in its parent's environment."""
 
+from contextlib import suppress
+
 from attrs import frozen
 
+from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Operation
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.extensions import Extensions
@@ -26,7 +29,7 @@ class HelperOperations:
     @property
     def chains(self) -> dict[str, Chain]:
         starting, abandon = self._starting, self._environments.abandon
-        enter = Step("enter", "Joining its parent", self._nothing, abandon)
+        enter = Step("enter", "Joining its parent", self._nothing, abandon, undo_if_overtaken=False)
         wait = Step("await-parent", "Waiting for its parent's checkout", self._await_parent)
         join = [
             enter,
@@ -46,6 +49,7 @@ class HelperOperations:
         ]
         stop = Step("stop-worker", "Stopping the worker", self._stop_worker)
         dismiss = [
+            Step("park", "Stopping the agent", self._end_turn),
             Step("extensions", "Finishing its business", self._extensions.suspending),
             Step("release", "Stopping the agent", abandon),
         ]
@@ -58,6 +62,12 @@ class HelperOperations:
 
     async def _nothing(self, session: Session, operation: Operation) -> None:
         """A step that is there to be undone."""
+
+    async def _end_turn(self, session: Session, operation: Operation) -> None:
+        """So that its transcript and usage are complete. Nothing else depends on it."""
+        if session.snapshot.is_attached and session.snapshot.conversation.state.turn:
+            with suppress(Refusal):
+                await self._gate.park.do(session, operation)
 
     async def _await_parent(self, session: Session, operation: Operation) -> None:
         """A barrier that went up before this worker did covers it too."""
