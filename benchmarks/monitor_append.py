@@ -1,5 +1,6 @@
 """From a line appended to a transcript to a WebSocket client, against an empty HTTP request."""
 
+import statistics
 import time
 from contextlib import closing
 
@@ -34,7 +35,7 @@ def run(bench):
             second = append(transcript.reply_line(tool="AskUserQuestion"), "waiting")
             last = append(transcript.prompt_line() + transcript.reply_line(), "ready")
             time.sleep(PAUSE_SECONDS)
-            return request(), first, second, last
+            return statistics.median(request() for _ in range(9)), first, second, last
 
         a_round()
         empty, first, second, last = zip(*(a_round() for _ in range(ROUNDS)), strict=True)

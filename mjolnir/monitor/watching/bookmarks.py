@@ -67,7 +67,9 @@ def _load(db: Connection, adapter: str, session_id: str) -> Bookmark | None:
         return None
     fields: dict[str, Any] = json.loads(text)
     reading, process = load(fields.pop("reading")), fields.pop("process")
-    return reading and Bookmark(reading=reading, process=process and tuple(process), **fields)
+    if reading is None:
+        return None
+    return Bookmark(reading=reading, process=process and tuple(process), **fields)
 
 
 def _save(

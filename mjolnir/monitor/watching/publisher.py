@@ -4,7 +4,6 @@ from math import inf
 from weakref import WeakKeyDictionary
 
 from mjolnir.monitor.watching.context import Context
-from mjolnir.monitor.watching.repositories import Repository
 from mjolnir.monitor.watching.session import Watched
 from mjolnir.monitor.watching.shelf import Shelf
 
@@ -18,7 +17,6 @@ class Publisher:
         self._shelf = shelf
         self._turns_compared: WeakKeyDictionary[Watched, int] = WeakKeyDictionary()
         self._revert_due: WeakKeyDictionary[Watched, float] = WeakKeyDictionary()
-        self._repositories: dict[str, Repository] = {}
 
     async def publish(self) -> None:
         """A family goes together, since each member's state can depend on the others'."""
@@ -31,7 +29,6 @@ class Publisher:
             if top.is_caught_up and top.id in shelf.live:
                 await self._publish_family(top, now)
         shelf.touched.clear()
-        self._repositories.clear()
 
     async def _publish_family(self, top: Watched, now: float) -> None:
         is_watching_shell = await self._look_for_background(top)
@@ -64,10 +61,8 @@ class Publisher:
         turn, bookmark = session.reading.turn, session.bookmark
         is_newly_ready = session.state == "ready" and bookmark.head_taken_for != turn.active_at
         if is_newly_ready or session.cwd != session.described_cwd:
-            cwd = session.described_cwd = session.cwd
-            if cwd not in self._repositories:
-                self._repositories[cwd] = await in_thread(git.describe, cwd)
-            session.repository = self._repositories[cwd]
+            session.described_cwd = session.cwd
+            session.repository = await in_thread(git.describe, session.cwd)
             self._shelf.note(session, project=session.repository.name)
         if is_newly_ready and session.transcript is not None:
             head = session.repository.head

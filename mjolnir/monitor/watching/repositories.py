@@ -2,10 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 _SECONDS = 5
 
@@ -20,8 +20,18 @@ class Repository:
 
 
 @frozen
+class _Answer:
+    repository: Repository
+    files: Sequence[str] = ()
+    """Git replaces one of these whenever the answer changes."""
+    stamps: object = None
+    """Theirs from before the question was asked."""
+
+
 class Git:
-    _environ: Mapping[str, str]
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._answers: dict[Path, _Answer] = {}
 
     def describe(self, cwd: str) -> Repository:
         """A linked worktree has the name of its main one."""
@@ -29,16 +39,26 @@ class Git:
         top = next((d for d in (directory, *directory.parents) if os.path.exists(d / ".git")), None)
         if top is None or not directory.is_absolute():
             return Repository(directory.name)
-        asked = ("--path-format=absolute", "--git-common-dir", "HEAD", "--abbrev-ref", "HEAD")
-        match self._lines(top, "rev-parse", *asked):
-            case [common, head, branch]:
-                main = Path(common).parent if Path(common).name == ".git" else top
-                return Repository(main.name, "" if branch == "HEAD" else branch, head)
-        return Repository(top.name, "".join(self._lines(top, "branch", "--show-current")))
+        answer = self._answers.get(top, _Answer(Repository()))
+        stamps = {file: _stamp(file) for file in answer.files}
+        if not stamps or stamps != answer.stamps:
+            answer = self._answers[top] = evolve(self._ask(top), stamps=stamps)
+        return answer.repository
 
     def is_reverted(self, cwd: str, commit: str) -> bool:
         reverting = f"--grep=This reverts commit {commit}"
         return bool(self._lines(Path(cwd), "rev-list", "-1", "--all", reverting, f"^{commit}"))
+
+    def _ask(self, top: Path) -> _Answer:
+        folders = ("--path-format=absolute", "--git-dir", "--git-common-dir")
+        match self._lines(top, "rev-parse", *folders, "HEAD", "--symbolic-full-name", "HEAD"):
+            case [own, common, head, ref]:
+                main = Path(common).parent if Path(common).name == ".git" else top
+                branch = "" if ref == "HEAD" else ref.removeprefix("refs/heads/")
+                names = ("HEAD", ref, "packed-refs", "reftable/tables.list")
+                files = [f"{folder}/{name}" for folder in {own, common} for name in names]
+                return _Answer(Repository(main.name, branch, head), files)
+        return _Answer(Repository(top.name, "".join(self._lines(top, "branch", "--show-current"))))
 
     def _lines(self, directory: Path, *arguments: str) -> list[str]:
         environ = {k: v for k, v in self._environ.items() if not k.startswith("GIT_")}
@@ -54,3 +74,11 @@ class Git:
         except (OSError, ValueError, subprocess.SubprocessError):
             return []
         return output.decode(errors="replace").splitlines()
+
+
+def _stamp(file: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns

@@ -1,6 +1,7 @@
 """The watchers that consent allows, and the one look at the machine's processes that they share."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from twisted.internet.defer import DeferredLock
 from twisted.internet.task import deferLater
@@ -11,7 +12,9 @@ from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.boundaries import Grants, Process, Report
 from mjolnir.monitor.consent.catalogue import PROCESS_ENVIRONMENT
 from mjolnir.monitor.watching.context import Context
-from mjolnir.monitor.watching.watcher import Watcher
+
+if TYPE_CHECKING:
+    from mjolnir.monitor.watching.watcher import Watcher
 
 # Nothing tells an ordinary user that a process has started.
 SCAN_SECONDS = 1
@@ -62,13 +65,15 @@ class Monitor:
             if not self._grants.is_granted(adapter.name, adapter.read_permission):
                 self._retire(adapter.name, forget=True)
             elif adapter.name not in self._watchers:
+                from mjolnir.monitor.watching.watcher import Watcher
+
                 watcher = Watcher(self._context, adapter, self._from_thread, self._scan)
                 self._watchers[adapter.name] = watcher
                 watcher.start()
         self._watchers_changed.notify()
 
     def _retire(self, name: str, *, forget: bool) -> None:
-        async def stop(watcher: Watcher) -> None:
+        async def stop(watcher: "Watcher") -> None:
             await uninterrupted(watcher.stop(forget=forget))
 
         if watcher := self._watchers.pop(name, None):
@@ -95,7 +100,7 @@ class Monitor:
         for watcher in watchers if processes is not None else ():
             watcher.see([each for each in processes or () if each.adapter == watcher.adapter.name])
 
-    def _look(self, watchers: list[Watcher], with_environment: bool) -> Sequence[Process] | None:
+    def _look(self, watchers: list["Watcher"], with_environment: bool) -> Sequence[Process] | None:
         self._scans += 1
         with _log.failuresHandled("Could not look for agents' processes"):
             for watcher in watchers:

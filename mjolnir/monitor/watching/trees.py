@@ -88,8 +88,8 @@ class Tree(events.FileSystemEventHandler):
                 self._identity = None  # Its successor may get the same inode.
             self._note(self.root)
             return
-        for path in filter(None, (event.src_path, event.dest_path)):
-            self._note(self.root + os.fsdecode(path).removeprefix(self._real_root))
+        for path in filter(None, map(os.fsdecode, [event.src_path, event.dest_path])):
+            self._note(self.root + path.removeprefix(self._real_root))
 
     def _note(self, path: str) -> None:
         with self._pending:

@@ -22,7 +22,7 @@ from mjolnir.monitor.watching.shelf import Shelf
 _SAVE_SECONDS = 2
 # An agent's own record of its process can lag behind the process, and behind the transcript.
 _UNSETTLED_SECONDS = 10
-_REBIND_SECONDS = 1
+_REBIND_SECONDS = 0.5
 # A database's log is written before its commit can be read, and a lock lifts without a sign.
 _SECOND_LOOKS = (0.05, 0.25, 1, 2, 4, 8, 15, 30)
 
@@ -127,6 +127,8 @@ class Watcher:
             shelf.end(session)
         if self._save_at <= self._now:
             await self._save()
+        if shelf.known or self._processes:
+            await self._context.prices.load()  # So that the first append need not wait for them.
 
     async def _deliver(self, report: Report, at: float) -> None:
         found: Sequence[Transcript | None] = [self._shelf.known.get(report.session_id or "")]
