@@ -14,7 +14,8 @@ from mjolnir.config import Address, Phone
 from mjolnir.daemon.token import load_token
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal
-from mjolnir.web.gates import BearerGate, Gate, OpenGate
+from mjolnir.viewer.pages import is_page
+from mjolnir.web.gates import BearerGate, ExceptPublic, Gate, OpenGate
 from mjolnir.web.ports import BACKLOG, listen_privately, load_tls
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
@@ -83,7 +84,8 @@ class ControlListeners(Service):
             _log.info("Serving the API at {url}", url=self.url)
 
     def _listen(self, host: str, number: int) -> str:
-        site = self._site(BearerGate(load_token(self._locations.token_file)))
+        gate = BearerGate(load_token(self._locations.token_file))
+        site = self._site(ExceptPublic(gate, is_page))
         if self._phone.tls_cert and self._phone.tls_key:
             tls = load_tls(self._phone.tls_cert, self._phone.tls_key)
             scheme, port = "https", self._reactor.listenSSL(number, site, tls, BACKLOG, host)

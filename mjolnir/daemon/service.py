@@ -25,6 +25,7 @@ from mjolnir.daemon.monitor import wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
+from mjolnir.daemon.viewer import wire_viewer
 from mjolnir.locations import Locations
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.web.routes import RouteTable
@@ -49,6 +50,7 @@ def build(
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
     monitor = wire_monitor(foundation, consent.grants, prices, sessions, ledger)
     hooks = wire_hooks(foundation, consent.grants, monitor.listener)
+    viewer = wire_viewer(foundation)
     monitor_listeners.serve(
         RouteTable(
             "",
@@ -57,6 +59,7 @@ def build(
                 *consent.monitor_resources,
                 *hooks.monitor_resources,
                 *ledger.monitor_resources,
+                *viewer.monitor_resources,
                 *wire_debug(foundation),
             ],
         )
@@ -73,21 +76,21 @@ def build(
         sessions.registry,
         stop,
     )
-    listeners.serve(
-        OpenApiResource(
-            "/api/v1",
-            [
-                status,
-                *sessions.resources,
-                *delegation.resources,
-                *consent.control_resources,
-                *hooks.control_resources,
-                *ledger.control_resources,
-                *monitor.control_resources,
-            ],
-            HEADERS,
-        ).table
-    )
+    table = OpenApiResource(
+        "/api/v1",
+        [
+            status,
+            *sessions.resources,
+            *delegation.resources,
+            *consent.control_resources,
+            *hooks.control_resources,
+            *ledger.control_resources,
+            *monitor.control_resources,
+        ],
+        HEADERS,
+    ).table
+    table.add_unprefixed(viewer.control_pages)
+    listeners.serve(table)
 
     tree = _InOrder()
     for service in (

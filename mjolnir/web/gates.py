@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from collections.abc import Callable
 from typing import Protocol
 
 from twisted.web.http import Request
@@ -66,3 +67,15 @@ class BearerGate:
         else:
             return
         raise Rejection(401, problem, {"WWW-Authenticate": "Bearer"})
+
+
+class ExceptPublic:
+    """Another gate, which public requests need not pass."""
+
+    def __init__(self, gate: Gate, is_public: Callable[[Request], bool]) -> None:
+        self._gate = gate
+        self._is_public = is_public
+
+    def check(self, request: Request) -> None:
+        if not self._is_public(request):
+            self._gate.check(request)

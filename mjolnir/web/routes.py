@@ -13,6 +13,7 @@ from twisted.python.failure import Failure
 from twisted.web.resource import IResource
 from twisted.web.server import Request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
+from werkzeug.routing import PathConverter
 
 from mjolnir.model.errors import NotFound, Refusal
 from mjolnir.web.contract import Status, members, unwrapped
@@ -84,6 +85,13 @@ class Route:
             yield next(statuses, self.status), kind, notes
 
 
+class _FileConverter(PathConverter):
+    """`<file:name>` is any path that is not an API's, whose routes so keep their own refusals."""
+
+    regex = "(?!api/|debug/)[^/].*?"
+    part_isolating = False
+
+
 class RouteTable:
     def __init__(
         self,
@@ -98,16 +106,26 @@ class RouteTable:
         # Werkzeug would answer a doubled slash with a redirect.
         self._app.url_map.merge_slashes = False
         self._app.handle_errors(Exception)(_answer_failure)
-        for each in self.routes:
-            name = f"{each.method} {each.path}"
+        self._app.url_map.converters["file"] = _FileConverter
+        self._check_owner = check_owner
+        self._matcher = self._app.url_map.bind("")
+        self.smallest_limit = DEFAULT_BODY_BYTES
+        self._add(prefix, self.routes)
+
+    def add_unprefixed(self, resources: Iterable[object]) -> None:
+        """Serve these beside the API. They are not among its `routes`."""
+        self._add("", [each for resource in resources for each in _routes_of(resource)])
+
+    def _add(self, prefix: str, routes: Iterable[Route]) -> None:
+        for each in routes:
+            name = f"{each.method} {prefix}{each.path}"
             if name in self._limits:
                 raise ValueError(f"{name} has two handlers")
             self._limits[name] = each.limit
+            self.smallest_limit = min(self.smallest_limit, each.limit)
             self._app.route(prefix + each.path, methods=[each.method], endpoint=name)(
-                _endpoint(each, check_owner)
+                _endpoint(each, self._check_owner)
             )
-        self._matcher = self._app.url_map.bind("")
-        self.smallest_limit = min([DEFAULT_BODY_BYTES, *self._limits.values()])
 
     def resource(self) -> IResource:
         return self._app.resource()
