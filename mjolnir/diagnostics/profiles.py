@@ -18,6 +18,8 @@ from mjolnir.diagnostics.pprof import Frame, Profile, Stack
 
 _INTERVAL_SECONDS = 0.01
 _ALLOCATION_DEPTH = 16
+_WAITING = ("Condition.wait", "EPollReactor.doPoll", "PollReactor.doPoll")
+_UNSAMPLED = (Frame("(after the last sample)"),)
 _IN_USE = (("inuse_objects", "count"), ("inuse_space", "bytes"))
 
 
@@ -42,12 +44,12 @@ def sampling() -> Iterator[list[Sample]]:
     def sample(signum: int, interrupted: FrameType | None) -> None:
         frames = {**sys._current_frames(), threading.get_ident(): interrupted}
         for thread, total in _cpu_times().items():
-            spent, used[thread] = total - used.get(thread, 0), total
-            if spent > 0 and (frame := frames.get(thread.ident or 0)):
+            spent, frame = total - used.get(thread, 0), frames.get(thread.ident or 0)
+            # What a waiting thread has used was not spent there, so it goes to its next sample.
+            if spent > 0 and frame and frame.f_code.co_qualname not in _WAITING:
                 stack = _stack(frame)
-                samples.append(
-                    Sample(thread.name, time.time(), spent, stacks.setdefault(stack, stack))
-                )
+                stack, used[thread] = stacks.setdefault(stack, stack), total
+                samples.append(Sample(thread.name, time.time(), spent, stack))
 
     signal.signal(signal.SIGPROF, sample)
     signal.siginterrupt(signal.SIGPROF, False)
@@ -58,6 +60,9 @@ def sampling() -> Iterator[list[Sample]]:
         signal.setitimer(signal.ITIMER_PROF, 0)
         # By default a late signal would end the process, and children would inherit SIG_IGN.
         signal.signal(signal.SIGPROF, lambda signum, frame: None)
+    for thread, total in _cpu_times().items():
+        if (spent := total - used.get(thread, 0)) > 0:
+            samples.append(Sample(thread.name, time.time(), spent, _UNSAMPLED))
 
 
 def cpu_profile(samples: Sequence[Sample], seconds: float) -> Profile:

@@ -59,6 +59,20 @@ def test_hooks_count_only_with_consent_and_arrive_through_what_is_installed(shar
     wait_until(lambda: sessions(shared)["one"]["state"] == "ready", "the turn to end")
 
 
+def test_a_prompt_that_is_escaped_fires_no_hook_and_still_clears(shared):
+    answer(shared, "claude-code", "transcripts", "hooks")
+    path = transcript(shared.home / ".claude/projects/p", "two")
+    wait_until(lambda: "two" in sessions(shared), "the session")
+    shared.monitor(
+        "POST", HOOK, {"hook_event_name": "PermissionRequest", "transcript_path": str(path)}
+    )
+    assert sessions(shared)["two"]["state"] == "waiting"
+    line = path.read_text().replace("Go", "[Request interrupted by user for tool use]")
+    with path.open("a") as file:
+        file.write(line)
+    wait_until(lambda: sessions(shared)["two"]["state"] == "ready", "the prompt to clear")
+
+
 def test_a_path_that_is_not_the_agents_is_dropped(shared, tmp_path):
     answer(shared, "claude-code", "transcripts", "hooks")
     for path in (transcript(tmp_path, "outside"), "relative.jsonl", "/a\0b.jsonl"):
