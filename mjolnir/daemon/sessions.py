@@ -44,7 +44,6 @@ from mjolnir.sessions.helpers import Helpers
 from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.launcher import Launcher
-from mjolnir.sessions.lifecycle.chain import Chain
 from mjolnir.sessions.lifecycle.chains import all_chains
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.logins import Logins
@@ -123,11 +122,7 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
     environments = Environments(database, targets, jobs, delivery, workers)
     checkpoints = Checkpoints(reactor, database, jobs, agents, delivery, spool, vault)
     upgrades = Upgrades(configuration, targets)
-    # Filled afterwards, since a parent's steps ask the runner for its helpers' operations.
-    chains: dict[str, Chain] = {}
-    runner = Runner(reactor, database, chains, registry.forget)
-    helpers = Helpers(reactor, database, registry, runner)
-    chains |= all_chains(
+    chains = all_chains(
         reactor,
         database,
         jobs,
@@ -138,9 +133,12 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
         checkpoints,
         upgrades,
         registry,
-        helpers,
+        # Late, since a parent's steps ask the runner for its helpers' operations.
+        lambda: helpers,
         extensions,
     )
+    runner = Runner(reactor, database, chains, registry.forget)
+    helpers: Helpers = Helpers(reactor, database, registry, runner)
     prompts = Prompts(reactor, database, workers, runner)
     post = Post(reactor, database, registry, prompts)
     caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)

@@ -77,12 +77,12 @@ class Helpers:
         """Stop it for good. Its transcript stays."""
         return await self._runner.request(helper, Lifecycle.dismiss)
 
-    async def dismiss_all(self, parent: Session, operation: object = None) -> None:
+    async def dismiss_all(self, parent: Session) -> None:
         present = [each for each in await self.of(parent) if each.snapshot.environment]
         for run in [await self._runner.request(each, _leaving(each)) for each in present]:
             await run.outcome()
 
-    async def destroy_all(self, parent: Session, operation: object = None) -> None:
+    async def destroy_all(self, parent: Session) -> None:
         helpers = await self.of(parent)
         for run in [await self._runner.request(each, Lifecycle.destroy) for each in helpers]:
             await run.outcome()

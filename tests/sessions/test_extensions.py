@@ -3,6 +3,7 @@ from types import SimpleNamespace
 from mjolnir.model.errors import Failed
 from mjolnir.model.session import Phase
 from mjolnir.sessions.extensions import Extension, Extensions
+from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.destroy import destroy
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
@@ -24,8 +25,8 @@ def test_an_extension_that_fails_keeps_destroy_from_deleting(memory):
     async def delete(session, operation):
         deleted.append(operation.step)
 
-    parts = SimpleNamespace(abandon=delete, remove=delete, destroy_all=delete)
-    chains = {"destroy": destroy(parts, parts, extensions, parts)}
+    parts = SimpleNamespace(abandon=delete, remove=delete)
+    chains = {"destroy": destroy(parts, parts, extensions, Step("destroy-helpers", "", delete))}
     runner = Runner(memory.clock, memory.database, chains, memory.registry.forget)
     result_of(runner.request(session, Lifecycle.destroy))
     assert (session.record.phase, session.record.error) == (Phase.FAILED, "the index is full")

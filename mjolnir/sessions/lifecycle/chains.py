@@ -1,5 +1,7 @@
 """Every operation that the runner knows, by the kind that is stored."""
 
+from collections.abc import Callable
+
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.sessions.agents import Agents
@@ -39,7 +41,7 @@ def all_chains(
     checkpoints: Checkpoints,
     upgrades: Upgrades,
     registry: Registry,
-    helpers: Helpers,
+    helpers: Callable[[], Helpers],
     extensions: Extensions,
 ) -> dict[str, Chain]:
     gate = Gate(clock, registry, workers)
@@ -47,7 +49,16 @@ def all_chains(
     saving = Saving(checkpoints, gate, workers, extensions)
     resume = Resume(environments, checkpoints, starting)
     tidy = Step("remove", "Removing an old checkout", environments.remove_named)
-    dismiss_helpers = Step("dismiss-helpers", "Stopping its sub-agents", helpers.dismiss_all)
+    dismiss_helpers = Step(
+        "dismiss-helpers",
+        "Stopping its sub-agents",
+        lambda parent, _: helpers().dismiss_all(parent),
+    )
+    destroy_helpers = Step(
+        "destroy-helpers",
+        "Destroying its sub-agents",
+        lambda parent, _: helpers().destroy_all(parent),
+    )
     return {
         "create": Create(environments, starting).chain,
         "suspend": suspend(saving, environments, dismiss_helpers),
@@ -55,7 +66,7 @@ def all_chains(
         "move": Move(environments, agents, gate, saving, resume, dismiss_helpers).chain,
         "restart": Restart(agents, workers, upgrades, gate, starting).chain,
         "rescue": rescue(environments, resume, dismiss_helpers),
-        "destroy": destroy(environments, checkpoints, extensions, helpers),
+        "destroy": destroy(environments, checkpoints, extensions, destroy_helpers),
         "checkpoint": saving.chain,
         "clean_up": Chain.errand([tidy]),
         **Exports(clock, jobs, spool, checkpoints, gate, saving).chains,

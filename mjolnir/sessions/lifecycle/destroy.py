@@ -3,17 +3,19 @@
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.extensions import Extensions
-from mjolnir.sessions.helpers import Helpers
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 
 
 def destroy(
-    environments: Environments, checkpoints: Checkpoints, extensions: Extensions, helpers: Helpers
+    environments: Environments,
+    checkpoints: Checkpoints,
+    extensions: Extensions,
+    destroy_helpers: Step,
 ) -> Chain:
     steps = [
         Step("extensions", "Finishing its business", extensions.destroying),
-        Step("destroy-helpers", "Destroying its sub-agents", helpers.destroy_all),
+        destroy_helpers,
         Step("release", "Stopping the agent and removing its checkout", environments.abandon),
         Step("remove-archives", "Removing the recovery copy", checkpoints.remove),
     ]
