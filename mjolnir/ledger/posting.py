@@ -16,7 +16,8 @@ from mjolnir.zones import day_of, day_span
 # These bound how long one transaction keeps the store's writer from other work.
 _TURNS_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 5000
-_TURN = f"{MANAGED}:"
+# The keys of entries that each sum many responses.
+_SUMS = tuple(f"{agent}:" for agent in (MANAGED, "copilot", "hermes", "mistral-vibe"))
 
 
 class Books:
@@ -91,7 +92,7 @@ class Books:
         given, output, read, for_minutes, for_an_hour = counts
         kinds = given, output, read, for_minutes + for_an_hour
         rates = self._tariff.rates(model, at // 1000)
-        costs = rates.costs(counts, not key.startswith(_TURN)) if rates else (0, 0, 0, 0)
+        costs = rates.costs(counts, not key.startswith(_SUMS)) if rates else (0, 0, 0, 0)
         if own is not None:
             costs = share(own, costs if any(costs) else kinds)
         unpriced = sum(kinds) if rates is None and own is None else 0

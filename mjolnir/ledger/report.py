@@ -61,11 +61,11 @@ class Reports:
             lines.sort(key=lambda line: (-line.sums.cost, -line.sums.tokens))
         return lines, Line.of("total", [(cell.labels[-1], cell.sums) for cell in cells])
 
-    async def of_session(self, selection: Selection, prefix: str) -> Selection:
+    async def of_session(self, selection: Selection, prefix: str, must_exist: bool) -> Selection:
         """A destroyed or a watched session is known here, though not to the control API."""
         await self._ledger.settle()
         found = await self._database.read(spend.sessions_starting_with, prefix)
-        if not found:
+        if must_exist and not found:
             raise NotFound(f"no session whose id starts with {prefix!r} has spent anything")
         if len(found) > 1 and prefix not in found:
             raise Conflict(f"{prefix} is the start of {len(found)} session ids")

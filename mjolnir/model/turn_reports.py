@@ -29,16 +29,16 @@ def project_of(record: SessionRecord) -> tuple[str, str]:
 
 def report_of(turn: Turn, conversation: Conversation) -> TurnReport | None:
     usage = turn.usage
-    if not (turn.is_metered and usage) or usage["total_tokens"] > MOST_TOKENS:
+    if not (turn.is_metered and usage) or usage.get("total_tokens", 0) > MOST_TOKENS:
         return None
     details = usage.get("provider_details", {})
     read, written = usage.get("cached_read_tokens", 0), usage.get("cached_write_tokens", 0)
-    given = max(usage["input_tokens"] - read - written, 0)
+    given = max(usage.get("input_tokens", 0) - read - written, 0)
     cost = details.get("cost")
     is_whole = cost and not cost["is_partial"]
     return TurnReport(
         _model(details, conversation),
-        Tokens(given, usage["output_tokens"], read, written),
+        Tokens(given, usage.get("output_tokens", 0), read, written),
         _plausible(cost["usd_ticks"] / _TICKS_PER_NANODOLLAR) if is_whole else None,
         None if usage["scope"] == "turn" else _running_cost(turn, conversation),
     )

@@ -82,3 +82,8 @@ def test_a_codex_profile_brings_its_settings_or_is_disabled(tmp_path, load):
     profile = config.profiles["c"]
     assert profile.harness_options == {"codex_profile": "deep"}
     assert json.loads(config.environment_of(profile)["CODEX_CONFIG"]) == {"model": "large"}
+
+
+@pytest.mark.parametrize("price", ["-1", "nan", "inf", '"3"', "true", "20000"])
+def test_a_price_is_a_plausible_number_of_dollars(refusal, price):
+    assert "prices.mine.input must be" in refusal(f"[prices.mine]\ninput = {price}\noutput = 1")

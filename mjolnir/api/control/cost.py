@@ -91,7 +91,9 @@ class CostResource:
         conditions = tuple((axis, (value,)) for axis, value in wanted.items() if value)
         selection = Selection(conditions, workspace_id=query.workspace_id)
         if query.session:
-            selection = await self._reports.of_session(selection, query.session)
+            selection = await self._reports.of_session(
+                selection, query.session, not progress.is_running
+            )
         lines, total = await self._reports.lines(query.by, since, until, zone, selection)
         rows = tuple(map(CostRow.of, lines))
         return CostReport(query.by, zone_name, rows, CostRow.of(total), progress)

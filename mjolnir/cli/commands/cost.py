@@ -83,7 +83,7 @@ def cost(
     elif report["rows"]:
         _print_rows(report)
     else:
-        note("No spend is recorded. Sessions that you start yourself count once you consent.")
+        note("No spend is recorded. `mj permissions` lets your own sessions count.")
     _print_warnings(report)
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator
@@ -55,7 +54,6 @@ def parcels(jobs: Iterable[Job]) -> Iterator[Parcel]:
 def main() -> None:
     """Jobs arrive as one JSON array, and each parcel leaves as a line."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.nice(5)
     gc.freeze()
     jobs = [(agent, Transcript(*fields)) for agent, fields in json.load(sys.stdin)]
     for parcel in parcels(jobs):
