@@ -73,7 +73,7 @@ def run(bench):
                 pass
         cli = partial(one.mj, "cost", "--json", "--timezone", "UTC")
         peer, command, route = interleaved(ROUNDS, ccusage, cli, partial(_chart, one))
-        yield ratio("mj cost", command, peer, at_most=1 / 3)
+        yield ratio("mj cost", command, peer, at_most=0.33)
         yield ratio("the route", route, peer, at_most=1 / 20)
         small, *large = interleaved(50, *(partial(_chart, d) for d in (one, longer, denser)))
         yield ratio("the route, ten times as many months", large[0], small, at_most=2)

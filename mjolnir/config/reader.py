@@ -1,6 +1,7 @@
 """Turning TOML tables into classes strictly, with every problem noted under its key."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
@@ -94,6 +95,7 @@ def _made_from(origin: object) -> Callable[[Any], bool]:
     return lambda cls: get_origin(cls) is origin
 
 
+@lru_cache(1)
 def _strict_converter(home: str) -> Converter:
     """Left alone, cattrs reads "false" as true, and a string as an array of its letters."""
     converter = Converter()
