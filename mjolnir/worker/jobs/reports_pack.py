@@ -2,7 +2,7 @@
 
 Request: {directory}
 Data out: a tar.
-Result: {files: how many}
+Result: {files: how many, not counting those that hide the rest from Git}
 Errors: `refused`, if they hold more than 64 MiB.
 """
 
@@ -36,4 +36,4 @@ def run(job: Job) -> Json:
             member.size = size
             with open(os.path.join(root, name), "rb") as file:
                 archive.addfile(member, file)
-    return {"files": len(sizes)}
+    return {"files": sum(os.path.basename(name) != ".gitignore" for name in sizes)}
