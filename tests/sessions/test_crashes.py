@@ -145,7 +145,9 @@ def test_every_kind_of_operation_is_struck_here(mortal):
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
     # These need another machine, and their steps are those of `resume` and `checkpoint`.
     remote = {"rescue", "export_saved_branch"}
-    assert set(mortal.chains) == lifecycles | remote | set(ERRANDS)
+    # These are struck in tests/delegation.
+    helpers = {"join", "park", "wake", "dismiss"}
+    assert set(mortal.chains) == lifecycles | remote | helpers | set(ERRANDS)
 
 
 def test_a_launch_is_finished(daemon, project, victim):
