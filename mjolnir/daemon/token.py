@@ -1,4 +1,4 @@
-"""The API's bearer token."""
+"""Secrets kept in files of their own: the API's bearer token, and the viewer's signing key."""
 
 import os
 import secrets
@@ -14,8 +14,12 @@ def load_token(path: str) -> str:
         token = file.read().strip()
         if len(token) >= _SHORTEST:
             return token
+    return replace_token(path)
+
+
+def replace_token(path: str) -> str:
     token = secrets.token_hex(32)
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".api-token-")
+    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".token-")
     try:
         with open(descriptor, "w", encoding="ascii") as file:
             file.write(token)

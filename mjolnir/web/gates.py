@@ -54,6 +54,29 @@ class LoopbackGate(OriginGate):
         super().check(request)
 
 
+def require_own_page(request: Request) -> None:
+    """For whatever a cookie allows. To a cookie, every port of a host is the same site."""
+    origin = request.getHeader(b"Origin")
+    if site := request.getHeader(b"Sec-Fetch-Site"):
+        is_own = site in (b"same-origin", b"none")
+    else:
+        host = request.getHeader(b"Host") or b""
+        is_own = origin in (
+            None,
+            b"https://" + host,
+            None if request.isSecure() else b"http://" + host,
+        )
+    if not is_own:
+        raise Rejection(403, "requests from another site's pages are refused")
+
+
+def require_honest_name(request: Request) -> None:
+    """Refuse a page that is ours only because its site has pointed its own name here."""
+    origin = request.getHeader(b"Origin")
+    if origin and not (origin.startswith(b"https://") or _LOOPBACK_ORIGIN.fullmatch(origin)):
+        raise Rejection(403, "sign in over HTTPS, or at localhost or a loopback address")
+
+
 class BearerGate:
     def __init__(self, token: str) -> None:
         self._token = token.encode()

@@ -1,4 +1,4 @@
-"""Listening: on a socket that only its owner can use, and with TLS."""
+"""Listening on a socket that only its owner can use."""
 
 # mypy: allow-untyped-calls
 
@@ -6,18 +6,14 @@ import os
 import socket
 import stat
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from cryptography import x509
-from OpenSSL import SSL, crypto
 from twisted.internet import tcp, unix
 from twisted.internet.interfaces import IListeningPort
-from twisted.internet.ssl import CertificateOptions
 from twisted.python.failure import Failure
 from twisted.web.server import Site
 
-from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.model.errors import Conflict
 from mjolnir.worker.unix_socket import socket_address
 
 BACKLOG = 512
@@ -72,19 +68,3 @@ def remove_stale_socket(path: str) -> None:
         except BlockingIOError:
             pass
     raise Conflict(f"another program answers on {path}")
-
-
-def load_tls(certificate_file: str, key_file: str) -> CertificateOptions:
-    """From PEM files. The certificate may be followed by its chain."""
-    try:
-        certificates = x509.load_pem_x509_certificates(Path(certificate_file).read_bytes())
-        leaf, *chain = map(crypto.X509.from_cryptography, certificates)
-        # With no passphrase at all, OpenSSL would ask for one at the terminal.
-        key = crypto.load_privatekey(crypto.FILETYPE_PEM, Path(key_file).read_bytes(), b"")
-        options = CertificateOptions(privateKey=key, certificate=leaf, extraCertChain=chain)
-        options.getContext()
-    except (ValueError, crypto.Error, SSL.Error) as error:
-        raise Invalid(
-            f"{certificate_file} and {key_file} are not a PEM certificate and its unencrypted key"
-        ) from error
-    return options

@@ -1,0 +1,130 @@
+"""Letting browsers into the viewer, and putting them out."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from attrs import frozen
+from twisted.internet.defer import Deferred
+from twisted.web.http import Request
+
+from mjolnir.api.control.prompts import NoFields
+from mjolnir.api.control.views import timestamp
+from mjolnir.concurrency import uninterrupted
+from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.web.routes import route
+from mjolnir.web.signin.browsers import Browsers
+from mjolnir.web.signin.codes import TICKET_SECONDS, Code, Tickets
+from mjolnir.web.signin.keys import SigningKey
+
+
+class Addresses(Protocol):
+    problem: str | None
+
+    @property
+    def browser_url(self) -> str | None: ...
+
+    @property
+    def remote_url(self) -> str | None: ...
+
+
+@frozen
+class Invitation:
+    """`remote` is whether another device can reach `url`. `link` signs in with no code."""
+
+    url: str
+    remote: bool
+    code: str
+    locked_secs: int
+    link: str
+
+
+@frozen
+class Ticket:
+    """`path` is `link` without its address, for a caller that reaches the daemon by another."""
+
+    link: str
+    path: str
+    expires_in_secs: int
+
+
+@frozen
+class BrowserView:
+    id: str
+    user_agent: str
+    address: str
+    signed_in_at: str
+    expires_at: str
+
+
+@frozen
+class BrowserList:
+    browsers: tuple[BrowserView, ...]
+
+
+@frozen
+class BrowsersResource:
+    _addresses: Addresses
+    _browsers: Browsers
+    _code: Code
+    _tickets: Tickets
+    _replace_key: Callable[[], Deferred[SigningKey]]
+
+    @route("GET", "/sign-in")
+    def invitation(self) -> Invitation:
+        """Give the viewer's address, its six-digit code, and the link that its QR code holds."""
+        remote = self._addresses.remote_url
+        url = remote or self._url()
+        link = url + _login_path(self._browsers.key.link_token)
+        return Invitation(url, bool(remote), self._code.digits, self._code.locked_seconds, link)
+
+    @route("POST", "/sign-in/tickets", status=201)
+    def ticket(self, body: NoFields) -> Ticket:
+        """Make a link that signs one browser in, within two minutes."""
+        url, path = self._url(), _login_path(self._tickets.issue())
+        return Ticket(url + path, path, TICKET_SECONDS)
+
+    @route("GET", "/browsers")
+    def browsers(self) -> BrowserList:
+        """List the browsers that are signed in to the viewer."""
+        return BrowserList(
+            tuple(
+                BrowserView(
+                    each.id,
+                    each.user_agent,
+                    each.address,
+                    timestamp(each.signed_in_at),
+                    timestamp(each.expires_at),
+                )
+                for each in self._browsers.all()
+            )
+        )
+
+    @route("DELETE", "/browsers/<browser_id>", status=204)
+    async def revoke(self, browser_id: str, request: Request) -> None:
+        """Sign one browser out, and end its streams."""
+        if all(each.id != browser_id for each in self._browsers.all()):
+            raise NotFound(f"no browser with the id {browser_id!r} is signed in")
+        await self._browsers.remove([browser_id], request)
+
+    @route("DELETE", "/browsers", status=204)
+    async def revoke_all(self, request: Request) -> None:
+        """Sign every browser out, and replace the code and the link."""
+        await uninterrupted(self._start_afresh(request))
+
+    async def _start_afresh(self, request: Request) -> None:
+        key = await self._replace_key()
+        signed_in = {each.id for each in self._browsers.all()}
+        self._browsers.key = key
+        self._code.renew()
+        self._tickets.withdraw_all()
+        await self._browsers.remove(signed_in, request)
+
+    def _url(self) -> str:
+        if (url := self._addresses.browser_url) is None:
+            why = self._addresses.problem or "set enabled = true under [phone], and restart"
+            raise Conflict(f"the viewer is not being served: {why}")
+        return url
+
+
+def _login_path(token: str) -> str:
+    return f"/auth/login?token={token}"

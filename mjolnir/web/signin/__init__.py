@@ -1,0 +1,1 @@
+"""Letting a browser in: the ways to sign in, the cookie that follows, and its gate."""
