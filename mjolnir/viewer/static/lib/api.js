@@ -1,0 +1,54 @@
+// Requests to the listener that served the page.
+import { Store } from "./store.js";
+
+/** True once the listener has refused this browser's credentials. */
+export const signedOut = new Store(false);
+
+/** `status` is 0 if there was no answer, so the request may or may not have been carried out. */
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function queryString(values) {
+  const given = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+export async function send(method, url, { body, signal } = {}) {
+  const isJson = body !== undefined && !(body instanceof Blob);
+  const response = await fetch(url, {
+    method,
+    signal,
+    headers: isJson ? { "Content-Type": "application/json" } : {},
+    body: isJson ? JSON.stringify(body) : body,
+  }).catch(unanswered);
+  if (response.ok) return response;
+  if (response.status === 401) signedOut.set(true);
+  const refusal = await response.json().catch(() => ({}));
+  throw new ApiError(response.status, refusal.error ?? `The daemon answered ${response.status}.`);
+}
+
+function unanswered() {
+  throw new ApiError(0, "The daemon cannot be reached.");
+}
+
+export const request = (method, path, options) => send(method, `/api/v1${path}`, options);
+
+export async function call(method, path, body) {
+  const text = await (await request(method, path, { body })).text().catch(unanswered);
+  return text ? JSON.parse(text) : null;
+}
+
+export const get = (path, query = {}) => call("GET", path + queryString(query));
+export const post = (path, body = {}) => call("POST", path, body);
+export const sessionPath = (id, rest = "") => `/sessions/${encodeURIComponent(id)}${rest}`;
+
+export function saveAs(name, blob) {
+  const link = Object.assign(document.createElement("a"), { download: name });
+  link.href = URL.createObjectURL(blob);
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

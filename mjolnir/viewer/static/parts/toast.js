@@ -1,0 +1,30 @@
+// A passing message about something that the user has just done.
+import { sentence } from "../lib/format.js";
+import { Store, useStore } from "../lib/store.js";
+import { html } from "../lib/ui.js";
+import { Icon } from "./icon.js";
+
+const SHOWN_MS = 8000;
+const latest = new Store(null);
+
+export function toast(text) {
+  const message = { text };
+  latest.set(message);
+  setTimeout(() => latest.value === message && latest.set(null), SHOWN_MS);
+}
+
+/** A failure stays until it is dismissed. */
+export const toastFailure = (error) => latest.set({ text: error.message, tone: "error" });
+
+export function Toast() {
+  const message = useStore(latest);
+  return html`<div class="toasts" role="status">
+    ${message &&
+    html`<div class="toast ${message.tone ?? ""}">
+      <span>${sentence(message.text)}</span>
+      <button class="quiet" aria-label="Dismiss" onClick=${() => latest.set(null)}>
+        <${Icon} name="close" />
+      </button>
+    </div>`}
+  </div>`;
+}

@@ -1,0 +1,94 @@
+// The prompt box, with the agent's settings and the means to interrupt it.
+import { call, post, sessionPath } from "../lib/api.js";
+import { useAction } from "../lib/hooks.js";
+import { recall, remember } from "../lib/memory.js";
+import { html, useLayoutEffect, useRef, useState } from "../lib/ui.js";
+import { Menu, submitting } from "../parts/fields.js";
+import { Icon } from "../parts/icon.js";
+import { toastFailure } from "../parts/toast.js";
+import { enqueue } from "./outbox.js";
+import { Unsent } from "./pending.js";
+
+// On a touch keyboard, Enter is the only way to begin a new line.
+const hasKeyboard = matchMedia("(pointer: fine)");
+
+export function Composer({ view }) {
+  const key = `draft.${view.id}`;
+  const [text, setText] = useState(() => recall(key, ""));
+  const box = useRef();
+  const isRunning = view.chat_phase === "running";
+  const isBlank = !text.trim();
+
+  useLayoutEffect(() => {
+    if (CSS.supports("field-sizing", "content")) return;
+    box.current.style.height = "auto";
+    box.current.style.height = `${box.current.scrollHeight}px`;
+  }, [text]);
+
+  function change(value) {
+    setText(value);
+    remember(key, value);
+  }
+
+  function send(queue = false) {
+    if (!box.current.value.trim()) return;
+    enqueue(view.id, box.current.value, queue);
+    change((box.current.value = ""));
+  }
+
+  function pressed(event) {
+    const sends = event.ctrlKey || event.metaKey || (hasKeyboard.matches && !event.shiftKey);
+    if (event.key !== "Enter" || event.isComposing || !sends) return;
+    event.preventDefault();
+    send(event.altKey);
+  }
+
+  const interrupt = () => post(sessionPath(view.id, "/interrupt-turn")).catch(toastFailure);
+  return html`<${Unsent} session=${view.id} onEdit=${(more) => change(`${more}\n${text}`.trim())} />
+    <form class="composer" onSubmit=${submitting(send)}>
+      <textarea
+        ref=${box}
+        rows="1"
+        aria-label="Prompt"
+        placeholder=${isRunning ? "Steer this turn, or queue the next" : "Message the agent"}
+        value=${text}
+        onInput=${(event) => change(event.target.value)}
+        onKeyDown=${pressed}
+      />
+      <div class="buttons">
+        <div class="settings">
+          ${view.config_options.map(
+            (setting) => html`<${Setting} key=${setting.key} id=${view.id} setting=${setting} />`,
+          )}
+        </div>
+        ${isRunning &&
+        !isBlank &&
+        html`<button type="button" title="Run it after this turn" onClick=${() => send(true)}>
+          Queue
+        </button>`}
+        ${isRunning &&
+        html`<button type="button" class="square" aria-label="Interrupt" title="Interrupt" onClick=${interrupt}>
+          <${Icon} name="stop" />
+        </button>`}
+        <button class="primary square" aria-label="Send" title="Send" disabled=${isBlank}>
+          <${Icon} name="send" />
+        </button>
+      </div>
+    </form>`;
+}
+
+function Setting({ id, setting }) {
+  const action = useAction();
+  const change = (value) =>
+    action.run(() =>
+      call("PATCH", sessionPath(id, "/config"), { key: setting.key, value }).catch(toastFailure),
+    );
+  return html`<${Menu}
+    aria-label=${setting.label}
+    title=${setting.label}
+    aria-busy=${action.isBusy}
+    value=${setting.current}
+    options=${setting.choices.map((choice) => [choice.value, choice.name])}
+    onChange=${change}
+  />`;
+}

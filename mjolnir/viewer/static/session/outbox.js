@@ -1,0 +1,74 @@
+// Prompts on their way. Each is stored with its command id before it is sent, and is sent until
+// the daemon answers, so an outage or a reload neither loses it nor runs it twice.
+import { post, sessionPath } from "../lib/api.js";
+import { connections } from "../lib/hooks.js";
+import { recall, recallAll, remember } from "../lib/memory.js";
+import { Store } from "../lib/store.js";
+
+const RETRY_MS = 3000;
+// No answer, signed out, or no route to the worker for now.
+const PASSING = new Set([0, 401, 502, 503, 504]);
+
+/** Each is `{id, session, text, queue, at}`, with `delay` or `refusal` if it has been tried. */
+export const outbox = new Store(recallAll("outbox.").sort((a, b) => a.at - b.at));
+
+/** What this page has had accepted, as `{session, text, turnId}`. */
+export const accepted = new Store([]);
+
+const sending = new Set();
+const retries = new Map();
+
+export function enqueue(session, text, queue) {
+  const prompt = { id: `viewer-${crypto.randomUUID()}`, session, text, queue, at: Date.now() };
+  const isUnsaved = !remember(`outbox.${prompt.id}`, prompt);
+  outbox.set([...outbox.value, { ...prompt, isUnsaved }]);
+  deliver(session);
+}
+
+export function discard(prompt) {
+  remember(`outbox.${prompt.id}`, null);
+  outbox.set(outbox.value.filter((each) => each.id !== prompt.id));
+}
+
+export function startDelivering() {
+  const deliverAll = () => outbox.value.forEach((prompt) => deliver(prompt.session));
+  connections.subscribe(deliverAll);
+  deliverAll();
+}
+
+function amend(prompt, changes) {
+  const amended = { ...prompt, ...changes };
+  if (recall(`outbox.${prompt.id}`)) remember(`outbox.${prompt.id}`, amended);
+  outbox.set(outbox.value.map((each) => (each.id === prompt.id ? amended : each)));
+}
+
+/** A session's prompts go one at a time, which keeps their order. */
+async function deliver(session) {
+  const prompt = outbox.value.find((each) => each.session === session && !each.refusal);
+  if (!prompt || sending.has(session)) return;
+  sending.add(session);
+  const isSettled = await attempt(prompt);
+  sending.delete(session);
+  if (isSettled) deliver(session);
+  else {
+    clearTimeout(retries.get(session));
+    retries.set(session, setTimeout(deliver, RETRY_MS, session));
+  }
+}
+
+async function attempt(prompt) {
+  const { id, session, text, queue } = prompt;
+  const isSettledElsewhere = !prompt.isUnsaved && !recall(`outbox.${id}`);
+  try {
+    if (!isSettledElsewhere) {
+      const reply = await post(sessionPath(session, "/prompt"), { text, queue, command_id: id });
+      accepted.set([...accepted.value.slice(-50), { session, text, turnId: reply.turn_id }]);
+    }
+    discard(prompt);
+    return true;
+  } catch (error) {
+    const isPassing = PASSING.has(error.status);
+    amend(prompt, isPassing ? { delay: error.message } : { refusal: error.message });
+    return !isPassing;
+  }
+}

@@ -1,0 +1,75 @@
+// The conversation. Its box is laid out from the bottom, so the browser keeps it at the end.
+import { duration, plural } from "../lib/format.js";
+import { useAction, useClock } from "../lib/hooks.js";
+import { html, useRef, useState } from "../lib/ui.js";
+import { Icon } from "../parts/icon.js";
+import { Empty, Problem } from "../parts/notices.js";
+import { Item } from "./item.js";
+
+const STEPS = new Set(["tool", "thought"]);
+const SHOWN_STEPS = 4;
+const NEAR_END_PIXELS = 120;
+
+export function Transcript({ conversation, view, items, hasEarlier, children }) {
+  const box = useRef();
+  const earlier = useAction();
+  const [isAtEnd, setIsAtEnd] = useState(true);
+  const scrolled = () => setIsAtEnd((conversation.isAtEnd = box.current.scrollTop > -NEAR_END_PIXELS));
+  return html`<div class="scroller" ref=${box} tabindex="0" role="region" aria-label="Conversation" onScroll=${scrolled}>
+      <div class="transcript">
+        ${hasEarlier &&
+        html`<button class="earlier" aria-busy=${earlier.isBusy} onClick=${() => earlier.run(() => conversation.loadEarlier())}>
+          Earlier messages
+        </button>`}
+        <${Problem} error=${earlier.error} />
+        ${items.length === 0 &&
+        view.lifecycle === "live" &&
+        view.is_idle &&
+        html`<${Empty} icon="terminal" title="Ready when you are">
+          <p>The work goes on if you close this page, or if the daemon restarts.</p>
+        <//>`}
+        ${runsOf(items).map((run) =>
+          STEPS.has(run[0].role)
+            ? html`<${Steps} key=${run[0].stable_id} steps=${run} />`
+            : html`<${Item} key=${run[0].stable_id} item=${run[0]} />`,
+        )}
+        ${view.chat_phase === "running" && !view.pending_elicitations && html`<${Working} view=${view} />`}
+        ${children}
+      </div>
+    </div>
+    <div class="to-end">
+      ${!isAtEnd &&
+      html`<button onClick=${() => box.current.scrollTo(0, 0)}><${Icon} name="down" />Latest</button>`}
+    </div>`;
+}
+
+/** Tool calls and thoughts that follow each other are one run. Any other item is its own. */
+function runsOf(items) {
+  const runs = [];
+  for (const item of items) {
+    const run = runs.at(-1);
+    if (STEPS.has(item.role) && STEPS.has(run?.[0].role)) run.push(item);
+    else runs.push([item]);
+  }
+  return runs;
+}
+
+function Steps({ steps }) {
+  const [showsAll, setShowsAll] = useState(false);
+  const folded = showsAll || steps.length <= SHOWN_STEPS + 1 ? [] : steps.slice(0, -SHOWN_STEPS);
+  const failures = folded.filter((step) => step.body.status === "failed").length;
+  return html`<div class="steps">
+    ${folded.length > 0 &&
+    html`<button class="link" onClick=${() => setShowsAll(true)}>
+      ${plural(folded.length, "earlier step")}${failures > 0 && `, ${failures} failed`}
+    </button>`}
+    ${steps.slice(folded.length).map((item) => html`<${Item} key=${item.stable_id} item=${item} />`)}
+  </div>`;
+}
+
+function Working({ view }) {
+  const since = view.activity_state.started_at_ms;
+  const elapsed = useClock((now) => (since ? duration((now - since) / 1000) : ""));
+  const doing = view.activity_state.state === "tool" ? "Running a tool" : "Working";
+  return html`<p class="activity"><i class="dot working" />${doing} <time>${elapsed}</time></p>`;
+}
