@@ -13,10 +13,9 @@ from pathlib import Path
 import psutil
 
 from mjolnir.locations import Locations
-from mjolnir.targets.archive import build_archive
 from mjolnir.worker.wire import WireError
 from tests.support.http_client import TIMEOUT, EventReader, UnixConnection, exchange, tcp_connection
-from tests.support.jobs import run_job
+from tests.support.jobs import run_job, shared_archive
 
 PREFIX = "/api/v1"
 SCRIPTS = Path(sys.executable).parent
@@ -137,9 +136,8 @@ class Daemon:
         """End the daemon, and every worker and agent under its data directory."""
         self.kill()
         for directory in sorted(self.data_dir.glob("workers/*/")):
-            archive = build_archive(self.root / "cleanup")
             with suppress(WireError):
-                run_job(archive, "stop", {"directory": str(directory)}, env=self.env)
+                run_job(shared_archive(), "stop", {"directory": str(directory)}, env=self.env)
 
     @property
     def token(self):

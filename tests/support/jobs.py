@@ -1,17 +1,31 @@
 """Running the worker's jobs as the daemon does, from the real archive."""
 
+import atexit
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
+from mjolnir.targets.archive import build_archive
 from mjolnir.worker.wire import GREETING, WireError, encode
 
 # Set it to the oldest Python that a target may have.
 WORKER_PYTHON = os.environ.get("MJ_TEST_WORKER_PYTHON", sys.executable)
+
+
+@cache
+def shared_archive():
+    """The worker's archive, built once for this process."""
+    directory = tempfile.mkdtemp(prefix="mj-archive-")
+    atexit.register(shutil.rmtree, directory, ignore_errors=True)
+    return build_archive(Path(directory))
 
 
 @dataclass
