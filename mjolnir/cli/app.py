@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Concatenate, ParamSpec
+from shlex import quote
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 import click
 
@@ -13,26 +14,64 @@ from mjolnir.client.errors import ClientError
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
 from mjolnir.locations import Locations
 
+if TYPE_CHECKING:
+    from mjolnir.client.remote import RemoteClient
+
 P = ParamSpec("P")
 
 # The daemon resolves a prefix of this length by itself.
 SHORT_ID = 8
 DEFAULT_WORKSPACE = "default"
 
+_LONGEST_TOKEN = 4096
+
 
 class App:
     def __init__(self, ctx: click.Context) -> None:
         self.workspace_name: str | None = ctx.meta.get("mj.workspace")
         self._instance: str | None = ctx.meta.get("mj.instance")
+        # Naming an instance is asking for a daemon here, whatever the environment says.
+        usual_url = None if self._instance else os.environ.get("MJ_URL") or None
+        self._url: str | None = ctx.meta.get("mj.url", usual_url)
+        self._token_file: str | None = ctx.meta.get("mj.token_file")
+        if self._url is not None and self._instance:
+            raise click.UsageError("Give --url or --instance, not both.")
+        if self._url is None and self._token_file:
+            raise click.UsageError("--token-file goes with --url.")
         try:
-            self.locations = Locations.find(os.environ, self._instance)
+            self._locations = Locations.find(os.environ, self._instance)
         except ValueError as error:
             raise click.UsageError(str(error)) from None
 
+    @property
+    def locations(self) -> Locations:
+        """No command that needs them can do its job for a remote daemon."""
+        if self._url is not None:
+            raise click.UsageError(
+                "This works only on the daemon's machine, without --url or MJ_URL."
+            )
+        return self._locations
+
+    @cached_property
+    def remote(self) -> "RemoteClient | None":
+        if self._url is None:
+            return None
+        from mjolnir.client.remote import RemoteClient
+
+        try:
+            return RemoteClient(self._url, self._token())
+        except ValueError as error:
+            raise click.UsageError(f"--url cannot be used: {error}.") from None
+
     @cached_property
     def client(self) -> Client:
-        """Starts the daemon if there is none."""
-        return Client(self.locations.socket, self._start_daemon)
+        """Starts this machine's daemon if there is none."""
+        return self.remote or Client(self.locations.socket, self._start_daemon)
+
+    @cached_property
+    def passive_client(self) -> Client:
+        """Starts nothing."""
+        return self.remote or Client(self.locations.socket)
 
     @cached_property
     def reconnecting(self) -> Reconnecting:
@@ -49,8 +88,9 @@ class App:
 
     def command_line(self, command: str, session: str | None = None) -> str:
         """What the user would type to reach this instance."""
-        instance = f" -i {self._instance}" if self._instance else ""
-        return f"mj{instance} {command}" + (f" --session {session[:SHORT_ID]}" if session else "")
+        options = {"-i": self._instance, "--url": self._url, "--token-file": self._token_file}
+        where = "".join(f" {name} {quote(value)}" for name, value in options.items() if value)
+        return f"mj{where} {command}" + (f" --session {session[:SHORT_ID]}" if session else "")
 
     def workspace_id(self, given: str | None = None) -> str | None:
         """The id of the workspace named by `--workspace`, or `given`, from `--workspace-id`."""
@@ -103,6 +143,14 @@ class App:
     def session_route(self, prefix: str, *below: str, **query: object) -> str:
         return route("sessions", self.session_id(prefix), *below, **query)
 
+    def _token(self) -> str:
+        if path := self._token_file or os.environ.get("MJ_TOKEN_FILE"):
+            with open(path, encoding="utf-8-sig") as file:
+                return file.read(_LONGEST_TOKEN)
+        if token := os.environ.get("MJ_TOKEN"):
+            return token
+        raise ValueError("it needs that daemon's API token, from --token-file or MJ_TOKEN")
+
     def _start_daemon(self) -> None:
         from mjolnir.client.launcher import Launcher
 
@@ -120,13 +168,19 @@ def pass_app(command: Callable[Concatenate[App, P], None]) -> Callable[P, None]:
 
 def add_global_options(command: click.Command) -> click.Command:
     """Lets them stand before or after any command's name."""
-    for names, text in (
-        (["-i", "--instance"], "Use this instance, with its own daemon and data."),
-        (["--workspace"], "Keep to this workspace."),
+    taken = {name for parameter in command.params for name in parameter.opts}
+    for names, metavar, text in (
+        (["-i", "--instance"], "NAME", "Use this instance, with its own daemon and data."),
+        (["--workspace"], "NAME", "Keep to this workspace."),
+        (["--url"], "URL", "Use the daemon at this address."),
+        (["--token-file"], "FILE", "With --url, a copy of that daemon's api-token."),
     ):
-        command.params.append(
-            click.Option(names, metavar="NAME", help=text, expose_value=False, callback=_remember)
-        )
+        if taken.isdisjoint(names):
+            command.params.append(
+                click.Option(
+                    names, metavar=metavar, help=text, expose_value=False, callback=_remember
+                )
+            )
     if isinstance(command, click.Group):
         for each in command.commands.values():
             add_global_options(each)

@@ -45,6 +45,7 @@ SECTIONS = {
         "recover": "recover",
     },
     "Look at the work": {
+        "open": "browsers",
         "ps": "ps",
         "sessions": "sessions",
         "transcript": "history",
@@ -71,6 +72,8 @@ SECTIONS = {
         "image": "image",
         "daemon": "daemon",
         "api-info": "api_info",
+        "phone": "browsers",
+        "browsers": "browsers",
         "completion": "completion",
     },
 }

@@ -10,7 +10,6 @@ import click
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import Failure, one_line
-from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError
 
 Function = Callable[..., Any]
@@ -28,8 +27,8 @@ def completer(listing: str, path: str, about: str) -> Callable[..., list[Any]]:
         from click.shell_completion import CompletionItem
 
         try:
-            entries = Client(App(ctx).locations.socket).get(path, _COMPLETION_SECONDS)[listing]
-        except (ClientError, click.UsageError):
+            entries = App(ctx).passive_client.get(path, _COMPLETION_SECONDS)[listing]
+        except (ClientError, OSError, click.UsageError):
             return []
         return [
             CompletionItem(entry["id"], help=one_line(entry[about]))

@@ -11,7 +11,7 @@ import click
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import note, one_line
-from mjolnir.client.api import Client, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
 
 _WIDTH = 160
@@ -67,7 +67,7 @@ class Progress:
 def progress_of(app: App, session: str) -> Iterator[None]:
     """For a request that is answered only once its work is done."""
     progress, done, drawing = Progress(), threading.Event(), threading.Lock()
-    client = Client(app.locations.socket)
+    client = app.passive_client
 
     def watch() -> None:
         while not done.wait(_POLL_SECONDS):

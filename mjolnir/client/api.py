@@ -80,6 +80,7 @@ class Client:
     def __init__(self, socket_path: str, start_daemon: Callable[[], object] | None = None) -> None:
         self._socket_path = socket_path
         self._start_daemon = start_daemon
+        self._headers = {"Host": "localhost"}
 
     def get(self, path: str, timeout: float = SILENCE_SECONDS) -> Any:
         return json.loads(self.request("GET", path, timeout=timeout))
@@ -106,7 +107,7 @@ class Client:
         with self._connect_or_start() as connection, connection.makefile("rb") as stream:
             connection.settimeout(timeout)
             with _as_disconnection(timeout):
-                send_request(connection, method, PREFIX + path, *encode(body))
+                send_request(connection, method, PREFIX + path, self._headers, *encode(body))
                 response = Response(stream)
             check_version(response.headers.get("mj-api-version"))
             chunks = _chunks_of(response, timeout)

@@ -4,7 +4,7 @@ Importing `http.client` loads `email` and `ssl`, which takes longer than a whole
 """
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from io import BufferedReader
 
@@ -52,9 +52,15 @@ class Response:
 
 
 def send_request(
-    connection: socket.socket, method: str, target: str, body: bytes, content_type: str
+    connection: socket.socket,
+    method: str,
+    target: str,
+    headers: Mapping[str, str],
+    body: bytes,
+    content_type: str,
 ) -> None:
-    head = f"{method} {target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+    head = f"{method} {target} HTTP/1.1\r\nConnection: close\r\n"
+    head += "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     if body:
         head += f"Content-Type: {content_type}\r\n"
     head += f"Content-Length: {len(body)}\r\n\r\n"

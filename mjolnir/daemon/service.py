@@ -23,6 +23,7 @@ from mjolnir.daemon.ledger import wire_ledger, wire_prices
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.monitor import wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
+from mjolnir.daemon.remote import wire_remote
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.daemon.viewer import wire_viewer
@@ -66,11 +67,13 @@ def build(
     )
 
     listeners = ControlListeners(reactor, locations, config.phone)
+    remote = wire_remote(foundation, listeners)
     stop = partial(reactor.callLater, 0, reactor.stop)
     status = DaemonResource(
         locations,
         now_ms(reactor),
         listeners,
+        remote.tailnet,
         monitor_listeners,
         configuration,
         sessions.registry,
@@ -86,10 +89,11 @@ def build(
             *hooks.control_resources,
             *ledger.control_resources,
             *monitor.control_resources,
+            *remote.control_resources,
         ],
         HEADERS,
     ).table
-    table.add_unprefixed(viewer.control_pages)
+    table.add_unprefixed([*viewer.control_pages, *remote.control_pages])
     listeners.serve(table)
 
     tree = _InOrder()
@@ -97,6 +101,7 @@ def build(
         storage,
         monitor_listeners,
         listeners,
+        remote.service,
         sessions.service,
         delegation.service,
         consent.service,

@@ -8,6 +8,7 @@ from attrs import frozen
 
 import mjolnir
 from mjolnir.api.control.prompts import NoFields
+from mjolnir.api.control.tailnet import Tailnet, TailnetStatus
 from mjolnir.api.control.views import timestamp
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Conflict
@@ -59,6 +60,7 @@ class DaemonStatus:
     data_directory: str
     token_file: str
     viewer: ViewerStatus
+    tailnet: TailnetStatus
     monitor: MonitorStatus
     warnings: tuple[str, ...]
 
@@ -68,6 +70,7 @@ class DaemonResource:
     _locations: Locations
     _started_at_ms: int
     _listeners: Listeners
+    _tailnet: Tailnet
     _monitor: MonitorListeners
     _configuration: Configuration
     _registry: Registry
@@ -91,6 +94,7 @@ class DaemonResource:
             data_directory=self._locations.data_dir,
             token_file=self._locations.token_file,
             viewer=self._viewer(),
+            tailnet=self._tailnet.status,
             monitor=MonitorStatus(
                 tuple(self._monitor.problems), self._monitor.url, self._monitor.socket
             ),

@@ -11,7 +11,7 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import API_VERSION, PREFIX, Client, check_version
+from mjolnir.client.api import API_VERSION, PREFIX, Client, check_version, given
 from mjolnir.client.errors import NotRunning
 
 _PROBE_SECONDS = 10
@@ -39,12 +39,13 @@ def api_info(app: App, as_json: bool) -> None:
     check_version(_probe(base_url))
     if problem := _token_problem(token_file):
         raise Failure(f"the API token is missing: {token_file}: {problem}; {restart} makes one")
+    tailnet_url = (url := daemon.get("tailnet", {}).get("url")) and url + PREFIX
+    found = given(base_url=base_url, tailnet_url=tailnet_url, token_file=token_file)
     if as_json:
-        found = {"base_url": base_url, "token_file": token_file, "version": int(API_VERSION)}
-        print_json(json.dumps(found).encode())
+        print_json(json.dumps({**found, "version": int(API_VERSION)}).encode())
     else:
-        version = f"Mjolnir API {API_VERSION}"
-        print_table([("base url", base_url), ("token file", token_file), ("version", version)])
+        rows = [(name.replace("_", " "), value) for name, value in found.items()]
+        print_table([*rows, ("version", f"Mjolnir API {API_VERSION}")])
 
 
 def _probe(base_url: str) -> str | None:

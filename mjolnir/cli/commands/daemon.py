@@ -7,7 +7,7 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Client, Json
+from mjolnir.client.api import Json
 from mjolnir.client.errors import NotRunning
 from mjolnir.client.launcher import Launcher
 
@@ -56,13 +56,18 @@ def restart(app: App) -> None:
 @pass_app
 def status(app: App, as_json: bool) -> None:
     """Show the running daemon, or exit with 1 if there is none."""
-    client = Client(app.locations.socket)
+    client = app.passive_client
     try:
         if as_json:
             print_json(client.request("GET", "/daemon", timeout=_STATUS_SECONDS))
             return
         found = client.get("/daemon", _STATUS_SECONDS)
+        # A daemon from before an upgrade may have neither a tailnet nor a code.
+        has_code = "tailnet" in found and found["viewer"].get("url")
+        code = client.get("/sign-in", _STATUS_SECONDS)["code"] if has_code else None
     except NotRunning:
+        if app.remote:
+            raise
         raise Failure(
             f"the daemon is not running; `{app.command_line('daemon start')}` starts it"
         ) from None
@@ -73,19 +78,21 @@ def status(app: App, as_json: bool) -> None:
         "instance": found["instance"],
         "clients": found["clients"],
         "sessions": found["sessions"],
-        "viewer": _viewer(found["viewer"]),
+        "viewer": _listener(found["viewer"]),
+        "code": code,
+        "tailnet": _listener(found.get("tailnet", {})),
         "monitor": _monitor(found.get("monitor", {})),
         "config": found["config_file"],
         "data": found["data_directory"],
-        "log": app.locations.log_file,
+        "log": None if app.remote else app.locations.log_file,
     }
     print_table(row for row in rows.items() if row[1] is not None)
     for warning in found["warnings"]:
         warn(warning)
 
 
-def _viewer(viewer: Json) -> str:
-    return ": ".join(filter(None, (viewer["state"], viewer.get("url"), viewer.get("problem"))))
+def _listener(status: Json) -> str | None:
+    return ": ".join(filter(None, map(status.get, ("state", "url", "problem")))) or None
 
 
 def _monitor(monitor: Json) -> str | None:
