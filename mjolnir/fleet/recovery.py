@@ -1,0 +1,68 @@
+"""Carrying on when quota has stopped a session: after the reset, or on another profile."""
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import now_ms
+from mjolnir.fleet.quota import account_of, low_windows
+from mjolnir.fleet.readings import Readings
+from mjolnir.model.errors import Refusal
+from mjolnir.model.holds import Hold
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.transfers import Destination, Transfers
+
+_CONTINUE = (
+    "[continuation] A usage limit cut off your last turn, and there is quota again. "
+    "Carry on with the work. Do not redo the steps that are finished."
+)
+
+
+class Recovery:
+    def __init__(
+        self,
+        clock: IReactorTime,
+        configuration: Configuration,
+        readings: Readings,
+        prompts: Prompts,
+        transfers: Transfers,
+    ) -> None:
+        self._clock = clock
+        self._configuration = configuration
+        self._readings = readings
+        self._prompts = prompts
+        self._transfers = transfers
+        # A move that failed is not tried again for the same hold.
+        self._moved_for: dict[str, Hold | None] = {}
+
+    def forget(self, session_id: str) -> None:
+        self._moved_for.pop(session_id, None)
+
+    async def carry_on(self, session: Session, helpers_work: bool) -> None:
+        """Do whatever is due. Asking again is harmless."""
+        now = session.snapshot
+        fallback = None if helpers_work else self._fallback(now)
+        recovery, stopped = now.quota_recovery, now.conversation.last_turn
+        if recovery and stopped and (fallback or now_ms(self._clock) >= recovery.resume_at_ms):
+            command_id = f"quota-recovery-{stopped.accepted_ordinal}"
+            await self._prompts.remind(session, command_id, _CONTINUE)
+        if fallback and session.snapshot.conversation.state.queue:
+            self._moved_for[session.id] = now.hold
+            try:
+                await self._transfers.move(session, Destination(fallback, queue="start"), False)
+            except Refusal as refusal:
+                await session.commit(error=f"it could not fall back to {fallback!r}: {refusal}")
+
+    def _fallback(self, session: Snapshot) -> str | None:
+        """The profile to move to. A move stops the agent, so it waits for all that is running."""
+        hold, profiles = session.hold, self._configuration.last_good.profiles
+        if hold is None or hold.reason != "quota" or self._moved_for.get(session.record.id) == hold:
+            return None
+        own = profiles.get(session.record.profile_id)
+        other = profiles.get(own.fallback_profile or "") if own else None
+        if own is None or other is None or session.record.helper or session.busy_with:
+            return None
+        is_low = low_windows(other, self._readings.of(other), self._clock.seconds())
+        is_no_better = is_low or account_of(other) == account_of(own)
+        return None if is_no_better else other.id
