@@ -29,6 +29,8 @@ class Profile:
     home_variable: VariableName | None = None
     models: tuple[Name, ...] = ()
     context_window_bytes: Annotated[int, at_least(32768)] = 262144
+    reserve_percent: Annotated[int, at_least(1, at_most=99)] | None = None
+    fallback_profile: Name | None = None
     harness_options: Mapping[str, str] = field(factory=dict)
 
     def __attrs_post_init__(self) -> None:

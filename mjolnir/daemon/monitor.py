@@ -6,7 +6,6 @@ from functools import partial
 from attrs import frozen
 from twisted.application.service import IService
 
-from mjolnir.api.control.fleet import FleetResource
 from mjolnir.api.monitor.about import AboutResource
 from mjolnir.api.monitor.sessions import MonitorSessionsResource
 from mjolnir.daemon.foundation import Foundation
@@ -37,7 +36,7 @@ class MonitorPart:
     broadcasts: Broadcasts
     resources: Sequence[object]
     """For the monitor's listeners, whose routes have no prefix."""
-    control_resources: Sequence[object]
+    enrolment: Enrolment
     service: IService
 
 
@@ -84,7 +83,7 @@ def wire_monitor(
             AboutResource(adapters),
             MonitorSessionsResource(reactor, roster.public, broadcasts, focus),
         ],
-        [FleetResource(roster.everything)],
+        parts.enrolment,
         Running(reactor, parts),
     )
 

@@ -17,6 +17,7 @@ from mjolnir.config import Config, load_config
 from mjolnir.daemon.consent import wire_consent
 from mjolnir.daemon.debug import wire_debug
 from mjolnir.daemon.delegation import wire_delegation
+from mjolnir.daemon.fleet import wire_fleet, wire_readings
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.hooks import wire_hooks
 from mjolnir.daemon.ledger import wire_ledger, wire_prices
@@ -43,14 +44,16 @@ def build(
     foundation = Foundation(
         reactor, in_thread, locations, environ, umask, storage.database, configuration
     )
-    sessions = wire_sessions(foundation)
+    readings = wire_readings(foundation)
+    sessions = wire_sessions(foundation, readings.for_ranking)
     delegation = wire_delegation(foundation, sessions)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
     monitor = wire_monitor(foundation, consent.grants, prices, sessions, ledger)
-    hooks = wire_hooks(foundation, consent.grants, monitor.listener)
+    fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger)
+    hooks = wire_hooks(foundation, consent.grants, fleet.listener)
     viewer = wire_viewer(foundation)
     monitor_listeners.serve(
         RouteTable(
@@ -88,7 +91,7 @@ def build(
             *consent.control_resources,
             *hooks.control_resources,
             *ledger.control_resources,
-            *monitor.control_resources,
+            *fleet.resources,
             *remote.control_resources,
         ],
         HEADERS,
@@ -106,6 +109,7 @@ def build(
         delegation.service,
         consent.service,
         *ledger.services,
+        *fleet.services,
         monitor.service,
     ):
         service.setServiceParent(tree)

@@ -47,7 +47,7 @@ from mjolnir.sessions.launcher import Launcher
 from mjolnir.sessions.lifecycle.chains import all_chains
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.logins import Logins
-from mjolnir.sessions.models import Models, unknown_quota
+from mjolnir.sessions.models import Models, QuotaReader
 from mjolnir.sessions.placements import Placements
 from mjolnir.sessions.post import Post
 from mjolnir.sessions.projects import Projects
@@ -91,9 +91,12 @@ class SessionsPart:
     spool: Spool
     vault: Vault
     transcripts: Transcripts
+    workspaces: Workspaces
+    transfers: Transfers
+    workers: Workers
 
 
-def wire_sessions(foundation: Foundation) -> SessionsPart:
+def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
     reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
     locations, environ, umask = foundation.locations, foundation.environ, foundation.umask
     configuration = foundation.configuration
@@ -162,7 +165,7 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
     workspaces = Workspaces(reactor, database)
     projects = Projects(database, jobs, in_thread)
     placements = Placements(database, hosts)
-    models = Models(reactor, discovery, unknown_quota)
+    models = Models(reactor, discovery, quota)
     launcher = Launcher(
         reactor,
         database,
@@ -236,4 +239,7 @@ def wire_sessions(foundation: Foundation) -> SessionsPart:
         spool,
         vault,
         transcripts,
+        workspaces,
+        transfers,
+        workers,
     )

@@ -1,9 +1,12 @@
 """Handing the monitor the sessions that Mjolnir runs."""
 
+from collections.abc import Callable
+
+from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
-from mjolnir.concurrency import Tasks
+from mjolnir.concurrency import Tasks, uninterrupted
 from mjolnir.fleet.managed import describe, is_on_show, state_of
 from mjolnir.model.errors import Failed
 from mjolnir.model.snapshot import Snapshot
@@ -37,7 +40,14 @@ class Enrolment:
         self._roster = roster
         self._prices = prices
         self._enrolled: set[str] = set()
+        self._subscribers: list[Callable[[str], object]] = []
+        self._version = 0
+        self._lock = DeferredLock()
         self._tasks = Tasks()
+
+    def subscribe(self, subscriber: Callable[[str], object]) -> None:
+        """It is given the id of each session that changes, even if the monitor shows no change."""
+        self._subscribers.append(subscriber)
 
     def start(self) -> None:
         """Before any transcript is watched."""
@@ -47,8 +57,17 @@ class Enrolment:
     async def stop(self) -> None:
         await self._tasks.stop()
 
+    async def catch_up(self) -> None:
+        await uninterrupted(self._take_changes())
+
     async def _follow(self) -> None:
-        async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
+        async for _ in self._feed.glances(self._clock, _GLANCE_SECONDS):
+            await self._take_changes()
+
+    async def _take_changes(self) -> None:
+        async with self._lock:
+            changed = self._feed.sessions_changed_after(self._version)
+            self._version = self._feed.version
             for session in filter(is_on_show, changed):
                 try:
                     await self._enrol(session)
@@ -68,5 +87,7 @@ class Enrolment:
         is_new = managed.native_id is not None and not self._roster.is_managed(managed.native_id)
         self._enrolled.add(session_id)
         self._roster.manage(managed)
+        for subscriber in self._subscribers:
+            subscriber(session_id)
         if is_new and managed.native_id is not None:
             await self._database.write_replayable(add_managed_conversation, managed.native_id)

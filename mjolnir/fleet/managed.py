@@ -11,7 +11,7 @@ from mjolnir.monitor.reading.bounds import one_line
 from mjolnir.monitor.roster import Managed
 from mjolnir.monitor.state import SessionState
 
-_ADAPTERS = {"claude": "claude-code", "gemini": "gemini-cli"} | {
+ADAPTER_NAMES = {"claude": "claude-code", "gemini": "gemini-cli"} | {
     kind: kind for kind in ("codex", "opencode", "muse", "dsh")
 }
 _TEXT_LENGTH = 200
@@ -25,6 +25,8 @@ def state_of(session: Snapshot) -> State:
     last = session.conversation.last_turn
     if session.pending_elicitations:
         return "waiting"
+    if hold := session.stalled_by:
+        return "waiting" if hold.reason == "budget" else "ready"
     if _failure(session):
         return "error"
     if _is_busy(session):
@@ -41,7 +43,7 @@ def describe(session: Snapshot, last_reply: str, now: float, prices: PriceList) 
     draft = SessionState(
         session_id=record.id,
         state=state_of(session),
-        adapter=_ADAPTERS.get(record.harness_kind, ""),
+        adapter=ADAPTER_NAMES.get(record.harness_kind, ""),
         cwd=checkout.get("cwd", ""),
         git_branch=next(iter(branches), None) or "",
         project_name=os.path.basename(source.rstrip("/")).removesuffix(".git"),
@@ -80,7 +82,7 @@ def _turn_failure(turn: Turn) -> dict[str, Any] | None:
     fields = {
         "phase": "terminal",
         "class": outcome.reason,
-        "message": outcome.message or f"the turn was {outcome.kind}",
+        "message": turn.explanation or f"the turn was {outcome.kind}",
         "http_status": turn.diagnostic and turn.diagnostic.http_status,
     }
     return {name: value for name, value in fields.items() if value is not None}
@@ -93,6 +95,7 @@ def _metrics(session: Snapshot, last_reply: str, now: float) -> dict[str, Any]:
     cost = conversation.usage.provider_session_cost
     models = [each for each in conversation.state.options if each["key"] == "model"]
     asked = [each.get("message", "") for each in session.pending_elicitations]
+    asked += [f"It is {session.stalled_by}"] if session.stalled_by else []
     last_words = last_reply.strip()[-_TEXT_LENGTH:]
     question = asked[0] if asked else last_words.rpartition("\n")[2]
     metrics = {

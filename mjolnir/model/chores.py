@@ -36,7 +36,8 @@ def next_chore(
         stale_ms = checkpoint.created_at_ms + _CHECKPOINT_INTERVAL_MS if checkpoint else 0
         chores.append(Chore(max(active_ms + _SETTLE_MS, stale_ms), "checkpoint"))
     if session.is_idle and not session.pending_elicitations:
-        if suspend_after_ms is not None and not session.record.start.no_later_history:
+        stays = session.record.start.no_later_history or session.quota_recovery
+        if suspend_after_ms is not None and not stays:
             chores.append(Chore(active_ms + suspend_after_ms, "suspend"))
         if is_outdated:
             chores.append(Chore(active_ms + _SETTLE_MS, "replace_worker"))

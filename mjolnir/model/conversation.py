@@ -2,6 +2,8 @@
 
 from attrs import Factory, frozen
 
+from mjolnir.model.holds import Hold, QuotaRecovery
+from mjolnir.model.quota import Quota
 from mjolnir.model.transcript import Role
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
@@ -41,6 +43,15 @@ class Conversation:
     usage: UsageSummary = Factory(UsageSummary)
     last_activity_at_ms: int | None = None
     updated_at_ms: int = 0
+    # The tokens in the agent's context, and how many fit.
+    context: tuple[int, int] = (0, 0)
+    # What the agent last said of its account.
+    quota: Quota | None = None
+    # The last turn's, until something else is asked of the session.
+    quota_recovery: QuotaRecovery | None = None
+    # The latest limit that gave its reason. It stands while the command `hold_id` is open.
+    hold: Hold | None = None
+    hold_id: str | None = None
 
     @property
     def cursor(self) -> int:

@@ -13,6 +13,7 @@ EventType = Literal[
     "session_fault",
     "input_required",
     "input_resolved",
+    "held",
 ]
 CommandOutcome = Literal["succeeded", "cancelled", "rejected", "failed"]
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import Factory, frozen
 
+from mjolnir.model.holds import Budget
 from mjolnir.worker.wire import Json
 
 TaskType = Literal["straightforward", "subtle"]
@@ -34,6 +35,7 @@ class Options:
     review: Json | None = None
     no_project_memory: bool = False
     no_github_events: bool = False
+    budget: Budget | None = None
 
     @property
     def for_helper(self) -> "Options":

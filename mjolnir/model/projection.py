@@ -5,9 +5,12 @@ from typing import Any
 
 from attrs import Factory, define, evolve
 
+from mjolnir.harnesses.rate_limits import OTHER_WINDOW
 from mjolnir.model import codec
 from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
 from mjolnir.model.events import Event, EventType, command_ended, session_fault
+from mjolnir.model.holds import Hold
+from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.transcript import Part, Role, proposed_plan
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
@@ -70,6 +73,12 @@ class _Step:
 
     def _on_accepted(self) -> None:
         self._changes.accepted.append(self._record)
+        command = self._record["command"]
+        if command["kind"] in ("prompt", "clear", "clear_queue", "interrupt"):
+            self._updates["quota_recovery"] = None
+        if command["kind"] == "limit" and (hold := command.get("hold")):
+            self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
+            self._emit("held", command_id=command["command_id"], hold=hold)
 
     def _on_command_ended(self) -> None:
         record = self._record
@@ -103,6 +112,7 @@ class _Step:
         if command.origin in (None, "mailbox"):
             self._updates["last_asked"] = self._ordinal
         self._updates["turn_count"] = self._before.turn_count + 1
+        self._updates["quota_recovery"] = None
         self._emit("turn_started", turn=self._started(command_id) | (origin or {}))
 
     def _on_steered(self) -> None:
@@ -126,6 +136,7 @@ class _Step:
         self._changes.turns.append(turn)
         if turn.steered_into is None:
             self._updates["last_turn"] = turn
+            self._note_recovery(turn)
         if turn.is_metered:
             self._updates["usage"] = self._before.usage.including(turn)
             self._updates["last_activity_at_ms"] = self._at
@@ -138,6 +149,15 @@ class _Step:
         shown = codec.to_json(turn)
         del shown["evidence"]
         self._emit("turn_ended", turn=shown)
+
+    def _note_recovery(self, turn: Turn) -> None:
+        self._updates["quota_recovery"] = recovery = turn.quota_recovery
+        if recovery is None:
+            return
+        reported = self._before.quota.windows if self._before.quota else ()
+        spent = QuotaWindow(100, OTHER_WINDOW, recovery.reset_at_ms // 1000)
+        if not any(w.used_percent >= 100 and w.resets_at == spent.resets_at for w in reported):
+            self._updates["quota"] = Quota((spent,), self._at // 1000)
 
     def _ended_turn(self) -> Turn:
         record, state, host = self._record, self._before.state, self._before.last_turn
@@ -166,12 +186,12 @@ class _Step:
                 self._add_part(tool.stable_id, "tool", fields={"status": "interrupted"})
         self._updates["running_tools"] = {}
         outcome = codec.to_json(turn.outcome)
-        text = f"Turn {turn.outcome.kind}: {turn.outcome.message}"
+        text = f"Turn {turn.outcome.kind}: {turn.explanation}"
         self._add_item("system", text=text, fields={"outcome": outcome})
 
     def _on_cleared(self) -> None:
         self._add_item("system", text="Context cleared.", fields={"divider": "context_cleared"})
-        self._updates["cleared_at"] = self._ordinal
+        self._updates.update(cleared_at=self._ordinal, context=(0, 0))
 
     def _on_text(self) -> None:
         role, message_id = self._record["role"], self._record.get("message_id")
@@ -213,6 +233,10 @@ class _Step:
         self._add_item("system", text=self._record["text"])
 
     def _on_context(self) -> None:
+        self._updates["context"] = (self._record["used"], self._record["size"])
+        if windows := self._record.get("quota"):
+            reading = {"windows": windows, "sampled_at": self._at // 1000}
+            self._updates["quota"] = codec.from_json(reading, Quota)
         if cost := self._record.get("cost"):
             observed = ProviderCost(cost["amount"], cost["currency"], self._at)
             self._updates["usage"] = evolve(self._before.usage, provider_session_cost=observed)

@@ -7,6 +7,7 @@ from attrs import frozen
 
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
+from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.session import Environment, Phase, SessionRecord, Upgrade
 from mjolnir.worker.wire import Json
 
@@ -131,6 +132,23 @@ class Snapshot:
         commands = self.conversation.state.commands.values() if self.record.phase.is_live else ()
         retries = (each for each in commands if each.origin == "retry")
         return next((Retry(each.attempt or 1, each.not_before_ms or 0) for each in retries), None)
+
+    @property
+    def hold(self) -> Hold | None:
+        conversation = self.conversation
+        stands = self.record.phase.is_live and conversation.hold_id in conversation.state.commands
+        return conversation.hold if stands else None
+
+    @property
+    def stalled_by(self) -> Hold | None:
+        """The hold, if that is all that keeps a prompt from being sent."""
+        state = self.conversation.state
+        return self.hold if self.hold and state.turn is None and state.queue else None
+
+    @property
+    def quota_recovery(self) -> QuotaRecovery | None:
+        """One that is still to come."""
+        return self.conversation.quota_recovery if self.record.phase.is_live else None
 
     @property
     def busy_with(self) -> str | None:

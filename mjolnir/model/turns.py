@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from mjolnir.model.holds import QuotaRecovery
 from mjolnir.worker.wire import Json
 
 OutcomeKind = Literal[
@@ -74,6 +75,11 @@ class Turn:
     steered_into: str | None = None
     # The turn that sends this one's request again, and answers for it.
     retried_as: int | None = None
+    quota_recovery: QuotaRecovery | None = None
+
+    @property
+    def explanation(self) -> str | None:
+        return self.quota_recovery.notice if self.quota_recovery else self.outcome.message
 
     @property
     def is_metered(self) -> bool:

@@ -95,6 +95,13 @@ def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:
     if (heard_ms := session.activity.last_activity_at_ms) is not None:
         silence = max(0, now_ms - heard_ms) // 1000
         return f"turn {conversation.turn_id} is running; last activity {silence} s ago"
+    return _between_turns(session)
+
+
+def _between_turns(session: Snapshot) -> str:
+    conversation = session.conversation
+    if session.stalled_by is not None:
+        return f"the session is {session.stalled_by}"
     if session.retry is not None:
         return f"retry {session.retry.attempt} is waiting to be sent"
     if session.owes_report and not conversation.state.queue:

@@ -32,6 +32,8 @@ class Equipment:
     scratch: Sequence[str] = ()
     # Directories outside its own that the agent may write to.
     roots: Sequence[str] = ()
+    # For its worker, which takes them before it dispatches anything.
+    commands: Sequence[Json] = ()
 
 
 @frozen
@@ -110,6 +112,7 @@ class Extensions:
             "environment": launch["environment"] | variables,
             "git_config": [setting for each in given for setting in each.git_config],
             "scripts": {name: text for each in given for name, text in each.scripts.items()},
+            "commands": [command for each in given for command in each.commands],
             "scratch": [path for each in given for path in each.scratch],
             "extra_roots": launch["extra_roots"] + [path for each in given for path in each.roots],
         }

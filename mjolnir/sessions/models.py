@@ -18,10 +18,6 @@ QuotaReader = Callable[[Profile], Sequence[QuotaWindow]]
 _SILENT_SECONDS = 600
 
 
-def unknown_quota(profile: Profile) -> Sequence[QuotaWindow]:
-    return ()
-
-
 @frozen
 class Models:
     _clock: IReactorTime

@@ -64,12 +64,13 @@ class Workers:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
         profile, agent = await self._agents.of_session(session, progress)
         await self._logins.stage(session, profile)
+        equipped = await self._extensions.equip(session, agent)
         launch = {
-            **await self._extensions.equip(session, agent),
+            **equipped,
             "session_id": session.id,
             "epoch": session.record.epoch,
             "seed": await self._database.read(load_seed, session.id),
-            "commands": list(commands),
+            "commands": [*equipped["commands"], *commands],
             "absence": absence,
         }
         if session.record.helper is None:

@@ -12,6 +12,8 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "clear_queue": {},
     "barrier": {"purpose": (str, True)},
     "hold": {"purpose": (str, True), "park": (bool, False)},
+    "limit": {"purpose": (str, True), "hold": (dict, False)},
+    "meter": {},
     "shell": {"script": (str, True), "purpose": (str, False)},
     "brief": {"text": (str, True)},
     "set_config": {"key": (str, True), "value": (str, True)},

@@ -16,7 +16,7 @@ from mjolnir.worker.wire import MAX_WAKES, Json
 
 Sending = Callable[[], None]
 
-_BLOCKING_KINDS = (*GATE_KINDS, "shell", "set_config")
+_BLOCKING_KINDS = (*GATE_KINDS, "limit", "shell", "set_config")
 _LAST_WAKE = (
     f"Messages have started {MAX_WAKES} turns since the user's last prompt. "
     "Any more will wait for the next one."

@@ -87,7 +87,7 @@ class Intake:
 
     def _release(self, command: Json) -> None:
         if target := self._journal.state.commands.get(command["target"]):
-            if target.kind not in GATE_KINDS:
-                raise WireError("invalid", "Only a barrier or a hold can be released.")
+            if target.kind not in (*GATE_KINDS, "limit", "meter"):
+                raise WireError("invalid", "Only a barrier, hold, limit or meter can be released.")
             self._journal.end_command(command["target"])
         self._journal.end_command(command["command_id"])

@@ -20,7 +20,7 @@ from mjolnir.worker.steering import Steering
 from mjolnir.worker.tasks import Tasks
 from mjolnir.worker.turn import Turn, TurnEnd
 from mjolnir.worker.updates import Updates
-from mjolnir.worker.wire import Json, Outcome
+from mjolnir.worker.wire import UNREVIEWED, Json, Outcome
 
 
 class Host(Protocol):
@@ -155,7 +155,14 @@ class Turns:
             prompt = accept_own(self._journal, "prompt", **fields)
             if prompt["origin"] == "retry":
                 ending["retried_as"] = prompt["command_id"]
+        if verdict.outcome.get("reason") == "quota_limit" and self._setup.policy.continues:
+            from mjolnir.worker.resets import quota_recovery
+
+            if recovery := quota_recovery(verdict.outcome["message"], output.quota, now_ms / 1000):
+                ending["quota_recovery"] = recovery
         end_turn(self._journal, ending)
+        if self._journal.state.open("meter"):
+            accept_own(self._journal, "limit", purpose=UNREVIEWED)
 
     def _cancel_ignored(self) -> None:
         self._host.kill("The agent ignored a request to cancel its turn.")

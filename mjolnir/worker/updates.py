@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from mjolnir.harnesses.base import Harness
+from mjolnir.harnesses.rate_limits import quota_windows
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.settings import Settings
 from mjolnir.worker.untrusted import as_count, as_number, as_object, as_objects, as_text, present
@@ -29,6 +30,7 @@ class TurnOutput:
         self.open_tools: set[str] = set()
         self.session_info: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
         self.usage_notices: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
+        self.quota: list[Json] = []
         self.last_message = ""
         self.message_id: str | None = None
         self.message_ended = False
@@ -170,7 +172,9 @@ class Updates:
         given = as_object(update.get("cost"))
         amount, currency = as_number(given.get("amount")), as_text(given.get("currency"))
         cost = {"amount": amount, "currency": currency} if amount is not None and currency else None
-        self._journal.append("context", used=used, size=size, **present(cost=cost))
+        quota = quota_windows(update) or None
+        self.output.quota = quota or self.output.quota
+        self._journal.append("context", used=used, size=size, **present(cost=cost, quota=quota))
 
     def _config(self, update: Json) -> None:
         if self._settings:

@@ -43,6 +43,8 @@ SOCKET_NAME = "worker.sock"
 
 # The purpose of a hold that the next lifecycle operation releases, whoever made it.
 LIFECYCLE_HOLD = "lifecycle"
+# The purpose of a limit that stands until the daemon has looked at quota and budgets.
+UNREVIEWED = "limit_review"
 
 MAX_AGENT_LINE_BYTES = 64 * 2**20
 # A record holds at most one line from the agent, and cleaning its text can lengthen it.
@@ -175,7 +177,11 @@ CommandKind = Literal[
     "clear_queue",  # Cancels all that is queued, an armed retry included. Mail stays.
     "barrier",  # purpose. Closes the gate until it is released or the link is lost.
     "hold",  # purpose, park. Closes the gate until released. `park` keeps the agent stopped.
-    "release",  # target: the command id of a barrier or hold. Harmless if that has ended.
+    # purpose, hold?: why, as the API shows it. A hold for quota or a budget, which no lifecycle
+    # operation waits for or releases.
+    "limit",
+    "meter",  # Until it is released, the end of each turn leaves a limit, `UNREVIEWED`.
+    "release",  # target: the command id of one of those four. Harmless if that has ended.
     # script, purpose. Runs at once, whatever the gate, and never twice. Prompts wait for it. Its
     # output is `text` of role terminal, with the command's id as message_id. It fails as
     # nonzero_exit, signaled, timed_out, command_failed, runtime_stopped or worker_restarted.
@@ -203,8 +209,8 @@ RecordType = Literal[
     # prompt is written to the agent.
     "turn_started",
     # command_id, outcome: Outcome, evidence: Evidence, usage?, diagnostic?, retried_as?,
-    # steered_into?. A retry or a continuation is accepted just before it. The prompts that were
-    # steered into the turn end just after it, with the same fields but no usage.
+    # steered_into?, quota_recovery?. A retry or a continuation is accepted just before it. The
+    # prompts that were steered into the turn end just after it, with the same fields but no usage.
     "turn_ended",
     # command_id, of a prompt or of mail. On disk before it is offered to the running turn. If the
     # agent never says what became of it, it ends unsuccessfully, and is not sent again.
@@ -222,7 +228,8 @@ RecordType = Literal[
     # tasks: [{id, command, started_at_ms, can_stop}], all there are. One that has ended stays,
     # without can_stop, until it is clear whether the agent begins a turn over it.
     "tasks",
-    "context",  # used, size, cost?: {amount, currency}
+    # used, size, cost?: {amount, currency}, quota?: [{used_percent, window_minutes, resets_at}]
+    "context",
     "asked",  # request: an elicitation as the API shows it
     "answered",  # elicitation_id, action: accept|decline|cancel|cleared
 ]

@@ -3,6 +3,7 @@
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
+from mjolnir.api.control.budget_requests import BudgetRequest
 from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, options_request
 from mjolnir.model.errors import Invalid
 from mjolnir.model.options import Options
@@ -45,6 +46,7 @@ class CreateRequest:
     review: Json | None = None
     no_project_memory: bool = False
     no_github_events: bool = False
+    budget: BudgetRequest | None = None
     cpus: float | None = None
     memory_bytes: int | None = None
     remember_container_size: bool = False
@@ -97,6 +99,7 @@ class CreationResource:
                     review=body.review,
                     no_project_memory=body.no_project_memory,
                     no_github_events=body.no_github_events,
+                    budget=body.budget.budget if body.budget else None,
                 ),
             )
         )

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from mjolnir.api.control.shapes import Elicitation, Usage
 from mjolnir.model.events import CommandOutcome, EventType
+from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.snapshot import Activity
 from mjolnir.model.turns import Diagnostic, Outcome
 from mjolnir.worker.wire import Origin
@@ -41,6 +42,7 @@ class EndedTurn:
     diagnostic: Diagnostic | None = None
     steered_into: str | None = None
     retried_as: int | None = None
+    quota_recovery: QuotaRecovery | None = None
 
 
 @frozen
@@ -89,6 +91,14 @@ class InputResolved:
 
 
 @frozen
+class Held:
+    """No prompt is sent until a `command_ended` with this `command_id`."""
+
+    command_id: str
+    hold: Hold
+
+
+@frozen
 class ActivityDetails:
     kind: Literal["turn", "step", "background", "idle", "lifecycle"]
     turn_started_at_ms: int | None = None
@@ -128,5 +138,6 @@ class Event:
         | SessionFault
         | InputRequired
         | InputResolved
+        | Held
         | ActivityChanged
     )

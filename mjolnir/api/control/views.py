@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from attrs import frozen
 
 from mjolnir.api.control.shapes import ElicitationJson, SettingJson, TaskJson, UsageJson
+from mjolnir.model.holds import Budget, Hold, QuotaRecovery
 from mjolnir.model.options import ModelSelection, SubagentPolicy
 from mjolnir.model.session import Checkpoint, Phase
 from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle, Snapshot
@@ -99,6 +100,9 @@ class SessionView:
     error: str | None = None
     progress: str | None = None
     queued_prompts: int
+    hold: Hold | None = None
+    budget: Budget | None = None
+    quota_recovery: QuotaRecovery | None = None
     directory: str | None = None
     at: str | None = None
     branch: str | None = None
@@ -144,8 +148,11 @@ class SessionView:
             is_idle=session.is_idle,
             has_error=session.error is not None,
             error=session.error,
-            progress=session.progress or (session.waiting_upgrade and _AWAITING_UPGRADE) or None,
+            progress=_progress(session),
             queued_prompts=len(state.queue),
+            hold=session.hold,
+            budget=options.budget,
+            quota_recovery=session.quota_recovery,
             directory=((helper and helper.directory) or checkout["cwd"]) if checkout else None,
             at=record.start.at,
             branch=record.start.branch,
@@ -167,6 +174,14 @@ class SessionView:
             last_turn_diagnostic=last_turn.diagnostic if last_turn else None,
             pending_elicitations=(session.pending_elicitations or None) if detail else None,
         )
+
+
+def _progress(session: Snapshot) -> str | None:
+    if session.progress:
+        return session.progress
+    if session.stalled_by:
+        return f"It is {session.stalled_by}"
+    return _AWAITING_UPGRADE if session.waiting_upgrade else None
 
 
 def _background_work(session: Snapshot) -> BackgroundWork | None:

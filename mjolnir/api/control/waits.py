@@ -6,6 +6,7 @@ from mjolnir.api.control import limits
 from mjolnir.api.control.shapes import ElicitationJson, UsageJson
 from mjolnir.api.control.views import SessionView
 from mjolnir.model.helpers import Report, ReportSource
+from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, Turn, WaitOutcome
 from mjolnir.model.waiting import Verdict
@@ -51,6 +52,8 @@ class WaitReply:
     server_retry: Retry | None = None
     # The reply is read before its turn is reported, so a wait never ends in the middle of that.
     retry_assessment_pending: bool = False
+    quota_recovery: QuotaRecovery | None = None
+    hold: Hold | None = None
     next: Activity | None = None
     relay: RelayView | None = None
     session: SessionView
@@ -74,6 +77,7 @@ async def wait_for(
         next=None if view.activity_state.state == "idle" else view.activity_state,
         capacity_retry=now.retry,
         server_retry=now.retry,
+        hold=now.hold,
         relay=now.relay,
     )
 
@@ -97,7 +101,7 @@ def _of_turn(report: TurnReport, view: SessionView) -> WaitReply:
     return WaitReply(
         outcome=turn.outcome.for_wait,
         stop_reason=turn.outcome.stop_reason,
-        message=turn.outcome.message,
+        message=turn.explanation,
         final_message=report.final_message,
         turn_id=turn.accepted_ordinal,
         turn_number=turn.number,
@@ -105,6 +109,7 @@ def _of_turn(report: TurnReport, view: SessionView) -> WaitReply:
         tool_calls=report.tool_calls,
         usage=turn.usage,
         diagnostic=turn.diagnostic,
+        quota_recovery=turn.quota_recovery,
         session=view,
     )
 

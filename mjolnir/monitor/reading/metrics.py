@@ -38,6 +38,10 @@ def metrics_of(
     )
 
 
+def pressure_level(percent: float) -> str:
+    return next(level for floor, level in _PRESSURES if percent >= floor)
+
+
 def _present(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -48,14 +52,13 @@ def _context(reading: Reading, prices: PriceList) -> Json:
     if model and not window:
         window = prices.context_window(model)
     percent = 100 * tokens / window if window else 0.0
-    level = next(level for floor, level in _PRESSURES if percent >= floor)
     return {
         "total_tokens": tokens,
         "model_name": display_name(model),
         "context_window": window or 0,
         "context_window_unknown": bool(model) and not window,
         "context_utilization_percentage": percent,
-        "pressure_level": level if percent and model else "unknown",
+        "pressure_level": pressure_level(percent) if percent and model else "unknown",
     }
 
 

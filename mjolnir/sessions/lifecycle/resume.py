@@ -60,7 +60,7 @@ class Resume:
             settings=checkpoint.settings if is_same_agent else {},
             options=[],
         )
-        conversation = evolve(conversation, state=state)
+        conversation = evolve(conversation, state=state, quota=None)
         await session.commit(
             partial(save_conversation, session_id=session.id, conversation=conversation),
             shown={"conversation": conversation},
