@@ -47,6 +47,7 @@ SECTIONS = {
     "Look at the work": {
         "open": "browsers",
         "ps": "ps",
+        "ui": "ui",
         "sessions": "sessions",
         "transcript": "history",
         "diff": "work",

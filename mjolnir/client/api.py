@@ -3,7 +3,7 @@
 import json
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -65,9 +65,17 @@ def refusal(status: int, body: bytes) -> Refused:
 
 
 class Answer:
-    def __init__(self, headers: Mapping[str, str], chunks: Iterator[bytes]) -> None:
+    def __init__(
+        self, headers: Mapping[str, str], chunks: Iterator[bytes], connection: socket.socket
+    ) -> None:
         self.headers = headers
         self.chunks = chunks
+        self._connection = connection
+
+    def hang_up(self) -> None:
+        """From any thread. Whoever is reading `chunks` finds them cut short."""
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)
 
 
 class Client:
@@ -113,7 +121,7 @@ class Client:
             chunks = _chunks_of(response, timeout)
             if response.status >= 400:
                 raise refusal(response.status, b"".join(chunks))
-            yield Answer(response.headers, chunks)
+            yield Answer(response.headers, chunks, connection)
 
     def _connect_or_start(self) -> socket.socket:
         start_daemon, self._start_daemon = self._start_daemon, None

@@ -19,12 +19,15 @@ from mjolnir.locations import Locations
 MAX_FILE_LENGTH = 2**20
 
 
-def load_config(locations: Locations, environ: Mapping[str, str]) -> Config:
-    """Raises ConfigError. This blocks."""
-    secrets = parse_secrets(_read(locations.secrets_file), locations)
+def load_config(
+    locations: Locations, environ: Mapping[str, str], text: str | None = None
+) -> Config:
+    """`text` stands in for `config.toml`. Raises ConfigError. This blocks."""
+    secrets = parse_secrets(read_text(locations.secrets_file), locations)
     sources = Sources(dict(environ), secrets, locations.secrets_file)
     detected = detect_profiles(locations, environ)
-    config = parse_config(_read(locations.config_file), locations, sources, detected, sys.platform)
+    text = read_text(locations.config_file) if text is None else text
+    config = parse_config(text, locations, sources, detected, sys.platform)
     for profile in config.profiles.values():
         if profile.enabled and "codex_profile" in profile.harness_options:
             config = _with_codex_profile(config, profile)
@@ -50,7 +53,7 @@ def _with_codex_profile(config: Config, profile: Profile) -> Config:
     try:
         if not os.path.exists(path):
             raise ConfigError(f"{path}: does not exist")
-        settings = json.dumps(parse_toml(_read(path), path), default=str)
+        settings = json.dumps(parse_toml(read_text(path), path), default=str)
         profile = evolve(profile, environment={"CODEX_CONFIG": settings, **profile.environment})
     except ConfigError as error:
         # Without the file, it could run another model on another account.
@@ -59,9 +62,9 @@ def _with_codex_profile(config: Config, profile: Profile) -> Config:
     return evolve(config, profiles={**config.profiles, profile.id: profile}, warnings=warnings)
 
 
-def _read(path: str) -> str:
+def read_text(path: str, newline: str | None = None) -> str:
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig", newline=newline) as file:
             text = file.read(MAX_FILE_LENGTH + 1)
     except FileNotFoundError:
         if os.path.islink(path):

@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from mjolnir.config.appearance import APPEARANCE_KEYS, read_appearance
 from mjolnir.config.bundles import read_bundle
 from mjolnir.config.environment import Sources
 from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
@@ -43,16 +44,13 @@ _SECTIONS: dict[str, Any] = {
 }
 _COLLECTIONS = ("profiles", "machines", "targets", "bundles", "projects")
 _UNREAD = (
-    "theme",
     "spinner",
-    "sessions_side",
-    "sidebar_size",
     "advanced",
     "keys",
     "quota",
     "daemon",
 )
-_WITHOUT_EFFECT = (*_UNREAD, "review", "github", "sessionwiki", "notify")
+_WITHOUT_EFFECT = (*_UNREAD, "review", "github", "sessionwiki")
 
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:
@@ -73,7 +71,7 @@ def parse_config(
 ) -> Config:
     """`detected` stands in for the profiles of a file that has none."""
     reader = Reader(locations.config_file, locations.home)
-    known = ("version", *_SECTIONS, *_COLLECTIONS, *_UNREAD)
+    known = ("version", *_SECTIONS, *_COLLECTIONS, *APPEARANCE_KEYS, *_UNREAD)
     document = reader.known_keys(parse_toml(text, locations.config_file), known, ())
     for name in _WITHOUT_EFFECT:
         if name in document:
@@ -103,6 +101,7 @@ def parse_config(
         targets=usual_targets(platform) | targets,
         bundles=bundles,
         projects=projects,
+        appearance=read_appearance(reader, document, locations.config_file),
         warnings=tuple(reader.warnings),
         sources=sources,
         **sections,

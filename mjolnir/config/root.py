@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import Attribute, asdict, field, frozen
 
+from mjolnir.config.appearance import Appearance
 from mjolnir.config.bundles import Bundle
 from mjolnir.config.environment import Sources
 from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
@@ -22,6 +23,7 @@ from mjolnir.harnesses.claude import SETUP_TOKEN_VARIABLE
 
 @frozen(kw_only=True)
 class Config:
+    appearance: Appearance
     phone: Phone
     monitor: Monitor
     profiles: Mapping[str, Profile]

@@ -15,6 +15,7 @@ from mjolnir.api.control.openapi import OpenApiResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
 from mjolnir.daemon.consent import wire_consent
+from mjolnir.daemon.dashboards import wire_dashboards
 from mjolnir.daemon.debug import wire_debug
 from mjolnir.daemon.delegation import wire_delegation
 from mjolnir.daemon.fleet import wire_fleet, wire_readings
@@ -87,6 +88,7 @@ def build(
         [
             status,
             *sessions.resources,
+            *wire_dashboards(foundation, sessions),
             *delegation.resources,
             *consent.control_resources,
             *hooks.control_resources,

@@ -153,7 +153,8 @@ def test_every_problem_is_reported_at_once():
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ('theme = "dark"', "theme has no effect"),
+        ('spinner = "dots"', "spinner has no effect"),
+        ('theme = "drak"', "theme cannot be 'drak'; did you mean 'dark'?"),
         ('review.reviewers = [{ model = "m" }]', "review has no effect"),
         ('profiles.a = { kind = "claude", codex_profile = "x" }', "codex_profile has no effect"),
         ('targets.a = { kind = "docker", imgae = "x" }', "did you mean 'image'?"),

@@ -97,8 +97,8 @@ def test_a_bad_configuration_is_one_line(daemon):
 
 
 def test_a_configuration_warning_is_logged(daemon):
-    daemon.configure('theme = "dark"')
-    assert "theme" in daemon.start().log
+    daemon.configure('spinner = "dots"')
+    assert "spinner" in daemon.start().log
 
 
 def test_a_newer_store_is_refused_untouched(daemon):
