@@ -134,7 +134,7 @@ def test_mj_runs_a_turn_on_a_remote_daemon(laptop, project):
     assert laptop.mj("workspaces", "create", "afar").returncode == 0
     made = laptop.mj("new", "--profile=scripted", f"--project-directory={project}")
     assert made.returncode == 0, made.stderr
-    answered = laptop.mj("prompt", "--session", made.stdout.strip(), "--wait", "say: from afar")
+    answered = laptop.mj("prompt", "--session", made.stdout.strip(), "say: from afar")
     assert (answered.returncode, "from afar" in answered.stdout) == (0, True), answered.stderr
 
 
