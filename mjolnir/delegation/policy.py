@@ -10,7 +10,8 @@ from mjolnir.model.options import ModelSelection, Options, OptionsRequest, Subag
 SUBAGENT = "subagent"
 ORACLE = "oracle"
 
-_PARENT_KINDS = ("claude", "codex", "dsh", "opencode", "acp")
+# The kinds of agent that can be given tools.
+TOOL_KINDS = ("claude", "codex", "dsh", "opencode", "acp")
 
 
 def task_choice(config: Config, policy: SubagentPolicy, task: TaskType) -> ModelSelection | None:
@@ -47,8 +48,8 @@ def settle_subagents(
             raise Invalid("DSH has no sub-agents of its own, so `subagents.mode` cannot be native")
         return SubagentPolicy("none")
     if asked and policy.mode == "mjolnir":
-        if kind not in _PARENT_KINDS:
-            kinds = ", ".join(_PARENT_KINDS)
+        if kind not in TOOL_KINDS:
+            kinds = ", ".join(TOOL_KINDS)
             raise Invalid(f"`subagents.mode` mjolnir needs an agent of kind {kinds}, not {kind}")
         if task_choice(config, policy, "straightforward") is None:
             raise Invalid(missing("straightforward"))

@@ -27,7 +27,7 @@ _TEXT_CHARACTERS = 2**18
 _PAGE_BYTES = 40_000
 
 
-def _text(longest: int) -> Any:
+def text_of_at_most(longest: int) -> Any:
     @keywords(minLength=1, maxLength=longest)
     def check(arguments: object, field: "Attribute[Any]", text: str | None) -> None:
         if text is not None and (not text.strip() or "\0" in text):
@@ -40,10 +40,10 @@ def _text(longest: int) -> Any:
 
 @frozen
 class SpawnRequest:
-    task_name: str = field(validator=_text(MAX_TITLE_LENGTH))
-    instructions: str = field(validator=_text(_TEXT_CHARACTERS))
+    task_name: str = field(validator=text_of_at_most(MAX_TITLE_LENGTH))
+    instructions: str = field(validator=text_of_at_most(_TEXT_CHARACTERS))
     task_type: TaskType = "straightforward"
-    working_directory: str | None = field(default=None, validator=_text(1024))
+    working_directory: str | None = field(default=None, validator=text_of_at_most(1024))
 
     @property
     def task(self) -> Task:
@@ -53,12 +53,12 @@ class SpawnRequest:
 @frozen
 class ToChild:
     session_id: str
-    text: str = field(validator=_text(_TEXT_CHARACTERS))
+    text: str = field(validator=text_of_at_most(_TEXT_CHARACTERS))
 
 
 @frozen
 class ToParent:
-    text: str = field(validator=_text(HANDBACK_CHARACTERS))
+    text: str = field(validator=text_of_at_most(HANDBACK_CHARACTERS))
 
 
 @frozen
@@ -68,19 +68,19 @@ class Closing:
 
 @frozen
 class Fetching:
-    path: str = field(validator=_text(3072))
+    path: str = field(validator=text_of_at_most(3072))
     list: bool = False
     offset: int = 0
 
 
 @frozen
 class Question:
-    question: str = field(validator=_text(_TEXT_CHARACTERS))
+    question: str = field(validator=text_of_at_most(_TEXT_CHARACTERS))
 
 
 @frozen
 class Handback:
-    report: str = field(validator=_text(HANDBACK_CHARACTERS))
+    report: str = field(validator=text_of_at_most(HANDBACK_CHARACTERS))
 
 
 @frozen

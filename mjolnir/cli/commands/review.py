@@ -1,0 +1,55 @@
+"""Starting a session's push review, and reading its verdict."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import print_json, print_table, say
+from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS
+
+
+@click.group()
+def review() -> None:
+    """Have other agents review a session's commits."""
+
+
+@review.command()
+@session_option()
+@json_option
+@pass_app
+def start(app: App, session: str, as_json: bool) -> None:
+    """Start a review of the committed work. The agent is sent the verdict."""
+    path = app.session_route(session, "review")
+    body = app.client.request("POST", path, {}, LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(body)
+        return
+    command = app.command_line(f"review status --session {json.loads(body)['session_id']}")
+    say(f"Started a review. `{command}` shows its verdict.")
+
+
+@review.command()
+@session_option()
+@json_option
+@pass_app
+def status(app: App, session: str, as_json: bool) -> None:
+    """Show the latest review, its reviewers and its verdict."""
+    body = app.client.request("GET", app.session_route(session, "review"))
+    if as_json:
+        print_json(body)
+        return
+    found = json.loads(body)
+    if (shown := found["review"]) is None:
+        say(f"No review is open. Push review is {'on' if found['trigger'] == 'push' else 'off'}.")
+        return
+    say(f"{shown['status']}.")
+    rows = (
+        (each["label"], each["state"], each.get("child_session_id", "")) for each in shown["roles"]
+    )
+    print_table(rows, ("REVIEWER", "STATE", "SESSION"))
+    if verdict := shown.get("verdict"):
+        say(f"\n{verdict['text']}")
+    for number, reason in enumerate(shown.get("overrides", ()), 1):
+        say(f"Finding {number} was overridden: {reason}")

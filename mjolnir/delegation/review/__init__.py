@@ -1,0 +1,1 @@
+"""Other agents read a session's commits before it may push them."""

@@ -1,0 +1,78 @@
+"""A review of a session's committed work. Pure."""
+
+import hashlib
+from typing import Literal
+
+from attrs import evolve, frozen
+
+from mjolnir.model.options import ModelSelection
+
+SeatState = Literal["pending", "running", "done", "findings", "failed"]
+VerdictKind = Literal["clean", "findings", "failed"]
+
+
+@frozen
+class Change:
+    """What is under review in one repository. `base` is a commit, or the empty tree."""
+
+    repository: str
+    path: str
+    base: str
+    head: str
+
+
+@frozen
+class Seat:
+    """One reviewer's part."""
+
+    choice: ModelSelection
+    profile_id: str
+    state: SeatState = "pending"
+    child_id: str | None = None
+    # The parent's, when the child was started. A suspend or a move ends it.
+    epoch: int | None = None
+    findings: tuple[str, ...] = ()
+    failure: str | None = None
+
+    @property
+    def label(self) -> str:
+        return ":".join(filter(None, (self.choice.model, self.choice.effort)))
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("pending", "running")
+
+    def failed(self, why: str) -> "Seat":
+        return evolve(self, state="failed", failure=why)
+
+    def answered(self, findings: tuple[str, ...]) -> "Seat":
+        return evolve(self, state="findings" if findings else "done", findings=findings)
+
+
+@frozen
+class Verdict:
+    kind: VerdictKind
+    text: str
+
+
+@frozen
+class Review:
+    id: str
+    session_id: str
+    changes: tuple[Change, ...]
+    seats: tuple[Seat, ...]
+    note: str | None = None
+    verdict: Verdict | None = None
+    # The agent's reason for setting each finding aside, in their order.
+    overrides: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> list[tuple[Seat, str]]:
+        return [(seat, finding) for seat in self.seats for finding in seat.findings]
+
+    def with_seat(self, index: int, seat: Seat) -> "Review":
+        return evolve(self, seats=(*self.seats[:index], seat, *self.seats[index + 1 :]))
+
+    def next_child_id(self, index: int) -> str:
+        seed = f"{self.id}:{index}:{self.seats[index].child_id}"
+        return hashlib.sha256(seed.encode()).hexdigest()[:32]
