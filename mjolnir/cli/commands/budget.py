@@ -1,0 +1,74 @@
+"""What a session or a workspace may spend."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.limits import Dollars, Tokens, budget_in_words, dollars
+from mjolnir.cli.output import note, one_line, print_json, print_table
+from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.client.api import Json, given, route
+
+
+@click.command()
+@session_option(required=False, text="This session's budget, which its sub-agents share.")
+@click.option("--daily", is_flag=True, help="The workspace's budget for each day.")
+@click.option("--usd", type=Dollars(), help="Set the limit in dollars.")
+@click.option("--tokens", type=Tokens(), help="Set the limit in tokens, such as 500k.")
+@click.option("--remove", is_flag=True, help="Remove both limits.")
+@json_option
+@pass_app
+def budget(
+    app: App,
+    session: str | None,
+    daily: bool,
+    usd: float | None,
+    tokens: int | None,
+    remove: bool,
+    as_json: bool,
+) -> None:
+    """List budgets, or show, set or remove one.
+
+    Once a budget is spent, the running turn finishes and later prompts wait until it is raised.
+    """
+    limits = given(usd=usd, tokens=tokens)
+    if remove and limits:
+        raise click.UsageError("Give --remove or a limit, not both.")
+    if session is None and not (daily or remove or limits):
+        response = app.client.request("GET", "/budgets")
+    elif daily == (session is not None):
+        raise click.UsageError("Give either --session or --daily.")
+    else:
+        response = _change(app, _route(app, session), limits, remove)
+    answer = json.loads(response)
+    if as_json:
+        print_json(response)
+    elif budgets := answer.get("budgets", [answer]):
+        print_table(map(_row, budgets), ("OF", "NAME", "SPENT", "TOKENS", "BUDGET"))
+    else:
+        note(f"There are no budgets. To set one: {app.command_line('budget')} --daily --usd 20")
+
+
+def _route(app: App, session: str | None) -> str:
+    if session is not None:
+        return app.session_route(session, "budget")
+    return route("workspaces", app.workspace_id() or app.home_workspace_id(), "budget")
+
+
+def _change(app: App, path: str, limits: Json, remove: bool) -> bytes:
+    if not limits:
+        return app.client.request("DELETE" if remove else "GET", path)
+    # Setting one limit must not lift the other.
+    return app.client.request("PUT", path, app.client.get(path).get("budget", {}) | limits)
+
+
+def _row(view: Json) -> tuple[str, ...]:
+    limits = budget_in_words(view.get("budget")) or "none"
+    return (
+        view["session_id"][:SHORT_ID] if "session_id" in view else "today",
+        one_line(view["name"], 40),
+        ">" * bool(view["unpriced_tokens"]) + dollars(view["spent_usd"]),
+        f"{view['spent_tokens']:,}",
+        f"{limits} (spent)" if view["is_spent"] else limits,
+    )

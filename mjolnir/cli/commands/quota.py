@@ -1,0 +1,71 @@
+"""How much of each subscription is used."""
+
+import json
+import time
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.limits import hold_in_words, local_time
+from mjolnir.cli.output import duration, note, print_json, print_table, say, warn
+from mjolnir.cli.parameters import json_option
+from mjolnir.client.api import Json
+
+_BAR_CELLS = 10
+
+
+@click.command()
+@json_option
+@pass_app
+def quota(app: App, as_json: bool) -> None:
+    """Show how much of each account's quota is used, and what that holds back."""
+    response = app.client.request("GET", "/quota")
+    if as_json:
+        print_json(response)
+        return
+    accounts = json.loads(response)["accounts"]
+    if not accounts:
+        note(
+            "No account has reported its quota. Claude's statusline and Codex's transcripts do, "
+            f"once `{app.command_line('permissions')}` allows it."
+        )
+        return
+    rows = [row for account in accounts for row in _rows(account)]
+    print_table(rows, ("ACCOUNT", "PROFILES", "WINDOW", "USED", "RESETS", "READ"))
+    for profile in (each for account in accounts for each in account["profiles"]):
+        _print_policy(profile)
+
+
+def _rows(account: Json) -> list[tuple[str, ...]]:
+    names = (account["account"], ", ".join(each["id"] for each in account["profiles"]) or "-")
+    return [
+        (
+            *names,
+            _length(window["window_minutes"]),
+            _gauge(window["used_percent"]),
+            local_time(window["resets_at_ms"]) if window.get("resets_at_ms") else "-",
+            duration(time.time() * 1000 - account["sampled_at_ms"])
+            + (" ago, stale" if window["stale"] else " ago"),
+        )
+        for window in account["windows"]
+    ] or [(*names, "-", "-", "-", "never")]
+
+
+def _print_policy(profile: Json) -> None:
+    reserve, fallback = profile.get("reserve_percent"), profile.get("fallback_profile")
+    policy = (reserve and f"keeps {reserve}% in reserve", fallback and f"falls back to {fallback}")
+    if any(policy):
+        say(f"\n{profile['id']} {' and '.join(filter(None, policy))}.")
+    if hold := profile.get("hold"):
+        warn(f"Its prompts are held {hold_in_words(hold)}")
+
+
+def _length(minutes: int) -> str:
+    units = ((1440, "d"), (60, "h"), (1, "m"))
+    whole = (f"{minutes // size}{name}" for size, name in units if minutes % size == 0)
+    return next(whole) if minutes else "other"
+
+
+def _gauge(percent: float) -> str:
+    filled = round(min(max(percent, 0), 100) / 100 * _BAR_CELLS)
+    return f"{'█' * filled:░<{_BAR_CELLS}} {percent:.0f}%"

@@ -1,0 +1,84 @@
+"""Budgets as a user types them, and holds as a user reads them."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+from mjolnir.cli.app import App
+from mjolnir.cli.output import warn
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError
+
+_NUMBER = r"((?:\d{1,3}(?:,\d{3}){1,5}|\d{1,16})(?:\.\d{1,9})?|\.\d{1,9})"
+_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+_QUIET_SECONDS = 2
+
+
+class Dollars(click.ParamType):
+    name = "dollars"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        if not (typed := re.fullmatch(rf"\$?{_NUMBER}", str(value).strip())):
+            self.fail(f"{value!r} is not an amount such as 5 or 0.50", param, ctx)
+        return float(typed[1].replace(",", ""))
+
+
+class Tokens(click.ParamType):
+    name = "count"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> int:
+        if not (typed := re.fullmatch(rf"{_NUMBER} ?([kmb]?)", str(value).strip().lower())):
+            self.fail(f"{value!r} is not a count such as 50000, 500k or 2M", param, ctx)
+        return round(float(typed[1].replace(",", "")) * _MULTIPLES[typed[2]])
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def budget_in_words(budget: Json | None) -> str:
+    usd, tokens = (budget or {}).get("usd"), (budget or {}).get("tokens")
+    limits = (usd is not None and dollars(usd), tokens is not None and f"{tokens:,} tokens")
+    return " or ".join(each for each in limits if each)
+
+
+def local_time(at_ms: int) -> str:
+    at = time.localtime(at_ms / 1000)
+    return time.strftime("%H:%M" if at[:3] == time.localtime()[:3] else "%a %d %b %H:%M", at)
+
+
+def hold_in_words(hold: Json) -> str:
+    """To follow the word "held"."""
+    until = local_time(hold["until_ms"]) if hold.get("until_ms") else "its budget is changed"
+    return f"until {until}: {hold['message']}"
+
+
+def stalling_hold(session: Json) -> Json | None:
+    """Of a session or a row of the fleet: the hold, if a prompt is waiting behind it."""
+    hold: Json | None = session.get("hold")
+    return hold if session.get("queued_prompts") else None
+
+
+@contextmanager
+def explaining_holds(app: App, session: str) -> Iterator[None]:
+    """For a wait, which would otherwise be silent for as long as the hold lasts."""
+    client = app.passive_client
+
+    def explain() -> None:
+        # The wait itself reports whatever is wrong.
+        with suppress(ClientError):
+            if hold := stalling_hold(client.get(route("sessions", session))):
+                warn(f"Prompts are held {hold_in_words(hold)}")
+
+    timer = threading.Timer(_QUIET_SECONDS, explain)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
