@@ -4,6 +4,9 @@ import { Store } from "./store.js";
 /** True once the listener has refused this browser's credentials. */
 export const signedOut = new Store(false);
 
+/** A hub's token. The daemon knows a browser by its cookie. */
+export const bearer = new Store(null);
+
 /** `status` is 0 if there was no answer, so the request may or may not have been carried out. */
 export class ApiError extends Error {
   constructor(status, message) {
@@ -22,7 +25,10 @@ export async function send(method, url, { body, signal } = {}) {
   const response = await fetch(url, {
     method,
     signal,
-    headers: isJson ? { "Content-Type": "application/json" } : {},
+    headers: {
+      ...(isJson && { "Content-Type": "application/json" }),
+      ...(bearer.value && { Authorization: `Bearer ${bearer.value}` }),
+    },
     body: isJson ? JSON.stringify(body) : body,
   }).catch(unanswered);
   if (response.ok) return response;

@@ -4,6 +4,7 @@ import { go, link, route } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
 import { Component, html, useEffect, useRef, useState } from "../lib/ui.js";
 import { needsPerson } from "../fleet/members.js";
+import { Switcher } from "../fleet/switcher.js";
 import { Icon } from "./icon.js";
 import { Empty } from "./notices.js";
 import { Toast } from "./toast.js";
@@ -14,9 +15,9 @@ document.documentElement.dataset.theme = recall("theme", "system");
 
 /**
  * `pages` maps the first part of an address to `{View, title, icon, key}`. Those with an `icon`
- * are in the navigation. `aside` goes under that, and `controls` at its foot.
+ * are in the navigation. `controls` go at its foot, and `source` names what serves the page.
  */
-export function Shell({ pages, fleet, aside, controls }) {
+export function Shell({ pages, fleet, controls, source = "daemon" }) {
   const place = useStore(route);
   const page = Object.hasOwn(pages, place.page) ? pages[place.page] : pages[""];
   const needy = useStore(fleet, (now) => now.members?.filter(needsPerson).length ?? 0);
@@ -47,12 +48,12 @@ export function Shell({ pages, fleet, aside, controls }) {
             </a>`,
         )}
       </nav>
-      <div class="aside">${aside}</div>
+      <div class="aside"><${Switcher} fleet=${fleet} /></div>
       <div class="controls"><${Theme} />${controls}</div>
     </header>
     <main ref=${main} tabindex="-1">
       <div role="status" class=${isOffline ? "offline" : ""}>
-        ${isOffline && "The daemon is out of reach. Reconnecting…"}
+        ${isOffline && `The ${source} is out of reach. Reconnecting…`}
       </div>
       <${Boundary} key=${`${place.page}/${place.id}`}><${page.View} place=${place} fleet=${fleet} /><//>
     </main>
@@ -89,7 +90,7 @@ function Theme() {
     dispatchEvent(new Event("themechange"));
   }
   return html`<button class="quiet" onClick=${change}>
-    <${Icon} name="theme" /><span>Theme: ${theme}</span>
+    <${Icon} name="theme" /><span class="label">Theme: ${theme}</span>
   </button>`;
 }
 

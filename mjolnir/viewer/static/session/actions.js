@@ -1,6 +1,7 @@
 // The menu of what can be done with a session.
 import { html, useRef } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
+import { Budget } from "./budget.js";
 import { Destroy, Export, Restart, Suspend } from "./closing.js";
 import { Fork, Move, Resume } from "./relocate.js";
 
@@ -9,6 +10,7 @@ const ACTIONS = [
   ["Export", Export, ["live", "suspended"]],
   ["Fork", Fork, ["live", "suspended"]],
   ["Move", Move, ["live"]],
+  ["Budget", Budget, ["live", "suspended"]],
   ["Restart agent", Restart, ["live", "failed"]],
   ["Suspend", Suspend, ["live", "failed"]],
   ["Resume", Resume, ["suspended", "failed"]],

@@ -12,9 +12,19 @@ import { Unsent } from "./pending.js";
 // On a touch keyboard, Enter is the only way to begin a new line.
 const hasKeyboard = matchMedia("(pointer: fine)");
 
-export function Composer({ view }) {
-  const key = `draft.${view.id}`;
+/** What has been typed for a session and not yet sent, and the function that changes it. */
+export function useDraft(session) {
+  const key = `draft.${session}`;
   const [text, setText] = useState(() => recall(key, ""));
+  function change(value) {
+    setText(value);
+    remember(key, value);
+  }
+  return [text, change];
+}
+
+export function Composer({ view, isHidden }) {
+  const [text, change] = useDraft(view.id);
   const box = useRef();
   const isRunning = view.chat_phase === "running";
   const isBlank = !text.trim();
@@ -24,11 +34,6 @@ export function Composer({ view }) {
     box.current.style.height = "auto";
     box.current.style.height = `${box.current.scrollHeight}px`;
   }, [text]);
-
-  function change(value) {
-    setText(value);
-    remember(key, value);
-  }
 
   function send(queue = false) {
     if (!box.current.value.trim()) return;
@@ -45,7 +50,7 @@ export function Composer({ view }) {
 
   const interrupt = () => post(sessionPath(view.id, "/interrupt-turn")).catch(toastFailure);
   return html`<${Unsent} session=${view.id} onEdit=${(more) => change(`${more}\n${text}`.trim())} />
-    <form class="composer" onSubmit=${submitting(send)}>
+    <form class="composer" hidden=${isHidden} onSubmit=${submitting(send)}>
       <textarea
         ref=${box}
         rows="1"

@@ -4,6 +4,7 @@ import { html, memo, useState } from "../lib/ui.js";
 import { Verbatim } from "../parts/code.js";
 import { Icon } from "../parts/icon.js";
 import { Markdown } from "../parts/markdown.js";
+import { Plan } from "../parts/plan.js";
 import { Lines } from "./diff.js";
 import { replacement } from "./patch.js";
 import { readable } from "./question.js";
@@ -17,7 +18,6 @@ const TOOL_ICONS = new Map([
   ["think", "thought"],
 ]);
 const ORIGINS = { mailbox: "From the mailbox", continuation: "Continued automatically" };
-const PLAN_STATES = { completed: "Done: ", in_progress: "In progress: " };
 
 const VIEWS = {
   user: ({ text, body, created_at_ms }) =>
@@ -84,20 +84,4 @@ function ToolDetails({ body }) {
   if (!blocks.length && body.rawOutput) blocks.push(output(readable(body.rawOutput)));
   if (!given && !blocks.length) return html`<p class="muted">Nothing was reported.</p>`;
   return html`${given && output(given)}${blocks}`;
-}
-
-function Plan({ entries }) {
-  const done = entries.filter((entry) => entry.status === "completed").length;
-  return html`<div class="card plan">
-    <h2>Plan <small>${done} of ${entries.length}</small></h2>
-    <ol>
-      ${entries.map(
-        ({ status, content }) =>
-          html`<li data-status=${status}>
-            <i>${status === "completed" && html`<${Icon} name="check" />`}</i>
-            <span class="unseen">${PLAN_STATES[status]}</span>${visible(content)}
-          </li>`,
-      )}
-    </ol>
-  </div>`;
 }

@@ -35,8 +35,9 @@ function progress({ refusal, delay, isUnsaved }) {
 }
 
 /** The daemon gives the queue's length. The words are those of the prompts sent from here. */
-export function Queue({ view, items }) {
+export function Queue({ view, conversation }) {
   const length = view.queued_prompts;
+  const items = useStore(conversation, (now) => length && now.items) || [];
   const hasRun = ({ text, turnId }) =>
     items.some((item) => item.role === "user" && item.position > turnId && item.text === text);
   const ours = useStore(accepted).filter((each) => each.session === view.id && !hasRun(each));

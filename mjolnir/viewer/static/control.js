@@ -1,0 +1,64 @@
+// The viewer on the control API's listener.
+import { Answer } from "./fleet/answer.js";
+import { followControl } from "./fleet/from-control.js";
+import { FleetPage } from "./fleet/page.js";
+import { ControlQuota } from "./fleet/quota.js";
+import { Suspended } from "./fleet/suspended.js";
+import { WatchedPage } from "./fleet/watched.js";
+import { HistoryPage } from "./history/page.js";
+import { send, signedOut } from "./lib/api.js";
+import { Store, useStore } from "./lib/store.js";
+import { html, render, useLayoutEffect } from "./lib/ui.js";
+import { ConsentNudge, ConsentPage } from "./pages/consent.js";
+import { NewPage } from "./pages/new.js";
+import { SignIn } from "./pages/signin.js";
+import { Icon } from "./parts/icon.js";
+import { Empty } from "./parts/notices.js";
+import { Shell } from "./parts/shell.js";
+import { toastFailure } from "./parts/toast.js";
+import { startDelivering } from "./session/outbox.js";
+import { SessionPage } from "./session/page.js";
+
+const fleet = new Store({});
+
+function Fleet() {
+  const start = html`<a class="button primary" href="#/new"><${Icon} name="plus" />New session</a>`;
+  const empty = html`<${Empty} icon="fleet" title="No agent is running">
+    <p>Start one here or with <code>mj new</code>. Those that you start by hand show too, with your <a href="#/consent">consent</a>.</p>
+  <//>`;
+  const above = html`<${ConsentNudge} /><${ControlQuota} fleet=${fleet} />`;
+  const below = html`<${Suspended} fleet=${fleet} />`;
+  return html`<${FleetPage} ...${{ fleet, Answer, empty, above, below }} action=${start} />`;
+}
+
+const PAGES = {
+  "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
+  new: { View: NewPage, title: "New", icon: "plus", key: "n" },
+  history: { View: HistoryPage, title: "History", icon: "chart", key: "h" },
+  consent: { View: ConsentPage, title: "Consent", icon: "shield" },
+  session: { View: SessionPage, title: "Session" },
+  watched: { View: WatchedPage, title: "Session" },
+};
+
+function SignedIn() {
+  useLayoutEffect(() => followControl(fleet), []);
+  const leave = () => send("DELETE", "/auth/session").then(() => signedOut.set(true), toastFailure);
+  const controls = html`<button class="quiet" onClick=${leave}>
+    <${Icon} name="leave" /><span class="label">Sign out</span>
+  </button>`;
+  return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${controls} />`;
+}
+
+function Viewer() {
+  const enter = (code) => send("POST", "/auth/session", { body: { code } }).then(() => signedOut.set(false));
+  if (!useStore(signedOut)) return html`<${SignedIn} />`;
+  return html`<${SignIn} field=${{ label: "Six-digit code", inputmode: "numeric" }} onSubmit=${enter}>
+    Run <code>mj phone</code> for the code, or <code>mj open</code> to sign in without one.
+  <//>`;
+}
+
+// If the daemon does not answer, the page says so and keeps trying.
+const status = await send("GET", "/auth/session").then((reply) => reply.json(), () => ({}));
+signedOut.set(status.signed_in === false);
+startDelivering();
+render(html`<${Viewer} />`, document.getElementById("app"));

@@ -1,0 +1,36 @@
+// The fleet's sessions, in the shape of `GET /api/v1/fleet`, and how they are arranged.
+import { plural } from "../lib/format.js";
+import { link } from "../lib/router.js";
+
+const STATE_WORDS = { waiting: "Waiting", error: "Failed", working: "Working", ready: "Ready" };
+const PASSAGES = { starting: "Starting", suspending: "Suspending" };
+
+export const needsPerson = (member) => member.needs_person;
+export const titleOf = (member) => member.title || "Untitled session";
+export const projectOf = (member) => member.project || "No project";
+export const addressOf = (member) => link([member.lifecycle ? "session" : "watched", member.id]);
+
+export function stateOf(member) {
+  if (member.hold && member.state !== "waiting") return "Held";
+  return PASSAGES[member.lifecycle] ?? STATE_WORDS[member.state];
+}
+
+export function helpersOf({ subagents }) {
+  const states = ["working", "waiting", "error"].filter((state) => subagents[state]);
+  const counts = states.map((state) => `${subagents[state]} ${STATE_WORDS[state].toLowerCase()}`);
+  return [plural(subagents.total, "sub-agent"), ...counts].join(", ");
+}
+
+export function matches(member, text) {
+  const { title, project, branch, agent, profile_id, target_id, model, machine, id } = member;
+  const known = [title, project, branch, agent, profile_id, target_id, model, machine, id];
+  const haystack = known.join(" ").toLowerCase();
+  return text.toLowerCase().split(/\s+/).every((word) => haystack.includes(word));
+}
+
+/** `[project, members]` in name order, so that no group jumps. Sub-agents stay in their parents. */
+export function byProject(members) {
+  const ids = new Set(members.map((member) => member.id));
+  const tops = members.filter((member) => !ids.has(member.parent_id) && !needsPerson(member));
+  return [...Map.groupBy(tops, projectOf)].sort(([a], [b]) => a.localeCompare(b));
+}

@@ -1,0 +1,77 @@
+// Every live session: those that need a person, and then the rest by project.
+import { dollars, plural, visible } from "../lib/format.js";
+import { useStore } from "../lib/store.js";
+import { html, useEffect, useState } from "../lib/ui.js";
+import { Segments } from "../parts/fields.js";
+import { Empty, Loading } from "../parts/notices.js";
+import { byProject, matches, needsPerson } from "./members.js";
+import { Call, Row } from "./row.js";
+
+const VIEWS = [
+  ["all", "All", () => true],
+  ["needy", "Needs you", needsPerson],
+  ["working", "Working", (member) => member.state === "working"],
+  ["ready", "Ready", (member) => member.state === "ready"],
+];
+// A screenful is drawn at once, and the rest in steps that leave the page responsive.
+const [FIRST_ROWS, ROWS_PER_STEP] = [24, 60];
+
+/** `above` and `below` go round the list, and `empty` stands in for it. */
+export function FleetPage({ fleet, Answer, action, above, below, empty }) {
+  const members = useStore(fleet, (now) => now.members);
+  const [view, setView] = useState("all");
+  const [text, setText] = useState("");
+  const found = members?.filter((member) => matches(member, text)) ?? [];
+  const tops = (list) => list.filter((member) => !member.parent_id || needsPerson(member));
+  const options = VIEWS.map(([name, words, has]) => [
+    name,
+    html`${words} <small>${tops(found).filter(has).length}</small>`,
+  ]);
+  const shown = found.filter(VIEWS.find(([name]) => name === view)[2]);
+  return html`<div class="page stack">
+    <header class="toolbar"><h1 class="grow">Fleet</h1>${action}</header>
+    ${above}
+    ${!members && html`<${Loading} />`}
+    ${members?.length === 0 && empty}
+    ${members?.length > 0 &&
+    html`<div class="toolbar filters">
+        <${Segments} label="Show" options=${options} value=${view} onChange=${setView} />
+        <input type="search" aria-label="Filter" placeholder="Filter" value=${text} onInput=${(event) => setText(event.target.value)} />
+      </div>
+      <${Lists} members=${text ? shown : tops(shown)} Answer=${Answer} />`}
+    ${below}
+  </div>`;
+}
+
+function Lists({ members, Answer }) {
+  const [limit, setLimit] = useState(FIRST_ROWS);
+  useEffect(() => {
+    if (limit < members.length) setLimit(limit + ROWS_PER_STEP);
+  }, [limit, members.length]);
+  if (!members.length) return html`<${Empty} icon="check" title="No session matches" />`;
+
+  let room = limit;
+  const fitting = (list) => list.slice(0, Math.max((room -= list.length) + list.length, 0));
+  const needy = members.filter(needsPerson);
+  const spent = (list) => list.reduce((sum, member) => sum + (member.cost_usd ?? 0), 0);
+  return html`${needy.length > 0 &&
+    html`<section aria-label="Needs you">
+      <h2 class="group">Needs you <small>${needy.length}</small></h2>
+      <ul class="stack">
+        ${fitting(needy).map((each) => html`<${Call} key=${each.id} member=${each} Answer=${Answer} />`)}
+      </ul>
+    </section>`}
+    ${byProject(members).map(
+      ([project, own]) =>
+        room > 0 &&
+        html`<section key=${project}>
+          <h2 class="group">
+            ${visible(project)}
+            <small>${plural(own.length, "session")}${spent(own) > 0 && ` · ${dollars(spent(own))}`}</small>
+          </h2>
+          <ul class="card rows">
+            ${fitting(own).map((each) => html`<${Row} key=${each.id} member=${each} />`)}
+          </ul>
+        </section>`,
+    )}`;
+}

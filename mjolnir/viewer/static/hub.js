@@ -1,0 +1,51 @@
+// The viewer on a hub: every machine's sessions, read-only.
+import { followHub } from "./fleet/from-hub.js";
+import { FleetPage } from "./fleet/page.js";
+import { MonitorQuota } from "./fleet/quota.js";
+import { WatchedPage } from "./fleet/watched.js";
+import { bearer, post, request, signedOut } from "./lib/api.js";
+import { recall, remember } from "./lib/memory.js";
+import { Store, useStore } from "./lib/store.js";
+import { html, render, useLayoutEffect } from "./lib/ui.js";
+import { SignIn } from "./pages/signin.js";
+import { Empty } from "./parts/notices.js";
+import { Shell } from "./parts/shell.js";
+
+const PAIRING_CODE = /^\w{4}[- ]?\w{4}$/;
+
+const fleet = new Store({});
+
+function Fleet() {
+  const empty = html`<${Empty} icon="fleet" title="No agent is running">
+    <p>The sessions of every machine that publishes to this hub show here.</p>
+  <//>`;
+  return html`<${FleetPage} ...${{ fleet, empty }} above=${html`<${MonitorQuota} fleet=${fleet} />`} />`;
+}
+
+const PAGES = {
+  "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
+  watched: { View: WatchedPage, title: "Session" },
+};
+
+function SignedIn() {
+  useLayoutEffect(() => followHub(fleet, bearer.value), []);
+  return html`<${Shell} pages=${PAGES} fleet=${fleet} source="hub" />`;
+}
+
+async function enter(typed) {
+  const pair = () => post("/push/pair", { code: typed, label: "browser" });
+  bearer.set(PAIRING_CODE.test(typed) ? (await pair()).token : typed);
+  await request("GET", "/agents");
+  remember("hub-token", bearer.value);
+  signedOut.set(false);
+}
+
+function Viewer() {
+  if (!useStore(signedOut)) return html`<${SignedIn} />`;
+  return html`<${SignIn} field=${{ label: "Pairing code or token" }} onSubmit=${enter}>
+    This hub shows its sessions only to browsers that have been paired with it.
+  <//>`;
+}
+
+bearer.set(recall("hub-token", null));
+render(html`<${Viewer} />`, document.getElementById("app"));

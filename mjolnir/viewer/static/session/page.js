@@ -1,0 +1,103 @@
+// A managed session: its conversation, changes, files, review and details.
+import { Heading, useMember } from "../fleet/member.js";
+import { moment, sentence, visible } from "../lib/format.js";
+import { sessionLink } from "../lib/router.js";
+import { useStore } from "../lib/store.js";
+import { html, useLayoutEffect, useMemo, useState } from "../lib/ui.js";
+import { Empty, Loading, Notice, Problem } from "../parts/notices.js";
+import { Actions } from "./actions.js";
+import { Budget } from "./budget.js";
+import { Composer } from "./composer.js";
+import { Conversation } from "./conversation.js";
+import { Details } from "./details.js";
+import { Changes } from "./diff.js";
+import { Files } from "./files.js";
+import { Queue, Tasks } from "./pending.js";
+import { Question } from "./question.js";
+import { Resume } from "./relocate.js";
+import { Review } from "./review.js";
+import { Transcript } from "./transcript.js";
+
+const TABS = [
+  [undefined, "Chat", Chat],
+  ["changes", "Changes", Changes],
+  ["files", "Files", Files],
+  ["review", "Review", Review],
+  ["details", "Details", Details],
+];
+
+export function SessionPage({ place, fleet }) {
+  const conversation = useMemo(() => new Conversation(place.id), []);
+  useLayoutEffect(() => conversation.follow(), []);
+  const view = useStore(conversation, (now) => now.view);
+  const error = useStore(conversation, (now) => now.error);
+  const member = useMember(fleet, view?.id);
+  const [Dialog, setDialog] = useState(null);
+  if (error) {
+    return html`<${Empty} icon="warning" title="This session is gone">
+      <p>It was destroyed, or belongs to another daemon. Search may still have its conversation.</p>
+      <a class="button" href="#/">Back to the fleet</a>
+    <//>`;
+  }
+  if (!view) return html`<${Loading} />`;
+
+  const [tab, , Body] = TABS.find(([name]) => name === place.tab) ?? TABS[0];
+  const open = (Chosen) => setDialog(() => Chosen);
+  const body = html`<${Body} view=${view} query=${place.query} conversation=${conversation} fleet=${fleet} open=${open} />`;
+  const back = view.parent_session_id && sessionLink(view.parent_session_id, "details");
+  const note = `${view.lifecycle === "suspended" ? "Suspended · " : ""}${view.profile_id}`;
+  return html`<div class="session">
+    <${Heading} title=${view.title} member=${member} note=${note} back=${back}>
+      <${Actions} view=${view} open=${open} />
+    <//>
+    <nav class="tabs" aria-label="Session">
+      ${TABS.map(
+        ([name, words]) =>
+          html`<a href=${sessionLink(view.id, name)} aria-current=${name === tab && "page"}>${words}</a>`,
+      )}
+    </nav>
+    ${tab ? html`<div key=${tab} class="scrolls" tabindex="0">${body}</div>` : body}
+    ${Dialog && html`<${Dialog} view=${view} onClose=${() => setDialog(null)} />`}
+  </div>`;
+}
+
+function Chat({ view, conversation, open }) {
+  const takesPrompts = view.lifecycle === "live" || view.lifecycle === "starting";
+  return html`<${Log} view=${view} conversation=${conversation} />
+    <div class="dock">
+      <${Standing} view=${view} open=${open} />
+      <${Tasks} view=${view} />
+      <${Queue} view=${view} conversation=${conversation} />
+      <${Composer} view=${view} isHidden=${!takesPrompts} />
+    </div>`;
+}
+
+/** Apart from the prompt box, so that new text does not draw that again. */
+function Log({ view, conversation }) {
+  const { items, hasEarlier } = useStore(conversation);
+  return html`<${Transcript} conversation=${conversation} view=${view} items=${items} hasEarlier=${hasEarlier}>
+    ${view.pending_elicitations?.map(
+      (request) => html`<${Question} key=${request.id} session=${view.id} request=${request} />`,
+    )}
+  <//>`;
+}
+
+/** Why the session is not simply taking prompts, and the way out of that. */
+function Standing({ view, open }) {
+  const { hold, quota_recovery: recovery, lifecycle } = view;
+  const offer = (words, Dialog) => html`<button onClick=${() => open(Dialog)}>${words}</button>`;
+  const resume = (lifecycle === "suspended" || lifecycle === "failed") && offer("Resume…", Resume);
+  if (view.error) return html`<${Problem} error=${view.error} action=${resume} />`;
+  if (resume) {
+    return html`<${Notice} action=${resume}>This session is ${lifecycle}. Its work is kept.<//>`;
+  }
+  if (hold) {
+    const until = hold.until_ms ? ` until ${moment(hold.until_ms)}` : "";
+    return html`<${Notice} tone="waiting" action=${hold.reason === "budget" && offer("Budget…", Budget)}>
+      Prompts are held${until}. ${sentence(hold.message)}
+    <//>`;
+  }
+  if (recovery) return html`<${Notice} tone="waiting">${sentence(recovery.notice)}<//>`;
+  const progress = view.progress ?? (lifecycle === "live" ? null : lifecycle);
+  return progress && html`<p class="activity" role="status"><i class="dot working" />${visible(progress)}</p>`;
+}
