@@ -124,6 +124,11 @@ class App:
         sessions: list[Json] = self.client.get(path)["sessions"]
         return sessions
 
+    def fleet(self) -> list[Json]:
+        """The live sessions of the named workspace, or all, whoever started them."""
+        wanted, rows = self.workspace_id(), self.client.get("/fleet")["sessions"]
+        return [row for row in rows if wanted in (None, row.get("workspace_id"))]
+
     def session_id(self, prefix: str) -> str:
         """An id that the daemon accepts. A long prefix costs no request."""
         prefix = prefix.strip()

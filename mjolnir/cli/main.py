@@ -57,6 +57,8 @@ SECTIONS = {
         "events": "history",
         "usage": "usage",
         "cost": "cost",
+        "quota": "quota",
+        "budget": "budget",
         "workspaces": "catalogue",
         "options": "catalogue",
         "models": "settings",

@@ -11,7 +11,7 @@ from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWik
 from mjolnir.config.listeners import Monitor, Phone
 from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError
-from mjolnir.config.profiles import Profile, read_profile
+from mjolnir.config.profiles import Profile, check_fallbacks, read_profile
 from mjolnir.config.projects import read_project
 from mjolnir.config.reader import Reader, Table
 from mjolnir.config.root import Config, variable_key
@@ -90,6 +90,8 @@ def parse_config(
         _entries(reader, document, "projects"),
         lambda name, table: read_project(reader, name, table),
     )
+    reader.raise_errors()
+    check_fallbacks(reader, profiles)
     reader.raise_errors()
     owners: list[Profile | Target] = [*profiles.values(), *targets.values()]
     for owner in filter(lambda owner: owner.enabled, owners):

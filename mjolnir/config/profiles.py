@@ -74,3 +74,12 @@ def read_profile(
         and tuple(expand_home(word, reader.home) for word in profile.command),
         harness_options=used,
     )
+
+
+def check_fallbacks(reader: Reader, profiles: Mapping[str, Profile]) -> None:
+    for profile in profiles.values():
+        # A task in plain words is not safe to run as a command.
+        others = [each.id for each in profiles.values() if each != profile and each.kind != "shell"]
+        if profile.fallback_profile not in (None, *others):
+            problem = f"must be another agent's profile; there are: {', '.join(others) or 'none'}"
+            reader.error(("profiles", profile.id, "fallback_profile"), problem)

@@ -16,7 +16,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks, now_ms, uninterrupted
 from mjolnir.fleet.budgets import Budgets
-from mjolnir.fleet.quota import guards_quota, quota_hold
+from mjolnir.fleet.quota import account_of, guards_quota, quota_hold
 from mjolnir.fleet.readings import Readings
 from mjolnir.fleet.recovery import Recovery
 from mjolnir.model import codec
@@ -39,15 +39,16 @@ _RETRY_SECONDS = 5
 _log = Logger()
 
 
-def gate_commands(session: Snapshot, hold: Hold | None, is_metered: bool) -> list[Json]:
+def gate_commands(session: Snapshot, hold: Hold | None, meter: str | None) -> list[Json]:
     """What brings the worker's limits to this. The gate never opens in between."""
     state = session.conversation.state
     kept = session.conversation.hold_id if hold is not None and hold == session.hold else None
-    meters = state.open("meter")
-    wanted = [command("meter", _new_id())] if is_metered and not meters else []
+    wrong_meters = [key for key in state.open("meter") if state.commands[key].purpose != meter]
+    lacks_meter = meter is not None and wrong_meters == state.open("meter")
+    wanted = [command("meter", _new_id(), purpose=meter)] if lacks_meter else []
     if hold is not None and kept is None:
         wanted.append(command("limit", _new_id(), purpose=hold.reason, hold=codec.to_json(hold)))
-    unwanted = [*(() if is_metered else meters), *state.open("limit")]
+    unwanted = [*wrong_meters, *state.open("limit")]
     return wanted + [command("release", _new_id(), target=key) for key in unwanted if key != kept]
 
 
@@ -87,7 +88,7 @@ class Gatekeeper(Extension):
 
     async def equip(self, session: Session) -> Equipment:
         """A new worker sends nothing before it has been reviewed."""
-        if not self._is_limited(session.record):
+        if self._meter(session.record) is None:
             return Equipment()
         return Equipment(commands=[command("limit", _new_id(), purpose=UNREVIEWED)])
 
@@ -162,8 +163,8 @@ class Gatekeeper(Extension):
     async def _review(self, session: Session) -> int | None:
         # A turn that ends while spend is being added up leaves a limit that this has not seen.
         seen, record = session.snapshot, session.record
-        hold = await self._budgets.hold(record) or self._quota_hold(record)
-        for each in gate_commands(seen, hold, self._budgets.cover(record)):
+        hold = await self._budgets.hold(record) or await self._quota_hold(seen)
+        for each in gate_commands(seen, hold, self._meter(record)):
             await self._workers.submit(session, each)
         if session.snapshot.takes_prompts:
             helpers_work = any(h.snapshot.is_engaged for h in self._registry.sharing(session.id))
@@ -184,21 +185,28 @@ class Gatekeeper(Extension):
             seconds = max((at_ms - now_ms(self._clock)) / 1000, _GLANCE_SECONDS)
             self._timers[session_id] = self._tasks.start("Awaiting a reset", later(seconds))
 
-    def _quota_hold(self, record: SessionRecord) -> Hold | None:
-        profile = self._configuration.last_good.profiles.get(record.profile_id)
-        if profile is None:
+    async def _quota_hold(self, session: Snapshot) -> Hold | None:
+        profile = self._configuration.last_good.profiles.get(session.record.profile_id)
+        if profile is None or not guards_quota(profile):
             return None
+        if (own := session.conversation.quota) is not None:
+            # What its last turn reported may still be on its way to the store.
+            await self._readings.note(account_of(profile), own)
         return quota_hold(profile, self._readings.of(profile), self._clock.seconds())
 
-    def _is_limited(self, record: SessionRecord) -> bool:
+    def _meter(self, record: SessionRecord) -> str | None:
+        """What a turn may have used up, so that the next must wait for a review."""
+        if self._budgets.cover(record):
+            return "budget"
         profile = self._configuration.last_good.profiles.get(record.profile_id)
-        return self._budgets.cover(record) or (profile is not None and guards_quota(profile))
+        return "quota" if profile and guards_quota(profile) else None
 
 
 def _what_matters(session: Snapshot) -> object:
-    """It stays the same while an agent streams."""
-    state = session.conversation.state
-    return session.record, session.is_attached, state.commands, state.turn, bool(state.tasks)
+    """It stays the same while an agent streams. A whole turn can pass between two glances."""
+    conversation, state = session.conversation, session.conversation.state
+    work = state.commands, state.turn, bool(state.tasks), conversation.turn_count
+    return session.record, session.is_attached, work
 
 
 def _new_id() -> str:

@@ -53,6 +53,7 @@ class Readings:
         return windows
 
     async def note(self, account: str, heard: Quota) -> None:
+        """The same reading may be noted any number of times."""
         # A target's clock may run ahead, and its readings would then shut out all others.
         heard = evolve(heard, sampled_at=min(heard.sampled_at, int(self._clock.seconds())))
         async with self._lock:

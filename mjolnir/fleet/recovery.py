@@ -64,5 +64,5 @@ class Recovery:
         if own is None or other is None or session.record.helper or session.busy_with:
             return None
         is_low = low_windows(other, self._readings.of(other), self._clock.seconds())
-        is_no_better = is_low or account_of(other) == account_of(own)
+        is_no_better = is_low or not other.enabled or account_of(other) == account_of(own)
         return None if is_no_better else other.id

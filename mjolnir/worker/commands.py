@@ -13,7 +13,7 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "barrier": {"purpose": (str, True)},
     "hold": {"purpose": (str, True), "park": (bool, False)},
     "limit": {"purpose": (str, True), "hold": (dict, False)},
-    "meter": {},
+    "meter": {"purpose": (str, True)},
     "shell": {"script": (str, True), "purpose": (str, False)},
     "brief": {"text": (str, True)},
     "set_config": {"key": (str, True), "value": (str, True)},

@@ -155,13 +155,16 @@ class Turns:
             prompt = accept_own(self._journal, "prompt", **fields)
             if prompt["origin"] == "retry":
                 ending["retried_as"] = prompt["command_id"]
-        if verdict.outcome.get("reason") == "quota_limit" and self._setup.policy.continues:
+        is_spent = verdict.outcome.get("reason") == "quota_limit"
+        if is_spent and self._setup.policy.continues:
             from mjolnir.worker.resets import quota_recovery
 
             if recovery := quota_recovery(verdict.outcome["message"], output.quota, now_ms / 1000):
                 ending["quota_recovery"] = recovery
         end_turn(self._journal, ending)
-        if self._journal.state.open("meter"):
+        state = self._journal.state
+        meters = {state.commands[key].purpose for key in state.open("meter")}
+        if "budget" in meters or ("quota" in meters and (is_spent or output.quota)):
             accept_own(self._journal, "limit", purpose=UNREVIEWED)
 
     def _cancel_ignored(self) -> None:

@@ -180,7 +180,9 @@ CommandKind = Literal[
     # purpose, hold?: why, as the API shows it. A hold for quota or a budget, which no lifecycle
     # operation waits for or releases.
     "limit",
-    "meter",  # Until it is released, the end of each turn leaves a limit, `UNREVIEWED`.
+    # purpose: budget|quota. Until it is released, the end of a turn leaves a limit, `UNREVIEWED`.
+    # For quota, only a turn that had news of it does.
+    "meter",
     "release",  # target: the command id of one of those four. Harmless if that has ended.
     # script, purpose. Runs at once, whatever the gate, and never twice. Prompts wait for it. Its
     # output is `text` of role terminal, with the command's id as message_id. It fails as

@@ -134,10 +134,16 @@ def test_only_a_change_that_passes_can_win():
     assert not any(each.can_win for each in losers)
 
 
-def test_a_partial_count_of_tokens_is_no_count():
-    coverage = {"recorded_turns": 2, "full_turn_reports": 1}
-    usage = {"coverage": coverage, "totals": {"total_tokens": {"tokens": 5}}}
-    assert cost_of(usage) == {"dollars": None, "tokens": None}
+@pytest.mark.parametrize(
+    ("whole_turns", "unpriced", "dollars", "tokens"), [(2, 0, 1, 5), (2, 3, 9, 5), (1, 0, 9, None)]
+)
+def test_the_ledger_gives_a_cost_only_if_it_has_all_of_it(whole_turns, unpriced, dollars, tokens):
+    usage = {
+        "coverage": {"recorded_turns": 2, "full_turn_reports": whole_turns},
+        "provider_session_cost": {"amount": 9, "currency": "USD"},
+    }
+    spent = {"spent_usd": 1, "spent_tokens": 5, "unpriced_tokens": unpriced}
+    assert cost_of(usage, spent) == {"dollars": dollars, "tokens": tokens}
 
 
 def test_a_line_that_looks_like_a_heading_is_counted():

@@ -20,6 +20,6 @@ def test_a_race_between_claude_and_codex_names_the_one_whose_check_passes(tmp_pa
         codex, claude = report["entries"]
         assert (codex["agent"], codex["session_id"]) == ("codex", report["winner"])
         assert (claude["verdict"], claude["changes"]["added"]) == ("check failed", 1)
-        assert (claude["dollars"] > 0, codex["tokens"]) == (True, 240)
+        assert (claude["dollars"] > 0, codex["dollars"] > 0, codex["tokens"]) == (True, True, 240)
         mj(daemon, "apply", "--session", report["winner"], cwd=project)
         assert (project / "answer").read_text() == "codex\n"

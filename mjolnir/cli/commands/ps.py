@@ -5,6 +5,7 @@ import json
 import click
 
 from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.limits import dollars, hold_in_words, local_time, stalling_hold
 from mjolnir.cli.output import note, one_line, print_json, print_table
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.api import Json
@@ -18,16 +19,18 @@ _DETAIL_WIDTH = 160
 @json_option
 @pass_app
 def ps(app: App, everything: bool, as_json: bool) -> None:
-    """List what is waiting, failed or working, whoever started it.
+    """List what is waiting, failed, held or working, whoever started it.
 
     Sessions that you start by hand are listed once `mj permissions` lets their agent be read.
     """
-    found = app.client.get("/fleet")["sessions"]
+    found = app.fleet()
     shown = [each for each in found if everything or _is_of_note(each)]
     if as_json:
         print_json(json.dumps({"sessions": shown}).encode())
     elif shown:
-        print_table(map(_row, shown), ("SESSION", "STATE", "AGENT", "PROJECT", "DETAIL"))
+        print_table(
+            map(_row, shown), ("SESSION", "STATE", "AGENT", "PROJECT", "CONTEXT", "COST", "DETAIL")
+        )
     elif found:
         note(f"Nothing is working or waiting. `{app.command_line('ps --all')}` lists the rest.")
     else:
@@ -38,20 +41,31 @@ def ps(app: App, everything: bool, as_json: bool) -> None:
 def _is_of_note(session: Json) -> bool:
     """A sub-agent's work already shows as its parent's."""
     quiet = ("ready", "working") if session.get("parent_id") else ("ready",)
-    return session["state"] not in quiet
+    return session["state"] not in quiet or stalling_hold(session) is not None
 
 
 def _row(session: Json) -> tuple[str, ...]:
-    agent = session["agent"]
+    agent, context, cost = session["agent"], session.get("context"), session.get("cost_usd")
+    state, detail = _standing(session)
     return (
         session["id"][:_SHORT_ID] if session["managed"] else _abbreviated(session["id"]),
-        "failed" if session["state"] == "error" else session["state"],
+        state,
         "/".join(filter(None, ("mjolnir", agent))) if session["managed"] else agent,
         one_line(session["project"], 24),
-        one_line(
-            session.get("question") or session.get("error") or session["title"], _DETAIL_WIDTH
-        ),
+        f"{context['percent']:.0f}%" if context else "-",
+        "unpriced" if cost is None else dollars(cost),
+        one_line(detail, _DETAIL_WIDTH),
     )
+
+
+def _standing(session: Json) -> tuple[str, str]:
+    is_occupied = session["state"] == "working" or "elicitation_id" in session
+    if not is_occupied and (hold := stalling_hold(session)):
+        return "held", hold_in_words(hold)
+    if recovery := session.get("quota_recovery"):
+        return "paused", f"out of quota; it continues at {local_time(recovery['resume_at_ms'])}"
+    state = "failed" if session["state"] == "error" else session["state"]
+    return state, session.get("question") or session.get("error") or session["title"]
 
 
 def _abbreviated(session_id: str) -> str:

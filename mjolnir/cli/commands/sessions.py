@@ -9,6 +9,7 @@ import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.launch import create_request, launch_options
+from mjolnir.cli.limits import budget_in_words, hold_in_words, local_time, stalling_hold
 from mjolnir.cli.output import (
     Failure,
     duration,
@@ -89,7 +90,7 @@ def _status(session: Json) -> str:
     elif session["lifecycle"] == "live":
         status = _ACTIVITIES.get(session["activity_state"]["state"], "{}").format(status)
     if queued := session.get("queued_prompts"):
-        status += f", {queued} queued"
+        status += f", {queued} {'held' if stalling_hold(session) else 'queued'}"
     return str(status)
 
 
@@ -109,6 +110,10 @@ def _activity(session: Json) -> Iterator[tuple[str, object]]:
         yield "silent for", duration(now_ms - heard)
     if activity["state"] == "retry":
         yield "retry", "armed: the last request will be sent again, so send no prompt"
+    if hold := session.get("hold"):
+        yield "held", hold_in_words(hold)
+    if recovery := session.get("quota_recovery"):
+        yield "continues", f"at {local_time(recovery['resume_at_ms'])}, once there is quota again"
     for task in session["background_tasks"]:
         age = duration(now_ms - task["started_at_ms"])
         facts = age if task["can_stop"] else f"{age}, cannot be stopped"
@@ -122,7 +127,7 @@ def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "title", session["title"]
     yield "parent", session.get("parent_session_id")
     yield "status", _status(session)
-    yield "progress", session.get("progress")
+    yield "progress", None if stalling_hold(session) else session.get("progress")
     yield "error", session.get("error")
     yield from _activity(session)
     if turn := session.get("last_turn_outcome"):
@@ -132,6 +137,7 @@ def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "profile", f"{session['profile_id']} ({session['harness_kind']})"
     for option in session["config_options"]:
         yield option["key"], option["current"]
+    yield "budget", budget_in_words(session.get("budget"))
     yield "target", session["target_id"]
     yield "directory", session.get("directory")
     if saved := session.get("checkpoint"):

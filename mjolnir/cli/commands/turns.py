@@ -5,6 +5,7 @@ import json
 import click
 
 from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.limits import explaining_holds
 from mjolnir.cli.outcome import explanation, measures, succeeded
 from mjolnir.cli.output import Failure, note, print_json, say
 from mjolnir.cli.parameters import (
@@ -59,7 +60,8 @@ def prompt(
     limits = given(timeout_secs=timeout, return_on_input=return_on_input or None)
     session = app.session_id(session)
     try:
-        response = app.reconnecting.prompt(session, request, limits)
+        with explaining_holds(app, session):
+            response = app.reconnecting.prompt(session, request, limits)
     except Disconnected as error:
         raise Failure(
             f"{error}\nThe prompt may have been accepted. "
@@ -88,7 +90,10 @@ def wait(
 ) -> None:
     """Wait until a session settles, or one turn ends."""
     request = given(turn_id=turn, timeout_secs=timeout, return_on_input=return_on_input or None)
-    _report(app, app.reconnecting.wait(app.session_id(session), request), as_json)
+    session = app.session_id(session)
+    with explaining_holds(app, session):
+        response = app.reconnecting.wait(session, request)
+    _report(app, response, as_json)
 
 
 @click.command()

@@ -15,13 +15,22 @@ from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given
 PAGE_CHARACTERS = 40_000
 
 _ITEM_CHARACTERS = 4000
-_LISTED = ("id", "title", "profile_id", "target_id", "lifecycle", "error", "updated_at")
+_OF_ANY = ("id", "title", "profile_id", "target_id", "lifecycle", "error")
+_LEFT_OUT = ("strip", "pid", "workspace_id")
 
 
 def fleet_rows(app: App) -> list[Json]:
+    """The fleet, and then the sessions that are put away, which can be resumed."""
+    live = {
+        row["id"]: {
+            name: value for name, value in row.items() if name not in _LEFT_OUT and value != ""
+        }
+        for row in app.fleet()
+    }
+    away = [each for each in app.sessions() if each["id"] not in live]
     return [
-        given(**{name: each.get(name) for name in _LISTED}, state=each["activity_state"]["state"])
-        for each in app.sessions()
+        *live.values(),
+        *(given(managed=True, **{name: each.get(name) for name in _OF_ANY}) for each in away),
     ]
 
 
@@ -39,7 +48,7 @@ class Reading:
         ]
 
     def read_fleet(self) -> Json:
-        """List the sessions, and what each is doing."""
+        """List every session, with its state and cost. Only `managed` ones take other tools."""
         return {"sessions": fleet_rows(self._app)}
 
     def read_transcript(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from mjolnir.cli.app import App
 from mjolnir.cli.follow import is_busy
+from mjolnir.cli.limits import hold_in_words, stalling_hold
 from mjolnir.cli.outcome import explanation, succeeded
 from mjolnir.cli.race.ranking import Changes, Entry
 from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Json, given, route
@@ -46,7 +47,8 @@ class Lane:
         try:
             result = self._turn()
             self._learn(outcome=result["outcome"], elapsed_ms=result.get("elapsed_ms"))
-            self._learn(**cost_of(json.loads(self._get("usage", limit=1))))
+            usage, spent = self._get("usage", limit=1), self._get("budget")
+            self._learn(**cost_of(json.loads(usage), json.loads(spent)))
             if self._is_late and result["outcome"] == "cancelled":
                 self._learn(problem=f"interrupted after {self._rules.turn_seconds} s")
             elif not succeeded(result):
@@ -89,6 +91,8 @@ class Lane:
     def _status_of(self, session: Json, before: Status) -> Status:
         if session.get("pending_elicitations"):
             return Status(f"needs an answer: {self._app.command_line('attach', self._session)}")
+        if hold := stalling_hold(session):
+            return Status(f"held {hold_in_words(hold)}")
         if session["lifecycle"] == "starting":
             return Status("starting", session.get("progress") or "")
         return before if before.stage == "working" else Status("working")
@@ -119,11 +123,14 @@ class Lane:
         self._entry = self._entry._replace(**facts)
 
 
-def cost_of(usage: Json) -> Json:
-    """Tokens count only if every turn reported all of its own."""
-    cost, coverage = usage.get("provider_session_cost") or {}, usage["coverage"]
-    is_whole = coverage["full_turn_reports"] == coverage["recorded_turns"]
-    return {
-        "dollars": cost["amount"] if cost.get("currency") == "USD" else None,
-        "tokens": usage["totals"].get("total_tokens", {}).get("tokens") if is_whole else None,
-    }
+def cost_of(usage: Json, spent: Json) -> Json:
+    """The ledger's figures, so that all agents have the same prices and sub-agents count.
+
+    They would flatter an agent that left out some of its tokens, so only its own price stands then.
+    """
+    own, coverage = usage.get("provider_session_cost") or {}, usage["coverage"]
+    own_dollars = own["amount"] if own.get("currency") == "USD" else None
+    if coverage["full_turn_reports"] != coverage["recorded_turns"] or not spent["spent_tokens"]:
+        return {"dollars": own_dollars, "tokens": None}
+    dollars = own_dollars if spent["unpriced_tokens"] else spent["spent_usd"]
+    return {"dollars": dollars, "tokens": spent["spent_tokens"]}

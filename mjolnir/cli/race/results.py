@@ -48,7 +48,7 @@ def _announce(winner: Entry, rivals: Sequence[Entry]) -> None:
     say(f"\n✓ Winner: {winner.agent} ({_short(winner)})", fg="green", bold=True)
     if len(rivals) > 1 and common_measure(rivals) != "dollars":
         basis = "tokens" if common_measure(rivals) else "the size of the diff"
-        note(f"Not every agent that passed reports a price, so they are ranked by {basis}.")
+        note(f"Not every agent that passed has a price, so they are ranked by {basis}.")
     if winner.outcome == "input_required":
         warn("Its agent ended with a question.")
     if winner.check_changed_files:
