@@ -1,0 +1,162 @@
+"""The routes under /wiki."""
+
+from typing import Any
+
+from attrs import Attribute, field, frozen
+
+from mjolnir.api.control import limits
+from mjolnir.api.control.creation import Created
+from mjolnir.api.control.views import timestamp
+from mjolnir.model.errors import Invalid
+from mjolnir.model.wiki import Entry, Query, Standing
+from mjolnir.web.contract import keywords
+from mjolnir.web.routes import route
+from mjolnir.wiki.excerpts import Hits
+from mjolnir.wiki.restoring import Restoration, Restorer
+from mjolnir.wiki.service import IndexStatus, Match, Wiki
+
+
+def _between(default: int, least: int, most: int) -> Any:
+    @keywords(minimum=least, maximum=most)
+    def check(query: object, attribute: "Attribute[Any]", value: int) -> None:
+        if not least <= value <= most:
+            raise Invalid(f"`{attribute.name}` must be from {least} to {most}")
+
+    return field(default=default, validator=check)
+
+
+@frozen
+class SearchQuery:
+    q: str = ""
+    limit: int = _between(20, 1, 200)
+
+
+@frozen
+class BriefQuery:
+    max_chars: int = _between(24_000, 1, 1_000_000)
+
+
+@frozen
+class HitsQuery:
+    q: str = ""
+    context_messages: int = _between(1, 0, 20)
+    per_message_chars: int = _between(2000, 1, 100_000)
+
+
+@frozen
+class RestoreRequest(Restoration):
+    project_directory: str | None = field(default=None, validator=limits.absolute_path)
+
+
+@frozen
+class WikiRow:
+    """`hel_session_id` is set while the conversation's session exists."""
+
+    id: str
+    tool: str
+    project: str
+    title: str
+    started: str
+    msgs: int
+    preview: str
+    archived: bool
+    native_id: str | None
+    snippet: str | None
+    hel_session_id: str | None
+    target: str | None
+    profile: str | None
+    harness: str | None
+
+    @classmethod
+    def of(cls, match: Match) -> "WikiRow":
+        entry = match.entry
+        return cls(
+            id=entry.id,
+            tool=entry.tool,
+            project=entry.project,
+            title=entry.title,
+            started=timestamp(entry.started_ms),
+            msgs=entry.messages,
+            preview=entry.preview,
+            archived=entry.standing == "archived",
+            native_id=entry.native_id,
+            snippet=match.snippet,
+            hel_session_id=entry.id if entry.standing == "mine" else None,
+            target=entry.target_id,
+            profile=entry.profile_id,
+            harness=entry.harness,
+        )
+
+
+@frozen
+class WikiRows:
+    rows: tuple[WikiRow, ...]
+    status: IndexStatus
+
+
+@frozen
+class WikiSession:
+    wiki_id: str
+    tool: str
+    path: str | None
+    status: Standing
+    mjolnir_session_id: str | None
+    profile_id: str | None
+    target_template_id: str | None
+    harness: str | None
+    title: str
+    project: str
+
+    @classmethod
+    def of(cls, entry: Entry) -> "WikiSession":
+        return cls(
+            wiki_id=entry.id,
+            tool=entry.tool,
+            path=entry.path,
+            status=entry.standing,
+            mjolnir_session_id=None if entry.standing == "native" else entry.id,
+            profile_id=entry.profile_id,
+            target_template_id=entry.target_id,
+            harness=entry.harness,
+            title=entry.title,
+            project=entry.project,
+        )
+
+
+@frozen
+class WikiBrief:
+    markdown: str
+
+
+@frozen
+class WikiResource:
+    _wiki: Wiki
+    _restorer: Restorer
+
+    @route("GET", "/wiki/search")
+    async def search(self, query: SearchQuery) -> WikiRows:
+        """Find the conversations that have every word of `q`, the most recently active first."""
+        matches, status = await self._wiki.search(Query.of(query.q), query.limit)
+        return WikiRows(tuple(map(WikiRow.of, matches)), status)
+
+    @route("GET", "/wiki/sessions/<wiki_id>")
+    async def describe(self, wiki_id: str) -> WikiSession:
+        """Say whose a conversation is, and whether its session still exists."""
+        return WikiSession.of(await self._wiki.find(wiki_id))
+
+    @route("GET", "/wiki/sessions/<wiki_id>/brief")
+    async def brief(self, wiki_id: str, query: BriefQuery) -> WikiBrief:
+        """Get a conversation's first prompt, and as much of its end as fits."""
+        return WikiBrief(await self._wiki.brief(await self._wiki.find(wiki_id), query.max_chars))
+
+    @route("GET", "/wiki/sessions/<wiki_id>/hits")
+    async def hits(self, wiki_id: str, query: HitsQuery) -> Hits:
+        """Get the messages that have a word of `q`, with those around them."""
+        wanted, entry = Query.of(query.q), await self._wiki.find(wiki_id)
+        return await self._wiki.hits(entry, wanted, query.context_messages, query.per_message_chars)
+
+    @route("POST", "/wiki/sessions/<wiki_id>/restore", status=201)
+    async def restore(self, wiki_id: str, body: RestoreRequest) -> Created:
+        """Create a session whose agent is given a summary of the conversation."""
+        launched = await self._restorer.restore(await self._wiki.find(wiki_id), body)
+        return Created(launched.session_id, None, launched.notice)

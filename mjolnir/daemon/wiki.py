@@ -1,0 +1,97 @@
+"""Wiring for the wiki."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from attrs import frozen
+from twisted.application.service import IService
+from twisted.python.threadpool import ThreadPool
+
+from mjolnir.api.control.wiki import WikiResource
+from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.running import Running
+from mjolnir.daemon.sessions import SessionsPart
+from mjolnir.daemon.storage import Threads
+from mjolnir.monitor.adapters import ADAPTERS
+from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.boundaries import Grants
+from mjolnir.targets.machine import LocalMachine
+from mjolnir.wiki.archiving import Archivist
+from mjolnir.wiki.extension import Indexing
+from mjolnir.wiki.follower import Follower
+from mjolnir.wiki.index import Index
+from mjolnir.wiki.managed import ManagedConversations
+from mjolnir.wiki.restoring import Restorer
+from mjolnir.wiki.service import Wiki
+from mjolnir.wiki.watched import Homes, WatchedConversations
+
+_FILE = "mjolnir-wiki.sqlite3"
+
+
+@frozen
+class WikiPart:
+    wiki: Wiki
+    notice: Callable[[Adapter, Transcript], object]
+    """The monitor calls it with each transcript that changes."""
+    resources: Sequence[object]
+    storage: IService
+    """It comes before the sessions' service, which may have a destroy to finish."""
+    services: Sequence[IService]
+    """They come after the monitor's, which knows whose each transcript is."""
+
+
+def wire_wiki(
+    foundation: Foundation,
+    sessions: SessionsPart,
+    grants: Grants,
+    is_managed: Callable[[str], bool],
+) -> WikiPart:
+    reactor, database, environ = foundation.reactor, foundation.database, foundation.environ
+    locations, configuration = foundation.locations, foundation.configuration
+    feed, registry = sessions.feed, sessions.registry
+
+    directory = os.path.abspath(environ.get("SESSIONWIKI_DATA") or locations.data_dir)
+    writer, readers = ThreadPool(0, 1, "wiki-writer"), ThreadPool(0, 2, "wiki-reader")
+    index = Index(
+        os.path.join(directory, _FILE), Threads(reactor, writer), Threads(reactor, readers)
+    )
+
+    managed = ManagedConversations(database, feed, index)
+    homes = Homes(
+        Home(locations.home, environ), list(ADAPTERS.values()), locations.data_dir, is_managed
+    )
+    watched = WatchedConversations(
+        reactor, foundation.in_thread, LocalMachine(reactor, environ), index, grants, homes
+    )
+    of_managed = Follower(reactor, managed, feed.changed)
+    of_watched = Follower(reactor, watched, watched.changed)
+    grants.subscribe(watched.consent_changed)
+    grants.subscribe(of_watched.top_up)
+    sessions.extensions.add(Indexing(database, registry, sessions.work, managed, of_managed))
+
+    wiki = Wiki(reactor, index, [of_managed, of_watched])
+    archivist = Archivist(
+        reactor, database, configuration, feed, registry, sessions.runner, managed
+    )
+    return WikiPart(
+        wiki,
+        watched.notice,
+        [WikiResource(wiki, Restorer(wiki, configuration, sessions.launcher))],
+        Running(reactor, _Storage(index, [writer, readers])),
+        [Running(reactor, part) for part in (of_managed, of_watched, archivist)],
+    )
+
+
+@frozen
+class _Storage:
+    index: Index
+    pools: Sequence[ThreadPool]
+
+    def start(self) -> None:
+        for pool in self.pools:
+            pool.start()
+
+    async def stop(self) -> None:
+        for pool in self.pools:
+            pool.stop()
+        self.index.close()

@@ -1,0 +1,1 @@
+"""SessionWiki: one full-text index of the conversations that are run here and watched."""

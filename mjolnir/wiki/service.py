@@ -1,0 +1,102 @@
+"""Searching and reading the index, and keeping it up with its sources."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from sqlite3 import Connection
+from typing import Literal
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.wiki import Entry, Query
+from mjolnir.store.wiki import entries_starting_with, first_mention, matching_entries, messages_of
+from mjolnir.wiki import excerpts
+from mjolnir.wiki.follower import Follower
+from mjolnir.wiki.index import Index, VersionMismatch
+
+_ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
+_PATIENCE_SECONDS = 2
+
+
+@frozen
+class IndexStatus:
+    """`problem` says why the rows may be out of date."""
+
+    state: Literal["ready", "indexing", "version_mismatch"]
+    topping_up: bool
+    problem: str | None = None
+
+
+@frozen
+class Match:
+    entry: Entry
+    snippet: str | None
+
+
+@frozen
+class Wiki:
+    _clock: IReactorTime
+    _index: Index
+    _followers: Sequence[Follower]
+
+    async def search(self, query: Query, limit: int) -> tuple[list[Match], IndexStatus]:
+        await self._top_up()
+        is_working = any(each.is_working for each in self._followers)
+        is_first_pass = any(each.is_first_pass for each in self._followers)
+        problem = next(filter(None, (each.problem for each in self._followers)), None)
+        try:
+            matches = await self._index.read(_matches, query, limit)
+        except VersionMismatch as error:
+            return [], IndexStatus("version_mismatch", False, str(error))
+        return matches, IndexStatus("indexing" if is_first_pass else "ready", is_working, problem)
+
+    async def find(self, reference: str) -> Entry:
+        """By its id, or by a unique prefix of at least eight characters."""
+        matches = []
+        if _ID_OR_PREFIX.fullmatch(reference):
+            await self._top_up()
+            matches = await self._index.read(entries_starting_with, reference)
+        if not matches:
+            raise NotFound(f"the wiki has no conversation {reference[:80]!r}")
+        if len(matches) > 1:
+            raise Conflict(f"{reference} is the start of {len(matches)} ids in the wiki")
+        return matches[0]
+
+    async def brief(self, entry: Entry, limit: int) -> str:
+        return await self._index.read(_brief, entry, limit)
+
+    async def hits(self, entry: Entry, query: Query, context: int, width: int) -> excerpts.Hits:
+        return await self._index.read(_hits, entry, query, context, width)
+
+    async def _top_up(self) -> None:
+        for each in self._followers:
+            each.top_up()
+        if any(each.is_working for each in self._followers):
+            with suppress(TimeoutError):
+                await within(_PATIENCE_SECONDS, self._clock, self._caught_up())
+
+    async def _caught_up(self) -> None:
+        for each in self._followers:
+            await each.caught_up()
+
+
+def _matches(db: Connection, query: Query, limit: int) -> list[Match]:
+    return [
+        Match(entry, mention and excerpts.snippet(*mention))
+        for entry in matching_entries(db, query, limit)
+        for mention in [first_mention(db, entry.id, query)]
+    ]
+
+
+def _brief(db: Connection, entry: Entry, limit: int) -> str:
+    prompts = (each for each in messages_of(db, entry.id) if each.role == "user")
+    if (first := next(prompts, None) or next(messages_of(db, entry.id), None)) is None:
+        raise NotFound(f"the wiki no longer has the conversation {entry.id}")
+    return excerpts.brief(entry, first, messages_of(db, entry.id, newest_first=True), limit)
+
+
+def _hits(db: Connection, entry: Entry, query: Query, context: int, width: int) -> excerpts.Hits:
+    return excerpts.hits(messages_of(db, entry.id), entry.messages, query, context, width)
