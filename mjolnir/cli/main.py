@@ -31,6 +31,7 @@ SECTIONS = {
         "set-config": "settings",
         "stop-task": "tasks",
         "put-file": "files",
+        "review": "review",
     },
     "Keep, move or end a session": {
         "suspend": "lifecycle",

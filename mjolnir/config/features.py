@@ -8,7 +8,7 @@ from attrs import field, frozen
 from mjolnir.config.problems import BadKey
 from mjolnir.config.values import LocalPath, Name, Positive, at_least
 
-_MAX_REVIEWERS = 3
+MAX_REVIEWERS = 3
 
 Permissions = Mapping[str, Literal["read", "write"]]
 
@@ -29,8 +29,8 @@ class Review:
     reviewers: tuple[ModelChoice, ...] = ()
 
     def __attrs_post_init__(self) -> None:
-        if len(self.reviewers) > _MAX_REVIEWERS:
-            raise BadKey("reviewers", f"can list at most {_MAX_REVIEWERS}")
+        if len(self.reviewers) > MAX_REVIEWERS:
+            raise BadKey("reviewers", f"can list at most {MAX_REVIEWERS}")
 
 
 @frozen

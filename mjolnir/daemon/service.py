@@ -26,6 +26,7 @@ from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.monitor import wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
 from mjolnir.daemon.remote import wire_remote
+from mjolnir.daemon.review import wire_review
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.daemon.viewer import wire_viewer
@@ -47,6 +48,7 @@ def build(
     )
     readings = wire_readings(foundation)
     sessions = wire_sessions(foundation, readings.for_ranking)
+    review = wire_review(foundation, sessions)
     delegation = wire_delegation(foundation, sessions)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
@@ -90,6 +92,7 @@ def build(
             *sessions.resources,
             *wire_dashboards(foundation, sessions),
             *delegation.resources,
+            *review.resources,
             *consent.control_resources,
             *hooks.control_resources,
             *ledger.control_resources,
@@ -109,6 +112,7 @@ def build(
         remote.service,
         sessions.service,
         delegation.service,
+        *review.services,
         consent.service,
         *ledger.services,
         *fleet.services,

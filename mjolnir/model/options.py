@@ -5,7 +5,6 @@ from typing import Literal
 from attrs import Factory, frozen
 
 from mjolnir.model.holds import Budget
-from mjolnir.worker.wire import Json
 
 TaskType = Literal["straightforward", "subtle"]
 
@@ -26,13 +25,21 @@ class SubagentPolicy:
 
 
 @frozen
+class ReviewPolicy:
+    """Without reviewers of its own, it has the configuration's."""
+
+    mode: Literal["off", "push"]
+    reviewers: tuple[ModelSelection, ...] = ()
+
+
+@frozen
 class Options:
     """They are kept on resume, move and fork."""
 
     subagents: SubagentPolicy = Factory(SubagentPolicy)
     oracle: bool = False
     oracle_choice: ModelSelection | None = None
-    review: Json | None = None
+    review: ReviewPolicy | None = None
     no_project_memory: bool = False
     no_github_events: bool = False
     budget: Budget | None = None

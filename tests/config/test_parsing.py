@@ -155,7 +155,6 @@ def test_every_problem_is_reported_at_once():
     [
         ('spinner = "dots"', "spinner has no effect"),
         ('theme = "drak"', "theme cannot be 'drak'; did you mean 'dark'?"),
-        ('review.reviewers = [{ model = "m" }]', "review has no effect"),
         ('profiles.a = { kind = "claude", codex_profile = "x" }', "codex_profile has no effect"),
         ('targets.a = { kind = "docker", imgae = "x" }', "did you mean 'image'?"),
         ('targets.a = { kind = "bare", image = "x" }', "no effect on a bare target"),

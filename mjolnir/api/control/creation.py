@@ -4,14 +4,17 @@ from attrs import field, frozen
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.budget_requests import BudgetRequest
-from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, options_request
-from mjolnir.model.errors import Invalid
+from mjolnir.api.control.delegating import (
+    ChoiceRequest,
+    ReviewRequest,
+    SubagentsRequest,
+    options_request,
+)
 from mjolnir.model.options import Options
 from mjolnir.model.session import Resources, StartingPoint
 from mjolnir.sessions.launcher import Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
 from mjolnir.web.routes import route
-from mjolnir.worker.wire import Json
 
 
 @frozen
@@ -43,7 +46,7 @@ class CreateRequest:
     oracle_choice: ChoiceRequest | None = None
     # For an interactive launch: the profile's later sessions follow this one's `oracle`.
     remember_oracle: bool = False
-    review: Json | None = None
+    review: ReviewRequest | None = None
     no_project_memory: bool = False
     no_github_events: bool = False
     budget: BudgetRequest | None = None
@@ -51,10 +54,6 @@ class CreateRequest:
     memory_bytes: int | None = None
     remember_container_size: bool = False
     additional_mounts: tuple[MountRequest, ...] = ()
-
-    def __attrs_post_init__(self) -> None:
-        if self.review is not None:
-            raise Invalid("`review` is not supported by this version of Mjolnir")
 
 
 @frozen
@@ -96,7 +95,7 @@ class CreationResource:
                     body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
                 ),
                 options=Options(
-                    review=body.review,
+                    review=body.review.policy if body.review else None,
                     no_project_memory=body.no_project_memory,
                     no_github_events=body.no_github_events,
                     budget=body.budget.budget if body.budget else None,

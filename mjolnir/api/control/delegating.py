@@ -1,12 +1,13 @@
-"""The fields with which create and move choose a session's sub-agents and oracle."""
+"""The fields with which create and move choose a session's sub-agents, oracle and reviewers."""
 
 from typing import Literal
 
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
+from mjolnir.config.features import MAX_REVIEWERS
 from mjolnir.model.errors import Invalid
-from mjolnir.model.options import ModelSelection, OptionsRequest, SubagentPolicy
+from mjolnir.model.options import ModelSelection, OptionsRequest, ReviewPolicy, SubagentPolicy
 
 
 @frozen
@@ -37,6 +38,21 @@ class SubagentsRequest:
             case "native" | "none":
                 return SubagentPolicy(self.mode)
         return SubagentPolicy("mjolnir", _selection(self.straightforward), _selection(self.subtle))
+
+
+@frozen
+class ReviewRequest:
+    mode: Literal["off", "push"]
+    reviewers: tuple[ChoiceRequest, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.reviewers) > MAX_REVIEWERS:
+            raise Invalid(f"`review.reviewers` can list at most {MAX_REVIEWERS}")
+
+    @property
+    def policy(self) -> ReviewPolicy:
+        chosen = (ModelSelection(each.model, each.effort) for each in self.reviewers)
+        return ReviewPolicy(self.mode, tuple(chosen))
 
 
 def options_request(

@@ -61,7 +61,7 @@ def unpublished_work(checkout: Checkout) -> str | None:
 
 def _work(git: Git) -> Iterator[str]:
     refs = git.refs()
-    # The stash is counted apart, and refs/mj/ holds only what the session began with.
+    # The stash is counted apart, and refs/mj/ holds only what the session began with, and reviews.
     elsewhere = ("refs/remotes/", "refs/mj/", "refs/stash")
     tips = [git.head() or "", *(to for name, to in refs.items() if not name.startswith(elsewhere))]
     revisions = [*filter(OBJECT_ID.fullmatch, tips), *(f"^{name}" for name in read_basis(git))]
