@@ -90,7 +90,11 @@ def route_of(adapter: str, environ: Mapping[str, str]) -> Route:
         host, _ = url.hostname, url.port
     except ValueError:
         return Route("malformed")
-    if not host or url.scheme not in ("http", "https") or "@" in url.path + url.query + url.fragment:
+    if (
+        not host
+        or url.scheme not in ("http", "https")
+        or "@" in url.path + url.query + url.fragment
+    ):
         return Route("malformed")
     endpoint = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
     return Route("observed", endpoint, source, _is_local(host))

@@ -88,18 +88,29 @@ class Roster:
             self._timekeeper.remove(session_id)
 
     def _is_hidden(self, draft: SessionState) -> bool:
-        if draft.managed or self.is_managed(draft.session_id):
+        if draft.managed:
             return True
+        if self.is_managed(draft.session_id):
+            # A person may go on with the original of an import, or with what a session left.
+            name = _conversation(draft.session_id)
+            is_on_show = any(name in _spellings(each.native_id) for each in self._managed.values())
+            return draft.pid is None or is_on_show
         if (parent := draft.parent_session_id) is not None:
             if parent in self._watched:
                 return parent not in self.everything.sessions
             if self.is_managed(parent):
                 return True
-        if draft.pid is not None or draft.session_id in self.everything.sessions:
+        if draft.pid is not None or not draft.cwd:
             return False
+        if draft.cwd.startswith(self._checkouts):
+            return True
+        beside = [each for each in self._managed.values() if each.draft.cwd == draft.cwd]
+        # Gemini leaves an empty transcript as it loads another.
+        if beside and not draft.metrics.get("task_summary"):
+            return True
         # A transcript can appear before its worker has reported the conversation's name.
-        unnamed = (each.draft.cwd for each in self._managed.values() if each.native_id is None)
-        return bool(draft.cwd) and (draft.cwd.startswith(self._checkouts) or draft.cwd in unnamed)
+        is_new = draft.session_id not in self.everything.sessions
+        return is_new and any(each.native_id is None for each in beside)
 
     def _reconsider(self) -> None:
         for draft in list(self._watched.values()):

@@ -5,12 +5,13 @@ import os
 import pwd
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import psutil
 from attrs import evolve, frozen
 
+from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.boundaries import Process
 from mjolnir.monitor.launchers import Route, launcher_of, route_of
@@ -102,6 +103,13 @@ class SystemProcesses:
         if self._ancestor is None:
             return True
         return any(parent.pid == self._ancestor for parent in handle.parents())
+
+
+def watched_ancestor(environ: Mapping[str, str]) -> int | None:
+    setting = environ.get("MJ_WATCH_BELOW_PID")
+    if setting and not setting.isdecimal():
+        raise Invalid(f"MJ_WATCH_BELOW_PID must be a process id, not {setting!r}")
+    return int(setting) if setting else None
 
 
 def _is_alive(handle: psutil.Process) -> bool:

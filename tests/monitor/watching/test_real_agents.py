@@ -1,14 +1,16 @@
 """Real agents, started by hand in a terminal, from their first line to their exit."""
 
 import json
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 import tomlkit
 
 from tests.support import model_server, real_agents
 from tests.support.daemon import Daemon, wait_until
-from tests.support.sessions import start_session
+from tests.support.sessions import processes_under, start_session
 from tests.support.tmux import tmux_server
 from tests.support.watching import answer, says, shown, stream
 
@@ -50,6 +52,17 @@ AGENTS = {
 }
 
 
+@contextmanager
+def without_servers(home):
+    """Codex installs a server in its home, which outlives the terminal."""
+    try:
+        yield
+    finally:
+        for process in processes_under(home / ".codex"):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
 def is_working(message):
     return message.get("session", {}).get("state") == "working"
 
@@ -61,7 +74,11 @@ def test_it_appears_works_is_ready_and_vanishes(tmp_path, project, kind):
         agent = real_agents.prepare(kind, daemon.home, url)
         answer(daemon, True, permission, "launcher/env")
         env = {**real_agents.base_environment(daemon.home), **agent.environment}
-        with stream(daemon) as client, tmux_server(tmp_path, env) as tmux:
+        with (
+            without_servers(daemon.home),
+            stream(daemon) as client,
+            tmux_server(tmp_path, env) as tmux,
+        ):
             size = ("-x", "160", "-y", "50")
             tmux("new-session", "-d", *size, "-c", project, *command_for(agent, project))
             try:

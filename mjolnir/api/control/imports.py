@@ -1,0 +1,51 @@
+"""POST /imports"""
+
+from attrs import field, frozen
+
+from mjolnir.api.control import limits
+from mjolnir.fleet.adoption.service import Adopted, Adoption, Wanted
+from mjolnir.fleet.adoption.sources import AGENTS
+from mjolnir.model.errors import Invalid
+from mjolnir.web.routes import route
+
+_KINDS = {agent: kind for kind, agent in AGENTS.items()}
+
+
+@frozen
+class ImportRequest:
+    """`harness` and `session` may be the `agent` and `id` of a member of the fleet."""
+
+    harness: str
+    session: str | None = field(default=None, validator=limits.name)
+    latest: bool = False
+    profile_id: str | None = None
+    workspace_id: str | None = None
+    bundle_id: str | None = None
+    title: str | None = field(default=None, validator=limits.title)
+    include_uncommitted: bool = False
+    allow_omitted_non_git: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.latest == (self.session is not None):
+            raise Invalid("an import needs either `session` or `latest`")
+
+
+@frozen
+class ImportsResource:
+    _adoption: Adoption
+
+    @route("POST", "/imports", status=201)
+    async def create(self, body: ImportRequest) -> Adopted:
+        """Make a suspended session of one that was started by hand. It answers once it is saved."""
+        return await self._adoption.adopt(
+            Wanted(
+                kind=_KINDS.get(body.harness, body.harness),
+                session=body.session,
+                profile_id=body.profile_id,
+                workspace_id=body.workspace_id,
+                bundle_id=body.bundle_id,
+                title=" ".join((body.title or "").split()),
+                dirty=body.include_uncommitted,
+                allow_in_place=body.allow_omitted_non_git,
+            )
+        )

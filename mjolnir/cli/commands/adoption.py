@@ -1,0 +1,90 @@
+"""Sessions that pass between a terminal and the daemon."""
+
+import json
+
+import click
+
+from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.output import note, one_line, print_json, say, warn
+from mjolnir.cli.parameters import complete_profile, json_option, session_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS, given
+
+
+@click.command("import")
+@click.argument("harness", type=click.Choice(["claude", "codex", "opencode", "gemini"]))
+@click.option("-s", "--session", metavar="ID", help="The agent's id for it, or as `mj ps` shows.")
+@click.option("--latest", is_flag=True, help="The one that changed last.")
+@click.option(
+    "--profile",
+    "profile_id",
+    metavar="ID",
+    shell_complete=complete_profile,
+    help="Look only in this profile's home.",
+)
+@click.option("--bundle", "bundle_id", metavar="ID", help="Add this bundle's other repositories.")
+@click.option("--title", help="A title for the session.")
+@click.option("--allow-dirty", "--dirty", "dirty", is_flag=True, help="Copy uncommitted work too.")
+@click.option(
+    "--allow-omitted-non-git",
+    "in_place",
+    is_flag=True,
+    help="If its directory has no Git, go on in that directory itself.",
+)
+@json_option
+@pass_app
+def import_(
+    app: App,
+    /,
+    session: str | None,
+    latest: bool,
+    dirty: bool,
+    in_place: bool,
+    as_json: bool,
+    **settings: str | None,
+) -> None:
+    """Take over a session that you started by hand, and print its id.
+
+    It becomes a suspended session, with its conversation. The original is left as it is.
+    """
+    if latest == (session is not None):
+        raise click.UsageError("Give either --session or --latest.")
+    request = given(
+        **settings,
+        session=session and session.removeprefix("…"),
+        latest=latest,
+        include_uncommitted=dirty,
+        allow_omitted_non_git=in_place,
+        workspace_id=app.home_workspace_id(),
+    )
+    response = app.client.request("POST", "/imports", request, LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+        return
+    made = json.loads(response)
+    say(made["session_id"])
+    if notice := made.get("notice"):
+        warn(notice)
+    note(f'Imported "{one_line(made["title"])}" from {one_line(made["directory"], 200)}.')
+    note(f"To go on with it: {app.command_line('resume', made['session_id'])}")
+
+
+@click.command()
+@session_option()
+@json_option
+@pass_app
+def handoff(app: App, session: str, as_json: bool) -> None:
+    """Print the command that continues a session in a terminal.
+
+    The session's own agent is stopped until `mj restart` takes the session back.
+    """
+    session = app.session_id(session)
+    path = app.session_route(session, "handoff")
+    response = app.client.request("POST", path, {}, LONG_SILENCE_SECONDS)
+    if as_json:
+        print_json(response)
+        return
+    found = json.loads(response)
+    say(found["shell_command"])
+    if names := found["profile_variables"]:
+        note(f"Its profile also sets {', '.join(names)}, which the command leaves out.")
+    note(f"Once you have quit, take it back with: {app.command_line('restart', session)}")

@@ -1,0 +1,30 @@
+"""Wiring for sessions that pass between a terminal and the daemon."""
+
+from collections.abc import Sequence
+
+from mjolnir.api.control.handoff import HandoffResource
+from mjolnir.api.control.imports import ImportsResource
+from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.sessions import SessionsPart
+from mjolnir.fleet.adoption.service import Adoption
+from mjolnir.monitor.watching.processes import watched_ancestor
+from mjolnir.sessions.handoffs import Handoffs
+from mjolnir.sessions.imports import Imports
+
+
+def wire_adoption(foundation: Foundation, sessions: SessionsPart) -> Sequence[object]:
+    """Its resources."""
+    locations = foundation.locations
+    adoption = Adoption(
+        foundation.reactor,
+        foundation.in_thread,
+        foundation.database,
+        foundation.configuration,
+        sessions.launcher,
+        Imports(foundation.database, sessions.registry, sessions.runner),
+        {**foundation.environ, "HOME": locations.home},
+        locations.data_dir,
+        watched_ancestor(foundation.environ),
+    )
+    handoffs = Handoffs(foundation.configuration, sessions.jobs, sessions.runner, locations.home)
+    return [ImportsResource(adoption), HandoffResource(sessions.registry, handoffs)]

@@ -1,0 +1,1 @@
+"""Taking over a session that was started by hand."""

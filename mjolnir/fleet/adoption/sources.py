@@ -1,0 +1,91 @@
+"""The conversations in one profile's home, and the processes that run them.
+
+Everything here blocks, and only reads.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from attrs import frozen
+
+from mjolnir.config import Profile
+from mjolnir.harnesses import HARNESSES
+from mjolnir.monitor.adapters import ADAPTERS
+from mjolnir.monitor.adapters.base import Adapter, Batch, Home, Transcript
+from mjolnir.monitor.adapters.lines import first_record
+from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.events import Described, Event
+from mjolnir.monitor.watching.binding import leaders
+from mjolnir.monitor.watching.processes import SystemProcesses
+
+# The kinds that can be imported, and the monitor's name for each.
+AGENTS = {
+    "claude": "claude-code",
+    "codex": "codex",
+    "opencode": "opencode",
+    "gemini": "gemini-cli",
+}
+
+
+@frozen
+class Source:
+    profile: Profile
+    home: Home
+    transcript: Transcript
+
+    @property
+    def native_id(self) -> str:
+        """Gemini's transcript is named after only the start of it."""
+        if self.profile.kind == "gemini":
+            return first_record(self.transcript.path).text("sessionId")
+        return self.transcript.session_id
+
+    def events(self) -> Iterator[Event]:
+        batch = Batch((), {}, has_more=True)
+        while batch.has_more:
+            batch = self._adapter.read(self.transcript, batch.cursor)
+            yield from batch.events
+
+    def directory(self) -> str | None:
+        described = (each for each in self.events() if isinstance(each, Described))
+        return next((each.cwd for each in described if each.cwd), None)
+
+    def process(self, directory: str, ancestor: int | None) -> Process | None:
+        """One that runs this conversation, or that works in its directory and may do."""
+        adapter, processes = self._adapter, SystemProcesses(self.home.path, ancestor)
+        running = processes.scan([adapter], with_environment=False)
+        runs = [(claim.pid, claim.session_id) for claim in adapter.claims(self.home)]
+        for process in running if adapter.holds_transcript_open else ():
+            for path in processes.files_written_by(process.pid):
+                runs += [
+                    (process.pid, each.session_id) for each in adapter.transcripts_at("", path)
+                ]
+        leader_of = leaders(running, ())
+        known: dict[int, set[str]] = {}
+        for pid, session_id in runs:
+            if pid in leader_of:
+                known.setdefault(leader_of[pid].pid, set()).add(session_id)
+        for leader in leader_of.values():
+            if leader.pid in known:
+                if self.transcript.session_id in known[leader.pid]:
+                    return leader
+            elif not leader.is_managed and leader.cwd == os.path.realpath(directory):
+                return leader
+        return None
+
+    @property
+    def _adapter(self) -> Adapter:
+        return ADAPTERS[AGENTS[self.profile.kind]]
+
+
+def sources_of(profile: Profile, environ: Mapping[str, str]) -> Iterator[Source]:
+    """`environ` is the one that the profile's agent would have. Sub-agents are left out."""
+    adapter = ADAPTERS[AGENTS[profile.kind]]
+    at_home = HARNESSES[profile.kind].home_environment(profile.home, environ)
+    home = Home(environ["HOME"], {**environ, **at_home})
+    for root in adapter.roots(home):
+        for directory, _, names in os.walk(root):
+            for name in names:
+                for transcript in adapter.transcripts_at(root, os.path.join(directory, name)):
+                    if transcript.parent_id is None:
+                        yield Source(profile, home, transcript)

@@ -1,0 +1,66 @@
+"""A suspended session made of a conversation that began elsewhere."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from attrs import evolve, frozen
+
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.errors import Refusal
+from mjolnir.model.session import Phase
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.model.transcript import Part
+from mjolnir.sessions.launcher import Draft
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.run import new_operation
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.registry import Registry
+from mjolnir.store.conversations import save_conversation
+from mjolnir.store.database import Database
+from mjolnir.store.sessions import add_session
+from mjolnir.store.transcript import add_part
+from mjolnir.worker.state import SessionState
+
+
+@frozen
+class Past:
+    native_id: str
+    # Their ordinals rise from 1.
+    parts: Sequence[Part]
+    # The agent must go on in a copy that has another id.
+    borrowed: bool = False
+    # The transcript that stays as it is, while a copy with the same id goes on.
+    spared: str | None = None
+
+
+@frozen
+class Imports:
+    _database: Database
+    _registry: Registry
+    _runner: Runner
+
+    async def make(self, draft: Draft, past: Past) -> None:
+        """Returns once the session is suspended. One that cannot be made is destroyed."""
+        record = evolve(draft.record, phase=Phase.SUSPENDING)
+        conversation = Conversation(
+            SessionState(past.parts[-1].ordinal, native_id=past.native_id, prompted=True),
+            turn_count=sum(part.role == "user" for part in past.parts),
+        )
+        protection = {"borrowed": past.borrowed, "spared": past.spared}
+        operation = new_operation("import", {"site": draft.site.to_json(), **protection})
+
+        def store(db: Connection) -> None:
+            add_session(db, record, operation)
+            save_conversation(db, record.id, conversation)
+            for part in past.parts:
+                add_part(db, record.id, part, part.text)
+
+        await self._database.write(store)
+        session = self._registry.load(Snapshot(record, conversation, None))
+        self._runner.carry_on(session, [operation])
+        try:
+            await self._runner.under_way(session)[0].outcome()
+        except Refusal:
+            if session.record.phase is Phase.FAILED:
+                await (await self._runner.request(session, Lifecycle.destroy)).outcome()
+            raise
