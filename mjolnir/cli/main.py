@@ -50,6 +50,7 @@ SECTIONS = {
         "ps": "ps",
         "ui": "ui",
         "sessions": "sessions",
+        "search": "search",
         "transcript": "history",
         "diff": "work",
         "export": "work",

@@ -50,7 +50,7 @@ _UNREAD = (
     "quota",
     "daemon",
 )
-_WITHOUT_EFFECT = (*_UNREAD, "github", "sessionwiki")
+_WITHOUT_EFFECT = (*_UNREAD, "github")
 
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:

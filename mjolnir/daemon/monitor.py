@@ -1,6 +1,6 @@
 """Wiring for the half that watches sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from attrs import frozen
@@ -9,13 +9,12 @@ from twisted.application.service import IService
 from mjolnir.api.monitor.about import AboutResource
 from mjolnir.api.monitor.sessions import MonitorSessionsResource
 from mjolnir.daemon.foundation import Foundation
-from mjolnir.daemon.ledger import LedgerPart
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.sessions import SessionsPart
 from mjolnir.fleet.enrolment import Enrolment
 from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Home
+from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
 from mjolnir.monitor.boundaries import Grants, LazyPrices, Listener
 from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.chronicle import Chronicle
@@ -45,7 +44,7 @@ def wire_monitor(
     grants: Grants,
     prices: LazyPrices,
     sessions: SessionsPart,
-    ledger: LedgerPart,
+    grew: Sequence[Callable[[Adapter, Transcript], object]],
 ) -> MonitorPart:
     reactor, database, environ = foundation.reactor, foundation.database, foundation.environ
     locations, adapters = foundation.locations, list(ADAPTERS.values())
@@ -63,7 +62,7 @@ def wire_monitor(
         processes=SystemProcesses(locations.home, _ancestor(environ.get("MJ_WATCH_BELOW_PID"))),
         git=Git(environ),
         roster=roster,
-        grew=ledger.follower.notice,
+        grew=lambda adapter, transcript: [notice(adapter, transcript) for notice in grew],
     )
     monitor = Monitor(context, adapters, grants, reactor.callFromThread)
     parts = _Parts(

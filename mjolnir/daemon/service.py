@@ -23,13 +23,14 @@ from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.hooks import wire_hooks
 from mjolnir.daemon.ledger import wire_ledger, wire_prices
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
-from mjolnir.daemon.monitor import wire_monitor
+from mjolnir.daemon.monitor import MonitorPart, wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
 from mjolnir.daemon.remote import wire_remote
 from mjolnir.daemon.review import wire_review
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.daemon.viewer import wire_viewer
+from mjolnir.daemon.wiki import wire_wiki
 from mjolnir.locations import Locations
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.web.routes import RouteTable
@@ -54,7 +55,9 @@ def build(
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
-    monitor = wire_monitor(foundation, consent.grants, prices, sessions, ledger)
+    wiki = wire_wiki(foundation, sessions, consent.grants, lambda id: monitor.roster.is_managed(id))
+    grew = [ledger.follower.notice, wiki.notice]
+    monitor: MonitorPart = wire_monitor(foundation, consent.grants, prices, sessions, grew)
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger)
     hooks = wire_hooks(foundation, consent.grants, fleet.listener)
     viewer = wire_viewer(foundation)
@@ -93,6 +96,7 @@ def build(
             *wire_dashboards(foundation, sessions),
             *delegation.resources,
             *review.resources,
+            *wiki.resources,
             *consent.control_resources,
             *hooks.control_resources,
             *ledger.control_resources,
@@ -107,6 +111,7 @@ def build(
     tree = _InOrder()
     for service in (
         storage,
+        wiki.storage,
         monitor_listeners,
         listeners,
         remote.service,
@@ -117,6 +122,7 @@ def build(
         *ledger.services,
         *fleet.services,
         monitor.service,
+        *wiki.services,
     ):
         service.setServiceParent(tree)
     return tree

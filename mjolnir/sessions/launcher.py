@@ -39,6 +39,8 @@ class NewSession:
     remember_size: bool = False
     title: str | None = None
     prompt: str | None = None
+    # What the agent is told, unseen, before its first prompt.
+    brief: str | None = None
     options: Options = Factory(Options)
     asked: OptionsRequest = Factory(OptionsRequest)
 
@@ -89,7 +91,7 @@ class Launcher:
             first_prompt=request.prompt,
             options=admitted.options,
         )
-        settings = {"model": request.model, "effort": request.effort}
+        settings = {"model": request.model, "effort": request.effort, "brief": request.brief}
         creation = new_operation("create", {"site": place.site.to_json(), **settings})
         await uninterrupted(self._begin(record, creation))
         if request.remember_size:

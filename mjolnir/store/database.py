@@ -3,7 +3,8 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -33,12 +34,14 @@ class Database:
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
 
-    def open(self) -> None:
+    def open(self, scripts: Sequence[str] | None = None) -> None:
         """Create or migrate the store. This blocks, so it comes before anything is served."""
-        os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
+        # Only a new file: closing one that SQLite has open would drop this process's locks on it.
+        with suppress(FileExistsError):
+            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
         connection = self._connection()
         connection.execute("PRAGMA journal_mode = WAL")
-        migrate(connection, migrations())
+        migrate(connection, scripts or migrations())
 
     def close(self) -> None:
         """Only once the threads have stopped."""

@@ -57,6 +57,12 @@ def sessions_to_tend(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
     ]
 
 
+def last_changes(db: Connection) -> list[tuple[str, int, bool]]:
+    """Each id, when its record last changed, and whether its transcript may have changed since."""
+    query = "SELECT id, updated_at_ms, environment_id NOT NULL FROM sessions"
+    return [(row[0], row[1], bool(row[2])) for row in db.execute(query)]
+
+
 def count_sessions(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM sessions").fetchone()[0])
 

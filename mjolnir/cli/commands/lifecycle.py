@@ -16,6 +16,7 @@ from mjolnir.cli.parameters import (
     text_input,
 )
 from mjolnir.cli.progress import progress_of
+from mjolnir.cli.wiki import restore
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
 
 workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it in this workspace.")
@@ -46,15 +47,35 @@ def suspend(app: App, session: str, acknowledged: bool, as_json: bool) -> None:
 
 
 @click.command()
-@session_option()
+@session_option(required=False)
+@click.option("--wiki", metavar="ID", help="A conversation that `mj search` found.")
+@click.option(
+    "--project-directory", type=click.Path(), help="With --wiki: work in this project instead."
+)
 @destination_options
 @workspace_id_option
 @queue_option
 @json_option
 @pass_app
-def resume(app: App, /, session: str, as_json: bool, **settings: str | None) -> None:
-    """Bring a suspended session back, with its work and conversation."""
-    session = app.session_id(session)
+def resume(
+    app: App, /, session: str | None, wiki: str | None, as_json: bool, **settings: str | None
+) -> None:
+    """Bring a suspended session back, with its work and conversation.
+
+    With --wiki, a conversation that has no session gets a new one, whose id is printed. Its agent
+    is given a summary, and none of the earlier files.
+    """
+    if (session is None) == (wiki is None):
+        raise click.UsageError("Give either --session or --wiki.")
+    if wiki is not None:
+        found = app.client.get(route("wiki", "sessions", wiki.strip()))
+        if found["status"] != "mine":
+            restore(app, found, given(**settings), as_json)
+            return
+        session = found["mjolnir_session_id"]
+    if settings["project_directory"] is not None:
+        raise click.UsageError("A session that still exists keeps its own project directory.")
+    session = app.session_id(str(session))
     _request(app, session, "resume", given(**settings), as_json)
     found = await_success(app, session, "resume", "live")
     if not as_json:

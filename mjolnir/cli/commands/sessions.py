@@ -22,7 +22,9 @@ from mjolnir.cli.output import (
     warn,
 )
 from mjolnir.cli.parameters import json_option, read_text, session_option, text_input
+from mjolnir.cli.wiki import show_instead
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.errors import Refused
 
 _ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background": "background work"}
 
@@ -60,7 +62,13 @@ def sessions(app: App, session: str | None, everything: bool, as_json: bool) -> 
         path = route("sessions", all=everything, workspace_id=app.workspace_id())
     else:
         path = app.session_route(session)
-    response = app.client.request("GET", path)
+    try:
+        response = app.client.request("GET", path)
+    except Refused as refusal:
+        if session is None:
+            raise
+        show_instead(app, session, refusal, as_json)
+        return
     if as_json:
         print_json(response)
     elif session is not None:

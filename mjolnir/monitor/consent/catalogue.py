@@ -43,7 +43,7 @@ def _watched(
         key,
         f"Read {display_name} sessions",
         f"Reads {reads}" + (f" in ~/{folder.usual}" if folder else ""),
-        "Each session's state, model, tokens, cost and last message",
+        "Each session's state, model, tokens, cost and last message, and a searchable copy of it",
     )
     permissions = [evolve(each, title=each.title.format(display_name)) for each in others]
     return Agent(name, display_name, (reading, *permissions), program, folder)

@@ -100,6 +100,8 @@ class Starting:
 
     async def _first_prompt(self, session: Session, operation: Operation) -> None:
         self._workers.attach(session)
+        if brief := operation.parameters.get("brief"):
+            await self._workers.insist(session, command("brief", f"brief-{session.id}", text=brief))
         if (text := session.record.first_prompt) is None:
             return
         await self._workers.insist(session, command("prompt", f"first-{session.id}", text=text))

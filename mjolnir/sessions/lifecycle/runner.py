@@ -12,7 +12,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Tasks, now_ms, uninterrupted
 from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
-from mjolnir.model.session import Operation
+from mjolnir.model.session import Operation, Phase
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.patience import despite_the_store, despite_the_target
@@ -63,9 +63,16 @@ class Runner:
         if operations:
             self._start(self._lane(session))
 
-    async def request(self, session: Session, given: Input, parameters: Json | None = None) -> Run:
+    async def request(
+        self,
+        session: Session,
+        given: Input,
+        parameters: Json | None = None,
+        only_from: Phase | None = None,
+    ) -> Run:
         """Accept the operation that is named as the input is, join it, or refuse it."""
-        return await self._request(session, given, new_operation(given.__name__, parameters))
+        operation = new_operation(given.__name__, parameters)
+        return await self._request(session, given, operation, only_from)
 
     async def errand(self, session: Session, kind: str, parameters: Json | None = None) -> Run:
         return await self._request(session, Lifecycle.errand, new_operation(kind, parameters))
@@ -97,14 +104,20 @@ class Runner:
         if not self._stopping:
             self._tasks.start(f"the lifecycle of {lane.session.id}", self._work_through(lane))
 
-    def _request(self, session: Session, given: Input, operation: Operation) -> Deferred[Run]:
+    def _request(
+        self, session: Session, given: Input, operation: Operation, only_from: Phase | None = None
+    ) -> Deferred[Run]:
         if self._stopping:
             raise Unavailable("the daemon is shutting down")
         lane = self._lane(session)
-        return uninterrupted(lane.deciding.run(self._admit, lane, given, operation))
+        return uninterrupted(lane.deciding.run(self._admit, lane, given, operation, only_from))
 
-    async def _admit(self, lane: _Lane, given: Input, operation: Operation) -> Run:
+    async def _admit(
+        self, lane: _Lane, given: Input, operation: Operation, only_from: Phase | None
+    ) -> Run:
         session = lane.session
+        if only_from not in (None, session.record.phase):
+            raise Conflict(f"this session is {session.record.phase.description}")
         decision = decide(session.record.phase, given)
         if decision.effect is Effect.REFUSE:
             raise Conflict(decision.reason)
