@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
@@ -15,7 +16,7 @@ from mjolnir.client.errors import ClientError
 INTERRUPTED = 130
 
 # Under each heading of the help, a command and its module in `mjolnir.cli.commands`.
-# Its function there has its name, with `_` for `-`.
+# Its function there has its name, with `_` for `-`, and with `_` after a keyword.
 SECTIONS = {
     "Work with an agent": {"run": "run", "attach": "run", "race": "race", "apply": "work"},
     "Script a session": {
@@ -39,6 +40,8 @@ SECTIONS = {
         "checkpoint": "lifecycle",
         "restart": "lifecycle",
         "fork": "lifecycle",
+        "import": "adoption",
+        "handoff": "adoption",
         "move": "moves",
         "move-sources": "moves",
         "upgrade-container": "targets",
@@ -91,6 +94,7 @@ RETIRED = {
 FLAGS = {
     "`acknowledge_unpublished_work`": "--acknowledge-unpublished-work",
     "`allow_large_transfer`": "--allow-large-transfer",
+    "`allow_omitted_non_git`": "--allow-omitted-non-git",
     "`create_managed_worktree: false`": "--in-place",
     "`include_uncommitted`": "--dirty",
     "`no_later_history`": "--no-later-history",
@@ -105,7 +109,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULES and cmd_name not in self.commands:
             module = import_module(f"mjolnir.cli.commands.{MODULES[cmd_name]}")
-            command = getattr(module, cmd_name.replace("-", "_"))
+            command = getattr(module, cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name))
             self.add_command(add_global_options(command), cmd_name)
         return self.commands.get(cmd_name)
 

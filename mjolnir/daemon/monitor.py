@@ -12,7 +12,6 @@ from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.sessions import SessionsPart
 from mjolnir.fleet.enrolment import Enrolment
-from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
 from mjolnir.monitor.boundaries import Grants, LazyPrices, Listener
@@ -22,7 +21,7 @@ from mjolnir.monitor.consent.catalogue import KITTY_CONTROL, MANAGED_SESSIONS
 from mjolnir.monitor.focus import Focus
 from mjolnir.monitor.roster import Roster
 from mjolnir.monitor.watching.context import Context
-from mjolnir.monitor.watching.processes import SystemProcesses
+from mjolnir.monitor.watching.processes import SystemProcesses, watched_ancestor
 from mjolnir.monitor.watching.repositories import Git
 from mjolnir.monitor.watching.service import Monitor
 from mjolnir.targets.machine import LocalMachine
@@ -59,7 +58,7 @@ def wire_monitor(
         database=database,
         home=Home(locations.home, environ),
         prices=prices,
-        processes=SystemProcesses(locations.home, _ancestor(environ.get("MJ_WATCH_BELOW_PID"))),
+        processes=SystemProcesses(locations.home, watched_ancestor(environ)),
         git=Git(environ),
         roster=roster,
         grew=lambda adapter, transcript: [notice(adapter, transcript) for notice in grew],
@@ -104,9 +103,3 @@ class _Parts:
         await self.enrolment.stop()
         self.roster.close()
         await self.chronicle.stop()
-
-
-def _ancestor(setting: str | None) -> int | None:
-    if setting and not setting.isdecimal():
-        raise Invalid(f"MJ_WATCH_BELOW_PID must be a process id, not {setting!r}")
-    return int(setting) if setting else None

@@ -14,6 +14,7 @@ from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.openapi import OpenApiResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
+from mjolnir.daemon.adoption import wire_adoption
 from mjolnir.daemon.consent import wire_consent
 from mjolnir.daemon.dashboards import wire_dashboards
 from mjolnir.daemon.debug import wire_debug
@@ -94,6 +95,7 @@ def build(
             status,
             *sessions.resources,
             *wire_dashboards(foundation, sessions),
+            *wire_adoption(foundation, sessions),
             *delegation.resources,
             *review.resources,
             *wiki.resources,

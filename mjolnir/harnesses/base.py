@@ -83,6 +83,7 @@ class Harness:
     title: str
     program: str | None = None
     native_command: str | None = None  # What people type to run the agent themselves.
+    resume_argument: str | None = None  # What comes between that and a conversation's id.
     package: NpmPackage | None = None
     arguments: Sequence[str] = ()
     home_variable: str | None = None

@@ -35,6 +35,7 @@ class Claude(Harness):
     title = "Claude Code"
     program = "claude-agent-acp"
     native_command = "claude"
+    resume_argument = "--resume"
     package = NpmPackage("@agentclientprotocol/claude-agent-acp", "0.101.0")
     home_variable = "CLAUDE_CONFIG_DIR"
     default_home = ".claude"

@@ -41,6 +41,7 @@ class Codex(Harness):
     title = "Codex"
     program = "codex-acp"
     native_command = "codex"
+    resume_argument = "resume"
     package = NpmPackage("@agentclientprotocol/codex-acp", "2.13.0")
     home_variable = "CODEX_HOME"
     default_home = ".codex"

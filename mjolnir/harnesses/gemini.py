@@ -53,6 +53,7 @@ class Gemini(Harness):
     kind = "gemini"
     title = "Gemini CLI"
     program = native_command = "gemini"
+    resume_argument = "--resume"
     package = NpmPackage("@google/gemini-cli", "0.72.0")
     arguments = ("--acp",)
     home_variable = "GEMINI_CLI_HOME"

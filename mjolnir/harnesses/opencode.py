@@ -9,7 +9,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, TurnReport
-from mjolnir.harnesses.loose_json import items_at, object_at, text_at, value_at, with_members
+from mjolnir.harnesses.loose_json import (
+    count_at,
+    items_at,
+    object_at,
+    text_at,
+    value_at,
+    with_members,
+)
 from mjolnir.harnesses.storage import Entry, Exports, Header, is_plain_name
 
 # OpenCode has no mode for this, and by default it asks for none of them.
@@ -87,7 +94,16 @@ class _Database(Exports):
             lambda found: self.copy_id(found[0], owner) if found[0] in own else found[0],
             json.dumps(documents),
         )
-        return items_at(json.loads(text))
+        return [_dated_as_fork(each) for each in items_at(json.loads(text))]
+
+
+def _dated_as_fork(document: object) -> Json:
+    """A fork begins after the messages that it copies, which shows that they were paid for."""
+    info = object_at(document, "info")
+    ends = [count_at(each, "info", "time", "completed") for each in items_at(document, "messages")]
+    if last := max(filter(None, ends), default=None):
+        info = {**info, "time": {**object_at(info, "time"), "created": last + 1}}
+    return {**object_at(document), "info": info}
 
 
 def _parts(document: object) -> list[object]:
@@ -103,6 +119,7 @@ class OpenCode(Harness):
     kind = "opencode"
     title = "OpenCode"
     program = native_command = "opencode"
+    resume_argument = "--session"
     package = NpmPackage("opencode-ai", "1.19.5")
     arguments = ("acp",)
     # XDG_CONFIG_HOME would work too, but git and every other tool that it runs would follow it.

@@ -35,7 +35,7 @@ def next_chore(
     if session.has_unsaved_turns and not session.checkpoint_obstacle:
         stale_ms = checkpoint.created_at_ms + _CHECKPOINT_INTERVAL_MS if checkpoint else 0
         chores.append(Chore(max(active_ms + _SETTLE_MS, stale_ms), "checkpoint"))
-    if session.is_idle and not session.pending_elicitations:
+    if session.is_idle and not (session.pending_elicitations or session.is_in_terminal):
         stays = session.record.start.no_later_history or session.quota_recovery
         if suspend_after_ms is not None and not stays:
             chores.append(Chore(active_ms + suspend_after_ms, "suspend"))

@@ -109,6 +109,8 @@ class Project:
     setup: str | None = None
     # Set if its paths are on an SSH host, and not on the daemon's machine.
     machine_id: str | None = None
+    # The transcript that the session was imported from, whose folder it never reads or writes.
+    spared_transcript: str | None = None
 
     @property
     def key(self) -> str:

@@ -9,7 +9,7 @@ from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.session import Environment, Phase, SessionRecord, Upgrade
-from mjolnir.worker.wire import Json
+from mjolnir.worker.wire import TERMINAL_HOLD, Json
 
 RelayState = Literal[
     "connected", "disconnected", "unreachable", "target_missing", "projection_integrity"
@@ -138,6 +138,12 @@ class Snapshot:
         conversation = self.conversation
         stands = self.record.phase.is_live and conversation.hold_id in conversation.state.commands
         return conversation.hold if stands else None
+
+    @property
+    def is_in_terminal(self) -> bool:
+        """Whether its agent is kept stopped, so that a person can go on with its conversation."""
+        commands = self.conversation.state.commands.values() if self.record.phase.is_live else ()
+        return any(each.purpose == TERMINAL_HOLD for each in commands)
 
     @property
     def stalled_by(self) -> Hold | None:

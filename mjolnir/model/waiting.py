@@ -100,6 +100,8 @@ def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:
 
 def _between_turns(session: Snapshot) -> str:
     conversation = session.conversation
+    if session.is_in_terminal:
+        return "the session was handed to a terminal, until it is restarted"
     if session.stalled_by is not None:
         return f"the session is {session.stalled_by}"
     if session.retry is not None:

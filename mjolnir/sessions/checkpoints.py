@@ -42,7 +42,7 @@ class Checkpoints:
         commands = await self._database.read(open_commands, session.id)
         request = {
             "checkout": environment.checkout,
-            "native": await self._gather_conversation(session, native_id),
+            "native": await self.gather_conversation(session, native_id),
             "transcript": True,
             "session": {
                 "id": session.id,
@@ -118,6 +118,7 @@ class Checkpoints:
                 "native_id": latest(session).native_id,
                 "borrowed": latest(session).borrowed,
                 "staging": self._staging(session),
+                "spared": session.record.project.spared_transcript,
             }
             await self._jobs.run(session.environment, "conversation_place", request)
 
@@ -147,11 +148,12 @@ class Checkpoints:
         await self._database.write(self._vault.retire_store, session.record)
         await self.remove_archives(session.id)
 
-    async def _gather_conversation(self, session: Session, native_id: str | None) -> Json | None:
+    async def gather_conversation(self, session: Session, native_id: str | None) -> Json | None:
         if native_id is None:
             return None
         _, agent = await self._agents.of_session(session)
         request = {**agent, "native_id": native_id, "staging": self._staging(session)}
+        request["spared"] = session.record.project.spared_transcript
         found = await self._jobs.run(session.environment, "conversation_gather", request)
         return dict(found["native"]) if found["native"] else None
 

@@ -23,6 +23,7 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import add_session
+from mjolnir.targets.site import Site
 
 DEFAULT_TARGET = "localhost"
 
@@ -52,6 +53,15 @@ class Launched:
 
 
 @frozen
+class Draft:
+    """A request that has been checked, and is not yet stored."""
+
+    record: SessionRecord
+    site: Site
+    notice: str | None
+
+
+@frozen
 class Launcher:
     _clock: IReactorTime
     _database: Database
@@ -66,6 +76,15 @@ class Launcher:
 
     async def launch(self, request: NewSession) -> Launched:
         """Returns once the session and its first prompt are in the store."""
+        draft = await self.draft(request)
+        settings = {"model": request.model, "effort": request.effort, "brief": request.brief}
+        creation = new_operation("create", {"site": draft.site.to_json(), **settings})
+        await uninterrupted(self._begin(draft.record, creation))
+        if request.remember_size:
+            await self._placements.remember(draft.site)
+        return Launched(draft.record.id, draft.notice)
+
+    async def draft(self, request: NewSession) -> Draft:
         workspace_id = await self._workspaces.choose(request.workspace_id)
         config = await self._configuration.current()
         place = await self._place(config, request)
@@ -91,13 +110,8 @@ class Launcher:
             first_prompt=request.prompt,
             options=admitted.options,
         )
-        settings = {"model": request.model, "effort": request.effort, "brief": request.brief}
-        creation = new_operation("create", {"site": place.site.to_json(), **settings})
-        await uninterrupted(self._begin(record, creation))
-        if request.remember_size:
-            await self._placements.remember(place.site)
         notices = [*chosen.notices, place.warning, *admitted.notices]
-        return Launched(record.id, " ".join(filter(None, notices)) or None)
+        return Draft(record, place.site, " ".join(filter(None, notices)) or None)
 
     async def _place(self, config: Config, request: NewSession) -> Placement:
         profile_id = request.profile_id

@@ -33,6 +33,9 @@ class Prompts:
         self, session: Session, text: str, command_id: str | None, *, queue: bool = False
     ) -> int:
         """The prompt's turn id, once it is on its worker's disk."""
+        is_away = session.snapshot.is_in_terminal
+        if is_away and not (command_id and await self.has_accepted(session, command_id)):
+            raise Conflict("this session was handed to a terminal; restart it to take it back")
         if text.strip() == "/clear":
             submitted = command("clear", command_id)
         else:

@@ -43,6 +43,8 @@ SOCKET_NAME = "worker.sock"
 
 # The purpose of a hold that the next lifecycle operation releases, whoever made it.
 LIFECYCLE_HOLD = "lifecycle"
+# Of a hold that lasts while a person runs the agent themselves.
+TERMINAL_HOLD = "terminal"
 # The purpose of a limit that stands until the daemon has looked at quota and budgets.
 UNREVIEWED = "limit_review"
 

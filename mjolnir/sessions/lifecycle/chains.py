@@ -18,6 +18,7 @@ from mjolnir.sessions.lifecycle.destroy import destroy
 from mjolnir.sessions.lifecycle.export import Exports
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.lifecycle.helper import HelperOperations
+from mjolnir.sessions.lifecycle.importing import Import
 from mjolnir.sessions.lifecycle.move import Move
 from mjolnir.sessions.lifecycle.rescue import rescue
 from mjolnir.sessions.lifecycle.restart import Restart
@@ -61,6 +62,7 @@ def all_chains(
     )
     return {
         "create": Create(environments, starting).chain,
+        "import": Import(environments, checkpoints, saving).chain,
         "suspend": suspend(saving, environments, dismiss_helpers),
         "resume": resume.chain,
         "move": Move(environments, agents, gate, saving, resume, dismiss_helpers).chain,
@@ -68,6 +70,9 @@ def all_chains(
         "rescue": rescue(environments, resume, dismiss_helpers),
         "destroy": destroy(environments, checkpoints, extensions, destroy_helpers),
         "checkpoint": saving.chain,
+        "handoff": Chain.errand(
+            [gate.barrier("handoff", lambda now: now.busy_with), gate.step_aside, gate.lower]
+        ),
         "clean_up": Chain.errand([tidy]),
         **Exports(clock, jobs, spool, checkpoints, gate, saving).chains,
         **HelperOperations(registry, workers, environments, extensions, gate, starting).chains,

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from attrs import evolve
+
 from mjolnir.model import codec
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Checkpoint, Operation
@@ -28,6 +30,8 @@ class Saving:
         verify = Step("verify", "Verifying the saved copy", self._verify)
         trim = Step("trim", "Trimming the journal", self._trim)
         self.stopped = [gate.park, gate.pause_helpers, capture, history, verify]
+        # For a session that has never had a worker.
+        self.unguarded = [evolve(capture, do=self._capture_unguarded), history, verify]
         self.extensions = Step("extensions", "Finishing its business", extensions.suspending)
         barrier = gate.barrier("begin_checkpoint", lambda session: session.checkpoint_obstacle)
         self.live = [barrier, capture, gate.lower, history, verify, trim]
@@ -39,8 +43,12 @@ class Saving:
     async def _capture(self, session: Session, operation: Operation) -> Json | None:
         if session.snapshot.environment is None:
             return None
-        checkpoint = await self._checkpoints.capture(session, operation.id)
+        captured = await self._capture_unguarded(session, operation)
         self._gate.require_unbroken(session, operation)
+        return captured
+
+    async def _capture_unguarded(self, session: Session, operation: Operation) -> Json:
+        checkpoint = await self._checkpoints.capture(session, operation.id)
         return {"checkpoint": codec.to_json(checkpoint)}
 
     async def _fetch_history(self, session: Session, operation: Operation) -> None:

@@ -14,7 +14,7 @@ from mjolnir.sessions.lifecycle.run import Postponed
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
-from mjolnir.worker.wire import LIFECYCLE_HOLD, Json
+from mjolnir.worker.wire import LIFECYCLE_HOLD, TERMINAL_HOLD, Json
 
 _STOP_SECONDS = 120
 
@@ -33,6 +33,7 @@ class Gate:
         self.pause_helpers = Step(
             "pause-helpers", "Pausing its sub-agents", self._pause_helpers, self._lower_helpers
         )
+        self.step_aside = Step("step-aside", "Stopping the agent", self._step_aside, self._step_in)
         self.lower = Step("lower-barrier", "Letting the agent go on", self._lower)
 
     def barrier(self, purpose: str, obstacle: Callable[[Snapshot], str | None]) -> Step:
@@ -74,6 +75,7 @@ class Gate:
         """For a new worker: let the agent start, but send it nothing until `open`."""
         hold = command("hold", f"{operation.id}-arrival", purpose=LIFECYCLE_HOLD)
         releases = _releases(session, operation, "arrival", but=hold["command_id"])
+        releases += _releases(session, operation, "arrival", purpose=TERMINAL_HOLD)
         return [hold, *releases]
 
     async def open(self, session: Session, operation: Operation) -> None:
@@ -91,8 +93,18 @@ class Gate:
         if session.snapshot.environment is None:
             return
         await self._workers.reach(session)
-        hold = command("hold", _gate_id(operation), purpose=LIFECYCLE_HOLD, park=True)
-        await self._workers.submit(session, hold)
+        await self._stop_agent(session, _gate_id(operation), LIFECYCLE_HOLD)
+
+    async def _step_aside(self, session: Session, operation: Operation) -> None:
+        await self._stop_agent(session, f"{operation.id}-terminal", TERMINAL_HOLD)
+
+    async def _step_in(self, session: Session, operation: Operation) -> None:
+        await self._workers.reach(session)
+        release = command("release", f"{operation.id}-step-in", target=f"{operation.id}-terminal")
+        await self._workers.insist(session, release, for_ever=False)
+
+    async def _stop_agent(self, session: Session, hold_id: str, purpose: str) -> None:
+        await self._workers.submit(session, command("hold", hold_id, purpose=purpose, park=True))
         try:
             await within(_STOP_SECONDS, self._clock, session.until(_is_parked))
         except TimeoutError:
@@ -169,11 +181,13 @@ def _gate_id(operation: Operation) -> str:
     return f"{operation.id}-gate"
 
 
-def _releases(session: Session, operation: Operation, why: str, but: str = "") -> list[Json]:
+def _releases(
+    session: Session, operation: Operation, why: str, but: str = "", purpose: str = LIFECYCLE_HOLD
+) -> list[Json]:
     return [
         command("release", f"{operation.id}-{why}-{each.ordinal}", target=command_id)
         for command_id, each in session.snapshot.conversation.state.commands.items()
-        if each.purpose == LIFECYCLE_HOLD and command_id != but
+        if each.purpose == purpose and command_id != but
     ]
 
 

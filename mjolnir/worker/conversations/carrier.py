@@ -30,6 +30,7 @@ class Carrier:
         self._launch = cast(Launch, {**request, "session_id": ""})
         self._native_id: str = request["native_id"]
         self._borrowed = bool(request.get("borrowed"))
+        self._spared: str | None = request.get("spared")
         self._note = note
         self._directory = os.path.realpath(request["directory"])
         self._home = os.path.realpath(self._harness.files_directory(agent_home(self._launch)))
@@ -47,7 +48,8 @@ class Carrier:
             return None
         native = None
         if isinstance(storage, Transcripts):
-            native = transcripts.gather(storage, self._home, self._native_id, self._staging)
+            folders = transcripts.folders_of(storage, self._home, self._spared)
+            native = transcripts.gather(storage, folders, self._native_id, self._staging)
         elif database := self._database(storage):
             native = database.gather(self._native_id)
         if native is None:
@@ -62,7 +64,8 @@ class Carrier:
             pass
         elif isinstance(storage, Transcripts):
             home, native_id = self._home, self._native_id
-            transcripts.place(storage, home, native_id, self._staging, cwd, self._borrowed)
+            folders = transcripts.folders_of(storage, home, self._spared)
+            transcripts.place(storage, home, folders, native_id, self._staging, cwd, self._borrowed)
         elif database := self._database(storage):
             owner = self._launch["directory"] if self._borrowed else None
             database.place(self._native_id, cwd, copy_for=owner)

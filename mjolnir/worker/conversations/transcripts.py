@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mjolnir.harnesses.storage import Folder, Header, Transcripts, is_plain_name
 from mjolnir.worker.checkout.native import Native
-from mjolnir.worker.checkout.paths import Tree, append, find, matches, read_bytes
+from mjolnir.worker.checkout.paths import Tree, append, find, is_within, matches, read_bytes
 from mjolnir.worker.checkout.scratch import remove_tree
 from mjolnir.worker.conversations.copies import agree, extends, install, is_file, later
 from mjolnir.worker.wire import encode
@@ -34,9 +34,9 @@ class _Member(NamedTuple):
     size: int | None = None  # How much of it counts, if not all.
 
 
-def gather(storage: Transcripts, home: str, native_id: str, staging: str) -> Native | None:
+def gather(storage: Transcripts, folders: list[str], native_id: str, staging: str) -> Native | None:
     remove_tree(staging)
-    copies = _copies(storage, _folders(storage, home), native_id)
+    copies = _copies(storage, folders, native_id)
     if not any(members[0].is_transcript for members in copies.values()):
         return None
     for path, members in copies.items():
@@ -48,10 +48,16 @@ def gather(storage: Transcripts, home: str, native_id: str, staging: str) -> Nat
 
 
 def place(
-    storage: Transcripts, home: str, native_id: str, staging: str, cwd: str, borrowed: bool
+    storage: Transcripts,
+    home: str,
+    folders: list[str],
+    native_id: str,
+    staging: str,
+    cwd: str,
+    borrowed: bool,
 ) -> None:
     """Leave the latest copy of each file in the folder of `cwd`, and the transcript only there."""
-    tree, folders = Tree(home), _folders(storage, home)
+    tree = Tree(home)
     index = {
         path: os.fsdecode(read_bytes(os.path.join(home, path)))
         for path in find(home, storage.index)
@@ -107,10 +113,11 @@ def _latest(members: list[_Member]) -> _Member:
     return by_file[reduce(later, by_file)]
 
 
-def _folders(storage: Transcripts, home: str) -> list[str]:
+def folders_of(storage: Transcripts, home: str, spared: str | None) -> list[str]:
     """Real paths, so that a folder with two names is not taken for a stale copy of itself."""
     found = glob.glob(os.path.join(glob.escape(home), storage.folders, ""))
-    return sorted({os.path.realpath(folder) for folder in found})
+    real = {os.path.realpath(folder) for folder in found}
+    return sorted(each for each in real if not (spared and is_within(spared, each)))
 
 
 def _copies(storage: Transcripts, folders: list[str], native_id: str) -> dict[str, list[_Member]]:
