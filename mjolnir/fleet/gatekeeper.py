@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from uuid import uuid4
 
-from twisted.internet.defer import Deferred, DeferredList, DeferredLock
+from twisted.internet.defer import CancelledError, Deferred, DeferredList, DeferredLock
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
@@ -158,7 +158,12 @@ class Gatekeeper(Extension):
             return await self._review(session)
         except Refusal as error:
             _log.warn("Could not review the limits of {id}: {error}", id=session.id, error=error)
-            return now_ms(self._clock) + _RETRY_SECONDS * 1000
+        except CancelledError:
+            raise
+        except Exception:
+            # Its gate may be closed, and nothing else would open it.
+            _log.failure("Could not review the limits of {id}", id=session.id)
+        return now_ms(self._clock) + _RETRY_SECONDS * 1000
 
     async def _review(self, session: Session) -> int | None:
         # A turn that ends while spend is being added up leaves a limit that this has not seen.

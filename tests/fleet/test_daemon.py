@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import claude_lines
 from tests.support.daemon import Daemon, wait_until
+from tests.support.delegation import CONFIG, call, hears, spawn, start_parent, steps
 from tests.support.sessions import create_session, scripted_profile, start_session, workspace_of
 from tests.support.spending import COST, MODEL, append, consent
 
@@ -19,6 +20,7 @@ PROFILES = "\n".join(
         scripted_profile("second"),
         scripted_profile("plain"),
         *(scripted_profile(name, "models=rare") for name in ("drained", "fresh")),
+        CONFIG,
     ]
 )
 
@@ -28,10 +30,6 @@ def daemon(tmp_path_factory):
     with Daemon(tmp_path_factory.mktemp("fleet"), PROFILES) as daemon:
         yield daemon
         assert "Traceback" not in daemon.log, daemon.log
-
-
-def steps(*prompts):
-    return f"steps: {json.dumps(prompts)}"
 
 
 def reporting(used):
@@ -200,6 +198,17 @@ def test_a_budget_lets_one_turn_overshoot_and_holds_until_it_is_raised(daemon, p
     assert "$5.00 or 5,000 tokens" in mj(daemon, "budget", "-s", session.id, "--usd", "$5")
     assert session.wait(second)["outcome"] == "finished"
     assert session.get("/budget")["spent_usd"] == 2 * COST / 10**9
+
+
+def test_a_sub_agent_spends_its_parents_budget(daemon, project):
+    parent = start_parent(daemon, project, budget={"tokens": 100})
+    child = spawn(parent, steps(call("handback", report="all done"), spending()))
+    assert "100 tokens is spent" in wait_until(lambda: parent.get().get("hold"))["message"]
+    listed = [each.get("session_id") for each in daemon.call("GET", "/budgets")["budgets"]]
+    assert (parent.id in listed, child.id in listed) == (True, False)
+    assert child.request("PUT", "/budget", {"tokens": 999}).status == 409
+    daemon.call("DELETE", f"/sessions/{parent.id}/budget")
+    assert len(hears(parent, "all done")) == 1
 
 
 def test_a_daily_budget_covers_every_session_of_its_workspace(daemon, project):

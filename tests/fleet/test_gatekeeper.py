@@ -14,6 +14,7 @@ from mjolnir.fleet.readings import Readings
 from mjolnir.fleet.recovery import Recovery
 from mjolnir.ledger.prices import Prices
 from mjolnir.ledger.service import Ledger
+from mjolnir.model.errors import Conflict
 from mjolnir.model.holds import Budget
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.snapshot import RelayView
@@ -132,6 +133,19 @@ def test_a_hold_ends_when_its_reading_goes_stale(desk):
     assert desk.sent == []
     desk.pass_time(2)
     assert desk.sent == ["work"]
+
+
+def test_a_review_that_fails_is_tried_again(desk):
+    async def refuse(session, command):
+        del desk.submit
+        raise Conflict("its worker cannot be reached")
+
+    desk.read(95, resets_in=60)
+    desk.prompt("work")
+    desk.submit = refuse
+    desk.clock.advance(60)
+    desk.pass_time(10)
+    assert (desk.sent, "submit" in vars(desk)) == (["work"], False)
 
 
 def test_a_profile_that_would_hold_a_prompt_is_ranked_as_spent(desk):

@@ -7,7 +7,7 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.limits import hold_in_words, local_time
-from mjolnir.cli.output import duration, note, print_json, print_table, say, warn
+from mjolnir.cli.output import duration, note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.api import Json
 
@@ -57,7 +57,7 @@ def _print_policy(profile: Json) -> None:
     if any(policy):
         say(f"\n{profile['id']} {' and '.join(filter(None, policy))}.")
     if hold := profile.get("hold"):
-        warn(f"Its prompts are held {hold_in_words(hold)}")
+        say(f"Its prompts are held {hold_in_words(hold)}", fg="yellow")
 
 
 def _length(minutes: int) -> str:
@@ -67,5 +67,5 @@ def _length(minutes: int) -> str:
 
 
 def _gauge(percent: float) -> str:
-    filled = round(min(max(percent, 0), 100) / 100 * _BAR_CELLS)
+    filled = int(min(max(percent, 0), 100) / 100 * _BAR_CELLS)
     return f"{'█' * filled:░<{_BAR_CELLS}} {percent:.0f}%"
