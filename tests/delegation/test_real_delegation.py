@@ -1,17 +1,31 @@
 """The real Claude as a parent, and the real Codex as its child."""
 
+import json
 import os
 from contextlib import ExitStack
 
 import pytest
 
-from tests.sessions.test_real_agents import daemon_with
+from tests.sessions.test_real_agents import UNCONSTRAINED, daemon_with
 from tests.support import real_agents
+from tests.support.daemon import wait_until
 from tests.support.delegation import call, children, hears, start_parent
+from tests.support.repositories import git
 from tests.support.sessions import RemoteSession
 from tests.support.sshd import Sshd
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(600)]
+
+COMMIT = "git -c user.name=Test -c user.email=test@example.org commit"
+PUSH = "run: git push origin HEAD:refs/heads/work 2> pushed.txt"
+
+
+def reviewed(parent, findings):
+    """The note is the last that the reviewer reads, so the scripted model does as it says."""
+    parent.answer(call("request_review", note=f"say: {json.dumps({'findings': findings})}"))
+    verdict = wait_until(lambda: parent.get("/review")["review"].get("verdict"), timeout=150)
+    hears(parent, verdict["text"])
+    return verdict["kind"]
 
 
 def model_of(daemon, profile_id):
@@ -19,9 +33,9 @@ def model_of(daemon, profile_id):
 
 
 @pytest.mark.parametrize("target", ["localhost", "host"])
-def test_claude_delegates_to_codex(tmp_path, project, target):
+def test_claude_delegates_to_codex_and_is_reviewed(tmp_path, project, target):
     with ExitStack() as stack:
-        toml, place = "[profiles.scripted]\nkind = 'shell'\n", {}
+        toml, place = UNCONSTRAINED, {}
         if target == "host":
             sshd = stack.enter_context(
                 Sshd(tmp_path / "host", environ={"PATH": os.environ["PATH"]})
@@ -29,12 +43,14 @@ def test_claude_delegates_to_codex(tmp_path, project, target):
             (sshd.home / "work").mkdir()
             (sshd.home / "work" / "cache").symlink_to(real_agents.cache_dir())
             toml += sshd.toml(workspace_prefix="work")
-            toml += '\n[targets.host]\nkind = "bare"\nmachine = "remote"\n'
+            toml += '\n[targets.host]\nkind = "bare"\nmachine = "remote"\npermissions = "yolo"\n'
             place = {"target_id": "host", "project_is_local": True}
         daemon = stack.enter_context(daemon_with(tmp_path, "claude", "codex", toml=toml))
         policy = {"mode": "mjolnir", "straightforward": model_of(daemon, "codex")}
-        parent = start_parent(daemon, project, profile_id="claude", subagents=policy, **place)
-        stack.callback(parent.destroy)
+        review = {"mode": "push", "reviewers": [policy["straightforward"]]}
+        parent = start_parent(
+            daemon, project, profile_id="claude", subagents=policy, review=review, **place
+        )
 
         # The scripted model takes one step a turn, so its reminder finds it without a report.
         parent.answer(call("spawn", task_name="edit", instructions="run: echo hi > child.txt"))
@@ -49,6 +65,20 @@ def test_claude_delegates_to_codex(tmp_path, project, target):
         hears(parent, "Report from your sub-agent")
         assert parent.wait()["final_message"] == "woken"
         assert child.wait()["report_source"] == "handback"
+
+        parent.answer(f"run: git add child.txt && {COMMIT} -m child")
+        assert reviewed(parent, ["child.txt:1: is curt"]) == "findings"
+        parent.answer(PUSH)
+        assert "has not passed review" in (parent.directory / "pushed.txt").read_text()
+        assert git(project, "branch", "--list", "work") == ""
+        parent.answer(f"run: echo hello > child.txt && {COMMIT} -am fix")
+        assert reviewed(parent, []) == "clean"
+        parent.answer(PUSH)
+        assert git(project, "show", "work:child.txt") == "hello"
+
+        parent.answer(call("write_memory", path="MEMORY.md", text="Greet in full."))
+        assert parent.get("/memory")["documents"] == [{"path": "MEMORY.md", "bytes": 15}]
+        parent.destroy()
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])

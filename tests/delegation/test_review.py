@@ -8,9 +8,10 @@ from tests.support.repositories import git
 from tests.support.sessions import RemoteSession, creation, scripted_profile, start_session
 
 # The reviewer says what the checkout's reviewer.sh prints.
+REVIEWING = "mode-option=default+read-only,always=run: . ./reviewer.sh"
 CONFIG = f"""
 {scripted_profile("scripted")}models = ["small"]
-{scripted_profile("reviewing", "mode-option=default+read-only,always=run: . ./reviewer.sh")}models = ["large"]
+{scripted_profile("reviewing", REVIEWING)}models = ["large"]
 [review]
 reviewers = [{{ model = "large" }}]
 [subagents]

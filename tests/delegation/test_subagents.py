@@ -128,7 +128,7 @@ def test_a_report_made_while_the_daemon_is_dead_arrives_once(daemon, project):
 
 def test_the_oracle_is_one_read_only_session(daemon, project):
     parent = start_parent(daemon, project, subagents=None, oracle_choice={"model": "large"})
-    assert json.loads(parent.answer("tools")) == ["ask_oracle"]
+    assert {"ask_oracle", "spawn"} & set(json.loads(parent.answer("tools"))) == {"ask_oracle"}
     parent.answer(call("ask_oracle", question="permit"))
     hears(parent, "deny")
     parent.answer(call("ask_oracle", question="say: second answer"))

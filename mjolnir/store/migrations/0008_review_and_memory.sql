@@ -19,7 +19,7 @@ CREATE TABLE memory_replicas (
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     path TEXT NOT NULL,
     text TEXT NOT NULL,
-    PRIMARY KEY (session_id, path) ON CONFLICT REPLACE
+    PRIMARY KEY (session_id, path)
 );
 
 -- The answer to each tool call that changed a memory, for when a new daemon is sent it again.

@@ -1,0 +1,1 @@
+"""Notes that a project's sessions leave for each other."""
