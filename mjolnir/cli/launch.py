@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.limits import Dollars, Tokens
+from mjolnir.cli.limits import read_dollars, read_tokens
 from mjolnir.cli.parameters import Decorator, destination_options, stacked
 from mjolnir.client.api import Json, given
 
@@ -45,8 +45,18 @@ def launch_options() -> Decorator:
         option("--title", help="A title for the session."),
         option("--model", help="The model to use."),
         option("--effort", help="The model's reasoning effort."),
-        option("--budget-usd", type=Dollars(), help="Hold prompts once this much is spent."),
-        option("--budget-tokens", type=Tokens(), help="The same, in tokens, such as 500k."),
+        option(
+            "--budget-usd",
+            type=read_dollars,
+            metavar="DOLLARS",
+            help="Hold prompts once this much is spent.",
+        ),
+        option(
+            "--budget-tokens",
+            type=read_tokens,
+            metavar="N",
+            help="The same, in tokens, such as 500k.",
+        ),
         option("--at", metavar="COMMIT", help="Start a bundle at this full commit id."),
         option("--branch", help="The branch to check out, or with --at to create."),
         option("--base", metavar="REVISION", help="What `mj diff` compares against."),

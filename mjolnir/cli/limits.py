@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import click
 
@@ -19,22 +18,16 @@ _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _QUIET_SECONDS = 2
 
 
-class Dollars(click.ParamType):
-    name = "dollars"
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> float:
-        if not (typed := re.fullmatch(rf"\$?{_NUMBER}", str(value).strip())):
-            self.fail(f"{value!r} is not an amount such as 5 or 0.50", param, ctx)
-        return float(typed[1].replace(",", ""))
+def read_dollars(text: str) -> float:
+    if not (typed := re.fullmatch(rf"\$?{_NUMBER}", text.strip())):
+        raise click.BadParameter(f"{text!r} is not an amount such as 5 or 0.50")
+    return float(typed[1].replace(",", ""))
 
 
-class Tokens(click.ParamType):
-    name = "count"
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> int:
-        if not (typed := re.fullmatch(rf"{_NUMBER} ?([kmb]?)", str(value).strip().lower())):
-            self.fail(f"{value!r} is not a count such as 50000, 500k or 2M", param, ctx)
-        return round(float(typed[1].replace(",", "")) * _MULTIPLES[typed[2]])
+def read_tokens(text: str) -> int:
+    if not (typed := re.fullmatch(rf"{_NUMBER} ?([kmb]?)", text.strip().lower())):
+        raise click.BadParameter(f"{text!r} is not a count such as 50000, 500k or 2M")
+    return round(float(typed[1].replace(",", "")) * _MULTIPLES[typed[2]])
 
 
 def dollars(amount: float) -> str:

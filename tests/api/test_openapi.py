@@ -88,6 +88,9 @@ def test_questions_tasks_and_every_event_have_their_shapes(document, session):
             "background_tasks"
         ]
         session.post("/checkpoint")
+        session.request("PUT", "/budget", {"tokens": 0})
+        assert conform(document, "WaitReply", session.wait(turn))["session"]["budget"]
+        session.request("DELETE", "/budget")
         conform(document, "WaitReply", session.turn("crash"))
         frames = stream.until("session_fault") + stream.until("activity_changed")
 

@@ -5,7 +5,7 @@ import json
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.limits import Dollars, Tokens, budget_in_words, dollars
+from mjolnir.cli.limits import budget_in_words, dollars, read_dollars, read_tokens
 from mjolnir.cli.output import note, one_line, print_json, print_table
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import Json, given, route
@@ -14,8 +14,10 @@ from mjolnir.client.api import Json, given, route
 @click.command()
 @session_option(required=False, text="This session's budget, which its sub-agents share.")
 @click.option("--daily", is_flag=True, help="The workspace's budget for each day.")
-@click.option("--usd", type=Dollars(), help="Set the limit in dollars.")
-@click.option("--tokens", type=Tokens(), help="Set the limit in tokens, such as 500k.")
+@click.option("--usd", type=read_dollars, metavar="DOLLARS", help="Set the limit in dollars.")
+@click.option(
+    "--tokens", type=read_tokens, metavar="N", help="Set the limit in tokens, such as 500k."
+)
 @click.option("--remove", is_flag=True, help="Remove both limits.")
 @json_option
 @pass_app
