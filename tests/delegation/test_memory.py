@@ -60,6 +60,14 @@ def test_it_starts_the_sessions_of_its_project_that_want_it(daemon, project, tmp
     assert ("> use tabs" in recalled, "not ours" in recalled) == (True, False)
     assert later.texts("user", "system") == ["say: hello", "recall"]
 
+    elsewhere.answer("say: hello")
+    reader = start_session(daemon, project)
+    later.destroy()
+    found = reader.answer(call("search_history", query='"hello'))
+    assert [line.split()[0] for line in found.splitlines()[1:]] == [later.id]
+    assert "agent: hello" in reader.answer(call("read_history", session_id=later.id, query="hello"))
+    assert "no session" in reader.answer(call("read_history", session_id=elsewhere.id))
+
     child = spawn(without, steps("tools", call("handback", report="listed")))
     hears(without, "listed")
     without.suspend()

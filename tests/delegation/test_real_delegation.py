@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.sessions.test_real_agents import UNCONSTRAINED, daemon_with
+from tests.sessions.test_real_agents import UNCONSTRAINED, daemon_with, mj
 from tests.support import real_agents
 from tests.support.daemon import wait_until
 from tests.support.delegation import call, children, hears, start_parent
@@ -79,6 +79,16 @@ def test_claude_delegates_to_codex_and_is_reviewed(tmp_path, project, target):
         parent.answer(call("write_memory", path="MEMORY.md", text="Greet in full."))
         assert parent.get("/memory")["documents"] == [{"path": "MEMORY.md", "bytes": 15}]
         parent.destroy()
+
+        rows = json.loads(mj(daemon, "search", "curt", "woken", "--json"))["rows"]
+        assert [(each["id"], each["archived"]) for each in rows] == [(parent.id, True)]
+        restored = RemoteSession(daemon, mj(daemon, "resume", "--wiki", parent.id).split()[0])
+        stack.callback(restored.destroy)
+        assert restored.get()["target_id"] == target
+        assert restored.answer("say: back") == "back"
+        # Both are in what the agent itself has recorded of its conversation.
+        heard = "".join(each.read_text() for each in tmp_path.rglob(f"*{restored.id}*/*.jsonl"))
+        assert ("is curt" in heard, "Greet in full." in heard) == (True, True)
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
