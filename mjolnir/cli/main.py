@@ -58,6 +58,7 @@ SECTIONS = {
         "diff": "work",
         "export": "work",
         "fetch": "files",
+        "memory": "memory",
         "shell": "targets",
         "events": "history",
         "usage": "usage",

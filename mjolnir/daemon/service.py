@@ -24,6 +24,7 @@ from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.hooks import wire_hooks
 from mjolnir.daemon.ledger import wire_ledger, wire_prices
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
+from mjolnir.daemon.memory import wire_memory
 from mjolnir.daemon.monitor import MonitorPart, wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
 from mjolnir.daemon.remote import wire_remote
@@ -50,13 +51,14 @@ def build(
     )
     readings = wire_readings(foundation)
     sessions = wire_sessions(foundation, readings.for_ranking)
-    review = wire_review(foundation, sessions)
-    delegation = wire_delegation(foundation, sessions)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
     wiki = wire_wiki(foundation, sessions, consent.grants, lambda id: monitor.roster.is_managed(id))
+    memory = wire_memory(foundation, sessions, wiki.wiki)
+    review = wire_review(foundation, sessions)
+    delegation = wire_delegation(foundation, sessions)
     grew = [ledger.follower.notice, wiki.notice]
     monitor: MonitorPart = wire_monitor(foundation, consent.grants, prices, sessions, grew)
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger)
@@ -98,6 +100,7 @@ def build(
             *wire_adoption(foundation, sessions),
             *delegation.resources,
             *review.resources,
+            *memory,
             *wiki.resources,
             *consent.control_resources,
             *hooks.control_resources,

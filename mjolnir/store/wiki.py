@@ -117,6 +117,18 @@ def matching_entries(db: Connection, query: Query, limit: int) -> list[Entry]:
     return _entries(db, condition, query.expression, limit)
 
 
+def matching_sessions(
+    db: Connection, query: Query, limit: int, project: str, machine_id: str | None
+) -> list[Entry]:
+    """As `matching_entries`, among the sessions that Mjolnir has run on one project."""
+    if not (query.terms or query.is_blank):
+        return []
+    ours = "standing != 'native' AND project = ? AND machine_id IS ?"
+    found = "IN (SELECT rowid FROM words WHERE words MATCH ?)" if query.terms else "NOT NULL"
+    clauses = f"WHERE {ours} AND recency {found} ORDER BY recency DESC LIMIT ?"
+    return _entries(db, clauses, project, machine_id, *filter(None, [query.expression]), limit)
+
+
 def first_mention(db: Connection, entry_id: str, query: Query) -> tuple[str, int] | None:
     """The text of a message that has one of the terms, and where."""
     sql = f"SELECT text FROM messages WHERE {_OF_ENTRY} AND text LIKE ? ORDER BY position, key"

@@ -12,7 +12,13 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.model.wiki import Entry, Query
-from mjolnir.store.wiki import entries_starting_with, first_mention, matching_entries, messages_of
+from mjolnir.store.wiki import (
+    entries_starting_with,
+    first_mention,
+    matching_entries,
+    matching_sessions,
+    messages_of,
+)
 from mjolnir.wiki import excerpts
 from mjolnir.wiki.follower import Follower
 from mjolnir.wiki.index import Index, VersionMismatch
@@ -42,13 +48,16 @@ class Wiki:
     _index: Index
     _followers: Sequence[Follower]
 
-    async def search(self, query: Query, limit: int) -> tuple[list[Match], IndexStatus]:
+    async def search(
+        self, query: Query, limit: int, project: tuple[str, str | None] | None = None
+    ) -> tuple[list[Match], IndexStatus]:
+        """`project` is a bundle's id and its machine's, and keeps to its sessions."""
         await self._top_up()
         is_working = any(each.is_working for each in self._followers)
         is_first_pass = any(each.is_first_pass for each in self._followers)
         problem = next(filter(None, (each.problem for each in self._followers)), None)
         try:
-            matches = await self._index.read(_matches, query, limit)
+            matches = await self._index.read(_matches, query, limit, project)
         except VersionMismatch as error:
             return [], IndexStatus("version_mismatch", False, str(error))
         return matches, IndexStatus("indexing" if is_first_pass else "ready", is_working, problem)
@@ -83,10 +92,17 @@ class Wiki:
             await each.caught_up()
 
 
-def _matches(db: Connection, query: Query, limit: int) -> list[Match]:
+def _matches(
+    db: Connection, query: Query, limit: int, project: tuple[str, str | None] | None
+) -> list[Match]:
+    entries = (
+        matching_sessions(db, query, limit, *project)
+        if project
+        else matching_entries(db, query, limit)
+    )
     return [
         Match(entry, mention and excerpts.snippet(*mention))
-        for entry in matching_entries(db, query, limit)
+        for entry in entries
         for mention in [first_mention(db, entry.id, query)]
     ]
 
