@@ -3,7 +3,8 @@
 import re
 import socket
 import ssl
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -37,15 +38,17 @@ class RemoteClient(Client):
         self._address = parts.hostname, parts.port or (443 if self._tls else 80)
         self._headers = {"Host": parts.netloc, "Authorization": f"Bearer {token}"}
 
+    @contextmanager
     def open(
         self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS
-    ) -> AbstractContextManager[Answer]:
+    ) -> Iterator[Answer]:
         if _NEEDS_ONE_MACHINE.fullmatch(path):
             raise ClientError(
                 "this works only on the daemon's own machine; "
                 "from here, `mj diff` and `mj export` take a session's work"
             )
-        return super().open(method, path, body, timeout)
+        with super().open(method, path, body, timeout) as answer:
+            yield answer
 
     def _connect(self) -> socket.socket:
         try:

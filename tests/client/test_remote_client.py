@@ -27,4 +27,4 @@ def test_what_cannot_be_used_is_refused_before_any_connection(url, token, reason
 
 def test_work_is_not_applied_to_a_directory_of_the_wrong_machine():
     with pytest.raises(ClientError, match="only on the daemon's own machine"):
-        RemoteClient("http://localhost", "token").open("POST", "/sessions/abc/apply")
+        RemoteClient("http://localhost", "token").request("POST", "/sessions/abc/apply")

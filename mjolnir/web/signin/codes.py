@@ -23,6 +23,9 @@ _log = Logger()
 class Code:
     """Wrong guesses count together, wherever they come from, since addresses are cheap."""
 
+    _locked_until: float
+    _next_lock: int
+
     def __init__(self, clock: IReactorTime) -> None:
         self._clock = clock
         self.renew()

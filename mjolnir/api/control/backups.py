@@ -1,0 +1,26 @@
+"""Taking a backup."""
+
+from typing import Annotated
+
+from attrs import frozen
+
+from mjolnir.api.control.prompts import NoFields
+from mjolnir.sessions.backups import Backups
+from mjolnir.web.contract import Media
+from mjolnir.web.replies import Download
+from mjolnir.web.routes import route
+
+_ZIP = "application/zip"
+
+
+@frozen
+class BackupsResource:
+    _backups: Backups
+
+    @route("POST", "/backup")
+    async def backup(self, body: NoFields) -> Annotated[Download, Media(_ZIP)]:
+        """Checkpoint every idle session, and get all sessions as one file for `mj restore`.
+
+        Its `manifest.json` lists, under `shortfalls`, the work that it lacks.
+        """
+        return Download(await self._backups.make(), _ZIP)

@@ -1,0 +1,64 @@
+"""A copy of the store in which nothing runs, and nothing is about to.
+
+The original goes on without it. So the copy must never reach the original's workers, or send a
+prompt that one of them may have run since.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from mjolnir.model.projection import project
+from mjolnir.model.session import Phase
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.store.conversations import store_changes
+from mjolnir.store.sessions import SESSIONS
+from mjolnir.worker.outcome import unanswered
+from mjolnir.worker.wire import Json
+
+_LEFT_OUT = ("environments", "operations", "letters", "browsers")
+_UNFINISHED = "It had not ended when the backup was taken. It is not sent again."
+_BEHIND = "Restored from a backup, whose files are from before the last turn."
+_NO_FILES = "it was restored from a backup that had none of its files"
+
+
+def copy_store(db: sqlite3.Connection, path: Path, sessions: Iterable[Snapshot], now: int) -> None:
+    """Inside the transaction that read `sessions`, so that both are of one moment."""
+    with closing(sqlite3.connect(path)) as copy:
+        copy.row_factory = sqlite3.Row
+        db.backup(copy)
+        copy.execute("PRAGMA journal_mode = OFF")
+        with copy:
+            for session in sessions:
+                _put_to_rest(copy, session, now)
+            for table in _LEFT_OUT:
+                copy.execute(f"DELETE FROM {table}")
+        # Deleted rows linger in free pages.
+        copy.execute("VACUUM")
+
+
+def _put_to_rest(db: sqlite3.Connection, session: Snapshot, now: int) -> None:
+    record, conversation = session.record, session.conversation
+    endings = enumerate(_endings(session), conversation.cursor + 1)
+    if records := [{"n": ordinal, "at": now, **each} for ordinal, each in endings]:
+        store_changes(db, record, project(conversation, records))
+    changes: Json = {"environment_id": None, "first_prompt": None, "is_restored": True}
+    if record.checkpoint or record.helper:
+        changes["phase"] = Phase.SUSPENDED
+    elif record.phase is not Phase.LAUNCH_FAILED:
+        changes |= {"phase": Phase.FAILED, "error": _NO_FILES}
+    SESSIONS.update(db, record.id, {**changes, "checkpoint": record.checkpoint})
+
+
+def _endings(session: Snapshot) -> Iterator[Json]:
+    """Journal records that end whatever could still reach the agent."""
+    for command_id, command in session.conversation.state.commands.items():
+        if command.kind == "prompt":
+            ending = unanswered("interrupted", "runtime_stopped", _UNFINISHED)
+            yield {"type": "turn_ended", "command_id": command_id, **ending}
+        elif command.kind in ("clear", "mail", "shell"):
+            ending = {"outcome": "cancelled", "reason": "runtime_stopped", "message": _UNFINISHED}
+            yield {"type": "command_ended", "command_id": command_id, **ending}
+    if session.environment and session.record.checkpoint and session.has_unsaved_turns:
+        yield {"type": "notice", "text": _BEHIND}
