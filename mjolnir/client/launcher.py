@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 from mjolnir.client.api import Client, Json
 from mjolnir.client.errors import ClientError, Disconnected, Incompatible, Refused
+from mjolnir.client.services import service_for
 from mjolnir.locations import Locations
 
 _DEADLINE_SECONDS = 90
@@ -20,7 +21,7 @@ _LOG_TAIL_BYTES = 4096
 
 # Without its own mark, a daemon started from inside a session would be ended with that session.
 _OWN_MARK = {"MJ_WORKER_MARK": "daemon"}
-_DIRECTORY_VARIABLES = (
+DIRECTORY_VARIABLES = (
     "MJ_CONFIG_DIR",
     "MJ_DATA_DIR",
     "MJ_CACHE_DIR",
@@ -33,10 +34,19 @@ _DIRECTORY_VARIABLES = (
 def daemon_environment(environ: Mapping[str, str]) -> dict[str, str]:
     """The daemon runs in `/`, so the directories that it is given must be absolute."""
     return {
-        name: os.path.abspath(value) if value and name in _DIRECTORY_VARIABLES else value
+        name: os.path.abspath(value) if value and name in DIRECTORY_VARIABLES else value
         for name, value in environ.items()
         if name != "MJ_SESSION_ID"
     } | _OWN_MARK
+
+
+def twistd_command(locations: Locations, *options: str) -> list[str]:
+    return [
+        # -P, like running it in `/`, keeps the user's own modules off the path.
+        *(sys.executable, "-P", "-c", "from twisted.scripts.twistd import run; run()"),
+        *(*options, "--pidfile=", f"--logfile={locations.log_file}", "mjolnir"),
+        *([f"--instance={locations.instance}"] if locations.instance else []),
+    ]
 
 
 def local_daemon(instance: str | None = None) -> str:
@@ -63,7 +73,7 @@ class Launcher:
             if self._answers():
                 return False
             log_size = self._log_size()
-            self._run_twistd()
+            self._launch()
             self._until(self._answers_or_is_gone, "started but does not answer")
             if not self._answers():
                 raise ClientError(f"the daemon stopped as it started:\n{self._log_from(log_size)}")
@@ -91,17 +101,21 @@ class Launcher:
             with suppress(ProcessLookupError):
                 os.kill(int(holder), signal.SIGTERM)
 
+    def _launch(self) -> None:
+        """Through its service if it has one, or that would no longer be looking after it."""
+        service = service_for(self._locations, self._environ)
+        if not service.file.exists():
+            self._run_twistd()
+            return
+        pid = service.start()
+        self._until(lambda: self._answers() or not _exists(pid), "started but does not answer")
+        if not self._answers():
+            raise ClientError(f"the daemon stopped as it started; see {service.complaints}")
+
     def _run_twistd(self) -> None:
-        instance = self._locations.instance
-        command = [
-            # -P, like the working directory below, keeps the user's own modules off the path.
-            *(sys.executable, "-P", "-c", "from twisted.scripts.twistd import run; run()"),
-            *("--pidfile=", f"--logfile={self._locations.log_file}", "mjolnir"),
-            *([f"--instance={instance}"] if instance else []),
-        ]
         try:
             result = subprocess.run(
-                command,
+                twistd_command(self._locations),
                 cwd="/",
                 env=daemon_environment(self._environ),
                 stdin=subprocess.DEVNULL,
@@ -162,3 +176,11 @@ class Launcher:
         with open(self._locations.log_file, "rb") as log:
             log.seek(max(offset, self._log_size() - _LOG_TAIL_BYTES))
             return log.read().decode(errors="replace").strip()
+
+
+def _exists(pid: int | None) -> bool:
+    with suppress(ProcessLookupError):
+        if pid:
+            os.kill(pid, 0)
+            return True
+    return False

@@ -27,6 +27,7 @@ from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.memory import wire_memory
 from mjolnir.daemon.monitor import MonitorPart, wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
+from mjolnir.daemon.operating import wire_operating
 from mjolnir.daemon.remote import wire_remote
 from mjolnir.daemon.review import wire_review
 from mjolnir.daemon.sessions import wire_sessions
@@ -80,6 +81,7 @@ def build(
 
     listeners = ControlListeners(reactor, locations, config.phone)
     remote = wire_remote(foundation, listeners)
+    operating = wire_operating(foundation, sessions, monitor.roster.everything, ledger.ledger)
     stop = partial(reactor.callLater, 0, reactor.stop)
     status = DaemonResource(
         locations,
@@ -107,10 +109,11 @@ def build(
             *ledger.control_resources,
             *fleet.resources,
             *remote.control_resources,
+            *operating.control_resources,
         ],
         HEADERS,
     ).table
-    table.add_unprefixed([*viewer.control_pages, *remote.control_pages])
+    table.add_unprefixed([*viewer.control_pages, *remote.control_pages, *operating.control_pages])
     listeners.serve(table)
 
     tree = _InOrder()
@@ -121,6 +124,7 @@ def build(
         listeners,
         remote.service,
         sessions.service,
+        operating.service,
         delegation.service,
         *review.services,
         consent.service,

@@ -8,6 +8,7 @@ Whatever can refuse to start does so here, before twistd daemonises and the term
 import os
 import resource
 from contextlib import suppress
+from typing import Any
 
 from twisted.application.service import IService, MultiService
 from twisted.logger import Logger
@@ -15,6 +16,7 @@ from twisted.python import usage
 
 from mjolnir.config import ConfigError, load_config
 from mjolnir.daemon.lock import DaemonLock
+from mjolnir.daemon.logs import LoggingTo
 from mjolnir.daemon.service import build
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Invalid, Refusal
@@ -36,8 +38,9 @@ class Options(usage.Options):
 
 
 def makeService(options: Options) -> IService:
+    twistd_options: Any = options.parent or {}
     try:
-        return _assemble(options["instance"])
+        return _assemble(options["instance"], twistd_options.get("logfile"))
     except (Refusal, ConfigError) as refusal:
         raise SystemExit(f"mjolnir: {refusal}") from None
     except OSError as error:
@@ -45,7 +48,7 @@ def makeService(options: Options) -> IService:
         raise SystemExit(f"mjolnir: {reason}") from None
 
 
-def _assemble(instance: str | None) -> IService:
+def _assemble(instance: str | None, log_file: str | None) -> IService:
     from twisted.internet import reactor  # noqa: TID251
 
     environ = dict(os.environ)
@@ -61,7 +64,7 @@ def _assemble(instance: str | None) -> IService:
     remove_stale_socket(locations.socket)
     _raise_descriptor_limit()
 
-    tree = MultiService()
+    tree = LoggingTo(reactor, log_file) if log_file and log_file != "-" else MultiService()
     lock.setServiceParent(tree)
     build(reactor, locations, config, environ, umask).setServiceParent(tree)
     return tree

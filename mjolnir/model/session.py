@@ -185,6 +185,8 @@ class SessionRecord:
     parent_id: str | None = None
     helper: Helper | None = None
     report: Report | None = None
+    # It came from a backup, so its original may still be at work somewhere.
+    is_restored: bool = False
 
 
 @frozen

@@ -65,17 +65,14 @@ class Environments:
 
     async def _make_room(self, session: Session, environment: Environment) -> Environment:
         """Clear an earlier checkout from the same path or, if that cannot be done, keep off it."""
+        if session.record.is_restored and Site.from_json(environment.site).is_bare:
+            return _set_apart(environment)
         try:
             for earlier in await self.unused(session):
                 if _collide(earlier, environment):
                     await self.remove(session, earlier)
         except Refusal:
-            suffix = environment.id[:8]
-            return evolve(
-                environment,
-                directory=f"{environment.directory}-{suffix}",
-                workers_directory=f"{environment.workers_directory}-{suffix}",
-            )
+            return _set_apart(environment)
         return environment
 
     async def prepare(self, session: Session, operation: object = None) -> None:
@@ -167,6 +164,15 @@ class Environments:
                 await self._jobs.run(environment, "remove", {"directory": directory})
         await self._targets.release(environment)
         await session.commit(lambda db: ENVIRONMENTS.delete(db, environment.id))
+
+
+def _set_apart(environment: Environment) -> Environment:
+    suffix = environment.id[:8]
+    return evolve(
+        environment,
+        directory=f"{environment.directory}-{suffix}",
+        workers_directory=f"{environment.workers_directory}-{suffix}",
+    )
 
 
 def _collide(one: Environment, other: Environment) -> bool:

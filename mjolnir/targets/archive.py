@@ -7,6 +7,7 @@ import marshal
 import os
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import mjolnir
@@ -16,9 +17,9 @@ _MAIN = b"from mjolnir.worker.__main__ import main\nmain()\n"
 _UNCHECKED_HASH_FLAGS = (1).to_bytes(4, "little")
 
 
-def build_archive(directory: Path) -> Path:
+def build_archive(directory: Path, sources: Mapping[str, bytes] | None = None) -> Path:
     """Write the archive, named by its hash, unless it is there already. This blocks."""
-    sources = _sources()
+    sources = sources or read_sources()
     digest = hashlib.sha256(importlib.util.MAGIC_NUMBER + repr(sources).encode()).hexdigest()
     path = directory / f"worker-{digest[:16]}.pyz"
     if not path.exists():
@@ -31,7 +32,7 @@ def build_archive(directory: Path) -> Path:
     return path
 
 
-def _sources() -> dict[str, bytes]:
+def read_sources() -> dict[str, bytes]:
     package = Path(mjolnir.__file__).parent
     files = [package / "__init__.py"]
     for name in _SHIPPED:
@@ -40,7 +41,7 @@ def _sources() -> dict[str, bytes]:
     return {"__main__.py": _MAIN, **sources}
 
 
-def _zipped(sources: dict[str, bytes]) -> bytes:
+def _zipped(sources: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, source in sources.items():

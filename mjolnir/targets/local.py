@@ -14,7 +14,7 @@ from twisted.internet.protocol import Factory, Protocol
 from mjolnir.concurrency import InThread
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Failed, NoWorker
-from mjolnir.targets.archive import build_archive
+from mjolnir.targets.archive import build_archive, read_sources
 from mjolnir.targets.machine import Machine
 from mjolnir.targets.place import Directories
 from mjolnir.targets.shipping import Program
@@ -30,6 +30,8 @@ class LocalPlace:
         self._sockets = sockets
         self._in_thread = in_thread
         self._locations = locations
+        # Now, since an upgrade may replace the package before the first worker is needed.
+        self._sources = read_sources()
         self.archive: Path | None = None
 
     async def check(self) -> Health:
@@ -73,7 +75,7 @@ class LocalPlace:
         if self.archive is None:
             programs = Path(self._locations.data_dir, "programs")
             try:
-                self.archive = await self._in_thread(build_archive, programs)
+                self.archive = await self._in_thread(build_archive, programs, self._sources)
             except OSError as error:
                 raise Failed(f"the worker's archive could not be written: {error}") from error
         return self.archive

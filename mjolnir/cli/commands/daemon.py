@@ -4,6 +4,7 @@ import os
 
 import click
 
+from mjolnir import __version__
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option
@@ -87,6 +88,8 @@ def status(app: App, as_json: bool) -> None:
         "log": None if app.remote else app.locations.log_file,
     }
     print_table(row for row in rows.items() if row[1] is not None)
+    if found["version"] != __version__ and not app.remote:
+        warn(f"Version {__version__} is installed; `{app.command_line('daemon restart')}` runs it.")
     for warning in found["warnings"]:
         warn(warning)
 
