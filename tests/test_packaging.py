@@ -23,7 +23,8 @@ from tests.support.daemon import SCRIPTS, Daemon
 CHECKOUT = Path(__file__).parent.parent
 INSTALLED_FROM = os.environ.get("MJ_TEST_INSTALLED_FROM")
 # Their versions are for Twisted and Klein to choose, whose interfaces expose them.
-THROUGH_FRAMEWORKS = {"cryptography", "openssl", "werkzeug", "zope"}
+THROUGH_FRAMEWORKS = {"cryptography", "openssl", "werkzeug", "wsproto", "zope"}
+DISTRIBUTIONS = {"jwt": "pyjwt", "markdown_it": "markdown_it_py", "yaml": "pyyaml"}
 
 
 @pytest.fixture
@@ -73,7 +74,8 @@ def test_every_library_that_is_imported_is_a_declared_dependency():
     declared = set(re.findall(r"^\w+", requirements, re.MULTILINE))
     imported = {name for file in CHECKOUT.glob("mjolnir/**/*.py") for name in imported_by(file)}
     libraries = {name.lower() for name in imported - sys.stdlib_module_names - {"mjolnir"}}
-    assert libraries - declared - THROUGH_FRAMEWORKS == set()
+    needed = {DISTRIBUTIONS.get(name, name) for name in libraries - THROUGH_FRAMEWORKS}
+    assert needed - declared == set()
 
 
 def test_twistd_lists_the_plugin(daemon):

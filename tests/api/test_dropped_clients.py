@@ -52,7 +52,7 @@ def test_a_turn_goes_on_and_descriptors_come_back(own, project):
     daemon, base = psutil.Process(own.pid), f"{PREFIX}/sessions/{session.id}"
 
     def tcp_sockets():
-        return len(daemon.net_connections("tcp"))
+        return sum(each.status != psutil.CONN_LISTEN for each in daemon.net_connections("tcp"))
 
     def post(path, body):
         connection = own.connect()
@@ -60,7 +60,7 @@ def test_a_turn_goes_on_and_descriptors_come_back(own, project):
         return closing(connection)
 
     authorised = {"Authorization": f"Bearer {own.token}"}
-    wait_until(lambda: tcp_sockets() == 1, "only the listener to be left")
+    wait_until(lambda: tcp_sockets() == 0, "only the listeners to be left")
     with ExitStack() as clients:
         clients.enter_context(post("/prompt", {"text": "until: go", "wait": {}}))
         session.until_said("waiting")
@@ -70,9 +70,9 @@ def test_a_turn_goes_on_and_descriptors_come_back(own, project):
                 waiting.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, b"\1" + bytes(7))
             clients.enter_context(own.events())
             clients.enter_context(own.events(f"{base}/live"))
-        assert tcp_sockets() >= 62
+        assert tcp_sockets() >= 61
 
-    wait_until(lambda: tcp_sockets() == 1, "the sockets to be closed")
+    wait_until(lambda: tcp_sockets() == 0, "the sockets to be closed")
     assert own.call("GET", "/daemon")["clients"] <= 2
     assert session.get()["chat_phase"] == "running"
     (session.directory / "go").touch()

@@ -142,7 +142,10 @@ def test_destroy_leaves_no_process_file_or_row(shared, project):
     assert [pid for pid in pids if is_running(pid)] == []
     assert list(shared.data_dir.glob(f"*/{session.id}*")) == []
     with closing(sqlite3.connect(shared.locations.database)) as db:
-        assert not any(session.id in line for line in db.iterdump())
+        tables = {line.split('"')[1] for line in db.iterdump() if session.id in line}
+    # What it cost, when it worked and what was said are meant to outlive it.
+    history = ("ledger_", "observed_sessions", "state_stretches", "autonomy_spans", "wiki_")
+    assert {name for name in tables if not name.startswith(history)} == set()
 
 
 def test_a_secret_reaches_the_agent_and_no_file(own, project):
