@@ -12,6 +12,11 @@ from mjolnir.store.rows import Table
 REVIEWS = Table("reviews", Review, nested=("changes", "seats", "verdict", "overrides"))
 
 
+def add_review(db: Connection, review: Review) -> None:
+    """In place of its session's last."""
+    REVIEWS.insert(db, review)
+
+
 def review_of(db: Connection, session_id: str) -> Review | None:
     return next(iter(REVIEWS.select(db, "session_id = ?", session_id)), None)
 

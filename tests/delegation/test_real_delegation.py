@@ -104,3 +104,18 @@ def test_an_oracle_cannot_write_where_its_parent_may_do_anything(tmp_path, proje
         [oracle] = [RemoteSession(daemon, each["id"]) for each in everyone if each.get("role")]
         assert any("oracle.txt" in each for each in oracle.texts("tool"))
         assert not (parent.directory / "oracle.txt").exists()
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex", "opencode"])
+def test_an_agent_keeps_a_memory_is_gated_and_reviews(tmp_path, project, kind):
+    with daemon_with(tmp_path, kind) as daemon:
+        review = {"mode": "push", "reviewers": [model_of(daemon, kind)]}
+        author = start_parent(daemon, project, profile_id=kind, subagents=None, review=review)
+        author.answer(call("write_memory", path="MEMORY.md", text="A note."))
+        assert author.get("/memory")["documents"] == [{"path": "MEMORY.md", "bytes": 8}]
+        author.answer(f"run: echo more >> README.md && {COMMIT} -am more")
+        author.answer(PUSH)
+        assert "has not passed review" in (author.directory / "pushed.txt").read_text()
+        assert reviewed(author, []) == "clean"
+        author.answer(PUSH)
+        assert git(project, "show", "work:README.md") == "hello\nmore"

@@ -155,15 +155,21 @@ def test_a_choice_that_no_profile_offers_is_unprocessable(daemon, project):
     assert (refused.status, refused.json["code"]) == (422, "subagent_choice_unavailable")
 
 
-def test_a_child_hands_back_in_a_container_without_a_network(tmp_path, project):
+def test_children_memory_and_the_gate_work_in_a_container_without_a_network(tmp_path, project):
     with fleet_of(tmp_path, "podman") as fleet:
         engine = fleet.stations["podman"].engine
         choice = {"mode": "mjolnir", "straightforward": {"model": "small"}}
-        parent = start_parent(fleet.daemon, project, target_id="podman", subagents=choice)
+        review = {"mode": "push", "reviewers": [{"model": "small"}]}
+        parent = start_parent(
+            fleet.daemon, project, target_id="podman", subagents=choice, review=review
+        )
         work = steps("run: ls /sys/class/net > links.txt", call("handback", report="listed"))
         parent.answer(call("spawn", task_name="list", instructions=work))
         hears(parent, "listed")
         assert parent.answer("run: cat links.txt") == "lo\n"
+        assert parent.answer(call("write_memory", path="MEMORY.md", text="no network")) == "Saved."
+        pushing = "run: git init -q --bare /tmp/remote && git push /tmp/remote HEAD:refs/heads/work"
+        assert "has not passed review" in parent.answer(pushing)
         assert len(engine.containers()) == 1
         parent.destroy()
         assert engine.containers() == []

@@ -11,6 +11,7 @@ from twisted.internet.defer import CancelledError, Deferred, DeferredList
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
+from twisted.python.failure import Failure
 
 from mjolnir.concurrency import Tasks
 from mjolnir.delegation.review import words
@@ -61,7 +62,7 @@ class Panel:
         ]
         # Not tasks of their own, whose cancellation would look here like their end.
         ended = await DeferredList(seats, consumeErrors=True)
-        for failure in (result for succeeded, result in ended if not succeeded):
+        for failure in (result for _, result in ended if isinstance(result, Failure)):
             if failure.check(CancelledError):
                 raise CancelledError
             _log.failure("A reviewer of {id} was lost", failure, id=review.session_id)

@@ -18,7 +18,7 @@ from mjolnir.model.review import Review, Seat
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
-from mjolnir.store.reviews import REVIEWS, change_review, review_of
+from mjolnir.store.reviews import add_review, change_review, review_of
 
 NOTHING_NEW = "HEAD has no change that is still to be reviewed, so it may be pushed"
 
@@ -58,7 +58,7 @@ class Reviews:
                 for choice in reviewers(config, options)
             ]
             review = Review(review_id, session.id, changes, tuple(seats), note)
-            stored = self._database.write(REVIEWS.insert, review)
+            stored = self._database.write(add_review, review)
             await uninterrupted(stored.addCallback(lambda _: self._panel.convene(review)))
             return review
 
