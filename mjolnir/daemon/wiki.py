@@ -40,6 +40,11 @@ class WikiPart:
     """They come after the monitor's, which knows whose each transcript is."""
 
 
+def index_file(foundation: Foundation) -> str:
+    directory = foundation.environ.get("SESSIONWIKI_DATA") or foundation.locations.data_dir
+    return os.path.abspath(os.path.join(directory, _FILE))
+
+
 def wire_wiki(
     foundation: Foundation,
     sessions: SessionsPart,
@@ -50,11 +55,8 @@ def wire_wiki(
     locations, configuration = foundation.locations, foundation.configuration
     feed, registry = sessions.feed, sessions.registry
 
-    directory = os.path.abspath(environ.get("SESSIONWIKI_DATA") or locations.data_dir)
     writer, readers = ThreadPool(0, 1, "wiki-writer"), ThreadPool(0, 2, "wiki-reader")
-    index = Index(
-        os.path.join(directory, _FILE), Threads(reactor, writer), Threads(reactor, readers)
-    )
+    index = Index(index_file(foundation), Threads(reactor, writer), Threads(reactor, readers))
 
     managed = ManagedConversations(database, feed, index)
     homes = Homes(
