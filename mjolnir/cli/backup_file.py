@@ -14,7 +14,7 @@ from cattrs import BaseValidationError
 from mjolnir.cli.output import Failure, size
 from mjolnir.locations import Locations
 from mjolnir.model import codec
-from mjolnir.model.backup import FORMAT, MANIFEST, PARTS, STORE, VERSION, Manifest
+from mjolnir.model.backup import FORMAT, MANIFEST, PARTS, STORE, VERSION, WIKI, Manifest
 from mjolnir.worker.checkout.scratch import sync
 
 _LONGEST_MANIFEST = 16 * 2**20
@@ -65,8 +65,9 @@ def _require_vacant(data: Path, lock: int) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise Failure(f"a daemon runs in {data}; stop it and move that aside, {way_out}") from None
-    # SQLite would apply another store's log to this one.
-    if found := [name for name in (*PARTS, f"{STORE}-wal") if (data / name).exists()]:
+    # SQLite would apply another database's log to ours.
+    names = (*PARTS, f"{STORE}-wal", f"{WIKI}-wal")
+    if found := [name for name in names if (data / name).exists()]:
         raise Failure(f"{data} already holds {', '.join(found)}; move it aside, {way_out}")
 
 

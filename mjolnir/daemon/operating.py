@@ -11,6 +11,7 @@ from mjolnir.api.control.metrics import MetricsResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.sessions import SessionsPart
+from mjolnir.daemon.wiki import index_file
 from mjolnir.ledger.service import Ledger
 from mjolnir.monitor.board import Board
 from mjolnir.sessions.backups import Backups
@@ -30,8 +31,8 @@ def wire_operating(
     foundation: Foundation, sessions: SessionsPart, board: Board, ledger: Ledger
 ) -> OperatingPart:
     reactor, database, registry = foundation.reactor, foundation.database, sessions.registry
-    data = Path(foundation.locations.data_dir)
-    backups = Backups(reactor, database, registry, sessions.runner, sessions.spool, data)
+    data, wiki = Path(foundation.locations.data_dir), Path(index_file(foundation))
+    backups = Backups(reactor, database, registry, sessions.runner, sessions.spool, data, wiki)
     tally = Tally(database, sessions.feed)
     metrics = MetricsResource(foundation.in_thread, database, registry, tally, board, ledger)
     return OperatingPart([BackupsResource(backups)], [metrics], Running(reactor, tally))

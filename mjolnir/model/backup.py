@@ -4,9 +4,9 @@ from attrs import frozen
 
 FORMAT, VERSION = "mjolnir-backup", 1
 MANIFEST = "manifest.json"
-STORE = "mjolnir.sqlite3"
+STORE, WIKI = "mjolnir.sqlite3", "mjolnir-wiki.sqlite3"
 # Named as in the data directory. A store that is in place has all that comes before it.
-PARTS = ("projects", "sessions", STORE)
+PARTS = ("projects", "sessions", WIKI, STORE)
 
 
 @frozen

@@ -1,6 +1,7 @@
 """Gathering a backup's files while sessions go on changing them. All of this blocks."""
 
 import os
+import shutil
 import zipfile
 from pathlib import Path
 from typing import IO
@@ -11,7 +12,7 @@ _COMPRESSED = (".zip", ".pack")
 
 
 def pin_session(data: Path, staging: Path, record: SessionRecord) -> bool:
-    """Link its files, which then outlast a sweep. Says whether its checkpoint was there."""
+    """Take its files, so that they outlast a sweep. Says whether its checkpoint was there."""
     directory = Path("sessions", record.id)
     saved = record.checkpoint.file if record.checkpoint else None
     for path in (data / directory).glob("*"):
@@ -32,7 +33,8 @@ def _pin(source: Path, link: Path) -> None:
         if source.match("history/*scratch*"):
             return
         if not source.is_dir():
-            os.link(source.resolve(), link)
+            # The rest is small, and a project's memory may be edited in place.
+            (os.link if source.suffix in _COMPRESSED else shutil.copyfile)(source, link)
             return
         names = sorted(os.listdir(source))
     except FileNotFoundError:

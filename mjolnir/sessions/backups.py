@@ -12,7 +12,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.model import codec
-from mjolnir.model.backup import FORMAT, MANIFEST, STORE, VERSION, Manifest, Shortfall
+from mjolnir.model.backup import FORMAT, MANIFEST, STORE, VERSION, WIKI, Manifest, Shortfall
 from mjolnir.model.errors import Conflict, Failed, Refusal
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
@@ -22,7 +22,7 @@ from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
-from mjolnir.store.backups import copy_store
+from mjolnir.store.backups import copy_store, copy_wiki
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import sessions_in
 
@@ -41,6 +41,7 @@ class Backups:
     _runner: Runner
     _spool: Spool
     _data: Path
+    _wiki: Path
     # Each holds one of the store's few readers.
     _one_at_a_time: DeferredLock = Factory(DeferredLock)
 
@@ -114,6 +115,8 @@ class Backups:
             kept.append(evolve(session, record=evolve(session.record, checkpoint=None)))
         pin_projects(self._data, staging)
         copy_store(db, staging / STORE, kept, now)
+        # Second, since a conversation enters the wiki before its session leaves the store.
+        copy_wiki(self._wiki, staging / WIKI)
         shortfalls = tuple(_shortfalls(kept, {**refusals, **missing}))
         manifest = Manifest(FORMAT, VERSION, now, len(kept), shortfalls)
         (staging / MANIFEST).write_text(codec.dumps(manifest), "utf-8")

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from mjolnir.model.errors import Failed
 from mjolnir.model.projection import project
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
@@ -17,7 +18,8 @@ from mjolnir.store.sessions import SESSIONS
 from mjolnir.worker.outcome import unanswered
 from mjolnir.worker.wire import Json
 
-_LEFT_OUT = ("environments", "operations", "letters", "browsers")
+_UNDER_WAY = {"environments", "operations", "letters"}
+_SECRET = {"browsers", "publishing", "push_subscriptions"}
 _UNFINISHED = "It had not ended when the backup was taken. It is not sent again."
 _BEHIND = "Restored from a backup, whose files are from before the last turn."
 _NO_FILES = "it was restored from a backup that had none of its files"
@@ -32,10 +34,22 @@ def copy_store(db: sqlite3.Connection, path: Path, sessions: Iterable[Snapshot],
         with copy:
             for session in sessions:
                 _put_to_rest(copy, session, now)
-            for table in _LEFT_OUT:
+            tables = {row["name"] for row in copy.execute("SELECT name FROM sqlite_schema")}
+            for table in tables & (_UNDER_WAY | _SECRET):
                 copy.execute(f"DELETE FROM {table}")
         # Deleted rows linger in free pages.
         copy.execute("VACUUM")
+
+
+def copy_wiki(source: Path, path: Path) -> None:
+    """It has the only copy of destroyed sessions' conversations."""
+    if not source.exists():
+        return
+    try:
+        with closing(sqlite3.connect(source)) as wiki:
+            wiki.execute("VACUUM INTO ?", (str(path),))
+    except sqlite3.Error as error:
+        raise Failed(f"the wiki {source} could not be copied: {error}") from error
 
 
 def _put_to_rest(db: sqlite3.Connection, session: Snapshot, now: int) -> None:

@@ -8,6 +8,7 @@ import pytest
 from mjolnir.cli.backup_file import read_manifest, restore_into
 from mjolnir.cli.output import Failure
 from mjolnir.locations import Locations
+from mjolnir.model.backup import PARTS
 from tests.support.daemon import Daemon
 from tests.support.repositories import make_repository
 from tests.support.sessions import (
@@ -24,11 +25,14 @@ CONFIG = scripted_profile("scripted", SOME_API_KEY=SECRET)
 
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
-    """A backup of a live daemon, with one session idle and one in its first turn."""
+    """A backup of a live daemon, with a session idle, one destroyed and one in its first turn."""
     root = tmp_path_factory.mktemp("backup")
     project, file = make_repository(root / "project"), root / "backup.zip"
     with Daemon(root / "desk", CONFIG) as desk:
-        idle, busy = start_session(desk, project), start_session(desk, project)
+        idle, destroyed = start_session(desk, project), start_session(desk, project)
+        destroyed.answer("say: a zebra crossed")
+        destroyed.destroy()
+        busy = start_session(desk, project)
         idle.answer(MESSY_WORK)
         turn = busy.prompt(f"until: {root / 'go'}")
         queued = busy.prompt("run: echo once >> ran.txt", queue=True)
@@ -90,6 +94,7 @@ def test_a_restored_session_has_its_work_and_keeps_off_the_originals(story, tmp_
         for turn in (story.turn, story.queued):
             assert busy.wait(turn)["outcome"] == "error"
         assert "waiting " in busy.texts("agent")
+        assert "zebra" in laptop.mj("search", "zebra").stdout
         idle.resume()
         assert state_of(idle.directory) == work
         assert MESSY_WORK in idle.answer("recall")
@@ -135,7 +140,7 @@ def test_a_store_is_never_replaced_and_only_known_parts_are_unpacked(story, loca
     file = rewritten(story, tmp_path / "odd.zip", {"../outside": "", "api-token": "known"})
     restore_into(locations, file)
     unpacked = {path.name for path in (tmp_path / ".local/share").glob("mjolnir/*")}
-    assert unpacked == {"daemon.lock", "mjolnir.sqlite3", "projects", "sessions"}
+    assert unpacked == {"daemon.lock", *PARTS}
     with pytest.raises(Failure, match="already holds"):
         restore_into(locations, file)
 
