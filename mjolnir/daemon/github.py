@@ -1,0 +1,67 @@
+"""Wiring for GitHub."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from attrs import define, frozen
+from twisted.application.service import IService
+
+from mjolnir.api.control.github import GitHubResource
+from mjolnir.concurrency import InThread
+from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.running import Running
+from mjolnir.daemon.sessions import SessionsPart
+from mjolnir.github.api import Api, Response, Send
+from mjolnir.github.app import AppTokens
+from mjolnir.github.credentials import Credentials
+from mjolnir.github.listener import Listener
+from mjolnir.github.poller import Poller
+from mjolnir.github.tokens import Tokens
+from mjolnir.github.watcher import Watcher
+from mjolnir.targets.machine import LocalMachine
+
+
+@frozen
+class GitHubPart:
+    resources: Sequence[object]
+    # It starts after the sessions' own, and so stops before it.
+    service: IService
+
+
+def wire_github(foundation: Foundation, sessions: SessionsPart) -> GitHubPart:
+    reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
+    configuration, environ = foundation.configuration, foundation.environ
+    api = Api(reactor, _LazyHttps(reactor, in_thread))
+    app = AppTokens(reactor, in_thread, api)
+    tokens = Tokens(reactor, in_thread, LocalMachine(reactor, environ), environ, app)
+    sessions.extensions.add(Credentials(configuration, tokens))
+    watcher = Watcher(
+        reactor,
+        configuration,
+        sessions.feed,
+        sessions.registry,
+        Poller(database, api, tokens, sessions.post),
+        partial(Listener, reactor, database, sessions.jobs),
+    )
+    return GitHubPart([GitHubResource(configuration, app)], Running(reactor, watcher))
+
+
+@define
+class _LazyHttps:
+    """treq is slow to import, and most daemons never ask GitHub for anything."""
+
+    _reactor: Any
+    _in_thread: InThread
+    _send: Send | None = None
+
+    async def __call__(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> Response:
+        send = self._send = self._send or await self._in_thread(self._load)
+        return await send(method, url, headers, body)
+
+    def _load(self) -> Send:
+        from mjolnir.github.http import Https
+
+        return Https(self._reactor)

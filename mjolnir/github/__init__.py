@@ -1,0 +1,1 @@
+"""GitHub: App tokens, credentials for sessions, and the watcher."""

@@ -1,0 +1,138 @@
+"""Asking GitHub's REST API: its headers, redirects, refusals and rate limits."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import orjson
+from attrs import field, frozen
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir import __version__
+from mjolnir.concurrency import within
+from mjolnir.model.errors import Conflict, Failed, Unavailable
+
+T = TypeVar("T")
+
+_HEADERS = {
+    "Accept": "application/vnd.github+json",
+    "User-Agent": f"Mjolnir/{__version__}",
+    "X-GitHub-Api-Version": "2022-11-28",
+}
+_ANSWER_SECONDS = 30
+_MOST_REDIRECTS = 3
+_SHORTEST_HOLD_SECONDS = 60
+_LONGEST_HOLD_SECONDS = 3600
+_NEXT = re.compile(r'<([^<>]+)>;\s*rel="next"')
+
+
+@frozen
+class Token:
+    secret: str = field(repr=False)
+    # Whose rate limit it draws on.
+    account: str
+
+
+@frozen
+class Response:
+    status: int
+    # By their names in lower case.
+    headers: Mapping[str, str]
+    body: bytes = field(repr=False)
+
+    def read(self, parse: Callable[[Any], T]) -> T:
+        try:
+            return parse(orjson.loads(self.body))
+        except (ValueError, TypeError, LookupError, AttributeError):
+            # Nothing of it is quoted, since it may hold a token.
+            raise Failed("GitHub's answer is not in the form that it documents") from None
+
+    @property
+    def next_page(self) -> str | None:
+        found = _NEXT.search(self.headers.get("link", ""))
+        return found and found[1]
+
+
+Send = Callable[[str, str, Mapping[str, str], bytes | None], Awaitable[Response]]
+
+
+class Denied(Conflict):
+    """GitHub understood the request, and refused it."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, clock: IReactorTime, send: Send) -> None:
+        self._clock = clock
+        self._send = send
+        # For each account: when it may ask again, and how long it last waited.
+        self._holds: dict[str, tuple[float, float]] = {}
+
+    async def ask(
+        self, base: str, path: str, token: Token, *, body: object = None, etag: str | None = None
+    ) -> Response:
+        """A GET, or with `body` a POST. `path` is below `base`, or is a URL that GitHub gave."""
+        headers = {**_HEADERS, "Authorization": f"Bearer {token.secret}"}
+        headers |= {"If-None-Match": etag} if etag else {}
+        headers |= {} if body is None else {"Content-Type": "application/json"}
+        url = base + path if path.startswith("/") else path
+        for _ in range(_MOST_REDIRECTS + 1):
+            if urlsplit(url.lower())[:2] != urlsplit(base.lower())[:2]:
+                raise Failed(f"GitHub pointed away from {base}, where its token is not sent")
+            response = await self._exchange(url, token, headers, body)
+            if response.status not in (301, 302, 307, 308):
+                return _checked(response, url, token)
+            url = urljoin(url, response.headers.get("location", ""))
+        raise Failed(f"GitHub redirected {path} more than {_MOST_REDIRECTS} times")
+
+    async def _exchange(
+        self, url: str, token: Token, headers: Mapping[str, str], body: object
+    ) -> Response:
+        async def send() -> Response:
+            content = None if body is None else orjson.dumps(body)
+            return await self._send("GET" if body is None else "POST", url, headers, content)
+
+        self._require_allowance(token)
+        try:
+            response = await within(_ANSWER_SECONDS, self._clock, send())
+        except TimeoutError:
+            raise Unavailable(f"GitHub did not answer {url} in {_ANSWER_SECONDS} s") from None
+        now, (_, waited) = self._clock.seconds(), self._holds.pop(token.account, (0, 0))
+        if (seconds := _hold_seconds(response, now, waited)) is not None:
+            seconds = min(max(seconds, 1), _LONGEST_HOLD_SECONDS)
+            self._holds[token.account] = now + seconds, seconds
+        if response.status in (403, 429):
+            self._require_allowance(token)
+        return response
+
+    def _require_allowance(self, token: Token) -> None:
+        if self._holds.get(token.account, (0, 0))[0] > self._clock.seconds():
+            raise Unavailable(f"GitHub's rate limit for {token.account} is used up for now")
+
+
+def _hold_seconds(response: Response, now: float, waited: float) -> float | None:
+    headers = response.headers
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return float(after)
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return float(reset) - now
+    if response.status == 429 or (response.status == 403 and b"rate limit" in response.body):
+        return max(_SHORTEST_HOLD_SECONDS, 2 * waited)
+    return None
+
+
+def _checked(response: Response, url: str, token: Token) -> Response:
+    if response.status < 300 or response.status == 304:
+        return response
+    try:
+        said = response.read(lambda error: str(error["message"]))
+    except Failed:
+        said = "no reason was given"
+    said = " ".join(said.replace(token.secret, "[redacted]").split())[:300]
+    message = f"GitHub answered {response.status} for {urlsplit(url).path}: {said}"
+    raise Unavailable(message) if response.status >= 500 else Denied(message, response.status)

@@ -1,0 +1,56 @@
+"""HTTPS through treq, with the system's authorities. It is imported only when GitHub is used."""
+
+# mypy: allow-untyped-calls
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from treq import collect
+from treq.client import HTTPClient
+from twisted.internet.defer import CancelledError
+from twisted.web.client import Agent, BrowserLikePolicyForHTTPS
+from twisted.web.http_headers import Headers
+
+from mjolnir.github.api import Response
+from mjolnir.model.errors import Unavailable
+
+_BODY_BYTES = 32 * 2**20
+
+
+class Https:
+    def __init__(self, reactor: Any) -> None:
+        policy: Any = BrowserLikePolicyForHTTPS()
+        # Or the authorities would be read again for each connection.
+        policy.creatorForNetloc = cache(policy.creatorForNetloc)
+        self._client = HTTPClient(Agent(reactor, policy))
+
+    async def __call__(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> Response:
+        content = bytearray()
+
+        def take(chunk: bytes) -> None:
+            content.extend(chunk)
+            if len(content) > _BODY_BYTES:
+                raise ValueError(f"its answer is over {_BODY_BYTES} bytes")
+
+        try:
+            response = await self._client.request(
+                method,
+                url,
+                headers=Headers({name: [value] for name, value in headers.items()}),
+                data=body,
+                allow_redirects=False,
+                unbuffered=True,
+            )
+            await collect(response, take)
+        except Exception as error:
+            causes = [each.value for each in getattr(error, "reasons", ())] or [error]
+            if any(isinstance(each, CancelledError) for each in causes):
+                raise CancelledError from None
+            reason = "; ".join(str(each) or type(each).__name__ for each in causes)
+            raise Unavailable(f"GitHub could not be reached at {url}: {reason}") from None
+        received = response.headers.getAllRawHeaders()
+        named = {name.decode().lower(): values[-1].decode("latin-1") for name, values in received}
+        return Response(response.code, named, bytes(content))

@@ -1,0 +1,74 @@
+"""One poll of one repository."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from twisted.internet.defer import DeferredLock
+from twisted.logger import Logger
+
+from mjolnir.concurrency import uninterrupted
+from mjolnir.config.features import GitHub
+from mjolnir.github.api import Api, Denied
+from mjolnir.github.listener import Listener, began
+from mjolnir.github.listings import LISTINGS, Listing, Reader
+from mjolnir.github.repositories import Repository
+from mjolnir.github.tokens import Tokens
+from mjolnir.model.errors import Refusal
+from mjolnir.model.mail import Letter
+from mjolnir.sessions.post import Post, enclose
+from mjolnir.store.database import Database
+from mjolnir.store.github import CURSORS, Cursor
+
+_log = Logger()
+
+
+class Poller:
+    """A cursor moves in the same write as the letters for what it passed."""
+
+    def __init__(self, database: Database, api: Api, tokens: Tokens, post: Post) -> None:
+        self._database = database
+        self._api = api
+        self._tokens = tokens
+        self._post = post
+        # GitHub asks its clients for one request at a time.
+        self._asking = DeferredLock()
+        self._problems: dict[Repository, list[str]] = {}
+
+    async def poll(self, config: GitHub, repository: Repository, told: Sequence[Listener]) -> bool:
+        """False if there is no token to poll with. A problem is logged once while it lasts."""
+        problems = []
+        try:
+            if (token := await self._tokens.for_daemon(config, [repository])) is None:
+                return False
+            reader = Reader(self._api, config.watch.api_base, token, repository)
+            for listing in LISTINGS:
+                try:
+                    await self._read(reader, listing, told)
+                except Denied as refusal:
+                    if refusal.status == 401:
+                        self._tokens.forget(token)
+                        raise
+                    problems.append(str(refusal))
+        except Refusal as error:
+            problems.append(str(error))
+        for problem in set(problems) - set(self._problems.get(repository, ())):
+            _log.warn("Watching {name} failed: {problem}", name=str(repository), problem=problem)
+        self._problems[repository] = problems
+        return True
+
+    async def _read(self, reader: Reader, listing: Listing, told: Sequence[Listener]) -> None:
+        stored = await self._database.read(CURSORS.select, "id = ?", reader.url_of(listing))
+        cursor, since = next(iter(stored), None), min(began(each.session) for each in told)
+        async with self._asking:
+            news, reached = await reader.read(listing, cursor, since)
+        if reached != cursor:
+            letters = [letter for each in told for letter in await each.letters(news)]
+            await uninterrupted(self._database.write(_advance, reached, letters))
+            for session_id in {letter.session_id for letter in letters}:
+                self._post.deliver(session_id)
+
+
+def _advance(db: Connection, cursor: Cursor, letters: Sequence[Letter]) -> None:
+    CURSORS.insert(db, cursor)
+    for letter in letters:
+        enclose(db, letter)

@@ -1,0 +1,69 @@
+"""Which GitHub repositories a URL or a session stands for. Pure."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from attrs import frozen
+
+from mjolnir.config.features import GitHub
+from mjolnir.model.errors import Invalid
+from mjolnir.model.snapshot import Snapshot
+
+_OWNER = r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}"
+_FULL_NAME = rf"({_OWNER})/(?!\.+(?:/|\Z))([A-Za-z0-9._-]{{1,100}}?)(?:\.git)?/?"
+
+
+@frozen(order=True)
+class Repository:
+    """In lower case, since GitHub ignores case."""
+
+    owner: str
+    name: str
+
+    @classmethod
+    def named(cls, text: str) -> "Repository":
+        if (found := re.fullmatch(_FULL_NAME, text.strip())) is None:
+            raise Invalid(f"a repository is OWNER/NAME, not {text[:80]!r}")
+        return cls(found[1].lower(), found[2].lower())
+
+    def __str__(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+
+def owner_named(text: str) -> str:
+    if not re.fullmatch(_OWNER, text.strip()):
+        raise Invalid(f"{text[:80]!r} is not the name of a GitHub user or organisation")
+    return text.strip().lower()
+
+
+def web_host(config: GitHub) -> str:
+    """Where the repositories of its API are, with the port if there is one."""
+    api = urlsplit(config.watch.api_base)
+    host = api.netloc.lower()
+    # GitHub Enterprise Server has its API below /api/v3, and the others on a host of its own.
+    return host if api.path else host.removeprefix("api.")
+
+
+def repository_at(url: str | None, host: str) -> Repository | None:
+    name = re.escape(host.partition(":")[0])
+    forms = rf"https://(?:www\.)?{re.escape(host)}/|ssh://\w+@{name}(?::\d+)?/|\w+@{name}:"
+    found = re.fullmatch(f"(?:{forms}){_FULL_NAME}", url or "", re.IGNORECASE | re.ASCII)
+    return found and Repository(found[1].lower(), found[2].lower())
+
+
+def checked_out(session: Snapshot, host: str) -> dict[Repository, str]:
+    """Each with its id in the checkout, the primary one first.
+
+    They come from the daemon's own record, so an agent cannot add one by adding a remote.
+    """
+    checkout = session.environment and session.environment.checkout
+    listed = sorted(checkout["repositories"] if checkout else (), key=lambda r: not r["primary"])
+    found = ((repository_at(each["origin"] or each["source"], host), each["id"]) for each in listed)
+    return {repository: name for repository, name in found if repository}
+
+
+def of_one_owner(repositories: Iterable[Repository]) -> list[Repository]:
+    """Those of the first one's owner, since a token is of one installation."""
+    listed = list(repositories)
+    return [each for each in listed if each.owner == listed[0].owner]

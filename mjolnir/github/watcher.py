@@ -1,0 +1,84 @@
+"""Polling the repositories of live sessions. With none, it sleeps."""
+
+from collections.abc import Callable
+
+from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
+
+from mjolnir.concurrency import Tasks
+from mjolnir.config import Config
+from mjolnir.github.listener import Listener
+from mjolnir.github.poller import Poller
+from mjolnir.github.repositories import Repository, checked_out, web_host
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+
+_GLANCE_SECONDS = 1
+
+
+class Watcher:
+    """It runs one task for each repository that a session is listening to."""
+
+    def __init__(
+        self,
+        clock: IReactorTime,
+        configuration: Configuration,
+        feed: Feed,
+        registry: Registry,
+        poller: Poller,
+        new_listener: Callable[[Session, Repository, str], Listener],
+    ) -> None:
+        self._clock = clock
+        self._configuration = configuration
+        self._feed = feed
+        self._registry = registry
+        self._poller = poller
+        self._new_listener = new_listener
+        self._tasks = Tasks()
+        self._listeners: dict[Repository, dict[str, Listener]] = {}
+
+    def start(self) -> None:
+        self._tasks.start("The GitHub watcher", self._enrol())
+
+    async def stop(self) -> None:
+        await self._tasks.stop()
+
+    async def _enrol(self) -> None:
+        async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
+            for snapshot in changed:
+                session = self._registry.loaded(snapshot.record.id)
+                for repository, name in _watched(self._configuration.last_good, snapshot).items():
+                    is_new = repository not in self._listeners
+                    listeners = self._listeners.setdefault(repository, {})
+                    if session is not None and session.id not in listeners:
+                        listeners[session.id] = self._new_listener(session, repository, name)
+                    if is_new:
+                        self._tasks.start(f"Watching {repository}", self._watch(repository))
+
+    async def _watch(self, repository: Repository) -> None:
+        listeners = self._listeners[repository]
+        try:
+            while True:
+                config = await self._configuration.latest_usable()
+                for session_id, each in list(listeners.items()):
+                    if repository not in _watched(config, each.session.snapshot):
+                        del listeners[session_id]
+                told = list(listeners.values())
+                if not told or not await self._poller.poll(config.github, repository, told):
+                    return
+                await deferLater(self._clock, config.github.watch.interval_seconds)
+        finally:
+            del self._listeners[repository]
+
+
+def _watched(config: Config, session: Snapshot) -> dict[Repository, str]:
+    record = session.record
+    is_on = config.github.watch.enabled and config.jev.enabled
+    is_live = record.phase.is_live or record.phase.is_starting
+    takes_events = not (record.options.no_github_events or record.harness_kind == "shell")
+    if is_on and is_live and takes_events and record.parent_id is None:
+        return checked_out(session, web_host(config.github))
+    return {}

@@ -1,0 +1,17 @@
+"""The GitHub watcher's place in each listing."""
+
+from attrs import frozen
+
+from mjolnir.store.rows import Table
+
+
+@frozen
+class Cursor:
+    """`id` is the listing's URL. It has an `etag` only if nothing in it is left to read."""
+
+    id: str
+    newest: int
+    etag: str | None
+
+
+CURSORS = Table("github_cursors", Cursor)

@@ -1,0 +1,24 @@
+"""Lending a token to the Git that one job runs, through its environment alone."""
+
+from __future__ import annotations
+
+import os
+from typing import TypedDict
+
+_VARIABLE = "MJ_GIT_TOKEN"
+_HELPER = f"""!f() {{ printf 'username=x-access-token\\npassword=%s\\n' "${_VARIABLE}"; }}; f"""
+
+
+class GitLogin(TypedDict):
+    url: str
+    token: str
+    exclusive: bool  # In place of the user's own helpers. Otherwise it is tried after them.
+
+
+def lend(login: GitLogin) -> None:
+    os.environ[_VARIABLE] = login["token"]
+    for helper in ["", _HELPER] if login["exclusive"] else [_HELPER]:
+        number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        os.environ[f"GIT_CONFIG_KEY_{number}"] = f"credential.{login['url']}.helper"
+        os.environ[f"GIT_CONFIG_VALUE_{number}"] = helper
+        os.environ["GIT_CONFIG_COUNT"] = str(number + 1)
