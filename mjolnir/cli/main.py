@@ -84,6 +84,7 @@ SECTIONS = {
         "backup": "backups",
         "restore": "backups",
         "api-info": "api_info",
+        "github-token": "github",
         "phone": "browsers",
         "browsers": "browsers",
         "completion": "completion",

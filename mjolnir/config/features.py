@@ -1,5 +1,6 @@
 """The sections that tune one feature each."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
@@ -58,11 +59,17 @@ def _clamp_interval(seconds: int) -> int:
     return min(max(seconds, 10), 3600)
 
 
+def _api_base(text: str) -> str:
+    if not re.fullmatch(r"https://[A-Za-z0-9.-]+(:\d{1,5})?(/[\w./-]*)?", text, re.ASCII):
+        raise ValueError("must be an https:// URL with no credentials, since tokens are sent to it")
+    return text.rstrip("/")
+
+
 @frozen
 class GitHubWatch:
     enabled: bool = True
     interval_seconds: Annotated[int, _clamp_interval] = 60
-    api_base: Name = "https://api.github.com"
+    api_base: Annotated[str, _api_base] = "https://api.github.com"
 
 
 @frozen

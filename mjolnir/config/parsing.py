@@ -50,7 +50,6 @@ _UNREAD = (
     "quota",
     "daemon",
 )
-_WITHOUT_EFFECT = (*_UNREAD, "github")
 
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:
@@ -73,7 +72,7 @@ def parse_config(
     reader = Reader(locations.config_file, locations.home)
     known = ("version", *_SECTIONS, *_COLLECTIONS, *APPEARANCE_KEYS, *_UNREAD)
     document = reader.known_keys(parse_toml(text, locations.config_file), known, ())
-    for name in _WITHOUT_EFFECT:
+    for name in _UNREAD:
         if name in document:
             reader.unused((name,))
     sections = _sections(reader, document, locations)

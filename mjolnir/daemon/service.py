@@ -21,6 +21,7 @@ from mjolnir.daemon.debug import wire_debug
 from mjolnir.daemon.delegation import wire_delegation
 from mjolnir.daemon.fleet import wire_fleet, wire_readings
 from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.github import wire_github
 from mjolnir.daemon.hooks import wire_hooks
 from mjolnir.daemon.ledger import wire_ledger, wire_prices
 from mjolnir.daemon.listeners import HEADERS, ControlListeners
@@ -52,6 +53,7 @@ def build(
     )
     readings = wire_readings(foundation)
     sessions = wire_sessions(foundation, readings.for_ranking)
+    github = wire_github(foundation, sessions)
     monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
@@ -104,6 +106,7 @@ def build(
             *review.resources,
             *memory,
             *wiki.resources,
+            *github.resources,
             *consent.control_resources,
             *hooks.control_resources,
             *ledger.control_resources,
@@ -126,6 +129,7 @@ def build(
         sessions.service,
         operating.service,
         delegation.service,
+        github.service,
         *review.services,
         consent.service,
         *ledger.services,

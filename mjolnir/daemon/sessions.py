@@ -114,10 +114,10 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
 
     feed = Feed()
     registry = Registry(reactor, database, feed)
-    jobs = Jobs(targets, umask)
+    extensions = Extensions()
+    jobs = Jobs(targets, umask, extensions.git_login)
     agents = Agents(configuration, jobs)
     logins = Logins(reactor, jobs)
-    extensions = Extensions()
     workers = Workers(reactor, database, agents, logins, targets, jobs, extensions)
     spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
     vault = Vault(locations.data_dir)

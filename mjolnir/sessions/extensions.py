@@ -11,6 +11,7 @@ from mjolnir.model.errors import NotFound, Refusal
 from mjolnir.model.options import Options, OptionsRequest
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.tools import Tool, ToolCall, ToolServer
+from mjolnir.worker.checkout.login import GitLogin
 from mjolnir.worker.files import BIN
 from mjolnir.worker.wire import Json
 
@@ -26,7 +27,7 @@ class Equipment:
     environment: Mapping[str, str] = Factory(dict)
     # For the Git that the agent runs, and not for the user's or Mjolnir's own.
     git_config: Sequence[tuple[str, str]] = ()
-    # Executable files, by their paths below `scripts_directory`.
+    # Executable files, by their paths below `scripts_directory`. Those in `path/` are commands.
     scripts: Mapping[str, str] = Factory(dict)
     # Directories to make, whose contents Git ignores.
     scratch: Sequence[str] = ()
@@ -67,6 +68,10 @@ class Extension:
     async def equip(self, session: Session) -> Equipment:
         """A failure keeps the worker from starting."""
         return Equipment()
+
+    async def git_login(self, remotes: Sequence[str]) -> GitLogin | None:
+        """For Mjolnir's own Git on the daemon's machine, as it clones these or pushes to them."""
+        return None
 
     async def suspending(self, session: Session) -> None:
         """On suspend and move, with the agent stopped and the checkout saved but still there.
@@ -116,6 +121,10 @@ class Extensions:
             "scratch": [path for each in given for path in each.scratch],
             "extra_roots": launch["extra_roots"] + [path for each in given for path in each.roots],
         }
+
+    async def git_login(self, remotes: Sequence[str]) -> GitLogin | None:
+        logins = [await each.git_login(remotes) for each in self._all]
+        return next(filter(None, logins), None)
 
     async def perform(self, session: Session, call: Json) -> Json:
         """The answer to a call that the session's worker has sent."""

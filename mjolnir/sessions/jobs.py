@@ -1,6 +1,6 @@
 """Running the worker's jobs where a session's checkout is, or on the daemon's own machine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from mjolnir.model.session import Environment
@@ -8,11 +8,20 @@ from mjolnir.relay.jobs import Sink, Source, run_job
 from mjolnir.targets.catalog import Targets
 from mjolnir.targets.place import Place
 from mjolnir.targets.site import Site
+from mjolnir.worker.checkout.login import GitLogin
 from mjolnir.worker.wire import Json
+
+_REACHING_REMOTES = ("prepare", "pack", "push", "push_saved")
 
 
 class Jobs:
-    def __init__(self, targets: Targets, umask: int) -> None:
+    def __init__(
+        self,
+        targets: Targets,
+        umask: int,
+        git_login: Callable[[Sequence[str]], Awaitable[GitLogin | None]],
+    ) -> None:
+        self._git_login = git_login
         self._targets = targets
         self._umask = umask
 
@@ -28,6 +37,10 @@ class Jobs:
     ) -> Json:
         """With no environment it runs here. What it writes gets the user's own umask."""
         request = {"umask": self._umask, **request}
+        if name in _REACHING_REMOTES and (environment is None or self.is_here(environment)):
+            repositories = (request.get("checkout") or request)["repositories"]
+            remotes = [each.get("origin") or each["source"] for each in repositories]
+            request["git_login"] = await self._git_login(remotes)
         return await run_job(
             self.place_of(environment).spawn,
             name,

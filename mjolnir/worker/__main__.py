@@ -21,6 +21,9 @@ def main() -> None:
     stop_when_abandoned(sys.stdin.fileno())
     if "umask" in job.request:
         os.umask(job.request["umask"])
+    # Taken out, since a job may note its request, or compare it with an earlier one.
+    if login := job.request.pop("git_login", None):
+        importlib.import_module("mjolnir.worker.checkout.login").lend(login)
     job.serve(importlib.import_module(f"mjolnir.worker.jobs.{name}").run)
 
 

@@ -16,6 +16,8 @@ AGENT_LOG = "agent.log"
 HOME = "home"
 LABEL = "label.json"
 BIN = "bin"
+# Below BIN: the scripts that come first on the agent's PATH.
+ON_PATH = "path"
 
 
 def tool_socket(directory: str, server: str) -> str:

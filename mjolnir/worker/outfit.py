@@ -41,6 +41,9 @@ def variables(launch: Launch, environ: Mapping[str, str]) -> dict[str, str]:
     added = {}
     if launch.get("tool_servers"):
         added["MJ_TOOL"] = os.path.join(launch["directory"], files.BIN, _TOOL_SCRIPT)
+    if any(name.startswith(f"{files.ON_PATH}/") for name in launch.get("scripts", ())):
+        first = os.path.join(launch["directory"], files.BIN, files.ON_PATH)
+        added["PATH"] = f"{first}:{environ.get('PATH', os.defpath)}"
     if settings := [_quoted(f"{key}={value}") for key, value in launch.get("git_config", ())]:
         added[_GIT_VARIABLE] = " ".join([environ.get(_GIT_VARIABLE, ""), *settings]).strip()
     return added
