@@ -36,6 +36,7 @@ def run(bench):
         model = daemon.call("GET", "/profiles/claude/config", timeout=150)["model"]
         policy = {"mode": "mjolnir", "straightforward": {"model": model}}
         parent = start_parent(daemon, bench.project, subagents=policy)
+        quietly = ["sh", "-c", 'exec "$0" 2> /dev/null', alone.executable]
         spawning, starting = [], []
 
         def spawn_child():
@@ -47,7 +48,7 @@ def run(bench):
 
         def start_adapter():
             began = time.perf_counter()
-            agent = StdioAgent(bench.project, daemon.env | alone.environment, [alone.executable])
+            agent = StdioAgent(bench.project, daemon.env | alone.environment, quietly)
             starting.append(time.perf_counter() - began)
             agent.close()
 
