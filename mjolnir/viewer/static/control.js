@@ -1,4 +1,5 @@
 // The viewer on the control API's listener.
+import { Adopt, Adopting, isAdoptable } from "./fleet/adopt.js";
 import { Answer } from "./fleet/answer.js";
 import { followControl } from "./fleet/from-control.js";
 import { FleetPage } from "./fleet/page.js";
@@ -10,7 +11,9 @@ import { send, signedOut } from "./lib/api.js";
 import { Store, useStore } from "./lib/store.js";
 import { html, render, useLayoutEffect } from "./lib/ui.js";
 import { ConsentNudge, ConsentPage } from "./pages/consent.js";
+import { ConversationPage } from "./pages/conversation.js";
 import { NewPage } from "./pages/new.js";
+import { SearchPage } from "./pages/search.js";
 import { SignIn } from "./pages/signin.js";
 import { Icon } from "./parts/icon.js";
 import { Empty } from "./parts/notices.js";
@@ -31,13 +34,19 @@ function Fleet() {
   return html`<${FleetPage} ...${{ fleet, Answer, empty, above, below }} action=${start} />`;
 }
 
+const Adoption = ({ member: { agent, id, parent_id } }) =>
+  isAdoptable(agent) && !parent_id && html`<${Adopt} agent=${agent} id=${id} />`;
+const Watched = (props) => html`<${WatchedPage} ...${props} Action=${Adoption} />`;
+
 const PAGES = {
   "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
   new: { View: NewPage, title: "New", icon: "plus", key: "n" },
+  search: { View: SearchPage, title: "Search", icon: "search", key: "/" },
   history: { View: HistoryPage, title: "History", icon: "chart", key: "h" },
   consent: { View: ConsentPage, title: "Consent", icon: "shield" },
   session: { View: SessionPage, title: "Session" },
-  watched: { View: WatchedPage, title: "Session" },
+  watched: { View: Watched, title: "Session" },
+  conversation: { View: ConversationPage, title: "Conversation" },
 };
 
 function SignedIn() {
@@ -46,7 +55,7 @@ function SignedIn() {
   const controls = html`<button class="quiet" onClick=${leave}>
     <${Icon} name="leave" /><span class="label">Sign out</span>
   </button>`;
-  return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${controls} />`;
+  return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${controls} /><${Adopting} />`;
 }
 
 function Viewer() {

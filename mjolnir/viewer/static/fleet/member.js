@@ -18,7 +18,7 @@ export function Heading({ title, member, note, back = "#/", children }) {
       <div>
         ${member
           ? html`<${State} member=${member} /><${Traits} member=${member} withProject />`
-          : html`<small>${note}</small>`}
+          : html`<small>${visible(note)}</small>`}
       </div>
     </div>
     ${member && html`<span class="desk gauges"><${Context} context=${member.context} /><${Cost} member=${member} /></span>`}

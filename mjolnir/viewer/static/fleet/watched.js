@@ -10,8 +10,8 @@ import { toastFailure } from "../parts/toast.js";
 import { Facts, Heading, Helpers, factsOf, useMember } from "./member.js";
 import { titleOf } from "./members.js";
 
-/** `Action` and `More` are given the member, and go in its heading and at its foot. */
-export function WatchedPage({ place, fleet, Action, More }) {
+/** `Action` is given the member, and goes in its heading. */
+export function WatchedPage({ place, fleet, Action }) {
   const member = useMember(fleet, place.id);
   const isKnown = useStore(fleet, (now) => Boolean(now.members));
   if (!isKnown) return html`<${Loading} />`;
@@ -39,7 +39,6 @@ export function WatchedPage({ place, fleet, Action, More }) {
         ${tasks?.length > 0 && html`<${Plan} entries=${tasks} />`}
         <${Facts} facts=${[...factsOf(member), ...readingsOf(metrics)]} />
         <${Helpers} fleet=${fleet} id=${member.id} />
-        ${More && html`<${More} member=${member} />`}
       </div>
     </div>
   </div>`;

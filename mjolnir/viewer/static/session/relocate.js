@@ -11,7 +11,7 @@ import { Placement, offered, useOptions } from "../parts/placement.js";
 import { toast } from "../parts/toast.js";
 
 /** The chosen `{profile_id, target_id}`, and the controls that choose it. */
-function usePlacement({ profile_id, target_id }) {
+export function usePlacement({ profile_id, target_id }) {
   const options = useOptions();
   const [wanted, setWanted] = useState({ profile_id, target_id });
   const place = options.value
@@ -33,7 +33,7 @@ function useQueueChoice(view) {
   return [keeps ? "start" : "discard", view.queued_prompts > 0 && control];
 }
 
-const tell = ({ notice }) => notice && toast(notice);
+export const tell = ({ notice }) => notice && toast(notice);
 
 export function Resume({ view, onClose }) {
   const [place, controls] = usePlacement(view);
