@@ -52,7 +52,7 @@ class Fleet:
 def fleet_of(root, *kinds, toml="", env=None):
     """A daemon with a target for each kind, whose id is the kind."""
     with ExitStack() as stack:
-        stations = {kind: stack.enter_context(_station(kind, root / kind)) for kind in kinds}
+        stations = {kind: stack.enter_context(station_of(kind, root / kind)) for kind in kinds}
         daemon = Daemon(
             root / "daemon", "\n".join([toml, _TRAVELLER, *(s.toml for s in stations.values())])
         )
@@ -71,7 +71,7 @@ def fleet_of(root, *kinds, toml="", env=None):
 
 
 @contextmanager
-def _station(kind, root):
+def station_of(kind, root):
     if kind == "local":
         data = root.parent / "daemon" / "data"
         yield Station(kind, '[targets.local]\nkind = "bare"\n', _on_disk(data))
