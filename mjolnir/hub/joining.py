@@ -1,0 +1,110 @@
+"""Pairing a browser and enrolling a daemon, each by a one-time code."""
+
+# mypy: allow-untyped-calls
+
+from collections.abc import Awaitable, Callable
+
+from attrs import frozen
+from twisted.web.http import Request
+
+from mjolnir.hub.access import Access
+from mjolnir.hub.codes import LIFETIME_SECONDS, Codes
+from mjolnir.notify.pusher import Pusher
+from mjolnir.store.hub.tokens import Token
+from mjolnir.web.gates import require_own_page
+from mjolnir.web.replies import Content
+from mjolnir.web.routes import route
+
+_BODY_BYTES = 4096
+
+
+@frozen
+class Invitation:
+    code: str
+    expires_in: int
+    pair_url: str | None = None
+    enroll_url: str | None = None
+
+
+@frozen
+class Redemption:
+    code: str
+    label: str = ""
+
+
+@frozen
+class Granted:
+    token: str
+    token_id: str
+    vapid_public_key: str | None = None
+
+
+@frozen
+class Invitations:
+    """A code for one purpose is of no use for the other."""
+
+    pairing: Codes
+    enrolment: Codes
+
+    def to_pair(self, base_url: str, workspace: str, issuer: Token | None) -> Invitation:
+        code = self.pairing.issue(workspace, issuer)
+        return Invitation(code, LIFETIME_SECONDS, pair_url=f"{base_url}/pair/{code}/")
+
+    def to_enrol(self, base_url: str, workspace: str, issuer: Token | None) -> Invitation:
+        code = self.enrolment.issue(workspace, issuer)
+        return Invitation(code, LIFETIME_SECONDS, enroll_url=f"{base_url}/enroll/{code}")
+
+
+@frozen
+class JoiningResource:
+    _access: Access
+    _invitations: Invitations
+    _pusher: Pusher
+    _public_url: str | None
+
+    @route("POST", "/push/pairings", status=201)
+    def invite_browser(self, request: Request) -> Invitation:
+        token = self._access.token(request)
+        return self._invitations.to_pair(self._base_url(request), token.workspace, token)
+
+    @route("POST", "/push/pair", limit=_BODY_BYTES)
+    async def pair(self, request: Request, body: Redemption) -> Granted:
+        self._access.require_auth()
+        require_own_page(request)
+        key = await self._pusher.public_key()
+        secret, token = await self._invitations.pairing.redeem(body.code, body.label or "browser")
+        return Granted(secret, token.id, key)
+
+    @route("POST", "/enroll/requests", status=201)
+    def invite_daemon(self, request: Request) -> Invitation:
+        token = self._access.token(request)
+        return self._invitations.to_enrol(self._base_url(request), token.workspace, token)
+
+    @route("POST", "/enroll/redeem", limit=_BODY_BYTES)
+    async def enrol(self, request: Request, body: Redemption) -> Granted:
+        self._access.require_auth()
+        require_own_page(request)
+        secret, token = await self._invitations.enrolment.redeem(body.code, body.label or "daemon")
+        return Granted(secret, token.id)
+
+    def _base_url(self, request: Request) -> str:
+        is_proxied = request.getHeader(b"X-Forwarded-Proto") == b"https"
+        scheme = "https" if request.isSecure() or is_proxied else "http"
+        host = (request.getHeader(b"Host") or b"localhost").decode("latin-1")
+        return self._public_url or f"{scheme}://{host}"
+
+
+@frozen
+class JoiningPages:
+    """The same page whatever the code, so opening one neither uses it nor says if it is good."""
+
+    _access: Access
+    _page: Callable[[Request], Awaitable[Content]]
+
+    @route("GET", "/pair/")
+    @route("GET", "/pair/<code>")
+    @route("GET", "/pair/<code>/")
+    @route("GET", "/enroll/<code>")
+    async def page(self, request: Request) -> Content:
+        self._access.require_auth()
+        return await self._page(request)

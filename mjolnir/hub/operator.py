@@ -1,0 +1,66 @@
+"""What `mj hub` asks of a hub, on a socket that only the hub's own user can open."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from mjolnir.hub.access import Access
+from mjolnir.hub.frames import Json
+from mjolnir.hub.joining import Granted, Invitation, Invitations
+from mjolnir.hub.tokens import DEFAULT_WORKSPACE
+from mjolnir.hub.workspace import Workspaces
+from mjolnir.web.routes import route
+
+
+@frozen
+class NewToken:
+    label: str
+    workspace: str = DEFAULT_WORKSPACE
+
+
+@frozen
+class NewCode:
+    workspace: str = DEFAULT_WORKSPACE
+
+
+@frozen
+class OperatorResource:
+    _access: Access
+    _invitations: Invitations
+    _workspaces: Workspaces
+    _url: Callable[[], str]
+
+    @route("GET", "/hub")
+    def status(self) -> Json:
+        daemons = [
+            each.describe() | {"workspace": name, "since": each.since, "sessions": len(each.pushes)}
+            for name, workspace in self._workspaces.items()
+            for each in workspace.daemons.values()
+        ]
+        return {"url": self._url(), "auth": self._access.has_auth, "daemons": daemons}
+
+    @route("GET", "/tokens")
+    def tokens(self) -> Json:
+        shown = ("id", "label", "workspace", "created_at")
+        tokens = self._access.tokens.all
+        return {"tokens": [{name: getattr(each, name) for name in shown} for each in tokens]}
+
+    @route("POST", "/tokens", status=201)
+    async def issue(self, body: NewToken) -> Granted:
+        self._access.require_auth()
+        secret, token = await self._access.tokens.issue(body.label, body.workspace)
+        return Granted(secret, token.id)
+
+    @route("DELETE", "/tokens/<token_id>", status=204)
+    async def revoke(self, token_id: str) -> None:
+        await self._access.tokens.revoke(token_id)
+
+    @route("POST", "/push/pairings", status=201)
+    def invite_browser(self, body: NewCode) -> Invitation:
+        self._access.require_auth()
+        return self._invitations.to_pair(self._url(), body.workspace, None)
+
+    @route("POST", "/enroll/requests", status=201)
+    def invite_daemon(self, body: NewCode) -> Invitation:
+        self._access.require_auth()
+        return self._invitations.to_enrol(self._url(), body.workspace, None)

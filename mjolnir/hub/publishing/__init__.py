@@ -1,0 +1,1 @@
+"""A daemon's end of its link to a hub."""

@@ -1,0 +1,40 @@
+"""The monitor API's reading routes, served from the cache."""
+
+from attrs import frozen
+from twisted.internet.interfaces import IReactorTime
+from twisted.web.http import Request
+
+import mjolnir
+from mjolnir.hub.access import Access
+from mjolnir.hub.frames import LONGEST_HELLO, Json
+from mjolnir.hub.link import Link
+from mjolnir.hub.listing import listing
+from mjolnir.hub.workspace import Workspaces
+from mjolnir.web.routes import route
+from mjolnir.web.websocket import WebSocket
+
+
+@frozen
+class HubSessionsResource:
+    _clock: IReactorTime
+    _access: Access
+    _workspaces: Workspaces
+
+    @route("GET", "/version")
+    def version(self) -> Json:
+        return {"version": mjolnir.__version__}
+
+    @route("GET", "/sessions")
+    def sessions(self, request: Request) -> Json:
+        daemons = self._workspaces[self._access.workspace(request)].daemons.values()
+        return listing((each.describe(), each.sessions()) for each in daemons)
+
+    @route("GET", "/agents")
+    def agents(self, request: Request) -> list[Json]:
+        daemons = self._workspaces[self._access.workspace(request)].daemons.values()
+        return list({agent["name"]: agent for each in daemons for agent in each.agents}.values())
+
+    @route("GET", "/sessions/stream")
+    def stream(self, request: Request) -> WebSocket:
+        link = Link(self._clock, self._access, self._workspaces, self._access.secret(request))
+        return WebSocket(link.serve, LONGEST_HELLO)

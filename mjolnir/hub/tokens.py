@@ -1,0 +1,112 @@
+"""Who may use the hub, in which workspace, and under which daemon id."""
+
+import hashlib
+import secrets
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import Tasks, uninterrupted
+from mjolnir.hub.frames import LONGEST_LABEL, Hello
+from mjolnir.locations import IDENTIFIER, IDENTIFIER_RULE
+from mjolnir.model.errors import Conflict, Invalid, NotFound
+from mjolnir.notify.notices import one_line
+from mjolnir.store.database import Database
+from mjolnir.store.hub.tokens import TOKENS, Claim, Token, load_access, put_claim
+
+DEFAULT_WORKSPACE = "default"
+MOST_CLAIMS = 10_000
+
+
+def check_workspace(name: str) -> None:
+    if not IDENTIFIER.match(name):
+        raise Invalid(f"a workspace's name must be {IDENTIFIER_RULE}")
+
+
+class Tokens:
+    """All are in memory, so no request waits for the disk to be let in or turned away."""
+
+    def __init__(self, clock: IReactorTime, database: Database) -> None:
+        self._clock = clock
+        self._database = database
+        self._by_digest: dict[str, Token] = {}
+        self._claims: dict[str, dict[str, Claim]] = {}
+        self._watchers: dict[Callable[[], None], Token] = {}
+        self._tasks = Tasks()
+
+    def start(self) -> None:
+        tokens, claims = self._database.read_at_startup(load_access)
+        self._by_digest = {token.digest: token for token in tokens}
+        for claim in claims:
+            self._claims.setdefault(claim.id.partition("/")[0], {})[claim.id] = claim
+
+    async def stop(self) -> None:
+        await self._tasks.stop()
+
+    @property
+    def all(self) -> Collection[Token]:
+        return self._by_digest.values()
+
+    def find(self, secret: str) -> Token | None:
+        return self._by_digest.get(_digest(secret.strip()))
+
+    async def issue(self, label: str, workspace: str) -> tuple[str, Token]:
+        """The secret is not kept."""
+        check_workspace(workspace)
+        secret, now = f"mjh_{secrets.token_urlsafe(32)}", int(self._clock.seconds())
+        label = one_line(label, LONGEST_LABEL)
+        token = Token(secrets.token_hex(4), _digest(secret), label, workspace, now)
+        await uninterrupted(self._add(token))
+        return secret, token
+
+    async def revoke(self, token_id: str) -> None:
+        token = next((each for each in self.all if each.id == token_id), None)
+        if token is None:
+            raise NotFound(f"there is no token {token_id!r}")
+        await uninterrupted(self._remove(token))
+
+    @contextmanager
+    def watching(self, token: Token, revoked: Callable[[], None]) -> Iterator[None]:
+        self._watchers[revoked] = token
+        try:
+            yield
+        finally:
+            del self._watchers[revoked]
+
+    def claim(self, workspace: str, token: Token | None, hello: Hello) -> bool:
+        """Returns whether the id is new. Raises `Conflict` if it is another daemon's.
+
+        An id belongs to the first key that comes with it or, with no key, to the first token.
+        """
+        proof = _digest(hello.daemon_key or (token.digest if token else ""))
+        claim = Claim(f"{workspace}/{hello.daemon_id}", proof, token.id if token else None)
+        claims = self._claims.setdefault(workspace, {})
+        before = claims.get(claim.id)
+        if before is None and len(claims) >= MOST_CLAIMS:
+            raise Conflict(f"the workspace already knows {MOST_CLAIMS} daemons")
+        if before is not None and before.proof != proof:
+            raise Conflict("the daemon id belongs to another daemon")
+        if before != claim:
+            claims[claim.id] = claim
+            self._tasks.start("Storing a daemon's id", self._store(claim))
+        return before is None
+
+    async def _store(self, claim: Claim) -> None:
+        await self._database.write(put_claim, claim)
+
+    async def _add(self, token: Token) -> None:
+        await self._database.write(TOKENS.insert, token)
+        self._by_digest[token.digest] = token
+
+    async def _remove(self, token: Token) -> None:
+        await self._database.write(TOKENS.delete, token.id)
+        self._by_digest.pop(token.digest, None)
+        claims = self._claims.get(token.workspace, {}).values()
+        self._claims[token.workspace] = {c.id: c for c in claims if c.token_id != token.id}
+        for revoked in [each for each, held in self._watchers.items() if held is token]:
+            revoked()
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,136 @@
+"""One workspace's daemons, their sessions and its clients. Nothing here knows of another."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+
+import orjson
+from attrs import define, field
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.hub.frames import DaemonSnapshot, Json, Push, write
+from mjolnir.hub.outbox import Outbox
+from mjolnir.model.errors import Conflict
+from mjolnir.notify.herald import Herald, Source
+from mjolnir.notify.notices import Glimpse
+
+MOST_SESSIONS, MOST_CHARACTERS = 5000, 2**25
+
+
+@define(eq=False)
+class Daemon:
+    """`pushes` holds the last frame about each session, ready to be sent again."""
+
+    id: str
+    source: Source
+    since: int
+    replaced: Callable[[], None]
+    is_new: bool
+    agents: list[Json] = field(factory=list)
+    pushes: dict[str, str] = field(factory=dict)
+    characters: int = 0
+
+    def describe(self, status: str = "connected") -> Json:
+        return {"daemon_id": self.id, "daemon_label": self.source.machine, "status": status}
+
+    def sessions(self) -> list[Json]:
+        return [orjson.loads(text)["msg"]["session"] for text in self.pushes.values()]
+
+
+class Workspace:
+    def __init__(self, clock: IReactorTime, herald: Herald, name: str) -> None:
+        self._clock = clock
+        self._herald = herald
+        self._name = name
+        self._clients: list[Outbox] = []
+        self.daemons: dict[str, Daemon] = {}
+
+    @contextmanager
+    def watching(self, client: Outbox) -> Iterator[None]:
+        daemons = self.daemons.values()
+        client.put("snapshot", write("snapshot", daemons=[each.describe() for each in daemons]))
+        for daemon in daemons:
+            for session_id, text in daemon.pushes.items():
+                client.put((daemon.id, session_id), text)
+        self._clients.append(client)
+        try:
+            yield
+        finally:
+            self._clients.remove(client)
+
+    @contextmanager
+    def publishing(
+        self, daemon_id: str, label: str, is_new: bool, replaced: Callable[[], None]
+    ) -> Iterator[Daemon]:
+        """`replaced` must leave this block. It is called if the daemon comes on another link."""
+        if earlier := self.daemons.get(daemon_id):
+            earlier.replaced()
+        source = Source(label, self._name, daemon_id)
+        daemon = self.daemons[daemon_id] = Daemon(daemon_id, source, self._now, replaced, is_new)
+        self._tell_status(daemon, "connected")
+        try:
+            yield daemon
+        finally:
+            del self.daemons[daemon_id]
+            for session_id in list(daemon.pushes):
+                self._remove(daemon, session_id)
+            self._tell_status(daemon, "disconnected")
+
+    def replace(self, daemon: Daemon, snapshot: DaemonSnapshot) -> None:
+        """What a daemon's first snapshot ever holds is no news."""
+        daemon.agents = snapshot.agents
+        for session_id in daemon.pushes.keys() - {each["session_id"] for each in snapshot.sessions}:
+            self._remove(daemon, session_id)
+        for session in snapshot.sessions:
+            kind = "updated" if session["session_id"] in daemon.pushes else "created"
+            self._put(daemon, {"type": f"session_{kind}", "session": session}, daemon.is_new)
+        daemon.is_new = False
+
+    def apply(self, daemon: Daemon, push: Push) -> None:
+        if push.session is None:
+            self._tell(None, self._frame(daemon, push.message))
+        elif push.message["type"] == "session_deleted":
+            self._remove(daemon, push.session["session_id"], push.message)
+        else:
+            self._put(daemon, push.message, is_baseline=False)
+
+    def _put(self, daemon: Daemon, message: Json, is_baseline: bool) -> None:
+        session, text = message["session"], self._frame(daemon, message)
+        session_id = session["session_id"]
+        daemon.characters += len(text) - len(daemon.pushes.get(session_id, ""))
+        daemon.pushes[session_id] = text
+        if len(daemon.pushes) > MOST_SESSIONS or daemon.characters > MOST_CHARACTERS:
+            raise Conflict("the daemon has more sessions than the hub keeps for one")
+        self._tell((daemon.id, session_id), text)
+        self._herald.see(daemon.source, Glimpse.of(session), is_baseline=is_baseline)
+
+    def _remove(self, daemon: Daemon, session_id: str, message: Json | None = None) -> None:
+        if (last := daemon.pushes.pop(session_id, None)) is not None:
+            daemon.characters -= len(last)
+            message = message or {"type": "session_deleted", "session": {"session_id": session_id}}
+            self._tell((daemon.id, session_id), self._frame(daemon, message))
+            self._herald.lose(daemon.source, session_id)
+
+    def _tell_status(self, daemon: Daemon, status: str) -> None:
+        self._tell((daemon.id,), write("daemon_status", **daemon.describe(status), since=self._now))
+
+    def _tell(self, subject: Hashable | None, text: str) -> None:
+        for client in self._clients:
+            client.put(subject, text)
+
+    def _frame(self, daemon: Daemon, message: Json) -> str:
+        return write("push", source=daemon.id, ts=self._now, msg=message)
+
+    @property
+    def _now(self) -> int:
+        return int(self._clock.seconds())
+
+
+class Workspaces(dict[str, Workspace]):
+    """Each is made when it is first used."""
+
+    def __init__(self, clock: IReactorTime, herald: Herald) -> None:
+        self._clock = clock
+        self._herald = herald
+
+    def __missing__(self, name: str) -> Workspace:
+        return self.setdefault(name, Workspace(self._clock, self._herald, name))

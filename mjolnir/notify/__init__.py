@@ -1,0 +1,1 @@
+"""Telling a person that a session waits, has failed or has finished."""

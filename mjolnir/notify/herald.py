@@ -1,0 +1,92 @@
+"""Announcing each change once, even across a restart or a lost link."""
+
+from collections.abc import Awaitable, Callable
+
+from attrs import define, frozen
+from twisted.internet.interfaces import IDelayedCall, IReactorTime
+
+from mjolnir.concurrency import Tasks
+from mjolnir.notify.notices import Glimpse, Notice, occasion_of
+from mjolnir.store.database import Database
+from mjolnir.store.notifications import exchange_mark
+
+
+@frozen
+class Source:
+    """A machine, and who is told of its sessions. Only a hub has a `daemon_id` for it."""
+
+    machine: str
+    audience: str = ""
+    daemon_id: str | None = None
+
+    def name_of(self, session_id: str) -> str:
+        return f"{self.audience} {self.daemon_id!r} {session_id}"
+
+
+@define
+class _Subject:
+    glimpse: Glimpse
+    has_worked: bool = False
+    is_baseline: bool = False
+    timer: IDelayedCall | None = None
+
+    def cancel(self) -> None:
+        if self.timer is not None and self.timer.active():
+            self.timer.cancel()
+
+
+class Herald:
+    """A state is weighed once it has lasted `delay` seconds, against the one stored before it."""
+
+    def __init__(
+        self,
+        clock: IReactorTime,
+        database: Database,
+        delay: Callable[[], float],
+        announce: Callable[[str, Notice], Awaitable[object]],
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._delay = delay
+        self._announce = announce
+        self._subjects: dict[str, _Subject] = {}
+        self._tasks = Tasks()
+
+    def see(self, source: Source, glimpse: Glimpse, *, is_baseline: bool = False) -> None:
+        """A baseline is stored without being announced."""
+        key = source.name_of(glimpse.session_id)
+        known = self._subjects.get(key)
+        if known is not None and known.glimpse.mark == glimpse.mark:
+            known.glimpse = glimpse
+            return
+        subject = self._subjects[key] = _Subject(glimpse, is_baseline=is_baseline)
+        if known is not None:
+            known.cancel()
+            subject.has_worked = known.has_worked or known.glimpse.mark.state == "working"
+        subject.timer = self._clock.callLater(self._delay(), self._settle, source, subject)
+
+    def lose(self, source: Source, session_id: str) -> None:
+        """An ending is still announced, since an agent often exits just after it."""
+        subject = self._subjects.pop(source.name_of(session_id), None)
+        if subject is None or subject.timer is None or not subject.timer.active():
+            return
+        subject.cancel()
+        if subject.glimpse.mark.state != "waiting":
+            self._settle(source, subject)
+
+    async def stop(self) -> None:
+        while self._subjects:
+            self._subjects.popitem()[1].cancel()
+        await self._tasks.stop()
+
+    def _settle(self, source: Source, subject: _Subject) -> None:
+        self._tasks.start("Sending a notification", self._weigh(source, subject))
+
+    async def _weigh(self, source: Source, subject: _Subject) -> None:
+        glimpse, has_worked, subject.has_worked = subject.glimpse, subject.has_worked, False
+        name, now = source.name_of(glimpse.session_id), int(self._clock.seconds())
+        told = await self._database.write_replayable(exchange_mark, name, glimpse.mark, now)
+        occasion = occasion_of(told, glimpse, has_worked)
+        if occasion and not subject.is_baseline:
+            notice = glimpse.notice(occasion, source.machine, source.daemon_id)
+            await self._announce(source.audience, notice)

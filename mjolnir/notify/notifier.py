@@ -1,0 +1,120 @@
+"""A daemon's own notifications: by Web Push, to webhooks and to a command."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from attrs import asdict
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.config import Config, ConfigError
+from mjolnir.config.notices import Webhook, is_http_url
+from mjolnir.model.errors import Failed
+from mjolnir.monitor.state import SessionState
+from mjolnir.notify.bulletins import Bulletins
+from mjolnir.notify.courier import PAUSES, Courier
+from mjolnir.notify.herald import Herald, Source
+from mjolnir.notify.notices import TEST, Glimpse, Notice
+from mjolnir.notify.pusher import Pusher
+from mjolnir.notify.rounds import Delivery, Rounds, Send
+from mjolnir.notify.webhooks import webhook_parcel
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.store.database import Database
+from mjolnir.targets.machine import Machine, run
+from mjolnir.web.rendering import render
+
+COMMAND_SECONDS = 30
+
+
+class Notifier:
+    """`machine_with` gives this machine, with more variables in its environment."""
+
+    def __init__(
+        self,
+        clock: IReactorTime,
+        database: Database,
+        configuration: Configuration,
+        bulletins: Bulletins,
+        hostname: str,
+        pusher: Pusher,
+        courier: Courier,
+        machine_with: Callable[[Mapping[str, str]], Machine],
+    ) -> None:
+        self._clock = clock
+        self._configuration = configuration
+        self._bulletins = bulletins
+        self._source = Source(hostname)
+        self._pusher = pusher
+        self._courier = courier
+        self._machine_with = machine_with
+        self._rounds = Rounds()
+        self._herald = Herald(
+            clock, database, lambda: configuration.last_good.notify.delay_seconds, self._announce
+        )
+        self._unsubscribe: Callable[[], None] = lambda: None
+
+    def start(self) -> None:
+        self._unsubscribe = self._bulletins.board.subscribe(self._changed)
+        for session in self._bulletins.board.sessions.values():
+            self._changed(None, session)
+
+    async def stop(self) -> None:
+        self._unsubscribe()
+        await self._herald.stop()
+
+    async def test(self) -> list[Delivery]:
+        return await self._send(await self._configuration.current(), TEST, pauses=())
+
+    def _changed(self, before: SessionState | None, after: SessionState | None) -> None:
+        if after is not None and (bulletin := self._bulletins.of(after.session_id)):
+            self._herald.see(self._source, Glimpse.of(bulletin))
+        elif before is not None:
+            self._herald.lose(self._source, before.session_id)
+
+    async def _announce(self, audience: str, notice: Notice) -> None:
+        config = await self._configuration.latest_usable()
+        if notice.event in config.notify.on:
+            await self._send(config, notice, PAUSES)
+
+    async def _send(
+        self, config: Config, notice: Notice, pauses: Sequence[float]
+    ) -> list[Delivery]:
+        sends: list[tuple[str, Send]] = [
+            (f"webhook {number} ({each.shape})", partial(self._post, config, each, notice, pauses))
+            for number, each in enumerate(config.notify.webhooks, 1)
+        ]
+        if config.notify.command:
+            sends.append(("command", partial(self._run, config.notify.command, notice)))
+        others = Deferred.fromCoroutine(self._rounds.make(sends))
+        try:
+            pushed = await self._pusher.announce(self._source.audience, notice, pauses)
+        except BaseException:
+            others.addErrback(lambda failure: None).cancel()
+            raise
+        return await others + pushed
+
+    async def _post(
+        self, config: Config, webhook: Webhook, notice: Notice, pauses: Sequence[float]
+    ) -> None:
+        try:
+            values = config.values_of({"url": webhook.url, "token": webhook.token})
+        except ConfigError as error:
+            raise Failed(str(error)) from None
+        url, token = values["url"].strip(), values["token"].strip()
+        if not is_http_url(url):
+            raise Failed("its url does not start with https:// or http://")
+        parcel = webhook_parcel(webhook.shape, url, token, notice)
+        if (status := await self._courier.deliver(parcel, pauses)) >= 300:
+            raise Failed(f"its server answered {status}")
+
+    async def _run(self, argv: Sequence[str], notice: Notice) -> None:
+        fields = asdict(notice, filter=lambda _, value: isinstance(value, str))
+        machine = self._machine_with({f"MJ_NOTICE_{k.upper()}": v for k, v in fields.items()})
+        try:
+            ended = await within(
+                COMMAND_SECONDS, self._clock, run(machine, argv, render(notice) + b"\n")
+            )
+        except TimeoutError:
+            raise Failed(f"{argv[0]} was still running after {COMMAND_SECONDS} seconds") from None
+        ended.checked(f"run {argv[0]}")

@@ -1,0 +1,90 @@
+"""One POST. No redirect is followed, no answer is read, and no error quotes the URL."""
+
+# mypy: allow-untyped-calls
+
+import socket
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from attrs import frozen
+from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
+from twisted.internet.error import ConnectError
+from twisted.internet.protocol import Protocol
+from twisted.internet.ssl import optionsForClientTLS
+
+from mjolnir.concurrency import InThread
+from mjolnir.model.errors import Failed, Unavailable
+from mjolnir.notify.courier import Parcel
+from mjolnir.notify.endpoints import check_addresses
+
+CONNECT_SECONDS, ANSWER_SECONDS = 10, 20
+
+
+def resolve(host: str) -> list[str]:
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+@frozen
+class Outbound:
+    _reactor: Any
+    _in_thread: InThread
+    _resolve: Callable[[str], list[str]] = resolve
+
+    async def __call__(self, parcel: Parcel) -> int:
+        from treq.client import HTTPClient
+        from twisted.web.client import Agent, RequestTransmissionFailed, ResponseFailed
+
+        host = urlsplit(parcel.url).hostname or ""
+        address = await self._public_address(host) if parcel.public_only else host
+        client = HTTPClient(Agent.usingEndpointFactory(self._reactor, _At(self._reactor, address)))
+        try:
+            request: Deferred[Any] = client.post(
+                parcel.url,
+                parcel.body,
+                headers=dict(parcel.headers),
+                allow_redirects=False,
+                unbuffered=True,
+                timeout=ANSWER_SECONDS,
+                reactor=self._reactor,
+            )
+            response = await request
+        except (ConnectError, OSError) as error:
+            raise Unavailable(f"cannot reach {host}: {error}") from None
+        except ValueError:
+            raise Failed(f"the URL or token for {host} cannot be used") from None
+        except (ResponseFailed, RequestTransmissionFailed) as error:
+            cause = error.reasons[0]
+            why = "it took too long" if cause.check(CancelledError) else cause.getErrorMessage()
+            raise Failed(f"{host} gave no answer: {why}") from None
+        response.deliverBody(_HangUp())
+        return int(response.code)
+
+    async def _public_address(self, host: str) -> str:
+        """The address that was checked is the one dialled, whatever the name means by then."""
+        try:
+            addresses = await self._in_thread(self._resolve, host)
+        except (OSError, UnicodeError) as error:
+            raise Unavailable(f"cannot find {host}: {error}") from None
+        check_addresses(addresses)
+        return addresses[0]
+
+
+@frozen
+class _At:
+    reactor: Any
+    address: str
+
+    def endpointForURI(self, uri: Any) -> Any:
+        endpoint = HostnameEndpoint(self.reactor, self.address, uri.port, CONNECT_SECONDS)
+        if uri.scheme == b"https":
+            return wrapClientTLS(optionsForClientTLS(uri.host.decode().strip("[]")), endpoint)
+        return endpoint
+
+
+class _HangUp(Protocol):
+    def connectionMade(self) -> None:
+        transport: Any = self.transport
+        transport.stopProducing()

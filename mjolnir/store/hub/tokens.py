@@ -1,0 +1,38 @@
+"""The hub's tokens, and the daemon ids that they have claimed."""
+
+from sqlite3 import Connection
+
+from attrs import frozen
+
+from mjolnir.store.rows import Table
+
+
+@frozen
+class Token:
+    id: str
+    digest: str
+    label: str
+    workspace: str
+    created_at: int
+
+
+@frozen
+class Claim:
+    id: str
+    proof: str
+    token_id: str | None
+
+
+TOKENS = Table("tokens", Token)
+CLAIMS = Table("claims", Claim)
+
+
+def load_access(db: Connection) -> tuple[list[Token], list[Claim]]:
+    return TOKENS.select(db, "true"), CLAIMS.select(db, "true")
+
+
+def put_claim(db: Connection, claim: Claim) -> None:
+    """Unless its token has been revoked meanwhile."""
+    if claim.token_id is None or TOKENS.select(db, "id = ?", claim.token_id):
+        CLAIMS.delete(db, claim.id)
+        CLAIMS.insert(db, claim)
