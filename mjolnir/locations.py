@@ -86,6 +86,14 @@ class Locations(NamedTuple):
         return os.path.join(self.data_dir, "mjolnir.sqlite3")
 
     @property
+    def hub_dir(self) -> str:
+        return os.path.join(self.data_dir, "hub")
+
+    @property
+    def hub_socket(self) -> str:
+        return os.path.join(self.hub_dir, "hub.sock")
+
+    @property
     def control_port(self) -> int:
         return self._port(_CONTROL_PORT, _INSTANCE_CONTROL_PORTS)
 

@@ -75,6 +75,8 @@ SECTIONS = {
         "login": "login",
         "permissions": "permissions",
         "hook-post": "hooks",
+        "hub": "hub",
+        "notify": "notify",
         "doctor": "doctor",
         "diagnose": "diagnose",
         "hosts": "targets",

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from attrs import field, frozen
 
+from mjolnir.config.notices import DEFAULT_CONTACT, Command, Contact, Occasion, Webhook
 from mjolnir.config.problems import BadKey
 from mjolnir.config.values import LocalPath, Name, Positive, at_least
 
@@ -96,3 +97,8 @@ class Notify:
     bell: bool = True
     delay_seconds: Annotated[int, at_least(0)] = 2
     title: bool = True
+    on: tuple[Occasion, ...] = ("waiting", "failed", "finished")
+    webhooks: tuple[Webhook, ...] = ()
+    command: Command = ()
+    push_hosts: tuple[Name, ...] = ()
+    push_contact: Contact = DEFAULT_CONTACT

@@ -10,7 +10,7 @@ from attrs import Attribute, asdict, field, frozen
 
 from mjolnir.config.appearance import Appearance
 from mjolnir.config.bundles import Bundle
-from mjolnir.config.environment import Sources
+from mjolnir.config.environment import Environment, Sources
 from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
 from mjolnir.config.listeners import Monitor, Phone
 from mjolnir.config.prices import Price
@@ -60,6 +60,13 @@ class Config:
             token := self._sources.secrets.get(setup_token_name(owner.id))
         ):
             values.setdefault(SETUP_TOKEN_VARIABLE, token)
+        return values
+
+    def values_of(self, settings: Environment) -> dict[str, str]:
+        """The same, for settings that are not variables."""
+        values, lacking = self._sources.resolve(settings)
+        if lacking:
+            raise ConfigError("; ".join(f"its {name} {why}" for name, why in lacking.items()))
         return values
 
     def fused_kind(self, target: Target) -> str:

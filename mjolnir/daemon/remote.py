@@ -32,6 +32,7 @@ class RemotePart:
     control_resources: Sequence[object]
     control_pages: Sequence[object]
     """Served outside the control API's prefix."""
+    cookies: Cookies
     tailnet: Tailnet
     service: IService
 
@@ -60,6 +61,7 @@ def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePa
             TailnetResource(tailnet),
         ],
         [SignInResource(browsers, cookies, code, tickets)],
+        cookies,
         tailnet,
         Running(reactor, tailnet),
     )

@@ -1,11 +1,14 @@
-"""A part with `start` and `stop`, as a service."""
+"""A part with `start` and `stop`, as a service, and services that stop in order."""
 
 # mypy: allow-untyped-calls
 
 from typing import Any, Protocol
 
-from twisted.application.service import Service
-from twisted.internet.defer import Deferred
+from twisted.application.service import MultiService, Service
+from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.logger import Logger
+
+_log = Logger()
 
 
 class Startable(Protocol):
@@ -28,3 +31,17 @@ class Running(Service):
     def stopService(self) -> Deferred[None]:
         super().stopService()
         return Deferred.fromCoroutine(self._part.stop())
+
+
+class InOrder(MultiService):
+    """Each service has stopped before the one that it stands on is asked to."""
+
+    def stopService(self) -> Deferred[None]:
+        async def stop() -> None:
+            for service in reversed(list(self)):
+                # One that fails must not leave the store's threads keeping the process alive.
+                with _log.failuresHandled("{service} did not stop cleanly", service=service):
+                    await maybeDeferred(service.stopService)
+
+        self.running = False
+        return Deferred.fromCoroutine(stop())

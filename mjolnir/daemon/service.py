@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from twisted.application.service import IService, MultiService
-from twisted.internet.defer import Deferred, maybeDeferred
-from twisted.logger import Logger
+from twisted.application.service import IService
 
 from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.openapi import OpenApiResource
@@ -28,9 +26,11 @@ from mjolnir.daemon.listeners import HEADERS, ControlListeners
 from mjolnir.daemon.memory import wire_memory
 from mjolnir.daemon.monitor import MonitorPart, wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
+from mjolnir.daemon.notifying import wire_notifying
 from mjolnir.daemon.operating import wire_operating
 from mjolnir.daemon.remote import wire_remote
 from mjolnir.daemon.review import wire_review
+from mjolnir.daemon.running import InOrder
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.daemon.viewer import wire_viewer
@@ -38,8 +38,6 @@ from mjolnir.daemon.wiki import wire_wiki
 from mjolnir.locations import Locations
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.web.routes import RouteTable
-
-_log = Logger()
 
 
 def build(
@@ -67,6 +65,9 @@ def build(
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger)
     hooks = wire_hooks(foundation, consent.grants, fleet.listener)
     viewer = wire_viewer(foundation)
+    listeners = ControlListeners(reactor, locations, config.phone)
+    remote = wire_remote(foundation, listeners)
+    notifying = wire_notifying(foundation, monitor.roster, fleet.fleet.rows, remote.cookies)
     monitor_listeners.serve(
         RouteTable(
             "",
@@ -76,13 +77,12 @@ def build(
                 *hooks.monitor_resources,
                 *ledger.monitor_resources,
                 *viewer.monitor_resources,
+                notifying.publishing,
                 *wire_debug(foundation),
             ],
         )
     )
 
-    listeners = ControlListeners(reactor, locations, config.phone)
-    remote = wire_remote(foundation, listeners)
     operating = wire_operating(foundation, sessions, monitor.roster.everything, ledger.ledger)
     stop = partial(reactor.callLater, 0, reactor.stop)
     status = DaemonResource(
@@ -112,14 +112,16 @@ def build(
             *ledger.control_resources,
             *fleet.resources,
             *remote.control_resources,
+            *notifying.control_resources,
             *operating.control_resources,
         ],
         HEADERS,
     ).table
     table.add_unprefixed([*viewer.control_pages, *remote.control_pages, *operating.control_pages])
+    table.add_unprefixed([notifying.publishing])
     listeners.serve(table)
 
-    tree = _InOrder()
+    tree = InOrder()
     for service in (
         storage,
         wiki.storage,
@@ -135,21 +137,8 @@ def build(
         *ledger.services,
         *fleet.services,
         monitor.service,
+        *notifying.services,
         *wiki.services,
     ):
         service.setServiceParent(tree)
     return tree
-
-
-class _InOrder(MultiService):
-    """Each service has stopped before the one that it stands on is asked to."""
-
-    def stopService(self) -> Deferred[None]:
-        async def stop() -> None:
-            for service in reversed(list(self)):
-                # One that fails must not leave the store's threads keeping the process alive.
-                with _log.failuresHandled("{service} did not stop cleanly", service=service):
-                    await maybeDeferred(service.stopService)
-
-        self.running = False
-        return Deferred.fromCoroutine(stop())

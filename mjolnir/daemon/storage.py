@@ -13,6 +13,7 @@ from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
 from mjolnir.store.database import Database
+from mjolnir.store.schema import DAEMON_SCHEMA, migrations
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -34,7 +35,8 @@ class Threads:
 class Storage(Service):
     """Nothing opens until it starts, since neither threads nor SQLite survive twistd's fork."""
 
-    def __init__(self, reactor: Any, path: str) -> None:
+    def __init__(self, reactor: Any, path: str, schema: str = DAEMON_SCHEMA) -> None:
+        self._schema = schema
         self._writer = ThreadPool(1, 1, "store-writer")
         self._readers = ThreadPool(1, 3, "store-reader")
         self.database = Database(
@@ -43,7 +45,7 @@ class Storage(Service):
 
     def startService(self) -> None:
         super().startService()
-        self.database.open()
+        self.database.open(migrations(self._schema))
         self._writer.start()
         self._readers.start()
 

@@ -7,7 +7,8 @@ Whatever can refuse to start does so here, before twistd daemonises and the term
 
 import os
 import resource
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from twisted.application.service import IService, MultiService
@@ -39,8 +40,14 @@ class Options(usage.Options):
 
 def makeService(options: Options) -> IService:
     twistd_options: Any = options.parent or {}
-    try:
+    with explaining_refusals():
         return _assemble(options["instance"], twistd_options.get("logfile"))
+
+
+@contextmanager
+def explaining_refusals() -> Iterator[None]:
+    try:
+        yield
     except (Refusal, ConfigError) as refusal:
         raise SystemExit(f"mjolnir: {refusal}") from None
     except OSError as error:
@@ -54,7 +61,7 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
     environ = dict(os.environ)
     # The daemon's own files are private, in the foreground too. Agents get the user's umask.
     umask = os.umask(0o077)
-    locations = _find_locations(environ, instance)
+    locations = find_locations(environ, instance)
     os.makedirs(locations.data_dir, exist_ok=True)
     lock = DaemonLock(locations.lock_file)
     config = load_config(locations, environ)
@@ -62,7 +69,7 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
         _log.warn("{warning}", warning=warning)
     check_version(locations.database)
     remove_stale_socket(locations.socket)
-    _raise_descriptor_limit()
+    raise_descriptor_limit()
 
     tree = LoggingTo(reactor, log_file) if log_file and log_file != "-" else MultiService()
     lock.setServiceParent(tree)
@@ -70,14 +77,14 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
     return tree
 
 
-def _find_locations(environ: dict[str, str], instance: str | None) -> Locations:
+def find_locations(environ: dict[str, str], instance: str | None) -> Locations:
     try:
         return Locations.find(environ, instance)
     except ValueError as error:
         raise Invalid(str(error)) from None
 
 
-def _raise_descriptor_limit() -> None:
+def raise_descriptor_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
     if soft != resource.RLIM_INFINITY and soft < wanted:

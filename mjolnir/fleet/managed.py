@@ -89,7 +89,7 @@ def _turn_failure(turn: Turn) -> dict[str, Any] | None:
 
 
 def _metrics(session: Snapshot, last_reply: str, now: float) -> dict[str, Any]:
-    conversation = session.conversation
+    conversation, last = session.conversation, session.conversation.last_turn
     totals = {name: total.tokens for name, total in conversation.usage.totals.items()}
     read, written = totals.get("cached_read_tokens", 0), totals.get("cached_write_tokens", 0)
     cost = conversation.usage.provider_session_cost
@@ -110,6 +110,7 @@ def _metrics(session: Snapshot, last_reply: str, now: float) -> dict[str, Any]:
         "cum_cache_read_tokens": read,
         "cum_cache_creation_tokens": written,
         "completed_turns": conversation.usage.coverage.recorded_turns,
+        "last_was_user_interrupt": bool(last and last.outcome.kind == "cancelled"),
         "last_assistant_text": last_words,
         "task_summary": session.record.title,
         "question_headline": one_line(question, _TEXT_LENGTH) * (state_of(session) == "waiting"),

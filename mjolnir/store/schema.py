@@ -9,15 +9,17 @@ from pathlib import Path
 
 from mjolnir.model.errors import Failed
 
+DAEMON_SCHEMA, HUB_SCHEMA = "mjolnir.store.migrations", "mjolnir.store.hub"
 
-def migrations() -> list[str]:
+
+def migrations(schema: str = DAEMON_SCHEMA) -> list[str]:
     """Every schema change in order. A store's version is the number of them that it has had."""
-    scripts = [file for file in files("mjolnir.store.migrations").iterdir() if file.is_file()]
+    scripts = [file for file in files(schema).iterdir() if file.is_file()]
     ordered = sorted(scripts, key=lambda file: file.name)
     return [file.read_text("utf-8") for file in ordered if file.name.endswith(".sql")]
 
 
-def check_version(path: str) -> None:
+def check_version(path: str, schema: str = DAEMON_SCHEMA) -> None:
     """Refuse a store that this version cannot use, without writing to it."""
     if not os.path.exists(path):
         return
@@ -28,7 +30,7 @@ def check_version(path: str) -> None:
             version = _version(connection)
     except sqlite3.Error as error:
         raise Failed(f"cannot open the store {path}: {error}") from error
-    newest = len(migrations())
+    newest = len(migrations(schema))
     if version > newest:
         raise Failed(
             f"the store {path} was written by a newer Mjolnir (schema {version}; this one knows "

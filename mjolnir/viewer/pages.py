@@ -26,6 +26,7 @@ CONTENT_SECURITY_POLICY = "; ".join(
 _HEADERS = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
     "Referrer-Policy": "same-origin",
+    "Service-Worker-Allowed": "/",
     "Vary": "Accept-Encoding",
     "X-Content-Type-Options": "nosniff",
 }

@@ -39,6 +39,9 @@ class Outflow:
     async def write(self, data: bytes) -> None:
         """Returns once there is room for more."""
         self._request.write(data)
+        await self.room()
+
+    async def room(self) -> None:
         if self.full:
             room: Deferred[None] = Deferred(self._writers.remove)
             self._writers.append(room)

@@ -28,7 +28,7 @@ _log = Logger()
 class Peer(Outflow):
     """One client. It is dropped if it stays `BACKLOG_BYTES` behind what its socket holds.
 
-    Set `received` to hear its text messages.
+    Set `received` to hear its text messages, and `ponged` to hear it answer a `ping`.
     """
 
     _socket: "WebSocketTransport"
@@ -36,8 +36,9 @@ class Peer(Outflow):
     def __init__(self, request: Any, longest_message: int) -> None:
         super().__init__(request)
         self.received: Callable[[str], object] = lambda text: None
+        self.ponged: Callable[[], object] = lambda: None
         self._channel = request.channel
-        self._longest_message = longest_message
+        self.longest_message = longest_message
         self._backlog = 0
         self._behind_since = 0.0
         self._is_lost = False
@@ -47,14 +48,18 @@ class Peer(Outflow):
         if self._has_room(len(text)):
             self._socket.sendTextMessage(text)
 
-    def close(self, code: int = GOING_AWAY) -> None:
+    def ping(self) -> None:
         if self._is_open:
-            self._socket.loseConnection(code)
+            self._socket.ping()
+
+    def close(self, code: int = GOING_AWAY, reason: str = "") -> None:
+        if self._is_open:
+            self._socket.loseConnection(code, reason)  # type: ignore[call-arg]
             self._channel.timeoutConnection()
 
     def may_receive(self, arriving: int, unfinished: int) -> bool:
         """What arrives counts as backlog too, since each ping is owed a pong."""
-        if unfinished > self._longest_message:
+        if unfinished > self.longest_message:
             self.close(TOO_BIG)
         return self._has_room(arriving)
 
@@ -89,7 +94,7 @@ class Peer(Outflow):
         pass
 
     def textMessageReceived(self, message: str) -> None:
-        if len(message) > self._longest_message:
+        if len(message) > self.longest_message:
             self.close(TOO_BIG)
         elif self._is_open:
             self.received(message)
@@ -98,7 +103,7 @@ class Peer(Outflow):
         pass
 
     def pongReceived(self, payload: bytes) -> None:
-        pass
+        self.ponged()
 
     def connectionLost(self, reason: Failure) -> None:
         self._is_lost = True

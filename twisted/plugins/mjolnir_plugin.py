@@ -6,3 +6,10 @@ mjolnir = ServiceMaker(
     "Run coding agents as durable sessions.",
     "mjolnir",
 )
+
+hub = ServiceMaker(
+    "Mjolnir hub",
+    "mjolnir.daemon.hub_tap",
+    "Show many machines' coding agents in one place.",
+    "mjolnir-hub",
+)

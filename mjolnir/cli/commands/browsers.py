@@ -44,7 +44,7 @@ def phone(app: App, as_json: bool) -> None:
         return
     invitation = json.loads(response)
     if invitation["remote"]:
-        _print_qr(invitation["link"])
+        print_qr(invitation["link"])
     print_table([("viewer", invitation["url"]), ("code", invitation["code"])])
     if seconds := invitation["locked_secs"]:
         warn(f"Wrong guesses have locked the code for {seconds} seconds. Links still work.")
@@ -74,7 +74,7 @@ def browsers(app: App, ids: tuple[str, ...], revoke_all: bool, as_json: bool) ->
         note("No browser is signed in.")
 
 
-def _print_qr(text: str) -> None:
+def print_qr(text: str) -> None:
     import segno
 
     drawing = io.StringIO()

@@ -19,6 +19,7 @@ import { Icon } from "./parts/icon.js";
 import { Empty } from "./parts/notices.js";
 import { Shell } from "./parts/shell.js";
 import { toastFailure } from "./parts/toast.js";
+import { AlertsPage } from "./push/page.js";
 import { startDelivering } from "./session/outbox.js";
 import { SessionPage } from "./session/page.js";
 
@@ -44,6 +45,7 @@ const PAGES = {
   search: { View: SearchPage, title: "Search", icon: "search", key: "/" },
   history: { View: HistoryPage, title: "History", icon: "chart", key: "h" },
   consent: { View: ConsentPage, title: "Consent", icon: "shield" },
+  alerts: { View: AlertsPage, title: "Alerts", icon: "bell" },
   session: { View: SessionPage, title: "Session" },
   watched: { View: Watched, title: "Session" },
   conversation: { View: ConversationPage, title: "Conversation" },

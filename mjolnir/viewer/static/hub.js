@@ -10,6 +10,7 @@ import { html, render, useLayoutEffect } from "./lib/ui.js";
 import { SignIn } from "./pages/signin.js";
 import { Empty } from "./parts/notices.js";
 import { Shell } from "./parts/shell.js";
+import { AlertsPage } from "./push/page.js";
 
 const PAIRING_CODE = /^\w{4}[- ]?\w{4}$/;
 
@@ -24,6 +25,7 @@ function Fleet() {
 
 const PAGES = {
   "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
+  alerts: { View: AlertsPage, title: "Alerts", icon: "bell" },
   watched: { View: WatchedPage, title: "Session" },
 };
 
