@@ -63,7 +63,7 @@ def test_a_turn_outlives_installing_restarting_and_uninstalling(daemon, project,
     assert daemon.mj("service", "uninstall").returncode == 0
     assert (is_supervised(daemon), units(daemon)) == (False, [])
     calls = (daemon.home / "calls").read_text().split()
-    assert calls == ["enable", "start", "show", "start", "show", "disable"]
+    assert calls == ["enable", "restart", "show", "restart", "show", "disable"]
     (tmp_path / "go").touch()
     assert session.wait(turn)["final_message"] == "waiting done"
 

@@ -1,6 +1,6 @@
 """A stand-in for `systemctl --user`, which runs a unit's command as its file says.
 
-It notes each call, and the process id, in $HOME. It restarts nothing.
+It notes each call, and the process id, in $HOME. It does not watch the process.
 """
 
 import os
@@ -23,7 +23,7 @@ def main(user, verb, *rest):
     if (home / "no-bus").exists():
         sys.exit("Failed to connect to bus")
     unit = (home / ".config/systemd/user" / rest[-1]).read_text()
-    if verb == "start":
+    if verb == "restart":
         environment = dict(each.split("=", 1) for each in words(unit, "Environment"))
         command = words(unit, "ExecStart")
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)

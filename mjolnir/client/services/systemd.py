@@ -65,7 +65,8 @@ class Systemd(Service):
         self._systemctl("disable", "--now")
 
     def start(self) -> int | None:
-        self._systemctl("start")
+        # `start` does nothing until systemd has noticed that the last daemon ended.
+        self._systemctl("restart")
         return process_id(self._systemctl("show", "--property=MainPID", "--value"))
 
     @property
