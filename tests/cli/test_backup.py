@@ -10,6 +10,7 @@ from mjolnir.cli.output import Failure
 from mjolnir.locations import Locations
 from mjolnir.model.backup import PARTS
 from tests.support.daemon import Daemon
+from tests.support.mortal import THOROUGH
 from tests.support.repositories import make_repository
 from tests.support.sessions import (
     MESSY_WORK,
@@ -107,6 +108,7 @@ def test_a_restored_session_has_its_work_and_keeps_off_the_originals(story, tmp_
     assert story.idle.answer("say: untouched") == "untouched"
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs MJ_TEST_THOROUGH")
 def test_a_prompt_that_was_queued_is_not_run_by_the_copy_too(story, tmp_path):
     session, file = story.idle, tmp_path / "backup.zip"
     session.post("/checkpoint")

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.daemon import Daemon
 from tests.support.http_client import TIMEOUT, exchange
+from tests.support.mortal import THOROUGH
 from tests.support.tailscale import ADDRESS, DOMAIN, Tailscale
 
 
@@ -92,6 +93,7 @@ def test_a_phone_signs_in_with_the_advertised_link(desk, tailscale):
         }
 
 
+@pytest.mark.skipif(not THOROUGH, reason="needs MJ_TEST_THOROUGH")
 def test_mj_tells_the_address_and_the_code(desk):
     url, code = check(desk)["url"], desk.call("GET", "/sign-in")["code"]
     for command, mark in ((["phone"], "█"), (["daemon", "status"], "serving")):
