@@ -130,7 +130,8 @@ class Adoption:
 
     def _latest(self, sources: Sequence[Source], kind: str) -> Source:
         for source in sources:
-            if (directory := source.directory()) and not directory.startswith(self._checkouts):
+            directory = source.directory()
+            if directory and not directory.startswith(self._checkouts) and source.has_prompt():
                 return source
         raise NotFound(f"{HARNESSES[kind].title} has no conversation that was started by hand")
 

@@ -14,7 +14,7 @@ from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, Batch, Home, Transcript
 from mjolnir.monitor.adapters.lines import first_record
 from mjolnir.monitor.boundaries import Process
-from mjolnir.monitor.events import Described, Event
+from mjolnir.monitor.events import Described, Event, Prompted
 from mjolnir.monitor.watching.binding import leaders
 from mjolnir.monitor.watching.processes import SystemProcesses
 
@@ -49,6 +49,9 @@ class Source:
     def directory(self) -> str | None:
         described = (each for each in self.events() if isinstance(each, Described))
         return next((each.cwd for each in described if each.cwd), None)
+
+    def has_prompt(self) -> bool:
+        return any(isinstance(each, Prompted) for each in self.events())
 
     def process(self, directory: str, ancestor: int | None) -> Process | None:
         """One that runs this conversation, or that works in its directory and may do."""

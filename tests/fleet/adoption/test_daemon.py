@@ -40,6 +40,8 @@ def test_it_goes_on_under_its_own_id_and_the_source_stays_as_it_is(daemon, app):
     (app / "notes.txt").write_text("Half done")
     files, record = state_of(app), transcript.path.read_bytes()
     consent(daemon)
+    unprompted = ClaudeTranscript(daemon.home, app)
+    unprompted.append(unprompted.line("system"))
 
     done = daemon.mj("import", "claude", "--latest", "--allow-dirty")
     assert done.returncode == 0, done.stderr
@@ -57,7 +59,8 @@ def test_it_goes_on_under_its_own_id_and_the_source_stays_as_it_is(daemon, app):
     assert transcript.id in str(loaded)
     assert (session.directory / "notes.txt").read_text() == "Half done"
     assert len(list(daemon.home.glob(f".claude/projects/*/{transcript.id}.jsonl"))) == 2
-    assert [each["id"] for each in daemon.call("GET", "/fleet")["sessions"]] == [session.id]
+    listed = {each["id"] for each in daemon.call("GET", "/fleet")["sessions"]}
+    assert listed - {unprompted.id} == {session.id}
     [row] = spent(daemon, "by=session")["rows"]
     assert row["key"] == session.id
     assert (state_of(app), transcript.path.read_bytes()) == (files, record)
@@ -127,6 +130,8 @@ def test_a_handoff_stops_the_agent_until_a_restart(daemon, tmp_path):
     line = daemon.mj("handoff", "--session", session.id).stdout
     assert shlex.split(line)[:5] == ["cd", str(session.directory), "&&", "claude", "--resume"]
     assert not is_running(agent)
+    daemon.kill()
+    daemon.start()
     assert session.post("/handoff")["shell_command"] == line.strip()
     refused = session.request("POST", "/prompt", {"text": "say: no"})
     assert (refused.status, "restart" in refused.json["error"]) == (409, True)

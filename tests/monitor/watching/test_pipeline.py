@@ -279,3 +279,24 @@ def test_a_managed_transcript_is_never_a_session_of_its_own(rig):
     rig.roster.consent_changed()
     rig.roster.release("m")
     assert seen == ["m", "m"]
+
+
+def test_a_transcript_that_names_a_checkout_late_is_hidden_then(rig):
+    template = rig.transcript("/other").prompt()
+    rig.start()
+    draft = evolve(rig.sessions[template.id], session_id="late", cwd="")
+    rig.roster.watch(draft)
+    assert "late" in rig.sessions
+    rig.roster.watch(evolve(draft, cwd=f"{rig.home}/data/checkouts/project"))
+    assert "late" not in rig.sessions
+
+
+def test_a_conversation_that_its_session_has_left_is_shown_while_a_person_runs_it(rig):
+    transcript = rig.transcript("/other").prompt()
+    rig.start()
+    by_hand = evolve(rig.sessions[transcript.id], pid=7)
+    rig.roster.manage(Managed(evolve(by_hand, session_id="m", managed=True), transcript.id))
+    rig.roster.watch(by_hand)
+    assert list(rig.roster.everything.sessions) == ["m"]
+    rig.roster.release("m")
+    assert list(rig.roster.everything.sessions) == [transcript.id]
