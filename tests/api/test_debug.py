@@ -52,8 +52,8 @@ def test_the_bundle_is_the_same_from_the_daemon_and_from_mj_alone(shared, tmp_pa
     assert shared.token not in str(served)
 
     stopped = Daemon(tmp_path)
-    assert stopped.mj("diagnose").stdout == "mjolnir-diag.tar.gz\n"
-    assert members((stopped.home / "mjolnir-diag.tar.gz").read_bytes()).keys() == served.keys()
+    assert stopped.mj("diagnose").stdout == "irrlicht-diag.tar.gz\n"
+    assert members((stopped.home / "irrlicht-diag.tar.gz").read_bytes()).keys() == served.keys()
     assert not stopped.data_dir.exists()
 
 

@@ -11,7 +11,7 @@ from mjolnir.diagnostics.bundle import build_bundle
 
 
 @click.command()
-@click.option("--out", default="mjolnir-diag.tar.gz", show_default=True, metavar="FILE")
+@click.option("--out", default="irrlicht-diag.tar.gz", show_default=True, metavar="FILE")
 @pass_app
 def diagnose(app: App, out: str) -> None:
     """Save versions, settings and the log for a bug report.
