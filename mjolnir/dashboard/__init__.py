@@ -1,0 +1,1 @@
+"""The terminal dashboard. It reaches the daemon only through `mjolnir.client`."""

@@ -1,0 +1,239 @@
+"""The dashboard: what it follows, and what it does about what it hears."""
+
+import asyncio
+import subprocess
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App
+from textual.command import Provider
+
+from mjolnir.cli.output import plain
+from mjolnir.client.api import Json
+from mjolnir.client.errors import ClientError, Disconnected, Refused
+from mjolnir.config import Config, ConfigError, load_config
+from mjolnir.config.editing import Edit
+from mjolnir.config.features import Notify
+from mjolnir.dashboard.alerts import Alerts
+from mjolnir.dashboard.commands import HelpScreen
+from mjolnir.dashboard.desk import NEW_SESSION, Desk
+from mjolnir.dashboard.finder import Finder
+from mjolnir.dashboard.folders import Folder, Opening
+from mjolnir.dashboard.home import Home
+from mjolnir.dashboard.launching import Setup
+from mjolnir.dashboard.link import in_thread
+from mjolnir.dashboard.look import THEMES, line
+from mjolnir.dashboard.new_form import NewForm
+from mjolnir.dashboard.operations import Operations
+from mjolnir.dashboard.outbox import Prompt
+from mjolnir.dashboard.roster import EVERYTHING
+from mjolnir.dashboard.session_forms import WorkspaceForm
+from mjolnir.dashboard.settings import SettingsScreen
+
+_NOTIFIER_SECONDS = 10
+
+
+class Dashboard(App[None]):
+    CSS_PATH = "dashboard.tcss"
+    TITLE = "Mjolnir"
+    COMMANDS: ClassVar[set[type[Provider] | Callable[[], type[Provider]]]] = {Finder}
+
+    def __init__(self, desk: Desk, opening: Opening) -> None:
+        super().__init__()
+        self.desk = desk
+        self._opening = opening
+        self._folder = Folder(desk, opening)
+        self.alerts = Alerts(self, Notify())
+        self._has_fleet, self._has_shelf = asyncio.Event(), asyncio.Event()
+        self.animation_level = "none"
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = THEMES[0].name
+
+    def get_default_screen(self) -> Home:
+        self.home = Home(self.desk, is_simple=self._opening.command == "simple")
+        self._operations = Operations(self, self.desk, self.home.stage, self._arrived)
+        return self.home
+
+    def on_ready(self) -> None:
+        follow = self.desk.link.follow
+        self.run_worker(follow("/fleet/stream", self._take_fleet, self._lost))
+        self.run_worker(follow("/ui/shelf", self._take_shelf, lambda error: None))
+        self.run_worker(follow("/ui/requests", self._take_request, lambda error: None))
+        self.run_worker(self.desk.outbox.deliver(self._settled))
+        self._attempt(self._configure)
+        self._attempt(self._open)
+
+    def notify(self, message: str, **options: Any) -> None:
+        """Nothing that is told here is markup."""
+        super().notify(plain(message), **options | {"markup": False})
+
+    # What `Alerts` needs of a terminal.
+
+    def write_raw(self, sequence: str) -> None:
+        if self._driver is not None and not self.is_headless:
+            self._driver.write(sequence)
+
+    def run_notifier(self, command: list[str]) -> None:
+        run = partial(subprocess.run, command, check=True, timeout=_NOTIFIER_SECONDS)
+        self._attempt(partial(in_thread, partial(run, input=b"", capture_output=True)))
+
+    def is_looking_at(self, session_id: str) -> bool:
+        return self.app_focus and self.home.stage.showing(session_id) is not None
+
+    def after(self, seconds: float, call: Callable[[], None]) -> None:
+        self.set_timer(max(seconds, 0.01), call)
+
+    async def action_quit(self) -> None:
+        self.alerts.set_title(None)
+        self.exit()
+
+    def action_session(self, operation: str) -> None:
+        self._attempt(getattr(self._operations, operation))
+
+    def action_new(self) -> None:
+        self._attempt(self._start_plainly if self.home.is_simple else self._ask_for_setup)
+
+    def action_new_workspace(self) -> None:
+        self.push_screen(WorkspaceForm(self.desk, self.home.choose_tab))
+
+    def action_check_targets(self) -> None:
+        self._attempt(self._check_targets)
+
+    def action_settings(self) -> None:
+        self._attempt(self._settings)
+
+    def action_help(self) -> None:
+        self.push_screen(HelpScreen())
+
+    def _attempt(self, work: Callable[[], Awaitable[object]]) -> None:
+        """In the background. A failure that was to be expected is told to the person."""
+
+        async def attempt() -> None:
+            try:
+                await work()
+            except (ClientError, ConfigError, OSError, subprocess.SubprocessError) as error:
+                self.notify(str(error), severity="error", timeout=10)
+
+        self.run_worker(attempt)
+
+    async def _open(self) -> None:
+        await self._has_fleet.wait()
+        await self._has_shelf.wait()
+        self.home.choose_tab(self._opening.workspace_id or EVERYTHING)
+        await self._read_options()
+        if self._opening.command:
+            self.home.open(None)
+            found = await self._folder.reopen(self.home.top_bar.tab)
+            self._arrived(found) if found else await self._ask_for_setup()
+        if any(each["availability"] == "unknown" for each in self.desk.options["targets"]):
+            with suppress(ClientError):
+                await self.desk.link.get("/hosts")
+                await self._read_options()
+
+    async def _configure(self) -> Config:
+        config = await in_thread(partial(load_config, self.desk.locations, self.desk.environ))
+        self.theme, self.alerts.settings = config.appearance.theme, config.notify
+        self.home.take_appearance(config.appearance)
+        if self._has_fleet.is_set():
+            self.alerts.take(self.desk.roster.live)
+        self.home.redraw()
+        return config
+
+    async def _read_options(self) -> None:
+        self.desk.options = await self.desk.link.get("/options")
+        self.home.redraw()
+
+    async def _check_targets(self) -> None:
+        targets = (await self.desk.link.get("/hosts"))["targets"]
+        await self._read_options()
+        problems = [
+            f"{each['target_id']}: {each['problem']}" for each in targets if "problem" in each
+        ]
+        self.notify("\n".join(problems) or "Every target is ready.", timeout=15)
+
+    async def _ask_for_setup(self) -> None:
+        def started(setup: Setup, created: Json) -> None:
+            self._folder.remember(setup, created)
+            self._arrived(created)
+
+        await self._read_options()
+        if self.screen is self.home:
+            self.push_screen(NewForm(self.desk, self._folder.setup, self.home.top_bar.tab, started))
+
+    async def _start_plainly(self) -> None:
+        created = await self._folder.start(self.home.top_bar.tab)
+        self._arrived(created) if created else await self._ask_for_setup()
+
+    async def _settings(self) -> SettingsScreen:
+        if self.desk.is_remote:
+            raise ClientError("Settings can be changed only on the daemon's own machine.")
+        config = await self._configure()
+        if isinstance(self.screen, SettingsScreen):
+            return self.screen
+        screen = SettingsScreen(self.desk, config, self._saved)
+        await self.push_screen(screen)
+        return screen
+
+    def _saved(self) -> None:
+        self.notify(f"Saved {self.desk.locations.config_file}.")
+        self._attempt(self._configure)
+        self._attempt(self._read_options)
+
+    def _arrived(self, answer: Json) -> None:
+        """A session that the person has just made, resumed or moved."""
+        self.home.reveal(answer["session_id"])
+        self.home.stage.active.enter()
+        if notice := answer.get("notice"):
+            self.notify(notice, severity="warning", timeout=10)
+
+    def _take_fleet(self, change: Json) -> None:
+        self.desk.is_connected = True
+        self.desk.roster.take_fleet(change)
+        self._has_fleet.set()
+        self.alerts.take(self.desk.roster.live)
+        self.home.announce("")
+        self.home.redraw()
+
+    def _take_shelf(self, shelf: Json) -> None:
+        self.desk.roster.take_shelf(shelf)
+        self._has_shelf.set()
+        self.home.redraw()
+
+    def _lost(self, error: ClientError) -> None:
+        if self.desk.is_connected:
+            self.desk.is_connected = False
+            advice = "" if self.desk.is_remote else " `mj daemon restart` starts it."
+            down = f"The daemon is not answering. Prompts are kept until it does.{advice}"
+            self.home.announce(down if isinstance(error, Disconnected) else str(error))
+            self.home.redraw()
+
+    def _settled(self, prompt: Prompt, refusal: Refused | None) -> None:
+        """A refused prompt goes back to its box, or to the form's if its session has gone."""
+        if refusal is not None:
+            is_gone = refusal.status == 404
+            self.home.give_back(NEW_SESSION if is_gone else prompt.session_id, prompt.text)
+            where = "the form for a new session" if is_gone else "its box"
+            self.notify(f"A prompt is back in {where}: {refusal}", severity="error", timeout=15)
+        self.home.redraw()
+
+    def _take_request(self, request: Json) -> None:
+        self._attempt(partial(self._obey, request))
+
+    async def _obey(self, request: Json) -> None:
+        action, title = request["action"], request.get("from_title")
+        who = "mj ui" if title is None else f"the agent of “{line(title)}”"
+        if action["kind"] == "stage_settings":
+            edits = [Edit(tuple(each["path"]), each.get("value")) for each in action["edits"]]
+            (await self._settings()).stage(edits, who)
+            return
+        if action["kind"] == "pane_size":
+            self.home.sidebar.resize(action["pane"], action["size"])
+            deed = f"The {action['pane']} pane was resized"
+        else:
+            await self.home.place(action["session_id"], action["placement"])
+            deed = "A conversation was opened"
+        if title is not None:
+            self.notify(f"{deed} by {who}.")

@@ -1,0 +1,188 @@
+"""One session: its transcript, any question that it asks, and the box for its next prompt."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError
+from mjolnir.dashboard.composer import Composer
+from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.following import Following
+from mjolnir.dashboard.look import label, line, palette_of
+from mjolnir.dashboard.question import Question
+from mjolnir.dashboard.sidebar import Facts
+from mjolnir.dashboard.status import caption_of, card_of, status_of
+from mjolnir.dashboard.transcript import Transcript
+from mjolnir.dashboard.transcript_view import TranscriptView
+
+_WELCOME = "No session is open.\n\nctrl+n starts one, and ctrl+p lists every command."
+_UNSENT_SHOWN = 3
+
+
+class Conversation(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pageup", "page(-1)", "Earlier", show=False, priority=True),
+        Binding("pagedown", "page(1)", "Later", show=False, priority=True),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.session_id: str | None = None
+        self.view = TranscriptView()
+        self.composer = Composer(self._send)
+        self._following: Following | None = None
+        self._question: Question | None = None
+        self._card = Static(classes="card")
+        self._status = Facts(classes="status")
+        self._titles = "", ""
+        # The person came here before the session's state did.
+        self._is_expected = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._card, self.view, self._status, self.composer)
+
+    def on_mount(self) -> None:
+        self._clock = self.set_interval(1, self.redraw, pause=True)
+        self.redraw()
+
+    def on_unmount(self) -> None:
+        self.keep_draft()
+
+    @property
+    def session(self) -> Json:
+        """Empty unless it is one of Mjolnir's own, and has been heard of."""
+        following = self._following
+        return following.session if following and not following.is_gone else {}
+
+    def show(self, session_id: str | None) -> None:
+        if session_id == self.session_id:
+            return
+        self.keep_draft()
+        self.workers.cancel_node(self)
+        self.session_id, self._following = session_id, None
+        member = self._desk.roster.get(session_id)
+        if session_id is not None and (member is None or member.managed):
+            self._following = Following(self._desk.link, session_id, self._heard)
+            self.run_worker(self._following.run)
+        self.view.show(self._following.transcript if self._following else Transcript())
+        self.composer.put(self._desk.draft(session_id) if session_id else "")
+        self.redraw()
+
+    def keep_draft(self) -> None:
+        if self.session_id is not None:
+            self._desk.keep_draft(self.session_id, self.composer.text)
+
+    def enter(self) -> None:
+        """Takes the focus, for its question if it has one."""
+        if self._following is None:
+            return
+        self.screen.set_focus(self.composer)
+        self._is_expected = not self.session
+        if self._question is not None:
+            self._question.call_later(self._question.enter)
+
+    def toggle_folding(self) -> None:
+        self.view.transcript.is_unfolded ^= True
+        self.view.redraw()
+
+    def action_page(self, direction: int) -> None:
+        self.view.action_move(direction * max(self.view.size.height - 2, 1))
+
+    def redraw(self) -> None:
+        """All but the transcript."""
+        member, session = self._desk.roster.get(self.session_id), self.session
+        is_gone = self._following is not None and self._following.is_gone
+        title = member.title if member else session.get("title", "Destroyed" * is_gone)
+        if (titles := (title, caption_of(session, member))) != self._titles:
+            self._titles = titles
+            self.border_title, self.border_subtitle = map(label, titles)
+        self.set_class(self._following is None, "without-transcript")
+        if self._following is None:
+            self._card.update(card_of(member, palette_of(self.app)) if member else _WELCOME)
+        self._show_question(next(iter(session.get("pending_elicitations", ())), None))
+        self._status.show(self._status_rows(is_gone))
+        self.composer.placeholder = (
+            "Press Enter to answer, or type a prompt" if self._question else "Type a prompt"
+        )
+        is_running = session.get("chat_phase") == "running" and self._question is None
+        self._clock.resume() if is_running else self._clock.pause()
+
+    def on_transcript_view_moved(self, event: TranscriptView.Moved) -> None:
+        if event.wants_earlier and self._following is not None:
+            self.run_worker(self._load_earlier(self._following))
+        self.redraw()
+
+    def on_question_answered(self, event: Question.Answered) -> None:
+        if event.question is self._question and self.session_id is not None:
+            # It belongs to the app, so that it is sent even if another session is opened now.
+            self.app.run_worker(self._answer(self.session_id, event.question, event.answer))
+
+    def _heard(self) -> None:
+        self.view.is_prose = self.session.get("harness_kind") != "shell"
+        self.view.redraw()
+        self.redraw()
+        if self._is_expected and self.session:
+            self._is_expected = False
+            if self.screen.focused is self.composer and not self.composer.text:
+                self.enter()
+
+    def _send(self, queue: bool) -> None:
+        if self.session_id is None or not self.composer.text.strip():
+            self.enter()
+            return
+        try:
+            self._desk.outbox.add(self.session_id, self.composer.text, queue)
+        except OSError as error:
+            self._complain(f"The prompt was not sent, because it cannot be kept: {error}")
+            return
+        self.composer.put("")
+        self.keep_draft()
+        self.view.action_newest()
+
+    async def _answer(self, session_id: str, question: Question, answer: Json) -> None:
+        path = route("sessions", session_id, "elicitations", question.request["id"])
+        try:
+            await self._desk.link.call("POST", path, answer)
+        except ClientError as error:
+            (question.complain if question is self._question else self._complain)(str(error))
+
+    async def _load_earlier(self, following: Following) -> None:
+        try:
+            await following.load_earlier()
+        except ClientError as error:
+            self._complain(f"Earlier messages cannot be loaded: {error}")
+
+    def _complain(self, problem: str) -> None:
+        self.notify(problem, severity="error")
+
+    def _show_question(self, request: Json | None) -> None:
+        if request == (self._question and self._question.request):
+            return
+        if self._question is not None:
+            if self._question.has_focus_within:
+                self.screen.set_focus(self.composer)
+            self._question.remove()
+        self._question = Question(request) if request else None
+        if self._question is not None:
+            self.mount(self._question, before=self._status)
+
+    def _status_rows(self, is_gone: bool) -> list[tuple[Text, Text]]:
+        palette, desk = palette_of(self.app), self._desk
+        unsent = desk.outbox.of(self.session_id)
+        fate = Text("sending" if desk.is_connected else "kept until the daemon is back")
+        rows = [(Text(f"▌ {line(each.text)}"), fate) for each in unsent[-_UNSENT_SHOWN:]]
+        if self.session and desk.is_connected:
+            state = status_of(self.session, desk.roster.get(self.session_id), palette)
+        else:
+            words = "Loading" if desk.is_connected else "Not connected"
+            state = Text(
+                f"○ {'This session no longer exists' if is_gone else words}", palette.muted
+            )
+        position = "" if self.view.is_following else "↓ newer messages below"
+        return [(Text(), Text()), *rows, (state, Text(position, palette.accent))]

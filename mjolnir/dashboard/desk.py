@@ -1,0 +1,50 @@
+"""What the parts of the dashboard work with."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from mjolnir.cli.app import DEFAULT_WORKSPACE
+from mjolnir.client.api import Client, Json
+from mjolnir.dashboard.link import Link
+from mjolnir.dashboard.memory import Memory
+from mjolnir.dashboard.outbox import Outbox
+from mjolnir.dashboard.roster import Roster
+from mjolnir.locations import Locations
+
+# In place of a session's id, for the draft in the form.
+NEW_SESSION = "new"
+
+
+class Desk:
+    """`url` is that of a daemon on another machine. Each daemon has its own memory and outbox."""
+
+    def __init__(
+        self,
+        client: Client,
+        locations: Locations,
+        environ: Mapping[str, str],
+        url: str | None = None,
+    ) -> None:
+        directory = Path(locations.data_dir, "dashboard", quote(url or "local", safe=""))
+        self.locations = locations
+        self.environ = environ
+        self.is_remote = url is not None
+        self.link = Link(client)
+        self.memory = Memory(directory / "memory.json")
+        self.outbox = Outbox(directory / "outbox", self.link)
+        self.roster = Roster()
+        self.options: Json = {}
+        self.is_connected = True
+
+    def workspace_for(self, tab: str) -> str:
+        """Where a session that is started from this tab goes. Empty if there is none yet."""
+        workspaces = self.roster.workspaces
+        usual = (key for key, name in workspaces.items() if name.casefold() == DEFAULT_WORKSPACE)
+        return tab if tab in workspaces else next(usual, next(iter(workspaces), ""))
+
+    def draft(self, session_id: str) -> str:
+        return str(self.memory.get(f"draft {session_id}", ""))
+
+    def keep_draft(self, session_id: str, text: str) -> None:
+        self.memory.put(f"draft {session_id}", text)

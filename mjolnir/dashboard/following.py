@@ -1,0 +1,89 @@
+"""Keeping one conversation up to date, across restarts of the daemon."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing
+
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError, Refused
+from mjolnir.dashboard.link import RETRY_SECONDS, Link
+from mjolnir.dashboard.transcript import Transcript
+
+# However fast an agent writes, the keyboard gets the rest of the time.
+_REST_SECONDS = 0.05
+
+
+class Following:
+    def __init__(self, link: Link, session_id: str, changed: Callable[[], object]) -> None:
+        self._link = link
+        self._changed = changed
+        self.session_id = session_id
+        self.transcript = Transcript()
+        self.session: Json = {}
+        self.is_gone = False
+        self._cursor: int | None = None
+        self._is_loading = False
+
+    async def run(self) -> None:
+        while not self.is_gone:
+            try:
+                if self._cursor is None:
+                    await self._load_newest()
+                await self._follow()
+            except ClientError as error:
+                status = error.status if isinstance(error, Refused) else None
+                self.is_gone = status == 404
+                if status == 400:  # The daemon's store is behind our cursor.
+                    self._cursor = None
+            await asyncio.sleep(0 if self.is_gone else RETRY_SECONDS)
+        self._changed()
+
+    async def load_earlier(self) -> None:
+        """Raises ClientError."""
+        entries = self.transcript.entries
+        if self._is_loading or not (entries and self.transcript.has_earlier):
+            return
+        self._is_loading, first = True, entries[0]
+        try:
+            page = await self._history(before_position=first.key[0], before_id=first.key[1])
+        finally:
+            self._is_loading = False
+        if self.transcript.entries[:1] == [first]:
+            self.transcript.take_earlier(page)
+            self._changed()
+
+    async def _load_newest(self) -> None:
+        page = await self._history()
+        self.transcript.entries = []
+        self.transcript.take_earlier(page)
+        # The page is read after its frontier is, so it may hold text from beyond that.
+        self._cursor = max([page["frontier"], *(item["seq"] for item in page["items"])])
+
+    async def _history(self, **before: object) -> Json:
+        try:
+            page: Json = await self._link.get(
+                route("sessions", self.session_id, "history", **before)
+            )
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return {"items": [], "before": None, "frontier": 0}  # It failed before it began.
+        return page
+
+    async def _follow(self) -> None:
+        # Items count only with the frame that moves the cursor: the rest would come again.
+        unfinished: list[Json] = []
+        path = route("sessions", self.session_id, "live", after_seq=self._cursor)
+        async with aclosing(self._link.stream(path)) as batches:
+            async for batch in batches:
+                for news in batch:
+                    if news.event == "session":
+                        self.session = news.data
+                        continue
+                    unfinished.append(news.data)
+                    if news.id is not None:
+                        for item in unfinished:
+                            self.transcript.take(item)
+                        self._cursor, unfinished = int(news.id), []
+                self._changed()
+                await asyncio.sleep(_REST_SECONDS)

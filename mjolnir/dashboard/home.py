@@ -1,0 +1,181 @@
+"""The main screen, and moving about on it."""
+
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Footer, Input, Static
+
+from mjolnir.config.appearance import Appearance
+from mjolnir.dashboard.commands import bindings
+from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.look import label
+from mjolnir.dashboard.roster import EVERYTHING
+from mjolnir.dashboard.session_list import SessionList
+from mjolnir.dashboard.sidebar import Sidebar
+from mjolnir.dashboard.stage import Stage
+from mjolnir.dashboard.top_bar import TopBar
+
+_NEED_THE_SIDEBAR = ("to_list", "filter", "next_needing", "split", "close", "tab", "pane")
+
+
+class Home(Screen[None]):
+    AUTO_FOCUS = "SessionList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "screen.copy_text", show=False),
+        Binding("enter", "enter", "Open"),
+        *bindings(),
+    ]
+
+    def __init__(self, desk: Desk, is_simple: bool) -> None:
+        super().__init__()
+        self._desk = desk
+        self.roster = desk.roster
+        self.is_simple = is_simple
+        self.top_bar = TopBar(desk.roster)
+        self.sidebar = Sidebar(desk.roster, desk.memory)
+        self.stage = Stage(desk)
+        self._banner = Static(id="banner")
+
+    def compose(self) -> ComposeResult:
+        self.top_bar.display = self.sidebar.display = not self.is_simple
+        yield self.top_bar
+        yield self._banner
+        yield Horizontal(self.sidebar, self.stage, id="body")
+        yield Footer(compact=True)
+
+    def take_appearance(self, appearance: Appearance) -> None:
+        self.sidebar.styles.width = appearance.sidebar_size
+        self.sidebar.styles.dock = appearance.sessions_side
+
+    def announce(self, trouble: str) -> None:
+        self._banner.update(label(trouble))
+        self._banner.display = bool(trouble)
+
+    def redraw(self) -> None:
+        roster, words = self._desk.roster, self.sidebar.filter.value
+        empty = "Nothing matches." if words else "No sessions. Press n to start one."
+        self.sidebar.sessions.show(roster.listing(self.top_bar.tab, words), empty)
+        self.sidebar.show_places(self._desk.options)
+        self.top_bar.refresh()
+        for each in self.stage.conversations:
+            each.redraw()
+
+    def open(self, session_id: str | None) -> None:
+        """In the active conversation, unless it is open in another."""
+        conversation = self.stage.active
+        is_replacing = conversation.has_focus_within and conversation.session_id != session_id
+        self.stage.show(session_id)
+        self.sidebar.sessions.point_at(session_id)
+        if is_replacing:  # Whatever is typed next was not meant for this session.
+            self.set_focus(self.stage.active.view if self.is_simple else self.sidebar.sessions)
+
+    async def place(self, session_id: str, placement: str) -> None:
+        """Beside or below, it leaves the focus where it is. With no room, it is the main one."""
+        if placement != "main" and self.stage.active.session_id is not None:
+            if self.stage.showing(session_id):
+                return
+            if added := await self.stage.split(placement):
+                added.show(session_id)
+                return
+        self.reveal(session_id)
+
+    def give_back(self, session_id: str, text: str) -> None:
+        """Puts a prompt ahead of whatever has been typed for its session since."""
+        conversation = self.stage.showing(session_id)
+        typed = conversation.composer.text if conversation else self._desk.draft(session_id)
+        both = "\n".join(filter(None, (text, typed)))
+        self._desk.keep_draft(session_id, both)
+        if conversation is not None:
+            conversation.composer.put(both)
+
+    def choose_tab(self, tab: str) -> None:
+        self.top_bar.tab = tab
+        self.redraw()
+        order = self.sidebar.sessions.order
+        if self.stage.active.session_id not in order:
+            self.open(next(iter(order), None))
+
+    def reveal(self, session_id: str) -> None:
+        """Opens it, with a tab and a filter that list it."""
+        member = self._desk.roster.get(session_id)
+        if member is not None and self.top_bar.tab not in (EVERYTHING, member.tab):
+            self.top_bar.tab = member.tab
+        self.stop_filtering()
+        self.open(session_id)
+
+    def stop_filtering(self) -> None:
+        self.sidebar.filter.value, self.sidebar.filter.display = "", False
+        self.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "to_list" and self.focused is self.sidebar.sessions:
+            return bool(self.sidebar.filter.value)
+        return not (self.is_simple and action in _NEED_THE_SIDEBAR)
+
+    def action_enter(self) -> None:
+        self.stage.active.enter()
+
+    def action_to_list(self) -> None:
+        if self.sidebar.has_focus_within:
+            self.stop_filtering()
+        self.sidebar.show_sessions()
+        self.set_focus(self.sidebar.sessions)
+
+    def action_filter(self) -> None:
+        self.sidebar.show_sessions()
+        self.sidebar.filter.display = True
+        self.set_focus(self.sidebar.filter)
+
+    def action_next_needing(self) -> None:
+        waiting, now = [each.id for each in self.roster.needing()], self.stage.active.session_id
+        if not waiting:
+            self.notify("Nobody needs you.")
+            return
+        is_there = now in waiting and self.stage.active.has_focus_within
+        index = waiting.index(now) + is_there if now and now in waiting else 0
+        self.reveal(waiting[index % len(waiting)])
+        self.stage.active.enter()
+
+    async def action_split(self, placement: str) -> None:
+        if (added := await self.stage.split(placement)) is None:
+            self.notify("There is no room for another conversation.")
+            return
+        self.stage.activate(added)
+        unseen = (each for each in self.sidebar.sessions.order if not self.stage.showing(each))
+        self.open(next(unseen, None))
+        self.action_to_list()
+
+    async def action_close(self) -> None:
+        self.action_to_list()
+        await self.stage.close(self.stage.active)
+        self.sidebar.sessions.point_at(self.stage.active.session_id)
+
+    def action_tab(self, step: int) -> None:
+        tabs = list(self.roster.tabs)
+        index = tabs.index(self.top_bar.tab) + step if self.top_bar.tab in tabs else 0
+        self.choose_tab(tabs[index % len(tabs)])
+
+    def action_pane(self, name: str) -> None:
+        self.sidebar.cycle(name)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self.sidebar.sessions.point_at(self.stage.active.session_id)
+
+    def on_session_list_chosen(self, event: SessionList.Chosen) -> None:
+        self.stage.show(event.session_id)
+
+    def on_top_bar_chosen(self, event: TopBar.Chosen) -> None:
+        self.choose_tab(event.tab)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self.sidebar.filter and event.value:
+            self.choose_tab(self.top_bar.tab)
+        elif event.input is self.sidebar.filter:
+            self.redraw()
+
+    def on_input_submitted(self) -> None:
+        self.sidebar.sessions.focus()

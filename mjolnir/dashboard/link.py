@@ -1,0 +1,128 @@
+"""The blocking client, for Textual's event loop."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import Future
+from contextlib import aclosing, suppress
+from threading import Semaphore, Thread
+from typing import Any, NamedTuple, TypeVar
+
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Client, Json
+from mjolnir.client.errors import ClientError, Disconnected
+from mjolnir.client.sse import frames
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 0.5
+_FRAMES_IN_HAND = 256
+
+
+class News(NamedTuple):
+    event: str
+    data: Json
+    id: str | None
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    """Unlike asyncio's own threads, this one does not hold up quitting."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(function())
+            except Exception as error:
+                result.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+class Link:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def get(self, path: str) -> Any:
+        return await self.call("GET", path)
+
+    async def post(self, path: str, **body: object) -> Any:
+        return await self.call("POST", path, body)
+
+    async def call(self, method: str, path: str, body: Json | None = None) -> Any:
+        def exchange() -> Any:
+            answer = self._client.request(method, path, body, LONG_SILENCE_SECONDS)
+            return json.loads(answer or b"{}")
+
+        return await in_thread(exchange)
+
+    async def stream(self, path: str) -> AsyncGenerator[list[News], None]:
+        """Whatever has come since the last batch. It ends only by raising ClientError."""
+        reader = _Reader(self._client, path)
+        Thread(target=reader.run, daemon=True).start()
+        try:
+            while True:
+                yield await reader.take()
+        finally:
+            reader.stop()
+
+    async def follow(
+        self, path: str, heard: Callable[[Json], object], lost: Callable[[ClientError], object]
+    ) -> None:
+        """For ever, and for a stream that needs no cursor."""
+        while True:
+            try:
+                async with aclosing(self.stream(path)) as batches:
+                    async for batch in batches:
+                        for news in batch:
+                            heard(news.data)
+            except ClientError as error:
+                lost(error)
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+class _Reader:
+    """`run` has a thread of its own, and stops reading while the loop is behind."""
+
+    def __init__(self, client: Client, path: str) -> None:
+        self._client = client
+        self._path = path
+        self._loop = asyncio.get_running_loop()
+        self._arrived: asyncio.Queue[News | ClientError] = asyncio.Queue()
+        self._room = Semaphore(_FRAMES_IN_HAND)
+        self._answer: Answer | None = None
+        self._is_stopped = False
+
+    def run(self) -> None:
+        try:
+            with self._client.open("GET", self._path) as self._answer:
+                for frame in () if self._is_stopped else frames(self._answer.chunks):
+                    self._room.acquire()
+                    if self._is_stopped or frame.event == "stream_error":
+                        break
+                    self._hand_over(News(frame.event, json.loads(frame.data), frame.id))
+            raise Disconnected("the daemon ended the stream")
+        except ClientError as error:
+            self._hand_over(error)
+
+    async def take(self) -> list[News]:
+        if isinstance(first := await self._arrived.get(), ClientError):
+            raise first
+        batch = [first]
+        while not self._arrived.empty():
+            if isinstance(following := self._arrived.get_nowait(), ClientError):
+                self._arrived.put_nowait(following)
+                break
+            batch.append(following)
+        self._room.release(len(batch))
+        return batch
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self._room.release()
+        if self._answer is not None:
+            self._answer.hang_up()
+
+    def _hand_over(self, arrival: News | ClientError) -> None:
+        with suppress(RuntimeError):  # The dashboard has quit, and its loop is closed.
+            self._loop.call_soon_threadsafe(self._arrived.put_nowait, arrival)

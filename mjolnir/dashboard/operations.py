@@ -1,0 +1,139 @@
+"""The commands that act on the open session. Each method is an action in `commands.py`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from textual.app import App
+
+from mjolnir.client.api import Json, route
+from mjolnir.client.errors import ClientError, Refused
+from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.dialogs import Confirm
+from mjolnir.dashboard.diff_screen import DiffScreen, readable
+from mjolnir.dashboard.link import in_thread
+from mjolnir.dashboard.look import line
+from mjolnir.dashboard.session_forms import ModelForm, PlaceForm
+from mjolnir.dashboard.stage import Stage
+
+_ACKNOWLEDGEMENT = "acknowledge_unpublished_work"
+
+
+class Operations:
+    """Each raises ClientError, with a sentence for the person."""
+
+    def __init__(
+        self, app: App[Any], desk: Desk, stage: Stage, arrived: Callable[[Json], object]
+    ) -> None:
+        self._app = app
+        self._desk = desk
+        self._stage = stage
+        self._arrived = arrived
+
+    async def interrupt(self) -> None:
+        await self._post(await self._session(), "interrupt-turn")
+
+    async def clear_queue(self) -> None:
+        await self._post(await self._session(), "queued-prompts", "clear")
+
+    async def fold(self) -> None:
+        self._stage.active.toggle_folding()
+
+    async def diff(self) -> None:
+        session = await self._session()
+        answer = await self._desk.link.get(route("sessions", session["id"], "diff", json=True))
+        if not answer["diff"]:
+            self._app.notify("This session has changed nothing.")
+            return
+        lines = await in_thread(partial(readable, answer["diff"]))
+        self._app.push_screen(DiffScreen(session["title"], lines))
+
+    async def model(self) -> None:
+        if not (session := await self._session())["config_options"]:
+            raise ClientError("This session's agent offers no choice of model or mode.")
+        self._app.push_screen(ModelForm(self._desk, session))
+
+    async def suspend(self) -> None:
+        session = await self._session()
+
+        async def suspend(**acknowledged: bool) -> None:
+            if warning := (await self._post(session, "suspend", **acknowledged)).get("warning"):
+                self._app.notify(warning, severity="warning")
+
+        if session["chat_phase"] == "running":
+            warning = "Its turn is interrupted. Its work is then only in a copy on this machine."
+        else:
+            try:
+                await suspend()
+                return
+            except Refused as refusal:
+                if _ACKNOWLEDGEMENT not in str(refusal):
+                    raise
+            warning = "Work that has not been pushed is then only in a copy on this machine."
+        anyway = partial(suspend, **{_ACKNOWLEDGEMENT: True})
+        self._confirm(session, "Suspend", warning, anyway)
+
+    async def resume(self) -> None:
+        roster, open_id = self._desk.roster, self._stage.active.session_id
+        members = sorted(roster.suspended.values(), key=lambda each: each.id != open_id)
+        if self._stage.active.session.get("lifecycle") == "failed" and open_id in roster.live:
+            members.insert(0, roster.live[open_id])
+        if not members:
+            raise ClientError("No session is suspended.")
+        self._app.push_screen(PlaceForm(self._desk, "resume", members, self._arrived))
+
+    async def fork(self) -> None:
+        await self._place("fork")
+
+    async def move(self) -> None:
+        await self._place("move")
+
+    async def adopt(self) -> None:
+        member = self._desk.roster.get(self._stage.active.session_id)
+        if member is None or member.managed:
+            raise ClientError("Only a session that was started by hand can be adopted.")
+
+        async def adopt() -> None:
+            workspace_id = self._desk.workspace_for(member.tab) or None
+            source = {"harness": member.agent, "session": member.id, "workspace_id": workspace_id}
+            self._arrived(
+                await self._desk.link.post("/imports", **source, include_uncommitted=True)
+            )
+
+        warning = "Its conversation and files are copied into a suspended session. It is untouched."
+        self._confirm({"title": member.title}, "Adopt", warning, adopt)
+
+    async def restart(self) -> None:
+        session = await self._session()
+        warning = "Its agent starts again in the same checkout. A running turn is cancelled."
+        self._confirm(session, "Restart", warning, partial(self._post, session, "restart"))
+
+    async def destroy(self) -> None:
+        session = await self._session()
+        warning = (
+            "Its conversation, its clone and any work that has not been pushed or exported are "
+            "deleted. This cannot be undone."
+        )
+        self._confirm(session, "Destroy", warning, partial(self._post, session, "destroy"))
+
+    async def _place(self, verb: str) -> None:
+        if (member := self._desk.roster.get((await self._session())["id"])) is None:
+            raise ClientError(f"That session is not one to {verb}.")
+        self._app.push_screen(PlaceForm(self._desk, verb, [member], self._arrived))
+
+    def _confirm(self, session: Json, verb: str, warning: str, go: Callable[[], Any]) -> None:
+        words = f"{line(session['title'])}\n\n{warning}"
+        self._app.push_screen(Confirm(f"{verb} this session?", words, verb, go))
+
+    async def _session(self) -> Json:
+        session_id = self._stage.active.session_id
+        if session_id is None:
+            raise ClientError("No session is open.")
+        if (member := self._desk.roster.get(session_id)) and not member.managed:
+            raise ClientError("That session was started by hand, so Mjolnir only watches it.")
+        session: Json = await self._desk.link.get(route("sessions", session_id))
+        return session
+
+    async def _post(self, session: Json, *below: str, **body: object) -> Json:
+        answer: Json = await self._desk.link.post(route("sessions", session["id"], *below), **body)
+        return answer

@@ -1,0 +1,84 @@
+"""A session's state in words. Pure but for the time."""
+
+import time
+
+from rich.text import Text
+
+from mjolnir.cli.output import counted, duration
+from mjolnir.client.api import Json
+from mjolnir.dashboard.look import Palette, age, dollars, joined, line
+from mjolnir.dashboard.roster import Member
+
+
+def status_of(session: Json, member: Member | None, palette: Palette) -> Text:
+    state, words = _state(session, member)
+    queued, tasks = session["queued_prompts"], len(session["background_tasks"])
+    words = joined(
+        words, queued and f"{queued} queued", tasks and counted(tasks, "background task")
+    )
+    colour = {"error": palette.bad, "waiting": palette.caution}.get(state, palette.muted)
+    return Text.assemble(palette.mark(state), " ", (words, colour))
+
+
+def caption_of(session: Json, member: Member | None) -> str:
+    """What it runs on, and what it has used."""
+    chosen = [each["current"] for each in session.get("config_options", ()) if _is_shown(each)]
+    percent = member.context_percent if member else None
+    return joined(
+        session.get("profile_id"),
+        *chosen,
+        session.get("target_id"),
+        percent is not None and f"{percent:.0f}% context",
+        member and dollars(member.cost_usd),
+    )
+
+
+def card_of(member: Member, palette: Palette) -> Text:
+    """All that is known of a session which was started by hand."""
+    facts = {
+        "State": joined(member.state, age(member.since_ms)),
+        "Agent": joined(member.agent, member.model),
+        "Project": joined(member.project, member.branch),
+        "Directory": member.directory,
+        "Process": member.pid,
+        "Context": member.context_percent is not None and f"{member.context_percent:.0f}%",
+        "Cost": dollars(member.cost_usd),
+    }
+    colour = palette.bad if member.state == "error" else palette.caution
+    card = Text.assemble((f"{line(member.remark)}\n\n" * bool(member.remark), f"bold {colour}"))
+    for name, value in facts.items():
+        if value:
+            card += Text.assemble((f"{name:<11}", palette.muted), f"{line(str(value))}\n")
+    return card.append(
+        "\nThis one was started by hand. Answer it in its terminal, or press a to adopt it.",
+        palette.muted,
+    )
+
+
+def _is_shown(setting: Json) -> bool:
+    return setting["key"] in ("model", "effort")
+
+
+def _state(session: Json, member: Member | None) -> tuple[str, str]:
+    lifecycle, activity = session["lifecycle"], session["activity_state"]
+    if lifecycle in ("starting", "suspending"):
+        return "working", joined(lifecycle.title(), session.get("progress"))
+    if session.get("error"):
+        return "error", session["error"]
+    if lifecycle != "live":
+        return "suspended", f"{lifecycle.title()} · ctrl+r resumes it"
+    if session["state"] == "Disconnected":
+        return "error", "Its worker cannot be reached. Trying again"
+    if session.get("pending_elicitations"):
+        return "waiting", "Waiting for your answer"
+    if session["chat_phase"] == "running":
+        started_at_ms = member.since_ms if member and member.state == "working" else None
+        elapsed = time.time() * 1000 - (started_at_ms or activity.get("started_at_ms") or 0)
+        return "working", joined("Working", _seconds(elapsed), "ctrl+c interrupts")
+    if member and member.remark:
+        return "error" if member.state == "error" else "waiting", member.remark
+    return ("ready", "Ready") if session["is_idle"] else ("working", "Busy")
+
+
+def _seconds(milliseconds: float) -> str:
+    return duration(milliseconds // 1000 * 1000).replace(".0s", "s")

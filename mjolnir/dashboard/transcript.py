@@ -1,0 +1,86 @@
+"""The part of a conversation that has been loaded. Pure."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from mjolnir.client.api import Json
+from mjolnir.dashboard.pieces import GAP, Piece, cut, pieces_of
+
+Key = tuple[int, str]
+
+_STREAMED_KINDS = {"agent": "markdown", "thought": "thought", "terminal": "plain"}
+_KEY = attrgetter("key")
+
+
+class Spot(NamedTuple):
+    """A piece's place, which neither new nor earlier items move."""
+
+    key: Key
+    piece: int
+
+
+class Entry:
+    def __init__(self, item: Json) -> None:
+        self.key: Key = item["position"], item["stable_id"]
+        self._item = item
+        self._pieces: dict[bool, list[Piece]] = {}
+        self._kind = _STREAMED_KINDS.get(item["role"])
+        self._streamed = [GAP, Piece(self._kind or "", "")]
+        self.update(item)
+
+    def update(self, item: Json) -> None:
+        if (kind := self._kind) is None:
+            self._item, self._pieces = item, {}
+        else:
+            parts = cut(self._streamed.pop().text + item["text"], kind == "markdown")
+            self._streamed += [Piece(kind, part) for part in parts]
+
+    def pieces(self, is_unfolded: bool) -> Sequence[Piece]:
+        if self._kind is not None:
+            return self._streamed
+        if is_unfolded not in self._pieces:
+            self._pieces[is_unfolded] = [GAP, *pieces_of(self._item, is_unfolded)]
+        return self._pieces[is_unfolded]
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.has_earlier = False
+        self.is_unfolded = False
+
+    def take_earlier(self, page: Json) -> None:
+        self.entries[:0] = map(Entry, page["items"])
+        self.has_earlier = page["before"] is not None
+
+    def take(self, item: Json) -> None:
+        """A frame of the live stream. One for an item that is not loaded comes with its page."""
+        key = item["position"], item["stable_id"]
+        index = bisect_left(self.entries, key, key=_KEY)
+        if index < len(self.entries) and self.entries[index].key == key:
+            self.entries[index].update(item)
+        elif index or not self.has_earlier:
+            insort(self.entries, Entry(item), key=_KEY)
+
+    def keep_last(self, count: int) -> None:
+        if len(self.entries) > count:
+            self.entries, self.has_earlier = self.entries[-count:], True
+
+    def onwards(self, start: Spot) -> Iterator[tuple[Spot, Piece]]:
+        for index in range(bisect_left(self.entries, start.key, key=_KEY), len(self.entries)):
+            entry = self.entries[index]
+            pieces = entry.pieces(self.is_unfolded)
+            for number in range(start.piece if entry.key == start.key else 0, len(pieces)):
+                yield Spot(entry.key, number), pieces[number]
+
+    def backwards(self, before: Spot | None) -> Iterator[tuple[Spot, Piece]]:
+        """From the end, if `before` is None."""
+        last = bisect_left(self.entries, before.key, key=_KEY) if before else len(self.entries)
+        for index in range(min(last, len(self.entries) - 1), -1, -1):
+            entry = self.entries[index]
+            pieces = entry.pieces(self.is_unfolded)
+            count = before.piece if before and entry.key == before.key else len(pieces)
+            for number in reversed(range(min(count, len(pieces)))):
+                yield Spot(entry.key, number), pieces[number]
