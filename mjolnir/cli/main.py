@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from mjolnir import __version__
-from mjolnir.cli.app import add_global_options
+from mjolnir.cli.app import App, add_global_options
 from mjolnir.cli.output import Failure
 from mjolnir.client.errors import ClientError
 
@@ -19,6 +19,7 @@ INTERRUPTED = 130
 # Its function there has its name, with `_` for `-`, and with `_` after a keyword.
 SECTIONS = {
     "Work with an agent": {"run": "run", "attach": "run", "race": "race", "apply": "work"},
+    "Open the dashboard": {"go": "dashboard", "simple": "dashboard", "ui": "ui"},
     "Script a session": {
         "new": "sessions",
         "prompt": "turns",
@@ -51,7 +52,6 @@ SECTIONS = {
     "Look at the work": {
         "open": "browsers",
         "ps": "ps",
-        "ui": "ui",
         "sessions": "sessions",
         "search": "search",
         "transcript": "history",
@@ -165,13 +165,26 @@ def _no_such_command(name: str) -> str:
 
 
 @add_global_options
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    invoke_without_command=True,
+)
 @click.version_option(__version__, message="mj %(version)s")
-def mj() -> None:
+@click.pass_context
+def mj(ctx: click.Context) -> None:
     """Run coding agents as sessions that outlive your terminal.
 
     Start in any repository with: mj run "TASK"
+
+    With no command, this opens the dashboard.
     """
+    if ctx.invoked_subcommand is None:
+        from mjolnir.cli.commands.dashboard import has_terminal, open_dashboard
+
+        if not has_terminal():
+            raise click.exceptions.NoArgsIsHelpError(ctx)
+        open_dashboard(App(ctx))
 
 
 def main() -> None:

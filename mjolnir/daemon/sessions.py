@@ -54,6 +54,7 @@ from mjolnir.sessions.projects import Projects
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.reading import Transcripts
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.saved_default import SavedDefault
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.strays import Strays
 from mjolnir.sessions.subscriptions import Subscriptions
@@ -166,6 +167,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
     projects = Projects(database, jobs, in_thread)
     placements = Placements(database, hosts)
     models = Models(reactor, discovery, quota)
+    saved_default = SavedDefault(os.path.join(locations.data_dir, "default.json"), in_thread)
     launcher = Launcher(
         reactor,
         database,
@@ -177,6 +179,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         registry,
         runner,
         extensions,
+        saved_default,
     )
     controls = Controls(reactor, configuration, workers)
     transcripts = Transcripts(database)
@@ -200,7 +203,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
 
     resources = [
         WorkspacesResource(workspaces),
-        OptionsResource(configuration, hosts, projects),
+        OptionsResource(configuration, hosts, projects, saved_default),
         HostsResource(configuration, hosts),
         ContainersResource(registry, upgrades, targets),
         CreationResource(launcher),

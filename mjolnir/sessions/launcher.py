@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from attrs import Factory, frozen
+from attrs import Factory, astuple, frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
@@ -20,6 +20,7 @@ from mjolnir.sessions.models import Models
 from mjolnir.sessions.placements import Placement, Placements
 from mjolnir.sessions.projects import ProjectChoice, Projects
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.saved_default import SavedDefault
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import add_session
@@ -73,6 +74,7 @@ class Launcher:
     _registry: Registry
     _runner: Runner
     _extensions: Extensions
+    _default: SavedDefault
 
     async def launch(self, request: NewSession) -> Launched:
         """Returns once the session and its first prompt are in the store."""
@@ -114,13 +116,15 @@ class Launcher:
         return Draft(record, place.site, " ".join(filter(None, notices)) or None)
 
     async def _place(self, config: Config, request: NewSession) -> Placement:
-        profile_id = request.profile_id
+        saved, profile_id = await self._default.get(config), request.profile_id
+        usual, usual_target = astuple(saved) if saved else (None, DEFAULT_TARGET)
         if profile_id is None and request.model is not None:
-            profile_id = await self._models.choose_profile(config, request.model, request.effort)
+            wanted = request.model, request.effort
+            profile_id = await self._models.choose_profile(config, *wanted, default_id=usual)
         place = await self._placements.check(
             config,
-            _only_agent(config) if profile_id is None else profile_id,
-            DEFAULT_TARGET if request.target_id is None else request.target_id,
+            (usual or _only_agent(config)) if profile_id is None else profile_id,
+            usual_target if request.target_id is None else request.target_id,
             request.resources,
         )
         if not place.site.has_engine and (

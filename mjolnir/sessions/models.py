@@ -38,7 +38,9 @@ class Models:
         if model is not None or effort is not None:
             await self._refreshing(config, profile, profile.models, model, effort)
 
-    async def choose_profile(self, config: Config, model: str, effort: str | None) -> str:
+    async def choose_profile(
+        self, config: Config, model: str, effort: str | None, default_id: str | None = None
+    ) -> str:
         """Among the profiles that offer exactly this."""
         profiles = [p for p in config.profiles.values() if p.enabled and p.kind != "shell"]
         asked_at = self._clock.seconds()
@@ -49,7 +51,9 @@ class Models:
             if offering := [
                 each for each, error in zip(profiles, errors, strict=True) if not error
             ]:
-                return best_profile([self._candidate(config, each) for each in offering], None)
+                return best_profile(
+                    [self._candidate(config, each) for each in offering], default_id
+                )
         reasons = "; ".join(map(str, errors)) or "no agent's profile is enabled"
         nobody_answered = errors and all(isinstance(error, Unavailable) for error in errors)
         raise (Unavailable if nobody_answered else Invalid)(f"no profile can run this: {reasons}")

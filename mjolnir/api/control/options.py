@@ -9,6 +9,7 @@ from mjolnir.config import Bundle, Config
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.hosts import Availability, Hosts, Reading
 from mjolnir.sessions.projects import Projects
+from mjolnir.sessions.saved_default import LaunchDefault, SavedDefault
 from mjolnir.targets.site import Site
 from mjolnir.web.routes import route
 
@@ -67,6 +68,7 @@ class Options:
     targets: tuple[TargetOption, ...]
     bundles: tuple[BundleOption, ...]
     hosts: tuple[HostOption, ...] | None = None
+    default: LaunchDefault | None = None
 
 
 @frozen
@@ -74,6 +76,12 @@ class OptionsResource:
     _configuration: Configuration
     _hosts: Hosts
     _projects: Projects
+    _default: SavedDefault
+
+    @route("PUT", "/options/default")
+    async def save_default(self, body: LaunchDefault) -> None:
+        """Save a person's choice, for requests that name no profile or target. Never a shell."""
+        await self._default.save(await self._configuration.current(), body)
 
     @route("GET", "/options")
     async def options(self) -> Options:
@@ -100,6 +108,7 @@ class OptionsResource:
             targets=tuple(self._target(config, each) for each in readings),
             bundles=tuple(bundles),
             hosts=tuple(self._host_options(readings)) or None,
+            default=await self._default.get(config),
         )
 
     def _target(self, config: Config, reading: Reading) -> TargetOption:
