@@ -123,9 +123,10 @@ class Dashboard(App[None]):
         await self._has_fleet.wait()
         await self._has_shelf.wait()
         self.home.choose_tab(self._opening.workspace_id or EVERYTHING)
-        await self._read_options()
         if self._opening.command:
             self.home.open(None)
+        await self._read_options()
+        if self._opening.command:
             found = await self._folder.reopen(self.home.top_bar.tab)
             self._arrived(found) if found else await self._ask_for_setup()
         if any(each["availability"] == "unknown" for each in self.desk.options["targets"]):
@@ -143,7 +144,7 @@ class Dashboard(App[None]):
         return config
 
     async def _read_options(self) -> None:
-        self.desk.options = await self.desk.link.get("/options")
+        await self.desk.read_options()
         self.home.redraw()
 
     async def _check_targets(self) -> None:
@@ -190,7 +191,9 @@ class Dashboard(App[None]):
             self.notify(notice, severity="warning", timeout=10)
 
     def _take_fleet(self, change: Json) -> None:
-        self.desk.is_connected = True
+        if not self.desk.is_connected:
+            self.desk.is_connected = True
+            self._attempt(self._read_options)
         self.desk.roster.take_fleet(change)
         self._has_fleet.set()
         self.alerts.take(self.desk.roster.live)

@@ -12,17 +12,14 @@ from textual.widgets import Static
 
 
 class Command(NamedTuple):
-    """A plain key works where no text is being typed. `hint` puts the first key in the footer."""
-
     name: str
     action: str
     keys: str = ""
-    hint: str = ""
 
 
 ON_THE_SESSION = (
-    Command("Interrupt the turn", "app.session('interrupt')", "ctrl+c i"),
-    Command("Show the diff", "app.session('diff')", "ctrl+t d", "Diff"),
+    Command("Interrupt the turn", "app.session('interrupt')", "i"),
+    Command("Show the diff", "app.session('diff')", "ctrl+t d"),
     Command("Unfold or fold tool calls", "app.session('fold')", "ctrl+o"),
     Command("Change the model or mode", "app.session('model')", "ctrl+l m"),
     Command("Clear the queued prompts", "app.session('clear_queue')"),
@@ -35,11 +32,11 @@ ON_THE_SESSION = (
     Command("Destroy", "app.session('destroy')", "D"),
 )
 ON_THE_DASHBOARD = (
-    Command("New session", "app.new", "ctrl+n n", "New"),
-    Command("Go to whoever needs you next", "next_needing", "ctrl+g g", "Who needs me"),
-    Command("Go to the list of sessions", "to_list", "escape", "Sessions"),
+    Command("New session", "app.new", "ctrl+n n"),
+    Command("Go to whoever needs you next", "next_needing", "ctrl+g g"),
+    Command("Go to the list of sessions", "to_list", "escape"),
     Command("Filter the list", "filter", "/"),
-    Command("Open another conversation to the right", "split('right')", "v", "Split"),
+    Command("Open another conversation to the right", "split('right')", "v"),
     Command("Open another conversation below", "split('below')", "b"),
     Command("Close this conversation", "close", "x"),
     Command("Next workspace", "tab(1)", "]"),
@@ -50,14 +47,15 @@ ON_THE_DASHBOARD = (
     Command("Resize the profiles pane", "pane('profiles')", "3"),
     Command("Check the targets now", "app.check_targets"),
     Command("Settings", "app.settings", "f2"),
-    Command("Keys", "app.help", "f1 ?", "Keys"),
-    Command("Quit, and leave the sessions running", "app.quit", "ctrl+q q", "Quit"),
+    Command("Keys", "app.help", "f1 ?"),
+    Command("Quit, and leave the sessions running", "app.quit", "ctrl+q q"),
 )
 COMMANDS = (*ON_THE_DASHBOARD, *ON_THE_SESSION)
 
 _IN_A_CONVERSATION = (
     Command("Send the prompt, or go to the question", "", "enter"),
     Command("Send it after the running turn", "", "ctrl+s"),
+    Command("Copy the selection, or else interrupt the turn", "", "ctrl+c"),
     Command("New line", "", "ctrl+j"),
     Command("Earlier and later messages", "", "pageup pagedown"),
     Command("Allow once, reject, or choose", "", "y n 1-9"),
@@ -65,11 +63,13 @@ _IN_A_CONVERSATION = (
 )
 
 
-def bindings() -> Iterator[Binding]:
+def bindings(*, plain: bool) -> Iterator[Binding]:
+    """Plain keys belong to the list alone, so that stray typing elsewhere does nothing."""
     for command in COMMANDS:
-        for number, key in enumerate(command.keys.split()):
-            is_shown = bool(command.hint) and not number
-            yield Binding(key, command.action, command.hint, show=is_shown)
+        action = command.action if command.action.startswith("app.") else f"screen.{command.action}"
+        for key in command.keys.split():
+            if (len(key) == 1) == plain:
+                yield Binding(key, action)
 
 
 class HelpScreen(ModalScreen[None]):
@@ -83,10 +83,12 @@ class HelpScreen(ModalScreen[None]):
         }
         with VerticalScroll(classes="dialog") as frame:
             frame.border_title = "Keys"
-            frame.border_subtitle = "a plain key works outside the prompt box · esc close"
+            frame.border_subtitle = "a plain key works in the list of sessions · esc close"
             for heading, commands in sections.items():
                 lines = (
-                    Content.assemble((f"{each.keys:<18}", "$text-primary"), each.name)
+                    Content.assemble(
+                        (f"{', '.join(each.keys.split()):<18}", "$text-primary"), each.name
+                    )
                     for each in commands
                     if each.keys
                 )

@@ -49,6 +49,7 @@ class Conversation(Vertical):
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(1, self.redraw, pause=True)
+        self._saver = self.set_interval(1, self.keep_draft, pause=True)
         self.redraw()
 
     def on_unmount(self) -> None:
@@ -75,6 +76,7 @@ class Conversation(Vertical):
         self.redraw()
 
     def keep_draft(self) -> None:
+        self._saver.pause()
         if self.session_id is not None:
             self._desk.keep_draft(self.session_id, self.composer.text)
 
@@ -117,6 +119,10 @@ class Conversation(Vertical):
         if event.wants_earlier and self._following is not None:
             self.run_worker(self._load_earlier(self._following))
         self.redraw()
+
+    def on_text_area_changed(self) -> None:
+        """A terminal can be closed without warning, so a draft is saved as it is typed."""
+        self._saver.reset()
 
     def on_question_answered(self, event: Question.Answered) -> None:
         if event.question is self._question and self.session_id is not None:
@@ -175,7 +181,7 @@ class Conversation(Vertical):
     def _status_rows(self, is_gone: bool) -> list[tuple[Text, Text]]:
         palette, desk = palette_of(self.app), self._desk
         unsent = desk.outbox.of(self.session_id)
-        fate = Text("sending" if desk.is_connected else "kept until the daemon is back")
+        fate = Text("sending" if desk.is_connected else "kept to send", palette.caution)
         rows = [(Text(f"▌ {line(each.text)}"), fate) for each in unsent[-_UNSENT_SHOWN:]]
         if self.session and desk.is_connected:
             state = status_of(self.session, desk.roster.get(self.session_id), palette)

@@ -35,7 +35,19 @@ class Desk:
         self.outbox = Outbox(directory / "outbox", self.link)
         self.roster = Roster()
         self.options: Json = {}
+        # How full each profile's fullest window was, in percent, when `options` was read.
+        self.quotas: dict[str, float] = {}
         self.is_connected = True
+
+    async def read_options(self) -> None:
+        accounts = (await self.link.get("/quota"))["accounts"]
+        self.quotas = {
+            profile["id"]: max(used)
+            for account in accounts
+            if (used := [each["used_percent"] for each in account["windows"] if not each["stale"]])
+            for profile in account["profiles"]
+        }
+        self.options = await self.link.get("/options")
 
     def workspace_for(self, tab: str) -> str:
         """Where a session that is started from this tab goes. Empty if there is none yet."""

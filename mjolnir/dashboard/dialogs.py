@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Button, Label, Select, Static
+from textual.widgets import Button, Checkbox, Label, Select, Static
 
 from mjolnir.cli.output import plain
 from mjolnir.client.errors import ClientError
@@ -31,7 +31,7 @@ class Dialog(ModalScreen[None]):
         self._heading = heading
         self._button = Button(verb, "primary", id="submit", compact=True)
         self._problem = Static(classes="problem")
-        self._is_busy = False
+        self._is_busy = self._is_done = False
 
     def rows(self) -> Iterable[Widget]:
         raise NotImplementedError
@@ -61,11 +61,15 @@ class Dialog(ModalScreen[None]):
 
     @on(Button.Pressed, "#submit")
     def action_submit(self) -> None:
-        if not self._is_busy:
+        if not (self._is_busy or self._is_done):
             self._is_busy = True
-            self._show("Waiting for the daemon…", is_problem=False)
+            self._show("One moment…", is_problem=False)
             # It belongs to the app, so that its outcome is told even if this is closed.
             self.app.run_worker(self._submit())
+
+    def on_screen_resume(self) -> None:
+        if self._is_done:  # It finished while another screen was over it.
+            self.action_cancel()
 
     def complain(self, problem: str) -> None:
         self._show(problem, is_problem=True)
@@ -84,6 +88,7 @@ class Dialog(ModalScreen[None]):
             else:
                 app.notify(str(error), severity="error")
         else:
+            self._is_done = True
             self.action_cancel()
         finally:
             self._is_busy = False
@@ -105,6 +110,16 @@ class Confirm(Dialog):
 
     async def carry_out(self) -> None:
         await self._proceed()
+
+
+class Toggle(Checkbox):
+    """It says in a word whether it is on."""
+
+    def __init__(self, value: bool) -> None:
+        super().__init__(value=value, compact=True)
+
+    def render(self) -> Content:
+        return Content.styled("✓ yes", "$text-success") if self.value else Content("○ no")
 
 
 def row(caption: str, control: Widget) -> Horizontal:

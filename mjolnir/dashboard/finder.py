@@ -25,7 +25,9 @@ class Finder(Provider):
 
     def _commands(self) -> Iterator[tuple[Content, Callable[[], Any]]]:
         for each in COMMANDS if isinstance(self.screen, Home) else ():
-            text = Content.assemble(each.name, (f"  {each.keys}", "$text-muted"))
+            text = Content.assemble(
+                f"{each.name:<46}", (", ".join(each.keys.split()), "$text-primary")
+            )
             yield text, partial(self.screen.run_action, each.action)
 
     def _sessions(self) -> Iterator[tuple[Content, Callable[[], Any]]]:

@@ -7,12 +7,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from mjolnir.config.appearance import Appearance
 from mjolnir.dashboard.commands import bindings
 from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.key_bar import KeyBar
 from mjolnir.dashboard.look import label
+from mjolnir.dashboard.question import Question
 from mjolnir.dashboard.roster import EVERYTHING
 from mjolnir.dashboard.session_list import SessionList
 from mjolnir.dashboard.sidebar import Sidebar
@@ -26,8 +28,9 @@ class Home(Screen[None]):
     AUTO_FOCUS = "SessionList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+c", "screen.copy_text", show=False),
-        Binding("enter", "enter", "Open"),
-        *bindings(),
+        Binding("ctrl+c", "interrupt"),
+        Binding("enter", "enter"),
+        *bindings(plain=False),
     ]
 
     def __init__(self, desk: Desk, is_simple: bool) -> None:
@@ -39,13 +42,15 @@ class Home(Screen[None]):
         self.sidebar = Sidebar(desk.roster, desk.memory)
         self.stage = Stage(desk)
         self._banner = Static(id="banner")
+        self._key_bar = KeyBar()
 
     def compose(self) -> ComposeResult:
         self.top_bar.display = self.sidebar.display = not self.is_simple
+        self._key_bar.show("simple" if self.is_simple else "list")
         yield self.top_bar
         yield self._banner
         yield Horizontal(self.sidebar, self.stage, id="body")
-        yield Footer(compact=True)
+        yield self._key_bar
 
     def take_appearance(self, appearance: Appearance) -> None:
         self.sidebar.styles.width = appearance.sidebar_size
@@ -59,7 +64,7 @@ class Home(Screen[None]):
         roster, words = self._desk.roster, self.sidebar.filter.value
         empty = "Nothing matches." if words else "No sessions. Press n to start one."
         self.sidebar.sessions.show(roster.listing(self.top_bar.tab, words), empty)
-        self.sidebar.show_places(self._desk.options)
+        self.sidebar.show_places(self._desk.options, self._desk.quotas)
         self.top_bar.refresh()
         for each in self.stage.conversations:
             each.redraw()
@@ -71,7 +76,8 @@ class Home(Screen[None]):
         self.stage.show(session_id)
         self.sidebar.sessions.point_at(session_id)
         if is_replacing:  # Whatever is typed next was not meant for this session.
-            self.set_focus(self.stage.active.view if self.is_simple else self.sidebar.sessions)
+            view = self.stage.active.view
+            self.set_focus(view if view.display else None)
 
     async def place(self, session_id: str, placement: str) -> None:
         """Beside or below, it leaves the focus where it is. With no room, it is the main one."""
@@ -112,12 +118,21 @@ class Home(Screen[None]):
         self.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "to_list" and self.focused is self.sidebar.sessions:
-            return bool(self.sidebar.filter.value)
         return not (self.is_simple and action in _NEED_THE_SIDEBAR)
 
     def action_enter(self) -> None:
-        self.stage.active.enter()
+        if self.stage.active.view.display:
+            self.stage.active.enter()
+        elif not self.is_simple:
+            self.set_focus(self.sidebar.sessions)
+
+    async def action_interrupt(self) -> None:
+        """Only from inside a conversation, since elsewhere the key is an attempt to quit."""
+        active = self.stage.active
+        if active.has_focus_within and active.session.get("chat_phase") == "running":
+            await self.run_action("app.session('interrupt')")
+        else:
+            self.notify("ctrl+q quits, and leaves the sessions running.")
 
     def action_to_list(self) -> None:
         if self.sidebar.has_focus_within:
@@ -135,10 +150,11 @@ class Home(Screen[None]):
         if not waiting:
             self.notify("Nobody needs you.")
             return
-        is_there = now in waiting and self.stage.active.has_focus_within
+        active = self.stage.active
+        is_there = active.has_focus_within or not active.view.display
         index = waiting.index(now) + is_there if now and now in waiting else 0
         self.reveal(waiting[index % len(waiting)])
-        self.stage.active.enter()
+        self.action_enter()
 
     async def action_split(self, placement: str) -> None:
         if (added := await self.stage.split(placement)) is None:
@@ -164,6 +180,10 @@ class Home(Screen[None]):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         self.sidebar.sessions.point_at(self.stage.active.session_id)
+        places = {self.sidebar.sessions: "list", self.sidebar.filter: "filter"}
+        is_asked = any(isinstance(each, Question) for each in event.widget.ancestors)
+        place = places.get(event.widget, "question" if is_asked else "conversation")
+        self._key_bar.show("simple" if self.is_simple else place)
 
     def on_session_list_chosen(self, event: SessionList.Chosen) -> None:
         self.stage.show(event.session_id)

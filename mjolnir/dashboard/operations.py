@@ -7,7 +7,7 @@ from typing import Any
 from textual.app import App
 
 from mjolnir.client.api import Json, route
-from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.errors import ClientError
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Confirm
 from mjolnir.dashboard.diff_screen import DiffScreen, readable
@@ -15,8 +15,6 @@ from mjolnir.dashboard.link import in_thread
 from mjolnir.dashboard.look import line
 from mjolnir.dashboard.session_forms import ModelForm, PlaceForm
 from mjolnir.dashboard.stage import Stage
-
-_ACKNOWLEDGEMENT = "acknowledge_unpublished_work"
 
 
 class Operations:
@@ -56,22 +54,16 @@ class Operations:
     async def suspend(self) -> None:
         session = await self._session()
 
-        async def suspend(**acknowledged: bool) -> None:
-            if warning := (await self._post(session, "suspend", **acknowledged)).get("warning"):
-                self._app.notify(warning, severity="warning")
+        async def suspend() -> None:
+            answer = await self._post(session, "suspend", acknowledge_unpublished_work=True)
+            if "warning" in answer:
+                self._app.notify(answer["warning"], severity="warning")
 
-        if session["chat_phase"] == "running":
-            warning = "Its turn is interrupted. Its work is then only in a copy on this machine."
-        else:
-            try:
-                await suspend()
-                return
-            except Refused as refusal:
-                if _ACKNOWLEDGEMENT not in str(refusal):
-                    raise
-            warning = "Work that has not been pushed is then only in a copy on this machine."
-        anyway = partial(suspend, **{_ACKNOWLEDGEMENT: True})
-        self._confirm(session, "Suspend", warning, anyway)
+        warning = (
+            "A running turn is interrupted, and its checkout is put away. Until it is resumed, "
+            "work that has not been pushed is only in a copy on the daemon's machine."
+        )
+        self._confirm(session, "Suspend", warning, suspend)
 
     async def resume(self) -> None:
         roster, open_id = self._desk.roster, self._stage.active.session_id

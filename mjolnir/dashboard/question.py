@@ -15,6 +15,7 @@ from mjolnir.cli.elicitation import wording
 from mjolnir.cli.form import parse
 from mjolnir.cli.output import visible
 from mjolnir.client.api import Json
+from mjolnir.dashboard.dialogs import Toggle
 from mjolnir.dashboard.look import label
 
 _KINDS_BY_KEY = {"y": "allow_once", "n": "reject_once"}
@@ -91,6 +92,8 @@ class Question(Vertical):
 
     @on(Button.Pressed, "#accept")
     def action_submit(self) -> None:
+        if self._is_one_choice:
+            return
         content = {}
         for field, control in zip(self._fields, self._controls, strict=True):
             try:
@@ -126,7 +129,7 @@ class Question(Vertical):
                 ticked = default if isinstance(default, list) else ()
                 return SelectionList(*((*each, each[1] in ticked) for each in named), compact=True)
             case "boolean":
-                return Checkbox("Yes", default is True, compact=True)
+                return Toggle(default is True)
         text = "" if default is None else visible(str(default))
         return Input(text, password=field["secret"], compact=True)
 

@@ -59,7 +59,7 @@ class Member:
             branch=row["branch"],
             directory=row["directory"],
             model=row["model"] or "",
-            remark=next(filter(None, remarks), ""),
+            remark=next(filter(None, remarks), "").removeprefix(f"{row['title']}: "),
             parent_id=row.get("parent_id"),
             pid=row.get("pid"),
             cost_usd=row.get("cost_usd"),

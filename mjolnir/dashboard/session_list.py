@@ -11,6 +11,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from mjolnir.dashboard.commands import bindings
 from mjolnir.dashboard.look import Palette, age, dollars, joined, line, palette_of, spread
 from mjolnir.dashboard.roster import Member
 
@@ -26,6 +27,7 @@ class SessionList(ScrollView, can_focus=True):
         Binding("pagedown", "move(10)", show=False),
         Binding("home", "move(-1000000)", show=False),
         Binding("end", "move(1000000)", show=False),
+        *bindings(plain=True),
     ]
 
     class Chosen(Message):
@@ -104,8 +106,8 @@ def _second_line(member: Member, palette: Palette) -> tuple[Text, Text]:
     if member.remark:
         colour = palette.bad if member.state == "error" else palette.caution
         return Text(f"  {line(member.remark)}", colour), Text()
-    where = member.target if member.managed else "watched"
-    facts = joined(member.project, member.agent, where != "localhost" and where)
+    agent = member.agent if member.managed else f"watched {member.agent}"
+    facts = joined(member.project, agent, member.target != "localhost" and member.target)
     figures = [Text(dollars(member.cost_usd), palette.muted)]
     if (percent := member.context_percent) is not None:
         figures.insert(0, Text(f"{percent:.0f}%", palette.of_percent(percent)))

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
+from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
@@ -17,7 +18,7 @@ from mjolnir.config.appearance import APPEARANCE_KEYS, Theme
 from mjolnir.config.editing import Edit, edited_text
 from mjolnir.config.problems import spell
 from mjolnir.dashboard.desk import Desk
-from mjolnir.dashboard.dialogs import Dialog, picker, row
+from mjolnir.dashboard.dialogs import Dialog, Toggle, picker, row
 from mjolnir.dashboard.link import in_thread
 
 Path = tuple[str, ...]
@@ -59,6 +60,7 @@ _SECTIONS = {
 class SettingsScreen(Dialog):
     # So that keys which were meant for a prompt change nothing when an agent opens this.
     AUTO_FOCUS = ".changes"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", priority=True)]
 
     def __init__(self, desk: Desk, config: Config, saved: Callable[[], object]) -> None:
         super().__init__("Settings", "Save")
@@ -71,6 +73,7 @@ class SettingsScreen(Dialog):
         self._announced: dict[Path, object] = {}
         self._changes = Static()
         self._proposer = ""
+        self._is_unseen = False
 
     def rows(self) -> Iterable[Widget]:
         switches = {
@@ -92,13 +95,21 @@ class SettingsScreen(Dialog):
         self._list_changes()
 
     def stage(self, edits: Sequence[Edit], proposer: str) -> None:
-        self._proposer = proposer
+        self._proposer, self._is_unseen = proposer, True
         for edit in edits:
             self._edits.pop(edit.path, None)
             self._edits[edit.path] = edit.value
             if (control := self._controls.get(edit.path)) and edit.value is not None:
                 _set(control, edit.value)
         self._list_changes()
+
+    def action_save(self) -> None:
+        """Changes that came from elsewhere take a second press: the first may be a slip."""
+        if self._is_unseen:
+            self._is_unseen = False
+            self.complain("Read the changes above. ctrl+s again saves them.")
+        else:
+            self.action_submit()
 
     def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
         self._take(event.control, event.value)
@@ -137,7 +148,7 @@ class SettingsScreen(Dialog):
         heading = count + (f" · proposed by {self._proposer}" if self._proposer and lines else "")
         self._changes.update(Content("\n").join(lines))
         frame = self.query_one(".changes")
-        frame.border_title = Content(heading)
+        frame.border_title = Content(f" {heading} ")
         frame.set_class(bool(lines), "pending")
 
 
@@ -156,7 +167,7 @@ def _control(field: Field, value: Any) -> Checkbox | Input | Select[str]:
     if isinstance(field.kind, tuple):
         return picker({each: each for each in field.kind}, value)
     if field.kind is bool:
-        return Checkbox(value=value, compact=True)
+        return Toggle(value)
     text = "" if value is None else str(value)
     return Input(text, placeholder="Not set", max_length=18, compact=True)
 

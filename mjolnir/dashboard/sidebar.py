@@ -75,14 +75,14 @@ class Sidebar(Vertical):
         self._memory.put("panes", dict(self._sizes))
         self._arrange()
 
-    def show_places(self, options: Json) -> None:
+    def show_places(self, options: Json, last_read: dict[str, float]) -> None:
         palette = palette_of(self.app)
         managed = [each for each in self._roster.live.values() if each.managed]
         on_target, on_profile = (
             Counter(m.target for m in managed),
             Counter(m.agent for m in managed),
         )
-        quotas = {each.agent: each.quota_percent for each in managed if each.quota_percent}
+        quotas = last_read | {m.agent: m.quota_percent for m in managed if m.quota_percent}
 
         def row(mark: Text, name: str, kind: str, count: int, extra: Text) -> tuple[Text, Text]:
             about = f"  {line(kind)}" if kind != name else ""

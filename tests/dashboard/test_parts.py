@@ -1,0 +1,188 @@
+"""The dashboard's rules, without a screen or a daemon."""
+
+import json
+import re
+from itertools import pairwise
+
+import pytest
+from attrs import evolve
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mjolnir.config.features import Notify
+from mjolnir.dashboard.alerts import Alerts, notifier
+from mjolnir.dashboard.diff_screen import readable
+from mjolnir.dashboard.drawing import draw
+from mjolnir.dashboard.look import Palette
+from mjolnir.dashboard.memory import Memory
+from mjolnir.dashboard.pieces import PIECE_LENGTH, Piece, cut, pieces_of
+from mjolnir.dashboard.roster import EVERYTHING, WATCHED, Member, Roster
+from mjolnir.dashboard.transcript import Transcript
+
+PALETTE = Palette(*["#808080"] * 8, is_dark=True)
+KINDS = ("markdown", "plain", "user", "thought", "plan", "diff", "output", "tool failed", "system")
+PROSE = st.lists(
+    st.sampled_from(["word " * 60, "x" * 900, "\n", "\n\n", "\n```py\n", "\n```\n", "- item\n"]),
+    max_size=40,
+).map("".join)
+
+
+def drawn(kind, text):
+    return "\n".join(strip.text.rstrip() for strip in draw(Piece(kind, text), 100, PALETTE))
+
+
+def item(position, role="agent", text="", **body):
+    return {"position": position, "stable_id": role, "role": role, "text": text, "body": body}
+
+
+def member(name, state="ready", **fields):
+    needs_person = state in ("waiting", "error")
+    defaults = {"title": name, "since_ms": 1, "tab": "w", "needs_person": needs_person}
+    return Member(id=name, state=state, **defaults | fields)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[bold red]x[/] [link=https://example.invalid]y :smile:",
+        "<script>alert(1)</script> <!-- hidden -->",
+        "[x](javascript:alert(1)) <https://example.invalid/%1b> &#x202e; &#27;",
+        "[hidden]: https://example.invalid",
+    ],
+)
+def test_markup_is_drawn_as_it_was_written(kind, text):
+    assert text in drawn(kind, text)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_nothing_drawn_can_steer_the_terminal(kind):
+    text = "\x1b]52;c;eA==\x07 \x9b2J \u202e\r\x08 [a](https://example.invalid/\x1b) ![b](c)"
+    strips = draw(Piece(kind, text), 100, PALETTE)
+    assert all(strip.text.isprintable() for strip in strips)
+    assert not any(each.style and each.style.link for strip in strips for each in strip)
+
+
+@settings(max_examples=60)
+@given(PROSE, st.lists(st.integers(0, 12_000), max_size=6))
+def test_a_message_is_cut_alike_however_it_arrives_and_loses_nothing(text, offsets):
+    transcript = Transcript()
+    for start, end in pairwise([0, *sorted(offsets), None]):
+        transcript.take(item(1, text=text[start:end]))
+    parts = [each.text for each in transcript.entries[0].pieces(False)[1:]]
+    assert parts == cut(text, True)
+    assert max(map(len, parts)) <= PIECE_LENGTH
+    assert re.sub(r"```(py)?|\s", "", "".join(parts)) == re.sub(r"```(py)?|\s", "", text)
+
+
+def test_code_that_is_cut_stays_code():
+    parts = cut("```python\n" + "# not a heading\n" * 400 + "```\n\nafter", True)
+    assert len(parts) > 2
+    assert all(part.startswith("```python\n# not") for part in parts)
+
+
+def test_a_change_to_an_item_that_is_not_loaded_waits_for_its_page():
+    transcript = Transcript()
+    transcript.take_earlier({"items": [item(5, text="new")], "before": {}})
+    transcript.take(item(2, text="only its tail"))
+    assert [each.key[0] for each in transcript.entries] == [5]
+
+
+def test_a_tool_call_is_folded_and_an_edit_is_shown_as_a_diff():
+    run = item(1, "tool", "ls [failed]\n1\n2\n3\n4\n5", title="ls", status="failed")
+    assert [each.text for each in pieces_of(run, False)] == ["ls", "1\n2\n3", "… 2 more (ctrl+o)"]
+    assert pieces_of(run, True) == [("tool failed", "ls"), ("output", "1\n2\n3\n4\n5")]
+    edit = item(1, "tool", content=[7, {"type": "diff", "oldText": "a\nb", "newText": "a\nc"}])
+    assert pieces_of(edit, False)[1] == ("diff", " a\n-b\n+c")
+
+
+def test_a_patch_loses_its_bookkeeping_and_none_of_its_lines():
+    patch = (
+        "diff --git a/x y b/x y\nindex 1..2\n--- a/x y\n+++ b/x y\n@@ -1 +1 @@\n--- sql\n+++ i\n"
+        "diff --git a/i b/i\nnew file mode 100644\nGIT binary patch\nliteral 3\nKcmZQ\n"
+    )
+    assert [text for _, text in readable(patch)] == [
+        *("x y", "@@ -1 +1 @@", "--- sql", "+++ i", ""),
+        *("i", "new file mode 100644", "binary file"),
+    ]
+
+
+def test_sessions_are_grouped_by_need_with_helpers_under_their_parents():
+    roster = Roster()
+    members = [
+        member("asking helper", "waiting", parent_id="parent"),
+        member("busy helper", "working", parent_id="parent"),
+        member("by hand", "working", tab=WATCHED, managed=False),
+        member("done helper", parent_id="parent"),
+        member("parent"),
+    ]
+    roster.live = {each.id: each for each in members}
+
+    def listed(*arguments):
+        return {name: [m.id for m in each] for name, each in roster.listing(*arguments).items()}
+
+    assert listed("w") == {"Needs you": ["asking helper"], "Ready": ["parent", "busy helper"]}
+    assert listed(WATCHED) == {"Working": ["by hand"]}
+    assert listed(EVERYTHING, "HELP done") == {"Ready": ["done helper"]}
+
+
+def test_two_dashboards_keep_each_others_memory_and_a_newer_versions(tmp_path):
+    file = tmp_path / "memory.json"
+    file.write_text("{cut")
+    one, other = Memory(file), Memory(file)
+    one.put("a", 1)
+    other.put("b", 2)
+    assert json.loads(file.read_text()) == {"version": 1, "a": 1, "b": 2}
+    file.write_text('{"version": 2}')
+    one.put("c", 3)
+    assert (one.get("c"), file.read_text()) == (3, '{"version": 2}')
+
+
+class Terminal:
+    def __init__(self, **settings):
+        self.written, self.commands, self.due, self.in_view = [], [], [], None
+        self.write_raw, self.run_notifier = self.written.append, self.commands.append
+        self.alerts = Alerts(self, Notify(**{"title": False, **settings}))
+
+    def is_looking_at(self, session_id):
+        return session_id == self.in_view
+
+    def after(self, seconds, call):
+        self.due.append(call)
+
+    def hears(self, *states):
+        for each in states:
+            self.alerts.take({each.id: each})
+        while self.due:
+            self.due.pop(0)()
+        return "".join(self.written)
+
+
+WORKING = member("a", "working")
+ASKING = member("a", "waiting", remark="May I?\x07\x1b[2J", since_ms=2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "states", "written"),
+    [
+        ({}, [WORKING, ASKING, ASKING], "\x1b]9;Mjolnir: a asks: May I?\\x07\x07\x07"),
+        ({"bell": False}, [WORKING, member("a")], "\x1b]9;Mjolnir: a is ready\x07"),
+        ({"mode": "off"}, [WORKING, ASKING], ""),
+        ({}, [ASKING], ""),
+        ({}, [WORKING, ASKING, WORKING], ""),
+        ({}, [evolve(WORKING, is_starting=True), member("a")], ""),
+        ({"title": True}, [ASKING, WORKING], "\x1b[22;0t\x1b]2;(1) Mjolnir\x07\x1b]2;Mjolnir\x07"),
+    ],
+)
+def test_only_news_that_still_stands_is_told(settings, states, written):
+    assert Terminal(**settings).hears(*states) == written
+
+
+def test_a_session_in_view_is_no_news_and_the_system_gets_words_as_an_argument():
+    watching = Terminal()
+    watching.in_view = "a"
+    assert watching.hears(WORKING, ASKING) == ""
+    system = Terminal(mode="system")
+    assert system.hears(WORKING, member("a")) == "\x07"
+    assert [command[-1] for command in system.commands] == ["Mjolnir: a is ready"]
+    assert notifier('" & quit', "darwin")[-2:] == ["end run", '" & quit']
