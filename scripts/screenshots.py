@@ -1,7 +1,7 @@
 """Photographs the viewer on a real daemon, whose agents and past spend are scripted.
 
-    python -m scripts.screenshots            docs/viewer.png, for the README
-    python -m scripts.screenshots DIRECTORY  every screen, light and dark, at desk and phone size
+python -m scripts.screenshots            docs/viewer.png, for the README
+python -m scripts.screenshots DIRECTORY  every screen, light and dark, at desk and phone size
 """
 
 import sys

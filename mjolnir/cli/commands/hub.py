@@ -41,6 +41,8 @@ def enroll(app: App, invitation: str, label: str, ca: IO[str] | None) -> None:
     """Publish to a hub, with a link from `mj hub invite`."""
     from mjolnir.cli.enrolment import redeem
 
+    if app.remote:
+        raise click.UsageError("Enrol on the daemon's machine, without --url or MJ_URL.")
     if len(label) > _LONGEST_LABEL:
         raise click.UsageError(f"--label is at most {_LONGEST_LABEL} characters.")
     authority = ca.read() if ca else ""

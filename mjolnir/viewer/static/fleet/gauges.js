@@ -18,8 +18,8 @@ export function Meter({ percent, tone, title, children }) {
 export function Context({ context }) {
   if (!context) return html`<span class="meter" />`;
   const title = `Context: ${count(context.tokens)} of ${count(context.window)} tokens`;
-  return html`<${Meter} percent=${context.percent} tone=${context.pressure} title=${title}>
-    <span class="unseen">Context </span>${Math.round(context.percent)}%
+  return html`<${Meter} percent=${context.percent} tone="ring ${context.pressure}" title=${title}>
+    ${Math.round(context.percent)}% context
   <//>`;
 }
 

@@ -36,14 +36,14 @@ export function Facts({ facts }) {
 }
 
 export function factsOf({ context, quota, tokens, cost_usd, ...member }) {
-  const span = quota?.window_minutes ? ` of ${duration(quota.window_minutes * 60, 1)}` : "";
+  const span = quota?.window_minutes ? ` of the ${duration(quota.window_minutes * 60, 1)} window` : "";
   return [
     ["Machine", member.machine],
     ["Model", member.model],
     ["Cost", tokens && (cost_usd === undefined ? "No known price" : dollars(cost_usd))],
     ["Tokens", tokens && count(tokens)],
     ["Context", context && `${count(context.tokens)} of ${count(context.window)} tokens`],
-    ["Quota", quota && `${Math.round(quota.used_percent)}% used, in its window${span}`],
+    ["Quota", quota && `${Math.round(quota.used_percent)}%${span}`],
     ["Branch", member.branch],
     ["Directory", member.directory],
     ["Process", member.pid],

@@ -15,6 +15,12 @@ export function stateOf(member) {
   return PASSAGES[member.lifecycle] ?? STATE_WORDS[member.state];
 }
 
+/** A watched session's question begins with its topic, which its title has said already. */
+export function questionOf({ question, title }) {
+  const [, topic, rest] = /^(.+?)…?: (.+)/s.exec(question ?? "") ?? [];
+  return topic && title?.startsWith(topic) ? rest : question;
+}
+
 export function helpersOf({ subagents }) {
   const states = ["working", "waiting", "error"].filter((state) => subagents[state]);
   const counts = states.map((state) => `${subagents[state]} ${STATE_WORDS[state].toLowerCase()}`);

@@ -16,6 +16,9 @@ const VIEWS = [
 // A screenful is drawn at once, and the rest in steps that leave the page responsive.
 const [FIRST_ROWS, ROWS_PER_STEP] = [24, 60];
 
+// A phone has no room for a filter that so few sessions do not need.
+const FEW = 8;
+
 /** `above` and `below` go round the list, and `empty` stands in for it. */
 export function FleetPage({ fleet, Answer, action, above, below, empty }) {
   const members = useStore(fleet, (now) => now.members);
@@ -36,7 +39,7 @@ export function FleetPage({ fleet, Answer, action, above, below, empty }) {
     ${members?.length > 0 &&
     html`<div class="toolbar filters">
         <${Segments} label="Show" options=${options} value=${view} onChange=${setView} />
-        <input type="search" aria-label="Filter" placeholder="Filter" value=${text} onInput=${(event) => setText(event.target.value)} />
+        <input type="search" class=${members.length <= FEW && !text ? "desk" : ""} aria-label="Filter" placeholder="Filter" value=${text} onInput=${(event) => setText(event.target.value)} />
       </div>
       <${Lists} members=${text ? shown : tops(shown)} Answer=${Answer} />`}
     ${below}

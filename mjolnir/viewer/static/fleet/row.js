@@ -3,7 +3,7 @@ import { visible } from "../lib/format.js";
 import { html, memo } from "../lib/ui.js";
 import { Ago } from "../parts/notices.js";
 import { Context, Cost, State, Strip } from "./gauges.js";
-import { addressOf, helpersOf, projectOf, titleOf } from "./members.js";
+import { addressOf, helpersOf, projectOf, questionOf, titleOf } from "./members.js";
 
 /** Who runs it and where, in a few words. */
 export function Traits({ member, withProject }) {
@@ -45,7 +45,7 @@ export const Row = memo(({ member }) => html`<li><${Summary} member=${member} />
 
 /** `Answer` takes over from the plain question where this page can reply. */
 export const Call = memo(({ member, Answer }) => {
-  const words = member.state === "error" ? member.error : member.question;
+  const words = member.state === "error" ? member.error : questionOf(member);
   const asked = words && html`<p class="asks">${visible(words)}</p>`;
   return html`<li class="card call ${member.state}">
     <${Summary} member=${member} withProject />

@@ -8,7 +8,7 @@ import { Empty, Loading, Notice } from "../parts/notices.js";
 import { Plan } from "../parts/plan.js";
 import { toastFailure } from "../parts/toast.js";
 import { Facts, Heading, Helpers, factsOf, useMember } from "./member.js";
-import { titleOf } from "./members.js";
+import { questionOf, titleOf } from "./members.js";
 
 /** `Action` is given the member, and goes in its heading. */
 export function WatchedPage({ place, fleet, Action }) {
@@ -20,7 +20,8 @@ export function WatchedPage({ place, fleet, Action }) {
       <a class="button" href="#/">Back to the fleet</a>
     <//>`;
   }
-  const { question, error, metrics = {} } = member;
+  const { error, metrics = {} } = member;
+  const question = questionOf(member);
   const tasks = metrics.tasks?.map(({ status, subject }) => ({ status, content: subject }));
   const focus = () => post(sessionPath(member.id, "/focus")).catch(toastFailure);
   return html`<div class="session">

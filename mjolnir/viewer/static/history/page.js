@@ -56,7 +56,7 @@ export function HistoryPage({ place, fleet }) {
   const groups = [...GROUPS, ...(query.chart === "tokens" ? ["token_type"] : [])];
   return html`<div class="page stack">
     <h1>History</h1>
-    <nav class="tabs wrapping" aria-label="Charts">
+    <nav class="tabs desk" aria-label="Charts">
       ${Object.entries(CHARTS).map(
         ([name, [words]]) =>
           html`<a href=${address({ chart: name })} aria-current=${name === query.chart && "page"}>${words}</a>`,
@@ -64,6 +64,7 @@ export function HistoryPage({ place, fleet }) {
     </nav>
     <div class="toolbar filters">
       <${Segments} label="Period" options=${PERIODS[period]} value=${period === "range" && query.start ? null : query[period]} onChange=${(value) => change({ [period]: value, start: null, end: null })} />
+      <${Menu} class="phone" aria-label="Chart" value=${query.chart} options=${Object.entries(CHARTS).map(([name, [words]]) => [name, words])} onChange=${(name) => change({ chart: name })} />
       ${GROUPED.has(query.chart) &&
       html`<${Menu} aria-label="Group" value=${query.group} options=${groups.map((each) => [each, `By ${each.replace("_", " ")}`])} onChange=${(group) => change({ group })} />`}
       ${projects.length > 0 &&

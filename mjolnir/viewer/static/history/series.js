@@ -3,7 +3,7 @@ import { count, dollars, grams, percent, visible } from "../lib/format.js";
 import { html, useState } from "../lib/ui.js";
 import { Notice } from "../parts/notices.js";
 import { Figures, Nothing, WHOLE_STEPS, edgesOf } from "./figures.js";
-import { Key, Plot } from "./plot.js";
+import { Key, Legend, Plot } from "./plot.js";
 
 const FORMATS = { tokens: count, co2: grams, agents: count };
 const COLORS = 6;
@@ -41,6 +41,7 @@ export function Series({ data, nameOf, drill, onZoom }) {
   return html`<${Figures} figures=${figuresOf(data, format)} />
     <div class="card padded">
       <${Plot} label="${visible(data.chart)} over time, by ${data.group}" steps=${isPeak ? WHOLE_STEPS : undefined} ...${{ edges, layers, format, onZoom }} />
+      <${Legend} layers=${layers.filter((layer) => layer.values.some(Boolean))} />
     </div>
     <ul class="card listing" aria-label="Contributors">${named.slice(0, limit).map(row)}</ul>
     ${named.length > limit && html`<button onClick=${() => setLimit(limit * 4)}>Show more</button>`}

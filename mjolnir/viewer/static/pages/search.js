@@ -45,11 +45,12 @@ function after(milliseconds, action) {
 }
 
 function Found({ row, q }) {
+  const words = row.snippet ?? row.preview;
   const about = [row.project, row.profile ?? row.tool, moment(row.started), plural(row.msgs, "message")];
   return html`<li>
     <a data-row class="what" href=${link(["conversation", row.id], { q })}>
       <b>${marked(row.title || "Untitled", q)}</b>
-      <span class="muted">${marked(row.snippet ?? row.preview, q)}</span>
+      ${words !== row.title && html`<span class="muted">${marked(words, q)}</span>`}
       <small class="traits">
         ${row.archived && html`<span class="tag">archived</span>`}${visible(about.filter(Boolean).join(" · "))}
       </small>

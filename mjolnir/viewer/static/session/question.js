@@ -22,13 +22,15 @@ export function Question({ session, request }) {
 
 function Permission({ request, answer }) {
   const [field] = request.fields;
-  const choose = (option) => answer({ action: "accept", content: { [field.id]: option.value } });
+  // The second click of a pair would land on whichever request took this one's place.
+  const choose = (option, event) =>
+    event.detail < 2 && answer({ action: "accept", content: { [field.id]: option.value } });
   return html`<p class="asks"><span>Allow this?</span> ${visible(request.message)}</p>
     ${request.description && html`<div class="output" tabindex="0"><${Verbatim} from="start" text=${readable(request.description)} /></div>`}
     <div class="buttons">
       ${field.options.map(
         (option) =>
-          html`<button class=${option.kind === "allow_once" ? "primary" : ""} onClick=${() => choose(option)}>
+          html`<button class=${option.kind === "allow_once" ? "primary" : ""} onClick=${(event) => choose(option, event)}>
             ${visible(option.title)}
           </button>`,
       )}

@@ -1,0 +1,208 @@
+"""All that can be done with a managed session, and what an agent cannot do to its page."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.daemon import wait_until
+from tests.support.delegation import spawn, steps
+from tests.support.repositories import commit
+from tests.support.sessions import RemoteSession, start_session
+
+MARKUP = "<img src=x onerror=alert(1)>"
+HOSTILE = (
+    f"{MARKUP} [link](javascript:alert(1)) ![remote](https://example.invalid/a.png)"
+    " [bold]rich[/bold] \x1b[31mred\n\n<script>alert(1)</script>\n\n**strong**"
+)
+
+
+@pytest.fixture
+def session(daemon, project):
+    session = start_session(daemon, project, title=MARKUP, subagents={"mode": "mjolnir"})
+    yield session
+    if session.request("GET").status == 200:
+        session.destroy()
+
+
+def updates(*each):
+    return f"updates: {json.dumps(each)}"
+
+
+def chunk(text):
+    return {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+
+
+def test_what_an_agent_writes_is_only_ever_text(tab, session):
+    diff = {"type": "diff", "path": MARKUP, "oldText": "old", "newText": MARKUP}
+    session.turn(
+        updates(
+            {"sessionUpdate": "plan", "entries": [{"content": MARKUP, "status": "pending"}]},
+            {"sessionUpdate": "tool_call", "toolCallId": "a", "title": MARKUP, "content": [diff]},
+            chunk(HOSTILE),
+        )
+    )
+    (session.directory / MARKUP).write_text(HOSTILE)
+    tab.go(f"session/{session.id}")
+    for written in (MARKUP, "(javascript:alert(1))", "![remote]", "[bold]", "␛[31m", "<script>"):
+        tab.sees(written, ".prose")
+    tab.sees("strong", ".prose strong")
+    tab.sees(MARKUP, ".plan")
+    tab.page.locator(".step summary").click()
+    tab.sees(MARKUP, ".step .added")
+    tab.audit()
+    for address, place in {
+        f"session/{session.id}": "h1",
+        f"session/{session.id}/changes": ".file summary",
+        f"session/{session.id}/files": ".listing",
+        "search?q=onerror": ".found",
+        f"conversation/{session.id}?q=onerror": ".prose",
+        "": ".row",
+    }.items():
+        tab.go(address)
+        tab.sees(MARKUP, place)
+        tab.lacks("main img, main script, main a[href^=javascript]")
+
+
+def test_a_prompt_whose_answer_is_lost_is_not_run_twice(tab, session):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    tab.go(f"session/{session.id}")
+    with tab.failing_requests():
+        tab.page.route("**/prompt", lose_the_answer)
+        tab.prompt("say: once")
+        tab.sees("it will be sent once")
+        tab.page.unroute("**/prompt")
+        with tab.page.expect_response("**/prompt"):
+            tab.page.reload()
+    tab.sees("once", ".prose")
+    tab.lacks(".pending")
+    assert session.texts("user") == ["say: once"]
+
+
+def test_steering_by_keyboard(tab, session):
+    tab.go(f"session/{session.id}")
+    tab.field("Effort").select_option("high")
+    wait_until(lambda: "high" in [each["current"] for each in session.get()["config_options"]])
+    tab.field("Prompt").fill("until: never")
+    tab.field("Prompt").press("Enter")
+    tab.sees("waiting", ".prose")
+    tab.field("Prompt").fill("say: later")
+    tab.field("Prompt").press("Alt+Enter")
+    tab.sees("1 prompt queued")
+    tab.press("Clear queue")
+    session.until(queued_prompts=0)
+    tab.press("Interrupt")
+    tab.sees("cancelled", ".prose")
+
+    tab.prompt("say: Which of the two should I keep?")
+    tab.sees("Which of the two", ".prose")
+    tab.page.locator("main").press("f")
+    tab.field("Reply").fill("say: the first")
+    tab.field("Reply").press("Enter")
+    session.until_said("the first")
+    tab.lacks(".call")
+    tab.page.locator("main").press("j")
+    expect(tab.page.locator("[data-row]").first).to_be_focused()
+
+
+def test_earlier_messages_join_without_a_gap(tab, session):
+    calls = ({"sessionUpdate": "tool_call", "toolCallId": str(n), "title": "t"} for n in range(80))
+    session.turn(updates(*(x for n, call in enumerate(calls) for x in (call, chunk(f"part {n}")))))
+    tab.go(f"session/{session.id}")
+    tab.press("Earlier messages")
+    expect(tab.page.locator(".prose")).to_have_text([f"part {n}" for n in range(80)])
+    tab.lacks(".earlier")
+
+
+def test_files_go_in_and_work_comes_out(tab, session):
+    tab.go(f"session/{session.id}/files")
+    note = {"name": "a note.txt", "mimeType": "text/plain", "buffer": b"remember"}
+    tab.page.locator("input[type=file]").set_input_files(note)
+    tab.page.get_by_role("link", name="a note.txt").click()
+    tab.sees("remember", ".output")
+    tab.act("Export")
+    tab.audit()
+    with tab.page.expect_download() as download:
+        tab.press("Download")
+    assert "+remember" in download.value.path().read_text()
+
+
+def test_a_budget_holds_a_prompt_until_it_is_lifted(tab, session):
+    tab.go(f"session/{session.id}")
+    tab.act("Budget")
+    tab.field("Tokens").fill("0")
+    tab.press("Save")
+    tab.lacks("dialog")
+    tab.prompt("say: freed")
+    tab.sees("Prompts are held")
+    tab.press("Budget…")
+    tab.field("Tokens").fill("")
+    tab.press("Save")
+    tab.sees("freed", ".prose")
+
+
+def test_sub_agents_and_a_reviews_verdict(tab, session):
+    commit(session.directory, {"verdict": '{"findings": ["verdict:1: is wrong"]}'})
+    tab.go(f"session/{session.id}/review")
+    tab.press("Review now")
+    tab.sees("verdict:1: is wrong", ".prose")
+    tab.sees("The reviewers found problems")
+    tab.audit()
+    spawn(session, steps("until: never"), name="look around")
+    tab.follow("Details")
+    tab.sees("look around", ".row")
+    tab.sees("1 working", ".heading")
+
+
+def test_suspend_resume_move_fork_destroy_and_restore(tab, daemon, session):
+    session.answer("run: echo work > w && git add w && git commit -qm zebra")
+    tab.go(f"session/{session.id}")
+    with tab.failing_requests():
+        tab.act("Suspend")
+        tab.press("Suspend")
+        tab.press("Suspend anyway")
+    tab.sees("This session is suspended")
+    tab.follow("Back")
+    tab.page.get_by_text("Suspended sessions").click()
+    tab.page.locator(".listing a", has_text=MARKUP).click()
+    tab.press("Resume…")
+    tab.press("Resume")
+    tab.sees("Ready", ".heading")
+
+    tab.act("Move")
+    tab.field("Agent").select_option("twin")
+    tab.sees("The checkout stays where it is", "dialog")
+    tab.press("Move")
+    session.until(profile_id="twin", lifecycle="live")
+    session.wait()
+
+    tab.lacks("dialog")
+    tab.act("Fork")
+    tab.field("First prompt (optional)").fill("run: echo forked $(cat w)")
+    tab.press("Fork")
+    tab.sees("forked work", ".prose")
+    fork = RemoteSession(daemon, tab.page.url.rpartition("/")[2])
+
+    tab.act("Destroy")
+    tab.page.keyboard.press("Enter")
+    tab.lacks("dialog")
+    assert fork.get()["lifecycle"] == "live"
+    with tab.failing_requests():
+        tab.act("Destroy")
+        tab.press("Destroy")
+        wait_until(lambda: fork.request("GET").status == 404)
+        tab.go(f"session/{fork.id}")
+        tab.sees("This session is gone")
+
+    tab.page.locator("main").press("/")
+    tab.field("Search").fill("zebra forked")
+    tab.page.locator(".found a", has_text="archived").click()
+    tab.sees("zebra", "mark")
+    tab.audit()
+    tab.press("Continue from a summary…")
+    tab.press("Start session")
+    tab.sees("Ready", ".heading")
+    RemoteSession(daemon, tab.page.url.rpartition("/")[2]).destroy()
