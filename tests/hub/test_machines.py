@@ -1,4 +1,4 @@
-"""Two real daemons publish to a real hub over TLS, with Chromium watching. The tests are a story."""
+"""Two real daemons publish to a real hub over TLS, seen in Chromium. The tests run in order."""
 
 import json
 import socket
