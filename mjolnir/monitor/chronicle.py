@@ -4,12 +4,16 @@ from collections.abc import Callable
 from sqlite3 import Connection
 
 from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
 
 from mjolnir.concurrency import Tasks, uninterrupted
+from mjolnir.model.errors import Failed
 from mjolnir.monitor.board import Board
 from mjolnir.monitor.state import SessionState, storable
 from mjolnir.store import observations
 from mjolnir.store.database import Database
+
+_log = Logger()
 
 
 class Chronicle:
@@ -34,7 +38,10 @@ class Chronicle:
 
     def _write(self, change: Callable[[Connection], None]) -> None:
         async def write() -> None:
-            await uninterrupted(self._database.write_replayable(change))
+            try:
+                await uninterrupted(self._database.write_replayable(change))
+            except Failed as error:
+                _log.warn("The activity charts will miss a change of state: {error}", error=error)
 
         self._tasks.start("Storing a session's history", write())
 

@@ -6,9 +6,12 @@ from attrs import define, frozen
 from twisted.internet.interfaces import IDelayedCall, IReactorTime
 
 from mjolnir.concurrency import Tasks
+from mjolnir.model.errors import Failed
 from mjolnir.notify.notices import Glimpse, Notice, occasion_of
 from mjolnir.store.database import Database
 from mjolnir.store.notifications import exchange_mark
+
+_RETRY_SECONDS = 5
 
 
 @frozen
@@ -85,7 +88,14 @@ class Herald:
     async def _weigh(self, source: Source, subject: _Subject) -> None:
         glimpse, has_worked, subject.has_worked = subject.glimpse, subject.has_worked, False
         name, now = source.name_of(glimpse.session_id), int(self._clock.seconds())
-        told = await self._database.write_replayable(exchange_mark, name, glimpse.mark, now)
+        try:
+            told = await self._database.write_replayable(exchange_mark, name, glimpse.mark, now)
+        except Failed:
+            # Until the disk has room again, the store still holds what was told last.
+            if self._subjects.get(name) is subject:
+                subject.has_worked = has_worked
+                subject.timer = self._clock.callLater(_RETRY_SECONDS, self._settle, source, subject)
+            return
         occasion = occasion_of(told, glimpse, has_worked)
         if occasion and not subject.is_baseline:
             notice = glimpse.notice(occasion, source.machine, source.daemon_id)

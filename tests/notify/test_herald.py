@@ -81,3 +81,14 @@ def test_a_session_that_goes_has_its_ending_told_but_not_its_question(memory, st
     listener.herald.see(LAPTOP, at(state, 1))
     listener.herald.lose(LAPTOP, "s")
     assert listener.after() == expected
+
+
+def test_what_happens_while_the_store_cannot_be_written_is_announced_once_it_can(memory):
+    def allow_writes(is_allowed):
+        memory.read(lambda db: db.execute(f"PRAGMA query_only = {not is_allowed}"))
+
+    listener = Listener(memory)
+    allow_writes(False)
+    assert listener.after(at("working"), at("ready", 1)) == []
+    allow_writes(True)
+    assert listener.after(SETTLE, SETTLE) == ["finished"]
