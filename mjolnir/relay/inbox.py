@@ -1,15 +1,31 @@
 """Bytes from a target, read at the reader's pace."""
 
+import orjson
 from twisted.internet.interfaces import IPushProducer
 
 from mjolnir.concurrency import Signal
-from mjolnir.worker.wire import MAX_FRAME_BYTES
+from mjolnir.worker.wire import MAX_FRAME_BYTES, Json
 
 _PAUSE_AT_BYTES = 2**20
 
 
 class StreamEnded(Exception):
     """The stream closed, or broke its framing, before it gave what was asked for."""
+
+
+class UnexpectedFrame(StreamEnded):
+    def __init__(self) -> None:
+        super().__init__("it sent a frame that was not expected")
+
+
+def parse_frame(line: bytes) -> Json:
+    try:
+        frame = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        raise UnexpectedFrame from None
+    if not isinstance(frame, dict):
+        raise UnexpectedFrame
+    return frame
 
 
 class Inbox:

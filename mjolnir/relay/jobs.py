@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
-import orjson
 from twisted.internet.interfaces import IConsumer, IProcessProtocol, IPushProducer
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
@@ -12,7 +11,7 @@ from zope.interface import implementer
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
 from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.relay.errors import refusal_from
-from mjolnir.relay.inbox import Inbox, StreamEnded
+from mjolnir.relay.inbox import Inbox, StreamEnded, UnexpectedFrame, parse_frame
 from mjolnir.worker.wire import GREETING, Json, encode
 
 Spawn = Callable[[str, IProcessProtocol], Awaitable[None]]
@@ -54,18 +53,18 @@ async def _result(output: Inbox, sink: Sink | None, progress: Callable[[str], No
     while not (await output.line()).rstrip().endswith(GREETING):
         pass
     while True:
-        match orjson.loads(await output.line()):
-            case {"data": int(size)} if sink is not None:
+        match parse_frame(await output.line()):
+            case {"data": int(size)} if sink is not None and size >= 0:
                 await sink(await output.exactly(size))
             case {"progress": str(text)}:
                 if progress is not None:
                     progress(text)
             case {"result": dict(result)}:
                 return result
-            case {"error": dict(error)}:
+            case {"error": {"code": str(), "message": str()} as error}:
                 raise refusal_from(error)
             case _:
-                raise StreamEnded("it sent a frame that was not expected")
+                raise UnexpectedFrame
 
 
 @implementer(IPushProducer)

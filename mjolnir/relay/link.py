@@ -76,6 +76,10 @@ class Link:
         # Why it is not attached, if an attempt has failed since it last was.
         self.trouble: Exception | None = None
 
+    @property
+    def _is_attached(self) -> bool:
+        return self._protocol is not None and not self._protocol.is_closed
+
     def start(self) -> None:
         self._projector.relay_changed(RelayView("disconnected"))
         self._tasks.start(f"the link to {self._identity['session_id']}", self._stay_attached())
@@ -113,7 +117,7 @@ class Link:
 
     async def request(self, method: str, params: Mapping[str, Any]) -> Json:
         """Send once, as soon as the worker is attached. Raises StreamEnded if the link is lost."""
-        await self._changed.until(lambda: self._protocol or self._stopped)
+        await self._changed.until(lambda: self._is_attached or self._stopped)
         if self._protocol is None or self._stopped:
             raise NoWorker("the daemon has let go of this session's worker")
         return await self._protocol.request(method, params)

@@ -4,15 +4,16 @@ import itertools
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NoReturn, cast
 
-import orjson
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IPushProducer
 from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure
 
 from mjolnir.relay.errors import refusal_from
-from mjolnir.relay.inbox import Inbox, StreamEnded
+from mjolnir.relay.inbox import Inbox, StreamEnded, UnexpectedFrame, parse_frame
 from mjolnir.worker.wire import Json, encode
+
+_CALL = {"id": str, "server": str, "tool": str, "arguments": dict, "ordinal": int}
 
 
 class WorkerProtocol(Protocol):
@@ -21,6 +22,7 @@ class WorkerProtocol(Protocol):
     def __init__(self) -> None:
         self._request_ids = itertools.count(1)
         self._replies: dict[int, Deferred[Json]] = {}
+        self.is_closed = False
 
     def connectionMade(self) -> None:
         self._inbox = Inbox(cast(IPushProducer, self.transport))
@@ -34,10 +36,12 @@ class WorkerProtocol(Protocol):
     async def greet(self, method: str, params: Json) -> Json:
         """The first request, whose reply comes before anything else."""
         self._send(0, method, params)
-        reply = orjson.loads(await self._inbox.line())
-        if "error" in reply:
-            raise refusal_from(reply["error"])
-        return dict(reply["result"])
+        match parse_frame(await self._inbox.line()):
+            case {"error": {"code": str(), "message": str()} as error}:
+                raise refusal_from(error)
+            case {"result": {"ordinal": int()} as greeting}:
+                return dict(greeting)
+        raise UnexpectedFrame
 
     def request(self, method: str, params: Mapping[str, Any]) -> Deferred[Json]:
         """Answered while `follow` runs. It fails with StreamEnded if the connection goes first."""
@@ -54,17 +58,26 @@ class WorkerProtocol(Protocol):
     ) -> NoReturn:
         """Whatever arrives while one batch is being stored makes up the next."""
         while True:
-            frames = [orjson.loads(line) for line in await self._inbox.lines()]
-            for frame in frames:
-                if "call" in frame:
-                    take_call(frame["call"])
-            if records := [frame for frame in frames if "n" in frame]:
+            records, replies = [], []
+            for line in await self._inbox.lines():
+                match frame := parse_frame(line):
+                    case {"n": int()}:
+                        records.append(frame)
+                    case {"id": int(), "result": dict()} if "error" not in frame:
+                        replies.append(frame)
+                    case {"id": int() | None, "error": {"code": str(), "message": str()}}:
+                        replies.append(frame)
+                    case {"call": dict(call)} if _is_call(call):
+                        take_call(call)
+                    case _:
+                        raise UnexpectedFrame
+            if records:
                 await store(records)
-            for frame in frames:
-                if "n" not in frame and "call" not in frame:
-                    self._answer(frame)
+            for reply in replies:
+                self._answer(reply)
 
     def close(self) -> None:
+        self.is_closed = True
         if self.transport is not None:
             self.transport.loseConnection()
         while self._replies:
@@ -84,3 +97,7 @@ class WorkerProtocol(Protocol):
             reply.errback(refusal_from(frame["error"]))
         else:
             reply.callback(frame["result"])
+
+
+def _is_call(call: Json) -> bool:
+    return all(type(call.get(name)) is kind for name, kind in _CALL.items())

@@ -48,7 +48,7 @@ def _replay(path: str, file: BinaryIO) -> Ledger | None:
             "refused", f"{path} has format {int(version)}, which needs a newer Mjolnir."
         )
     snapshot = from_line(file.readline())
-    if header != journal_file.HEADER or snapshot is None:
+    if header != journal_file.HEADER or snapshot is None or "state" not in snapshot:
         return None
     ledger = Ledger(snapshot)
     for line in file:

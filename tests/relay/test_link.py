@@ -168,3 +168,16 @@ def test_reconnecting_ends_an_attempt_whose_endpoint_renames_the_cancellation():
     ends.greet()
     assert ends.views == ["disconnected", "disconnected", "connected"]
     assert ends.clock.getDelayedCalls() == []
+
+
+def test_a_command_on_its_way_waits_for_the_next_connection_when_the_link_hangs_up(ends):
+    ends.link.start()
+    ends.greet()
+    submitted = Deferred.fromCoroutine(ends.link.submit({"command_id": "a"}))
+    result_of(ends.link.reconnect())
+    assert [frame["method"] for frame in ends.heard()] == ["submit"]
+    ends.cut()
+    ends.greet()
+    [again] = ends.heard()
+    ends.send({"n": 1}, {"id": again["id"], "result": {"ordinal": 1}})
+    assert result_of(submitted) == 1

@@ -29,6 +29,8 @@ _MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 2**20
 _PROGRESS_BYTES = 64 * 2**20
 _SAMPLE_BYTES = 2**16
+# `zipfile` unpacks the other kinds whole, however little is asked for.
+_BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 # What `zipfile` and `json` raise at bytes that are not theirs.
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -148,6 +150,8 @@ class Archive:
     def __init__(self, file: zipfile.ZipFile, progress: Callable[[str], None]) -> None:
         self._zip = file
         self._meter = Meter("Read", progress)
+        if any(member.compress_type not in _BOUNDED for member in file.infolist()):
+            raise damaged("it is compressed in a way that checkpoints are not")
         with _reading(), file.open(_MANIFEST) as member:
             value = json.loads(member.read(_MAX_MANIFEST_BYTES))
         self.manifest = parse_manifest(value)
