@@ -117,7 +117,7 @@ class Dashboard(App[None]):
             except (ClientError, ConfigError, OSError, subprocess.SubprocessError) as error:
                 self.notify(str(error), severity="error", timeout=10)
 
-        self.run_worker(attempt)
+        self.run_worker(attempt)  # type: ignore[arg-type]
 
     async def _open(self) -> None:
         await self._has_fleet.wait()

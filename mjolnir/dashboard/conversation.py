@@ -70,7 +70,7 @@ class Conversation(Vertical):
         member = self._desk.roster.get(session_id)
         if session_id is not None and (member is None or member.managed):
             self._following = Following(self._desk.link, session_id, self._heard)
-            self.run_worker(self._following.run)
+            self.run_worker(self._following.run)  # type: ignore[arg-type]
         self.view.show(self._following.transcript if self._following else Transcript())
         self.composer.put(self._desk.draft(session_id) if session_id else "")
         self.redraw()

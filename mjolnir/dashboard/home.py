@@ -180,7 +180,7 @@ class Home(Screen[None]):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         self.sidebar.sessions.point_at(self.stage.active.session_id)
-        places = {self.sidebar.sessions: "list", self.sidebar.filter: "filter"}
+        places: dict[object, str] = {self.sidebar.sessions: "list", self.sidebar.filter: "filter"}
         is_asked = any(isinstance(each, Question) for each in event.widget.ancestors)
         place = places.get(event.widget, "question" if is_asked else "conversation")
         self._key_bar.show("simple" if self.is_simple else place)

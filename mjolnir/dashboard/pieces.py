@@ -44,7 +44,7 @@ def pieces_of(item: Json, is_unfolded: bool) -> list[Piece]:
     role, text, body = item["role"], item["text"], item["body"]
     if role == "tool":
         return list(_tool(item, is_unfolded))
-    kind = {"plan_proposal": "markdown"}.get(role, role)
+    kind = "markdown" if role == "plan_proposal" else role
     if role == "system" and body.get("outcome", {}).get("kind") not in (None, "cancelled"):
         kind = "failure"
     return [Piece(kind, part) for part in cut(text, kind == "markdown")]

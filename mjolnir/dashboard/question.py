@@ -94,7 +94,7 @@ class Question(Vertical):
     def action_submit(self) -> None:
         if self._is_one_choice:
             return
-        content = {}
+        content: dict[str, object] = {}
         for field, control in zip(self._fields, self._controls, strict=True):
             try:
                 value = _value(field, control)

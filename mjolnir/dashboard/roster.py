@@ -53,7 +53,7 @@ class Member:
             needs_person=row["needs_person"],
             is_starting=is_starting,
             tab=row.get("workspace_id", WATCHED),
-            agent=row.get("profile_id", row["agent"]),
+            agent=row.get("profile_id") or row["agent"],
             target=row.get("target_id", ""),
             project=row["project"],
             branch=row["branch"],

@@ -47,8 +47,12 @@ class Link:
         peer.received, peer.ponged = self._received, self._heartbeat.heard
         with self._held:
             self._held.callback(self._heartbeat.stop)
-            self._held.callback(lambda: self._deadline.active() and self._deadline.cancel())
+            self._held.callback(self._lift_deadline)
             await Deferred()
+
+    def _lift_deadline(self) -> None:
+        if self._deadline.active():
+            self._deadline.cancel()
 
     def _received(self, text: str) -> None:
         self._heartbeat.heard()
@@ -67,7 +71,7 @@ class Link:
     def _greet(self, hello: _Frame) -> None:
         if not isinstance(hello, Hello):
             raise Invalid("the first frame must be a hello")
-        self._deadline.cancel()
+        self._lift_deadline()
         token, tokens = None, self._access.tokens
         if self._access.has_auth:
             if (token := tokens.find(hello.token or self._secret)) is None:

@@ -96,7 +96,7 @@ class Tokens:
         await self._database.write(put_claim, claim)
 
     async def _add(self, token: Token) -> None:
-        await self._database.write(TOKENS.insert, token)
+        await self._database.write(lambda db: TOKENS.insert(db, token))
         self._by_digest[token.digest] = token
 
     async def _remove(self, token: Token) -> None:

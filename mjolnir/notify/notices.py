@@ -45,8 +45,9 @@ class Glimpse:
     @classmethod
     def of(cls, session: Mapping[str, Any]) -> "Glimpse":
         """From the monitor API's JSON, in which only `session_id` and `state` can be relied on."""
-        state, metrics = session["state"], _get(session, "metrics", {})
-        error, managed = _get(metrics, "session_error", {}), _get(session, "managed", False)
+        state, managed = session["state"], _get(session, "managed", False)
+        metrics: dict[str, Any] = _get(session, "metrics", {})
+        error: dict[str, Any] = _get(metrics, "session_error", {})
         words = _get(metrics, "last_assistant_text", "")
         if state == "waiting":
             words = _question(metrics) or words

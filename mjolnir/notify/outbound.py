@@ -13,6 +13,7 @@ from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
 from twisted.internet.error import ConnectError
 from twisted.internet.protocol import Protocol
 from twisted.internet.ssl import optionsForClientTLS
+from twisted.web.http_headers import Headers
 
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Failed, Unavailable
@@ -43,8 +44,8 @@ class Outbound:
         try:
             request: Deferred[Any] = client.post(
                 parcel.url,
-                parcel.body,
-                headers=dict(parcel.headers),
+                data=parcel.body,
+                headers=Headers({name: [value] for name, value in parcel.headers.items()}),
                 allow_redirects=False,
                 unbuffered=True,
                 timeout=ANSWER_SECONDS,

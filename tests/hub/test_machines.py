@@ -1,4 +1,4 @@
-"""Two real daemons publish to a real hub over TLS, seen in Chromium. The tests run in order."""
+"""Two real daemons publish to a real hub over TLS, seen in Chromium."""
 
 import json
 import socket
@@ -27,25 +27,31 @@ PushManager.prototype.subscribe = async (options) => {
   return made;
 };
 """
+AWAIT_SHOWING = """() => {
+  const show = registration.showNotification.bind(registration);
+  self.shown = new Promise((resolve) => {
+    registration.showNotification = (title, options) =>
+      show(title, options).then(() => resolve([title, options.data]));
+  });
+}"""
 
 
-@pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    root = tmp_path_factory.mktemp("machines")
-    tls = self_signed(root / "tls")
+@pytest.fixture
+def world(tmp_path):
+    tls = self_signed(tmp_path / "tls")
     trust = {"SSL_CERT_FILE": str(tls[0])}
     options = "--auth", "--push-delay=0", "--push-host=127.0.0.1"
-    with PushService(tls) as service, Hub(root / "hub", *options, tls=tls, **trust) as hub:
+    with PushService(tls) as service, Hub(tmp_path / "hub", *options, tls=tls, **trust) as hub:
         issued, url = hub.issue(), hub.url.replace("https", "wss")
-        server = Daemon(root / "server")
+        server = Daemon(tmp_path / "server")
         server.env |= {"IRRLICHT_RELAY_URL": url, "IRRLICHT_RELAY_TOKEN": issued["token"], **trust}
-        with Daemon(root / "laptop") as laptop, server:
+        with Daemon(tmp_path / "laptop") as laptop, server:
             link = hub.mj("invite").stdout.split()[-1]
             distrustful = laptop.mj("hub", "enroll", link)
             assert "certificate is not trusted" in distrustful.stderr
             enrolled = laptop.mj("hub", "enroll", link, "--ca", tls[0], "--label", "the laptop")
             assert "as the laptop: connected" in enrolled.stdout, enrolled.stderr
-            project = make_repository(root / "parser")
+            project = make_repository(tmp_path / "parser")
             answer(laptop, True, "claude-code/transcripts")
             yield SimpleNamespace(
                 hub=hub,
@@ -76,14 +82,23 @@ def put(daemon, **settings):
     return daemon.monitor("PUT", PUBLISH, {"enabled": True, **settings})
 
 
-def test_managed_sessions_are_published_only_with_consent(world):
+def test_two_machines_from_enrolment_to_revocation(world):
+    """One test, since each step starts from where the last left three processes."""
+    managed_sessions_are_published_only_with_consent(world)
+    a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(world)
+    daemons_carry_on_without_the_hub_and_refill_it(world)
+    publishing_is_changed_live(world)
+    a_revoked_daemon_is_told_and_its_new_token_outlasts_the_seed(world)
+
+
+def managed_sessions_are_published_only_with_consent(world):
     link_of(world.server, "connected")
     assert list(wait_until(lambda: world.hub.sessions(world.token))) == [world.watched.id]
     assert world.server.mj("permissions", "grant", "mjolnir").returncode == 0
     wait_until(lambda: world.managed.id in world.hub.sessions(world.token))
 
 
-def test_a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(world):
+def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(world):
     device = world.service.device()
     invitation = json.loads(world.hub.mj("pair", "--json").stdout)
     with chromium("--ignore-certificate-errors") as browser:
@@ -118,16 +133,15 @@ def test_a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed
         )
         worker = next(one for each in registrations for one in each["registrations"])
         message = {"registrationId": worker["registrationId"], "data": json.dumps(notice)}
+        context.service_workers[0].evaluate(AWAIT_SHOWING)
         devtools.send("ServiceWorker.deliverPushMessage", {"origin": world.hub.url, **message})
-        shown = """navigator.serviceWorker.ready.then((worker) => worker.getNotifications())
-            .then((all) => all.map((each) => [each.title, each.data]))"""
-        [[title, address]] = wait_until(lambda: page.evaluate(shown), "a notification")
+        title, address = context.service_workers[0].evaluate("self.shown")
         assert title == notice["title"]
         page.goto(world.hub.url + address)
         expect(page.get_by_role("heading", level=1)).to_contain_text("Fix the lexer", **PATIENCE)
 
 
-def test_daemons_carry_on_without_the_hub_and_refill_it(world):
+def daemons_carry_on_without_the_hub_and_refill_it(world):
     world.hub.stop()
     link_of(world.laptop, "disconnected")
     world.watched.prompt("Yes")
@@ -139,7 +153,7 @@ def test_daemons_carry_on_without_the_hub_and_refill_it(world):
     wait_until(lambda: states() == {world.watched.id: "working", world.managed.id: "waiting"})
 
 
-def test_publishing_is_changed_live(world):
+def publishing_is_changed_live(world):
     laptop, good = world.laptop, {"url": world.url, "token": world.token, "ca": world.ca}
     for bad in ({"url": "hub.example.com"}, {"url": f"{world.url}?token=x"}, {"ca": "x"}):
         assert put(laptop, **good | bad).status == 400
@@ -157,7 +171,7 @@ def test_publishing_is_changed_live(world):
     wait_until(lambda: world.watched.id not in world.hub.sessions(world.token))
 
 
-def test_a_revoked_daemon_is_told_and_its_new_token_outlasts_the_seed(world):
+def a_revoked_daemon_is_told_and_its_new_token_outlasts_the_seed(world):
     world.hub.operate("DELETE", f"/tokens/{world.issued['token_id']}")
     before = link_of(world.server, "auth_failed")
     put(world.server, url=world.url, token=world.token)

@@ -23,15 +23,15 @@ webhooks = [
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def service():
     with PushService() as service:
         yield service
 
 
-@pytest.fixture(scope="module")
-def daemon(tmp_path_factory, service):
-    daemon = Daemon(tmp_path_factory.mktemp("notifying"), CONFIG.format(url=service.url))
+@pytest.fixture
+def daemon(tmp_path, service):
+    daemon = Daemon(tmp_path / "notifying", CONFIG.format(url=service.url))
     daemon.env["SLACK"] = f"{service.url}/slack"
     with daemon:
         yield daemon
@@ -75,7 +75,7 @@ def test_questions_and_failures_are_told_once_and_an_interruption_never(daemon, 
     assert next_event(service) == ("waiting", watched.id)
     daemon.stop()
     daemon.start()
-    wait_until(lambda: len(daemon.call("GET", "/fleet")["sessions"]) >= 4)
+    wait_until(lambda: len(daemon.call("GET", "/fleet")["sessions"]) == 3)
     cancelled.turn("crash")
     assert next_event(service) == ("failed", cancelled.id)
 

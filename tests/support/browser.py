@@ -11,11 +11,11 @@ PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touc
 
 
 @contextmanager
-def chromium():
+def chromium(*arguments):
     if (program := shutil.which("chromium")) is None:
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=arguments)
 
 
 def sign_in(page, daemon):

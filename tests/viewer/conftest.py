@@ -16,13 +16,14 @@ straightforward = {{ model = "small" }}
 """
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """It must not outlast its module: no other test can run asyncio while Playwright is up."""
     with chromium() as browser:
         yield browser
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def daemon(browser, tmp_path_factory):
     """It comes back on the same ports, as a browser needs it to."""
     with Daemon(tmp_path_factory.mktemp("viewer"), CONFIG) as daemon:

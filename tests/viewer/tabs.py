@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 PATIENCE_MS = 20_000
 expect.set_options(timeout=PATIENCE_MS)
 
+# Preloading has axe fetch each imported style sheet itself, from the wrong address.
+_AXE = {"resultTypes": ["violations"], "preload": False}
 _OVERFLOW = """[document.documentElement, ...document.querySelectorAll("main, .scrolls, .scroller")]
     .some((box) => box.scrollWidth > box.clientWidth)"""
 
@@ -59,7 +61,7 @@ class Tab:
     def audit(self):
         """Nothing that axe calls serious, and nothing wider than the screen."""
         self.lacks(".loading, [aria-busy=true]")
-        found = Axe().run(self.page).response["violations"]
+        found = Axe().run(self.page, options=_AXE).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
         assert not self.page.evaluate(_OVERFLOW)

@@ -27,7 +27,7 @@ _FIELDS = {
 
 
 @keywords(minItems=1, maxItems=_MOST_EDITS)
-def _some_edits(body: object, attribute: object, edits: Sequence[Edit] | None) -> None:
+def _some_edits(body: object, attribute: object, edits: tuple[Edit, ...] | None) -> None:
     if edits is not None and not 1 <= len(edits) <= _MOST_EDITS:
         raise Invalid(f"`edits` must list 1 to {_MOST_EDITS} settings")
 

@@ -15,7 +15,8 @@ from twisted.internet import protocol
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.ssl import VerificationError
 from twisted.python.failure import Failure
-from wsproto import ConnectionState, ConnectionType, WSConnection, events
+from wsproto import ConnectionType, WSConnection, events
+from wsproto.connection import ConnectionState
 from wsproto.utilities import ProtocolError
 
 from mjolnir.hub import frames
