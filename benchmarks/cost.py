@@ -1,6 +1,6 @@
 """The first backfill, `mj cost` and the history route, against ccusage on the same transcripts.
 
-MJ_BENCH_TRANSCRIPTS sets their number, 1,000 by default. It needs npm and unshare.
+MJ_BENCH_TRANSCRIPTS sets their number, 1,000 by default.
 """
 
 import json
@@ -11,17 +11,15 @@ import subprocess
 import time
 from contextlib import closing
 from functools import partial
-from pathlib import Path
-
-import pytest
 
 from benchmarks.claude_history import generate
 from benchmarks.harness import Figure, interleaved, ratio
+from benchmarks.peers import program
 from tests.support.daemon import Daemon
 from tests.support.http_client import exchange, tcp_connection
 from tests.support.spending import consent, spent
 
-CCUSAGE = "ccusage@20.0.24"
+PEER = "ccusage@20.0.24"
 REPORT = ("claude", "daily", "--offline", "--json", "--mode", "calculate", "--timezone", "UTC")
 ROUTE = "/api/v1/history?chart=cost&group=project&range=month"
 BACKFILLS = 5
@@ -32,7 +30,7 @@ def run(bench):
     number = int(os.environ.get("MJ_BENCH_TRANSCRIPTS", 1000))
     root, now = bench.daemon.root.parent, time.time()
     claude = root / "claude"
-    ccusage = partial(_ccusage, _install(root), claude)
+    ccusage = partial(_ccusage, claude)
     generate(claude / "projects", range(number), now, (0, 28))
     size = sum(path.stat().st_size for path in claude.rglob("*.jsonl"))
     yield Figure(f"{number} transcripts", size / 1e6, "MB")
@@ -97,23 +95,8 @@ def _timed(action):
     return time.perf_counter() - start
 
 
-def _install(root):
-    """Its native program, so that Node's start is not counted against it."""
-    if not (shutil.which("npm") and shutil.which("unshare")):
-        pytest.skip("it needs npm and unshare")
-    prefix = Path(os.environ.get("MJ_CACHE_DIR", root)) / CCUSAGE
-    pattern = "node_modules/@ccusage/*/bin/ccusage"
-    if not any(prefix.glob(pattern)):
-        command = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", prefix, CCUSAGE]
-        subprocess.run(command, check=True)
-    program = next(prefix.glob(pattern))
-    program.chmod(0o755)
-    return program
-
-
-def _ccusage(program, claude):
-    environment = {"HOME": str(claude.parent / "nobody"), "CLAUDE_CONFIG_DIR": str(claude)}
-    command = [shutil.which("unshare"), "--map-root-user", "--net", program, *REPORT]
-    return json.loads(
-        subprocess.run(command, env=environment, capture_output=True, check=True).stdout
-    )
+def _ccusage(claude):
+    # Its native program, so that Node's start is not counted against it.
+    command = [program(PEER, "@ccusage/*/bin/ccusage"), *REPORT]
+    environment = {"HOME": os.environ["HOME"], "CLAUDE_CONFIG_DIR": str(claude)}
+    return json.loads(subprocess.check_output(command, env=environment))

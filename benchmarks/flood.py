@@ -17,8 +17,8 @@ def run(bench):
         ROUNDS, *(partial(turn, prompt) for prompt in prompts for turn in turns)
     )
     assert stored_characters(session) == (ROUNDS + 1) * 11 * CHUNKS * CHUNK_BYTES
-    yield ratio(prompts[0], stored, stdio, at_most=2)
-    yield ratio(prompts[1], long_stored, long_stdio, at_most=2)
+    yield ratio(prompts[0], stored, stdio, at_most=1.3)
+    yield ratio(prompts[1], long_stored, long_stdio, at_most=1.3)
     # Linear is 10 and quadratic 100. The margin is for noise.
     yield ratio("ten times the size, against once", long_stored, stored, at_most=12)
 

@@ -29,7 +29,7 @@ class Figure:
 
     def __str__(self):
         verdict = "MISSED" if self.missed else "met"
-        goal = "" if self.at_most is None else f"goal {self.at_most:g}: {verdict}"
+        goal = "" if self.at_most is None else f"goal {self.at_most:.3g}: {verdict}"
         value = f"{self.value:7.2f} {self.unit:<2}"
         return f"  {self.label:<38}{value}  {goal:<17}{self.detail}".rstrip()
 
@@ -55,6 +55,10 @@ def ratio(label, measured, baseline, at_most=None):
     low, _, high = statistics.quantiles(a / b for a, b in zip(measured, baseline, strict=True))
     detail = f"{top * 1000:.2f} ms / {bottom * 1000:.2f} ms, quartiles {low:.1f} to {high:.1f}"
     return Figure(label, top / bottom, "x", at_most, detail)
+
+
+def megabytes(process):
+    return process.memory_info().rss / 1e6
 
 
 class KeptAlive:

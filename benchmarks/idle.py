@@ -4,7 +4,7 @@ import time
 
 import psutil
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, megabytes
 from tests.support.sessions import WAIT
 
 SESSIONS = 50
@@ -33,10 +33,6 @@ def run(bench):
 
     sessions[0].answer("flood: 200000 40")
     yield Figure("a worker after an 8 MB answer", megabytes(workers[0]), "MB", at_most=25)
-
-
-def megabytes(process):
-    return process.memory_info().rss / 1e6
 
 
 def work_done(processes):

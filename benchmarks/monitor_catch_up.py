@@ -6,8 +6,7 @@ from contextlib import closing
 
 import psutil
 
-from benchmarks.harness import Figure
-from benchmarks.idle import megabytes
+from benchmarks.harness import Figure, megabytes
 from tests.support.http_client import exchange, tcp_connection
 from tests.support.watching import ClaudeTranscript, answer, shown, until_shown
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import psutil
 
-from benchmarks.harness import Figure
-from benchmarks.idle import megabytes, work_done
+from benchmarks.harness import Figure, megabytes
+from benchmarks.idle import work_done
 from mjolnir.monitor.adapters import ADAPTERS
 from tests.support.daemon import wait_until
 from tests.support.watching import ClaudeTranscript, answer, shown, stand_in
