@@ -7,6 +7,7 @@ from mjolnir.api.control.imports import ImportsResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.sessions import SessionsPart
 from mjolnir.fleet.adoption.service import Adoption
+from mjolnir.fleet.adoption.terminal import TerminalGuard
 from mjolnir.monitor.watching.processes import watched_ancestor
 from mjolnir.sessions.handoffs import Handoffs
 from mjolnir.sessions.imports import Imports
@@ -14,7 +15,7 @@ from mjolnir.sessions.imports import Imports
 
 def wire_adoption(foundation: Foundation, sessions: SessionsPart) -> Sequence[object]:
     """Its resources."""
-    locations = foundation.locations
+    locations, ancestor = foundation.locations, watched_ancestor(foundation.environ)
     adoption = Adoption(
         foundation.reactor,
         foundation.in_thread,
@@ -24,7 +25,8 @@ def wire_adoption(foundation: Foundation, sessions: SessionsPart) -> Sequence[ob
         Imports(foundation.database, sessions.registry, sessions.runner),
         {**foundation.environ, "HOME": locations.home},
         locations.data_dir,
-        watched_ancestor(foundation.environ),
+        ancestor,
     )
+    sessions.extensions.add(TerminalGuard(foundation.in_thread, locations.home, ancestor))
     handoffs = Handoffs(foundation.configuration, sessions.jobs, sessions.runner, locations.home)
     return [ImportsResource(adoption), HandoffResource(sessions.registry, handoffs)]

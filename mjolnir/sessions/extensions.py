@@ -73,6 +73,9 @@ class Extension:
         """For Mjolnir's own Git on the daemon's machine, as it clones these or pushes to them."""
         return None
 
+    async def require_unused(self, session: Session) -> None:
+        """Refuse a request to suspend, move or restart it, before anything is done."""
+
     async def suspending(self, session: Session) -> None:
         """On suspend and move, with the agent stopped and the checkout saved but still there.
 
@@ -141,6 +144,10 @@ class Extensions:
         except Exception as error:
             _log.failure("A tool of session {id} failed unexpectedly", id=session.id)
             return {"text": f"Mjolnir failed unexpectedly ({type(error).__name__})", "failed": True}
+
+    async def require_unused(self, session: Session) -> None:
+        for each in self._all:
+            await each.require_unused(session)
 
     async def suspending(self, session: Session, operation: object = None) -> None:
         if session.snapshot.environment is not None:

@@ -1,4 +1,4 @@
-"""Accepting requests to suspend, resume and move, which the runner then carries out."""
+"""Accepting requests to suspend, resume, move and restart, which the runner then carries out."""
 
 from typing import Literal
 
@@ -48,6 +48,7 @@ class Transfers:
         if session.record.helper:
             await self._runner.request(session, Lifecycle.dismiss)
             return
+        await self._extensions.require_unused(session)
         needs_review = session.record.phase.is_live and not acknowledged
         if needs_review and (summary := await self._work.unpublished(session)):
             raise Conflict(
@@ -64,11 +65,16 @@ class Transfers:
         _require_allowed(session, Lifecycle.resume)
         return await self._begin(session, Lifecycle.resume, await self.plan(session, wanted))
 
+    async def restart(self, session: Session) -> None:
+        await self._extensions.require_unused(session)
+        await self._runner.request(session, Lifecycle.restart)
+
     async def plan_move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
         if wanted == Destination(queue=wanted.queue):
             raise Invalid("a move needs `profile_id`, `target_id` or both")
         require_top_level(session)
         _require_allowed(session, Lifecycle.move)
+        await self._extensions.require_unused(session)
         plan = await self.plan(session, wanted)
         if plan["to"] == plan["from"] and session.record.phase.is_live:
             raise Conflict("the session has that profile and target already")

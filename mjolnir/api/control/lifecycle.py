@@ -106,7 +106,7 @@ class LifecycleResource:
     @route("POST", "/sessions/<session_id>/restart", status=202)
     async def restart(self, session_id: str, body: NoFields) -> None:
         """Start the agent again in the same checkout. A running turn is cancelled."""
-        await self._runner.request(await self._registry.find(session_id), Lifecycle.restart)
+        await self._transfers.restart(await self._registry.find(session_id))
 
     @route("POST", "/sessions/<session_id>/checkpoint")
     async def checkpoint(self, session_id: str, body: NoFields) -> CheckpointView:

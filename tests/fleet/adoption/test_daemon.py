@@ -136,6 +136,11 @@ def test_a_handoff_stops_the_agent_until_a_restart(daemon, tmp_path):
     refused = session.request("POST", "/prompt", {"text": "say: no"})
     assert (refused.status, "restart" in refused.json["error"]) == (409, True)
 
-    session.post("/restart")
+    with stand_in("claude", session.directory, daemon.env) as process:
+        for path, body in ("/restart", {}), ("/suspend", {}), ("/move", {"profile_id": "shell"}):
+            early = session.request("POST", path, body)
+            assert (early.status, f"process {process.pid}" in early.json["error"]) == (409, True)
+    with stand_in("claude", tmp_path / "app", daemon.env):
+        session.post("/restart")
     assert "pid" in session.answer("recall")
     session.destroy()
