@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 import click
 
-from mjolnir.cli.output import Failure, note, one_line
+from mjolnir.cli.output import Failure, note, one_line, warn
 from mjolnir.client.api import Client, Json, route
 from mjolnir.client.errors import ClientError
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
@@ -42,6 +42,8 @@ class App:
             self._locations = Locations.find(os.environ, self._instance)
         except ValueError as error:
             raise click.UsageError(str(error)) from None
+        if self._instance and os.environ.get("MJ_DATA_DIR") and not ctx.resilient_parsing:
+            warn(f"MJ_DATA_DIR outranks --instance: the daemon is in {self._locations.data_dir}.")
 
     @property
     def locations(self) -> Locations:

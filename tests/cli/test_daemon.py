@@ -34,6 +34,7 @@ def test_a_started_daemon_owes_nothing_to_the_directory_or_session_it_was_starte
     machine.env |= {"MJ_SESSION_ID": "s", "MJ_WORKER_MARK": "m", "MJ_DATA_DIR": "../data"}
     result = machine.mj("-i", "side", "daemon", "start", cwd=machine.project)
     assert result.returncode == 0, result.stderr
+    assert "MJ_DATA_DIR outranks --instance" in result.stderr
     status = machine.call("GET", "/daemon", local=True)
     assert status["instance"] == "side"
     environment = psutil.Process(status["pid"]).environ()

@@ -17,9 +17,12 @@ from mjolnir.client.lifecycle import shortfall
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 
 
-def _unsupported(ctx: click.Context, option: click.Parameter, value: object) -> None:
+def _no_exclusion(ctx: click.Context, option: click.Parameter, value: object) -> None:
     if value:
-        ctx.fail(f"{option.opts[0]} is not supported by this version of Mjolnir.")
+        ctx.fail(
+            "--exclude is not supported, since a move takes all of the work. Ignored files stay "
+            "behind, so list the path in the checkout's .git/info/exclude."
+        )
 
 
 @click.command()
@@ -28,7 +31,7 @@ def _unsupported(ctx: click.Context, option: click.Parameter, value: object) -> 
 @queue_option
 @click.option("--prepare", is_flag=True, help="Only check the move, and say what it would do.")
 @click.option("--allow-large-transfer", is_flag=True, help="Allow a transfer of 1 GB or more.")
-@click.option("--exclude", multiple=True, hidden=True, expose_value=False, callback=_unsupported)
+@click.option("--exclude", multiple=True, hidden=True, expose_value=False, callback=_no_exclusion)
 @click.option("--clear-resources", is_flag=True, help="Drop its container size and mounts.")
 @yes_option
 @json_option
