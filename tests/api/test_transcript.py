@@ -85,3 +85,20 @@ def test_the_diff_holds_committed_uncommitted_and_untracked_work(session, projec
     assert "+one" not in described["diff"]
     for base in ("nonesuch", "--output=x", "%00"):
         assert session.request("GET", f"/diff?base={base}").status in (400, 409)
+
+
+def test_the_cursor_of_finished_messages_stops_short_of_an_open_one(session, tmp_path):
+    def finished(after):
+        page = session.get(f"/transcript?finished_only=true&after_seq={after}")
+        return [item["text"] for item in page["items"]], page["next_after_seq"], page["latest_seq"]
+
+    session.answer("say: first")
+    turn = session.prompt(f"until: {tmp_path / 'go'}")
+    session.until_said("waiting")
+    texts, cursor, latest = finished(0)
+    assert (texts, cursor < latest) == (["first"], True)
+    (tmp_path / "go").touch()
+    session.wait(turn)
+    texts, cursor, latest = finished(cursor)
+    assert (texts, cursor) == (["waiting done"], latest)
+    assert session.request("GET", "/transcript?finished_only=true&role=user").status == 400

@@ -37,6 +37,6 @@ class TerminalGuard(Extension):
         processes = SystemProcesses(self._user_home, self._ancestor)
         inside = os.path.join(os.path.realpath(directory), "")
         for each in processes.scan([ADAPTERS[AGENTS[kind]]], with_environment=False):
-            if each.cwd and os.path.join(each.cwd, "").startswith(inside):
+            if not each.is_managed and each.cwd and os.path.join(each.cwd, "").startswith(inside):
                 return each.pid
         return None
