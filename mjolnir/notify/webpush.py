@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -16,6 +17,8 @@ from mjolnir.web.rendering import render
 _CURVE = ec.SECP256R1()
 _KEEP_SECONDS = 24 * 3600
 _SIGNATURE_SECONDS = 12 * 3600
+# Apple asks for a new signature no more than once an hour.
+_REUSE_SECONDS = 6 * 3600
 _AUTH_BYTES, _POINT_BYTES = 16, 65
 
 
@@ -27,12 +30,12 @@ class Vapid:
         self._key = ec.derive_private_key(number % (_CURVE.group_order - 1) + 1, _CURVE)
         point = self._key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
         self.public_key = _encode(point)
+        self._signature = lru_cache(self._sign)
 
     def parcel(
         self, to: Subscription, notice: Notice, contact: str, now: float, public_only: bool
     ) -> Parcel:
         import http_ece  # type: ignore[import-untyped]
-        import jwt
 
         body = http_ece.encrypt(
             render(notice),
@@ -42,19 +45,25 @@ class Vapid:
         )
         parts = urlsplit(to.endpoint)
         origin = f"{parts.scheme}://{parts.netloc.lower().removesuffix(':443')}"
-        claims = {"aud": origin, "exp": int(now) + _SIGNATURE_SECONDS, "sub": contact}
-        signed = jwt.encode(claims, self._key, "ES256")
-        # A phone that was off gets only each session's latest news.
-        topic = hashlib.sha256(render([to.auth, notice.machine, notice.session_id])).digest()
+        signed = self._signature(origin, contact, int(now - now % _REUSE_SECONDS))
         headers = {
             "Authorization": f"vapid t={signed}, k={self.public_key}",
             "Content-Encoding": "aes128gcm",
             "Content-Type": "application/octet-stream",
             "TTL": str(_KEEP_SECONDS),
-            "Topic": _encode(topic[:24]),
             "Urgency": "normal" if notice.event == "finished" else "high",
         }
+        # A phone that was off gets only each session's latest news. Apple refuses some topics.
+        if not origin.endswith(".push.apple.com"):
+            topic = hashlib.sha256(render([to.auth, notice.machine, notice.session_id])).digest()
+            headers["Topic"] = _encode(topic[:24])
         return Parcel(to.endpoint, headers, body, public_only)
+
+    def _sign(self, origin: str, contact: str, since: int) -> str:
+        import jwt
+
+        claims = {"aud": origin, "exp": since + _SIGNATURE_SECONDS, "sub": contact}
+        return jwt.encode(claims, self._key, "ES256")
 
 
 def check_keys(p256dh: str, auth: str) -> None:
