@@ -158,7 +158,7 @@ class Channel(http.HTTPChannel):
     def wind_down(self) -> None:
         """Close as soon as no answer is owed."""
         self.persistent = False
-        if not self._handlingRequest:
+        if not (self._handlingRequest and self.requests):
             self.dismiss()
         elif isinstance(self.requests[0].producer, EventSink | Peer):
             self.requests[0].producer.close()

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import zipfile
 from datetime import UTC
 from functools import partial, reduce
 from types import SimpleNamespace
@@ -26,11 +27,14 @@ from mjolnir.ledger.history.timelines import between
 from mjolnir.model.errors import Refusal
 from mjolnir.model.wiki import Query
 from mjolnir.relay.inbox import Inbox, StreamEnded
+from mjolnir.sessions.lifecycle.move import Move
 from mjolnir.web.parsing import body_parser
+from mjolnir.worker.checkout.archive import open_archive
 from mjolnir.worker.forms import form_request
 from mjolnir.worker.small_files import read_files
 from mjolnir.worker.wire import WireError
 from tests.support.memory import result_of
+from tests.support.mortal import THOROUGH
 
 KIB, MIB = 2**10, 2**20
 FIELD = SimpleNamespace(name="field")
@@ -126,3 +130,33 @@ def test_a_frame_that_never_ends_is_given_up():
     inbox.feed(b"x")
     with pytest.raises(StreamEnded, match="longer than"):
         result_of(line)
+
+
+def test_a_move_of_a_gigabyte_needs_leave():
+    def move(size, is_allowed=False):
+        session = SimpleNamespace(record=SimpleNamespace(checkpoint=SimpleNamespace(size=size)))
+        parameters = {"keep_checkout": False, "allow_large_transfer": is_allowed}
+        result_of(Move._check_size(None, session, SimpleNamespace(parameters=parameters)))
+
+    move(10**9 - 1)
+    move(10**9, is_allowed=True)
+    with pytest.raises(Refusal, match="allow_large_transfer"):
+        move(10**9)
+
+
+@pytest.mark.skipif(not THOROUGH, reason="it takes several seconds")
+def test_a_manifest_is_read_no_further_than_its_limit(tmp_path):
+    def read(size):
+        manifest = b'{"format": "mjolnir-checkpoint", "version": 0}'.rjust(size)
+        with zipfile.ZipFile(
+            tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as file:
+            file.writestr("manifest.json", manifest)
+        del manifest
+        with open_archive(str(tmp_path / "a.zip"), print):
+            pass
+
+    with pytest.raises(WireError, match="in format 0"):
+        read(256 * MIB)
+    with pytest.raises(WireError, match="damaged"):
+        read(256 * MIB + 1)

@@ -1,18 +1,24 @@
 """Limits on how much may pile up."""
 
+import itertools
 import json
 from types import SimpleNamespace
 
 import pytest
 from twisted.internet.defer import Deferred, succeed
+from twisted.internet.task import Clock
 
 from mjolnir.delegation.review.replies import findings_in
+from mjolnir.github.api import Api, Response, Token
+from mjolnir.github.listings import Listing, Reader
 from mjolnir.hub.frames import Hello, Push
 from mjolnir.hub.outbox import Outbox
 from mjolnir.hub.tokens import Tokens
 from mjolnir.hub.workspace import Workspace
-from mjolnir.model.errors import Conflict
+from mjolnir.model.errors import Conflict, Failed
+from mjolnir.monitor.reading.bounds import remember
 from mjolnir.notify.rounds import Rounds
+from mjolnir.store.github import Cursor
 from mjolnir.store.notifications import Subscription, add_subscription
 from mjolnir.worker.state import SessionState
 from mjolnir.worker.tool_calls import ToolCalls
@@ -110,3 +116,42 @@ def test_messages_that_a_hub_owes_a_client():
     assert not aborted
     outbox.put("one more", "text")
     assert aborted
+
+
+def github(answer):
+    """An API whose server answers the request of each number so."""
+    numbers = itertools.count()
+    return Api(Clock(), lambda *request: succeed(answer(next(numbers))))
+
+
+def test_redirects_from_github():
+    def ask(redirects):
+        moved, found = Response(301, {"location": "/next"}, b""), Response(200, {}, b"{}")
+        api = github(lambda number: moved if number < redirects else found)
+        return result_of(api.ask("https://github.invalid", "/", Token("secret", "account")))
+
+    assert ask(3).status == 200
+    with pytest.raises(Failed, match="more than 3 times"):
+        ask(4)
+
+
+@pytest.mark.parametrize("pages", [10, 11])
+def test_pages_of_a_github_listing(pages):
+    def page(number):
+        link = {"link": '</next>; rel="next"'} if number + 1 < pages else {}
+        return Response(200, link, b"[%d]" % (pages - number))
+
+    listing = Listing(
+        "issues", lambda serial: SimpleNamespace(serial=serial, created_at=0, kind="issue")
+    )
+    reader = Reader(github(page), "https://github.invalid", Token("secret", "account"), "acme/web")
+    news, _ = result_of(reader.read(listing, Cursor("url", 0, None), 0))
+    assert [each.serial for each in news] == [*range(pages - 9, pages + 1)]
+
+
+def test_what_a_reading_remembers():
+    entries = {}
+    for number in range(201):
+        assert len(entries) == number
+        remember(entries, str(number), None)
+    assert list(entries) == [*map(str, range(1, 201))]

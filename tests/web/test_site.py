@@ -151,3 +151,14 @@ def test_draining_tells_a_long_wait_why_it_ends():
     site.reactor.advance(GRACE_SECONDS)
     assert error_of(waiting.response(), 503) == "the daemon is shutting down"
     assert scales.answer.called
+
+
+def test_draining_passes_over_a_connection_that_has_had_its_last_answer():
+    site = make_site(Scales())
+    closing, idle = Client(site).send("POST", "/v1/usual", b"a", "Connection: close"), Client(site)
+    drained = []
+    Deferred.fromCoroutine(site.drain()).addBoth(drained.append)
+    assert (closing.response().json, idle.disconnecting) == (1, True)
+    closing.drop()
+    idle.drop()
+    assert drained == [None]
