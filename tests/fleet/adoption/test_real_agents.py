@@ -16,7 +16,7 @@ from tests.support.spending import spent
 from tests.support.tmux import tmux_server
 from tests.support.watching import answer, shown
 
-pytestmark = pytest.mark.agents
+pytestmark = [pytest.mark.agents, pytest.mark.timeout(600)]
 
 TOKENS = 120
 # How each takes one prompt and leaves: words to put before and after its own arguments.
