@@ -35,7 +35,7 @@ class Spool:
         try:
             return await uninterrupted(self._in_thread(function, *args, **kwargs))
         except OSError as error:
-            raise Failed(f"cannot use the data directory: {error}") from error
+            raise _unusable(error) from error
 
     @asynccontextmanager
     async def collecting(self) -> AsyncIterator[IO[bytes]]:
@@ -44,9 +44,12 @@ class Spool:
         try:
             yield file
             await self.run(file.seek, 0)
-        except BaseException:
+        except BaseException as error:
             with suppress(OSError):
                 file.close()
+            # The caller may write to it on a thread of its own. A timeout has no `errno`.
+            if isinstance(error, OSError) and error.errno:
+                raise _unusable(error) from error
             raise
 
     @asynccontextmanager
@@ -82,6 +85,10 @@ class Spool:
 
     def source(self, file: IO[bytes]) -> Source:
         return lambda: self.run(file.read, _PIECE_BYTES)
+
+
+def _unusable(error: OSError) -> Failed:
+    return Failed(f"cannot use the data directory: {error}")
 
 
 def _discard(file: IO[bytes], path: str) -> None:

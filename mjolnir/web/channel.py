@@ -158,9 +158,9 @@ class Channel(http.HTTPChannel):
     def wind_down(self) -> None:
         """Close as soon as no answer is owed."""
         self.persistent = False
-        if not (self._handlingRequest and self.requests):
+        if not self._handlingRequest:
             self.dismiss()
-        elif isinstance(self.requests[0].producer, EventSink | Peer):
+        elif self.requests and isinstance(self.requests[0].producer, EventSink | Peer):
             self.requests[0].producer.close()
 
     def dismiss(self) -> None:
