@@ -1,6 +1,6 @@
 """Photographs the dashboard on a real daemon, whose agents are scripted.
 
-python -m scripts.dashboard_screenshot            docs/dashboard.png, for the README
+python -m scripts.dashboard_screenshot            docs/images/dashboard.png, for the README
 python -m scripts.dashboard_screenshot DIRECTORY  every screen
 """
 
@@ -14,11 +14,11 @@ from scripts.scene import staged
 from tests.support.browser import chromium
 from tests.support.dashboard import dashboard
 
-README_IMAGE = Path(__file__).parent.parent / "docs" / "dashboard.png"
+README_IMAGE = Path(__file__).parent.parent / "docs" / "images" / "dashboard.png"
 # The keys that open a screen, and some words that it shows.
 DIALOGS = {
     "new": (["ctrl+n"], "Workspace"),
-    "diff": (["ctrl+t"], "payments.py"),
+    "diff": (["ctrl+t"], "1 file"),
     "destroy": (["D"], "cannot be undone"),
     "fork": (["f"], "As it is"),
     "keys": (["f1"], "Earlier and later"),
@@ -65,6 +65,7 @@ async def screens(scene, wants_all):
 
 
 def save(drawings, directory):
+    directory.mkdir(parents=True, exist_ok=True)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1900, "height": 1000})
         for name, svg in drawings.items():

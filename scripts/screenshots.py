@@ -1,6 +1,6 @@
 """Photographs the viewer on a real daemon, whose agents and past spend are scripted.
 
-python -m scripts.screenshots            docs/viewer.png, for the README
+python -m scripts.screenshots            docs/images/viewer.png, for the README
 python -m scripts.screenshots DIRECTORY  every screen, light and dark, at desk and phone size
 """
 
@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 
 from scripts.scene import staged
 from tests.support.browser import DESK, PHONE, chromium, sign_in
+from tests.support.daemon import wait_until
 
-README_IMAGE = Path(__file__).parent.parent / "docs" / "viewer.png"
+README_IMAGE = Path(__file__).parent.parent / "docs" / "images" / "viewer.png"
 CHARTS = ("cost", "tokens", "agents", "state", "yield", "dora", "autonomy_projects")
 SIDE_BY_SIDE = """
 <body style="margin: 0; display: flex; gap: 24px; padding: 1px">
@@ -24,16 +25,18 @@ SIDE_BY_SIDE = """
 
 def screens(scene):
     session = f"session/{scene.featured.id}"
+    [found] = wait_until(lambda: scene.daemon.call("GET", "/wiki/search?q=orders")["rows"])
     return {
         "fleet": "",
         "chat": session,
         **{tab: f"{session}/{tab}" for tab in ("changes", "files", "review", "details")},
         "question": f"session/{scene.asking.id}",
         "watched": f"watched/{scene.watched.id}",
-        "conversation": f"conversation/{scene.watched.id}?q=orders",
         "search": "search?q=orders",
+        "conversation": f"conversation/{found['id']}?q=orders",
         "new": "new",
         "consent": "consent",
+        "alerts": "alerts",
         **{chart: f"history?chart={chart}&range=month&granularity=1m" for chart in CHARTS},
     }
 

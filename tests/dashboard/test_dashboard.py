@@ -25,7 +25,7 @@ def with_loop(test):
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("dashboard"), CONFIG) as daemon:
+    with Daemon(tmp_path_factory.mktemp("dashboard")) as daemon:
         workspace_of(daemon)
         yield daemon
         assert "Traceback" not in daemon.log, daemon.log
@@ -185,7 +185,9 @@ async def test_earlier_messages_are_loaded_by_scrolling_up(daemon, session):
 
 
 @with_loop
-async def test_requests_change_what_is_shown_and_only_the_person_saves(daemon, session, project):
+async def test_requests_change_what_is_shown_and_only_the_person_saves(own, project):
+    daemon, session = own, start_session(own, project)
+    daemon.configure(CONFIG)
     file = Path(daemon.locations.config_file)
     original, other = file.read_text(), start_session(daemon, project, title="The other")
     resize = {"kind": "pane_size", "pane": "targets", "size": "maximized"}
@@ -218,7 +220,6 @@ async def test_requests_change_what_is_shown_and_only_the_person_saves(daemon, s
 
         await seat.press("x")
         assert [each.session_id for each in seat.home.stage.conversations] == [other.id]
-    other.destroy()
 
 
 @pytest.mark.parametrize(
@@ -241,7 +242,9 @@ def test_a_request_is_checked_whole_before_anything_else(daemon, action, words):
 
 
 @with_loop
-async def test_go_asks_once_and_then_comes_back_to_the_folders_conversation(daemon, project):
+async def test_go_asks_once_and_then_comes_back_to_the_folders_conversation(own, project):
+    daemon = own
+    workspace_of(daemon)
     async with dashboard(daemon, command="go", directory=str(project)) as seat:
         await seat.sees("New session")
         await send(seat, "say: remembered")

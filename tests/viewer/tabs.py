@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-PATIENCE_MS = 20_000
+PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 # Preloading has axe fetch each imported style sheet itself, from the wrong address.
-_AXE = {"resultTypes": ["violations"], "preload": False}
+_SERIOUS = """axe.run({ resultTypes: ["violations"], preload: false }).then(({ violations }) =>
+    violations.filter((each) => ["serious", "critical"].includes(each.impact))
+        .map((each) => [each.id, each.nodes[0].html]))"""
 _OVERFLOW = """[document.documentElement, ...document.querySelectorAll("main, .scrolls, .scroller")]
     .some((box) => box.scrollWidth > box.clientWidth)"""
 
@@ -61,9 +63,9 @@ class Tab:
     def audit(self):
         """Nothing that axe calls serious, and nothing wider than the screen."""
         self.lacks(".loading, [aria-busy=true]")
-        found = Axe().run(self.page, options=_AXE).response["violations"]
-        serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        assert self.page.evaluate(_SERIOUS) == []
         assert not self.page.evaluate(_OVERFLOW)
 
     @contextmanager

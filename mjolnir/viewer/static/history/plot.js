@@ -59,6 +59,16 @@ function dataOf({ edges, layers, isLines }) {
   return [middles, ...layers.map(isLines ? (layer) => layer.values : stacked).reverse()];
 }
 
+/** In the reader's own locale: the date at midnight, and otherwise the time. */
+function timeTicks(plot, ticks, axis, space, step) {
+  return ticks.map((seconds) => {
+    const at = new Date(seconds * 1000);
+    if (step >= 28 * DAY) return at.toLocaleDateString([], { month: "short", year: "numeric" });
+    if (step >= DAY || at.toTimeString().startsWith("00:00:00")) return moment(at, false);
+    return at.toLocaleTimeString([], { timeStyle: step < 60 ? "medium" : "short" });
+  });
+}
+
 function optionsOf(box, { edges, layers, format, isLines, steps, height, onZoom, setColumn }) {
   // A variable may hold `light-dark()`, which only a property resolves.
   function resolved(name) {
@@ -96,14 +106,14 @@ function optionsOf(box, { edges, layers, format, isLines, steps, height, onZoom,
       y: { range: (_, __, most) => [0, most * 1.08 || 1] },
     },
     axes: [
-      { ...axis, grid: { show: false }, space: 70, size: 40 },
+      { ...axis, grid: { show: false }, space: 70, size: 30, gap: 10, values: timeTicks },
       {
         ...axis,
         size: 58,
         space: 40,
         incrs: steps,
         grid: { stroke: resolved("line"), width: 1 },
-        values: (_, ticks) => ticks.map((tick) => format(tick)),
+        values: (_, ticks) => ticks.map((tick) => format(tick).replace(/\.00$/, "")),
       },
     ],
     series: [{}, ...layers.map(seriesOf).reverse()],
