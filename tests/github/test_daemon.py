@@ -1,6 +1,7 @@
 """A real daemon and real Git, against the stand-in over HTTPS."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.support.sessions import start_session
 CONFIG = """
 [github.app]
 app_id = {app_id}
-private_key_path = "{key}"
+private_key_path = "{github.repositories}/app.pem"
 session_permissions = {{ contents = "write" }}
 token_permissions = {{ contents = "read" }}
 
@@ -25,34 +26,33 @@ repositories = [{{ id = "web", github = "{github.url}/acme/web.git", destination
 """
 
 
-@pytest.fixture
-def github(tmp_path):
-    directory = tmp_path / "github"
-    directory.mkdir()
-    git(directory, "clone", "-q", "--bare", str(make_repository(tmp_path / "web")), "acme/web.git")
+@pytest.fixture(scope="module")
+def github(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("github")
+    git(directory, "clone", "-q", "--bare", str(make_repository(directory / "web")), "acme/web.git")
+    write_key(directory / "app.pem")
     with serving(directory) as github:
         yield github
 
 
-@pytest.fixture
-def untrusting(tmp_path, github):
-    key = write_key(tmp_path / "app.pem")
-    return Daemon(tmp_path / "daemon", CONFIG.format(app_id=APP_ID, key=key, github=github))
-
-
-@pytest.fixture
-def daemon(untrusting, github):
-    untrusting.env |= dict.fromkeys(["SSL_CERT_FILE", "GIT_SSL_CAINFO"], str(github.root_file))
-    with untrusting as daemon:
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory, github):
+    config = CONFIG.format(app_id=APP_ID, github=github)
+    daemon = Daemon(tmp_path_factory.mktemp("daemon"), config)
+    daemon.env |= dict.fromkeys(["SSL_CERT_FILE", "GIT_SSL_CAINFO"], str(github.root_file))
+    with daemon:
         yield daemon
         assert "Traceback" not in daemon.log, daemon.log
 
 
-def test_a_server_that_nobody_vouches_for_is_told_nothing(untrusting, github):
-    with untrusting as daemon:
+def test_a_server_that_nobody_vouches_for_is_told_nothing(daemon, github, tmp_path):
+    config = CONFIG.format(app_id=APP_ID, github=github)
+    with serving(tmp_path) as stranger:
+        daemon.configure(config.replace(github.api, stranger.api))
         refused = daemon.request("GET", "/github-token?owner=acme")
+        daemon.configure(config)
     assert (refused.status, "certificate" in refused.json["error"]) == (503, True)
-    assert github.requests == []
+    assert stranger.requests == []
 
 
 def test_tokens_serve_the_user_and_a_session_and_are_stored_nowhere(daemon, github):
@@ -62,7 +62,7 @@ def test_tokens_serve_the_user_and_a_session_and_are_stored_nowhere(daemon, gith
     for query in "", "owner=acme&repo=acme/web", "repo=acme/web&repo=solo/notes", "owner=../app":
         assert daemon.request("GET", f"/github-token?{query}").status == 400
 
-    session = start_session(daemon, bundle_id="web")
+    session = start_session(daemon, bundle_id="web", no_github_events=True)
     session.answer(
         "run: git commit -q --allow-empty -m Work && git push origin HEAD:refs/heads/own"
     )
@@ -71,13 +71,14 @@ def test_tokens_serve_the_user_and_a_session_and_are_stored_nowhere(daemon, gith
     assert [git(remote, "log", "-1", "--format=%s", to) for to in ("own", "exported")] == [
         "Work"
     ] * 2
-    assert all(each["repositories"] == ["web"] for each in list(github.tokens.values())[1:])
+    assert all(each["repositories"] == ["web"] for each in github.tokens.values() if each != grant)
 
-    session.post("/checkpoint")
+    session.suspend()
     secrets = [*github.tokens, *github.assertions, "PRIVATE KEY"]
     for file in filter(lambda each: each.is_file(), daemon.root.rglob("*")):
-        content = file.read_bytes()
-        assert not any(each.encode() in content for each in secrets), file
+        with suppress(FileNotFoundError):
+            content = file.read_bytes()
+            assert not any(each.encode() in content for each in secrets), file
 
 
 def test_news_of_a_sessions_work_reaches_it_once_through_restarts(daemon, github):
