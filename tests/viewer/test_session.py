@@ -17,8 +17,9 @@ HOSTILE = (
 )
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def session(daemon, project):
+    """Made before the tab and so destroyed after it, which spares the page a 404."""
     session = start_session(daemon, project, title=MARKUP, subagents={"mode": "mjolnir"})
     yield session
     if session.request("GET").status == 200:
@@ -199,10 +200,11 @@ def test_suspend_resume_move_fork_destroy_and_restore(tab, daemon, session):
 
     tab.page.locator("main").press("/")
     tab.field("Search").fill("zebra forked")
-    tab.page.locator(".found a", has_text="archived").click()
+    tab.page.locator(".found a:has(mark)", has_text="archived").click()
     tab.sees("zebra", "mark")
     tab.audit()
     tab.press("Continue from a summary…")
     tab.press("Start session")
     tab.sees("Ready", ".heading")
+    tab.page.close()
     RemoteSession(daemon, tab.page.url.rpartition("/")[2]).destroy()
