@@ -112,6 +112,8 @@ class _JobProcess(ProcessProtocol):
 
     def _close_input(self) -> None:
         assert self.transport is not None
+        # A pipe stays open for as long as it has a paused producer.
+        cast(IConsumer, self.transport).unregisterProducer()
         self.transport.closeStdin()
 
     def outReceived(self, data: bytes) -> None:

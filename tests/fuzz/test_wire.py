@@ -96,6 +96,9 @@ class Pipes(StringTransport):
     def closeStdin(self):
         pass
 
+    def unregisterProducer(self):
+        pass
+
 
 def test_a_job_ends_in_a_result_or_a_refusal_whatever_it_writes():
     async def spawn(name, process):

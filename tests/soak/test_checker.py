@@ -11,11 +11,11 @@ import pytest
 from scripts.soak.__main__ import CANNOT_RUN_HERE
 from scripts.soak.checker import CHECKS, Evidence, findings, summary
 
-SHORT = "--sessions=2 --turns=24 --rounds=1 --faults=7 --operations=5 --targets=local"
+SHORT = "--sessions=2 --turns=24 --rounds=1 --faults=6 --operations=5 --targets=local"
 
 
 class Records:
-    """`name` is the last prompt, which succeeded while nothing disturbed it."""
+    """`name` is the last prompt to succeed, which came after the last fault."""
 
     def __init__(self, directory):
         self.soak, self.agents = (
@@ -23,7 +23,7 @@ class Records:
             for name in ("soak.jsonl", "agents.jsonl")
         )
         self.log = (directory / "daemon.log").read_text()
-        self.name = self.last("sent")["name"]
+        self.name = [each for each in self.all("told") if each["outcome"] == "finished"][-1]["name"]
 
     @property
     def evidence(self):
@@ -179,7 +179,7 @@ def test_a_short_soak_finds_nothing_until_a_fault_is_planted(tmp_path):
         pytest.skip(f"the soak cannot run here: {ended.stderr}")
     assert ended.returncode == 0, ended.stdout + ended.stderr
     records = Records(tmp_path / "soak" / "records")
-    assert summary(records.evidence)["faults"].keys() >= {"kill_daemon", "stop_daemon"}
+    assert {"kill_daemon", "stop_daemon", "fill_disk"} <= summary(records.evidence)["faults"].keys()
 
     for check in (each.__name__ for each in CHECKS):
         for plant in PLANTS[check]:
