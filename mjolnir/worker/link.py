@@ -103,6 +103,9 @@ class Link(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         for line in self._splitter.feed(data):
             request = line and parse_object(line)
+            if line and b"\\u" in line:
+                # An id must be the same in memory as in the journal, which has no lone surrogates.
+                request = parse_object(encode(request))
             if self._transport.is_closing():
                 return
             was_attached = self._links.attached is self

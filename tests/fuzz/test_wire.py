@@ -1,5 +1,6 @@
 """Each end of the wire, given spoiled frames by the other."""
 
+import json
 from contextlib import suppress
 
 from twisted.internet.defer import Deferred, succeed
@@ -30,6 +31,7 @@ COMMANDS = [
     {"kind": "clear_queue"},
     {"kind": "clear"},
 ]
+ODD_BARRIER = {"command_id": "\ud800", "kind": "barrier", "purpose": "checkpoint"}
 REQUESTS = [
     ("describe", {}),
     ("hello", {"versions": [1, 1], "session_id": "another", "epoch": 1, "after": 0}),
@@ -47,6 +49,8 @@ def test_a_worker_answers_any_line_and_goes_on(archive, tmp_path):
     worker, refused = Worker(archive, tmp_path), []
     try:
         link = worker.run()
+        link.send(b'{"method": "submit", "params": %s}\n' % json.dumps(ODD_BARRIER).encode())
+        link.reply()
         for number, random in enumerate(rounds(400)):
             command = {"command_id": str(number), **random.choice(COMMANDS)}
             method, params = random.choice([*REQUESTS, *[("submit", command)] * 5])
