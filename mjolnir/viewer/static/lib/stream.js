@@ -21,7 +21,10 @@ export async function* events(path, signal) {
     for (let piece; !(piece = await reader.read()).done; ) {
       clearTimeout(timer);
       timer = setTimeout(() => silence.abort(), SILENCE_MS);
-      const blocks = (unfinished + piece.value).split("\n\n");
+      unfinished += piece.value;
+      // A long event comes in many pieces, and is not searched again for each.
+      if (!piece.value.includes("\n")) continue;
+      const blocks = unfinished.split("\n\n");
       unfinished = blocks.pop();
       yield* blocks.map(parse).filter(Boolean);
     }

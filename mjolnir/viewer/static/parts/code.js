@@ -4,13 +4,16 @@ import { html, useState } from "../lib/ui.js";
 import { toast, toastFailure } from "./toast.js";
 
 // Laying out more than this, each time that it grows, would make typing stutter.
-const SHOWN_CHARACTERS = 8000;
+export const SHOWN_CHARACTERS = 8000;
 
-/** Long text is cut to its end, or to its start if `from` is "start", until asked for whole. */
-export function Verbatim({ text, from = "end" }) {
+/**
+ * Long text is cut to its end, or to its start if `from` is "start", until asked for whole.
+ * `tail` is the end of a text that grows: cutting that text itself would copy all of it each time.
+ */
+export function Verbatim({ text, tail, from = "end" }) {
   const [wantsAll, setWantsAll] = useState(false);
   if (wantsAll || text.length <= SHOWN_CHARACTERS) return html`<pre>${visible(text)}</pre>`;
-  const part = from === "end" ? text.slice(-SHOWN_CHARACTERS) : text.slice(0, SHOWN_CHARACTERS);
+  const part = from === "end" ? (tail ?? text.slice(-SHOWN_CHARACTERS)) : text.slice(0, SHOWN_CHARACTERS);
   const more = html`<button class="link" onClick=${() => setWantsAll(true)}>
     Show all ${count(text.length)} characters
   </button>`;

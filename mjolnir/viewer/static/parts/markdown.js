@@ -71,5 +71,5 @@ function formatted(text) {
 }
 
 export const Markdown = memo(
-  ({ text }) => html`<div class="prose">${formatted(text) ?? html`<${Verbatim} text=${text} />`}</div>`,
+  ({ text, tail }) => html`<div class="prose">${formatted(text) ?? html`<${Verbatim} text=${text} tail=${tail} />`}</div>`,
 );

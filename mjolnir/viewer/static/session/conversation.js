@@ -2,6 +2,7 @@
 import { get, sessionPath } from "../lib/api.js";
 import { Store, batched } from "../lib/store.js";
 import { events, keepConnected } from "../lib/stream.js";
+import { SHOWN_CHARACTERS } from "../parts/code.js";
 
 const GROWING = new Set(["agent", "thought", "terminal"]);
 const KEPT_ITEMS = 300;
@@ -79,7 +80,10 @@ export class Conversation extends Store {
   #take(batch) {
     for (const item of batch.sort((a, b) => a.position - b.position)) {
       const known = this.#items.get(item.stable_id);
-      if (known && GROWING.has(item.role)) item.text = known.text + item.text;
+      if (known && GROWING.has(item.role)) {
+        item.tail = ((known.tail ?? known.text) + item.text).slice(-SHOWN_CHARACTERS);
+        item.text = known.text + item.text;
+      }
       // Any other is a change to an item that is further back than has been loaded.
       if (known || item.position > this.#cursor) this.#items.set(item.stable_id, item);
     }

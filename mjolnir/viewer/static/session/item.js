@@ -27,7 +27,7 @@ const VIEWS = {
       ${body.steered_into && html`<small>Steered into the turn</small>`}
       <${Verbatim} text=${text} from="start" />
     </div>`,
-  agent: ({ text }) => html`<${Markdown} text=${text} />`,
+  agent: ({ text, tail }) => html`<${Markdown} text=${text} tail=${tail} />`,
   thought: ({ text }) =>
     html`<${Fold} icon="thought" title=${text.trimStart().slice(0, 200).split("\n")[0].replaceAll("**", "")}>
       ${() => html`<${Markdown} text=${text} />`}
@@ -36,7 +36,7 @@ const VIEWS = {
     html`<${Fold} icon=${TOOL_ICONS.get(item.body.kind) ?? "tool"} title=${item.body.title || "Tool call"} status=${item.body.status ?? "pending"}>
       ${() => html`<${ToolDetails} body=${item.body} />`}
     <//>`,
-  terminal: ({ text }) => html`<div class="output whole"><${Verbatim} text=${text} /></div>`,
+  terminal: ({ text, tail }) => html`<div class="output whole"><${Verbatim} text=${text} tail=${tail} /></div>`,
   plan: ({ body }) => html`<${Plan} entries=${body.entries} />`,
   plan_proposal: ({ text }) =>
     html`<div class="card plan"><h2>Proposed plan</h2><${Markdown} text=${text} /></div>`,
