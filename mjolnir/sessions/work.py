@@ -35,7 +35,9 @@ class Work:
 
     async def put(self, session: Session, path: str, content: bytes, overwrite: bool) -> Json:
         live_environment(session)
-        if not session.snapshot.is_idle:
+        # While the link is away its last word serves, since the barrier looks again.
+        activity, queue = session.snapshot.activity, session.snapshot.conversation.state.queue
+        if (activity.last_known or activity).state != "idle" or queue:
             raise Conflict("a file can be uploaded only while the session is idle")
         async with self._spool.scratch() as file:
             async with self._spool.writing(file) as write:

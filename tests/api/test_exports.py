@@ -1,4 +1,5 @@
 import io
+import threading
 import zipfile
 from urllib.parse import unquote_plus
 
@@ -70,6 +71,17 @@ def test_an_upload_lands_where_a_read_finds_it(session):
     assert archive.headers["Content-Type"] == "application/zip"
     assert any("✓ a.bin" in name for name in zipfile.ZipFile(io.BytesIO(archive.body)).namelist())
     assert session.answer("say: the gate is open again")
+
+
+def test_an_upload_waits_for_a_link_that_is_coming_back(own, project):
+    session = start_session(own, project)
+    worker = session.worker
+    worker.suspend()
+    own.kill()
+    own.start()
+    assert not session.get()["is_idle"]
+    threading.Timer(0.5, worker.resume).start()
+    assert session.request("PUT", "/files?path=a", b"x").status == 200
 
 
 @pytest.mark.parametrize(

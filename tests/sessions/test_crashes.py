@@ -147,7 +147,9 @@ def test_every_kind_of_operation_is_struck_here(mortal):
     remote = {"rescue", "export_saved_branch"}
     # These are struck in tests/delegation.
     helpers = {"join", "park", "wake", "dismiss"}
-    assert set(mortal.chains) == lifecycles | remote | helpers | set(ERRANDS)
+    # And these in tests/fleet/adoption.
+    adoption = {"import", "handoff"}
+    assert set(mortal.chains) == lifecycles | remote | helpers | adoption | set(ERRANDS)
 
 
 def test_a_launch_is_finished(daemon, project, victim):
