@@ -58,8 +58,10 @@ class _LazyHttps:
     async def __call__(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> Response:
-        send = self._send = self._send or await self._in_thread(self._load)
-        return await send(method, url, headers, body)
+        if self._send is None:
+            loaded = await self._in_thread(self._load)
+            self._send = loaded
+        return await self._send(method, url, headers, body)
 
     def _load(self) -> Send:
         from mjolnir.github.http import Https

@@ -80,7 +80,8 @@ class MortalDaemon(Daemon):
 
         if path == "/daemon":
             return super().request(method, path, body, **options)
-        return wait_until(attempt, f"an answer to {method} {path}")
+        # One wait may outlast a daemon for every step of an operation.
+        return wait_until(attempt, f"an answer to {method} {path}", timeout=300)
 
     def events(self, path="/events", **options):
         """Over the socket, since each new daemon has another port."""

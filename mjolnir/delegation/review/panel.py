@@ -4,14 +4,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from sqlite3 import Connection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from attrs import Factory, evolve, frozen
 from twisted.internet.defer import CancelledError, Deferred, DeferredList
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
-from twisted.python.failure import Failure
 
 from mjolnir.concurrency import Tasks
 from mjolnir.delegation.review import words
@@ -62,7 +61,8 @@ class Panel:
         ]
         # Not tasks of their own, whose cancellation would look here like their end.
         ended = await DeferredList(seats, consumeErrors=True)
-        for failure in (result for _, result in ended if isinstance(result, Failure)):
+        failures: list[Any] = [result for succeeded, result in ended if not succeeded]
+        for failure in failures:
             if failure.check(CancelledError):
                 raise CancelledError
             _log.failure("A reviewer of {id} was lost", failure, id=review.session_id)
