@@ -25,6 +25,10 @@ class Failed(Refusal):
     """It was attempted, and went wrong."""
 
 
+class NoRoom(Failed):
+    """A target's disk is full."""
+
+
 class Unavailable(Refusal):
     """Something it needs cannot be reached just now."""
 

@@ -1,9 +1,14 @@
 """A worker's errors, as the daemon's own."""
 
-from mjolnir.model.errors import Conflict, Failed, Invalid, NotFound, Refusal
+from mjolnir.model.errors import Conflict, Failed, Invalid, NoRoom, NotFound, Refusal
 from mjolnir.worker.wire import Json
 
-_REFUSALS: dict[str, type[Refusal]] = {"invalid": Invalid, "unknown": NotFound, "refused": Conflict}
+_REFUSALS: dict[str, type[Refusal]] = {
+    "invalid": Invalid,
+    "unknown": NotFound,
+    "refused": Conflict,
+    "full": NoRoom,
+}
 
 
 class WrongWorker(Failed):

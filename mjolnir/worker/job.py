@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from mjolnir.worker.wire import GREETING, Json, WireError, encode
+from mjolnir.worker.wire import GREETING, Json, WireError, code_of, encode
 
 _CHUNK_BYTES = 2**18
 
@@ -52,10 +52,8 @@ class Job:
         self._send(GREETING + b"\n")
         try:
             ending = {"result": run(self)}
-        except WireError as error:
-            ending = {"error": error.to_json()}
-        except OSError as error:
-            ending = {"error": WireError("failed", str(error)).to_json()}
+        except (WireError, OSError) as error:
+            ending = {"error": WireError(code_of(error), str(error)).to_json()}
         self._send(encode(ending))
 
     def _send(self, data: bytes) -> None:

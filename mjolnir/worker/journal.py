@@ -10,7 +10,7 @@ from mjolnir.worker.journal_file import JournalFile, new_record, to_line
 from mjolnir.worker.recovery import recover
 from mjolnir.worker.state import SessionState
 from mjolnir.worker.untrusted import present
-from mjolnir.worker.wire import MAX_FRAME_BYTES, RecordType, Seed, WireError
+from mjolnir.worker.wire import MAX_FRAME_BYTES, RecordType, Seed, WireError, code_of
 
 _BATCH_SECONDS = 0.01
 _RETRY_SECONDS = 0.5
@@ -109,7 +109,7 @@ class Journal:
             self._failing = True
             self._write_later(_RETRY_SECONDS)
             message = f"The session's journal cannot be written: {error.strerror}."
-            raise WireError("failed", message) from error
+            raise WireError(code_of(error), message) from error
         self._lines, self._bytes = [], 0
         if self._timer and not self._failing:
             self._timer.cancel()

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 
 from mjolnir.worker import files, libc
-from mjolnir.worker.wire import Json, WireError, encode
+from mjolnir.worker.wire import Json, WireError, code_of, encode
 
 
 def main() -> None:
@@ -25,8 +25,8 @@ def main() -> None:
         files.write_pid(handover["lock"])
         asyncio.run(run(handover["launch"], sys.argv[0], lambda: _report({"pid": os.getpid()})))
     except (WireError, OSError) as error:
-        code = error.code if isinstance(error, WireError) else "failed"
-        _report({"error": WireError(code, f"The worker could not start. {error}").to_json()})
+        refusal = WireError(code_of(error), f"The worker could not start. {error}")
+        _report({"error": refusal.to_json()})
         raise
 
 

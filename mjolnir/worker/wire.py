@@ -28,6 +28,7 @@ each `hello` until it is answered. Neither a call nor its answer is journaled.
 
 from __future__ import annotations
 
+import errno
 import json
 from typing import Any, Literal, TypedDict
 
@@ -62,6 +63,7 @@ ErrorCode = Literal[
     "unknown",  # It names something that does not exist.
     "refused",  # It cannot be done in this state.
     "failed",  # It was attempted, and went wrong.
+    "full",  # Likewise, for lack of room on the disk.
     "stale",  # hello: the worker is of another session, epoch or wire version.
     "cursor",  # hello: the journal does not hold what follows the cursor.
 ]
@@ -76,6 +78,12 @@ class WireError(Exception):
 
     def to_json(self) -> Json:
         return {"code": self.code, "message": str(self)}
+
+
+def code_of(error: WireError | OSError) -> ErrorCode:
+    if isinstance(error, WireError):
+        return error.code
+    return "full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "failed"
 
 
 def encode(frame: object) -> bytes:

@@ -30,8 +30,6 @@ CHECKS = [
     response_headers_conformance,
     response_schema_conformance,
 ]
-# The first would end the run, and the others never end.
-EXCLUDED = ("/daemon/stop", "/events", "/sessions/{session_id}/live")
 # These take the session away from the routes that would follow them.
 LAST = ("restart", "move", "suspend", "resume", "destroy")
 ALWAYS_GIVEN = ("profile_id", "project_directory", "workspace_id", "timeout_secs")
@@ -79,6 +77,12 @@ def declared_by(document, operation):
         return query, None
     name = body["schema"]["$ref"].rpartition("/")[2]
     return query, list(document["components"]["schemas"][name]["properties"])
+
+
+def is_excluded(document, operation):
+    """A stop would end the run, and a stream never ends."""
+    responses = document["paths"][operation.path][operation.method]["responses"]
+    return operation.path == "/daemon/stop" or "text/event-stream" in str(responses)
 
 
 def fuzz(document, operation, session, fixed, http):
@@ -131,7 +135,7 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_document(own, project):
         http.trust_env = False
         http.headers["Authorization"] = f"Bearer {own.token}"
         for operation in operations:
-            if operation.path not in EXCLUDED:
+            if not is_excluded(document, operation):
                 session.request("POST", "/wait", WAIT)
                 failures += fuzz(document, operation, session, fixed, http)
     assert failures == []

@@ -145,6 +145,8 @@ def test_destroy_leaves_no_process_file_or_row(shared, project):
         tables = {line.split('"')[1] for line in db.iterdump() if session.id in line}
     # What it cost, when it worked and what was said are meant to outlive it.
     history = ("ledger_", "observed_sessions", "state_stretches", "autonomy_spans", "wiki_")
+    # Which state was last announced, without any words, expires by itself.
+    tables.discard("marks")
     assert {name for name in tables if not name.startswith(history)} == set()
 
 

@@ -109,6 +109,21 @@ def test_what_is_under_way_when_the_store_fills_goes_on_once_there_is_room(disk,
             session.resume()
 
 
+@with_small_disk
+def test_a_restart_whose_new_worker_has_no_room_waits_to_be_undone(disk, tmp_path):
+    with Daemon(tmp_path / "own") as daemon:
+        # Only the workers' files are on the small disk, so the store can record every step.
+        (daemon.data_dir / "workers").symlink_to(disk.path)
+        session = start_session(daemon, make_repository(tmp_path / "project"), prompt="say: first")
+        with disk.full():
+            session.post("/restart")
+            wait_until(lambda: "Waiting for room" in session.get().get("progress", ""))
+        failed = session.wait()
+        assert (failed["outcome"], failed["session"]["lifecycle"]) == ("error", "live")
+        assert FULL.search(failed["message"])
+        assert session.answer("recall").startswith("say: first")
+
+
 @contextmanager
 def journal_without_room(worker):
     """A limit on file size fails the very next append, for which a full disk may have room."""

@@ -92,7 +92,7 @@ def test_dispatch_waits_for_every_gate(link):
     prompt = link.prompt("say: through")
     link.submit("release", target=barrier)
     assert state_of(link).queue == [prompt]
-    with pytest.raises(WireError, match="Only a barrier or a hold"):
+    with pytest.raises(WireError, match="Only a barrier, hold"):
         link.submit("release", target=prompt)
     link.submit("release", target=hold)
     link.submit("release", target=hold)

@@ -6,7 +6,6 @@ import time
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.backup_file import read_manifest, restore_into
 from mjolnir.cli.output import Failure, counted, note, say, size, warn
 from mjolnir.cli.saving import copy, whole_file
 from mjolnir.client.api import LONG_SILENCE_SECONDS
@@ -21,6 +20,8 @@ def backup(app: App, out: str | None) -> None:
 
     Exits with 1, and keeps the file, if a session that was not busy could not be saved.
     """
+    from mjolnir.cli.backup_file import read_manifest
+
     out = out or time.strftime("mjolnir-backup-%Y%m%d-%H%M%S.zip")
     if out == "-" or (os.path.exists(out) and not os.path.isfile(out)):
         raise click.UsageError("--out must name a file, since the backup is read back.")
@@ -43,6 +44,8 @@ def backup(app: App, out: str | None) -> None:
 @pass_app
 def restore(app: App, file: str) -> None:
     """Unpack a backup into a data directory that has no sessions."""
+    from mjolnir.cli.backup_file import read_manifest, restore_into
+
     manifest = read_manifest(file)
     restore_into(app.locations, file)
     taken = time.strftime("%Y-%m-%d %H:%M", time.localtime(manifest.created_at_ms / 1000))

@@ -19,7 +19,6 @@ from mjolnir.client.launcher import (
 )
 from mjolnir.client.services import service_for
 from mjolnir.client.services.base import Program, Service
-from mjolnir.config import ConfigError, load_config
 from mjolnir.diagnostics.redaction import secrets_in
 
 _CARRIED = ("HOME", "PATH", "LANG", "LC_ALL", "TZ", "IRRLICHT_HOME", *DIRECTORY_VARIABLES)
@@ -36,6 +35,8 @@ def service() -> None:
 @pass_app
 def install(app: App, names: tuple[str, ...], only_print: bool) -> None:
     """Write a systemd user unit or a launchd agent, and start it. Agents go on working."""
+    from mjolnir.config import ConfigError, load_config
+
     managed, program = service_for(app.locations, os.environ), _program(app, names)
     definition = managed.definition(program)
     if only_print:

@@ -1,4 +1,4 @@
-"""Waiting out a store that cannot be written, or a target that cannot be reached.
+"""Waiting out a store or a disk that cannot be written, or a target that cannot be reached.
 
 Undoing needs them as much as going on does, so to give up at once would help nobody.
 """
@@ -10,7 +10,7 @@ from typing import TypeVar
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
-from mjolnir.model.errors import NoWorker, Refusal, TargetMissing, Unavailable
+from mjolnir.model.errors import NoRoom, NoWorker, Refusal, TargetMissing, Unavailable
 
 T = TypeVar("T")
 
@@ -27,6 +27,17 @@ async def despite_the_store(
             if not _is_the_stores(error):
                 raise
             report(f"Waiting to record progress: {error}")
+        await deferLater(clock, _RETRY_SECONDS)
+
+
+async def despite_the_disk(
+    clock: IReactorTime, attempt: Callable[[], Awaitable[T]], report: Callable[[str], None]
+) -> T:
+    while True:
+        try:
+            return await attempt()
+        except NoRoom as error:
+            report(f"Waiting for room on the target: {error}")
         await deferLater(clock, _RETRY_SECONDS)
 
 

@@ -15,7 +15,11 @@ from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
 from mjolnir.model.session import Operation, Phase
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
-from mjolnir.sessions.lifecycle.patience import despite_the_store, despite_the_target
+from mjolnir.sessions.lifecycle.patience import (
+    despite_the_disk,
+    despite_the_store,
+    despite_the_target,
+)
 from mjolnir.sessions.lifecycle.run import Cancelled, Postponed, Run, new_operation
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
@@ -201,11 +205,14 @@ class Runner:
             await step.undo(session, run.operation)
             return
         attempt = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
-        # Letting an agent go on can be overtaken, so it can wait for as long as its host is away.
-        seconds = _OUTAGE_SECONDS if step.undo_if_overtaken else math.inf
-        undoing = Deferred.fromCoroutine(self._patiently(session, attempt, seconds))
-        run.waking = None if step.undo_if_overtaken else undoing
-        await undoing
+        if step.undo_if_overtaken:
+            run.waking = None
+            await self._patiently(session, attempt)
+            return
+        # Letting an agent go on can be overtaken, so it can wait for its host, or for room.
+        persisting = partial(despite_the_disk, self._clock, attempt, session.report)
+        run.waking = Deferred.fromCoroutine(self._patiently(session, persisting, math.inf))
+        await run.waking
 
     async def _patiently(
         self,
