@@ -21,6 +21,7 @@ def live_requests(site):
     return [each for each in gc.get_objects() if isinstance(each, Request) and each.site is site]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reading", [True, False])
 @pytest.mark.parametrize("seconds", [0, 1])
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_a_cursor_that_cannot_be_right_is_refused(shared, query, header):
     assert shared.request("GET", f"/events{query}", headers={"Last-Event-ID": header}).status == 400
 
 
+@pytest.mark.slow
 def test_a_client_that_was_away_gets_every_event_once_in_order(own, project):
     session = start_session(own, project)
     connection = own.connect(local=True)
@@ -71,6 +72,7 @@ def test_a_client_that_was_away_gets_every_event_once_in_order(own, project):
     assert [event.id for event in replayed] == list(range(3, 2002))
 
 
+@pytest.mark.slow
 def test_subscribers_that_never_read_cost_no_memory_and_leave_nothing(own, project):
     session = start_session(own, project)
     paths = [f"/sessions/{session.id}/live"] * 5 + ["/events"] * 5

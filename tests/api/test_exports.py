@@ -22,6 +22,7 @@ def test_a_patch_applies_with_its_binary_files(session, project):
     assert contents(project) == contents(session.directory)
 
 
+@pytest.mark.slow
 def test_a_bundle_needs_commits_and_outlives_the_checkout(session, project, tmp_path):
     assert export(session, "bundle").status == 409
     session.answer(COMMIT)
@@ -73,6 +74,7 @@ def test_an_upload_lands_where_a_read_finds_it(session):
     assert session.answer("say: the gate is open again")
 
 
+@pytest.mark.slow
 def test_an_upload_waits_for_a_link_that_is_coming_back(own, project):
     session = start_session(own, project)
     worker = session.worker
@@ -135,6 +137,7 @@ def bundled(tmp_path_factory):
         yield daemon
 
 
+@pytest.mark.slow
 def test_a_bundle_starts_at_an_exact_commit_on_a_new_branch_beside_its_siblings(bundled):
     session = start_session(bundled, bundle_id="both", at=bundled.early, branch="town/run")
     shown = session.get()

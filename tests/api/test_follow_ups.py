@@ -70,6 +70,7 @@ def test_a_spent_quota_is_its_own_outcome(hasty):
     assert turns(hasty, "turn_ended")[0]["outcome"]["reason"] == "quota_limit"
 
 
+@pytest.mark.slow
 def test_a_blocking_question_needs_input_unless_the_reader_is_off(hasty, own, project):
     question = "say: I can't continue until you choose. Which database should I use?"
     ended = hasty.turn(question)
@@ -128,6 +129,7 @@ def test_a_settling_wait_includes_a_turn_that_the_agent_starts_by_itself(hasty, 
     assert turns(hasty, "turn_started")[1]["origin"] == "agent"
 
 
+@pytest.mark.slow
 def test_kimi_is_not_checkpointed_live_without_word_of_its_tasks(shared, project):
     session = start_session(shared, project, profile_id="other-kind", prompt="say: hi")
     assert wait_until(lambda: session.get()["background_work"])["known"] is None

@@ -53,6 +53,7 @@ def test_an_event_waits_for_the_next_prompt_through_a_suspension_and_is_deduplic
     assert session.wait()["final_message"] == "awake"
 
 
+@pytest.mark.slow
 def test_a_cleared_conversation_stays_cleared_wherever_it_goes(session):
     session.answer("say: marzipan")
     cleared = session.prompt(" /clear\n", command_id="clearing")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.repositories import commit
 from tests.support.sessions import MESSY_WORK, RemoteSession, start_session, state_of
 
@@ -48,6 +50,7 @@ def test_a_move_that_cannot_be_right_changes_nothing(session):
     assert session.answer("pid") == agent
 
 
+@pytest.mark.slow
 def test_a_destination_that_fails_or_is_cancelled_leaves_the_session_resumable(session):
     session.answer(MESSY_WORK)
     before = state_of(session.directory)
@@ -71,6 +74,7 @@ def test_a_restart_gives_a_new_agent_the_same_conversation_and_queue(session):
     assert not [event for event in session.events() if event["type"] == "session_fault"]
 
 
+@pytest.mark.slow
 def test_a_fork_has_the_same_files_and_conversation_and_then_goes_its_own_way(session):
     session.answer(MESSY_WORK)
     created = session.post("/fork", title="Another try", prompt="recall")

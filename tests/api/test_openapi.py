@@ -64,6 +64,7 @@ def test_the_run_in_the_manual_works(own, project):
     git(project, "bundle", "verify", str(own.home / "work.bundle"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", [3, -1, 1.5, "3", [], 2**70])
 def test_usage_has_its_shape_whatever_an_agent_reports(document, session, odd):
     counts = {"inputTokens": 5, "outputTokens": 2, "thoughtTokens": odd, "cachedReadTokens": odd}
@@ -75,6 +76,7 @@ def test_usage_has_its_shape_whatever_an_agent_reports(document, session, odd):
     conform(document, "UsagePage", session.get("/usage"))
 
 
+@pytest.mark.slow
 def test_questions_tasks_and_every_event_have_their_shapes(document, session):
     form = {"message": "?", "requestedSchema": {"properties": EVERY_KIND_OF_FIELD}}
     with session.daemon.events(f"/events?session_id={session.id}&after_seq=0") as stream:

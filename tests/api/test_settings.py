@@ -1,6 +1,8 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.daemon import SCRIPTED_AGENT
 from tests.support.sessions import create_session, creation, scripted_profile, start_session
 
@@ -19,6 +21,7 @@ def counting_profile(name, log, before=""):
     return f'[profiles.{name}]\nkind = "acp"\ncommand = ["/bin/sh", "-c", "{script}"]\n'
 
 
+@pytest.mark.slow
 def test_a_profiles_models_are_probed_once_and_remembered_across_a_restart(own, tmp_path):
     log = tmp_path / "starts"
     own.configure(counting_profile("counted", log))
@@ -61,6 +64,7 @@ def test_an_allow_list_limits_what_is_shown_and_chosen(own, project):
     assert session.request("PATCH", "/config", {"key": "model", "value": "large"}).status == 400
 
 
+@pytest.mark.slow
 def test_a_model_alone_chooses_a_subscription_that_offers_it(own, project):
     own.configure(
         scripted_profile("priced", SOME_API_KEY="dummy")
@@ -78,6 +82,7 @@ def test_a_model_alone_chooses_a_subscription_that_offers_it(own, project):
             assert (refused.status, "available: " in refused.json["error"]) == (400, True)
 
 
+@pytest.mark.slow
 def test_a_setting_is_applied_at_once_and_again_after_a_clear_and_a_resume(session):
     changed = session.request("PATCH", "/config", {"key": "model", "value": "large"})
     assert (changed.status, current(changed.json)["model"]) == (200, "large")

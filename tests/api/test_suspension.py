@@ -57,6 +57,7 @@ def test_work_and_conversation_come_back_after_a_restart_and_without_the_source(
     assert session.answer("recall") == f"{MESSY_WORK} | say: one | recall"
 
 
+@pytest.mark.slow
 def test_unpublished_work_must_be_acknowledged(session):
     session.answer("run: echo x > new.txt")
     refused = session.request("POST", "/suspend")
@@ -68,6 +69,7 @@ def test_unpublished_work_must_be_acknowledged(session):
     assert session.wait()["outcome"] == "stopped"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("queue", "outcome"), [("start", "finished"), ("discard", "cancelled")])
 def test_suspend_stops_the_turn_and_keeps_the_queue(session, queue, outcome):
     running, queued = session.prompt("count: 100000 20"), session.prompt("say: next", queue=True)
@@ -119,6 +121,7 @@ def test_what_a_checkpoint_cannot_carry_makes_suspend_fail_and_keeps_everything(
     assert session.wait()["outcome"] == "finished"
 
 
+@pytest.mark.slow
 def test_a_resume_that_fails_leaves_the_session_suspended_with_its_queue(session):
     session.answer(MESSY_WORK)
     before = state_of(session.directory)
@@ -193,6 +196,7 @@ def test_a_checkpoint_is_deferred_during_a_turn(session):
     assert daemon_commands(session)[-1] == ("checkpoint", "rejected", "checkpoint_deferred")
 
 
+@pytest.mark.slow
 def test_a_finished_turn_is_checkpointed_and_an_idle_session_suspended_unasked(own, project):
     session = start_session(own, project, prompt="run: echo x > new.txt")
     wait_until(lambda: "checkpoint" in session.get(), "a checkpoint")
@@ -220,6 +224,7 @@ def test_after_a_reboot_a_session_comes_back_and_its_cut_turn_reads_as_interrupt
     assert state_of(session.directory) == before
 
 
+@pytest.mark.slow
 def test_setup_runs_in_every_new_checkout_and_its_failure_fails_only_a_launch(own, project):
     commit(project, {".gitignore": ".env\nbuilt\n"})
     write(project, {".env": "KEY=1\n"})
@@ -242,6 +247,7 @@ def test_setup_runs_in_every_new_checkout_and_its_failure_fails_only_a_launch(ow
     assert "building" in failed.texts("terminal")[0]
 
 
+@pytest.mark.slow
 def test_destroy_removes_the_archive_and_history_that_nobody_else_needs(own, project):
     first, second = start_session(own, project), start_session(own, project, prompt="run: >made")
     for session in (first, second):

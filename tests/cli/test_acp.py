@@ -108,6 +108,7 @@ def test_bad_requests_are_refused_and_the_connection_lasts(editor, chat):
     assert "empty" in editor.call("session/prompt", sessionId=chat, prompt=[])["message"]
 
 
+@pytest.mark.slow
 def test_a_signal_suspends_a_load_replays_and_destroy_spares_what_was_loaded(daemon):
     with Editor(daemon, "--on-exit", "suspend") as first:
         kept = RemoteSession(daemon, first.new(daemon.project))

@@ -60,6 +60,7 @@ def rewritten(story, path, changes):
     return str(path)
 
 
+@pytest.mark.slow
 def test_a_backup_disturbs_no_turn_and_says_what_it_lacks(story):
     assert (story.saved.returncode, story.saved.stdout) == (0, f"{story.file}\n")
     lack = f"{story.busy.id[:8]} is without all its files: turn {story.turn} is still running"

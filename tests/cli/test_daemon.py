@@ -44,6 +44,7 @@ def test_a_started_daemon_owes_nothing_to_the_directory_or_session_it_was_starte
     assert Path(machine.locations.log_file).read_text()
 
 
+@pytest.mark.slow
 def test_racing_commands_share_one_daemon_which_restarts_and_stops(machine):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(machine.mj, ["options", "sessions", "options"]))

@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import pytest
+
 from tests.support.commands import fails, ok, spawn
 from tests.support.daemon import wait_until
 from tests.support.http_client import TIMEOUT
@@ -41,6 +43,7 @@ def test_a_whole_run_works_as_printed(machine):
     assert machine.call("GET", f"/sessions/{session}", local=True)["lifecycle"] == "suspended"
 
 
+@pytest.mark.slow
 def test_suspend_names_its_flag_and_resume_succeeds_whatever_the_last_turn_did(shared, session):
     session.answer(MESSY_WORK)
     assert session.turn("stop: refusal")["outcome"] == "error"
@@ -79,6 +82,7 @@ def test_restart_checkpoint_and_fork(shared, session):
     assert (fork.wait()["final_message"], fork.get()["title"]) == ("kept\n", "copy")
 
 
+@pytest.mark.slow
 def test_move_prepares_asks_and_needs_a_word_on_the_queue(shared, session, tmp_path):
     session.prompt(f"until: {tmp_path}/never")
     session.until_said("waiting")
@@ -99,6 +103,7 @@ def test_move_prepares_asks_and_needs_a_word_on_the_queue(shared, session, tmp_p
     assert json.loads(ok(shared, "move-sources", "-s", session.id, "--json")) == {"sources": []}
 
 
+@pytest.mark.slow
 def test_ctrl_c_cancels_a_move_and_a_lost_client_does_not(shared, session):
     line = ["move", "-s", session.id, "--profile", "stuck", "--yes"]
     with spawn(shared, *line) as moving:
@@ -115,6 +120,7 @@ def test_ctrl_c_cancels_a_move_and_a_lost_client_does_not(shared, session):
     ok(shared, "resume", "-s", session.id)
 
 
+@pytest.mark.slow
 def test_doctor_shows_each_sessions_space_and_the_command_that_frees_it(shared, session):
     def disk():
         checks = json.loads(shared.mj("doctor", "--json").stdout)

@@ -54,6 +54,7 @@ def test_doctor_exits_with_1_and_names_what_can_be_fixed(machine, config, check,
     assert words in checks[check]["detail"]
 
 
+@pytest.mark.slow
 def test_the_smoke_test_runs_a_session_and_leaves_none(machine):
     machine.env["PATH"] += f":{SCRIPTS}:/usr/bin:/bin"
     status, checks = doctor(machine, "--smoke")

@@ -52,6 +52,7 @@ def test_the_smallest_passing_work_wins_and_can_be_applied(daemon):
     assert {path.name for path in daemon.project.glob("[!.]*")} == {"README", "answer"}
 
 
+@pytest.mark.slow
 def test_a_race_that_is_left_can_be_picked_up_and_a_late_agent_never_wins(daemon):
     arguments = ("race", "permit", "--profile", "scripted", "-n", "2", "--check", "true")
     with Terminal(daemon.env, daemon.project, *arguments) as terminal:

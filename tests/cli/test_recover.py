@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.sessions import processes_under, start_session
 
 
@@ -11,6 +13,7 @@ def lose_the_store(daemon):
     daemon.start()
 
 
+@pytest.mark.slow
 def test_workers_that_outlive_their_store_can_be_adopted_or_destroyed(own, project, tmp_path):
     kept = start_session(own, project, prompt="say: early", title="Kept")
     kept.post("/checkpoint")

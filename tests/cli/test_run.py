@@ -4,6 +4,8 @@ import re
 import shlex
 import subprocess
 
+import pytest
+
 from tests.support.sessions import scripted_profile
 from tests.support.terminal import Terminal
 
@@ -66,6 +68,7 @@ def test_an_agent_that_cannot_start_is_a_failure_with_its_reason(machine):
     assert "mj daemon restart" in result.stdout
 
 
+@pytest.mark.slow
 def test_only_a_refused_login_is_answered_with_how_to_sign_in(machine):
     machine.configure(scripted_profile("scripted", kind="kimi"))
     for message, is_login in [("Authentication required", True), ("No such model", False)]:
@@ -127,6 +130,7 @@ def test_ctrl_c_leaves_the_turn_running_and_attach_shows_all_of_it(daemon, tmp_p
     assert "\nopened\n" in daemon.mj("attach", session).stdout
 
 
+@pytest.mark.slow
 def test_each_chunk_is_shown_once_across_a_killed_daemon(machine):
     with at_terminal(machine.start(), "run", "count: 100 30") as terminal:
         terminal.expect("1 2 3 ")

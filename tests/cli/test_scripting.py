@@ -130,6 +130,7 @@ def test_completion_offers_sessions_and_profiles(daemon, session):
         assert subprocess.check_output(command, env=daemon.env, text=True) == offer + "\n"
 
 
+@pytest.mark.slow
 def test_a_prompt_outlives_the_daemon_and_runs_once(machine):
     machine.start().call("POST", "/workspaces", {"name": "main"})
     session, gate = new(machine), machine.root / "gate"

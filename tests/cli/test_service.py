@@ -49,6 +49,7 @@ def is_supervised(daemon):
     return daemon.wait_ready().pid == int((daemon.home / "pid").read_text())
 
 
+@pytest.mark.slow
 @linux_only
 def test_a_turn_outlives_installing_restarting_and_uninstalling(daemon, project, tmp_path):
     assert daemon.mj("daemon", "start").returncode == 0

@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import pytest
+
 from tests.support.commands import fails, ok
 from tests.support.daemon import wait_until
 from tests.support.sessions import RemoteSession, start_session
@@ -16,6 +18,7 @@ def detail(daemon, session):
     return {key: value.strip() for key, _, value in (line.partition("  ") for line in lines)}
 
 
+@pytest.mark.slow
 def test_a_model_is_listed_chosen_and_changed(shared, session, project):
     listed = [line.split() for line in ok(shared, "models", "--profile", "scripted").splitlines()]
     assert listed[1:3] == [["*", "small", "Small"], ["large", "Large"]]
@@ -81,6 +84,7 @@ def test_run_leaves_a_background_task_and_offers_to_stop_it(shared, session, tmp
     assert task in fails(shared, "stop-task", "-s", session.id, task)
 
 
+@pytest.mark.slow
 def test_run_follows_a_retry_and_says_that_it_is_pending(shared, session):
     with Terminal(shared.env, shared.home, "run", "-s", session.id, "flaky: 1 529") as terminal:
         for words in ("529", "Retry 1.", "recovered", "✓ Finished"):

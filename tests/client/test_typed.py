@@ -143,6 +143,7 @@ def test_cancelling_a_wait_leaves_the_turn_running(reactor, shared, session, tmp
     assert session.wait(turn)["outcome"] == "finished"
 
 
+@pytest.mark.slow
 def test_the_example_runs_three_sessions_and_leaves_none(tmp_path, project):
     machine = Daemon(tmp_path / "machine")
     run = partial(subprocess.run, env=machine.env, capture_output=True, text=True, timeout=TIMEOUT)

@@ -51,6 +51,7 @@ def test_the_data_directory_is_private(daemon):
         assert path.stat().st_mode & 0o077 == 0, path
 
 
+@pytest.mark.slow
 def test_the_token_survives_a_crash_until_its_file_is_deleted(daemon):
     old = {"Authorization": f"Bearer {daemon.start().token}"}
     daemon.kill()
@@ -69,6 +70,7 @@ def test_a_data_directory_may_be_longer_than_a_socket_address(tmp_path):
         assert not os.path.exists(daemon.locations.socket)
 
 
+@pytest.mark.slow
 def test_an_instance_has_its_own_directories(daemon):
     del daemon.env["MJ_DATA_DIR"]
     daemon.locations = Locations.find(daemon.env, "work")

@@ -184,6 +184,7 @@ async def test_earlier_messages_are_loaded_by_scrolling_up(daemon, session):
         await seat.sees("step 170.")
 
 
+@pytest.mark.slow
 @with_loop
 async def test_requests_change_what_is_shown_and_only_the_person_saves(own, project):
     daemon, session = own, start_session(own, project)
@@ -241,6 +242,7 @@ def test_a_request_is_checked_whole_before_anything_else(daemon, action, words):
     assert (answer.status, words in answer.json["error"]) == (400, True), answer.json
 
 
+@pytest.mark.slow
 @with_loop
 async def test_go_asks_once_and_then_comes_back_to_the_folders_conversation(own, project):
     daemon = own

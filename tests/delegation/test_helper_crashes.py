@@ -11,6 +11,7 @@ from tests.support.mortal import LOST, MortalDaemon
 pytestmark = pytest.mark.timeout(400)
 
 
+@pytest.mark.slow
 def test_each_report_arrives_once_and_nothing_is_left(tmp_path, project):
     with MortalDaemon(tmp_path / "mortal", CONFIG) as daemon:
         parent = start_parent(daemon, project)

@@ -22,6 +22,7 @@ READ = call("read_memory", path="/MEMORY.md")
 DELETE = call("delete_memory", path="MEMORY.md")
 
 
+@pytest.mark.slow
 def test_two_sessions_edit_one_memory_and_a_losing_edit_is_kept(daemon, project):
     one, two = start_session(daemon, project), start_session(daemon, project)
     assert one.answer(write("top\n\nmiddle\n\nend")) == "Saved."

@@ -88,6 +88,7 @@ def test_findings_block_a_push_until_they_are_fixed_or_overridden(daemon, projec
     assert git(project, "show", "work:work.txt") == "right"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "why"),
     [
@@ -112,6 +113,7 @@ def test_a_reviewer_that_fails_says_nothing_or_rambles_is_never_clean(daemon, pr
     assert "has not passed review" in push(author)
 
 
+@pytest.mark.slow
 def test_a_review_outlives_a_suspend_and_the_daemon(daemon, project, tmp_path):
     author = start_session(daemon, project)
     commit(author, "work")

@@ -1,6 +1,8 @@
 import json
 import os
 
+import pytest
+
 from tests.support.daemon import wait_until
 from tests.support.delegation import call, children, hears, spawn, start_parent, steps
 from tests.support.sessions import RemoteSession, processes_under
@@ -54,6 +56,7 @@ def test_a_child_edits_hands_back_is_parked_and_is_woken(daemon, project):
     assert child.request("GET").status == 404
 
 
+@pytest.mark.slow
 def test_working_children_are_limited_hold_up_a_checkpoint_and_stop_with_a_suspend(daemon, project):
     parent = start_parent(daemon, project)
     one, two = spawn(parent, "until: never", "one"), spawn(parent, "until: never", "two")
@@ -126,6 +129,7 @@ def test_a_report_made_while_the_daemon_is_dead_arrives_once(daemon, project):
     assert [each.id for each in children(parent)] == [child.id]
 
 
+@pytest.mark.slow
 def test_the_oracle_is_one_read_only_session(daemon, project):
     parent = start_parent(daemon, project, subagents=None, oracle_choice={"model": "large"})
     assert {"ask_oracle", "spawn"} & set(json.loads(parent.answer("tools"))) == {"ask_oracle"}
@@ -155,6 +159,7 @@ def test_a_choice_that_no_profile_offers_is_unprocessable(daemon, project):
     assert (refused.status, refused.json["code"]) == (422, "subagent_choice_unavailable")
 
 
+@pytest.mark.slow
 def test_children_memory_and_the_gate_work_in_a_container_without_a_network(tmp_path, project):
     with fleet_of(tmp_path, "podman") as fleet:
         engine = fleet.stations["podman"].engine

@@ -81,6 +81,7 @@ def test_tokens_serve_the_user_and_a_session_and_are_stored_nowhere(daemon, gith
             assert not any(each.encode() in content for each in secrets), file
 
 
+@pytest.mark.slow
 def test_news_of_a_sessions_work_reaches_it_once_through_restarts(daemon, github):
     def polls():
         return sum(path.endswith("/pulls/comments") for path, _ in github.requests)

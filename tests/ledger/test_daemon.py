@@ -109,6 +109,7 @@ def test_managed_spend_outlives_its_session_and_needs_consent_on_the_monitor(dae
     assert history(daemon, query)["total"] == COST / 10**9
 
 
+@pytest.mark.slow
 def test_a_backfill_that_is_killed_and_repeated_changes_no_total(daemon):
     consent(daemon, grant=False)
     padding = {"type": "padding", "text": "x" * 60_000}

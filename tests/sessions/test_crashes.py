@@ -164,6 +164,7 @@ def test_a_launch_is_finished(daemon, project, victim):
     assert_tidy(daemon)
 
 
+@pytest.mark.slow
 def test_a_launch_that_fails_is_undone(daemon, project, victim):
     for stage, failing, points in failures(daemon, "create"):
         with daemon.striking(victim, points, failing):
@@ -186,6 +187,7 @@ def test_suspend_and_resume_are_finished(daemon, work, victim):
     work.check(victim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", [None, "profile_id", "target_id"])
 def test_a_restart_or_a_move_is_finished(daemon, work, victim, field):
     kind, body = ("move", work.elsewhere(field)) if field else ("restart", {})
@@ -197,6 +199,7 @@ def test_a_restart_or_a_move_is_finished(daemon, work, victim, field):
     work.check(victim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "rests"),
     [
@@ -234,6 +237,7 @@ def test_a_destroy_that_fails_can_be_asked_for_again(daemon, project, victim):
     session.destroy()
 
 
+@pytest.mark.slow
 def test_a_fork_is_finished_and_then_destroyed_with_its_parent_untouched(daemon, work, victim):
     earlier = sessions_of(daemon)
     with daemon.striking(victim, forwards(daemon, "resume")):
@@ -286,6 +290,7 @@ def apply(work):
 ERRANDS = {f.__name__: f for f in (checkpoint, export_branch, export_bundle, upload, apply)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ERRANDS)
 def test_an_errand_is_done_or_undone_and_can_be_asked_for_again(daemon, work, victim, kind):
     def attempt():

@@ -105,6 +105,7 @@ def test_a_worker_that_dies_under_a_running_daemon_is_started_again(session):
     assert faults == ["worker_restarted"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_be_started_shows_in_the_relay_and_not_in_the_outcome(own, project):
     own.configure('[profiles.gone]\nkind = "shell"')
     session = start_session(own, project, profile_id="gone")

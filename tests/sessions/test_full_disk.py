@@ -77,6 +77,7 @@ def test_an_operation_without_room_fails_says_why_and_keeps_everything(disk, tmp
         session.resume()
 
 
+@pytest.mark.slow
 @with_small_disk
 def test_what_is_under_way_when_the_store_fills_goes_on_once_there_is_room(disk, tmp_path):
     with session_with_new_work(disk, tmp_path) as session:
@@ -163,6 +164,7 @@ def test_a_suspend_that_the_journal_has_no_room_for_waits_to_be_undone(session, 
         assert session.answer("say: open") == "open"
 
 
+@pytest.mark.slow
 def test_a_fork_that_cannot_be_stored_leaves_no_archive_behind(own, project):
     session = start_session(own, project)
     with closing(sqlite3.connect(own.locations.database)) as db:
@@ -173,6 +175,7 @@ def test_a_fork_that_cannot_be_stored_leaves_no_archive_behind(own, project):
     assert_tidy(own)
 
 
+@pytest.mark.slow
 def test_an_archive_that_fails_verification_replaces_nothing(own, project):
     session = start_session(own, project, prompt=MESSY_WORK)
     session.post("/checkpoint")

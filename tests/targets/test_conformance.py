@@ -74,6 +74,7 @@ def test_a_turn_outlives_the_daemon_and_the_link_and_its_work_comes_out(fleet, p
     assert station.remains(session.id) == []
 
 
+@pytest.mark.slow
 def test_a_session_is_suspended_resumed_and_moved_with_its_work_and_conversation(fleet, project):
     daemon, station = fleet.daemon, fleet.station
     session = start(daemon, project, station.id, prompt=MESSY_WORK)
@@ -114,6 +115,7 @@ def test_a_lost_kubernetes_pod_comes_back_from_its_checkpoint(tmp_path, project)
         assert session.answer(FINGERPRINT) == before
 
 
+@pytest.mark.slow
 def test_a_host_out_of_reach_fails_nothing_delays_nobody_and_loses_no_record(tmp_path, project):
     with fleet_of(tmp_path, "openssh") as fleet:
         daemon, proxy = fleet.daemon, fleet.stations["openssh"].sshd.proxy
@@ -143,6 +145,7 @@ def test_a_host_out_of_reach_fails_nothing_delays_nobody_and_loses_no_record(tmp
         assert far.wait()["session"]["lifecycle"] == "suspended"
 
 
+@pytest.mark.slow
 def test_a_worker_left_on_a_host_is_fenced_listed_and_removed_later(tmp_path, project):
     """The destination's setup holds the move open, after the source has been let go of."""
     pause = f"test ! -e {tmp_path}/armed || until test -e {tmp_path}/go; do sleep 0.05; done"
@@ -172,6 +175,7 @@ def test_a_worker_left_on_a_host_is_fenced_listed_and_removed_later(tmp_path, pr
         assert session.answer("say: still here") == "still here"
 
 
+@pytest.mark.slow
 def test_on_an_ssh_host_a_project_directory_is_the_hosts_and_must_be_git(tmp_path, project):
     with fleet_of(tmp_path, "openssh") as fleet:
         session = start_session(fleet.daemon, project, target_id="openssh")
@@ -184,6 +188,7 @@ def test_on_an_ssh_host_a_project_directory_is_the_hosts_and_must_be_git(tmp_pat
         assert "ssh-bare" in fleet.daemon.mj("hosts").stdout
 
 
+@pytest.mark.slow
 def test_a_hosts_project_is_pushed_from_that_host_wherever_the_session_is(tmp_path, project):
     hook = project / ".git" / "hooks" / "post-receive"
     hook.parent.mkdir(exist_ok=True)
@@ -197,6 +202,7 @@ def test_a_hosts_project_is_pushed_from_that_host_wherever_the_session_is(tmp_pa
         assert (tmp_path / "pusher").read_text() == f"{fleet.stations['conch'].sshd.home}\n"
 
 
+@pytest.mark.slow
 def test_workers_on_a_host_outlive_the_store_and_are_adopted_or_destroyed(tmp_path, project):
     git(project, "config", "core.sshCommand", "false")
     with fleet_of(tmp_path, "conch") as fleet:
@@ -220,6 +226,7 @@ def test_workers_on_a_host_outlive_the_store_and_are_adopted_or_destroyed(tmp_pa
         assert "sshcommand" not in git(kept.directory, "config", "--local", "--list")
 
 
+@pytest.mark.slow
 def test_a_login_is_staged_without_its_refresh_token_and_reaches_no_archive(tmp_path, project):
     home = tmp_path / "claude-home"
     login = '{"claudeAiOauth": {"accessToken": "access-secret", "refreshToken": "refresh-secret"}}'

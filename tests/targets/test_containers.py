@@ -146,6 +146,7 @@ def quietly(text):
     pass
 
 
+@pytest.mark.slow
 @on("podman", "docker", "apple")
 @on_a_reactor
 async def test_a_worker_outlives_its_container_for_as_long_as_its_files_do(reactor, box):
@@ -341,6 +342,7 @@ async def test_a_workspace_can_be_a_directory_of_a_host_with_a_noisy_shell(react
     assert (box.leftovers(), directory.exists()) == ([], False)
 
 
+@pytest.mark.slow
 @on("podman", "docker", "apple")
 @on_a_reactor
 async def test_an_upgrade_keeps_the_workspace_and_nothing_else(reactor, box):

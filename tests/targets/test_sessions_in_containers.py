@@ -17,6 +17,7 @@ def fleet(tmp_path):
         yield fleet
 
 
+@pytest.mark.slow
 def test_a_size_is_checked_applied_remembered_and_kept(fleet, project, tmp_path):
     daemon = fleet.daemon
     for fields in (
@@ -49,6 +50,7 @@ def test_a_size_is_checked_applied_remembered_and_kept(fleet, project, tmp_path)
     assert (host["id"], host["has_error"]) == ("local", False)
 
 
+@pytest.mark.slow
 def test_a_clone_or_a_container_that_fails_leaves_nothing_of_the_other(fleet, project):
     missing = [{"source": str(project / "missing"), "destination": "/notes"}]
     for fields, cause in [
@@ -61,6 +63,7 @@ def test_a_clone_or_a_container_that_fails_leaves_nothing_of_the_other(fleet, pr
     assert "Unhandled" not in fleet.daemon.log
 
 
+@pytest.mark.slow
 def test_an_upgrade_waits_for_the_turn_across_a_restart_and_keeps_the_work(fleet, project):
     daemon, engine, path = fleet.daemon, fleet.engine, "/container-upgrade"
     session = start_session(daemon, project, target_id="podman", prompt="run: >kept; >/lost")
@@ -92,6 +95,7 @@ def test_an_upgrade_waits_for_the_turn_across_a_restart_and_keeps_the_work(fleet
     assert session.answer("recall").startswith("run: >kept")
 
 
+@pytest.mark.slow
 def test_a_lost_container_comes_back_from_its_checkpoint_and_says_what_was_lost(fleet, project):
     engine = fleet.engine
     session = start_session(fleet.daemon, project, target_id="podman", prompt="run: >saved")

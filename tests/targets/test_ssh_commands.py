@@ -175,6 +175,7 @@ async def test_cancelling_one_caller_spares_the_login_that_others_await(reactor,
         assert sshd.proxy.connections == 1
 
 
+@pytest.mark.slow
 @each_client
 @on_a_reactor
 async def test_fifty_commands_are_lost_together_and_return_with_no_storm(reactor, sshd, client):

@@ -145,6 +145,7 @@ def test_a_budget_holds_a_prompt_until_it_is_lifted(tab, session):
     tab.sees("freed", ".prose")
 
 
+@pytest.mark.slow
 def test_sub_agents_and_a_reviews_verdict(tab, session):
     commit(session.directory, {"verdict": '{"findings": ["verdict:1: is wrong"]}'})
     tab.go(f"session/{session.id}/review")
@@ -158,6 +159,7 @@ def test_sub_agents_and_a_reviews_verdict(tab, session):
     tab.sees("1 working", ".heading")
 
 
+@pytest.mark.slow
 def test_suspend_resume_move_fork_destroy_and_restore(tab, daemon, session):
     session.answer("run: echo work > w && git add w && git commit -qm zebra")
     tab.go(f"session/{session.id}")

@@ -115,6 +115,7 @@ def past(daemon, tmp_path_factory):
     session.destroy()
 
 
+@pytest.mark.slow
 @DEVICES
 def test_every_chart_is_drawn(open_tab, daemon, past, device):
     tab = open_tab(daemon.url, **device)

@@ -126,6 +126,7 @@ def test_watched_conversations_are_searchable_only_with_consent(daemon):
     assert daemon.request("GET", f"/wiki/sessions/{rows[0]['id']}").status == 404
 
 
+@pytest.mark.slow
 def test_only_old_sessions_with_nothing_unpublished_are_archived(daemon, project):
     clean, dirty, recent = (start_session(daemon, project, prompt="A heron") for _ in range(3))
     dirty.answer("run: echo work > unsaved.txt")

@@ -4,6 +4,7 @@ from mjolnir.harnesses import HARNESSES
 from tests.support.workers import seed_from
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quirks", "private", "resumed", "same_id"),
     [

@@ -17,6 +17,7 @@ def daemon(tmp_path):
         assert "Traceback" not in daemon.log, daemon.log
 
 
+@pytest.mark.slow
 def test_an_import_is_finished(daemon, project):
     daemon.call("POST", "/workspaces", {"name": "tests"})
     transcript = ClaudeTranscript(daemon.home, project).prompt("Fix the build").reply("Fixed.")
@@ -35,6 +36,7 @@ def test_an_import_is_finished(daemon, project):
     assert_tidy(daemon)
 
 
+@pytest.mark.slow
 def test_a_handoff_that_nobody_heard_of_gives_the_agent_back(daemon, project):
     session = start_session(daemon, project, profile_id="claude", prompt="say: first")
     # The last step is left out: once it is taken there is nothing to undo.

@@ -62,6 +62,7 @@ def test_commits_go_on_top_of_the_users_and_their_changes_stay(apply, machine, s
     assert apply(checkout, "commits")["commits"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["commits", "changes"])
 @pytest.mark.parametrize("rival", ["commit", "edit", "hidden", "untracked", "ignored", "directory"])
 def test_a_conflict_changes_nothing_and_names_the_file(apply, source, checkout, mode, rival):

@@ -67,6 +67,7 @@ def test_every_kind_of_work_comes_back_without_the_source(keeper, machine, sourc
     git(top(round_trip(keeper, restored, "again")), "stash", "show", "stash@{1}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -113,6 +114,7 @@ def test_bytes_survive_filters_and_line_ending_conversion(keeper, machine, sourc
     assert (top(round_trip(keeper, checkout)) / "a.rot").read_text() == "plain\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["empty", "shallow", "sha256", "no_later_history"])
 def test_unusual_histories_come_back(keeper, machine, source, tmp_path, shape):
     head = commit(source, {"second.txt": "2\n"})
@@ -225,6 +227,7 @@ def edit(directory, action, name, value):
         path.symlink_to(value)
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.lists(st.tuples(st.lists(_edits, max_size=3), _commands), min_size=4, max_size=10))
 def test_any_sequence_of_edits_and_commands_comes_back(archive, tmp_path_factory, steps):
