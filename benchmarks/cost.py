@@ -12,9 +12,9 @@ import time
 from contextlib import closing
 from functools import partial
 
-from benchmarks.claude_history import generate
 from benchmarks.harness import Figure, interleaved, ratio
 from benchmarks.peers import program
+from tests.support.claude_history import generate
 from tests.support.daemon import Daemon
 from tests.support.http_client import exchange, tcp_connection
 from tests.support.spending import consent, spent

@@ -1,10 +1,10 @@
 import time
 
-from benchmarks.claude_history import RESPONSES, generate
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.lines import file_transcript
 from mjolnir.monitor.spending.bulk import parcels
 from mjolnir.monitor.spending.tally import Tally
+from tests.support.claude_history import RESPONSES, generate
 from tests.support.spending import append, response
 
 CLAUDE = ADAPTERS["claude-code"]

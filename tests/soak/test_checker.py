@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from scripts.soak.__main__ import CANNOT_RUN_HERE
-from scripts.soak.checker import CHECKS, Evidence, findings, summary
+from tests.soak.__main__ import CANNOT_RUN_HERE
+from tests.soak.checker import CHECKS, Evidence, findings, summary
 
 SHORT = "--sessions=2 --turns=24 --rounds=1 --faults=6 --operations=5 --targets=local"
 
@@ -173,7 +173,7 @@ PLANTS = {
 # One test, so that a run on several processes does not repeat the soak in each.
 @pytest.mark.timeout(600)
 def test_a_short_soak_finds_nothing_until_a_fault_is_planted(tmp_path):
-    command = [sys.executable, "-m", "scripts.soak", *SHORT.split(), "--scratch", tmp_path / "soak"]
+    command = [sys.executable, "-m", "tests.soak", *SHORT.split(), "--scratch", tmp_path / "soak"]
     ended = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     if ended.returncode == CANNOT_RUN_HERE:
         pytest.skip(f"the soak cannot run here: {ended.stderr}")

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from scripts.soak import checker
-from scripts.soak.rounds import Plan, soak
-from scripts.soak.world import TARGETS
+from tests.soak import checker
+from tests.soak.rounds import Plan, soak
+from tests.soak.world import TARGETS
 
 # As automake and others read it.
 CANNOT_RUN_HERE = 77
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m scripts.soak", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--sessions", type=int, default=20)
     parser.add_argument("--turns", type=int, default=5000, help="at least this many")
@@ -39,7 +39,7 @@ def in_namespaces() -> int:
         return CANNOT_RUN_HERE
     # The shell stays as the first process, to reap orphans.
     reaper = ["sh", "-c", '"$@"; exit', "sh"]
-    again = [sys.executable, "-m", "scripts.soak", "--inside", *sys.argv[1:]]
+    again = [sys.executable, "-m", "tests.soak", "--inside", *sys.argv[1:]]
     return os.execvp("unshare", [*unshare, *reaper, *again])
 
 

@@ -10,10 +10,10 @@ from random import Random
 
 import psutil
 
-from scripts.soak.client import PATIENCE_SECONDS, Stuck, attempts
-from scripts.soak.processes import holder_of
-from scripts.soak.user import User
-from scripts.soak.world import World
+from tests.soak.client import PATIENCE_SECONDS, Stuck, attempts
+from tests.soak.processes import holder_of
+from tests.soak.user import User
+from tests.soak.world import World
 
 # Each group has a thread, so a process may die while a disk is full or a host is away.
 OF_SESSIONS = ("kill_worker", "kill_agent")

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.soak.records import Record
+from tests.soak.records import Record
 from tests.support.daemon import SCRIPTED_AGENT, Daemon
 from tests.support.repositories import make_repository
 from tests.support.small_disk import SmallDisk

@@ -1,6 +1,6 @@
 """Hold what the daemon said in a soak against what the agents themselves recorded.
 
-    python scripts/soak/checker.py RECORDS
+    python tests/soak/checker.py RECORDS
 
 It reads three files, and imports only the standard library.
 """

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from http.client import HTTPException
 
-from scripts.soak.records import Record
+from tests.soak.records import Record
 from tests.support.daemon import Daemon
 from tests.support.http_client import Response
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
 
-from scripts.soak.client import Stuck, attempts, send
-from scripts.soak.orders import order
-from scripts.soak.world import PROFILE, World
+from tests.soak.client import Stuck, attempts, send
+from tests.soak.orders import order
+from tests.soak.world import PROFILE, World
 from tests.support.http_client import Response
 from tests.support.sessions import workspace_of
 

@@ -14,12 +14,12 @@ from threading import Event, Thread
 
 import psutil
 
-from scripts.soak import checker
-from scripts.soak.client import Follower, Stuck
-from scripts.soak.faults import OF_SESSIONS, OF_SURROUNDINGS, OF_THE_DAEMON, Faults, stop_daemon
-from scripts.soak.processes import census
-from scripts.soak.user import OPERATIONS, User
-from scripts.soak.world import World, world_in
+from tests.soak import checker
+from tests.soak.client import Follower, Stuck
+from tests.soak.faults import OF_SESSIONS, OF_SURROUNDINGS, OF_THE_DAEMON, Faults, stop_daemon
+from tests.soak.processes import census
+from tests.soak.user import OPERATIONS, User
+from tests.soak.world import World, world_in
 
 # What is dying, or busy with an automatic checkpoint, has this long to be gone.
 _GRACE_SECONDS = 60

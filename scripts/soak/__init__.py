@@ -1,1 +1,0 @@
-"""Many sessions under random faults, and a checker of the records that they leave."""
