@@ -36,10 +36,11 @@ class Binder:
         departed = [each for each in self._last if each.pid not in leader_of]
         self._last = list(running.values())
 
+        self._check_tentative()
         proven = await self._bind_proven(proofs, leader_of)
         known_pids = {leader_of[proof.pid].pid for proof in proofs}
         unproven = [each for each in running.values() if each.pid not in known_pids]
-        over = self._bind_guessed([*unproven, *departed])
+        over = self._bind_guessed(unproven, departed)
         await self._wake_dormant(unproven)
         self._searched = set(running)
 
@@ -53,6 +54,14 @@ class Binder:
         self._stand_in_for(self._last, claims)
         return over
 
+    def _check_tentative(self) -> None:
+        for session in self._written():
+            if session.process is not None and session.needs_binding:
+                session.is_process_tentative = False
+                if session.process.cwd not in (None, session.reading.cwd):
+                    session.process = None
+                    self._shelf.note(session, process=None)
+
     async def _bind_proven(
         self, proofs: Sequence[Proof], leader_of: Mapping[int, Process]
     ) -> set[Watched]:
@@ -64,10 +73,13 @@ class Binder:
                 session = await self._shelf.open(transcript, inf)
             if session is not None:
                 self._attach(session, leader_of[proof.pid], proof.background_name)
+                session.is_process_tentative = False
                 proven.add(session)
         return proven
 
-    def _bind_guessed(self, processes: Sequence[Process]) -> list[Watched]:
+    def _bind_guessed(
+        self, running: Sequence[Process], departed: Sequence[Process]
+    ) -> list[Watched]:
         superseded: list[Watched] = []
         written, busy = self._written(), self._busy()
         for session in sorted(written, key=lambda each: each.alive_at, reverse=True):
@@ -76,12 +88,16 @@ class Binder:
                 continue
             began = session.reading.started_at or session.alive_at
             unbound = Unbound(session.reading.cwd, began, session.alive_at)
+            # A blank transcript is about to be written, so its process cannot have exited.
+            is_blank = unbound.cwd is None and session.reading.turn.phase == "new"
+            processes = running if is_blank else [*running, *departed]
             if (process := guess(unbound, processes, busy)) is None:
                 continue
             others = busy.setdefault(process.pid, [])
             if all(each.alive_at <= began + CLOCK_SLACK for each in others):
                 superseded += [each for each in others if each.state == "ready"]
                 self._attach(session, process)
+                session.is_process_tentative = unbound.cwd is None
                 others.append(session)
         return superseded
 

@@ -39,6 +39,8 @@ class Watched:
     alive_at: float
     was_running_unseen: bool = False
     process: Process | None = None
+    is_process_tentative: bool = False
+    """It was guessed before the transcript named its directory."""
     background_name: str | None = None
     parent: "Watched | None" = None
     children: list["Watched"] = Factory(list)
@@ -63,6 +65,10 @@ class Watched:
     @property
     def cwd(self) -> str:
         return self.reading.cwd or (self.process and self.process.cwd) or ""
+
+    @property
+    def needs_binding(self) -> bool:
+        return self.process is None or (self.is_process_tentative and self.reading.cwd is not None)
 
     @property
     def parent_id(self) -> str | None:

@@ -119,7 +119,7 @@ class Watcher:
         if any(each.is_caught_up for each in newcomers):
             await self._scan()
             self._unsettle()
-        elif any(each.top.process is None for each in shelf.touched) and self._processes:
+        elif any(each.top.needs_binding for each in shelf.touched) and self._processes:
             self._bind_at = min(self._bind_at, self._now + _REBIND_SECONDS)
         over = await self._bind() if self._bind_at <= self._now else []
         await self._publisher.publish()

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pytest
 from attrs import evolve
 
 from mjolnir.monitor.boundaries import Report
@@ -141,6 +142,46 @@ def test_a_new_conversation_takes_its_process_from_the_last(rig):
     fresh = rig.transcript().prompt()
     rig.until_states({fresh.id: "working"})
     assert rig.sessions[fresh.id].pid == 7
+
+
+def test_an_empty_transcript_does_not_end_with_a_process_that_has_just_exited(rig):
+    rig.run(7, cwd="/elsewhere")
+    rig.start()
+    rig.processes.clear()
+    transcript = rig.transcript().append("")
+    rig.until_states({transcript.id: "ready"})
+    transcript.prompt()
+    rig.until_states({transcript.id: "working"})
+
+
+def test_a_turn_ends_with_a_process_that_has_just_exited(rig):
+    rig.run(7)
+    rig.start()
+    rig.processes.clear()
+    rig.transcript().prompt().reply()
+    rig.until_states({})
+    assert rig.adapter.lines == 2
+
+
+@pytest.mark.parametrize(("cwd", "owner"), [("/first", 7), ("/second", 8), ("/third", None)])
+def test_a_guess_is_checked_once_the_transcript_names_its_directory(rig, cwd, owner):
+    rig.run(7, cwd="/first")
+    transcript = rig.transcript(cwd).append("")
+    rig.start()
+    assert rig.sessions[transcript.id].pid == 7
+    rig.run(8, cwd="/second")
+    rig.wait(1)
+    rig.wait(20)
+    transcript.prompt()
+    rig.until(lambda: rig.states()[transcript.id] == "working")
+    rig.wait(1)
+    assert rig.sessions[transcript.id].pid == owner
+
+    transcript.cwd = "/moved"
+    transcript.reply()
+    rig.until(lambda: rig.states()[transcript.id] == "ready")
+    rig.wait(1)
+    assert rig.sessions[transcript.id].pid == owner
 
 
 def test_a_parent_works_until_its_child_falls_silent(rig):
