@@ -67,6 +67,7 @@ class Daemon:
             "PATH": f"{SCRIPTS}:/usr/local/bin:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "HOME": str(self.home),
+            "GIT_CONFIG_NOSYSTEM": "1",
             "MJ_CONFIG_DIR": str(self.config_dir),
             "MJ_DATA_DIR": str(self.data_dir),
             # The monitor must never look at an agent that these tests did not start.

@@ -79,6 +79,7 @@ def base_environment(user_home):
         "TMPDIR": str(temporary),
         "LANG": "C.UTF-8",
         "SHELL": "/bin/bash",
+        "GIT_CONFIG_NOSYSTEM": "1",
         "MJ_CACHE_DIR": cache_dir(),
     }
 
