@@ -1,10 +1,11 @@
 """The few ways in which the daemon waits, and owns what it runs in the background."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from twisted.internet.defer import CancelledError, Deferred, DeferredList
 from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
@@ -12,6 +13,9 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _log = Logger()
+
+_FIRST_PAUSE_SECONDS = 1
+_LONGEST_PAUSE_SECONDS = 60
 
 
 class InThread(Protocol):
@@ -50,6 +54,7 @@ class Tasks:
 
     def __init__(self) -> None:
         self._running: set[Deferred[None]] = set()
+        self._stops = 0
 
     def start(self, name: str, work: Coroutine[Deferred[Any], Any, None]) -> Deferred[None]:
         """The result never fails. Cancel it to stop this task alone."""
@@ -63,7 +68,32 @@ class Tasks:
         self._running.add(task)
         return task.addBoth(ended)
 
+    def start_loop(
+        self, name: str, clock: IReactorTime, loop: Callable[[], Awaitable[None]]
+    ) -> Deferred[None]:
+        """As `start`, but after a failure the loop is run again, with a pause that grows."""
+        return self.start(name, self._restarting(name, clock, loop))
+
+    async def _restarting(
+        self, name: str, clock: IReactorTime, loop: Callable[[], Awaitable[None]]
+    ) -> None:
+        pause, stops = _FIRST_PAUSE_SECONDS, self._stops
+        while True:
+            began = clock.seconds()
+            try:
+                return await loop()
+            except Exception as error:
+                # Endpoints report a cancellation as an error of their own.
+                if isinstance(error, CancelledError) or self._stops != stops:
+                    raise
+                if clock.seconds() - began > _LONGEST_PAUSE_SECONDS:
+                    pause = _FIRST_PAUSE_SECONDS
+                _log.failure("{loop} failed, and restarts in {pause} s", loop=name, pause=pause)
+            await deferLater(clock, pause)
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
     async def stop(self) -> None:
+        self._stops += 1
         tasks = list(self._running)
         for task in tasks:
             task.cancel()

@@ -54,7 +54,7 @@ def wire_ledger(foundation: Foundation, prices: Prices, grants: Grants, feed: Fe
     backfill = Backfill(in_thread, ledger, grants, list(ADAPTERS.values()), home, crew)
     follower = Follower(reactor, in_thread, ledger, grants)
     cost = CostResource(reactor, Reports(database, ledger), backfill, zone_name)
-    parts = (history, backfill, follower, TurnSpend(feed, ledger.changed))
+    parts = (history, backfill, follower, TurnSpend(foundation.reactor, feed, ledger.changed))
     return LedgerPart(
         ledger,
         follower,

@@ -33,6 +33,6 @@ def wire_operating(
     reactor, database, registry = foundation.reactor, foundation.database, sessions.registry
     data, wiki = Path(foundation.locations.data_dir), Path(index_file(foundation))
     backups = Backups(reactor, database, registry, sessions.runner, sessions.spool, data, wiki)
-    tally = Tally(database, sessions.feed)
+    tally = Tally(foundation.reactor, database, sessions.feed)
     metrics = MetricsResource(foundation.in_thread, database, registry, tally, board, ledger)
     return OperatingPart([BackupsResource(backups)], [metrics], Running(reactor, tally))

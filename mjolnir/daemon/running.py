@@ -26,7 +26,12 @@ class Running(Service):
 
     def startService(self) -> None:
         super().startService()
-        self._reactor.callWhenRunning(self._part.start)
+        self._reactor.callWhenRunning(self._start)
+
+    def _start(self) -> object:
+        with _log.failuresHandled("{part} could not start", part=type(self._part).__name__):
+            return self._part.start()
+        return None
 
     def stopService(self) -> Deferred[None]:
         super().stopService()

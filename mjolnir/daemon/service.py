@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from twisted.application.service import IService
+from twisted.logger import globalLogPublisher
 
 from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.openapi import OpenApiResource
@@ -28,6 +29,7 @@ from mjolnir.daemon.monitor import MonitorPart, wire_monitor
 from mjolnir.daemon.monitor_listeners import MonitorListeners
 from mjolnir.daemon.notifying import wire_notifying
 from mjolnir.daemon.operating import wire_operating
+from mjolnir.daemon.problems import PartFailures
 from mjolnir.daemon.remote import wire_remote
 from mjolnir.daemon.review import wire_review
 from mjolnir.daemon.running import InOrder
@@ -85,6 +87,7 @@ def build(
 
     operating = wire_operating(foundation, sessions, monitor.roster.everything, ledger.ledger)
     stop = partial(reactor.callLater, 0, reactor.stop)
+    failures = PartFailures(reactor, globalLogPublisher)
     status = DaemonResource(
         locations,
         now_ms(reactor),
@@ -93,6 +96,8 @@ def build(
         monitor_listeners,
         configuration,
         sessions.registry,
+        sessions.disk,
+        failures.describe,
         stop,
     )
     table = OpenApiResource(
@@ -123,6 +128,7 @@ def build(
 
     tree = InOrder()
     for service in (
+        failures,
         storage,
         wiki.storage,
         monitor_listeners,

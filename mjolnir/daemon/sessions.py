@@ -29,13 +29,16 @@ from mjolnir.api.control.work import WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
+from mjolnir.reserve import Reserve
 from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.checks import Checks
 from mjolnir.sessions.controls import Controls
 from mjolnir.sessions.delivery import Delivery
+from mjolnir.sessions.destruction import Destruction
 from mjolnir.sessions.discovery import Discovery
+from mjolnir.sessions.disk_space import DiskSpace
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.feed import Feed
@@ -95,6 +98,7 @@ class SessionsPart:
     workspaces: Workspaces
     transfers: Transfers
     workers: Workers
+    disk: DiskSpace
 
 
 def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
@@ -147,6 +151,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
     post = Post(reactor, database, registry, prompts)
     caretaker = Caretaker(reactor, configuration, feed, registry, workers, runner)
     discovery = Discovery(reactor, in_thread, database, configuration, agents, jobs)
+    disk = DiskSpace(reactor, in_thread, feed, Reserve(locations.data_dir))
     supervisor = Supervisor(
         database,
         feed,
@@ -161,6 +166,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         logins,
         targets,
         post,
+        disk,
     )
 
     workspaces = Workspaces(reactor, database)
@@ -185,7 +191,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
     transcripts = Transcripts(database)
     waits = Waits(reactor, database)
     work = Work(jobs, spool, runner, configuration)
-    transfers = Transfers(configuration, placements, workspaces, work, runner, extensions)
+    transfers = Transfers(configuration, placements, workspaces, work, runner, extensions, disk)
     forks = Forks(reactor, database, registry, checkpoints, transfers, runner)
     strays = Strays(
         reactor,
@@ -208,7 +214,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         ContainersResource(registry, upgrades, targets),
         CreationResource(launcher),
         SessionsResource(registry),
-        LifecycleResource(registry, runner, transfers, forks),
+        LifecycleResource(registry, runner, transfers, forks, Destruction(runner, disk)),
         MovesResource(registry, runner, transfers, environments),
         StraysResource(registry, strays),
         FilesResource(registry, work),
@@ -245,4 +251,5 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         workspaces,
         transfers,
         workers,
+        disk,
     )

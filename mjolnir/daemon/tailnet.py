@@ -43,7 +43,7 @@ class Tailnet:
         if reason := self._listeners.why_no_tailnet:
             self.status = TailnetStatus("off", problem=reason)
         else:
-            self._tasks.start("Serving on the tailnet", self._keep_checking())
+            self._tasks.start_loop("Serving on the tailnet", self._clock, self._keep_checking)
 
     async def stop(self) -> None:
         await self._tasks.stop()

@@ -20,7 +20,8 @@ from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.logs import LoggingTo
 from mjolnir.daemon.service import build
 from mjolnir.locations import Locations
-from mjolnir.model.errors import Invalid, Refusal
+from mjolnir.model.errors import Invalid, NoRoom, Refusal
+from mjolnir.reserve import FOR_STARTING, Reserve, is_full
 from mjolnir.store.schema import check_version
 from mjolnir.web.ports import remove_stale_socket
 
@@ -63,6 +64,7 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
     umask = os.umask(0o077)
     locations = find_locations(environ, instance)
     os.makedirs(locations.data_dir, exist_ok=True)
+    _make_room(locations.data_dir)
     lock = DaemonLock(locations.lock_file)
     config = load_config(locations, environ)
     for warning in config.warnings:
@@ -75,6 +77,12 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
     lock.setServiceParent(tree)
     build(reactor, locations, config, environ, umask).setServiceParent(tree)
     return tree
+
+
+def _make_room(data_directory: str) -> None:
+    Reserve(data_directory).draw(FOR_STARTING)
+    if is_full(data_directory):
+        raise NoRoom(f"the disk is full at {data_directory}; free some space there, and try again")
 
 
 def find_locations(environ: dict[str, str], instance: str | None) -> Locations:

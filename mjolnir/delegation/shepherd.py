@@ -1,5 +1,7 @@
 """Seeing each child through to its report, whatever becomes of it or of the daemon."""
 
+from functools import partial
+
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
@@ -61,7 +63,8 @@ class Shepherd:
     def watch(self, child: Session) -> None:
         if child.id not in self._watched:
             self._watched.add(child.id)
-            self._tasks.start(f"watching the sub-agent {child.id}", self._watch(child))
+            watch = partial(self._watch, child)
+            self._tasks.start_loop(f"watching the sub-agent {child.id}", self._clock, watch)
 
     async def _watch(self, child: Session) -> None:
         duties = {"mourn": self._mourn, "collect": self._collect, "park": self._park}

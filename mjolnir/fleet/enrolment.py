@@ -52,7 +52,7 @@ class Enrolment:
     def start(self) -> None:
         """Before any transcript is watched."""
         self._roster.remember_managed(self._database.read_at_startup(managed_conversations))
-        self._tasks.start("Showing managed sessions", self._follow())
+        self._tasks.start_loop("Showing managed sessions", self._clock, self._follow)
 
     async def stop(self) -> None:
         await self._tasks.stop()

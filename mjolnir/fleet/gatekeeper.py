@@ -79,9 +79,9 @@ class Gatekeeper(Extension):
         self._timers: dict[str, Deferred[None]] = {}
 
     def start(self) -> None:
-        self._tasks.start("Keeping gates", self._follow_sessions())
-        self._tasks.start("Keeping reserves", self._follow_readings())
-        self._tasks.start("Keeping budgets", self._follow_spend())
+        self._tasks.start_loop("Keeping gates", self._clock, self._follow_sessions)
+        self._tasks.start_loop("Keeping reserves", self._clock, self._follow_readings)
+        self._tasks.start_loop("Keeping budgets", self._clock, self._follow_spend)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -168,7 +168,8 @@ class Gatekeeper(Extension):
     async def _review(self, session: Session) -> int | None:
         # A turn that ends while spend is being added up leaves a limit that this has not seen.
         seen, record = session.snapshot, session.record
-        hold = await self._budgets.hold(record) or await self._quota_hold(seen)
+        behind_a_stop = await self._recovery.hold_queue(session)
+        hold = await self._budgets.hold(record) or await self._quota_hold(seen) or behind_a_stop
         for each in gate_commands(seen, hold, self._meter(record)):
             await self._workers.submit(session, each)
         if session.snapshot.takes_prompts:

@@ -47,7 +47,7 @@ class Gauges:
         board.subscribe(self._shown)
 
     def start(self) -> None:
-        self._tasks.start("Reading managed sessions' quota", self._follow())
+        self._tasks.start_loop("Reading managed sessions' quota", self._clock, self._follow)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -101,6 +101,7 @@ class Gauges:
             if version == self._feed.version:
                 await self._feed.changed.wait()
             changed, version = self._feed.sessions_changed_after(version), self._feed.version
+            self._feed.prune(noted)
             for session in changed:
                 session_id, reading = session.record.id, session.conversation.quota
                 if reading is None or noted.get(session_id) is reading:

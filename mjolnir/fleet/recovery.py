@@ -12,6 +12,7 @@ from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.transfers import Destination, Transfers
+from mjolnir.worker.wire import QUOTA_RECOVERY
 
 _CONTINUE = (
     "[continuation] A usage limit cut off your last turn, and there is quota again. "
@@ -39,14 +40,32 @@ class Recovery:
     def forget(self, session_id: str) -> None:
         self._moved_for.pop(session_id, None)
 
+    async def hold_queue(self, session: Session) -> Hold | None:
+        """What was queued behind a quota stop waits for the reset, and then follows the work."""
+        await self._continue(session, at_once=False)
+        conversation = session.snapshot.conversation
+        stopped, state = conversation.last_turn, conversation.state
+        recovery = stopped and stopped.quota_recovery
+        # A resume or a move drops the session's reading, which may be another account's.
+        if stopped is None or recovery is None or conversation.quota is None:
+            return None
+        queued = (state.commands[each].ordinal for each in state.queue)
+        is_behind = any(ordinal < stopped.completed_ordinal for ordinal in queued)
+        if is_behind and now_ms(self._clock) < recovery.resume_at_ms:
+            return Hold("quota", "the last turn ran out of quota", recovery.resume_at_ms)
+        return None
+
+    async def _continue(self, session: Session, at_once: bool) -> None:
+        recovery, stopped = session.snapshot.quota_recovery, session.snapshot.conversation.last_turn
+        if recovery and stopped and (at_once or now_ms(self._clock) >= recovery.resume_at_ms):
+            command_id = f"quota-recovery-{stopped.accepted_ordinal}"
+            await self._prompts.remind(session, command_id, _CONTINUE, purpose=QUOTA_RECOVERY)
+
     async def carry_on(self, session: Session, helpers_work: bool) -> None:
         """Do whatever is due. Asking again is harmless."""
         now = session.snapshot
         fallback = None if helpers_work else self._fallback(now)
-        recovery, stopped = now.quota_recovery, now.conversation.last_turn
-        if recovery and stopped and (fallback or now_ms(self._clock) >= recovery.resume_at_ms):
-            command_id = f"quota-recovery-{stopped.accepted_ordinal}"
-            await self._prompts.remind(session, command_id, _CONTINUE)
+        await self._continue(session, at_once=fallback is not None)
         if fallback and session.snapshot.conversation.state.queue:
             self._moved_for[session.id] = now.hold
             try:

@@ -1,5 +1,7 @@
 """Telling the ledger's subscribers that a managed turn has ended."""
 
+from twisted.internet.interfaces import IReactorTime
+
 from mjolnir.concurrency import Signal, Tasks
 from mjolnir.sessions.feed import Feed
 
@@ -7,13 +9,14 @@ from mjolnir.sessions.feed import Feed
 class TurnSpend:
     """The turn itself is noted in the transaction that stores it."""
 
-    def __init__(self, feed: Feed, changed: Signal) -> None:
+    def __init__(self, clock: IReactorTime, feed: Feed, changed: Signal) -> None:
+        self._clock = clock
         self._feed = feed
         self._changed = changed
         self._tasks = Tasks()
 
     def start(self) -> None:
-        self._tasks.start("Announcing spend", self._announce())
+        self._tasks.start_loop("Announcing spend", self._clock, self._announce)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -29,3 +32,4 @@ class TurnSpend:
                 if last_turns.get(session.record.id, 0) != latest:
                     last_turns[session.record.id] = latest
                     self._changed.notify()
+            self._feed.prune(last_turns)

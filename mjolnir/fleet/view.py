@@ -1,6 +1,7 @@
 """The one view of managed and watched sessions, and who wants to hear of its changes."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
+from functools import partial
 
 from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IReactorTime
@@ -62,8 +63,10 @@ class Fleet:
         enrolment.subscribe(self._update)
 
     def start(self) -> None:
-        self._tasks.start("Showing quota", self._on(self._readings.changed, self._update_all))
-        self._tasks.start("Showing spend", self._on(self._ledger.changed, self._spend_changed))
+        quota = partial(self._on, self._readings.changed, self._update_all)
+        spend = partial(self._on, self._ledger.changed, self._spend_changed)
+        self._tasks.start_loop("Showing quota", self._clock, quota)
+        self._tasks.start_loop("Showing spend", self._clock, spend)
 
     async def stop(self) -> None:
         await self._tasks.stop()

@@ -1,6 +1,7 @@
 """Polling the repositories of live sessions. With none, it sleeps."""
 
 from collections.abc import Callable
+from functools import partial
 
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
@@ -41,7 +42,7 @@ class Watcher:
         self._listeners: dict[Repository, dict[str, Listener]] = {}
 
     def start(self) -> None:
-        self._tasks.start("The GitHub watcher", self._enrol())
+        self._tasks.start_loop("The GitHub watcher", self._clock, self._enrol)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -56,22 +57,21 @@ class Watcher:
                     if session is not None and session.id not in listeners:
                         listeners[session.id] = self._new_listener(session, repository, name)
                     if is_new:
-                        self._tasks.start(f"Watching {repository}", self._watch(repository))
+                        watch = partial(self._watch, repository)
+                        self._tasks.start_loop(f"Watching {repository}", self._clock, watch)
 
     async def _watch(self, repository: Repository) -> None:
         listeners = self._listeners[repository]
-        try:
-            while True:
-                config = await self._configuration.latest_usable()
-                for session_id, each in list(listeners.items()):
-                    if repository not in _watched(config, each.session.snapshot):
-                        del listeners[session_id]
-                told = list(listeners.values())
-                if not told or not await self._poller.poll(config.github, repository, told):
-                    return
-                await deferLater(self._clock, config.github.watch.interval_seconds)
-        finally:
-            del self._listeners[repository]
+        while True:
+            config = await self._configuration.latest_usable()
+            for session_id, each in list(listeners.items()):
+                if repository not in _watched(config, each.session.snapshot):
+                    del listeners[session_id]
+            told = list(listeners.values())
+            if not told or not await self._poller.poll(config.github, repository, told):
+                break
+            await deferLater(self._clock, config.github.watch.interval_seconds)
+        del self._listeners[repository]
 
 
 def _watched(config: Config, session: Snapshot) -> dict[Repository, str]:

@@ -62,6 +62,23 @@ class Snapshot:
     checkpoint_error: str | None = None
     # Calls to the daemon's tools that are being carried out.
     open_calls: int = 0
+    # Set if the store's rows for it cannot be read. It can then only be looked at or destroyed.
+    damage: str | None = None
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether nothing will happen to it until somebody asks, so that it can leave memory."""
+        # A helper's failed launch has yet to be reported to its parent.
+        never_ran = self.record.phase is Phase.LAUNCH_FAILED and self.record.parent_id is None
+        return self.environment is None and (never_ran or self.record.phase is Phase.SUSPENDED)
+
+    @property
+    def fault(self) -> str | None:
+        """What keeps it from going on, and will not pass by itself."""
+        if self.record.phase is Phase.FAILED:
+            return self.damage or self.record.error
+        is_refused = self.relay and self.relay.state == "projection_integrity"
+        return self.relay_detail if is_refused else None
 
     @property
     def lifecycle(self) -> Lifecycle:

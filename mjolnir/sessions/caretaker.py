@@ -25,6 +25,8 @@ _log = Logger()
 
 _GLANCE_SECONDS = 1
 _CHORES_AT_ONCE = 2
+# A prompt may be on its way to the worker as a chore begins.
+_UNLESS_BUSY = {"only_if_idle": True}
 
 
 class Caretaker:
@@ -54,7 +56,7 @@ class Caretaker:
         self._not_before_ms: dict[str, int] = {}
 
     def start(self) -> None:
-        self._tasks.start("the caretaker", self._watch())
+        self._tasks.start_loop("the caretaker", self._clock, self._watch)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -62,9 +64,12 @@ class Caretaker:
     async def _watch(self) -> None:
         async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
             for session in changed:
-                self._plan(session)
-                if parent := self._registry.loaded(session.record.parent_id or ""):
-                    self._plan(parent.snapshot)
+                with _log.failuresHandled("Could not plan for {id}", id=session.record.id):
+                    self._plan(session)
+                    if parent := self._registry.loaded(session.record.parent_id or ""):
+                        self._plan(parent.snapshot)
+            self._feed.prune(self._failures)
+            self._feed.prune(self._not_before_ms)
 
     def _plan(self, session: Snapshot) -> None:
         session_id = session.record.id
@@ -121,10 +126,13 @@ class Caretaker:
             case "checkpoint":
                 return await self._runner.errand(session, "checkpoint")
             case "suspend":
-                return await self._runner.request(session, Lifecycle.suspend)
+                return await self._runner.request(session, Lifecycle.suspend, _UNLESS_BUSY)
             case "rescue":
                 return await self._runner.request(session, Lifecycle.rescue, rescue_plan(session))
         parameters = {"upgrade": chore.kind == "replace_container"}
+        # A hold that is stuck needs its restart whatever is queued.
+        if not session.snapshot.conversation.state.gates:
+            parameters |= _UNLESS_BUSY
         return await self._runner.request(session, Lifecycle.restart, parameters)
 
     def _failed(self, session: Session, chore: Chore, error: Refusal) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Mapping
+from functools import partial
 
 from attrs import Factory, define
 from twisted.internet.interfaces import IReactorTime
@@ -72,7 +73,8 @@ class Discovery:
 
     def learn_from(self, feed: Feed, workers: Workers) -> None:
         """A running agent says what its model offers anyway, which saves a probe."""
-        self._tasks.start("learning from running agents", self._learn(feed, workers))
+        learn = partial(self._learn, feed, workers)
+        self._tasks.start_loop("learning from running agents", self._clock, learn)
 
     async def stop(self) -> None:
         await self._tasks.stop()

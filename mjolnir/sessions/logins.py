@@ -64,7 +64,7 @@ class Logins:
         was_idle = not self._copies
         self._copies[session.id] = _Copy(session, session.environment, profile)
         if was_idle:
-            self._tasks.start("syncing logins", self._sync())
+            self._tasks.start_loop("syncing logins", self._clock, self._sync)
 
     async def stop(self) -> None:
         await self._tasks.stop()

@@ -1,6 +1,6 @@
 """What a client says to a running session."""
 
-from collections import Counter
+from weakref import WeakKeyDictionary
 
 from twisted.internet.interfaces import IReactorTime
 
@@ -27,7 +27,7 @@ class Prompts:
         self._database = database
         self._workers = workers
         self._runner = runner
-        self._interrupts: Counter[str] = Counter()
+        self._interrupts = WeakKeyDictionary[Session, int]()
 
     async def send(
         self, session: Session, text: str, command_id: str | None, *, queue: bool = False
@@ -47,11 +47,10 @@ class Prompts:
     async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
         await self._submit(session, command("mail", command_id, text=text, wake=wake))
 
-    async def remind(self, session: Session, command_id: str, text: str) -> None:
+    async def remind(self, session: Session, command_id: str, text: str, **more: str) -> None:
         """A prompt of Mjolnir's own, which is no sign that the user is there."""
-        await self._submit(
-            session, command("prompt", command_id, text=text, queue=True, routine=True)
-        )
+        reminder = command("prompt", command_id, text=text, queue=True, routine=True, **more)
+        await self._submit(session, reminder)
 
     async def has_accepted(self, session: Session, command_id: str) -> bool:
         return await self._database.read(has_command, session.id, command_id)
@@ -63,7 +62,7 @@ class Prompts:
         phase = session.record.phase
         if not (phase.is_live or phase.is_starting):
             raise Conflict(f"this session is {session.snapshot.lifecycle}, so it has no turn")
-        self._interrupts[session.id] += 1
+        self._interrupts[session] = self._interrupts.get(session, 0) + 1
         session.changed.notify()
         if session.record.first_prompt is not None:
             await session.commit(first_prompt=None)
@@ -79,7 +78,7 @@ class Prompts:
 
     async def _submit(self, session: Session, submitted: Json) -> int:
         if not session.snapshot.takes_prompts:
-            interrupts = self._interrupts[session.id]
+            interrupts = self._interrupts.get(session, 0)
             if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
                 return ordinal
             await self._hold(session, interrupts)
@@ -89,7 +88,7 @@ class Prompts:
         """Keep a prompt, unacknowledged, while the session's worker is on its way."""
 
         def is_ready(now: Snapshot) -> bool:
-            if self._interrupts[session.id] != interrupts:
+            if self._interrupts.get(session, 0) != interrupts:
                 raise Conflict("the prompt was withdrawn by an interrupt before it was accepted")
             if not now.record.phase.can_be_prompted:
                 can_resume = now.record.phase is Phase.SUSPENDED and not now.record.helper

@@ -1,6 +1,8 @@
 """Finding sessions. One that is at rest stays in the store until somebody asks for it."""
 
 import re
+from collections import deque
+from weakref import WeakValueDictionary
 
 from twisted.internet.interfaces import IReactorTime
 
@@ -12,6 +14,8 @@ from mjolnir.store.database import Database
 from mjolnir.store.sessions import count_sessions, helpers_of, sessions_in, sessions_starting_with
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
+_RESTING_SESSIONS = 256
+_RECENTLY_DESTROYED = 1024
 
 
 class Registry:
@@ -19,29 +23,32 @@ class Registry:
         self._clock = clock
         self._database = database
         self._feed = feed
-        self._loaded: dict[str, Session] = {}
+        # Weak, so that one which has been evicted is still the only one while anybody holds it.
+        self._loaded = WeakValueDictionary[str, Session]()
+        # The least recently asked for first.
+        self._kept: dict[str, Session] = {}
         self._helpers: dict[str, list[Session]] = {}
         # A read that began before a session was destroyed must not bring it back.
-        self._destroyed: set[str] = set()
+        self._destroyed = deque[str](maxlen=_RECENTLY_DESTROYED)
 
     def load(self, stored: Snapshot) -> Session:
         """There is only ever one Session for an id, and it is newer than any read."""
-        if stored.record.id not in self._loaded:
+        session = self._loaded.get(stored.record.id)
+        if session is None:
             session = Session(self._clock, self._database, self._feed, stored)
             self._loaded[session.id] = session
-            if parent_id := stored.record.parent_id:
-                self._helpers.setdefault(parent_id, []).append(session)
-        return self._loaded[stored.record.id]
+        return self._keep(session)
 
     def loaded(self, session_id: str) -> Session | None:
         return self._loaded.get(session_id)
 
+    def in_memory(self) -> list[Session]:
+        return list(self._loaded.values())
+
     def forget(self, session: Session) -> None:
         del self._loaded[session.id]
-        self._destroyed.add(session.id)
-        self._helpers.pop(session.id, None)
-        if siblings := self._helpers.get(session.record.parent_id or ""):
-            siblings.remove(session)
+        self._destroyed.append(session.id)
+        self._evict(session)
 
     def loaded_helpers(self) -> list[Session]:
         return [each for helpers in self._helpers.values() for each in helpers]
@@ -56,8 +63,8 @@ class Registry:
 
     async def find(self, reference: str) -> Session:
         """By its id, or by a unique prefix of at least eight characters."""
-        if reference in self._loaded:
-            return self._loaded[reference]
+        if session := self._loaded.get(reference):
+            return self._keep(session)
         matches = []
         if _ID_OR_PREFIX.fullmatch(reference):
             matches = self._current(await self._database.read(sessions_starting_with, reference))
@@ -74,12 +81,31 @@ class Registry:
         return await self._database.read(count_sessions)
 
     def close(self) -> None:
-        for session in list(self._loaded.values()):
+        for session in self.in_memory():
             session.close()
 
     def _current(self, stored: list[Snapshot]) -> list[Snapshot]:
-        return [
-            self._loaded[each.record.id].snapshot if each.record.id in self._loaded else each
-            for each in stored
-            if each.record.id not in self._destroyed
-        ]
+        destroyed, current = set(self._destroyed), []
+        for each in stored:
+            if each.record.id not in destroyed:
+                # A damaged one stays in memory, where the daemon's status finds it.
+                session = self.load(each) if each.damage else self._loaded.get(each.record.id)
+                current.append(session.snapshot if session else each)
+        return current
+
+    def _keep(self, session: Session) -> Session:
+        is_new = self._kept.pop(session.id, None) is None
+        if is_new:
+            resting = [each for each in self._kept.values() if each.snapshot.is_at_rest]
+            for each in resting[:-_RESTING_SESSIONS]:
+                self._evict(each)
+            if parent_id := session.record.parent_id:
+                self._helpers.setdefault(parent_id, []).append(session)
+        self._kept[session.id] = session
+        return session
+
+    def _evict(self, session: Session) -> None:
+        if self._kept.pop(session.id, None) and (parent_id := session.record.parent_id):
+            self._helpers[parent_id].remove(session)
+            if not self._helpers[parent_id]:
+                del self._helpers[parent_id]

@@ -53,6 +53,8 @@ class Subscriptions:
         version = feed.version
         everyone = [session.snapshot] if session else await self._registry.snapshots(workspace_id)
         while True:
+            if version < feed.dropped_version and session is None:
+                version, everyone = feed.version, await self._registry.snapshots(workspace_id)
             while (events := feed.events_after(cursor)) is None:
                 page, cursor = await self._database.read(
                     events_after, cursor, feed.frontier, wanted

@@ -1,22 +1,28 @@
 """Picking up every session where the last daemon left it, and letting go of them all."""
 
 from attrs import frozen
+from twisted.logger import Logger
 
+from mjolnir.model.session import Operation
 from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.discovery import Discovery
+from mjolnir.sessions.disk_space import DiskSpace
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.logins import Logins
 from mjolnir.sessions.post import Post
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
 from mjolnir.sessions.workers import Workers
 from mjolnir.store.database import Database
 from mjolnir.store.events import frontier
 from mjolnir.store.sessions import sessions_to_tend
 from mjolnir.targets.catalog import Targets
+
+_log = Logger()
 
 
 @frozen
@@ -34,6 +40,7 @@ class Supervisor:
     _logins: Logins
     _targets: Targets
     _post: Post
+    _disk: DiskSpace
 
     def start(self) -> None:
         """Before anything is served, so that no request sees a session that is not yet tended."""
@@ -42,18 +49,24 @@ class Supervisor:
         to_tend = self._database.read_at_startup(sessions_to_tend)
         # All are loaded first, since an operation looks at its session's parent and helpers.
         for session, operations in [(self._registry.load(one), rest) for one, rest in to_tend]:
-            if session.record.phase.is_live:
-                self._workers.attach(session)
-                if profile := self._configuration.last_good.profiles.get(session.record.profile_id):
-                    self._logins.keep_current(session, profile)
-            self._runner.carry_on(session, operations)
+            with _log.failuresHandled("{part} could not start", part=f"the session {session.id}"):
+                self._pick_up(session, operations)
+        self._disk.start()
         self._post.start()
         self._caretaker.start()
         self._discovery.learn_from(self._feed, self._workers)
 
+    def _pick_up(self, session: Session, operations: list[Operation]) -> None:
+        if session.record.phase.is_live:
+            self._workers.attach(session)
+            if profile := self._configuration.last_good.profiles.get(session.record.profile_id):
+                self._logins.keep_current(session, profile)
+        self._runner.carry_on(session, operations)
+
     async def stop(self) -> None:
         """Workers, and their turns, carry on."""
         await self._workers.stop_answering()
+        await self._disk.stop()
         await self._post.stop()
         await self._caretaker.stop()
         await self._discovery.stop()

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import orjson
+from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Tasks
 from mjolnir.model.events import EventFilter, StoredEvent
@@ -12,7 +13,8 @@ from mjolnir.store.events import events_after
 
 
 class Tally:
-    def __init__(self, database: Database, feed: Feed) -> None:
+    def __init__(self, clock: IReactorTime, database: Database, feed: Feed) -> None:
+        self._clock = clock
         self._database = database
         self._feed = feed
         self._tasks = Tasks()
@@ -20,7 +22,7 @@ class Tally:
         self.faults: Counter[str] = Counter()
 
     def start(self) -> None:
-        self._tasks.start("the tally of turns", self._follow())
+        self._tasks.start_loop("the tally of turns", self._clock, self._follow)
 
     async def stop(self) -> None:
         await self._tasks.stop()

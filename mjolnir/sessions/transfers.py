@@ -7,8 +7,10 @@ from attrs import Factory, evolve, frozen
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.model.options import OptionsRequest
 from mjolnir.model.session import Phase, Resources
+from mjolnir.reserve import FOR_SUSPENDING
 from mjolnir.sessions.checkpoints import is_home_of, latest
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.disk_space import DiskSpace
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.gate import require_top_level
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
@@ -43,8 +45,10 @@ class Transfers:
     _work: Work
     _runner: Runner
     _extensions: Extensions
+    _disk: DiskSpace
 
     async def suspend(self, session: Session, acknowledged: bool) -> None:
+        await self._disk.make_room(FOR_SUSPENDING)
         if session.record.helper:
             await self._runner.request(session, Lifecycle.dismiss)
             return

@@ -12,6 +12,7 @@ from twisted.internet.defer import Deferred
 
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Failed
+from mjolnir.reserve import is_full
 from mjolnir.store.schema import migrate, migrations
 
 T = TypeVar("T")
@@ -74,7 +75,13 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE" if synchronous else "BEGIN")
                 return transaction(connection)
         except sqlite3.OperationalError as error:
-            raise Failed(f"the store could not be used: {error}") from error
+            raise self._failure(error) from error
+
+    def _failure(self, error: sqlite3.OperationalError) -> Failed:
+        """On a full disk SQLite may speak only of an I/O error."""
+        directory = os.path.dirname(self._path)
+        cause = f"the disk is full at {directory}" if is_full(directory) else error
+        return Failed(f"the store could not be used: {cause}")
 
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)

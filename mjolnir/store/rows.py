@@ -40,10 +40,11 @@ class Table(Generic[T]):
         db.execute(f"DELETE FROM {self._name} WHERE id = ?", (row_id,))
 
     def select(self, db: Connection, condition: str, *parameters: object) -> list[T]:
-        rows = db.execute(
-            f"SELECT * FROM {self._name} WHERE {condition} ORDER BY rowid", parameters
-        )
-        return [self._decoded(row) for row in rows]
+        return [self.decode(row) for row in self.rows(db, condition, *parameters)]
+
+    def rows(self, db: Connection, condition: str, *parameters: object) -> list[Row]:
+        query = f"SELECT * FROM {self._name} WHERE {condition} ORDER BY rowid"
+        return db.execute(query, parameters).fetchall()
 
     def _encoded(self, values: Mapping[str, object]) -> dict[str, object]:
         return {
@@ -51,7 +52,7 @@ class Table(Generic[T]):
             for column, value in values.items()
         }
 
-    def _decoded(self, row: Row) -> T:
+    def decode(self, row: Row) -> T:
         values = {field: row[field] for field in self._fields}
         for field in self._nested:
             values[field] = values[field] and orjson.loads(values[field])

@@ -1,8 +1,19 @@
 """Sessions, their environments and their unfinished operations."""
 
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 
-from mjolnir.model.session import Environment, Operation, Phase, SessionRecord
+from attrs import evolve
+
+from mjolnir.model.conversation import Conversation
+from mjolnir.model.errors import Invalid
+from mjolnir.model.session import (
+    Environment,
+    Operation,
+    Phase,
+    Project,
+    SessionRecord,
+    StartingPoint,
+)
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.store.conversations import load_conversation
 from mjolnir.store.rows import Table
@@ -24,6 +35,9 @@ SESSIONS = Table(
 )
 ENVIRONMENTS = Table("environments", Environment, nested=("site", "checkout"))
 OPERATIONS = Table("operations", Operation, nested=("parameters",))
+
+# What decoding raises for text that is not JSON, or for JSON of another shape.
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, Invalid)
 
 
 def add_session(db: Connection, record: SessionRecord, creation: Operation) -> None:
@@ -49,12 +63,10 @@ def sessions_to_tend(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
     """Those that have a worker to follow, an operation to finish or a failure to report."""
     condition = """
         environment_id > '' OR id IN (SELECT session_id FROM operations)
-        OR parent_id > '' AND phase = 'launch-failed'
+        OR phase = 'failed' OR parent_id > '' AND phase = 'launch-failed'
+        OR id IN (SELECT session_id FROM conversations WHERE NOT json_valid(conversation))
     """
-    return [
-        (snapshot, OPERATIONS.select(db, "session_id = ?", snapshot.record.id))
-        for snapshot in _snapshots(db, condition)
-    ]
+    return [(each, _operations(db, each)) for each in _snapshots(db, condition)]
 
 
 def last_changes(db: Connection) -> list[tuple[str, int, bool]]:
@@ -77,10 +89,45 @@ def environments_of(db: Connection, owner_id: str) -> list[Environment]:
 
 
 def _snapshots(db: Connection, condition: str, *parameters: object) -> list[Snapshot]:
-    return [
-        Snapshot(record, load_conversation(db, record.id), _environment(db, record.environment_id))
-        for record in SESSIONS.select(db, condition, *parameters)
-    ]
+    return [_snapshot(db, row) for row in SESSIONS.rows(db, condition, *parameters)]
+
+
+def _snapshot(db: Connection, row: Row) -> Snapshot:
+    """One that cannot be read is shown as failed. Its rows are left as they are."""
+    record, environment = None, None
+    try:
+        record = SESSIONS.decode(row)
+        environment = _environment(db, record.environment_id)
+        return Snapshot(record, load_conversation(db, record.id), environment)
+    except _UNREADABLE as error:
+        checkout = environment and environment.checkout
+        files = f" Its files are in {checkout['cwd']}." if checkout else ""
+        damage = f"its record in the store cannot be read ({type(error).__name__}).{files}"
+    record = record or _plain_record(row)
+    phase = Phase.DESTROYING if record.phase is Phase.DESTROYING else Phase.FAILED
+    record = evolve(record, phase=phase, error=damage)
+    return Snapshot(record, Conversation(), environment, damage=damage)
+
+
+def _plain_record(row: Row) -> SessionRecord:
+    """From the columns that need no decoding."""
+    names = ("id", "workspace_id", "title", "profile_id", "harness_kind", "target_id", "bundle_id")
+    plain = {name: row[name] for name in (*names, "created_at_ms", "updated_at_ms", "parent_id")}
+    return SessionRecord(project=Project(), start=StartingPoint(), phase=Phase.FAILED, **plain)
+
+
+def _operations(db: Connection, session: Snapshot) -> list[Operation]:
+    if session.damage and session.record.phase is not Phase.DESTROYING:
+        return []
+    return [_operation(row) for row in OPERATIONS.rows(db, "session_id = ?", session.record.id)]
+
+
+def _operation(row: Row) -> Operation:
+    try:
+        return OPERATIONS.decode(row)
+    except _UNREADABLE:
+        # The runner fails an operation of a kind that it does not know.
+        return Operation(row["id"], f"unreadable {row['kind']}", {})
 
 
 def _environment(db: Connection, environment_id: str | None) -> Environment | None:

@@ -47,7 +47,7 @@ class Archivist:
         self._tasks = Tasks()
 
     def start(self) -> None:
-        self._tasks.start("Archiving old sessions", self._watch())
+        self._tasks.start_loop("Archiving old sessions", self._clock, self._watch)
 
     async def stop(self) -> None:
         await self._tasks.stop()

@@ -43,7 +43,7 @@ class Follower:
 
     def start(self) -> None:
         self.top_up()
-        self._tasks.start("The wiki's routine", self._routine())
+        self._tasks.start_loop("The wiki's routine", self._clock, self._routine)
 
     async def stop(self) -> None:
         await self._tasks.stop()

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 from attrs import evolve
 from twisted.internet.defer import DeferredLock
+from twisted.logger import Logger
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.model.session import Phase
@@ -20,6 +21,8 @@ from mjolnir.wiki.index import Index
 
 _ROLES: tuple[Role, ...] = ("user", "agent", "tool", "terminal", "plan", "plan_proposal", "system")
 _PAGE_ITEMS = 500
+
+_log = Logger()
 
 
 class ManagedConversations:
@@ -38,13 +41,16 @@ class ManagedConversations:
     async def catch_up(self) -> None:
         version = self._feed.version
         changed = [each.record.id for each in self._feed.sessions_changed_after(self._version or 0)]
-        if self._version is None:
+        if self._version is None or self._version < self._feed.dropped_version:
             known = await self._index.read(entries_standing, "mine")
             for session_id, at_ms, is_live in await self._database.read(last_changes):
                 if is_live or session_id not in known or known[session_id][2] != str(at_ms):
                     changed.append(session_id)
         for session_id in dict.fromkeys(changed):
-            await self.enter(session_id)
+            try:
+                await self.enter(session_id)
+            except ValueError:
+                _log.failure("The transcript of {id} cannot be read", id=session_id)
         self._version = version
 
     async def enter(self, session_id: str) -> None:

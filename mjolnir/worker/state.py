@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from mjolnir.worker.wire import Json, Origin
+from mjolnir.worker.wire import QUOTA_RECOVERY, Json, Origin
 
 GATE_KINDS = ("barrier", "hold")
 QUEUED_KINDS = ("prompt", "clear")
@@ -68,7 +68,7 @@ class SessionState:
             for key, command in self.commands.items()
             if command.kind in QUEUED_KINDS and key != running and key not in self.steered
         ]
-        return sorted(waiting, key=lambda key: self.commands[key].origin != "retry")
+        return sorted(waiting, key=lambda key: _place_in_queue(self.commands[key]))
 
     @property
     def retry(self) -> OpenCommand | None:
@@ -100,6 +100,11 @@ class SessionState:
         commands = {key: OpenCommand(**value) for key, value in stored["commands"].items()}
         turn = stored["turn"] and RunningTurn(**stored["turn"])
         return cls(**{**stored, "commands": commands, "turn": turn})
+
+
+def _place_in_queue(command: OpenCommand) -> tuple[bool, bool]:
+    """What finishes an earlier turn goes first."""
+    return command.origin != "retry", command.purpose != QUOTA_RECOVERY
 
 
 def fold(state: SessionState, record: Json) -> SessionState:

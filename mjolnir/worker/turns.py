@@ -9,7 +9,7 @@ from typing import Protocol
 
 from mjolnir.worker import rpc
 from mjolnir.worker.agent_setup import AgentSetup
-from mjolnir.worker.endings import end_turn
+from mjolnir.worker.endings import end_queued, end_turn
 from mjolnir.worker.intake import accept_own
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.outcome import unsuccessful
@@ -21,6 +21,8 @@ from mjolnir.worker.tasks import Tasks
 from mjolnir.worker.turn import Turn, TurnEnd
 from mjolnir.worker.updates import Updates
 from mjolnir.worker.wire import UNREVIEWED, Json, Outcome
+
+_BEHIND_A_STOP = "It was not sent, since the turn before it ran out of quota."
 
 
 class Host(Protocol):
@@ -164,7 +166,14 @@ class Turns:
         end_turn(self._journal, ending)
         state = self._journal.state
         meters = {state.commands[key].purpose for key in state.open("meter")}
-        if "budget" in meters or ("quota" in meters and (is_spent or output.quota)):
+        is_judged = "quota" in meters and bool(is_spent or output.quota)
+        if is_spent and state.queue:
+            # They would meet the same limit, so they wait for its reset if the daemon can know it.
+            if "quota_recovery" in ending or (is_judged and output.quota):
+                is_judged = True
+            else:
+                end_queued(self._journal, state.queue, "rejected", "quota_limit", _BEHIND_A_STOP)
+        if "budget" in meters or is_judged:
             accept_own(self._journal, "limit", purpose=UNREVIEWED)
 
     def _cancel_ignored(self) -> None:

@@ -48,6 +48,8 @@ LIFECYCLE_HOLD = "lifecycle"
 TERMINAL_HOLD = "terminal"
 # The purpose of a limit that stands until the daemon has looked at quota and budgets.
 UNREVIEWED = "limit_review"
+# The purpose of the prompt that continues a turn after a quota stop. It goes before the queue.
+QUOTA_RECOVERY = "quota_recovery"
 
 MAX_AGENT_LINE_BYTES = 64 * 2**20
 # A record holds at most one line from the agent, and cleaning its text can lengthen it.

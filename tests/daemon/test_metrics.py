@@ -52,7 +52,7 @@ def test_metrics_need_the_token_and_follow_the_work(own, project, tmp_path):
 
 
 def test_a_burst_of_more_events_than_the_feed_keeps_is_all_counted(memory):
-    session, tally = memory.add_session(), Tally(memory.database, memory.feed)
+    session, tally = memory.add_session(), Tally(memory.clock, memory.database, memory.feed)
     tally.start()
     for count in (600, 1):
         result_of(session.commit(events=[session_fault(0, "worker_restarted", "")] * count))

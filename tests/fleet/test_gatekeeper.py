@@ -169,6 +169,19 @@ def test_a_new_turn_continues_a_minute_after_the_reset_and_only_once(desk):
     assert [text.split()[0] for text in desk.sent] == ["work", "[continuation]"]
 
 
+def test_what_was_queued_behind_a_quota_stop_waits_for_the_reset_and_follows_the_work(desk):
+    for text in ("work", "second", "third"):
+        desk.prompt(text)
+    desk._write(desk._journal.accepted("review", "limit", purpose="limit_review"))
+    desk.run_out_of_quota(resets_in=600)
+    desk.pass_time(630)
+    assert (desk.sent, desk.session.snapshot.hold.reason) == (["work"], "quota")
+    desk.pass_time(40)
+    for _ in range(3):
+        desk.end_turn()
+    assert [text.split()[0] for text in desk.sent] == ["work", "[continuation]", "second", "third"]
+
+
 def test_another_prompt_takes_the_place_of_a_recovery(desk):
     desk.prompt("work")
     desk.run_out_of_quota(resets_in=600)

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 from attrs import evolve
+from twisted.internet.task import Clock
 
 from mjolnir.config.prices import Price
 from mjolnir.fleet.turn_spend import TurnSpend
@@ -116,7 +117,7 @@ def test_the_agents_own_cost_beats_any_price(office):
 
 def test_subscribers_hear_of_new_spend_only(office):
     managed = Managed(office)
-    TurnSpend(office.feed, office.ledger.changed).start()
+    TurnSpend(Clock(), office.feed, office.ledger.changed).start()
     heard = []
     for step in (*[lambda: office.post("s", "r", 10)] * 2, lambda: managed.turn(10, 20, 1)):
         waiter = office.ledger.changed.wait()

@@ -45,7 +45,7 @@ def test_chores_that_wait_for_one_target_hold_up_no_other():
     Caretaker(
         clock,
         configuration=SimpleNamespace(last_good=settings),
-        feed=SimpleNamespace(glances=glances),
+        feed=SimpleNamespace(glances=glances, prune=lambda by_session: None),
         registry=SimpleNamespace(loaded=sessions.get, sharing=lambda session_id: []),
         workers=SimpleNamespace(is_outdated=lambda session_id: False),
         runner=SimpleNamespace(under_way=lambda session: [], request=request),

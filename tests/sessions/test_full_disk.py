@@ -93,8 +93,8 @@ def test_what_is_under_way_when_the_store_fills_goes_on_once_there_is_room(disk,
         earlier = archives(session)
         use_up_the_stores_slack(daemon)
         with disk.full():
-            for path, body in [("/checkpoint", {}), ("/suspend", ACKNOWLEDGED), ("/restart", {})]:
-                assert FULL.search(session.request("POST", path, body).json["error"])
+            for path in ("/checkpoint", "/restart"):
+                assert FULL.search(session.request("POST", path, {}).json["error"])
         assert archives(session) == earlier
 
         # There is room to accept each operation, and to take only its first few steps.
@@ -108,6 +108,36 @@ def test_what_is_under_way_when_the_store_fills_goes_on_once_there_is_room(disk,
             assert session.wait()["session"]["lifecycle"] in ("live", "suspended")
         if session.get()["lifecycle"] == "suspended":
             session.resume()
+
+
+@with_small_disk
+def test_what_frees_space_works_on_a_full_disk_and_the_cause_is_named(disk, tmp_path):
+    with Daemon(tmp_path / "own", data_dir=disk.path / "data") as daemon:
+        project = make_repository(tmp_path / "project")
+        kept, doomed = (start_session(daemon, project, prompt=MESSY_WORK) for _ in range(2))
+        before = state_of(kept.directory)
+        daemon.stop()
+        with disk.full():
+            doctor = daemon.mj("doctor")
+            assert (doctor.returncode, bool(FULL.search(doctor.stdout))) == (1, True)
+            assert daemon.mj("daemon", "start").returncode == 0
+            assert "Problem: the disk is" in daemon.mj("daemon", "status").stderr
+            daemon.wait_ready()
+            with disk.full():
+                suspended = daemon.mj("suspend", "-s", kept.id, "--acknowledge-unpublished-work")
+                assert suspended.returncode == 0, suspended.stderr
+                with disk.full():
+                    destroyed = daemon.mj("destroy", "-s", doomed.id)
+                    assert destroyed.returncode == 0, destroyed.stderr
+        kept.resume()
+        assert state_of(kept.directory) == before
+        daemon.stop()
+        assert "Traceback" not in daemon.log, daemon.log
+        (daemon.data_dir / "reserve").unlink()
+        with disk.full():
+            refused = daemon.mj("daemon", "start")
+        assert FULL.search(refused.stderr)
+        assert "Traceback" not in refused.stderr
 
 
 @with_small_disk

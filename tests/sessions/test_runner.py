@@ -102,7 +102,7 @@ def test_a_failure_undoes_its_own_stage_and_is_recorded(bench, failing, log, pha
     bench.ask(Lifecycle.suspend)
     assert (bench.log, bench.session.record.phase) == (log, phase)
     assert all(f"<{name}>" in bench.session.record.error for name in failing)
-    assert bench.memory.read(sessions_to_tend) == []
+    assert not any(operations for _, operations in bench.memory.read(sessions_to_tend))
 
 
 def test_after_a_crash_the_step_under_way_is_repeated_with_what_earlier_ones_learned(bench):
@@ -200,3 +200,32 @@ def test_a_step_that_cannot_be_cancelled_ends_and_is_reported_as_it_ended(bench)
     assert bench.log == ["e"]
     step.callback({"applied": True})
     assert (result_of(run.outcome()), bench.log) == ({"applied": True}, ["e", "d"])
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("step = 'polish'", "suspend at the step 'polish'"),
+        ("kind = 'hibernate'", "hibernate"),
+        ("parameters = '{'", "unreadable suspend"),
+    ],
+)
+def test_an_operation_of_another_version_fails_its_session_and_not_its_lane(bench, change, named):
+    bench.hang("a")
+    bench.ask(Lifecycle.suspend)
+    bench.memory.write(lambda db: db.execute(f"UPDATE operations SET {change}"))
+    bench.crash()
+    assert (bench.session.record.phase, bench.log) == (Phase.FAILED, [])
+    assert named in bench.session.snapshot.fault
+    result_of(bench.ask(Lifecycle.suspend).outcome())
+    assert bench.session.record.phase is Phase.SUSPENDED
+
+
+def test_a_lane_is_kept_only_while_it_has_work(bench):
+    waiting = bench.hang("a")
+    bench.ask(Lifecycle.suspend)
+    assert len(bench.runner._lanes) == 1
+    waiting.callback(None)
+    with pytest.raises(Conflict):
+        bench.ask(Lifecycle.restart)
+    assert (bench.runner.under_way(bench.session), bench.runner._lanes) == ([], {})

@@ -47,7 +47,7 @@ class SmallDisk:
     @contextmanager
     def full(self, but=0):
         """Inside the block, only `but` bytes are free."""
-        ballast = self.path / "ballast"
+        ballast = self.path / f"ballast-{os.urandom(4).hex()}"
         with ballast.open("wb", buffering=0) as file:
             try:
                 while True:

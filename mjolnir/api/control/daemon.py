@@ -1,7 +1,7 @@
 """The daemon's own state."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal, Protocol
 
 from attrs import frozen
@@ -13,6 +13,7 @@ from mjolnir.api.control.views import timestamp
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Conflict
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.disk_space import DiskSpace
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.routes import route
 
@@ -49,6 +50,15 @@ class ViewerStatus:
 
 
 @frozen
+class Problem:
+    """Something that is wrong now: the disk, a part of the daemon, or one session."""
+
+    kind: Literal["disk", "part", "session"]
+    message: str
+    session_id: str | None = None
+
+
+@frozen
 class DaemonStatus:
     pid: int
     version: str
@@ -63,6 +73,7 @@ class DaemonStatus:
     tailnet: TailnetStatus
     monitor: MonitorStatus
     warnings: tuple[str, ...]
+    problems: tuple[Problem, ...]
 
 
 @frozen
@@ -74,11 +85,13 @@ class DaemonResource:
     _monitor: MonitorListeners
     _configuration: Configuration
     _registry: Registry
+    _disk: DiskSpace
+    _part_failures: Callable[[], list[str]]
     _stop: Callable[[], object]
 
     @route("GET", "/daemon")
     async def status(self) -> DaemonStatus:
-        """Describe the daemon, its listeners, and anything amiss in its configuration."""
+        """Describe the daemon, its listeners, and anything that is amiss."""
         try:
             warnings = (await self._configuration.current()).warnings
         except Conflict as error:
@@ -99,12 +112,22 @@ class DaemonResource:
                 tuple(self._monitor.problems), self._monitor.url, self._monitor.socket
             ),
             warnings=warnings,
+            problems=tuple(self._problems(await self._disk.shortage())),
         )
 
     @route("POST", "/daemon/stop", status=202)
     def stop(self, body: NoFields) -> None:
         """Stop the daemon. Workers, and the turns that they are running, carry on."""
         self._stop()
+
+    def _problems(self, shortage: str | None) -> Iterator[Problem]:
+        if shortage:
+            yield Problem("disk", shortage)
+        for failure in self._part_failures():
+            yield Problem("part", failure)
+        for session in self._registry.in_memory():
+            if fault := session.snapshot.fault:
+                yield Problem("session", fault, session.id)
 
     def _viewer(self) -> ViewerStatus:
         if not self._listeners.enabled:

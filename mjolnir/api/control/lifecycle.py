@@ -8,8 +8,8 @@ from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import CheckpointView
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.checkpoints import latest
+from mjolnir.sessions.destruction import Destruction
 from mjolnir.sessions.forks import Forks
-from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.transfers import Destination, Queue, Transfers
@@ -84,6 +84,7 @@ class LifecycleResource:
     _runner: Runner
     _transfers: Transfers
     _forks: Forks
+    _destruction: Destruction
 
     @route("POST", "/sessions/<session_id>/suspend", status=202)
     async def suspend(self, session_id: str, body: SuspendRequest) -> Suspending:
@@ -127,4 +128,4 @@ class LifecycleResource:
     @route("POST", "/sessions/<session_id>/destroy", status=202)
     async def destroy(self, session_id: str, body: DestroyRequest) -> None:
         """Remove a session for good. It is gone once getting it answers 404."""
-        await self._runner.request(await self._registry.find(session_id), Lifecycle.destroy)
+        await self._destruction.destroy(await self._registry.find(session_id))

@@ -5,7 +5,7 @@ import os
 import click
 
 from mjolnir import __version__
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.api import Json
@@ -90,8 +90,15 @@ def status(app: App, as_json: bool) -> None:
     print_table(row for row in rows.items() if row[1] is not None)
     if found["version"] != __version__ and not app.remote:
         warn(f"Version {__version__} is installed; `{app.command_line('daemon restart')}` runs it.")
-    for warning in found["warnings"]:
+    _print_warnings(found)
+
+
+def _print_warnings(status: Json) -> None:
+    for warning in status["warnings"]:
         warn(warning)
+    for problem in status.get("problems", ()):
+        whose = f" with {each[:SHORT_ID]}" if (each := problem.get("session_id")) else ""
+        warn(f"Problem{whose}: {problem['message']}")
 
 
 def _listener(status: Json) -> str | None:
@@ -110,5 +117,4 @@ def _announce(what: str, launcher: Launcher) -> None:
         warn(problem)
     for problem in found.get("monitor", {}).get("problems", ()):
         warn(f"the monitor {problem}")
-    for warning in found["warnings"]:
-        warn(warning)
+    _print_warnings(found)

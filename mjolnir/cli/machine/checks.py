@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from mjolnir import __version__
-from mjolnir.cli.app import App
+from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Client
 from mjolnir.client.errors import ClientError, NotRunning
 from mjolnir.client.launcher import Launcher
@@ -107,6 +107,12 @@ def _check_daemon(app: App) -> Iterator[Check]:
         yield Check(
             "viewer", "fixable", problem, f"Correct [phone] in the configuration. {restart}"
         )
+    for each in daemon.get("problems", ()):
+        if session := each.get("session_id"):
+            advice = f"`{app.command_line('sessions', session)}` shows the session."
+            yield Check(f"session {session[:SHORT_ID]}", "fixable", each["message"], advice)
+        elif each["kind"] == "part":
+            yield Check("daemon", "fixable", each["message"], restart)
     for target in targets:
         name, problem = f"target {target['target_id']}", target.get("problem")
         if problem is None:

@@ -12,6 +12,7 @@ from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.output import counted, one_line, size
 from mjolnir.client.api import Client, Json
 from mjolnir.client.errors import ClientError
+from mjolnir.reserve import Reserve
 
 # Each of these holds a directory for each session.
 _PARTS = {"checkouts": "checkout", "workers": "worker", "sessions": "archives"}
@@ -43,6 +44,10 @@ class _Meter:
 def check_disk(app: App, most_sessions: int | None) -> Iterator[Check]:
     """The largest sessions come first. Those past `most_sessions` are summed up."""
     meter, data = _Meter(), app.locations.data_dir
+    if os.path.isdir(data) and (shortage := Reserve(data).shortage()):
+        destroy, suspend = app.command_line("destroy"), app.command_line("suspend")
+        advice = f"Free some space. `{destroy}` and `{suspend}` have a reserve to work with."
+        yield Check("disk", "fixable", shortage, advice)
     yield from _check_sessions(app, _by_session(meter, data), most_sessions)
     if projects := _children(os.path.join(data, "projects")):
         used = size(sum(map(meter.measure, projects)))
@@ -56,7 +61,9 @@ def check_disk(app: App, most_sessions: int | None) -> Iterator[Check]:
     rest = [each for each in _children(data) if os.path.basename(each) not in (*_PARTS, "projects")]
     if rest:
         used = size(sum(map(meter.measure, rest)))
-        yield Check("disk other", "ready", f"{used}: transcripts, logs and programs in {data}")
+        yield Check(
+            "disk other", "ready", f"{used}: transcripts, logs, programs and reserve in {data}"
+        )
 
 
 def _by_session(meter: _Meter, data: str) -> list[tuple[str, dict[str, int]]]:

@@ -45,7 +45,7 @@ class History:
         self._tasks = Tasks()
 
     def start(self) -> None:
-        self._tasks.start("The sweep for reverts", self._sweep_regularly())
+        self._tasks.start_loop("The sweep for reverts", self._clock, self._sweep_regularly)
 
     async def stop(self) -> None:
         await self._tasks.stop()

@@ -44,7 +44,7 @@ class Follower:
         self._noticed.notify()
 
     def start(self) -> None:
-        self._tasks.start("Following spend", self._follow())
+        self._tasks.start_loop("Following spend", self._clock, self._follow)
 
     async def stop(self) -> None:
         await self._tasks.stop()

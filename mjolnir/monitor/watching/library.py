@@ -60,6 +60,8 @@ class Library:
         self._last_paths: dict[Tree, set[str]] = {}
 
     def open(self, wake: Callable[[], object]) -> None:
+        for tree in self.trees:
+            tree.close()
         self.trees = [
             Tree(root, wake, is_deep=not self.is_database)
             for root in self._adapter.roots(self._home)

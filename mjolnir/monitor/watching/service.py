@@ -48,7 +48,9 @@ class Monitor:
     def start(self) -> None:
         self._is_running = True
         self._follow_consent()
-        self._tasks.start("Looking for agents' processes", self._keep_scanning())
+        self._tasks.start_loop(
+            "Looking for agents' processes", self._context.clock, self._keep_scanning
+        )
 
     async def stop(self) -> None:
         self._is_running = False

@@ -60,7 +60,7 @@ class Watcher:
         self._second_looks: list[float] = []
 
     def start(self) -> None:
-        self._tasks.start(f"Watching {self.adapter.name}", self._run())
+        self._tasks.start_loop(f"Watching {self.adapter.name}", self._context.clock, self._run)
 
     async def stop(self, *, forget: bool) -> None:
         self._is_stopped = True

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from attrs import frozen
 
+from mjolnir.model.errors import Failed
 from mjolnir.model.session import Operation
 from mjolnir.sessions.lifecycle.machine import Input, Lifecycle
 from mjolnir.sessions.session import Session
@@ -51,6 +52,24 @@ class Chain:
     def errand(cls, steps: Sequence[Step], fault: str = "command_failed") -> "Chain":
         """It leaves the session as it was, and a crash undoes it, since its caller has gone."""
         return cls([Stage(steps, Lifecycle.stayed, fault)], Lifecycle.stayed)
+
+    def or_failing(self, operation: Operation) -> "Chain":
+        """Itself, unless the operation is at a step that it does not have."""
+        if operation.step in (None, *(step.name for step in self.steps_from(None))):
+            return self
+        failing = Chain.unknown(operation)
+        return Chain.errand(failing.steps_from(None)) if self.is_errand else failing
+
+    @classmethod
+    def unknown(cls, operation: Operation) -> "Chain":
+        """For what another version began. It fails, and touches nothing of the session's."""
+
+        async def fail(session: Session, operation: Operation) -> None:
+            where = f" at the step {operation.step!r}" if operation.step else ""
+            raise Failed(f"this version of Mjolnir cannot finish its {operation.kind}{where}")
+
+        step = Step(operation.step or "", "Giving up", fail)
+        return cls([Stage([step], Lifecycle.broke)], Lifecycle.broke)
 
     @property
     def is_errand(self) -> bool:

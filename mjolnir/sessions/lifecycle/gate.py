@@ -16,6 +16,8 @@ from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
 from mjolnir.worker.wire import LIFECYCLE_HOLD, TERMINAL_HOLD, Json
 
+NOT_IDLE = "the session has more to do"
+
 _STOP_SECONDS = 120
 
 
@@ -93,6 +95,10 @@ class Gate:
         if session.snapshot.environment is None:
             return
         await self._workers.reach(session)
+        if operation.parameters.get("only_if_idle"):
+            await self._hold_if_idle(session, f"{operation.id}-idle")
+            if session.snapshot.tasks:
+                raise Postponed(NOT_IDLE)
         await self._stop_agent(session, _gate_id(operation), LIFECYCLE_HOLD)
 
     async def _step_aside(self, session: Session, operation: Operation) -> None:
@@ -111,13 +117,17 @@ class Gate:
             raise Failed(f"the agent did not stop within {_STOP_SECONDS} s") from None
 
     async def _lull(self, session: Session, operation: Operation) -> None:
-        """Close the gate, and only then look, so that no prompt can slip in between."""
         await self._workers.reach(session)
-        hold = command("hold", _gate_id(operation), purpose=LIFECYCLE_HOLD)
-        await self._workers.submit(session, hold)
+        await self._hold_if_idle(session, _gate_id(operation))
+        if len(session.snapshot.conversation.state.gates) > 1 or session.snapshot.owes_report:
+            raise Postponed(NOT_IDLE)
+
+    async def _hold_if_idle(self, session: Session, hold_id: str) -> None:
+        """Close the gate, and only then look, so that no prompt can slip in between."""
+        await self._workers.submit(session, command("hold", hold_id, purpose=LIFECYCLE_HOLD))
         state = session.snapshot.conversation.state
-        if state.turn or state.queue or len(state.gates) > 1 or session.snapshot.owes_report:
-            raise Postponed("the session has more to do")
+        if state.turn or state.queue:
+            raise Postponed(NOT_IDLE)
 
     async def _pause_helpers(self, session: Session, operation: Operation) -> None:
         """They begin no new turn. One that is under way goes on, since the save may yet fail."""

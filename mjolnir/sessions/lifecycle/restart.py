@@ -6,7 +6,7 @@ from mjolnir.model.session import Operation
 from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
-from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.gate import NOT_IDLE, Gate
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.upgrades import Upgrades
@@ -43,7 +43,8 @@ class Restart:
 
     async def _carry_on(self, session: Session, operation: Operation) -> None:
         await self._gate.stay_open(session, operation)
-        await self._upgrades.give_up(session, operation)
+        if operation.failure != NOT_IDLE:
+            await self._upgrades.give_up(session, operation)
 
     async def _stop_worker(self, session: Session, operation: Operation) -> None:
         await self._workers.stop(session)

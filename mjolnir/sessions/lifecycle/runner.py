@@ -3,7 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import Factory, define, evolve
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, succeed
@@ -25,6 +25,8 @@ from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import OPERATIONS
 from mjolnir.worker.wire import Json
+
+T = TypeVar("T")
 
 _log = Logger()
 
@@ -60,7 +62,7 @@ class Runner:
     def carry_on(self, session: Session, operations: Sequence[Operation]) -> None:
         """Run operations that are in the store already."""
         for operation in operations:
-            run, chain = Run(operation), self._chains[operation.kind]
+            run, chain = Run(operation), self._chain_of(operation)
             if chain.is_errand:
                 run.cancel(Cancelled("the daemon was restarted", "controller_restarted"))
             self._line_up(self._lane(session), run)
@@ -82,7 +84,8 @@ class Runner:
         return await self._request(session, Lifecycle.errand, new_operation(kind, parameters))
 
     def under_way(self, session: Session) -> Sequence[Run]:
-        return self._lane(session).runs
+        lane = self._lanes.get(session.id)
+        return lane.runs if lane else []
 
     async def stop(self) -> None:
         """Leave every operation where it is, for the next daemon to finish."""
@@ -92,6 +95,16 @@ class Runner:
             run.error = Unavailable("the daemon is shutting down")
             run.end()
 
+    def _chain_of(self, operation: Operation) -> Chain:
+        chain = self._chains.get(operation.kind)
+        return chain.or_failing(operation) if chain else Chain.unknown(operation)
+
+    def _drop_if_idle(self, result: T, lane: _Lane) -> T:
+        is_idle = not (lane.runs or lane.deciding.locked)
+        if is_idle and self._lanes.get(lane.session.id) is lane:
+            del self._lanes[lane.session.id]
+        return result
+
     def _lane(self, session: Session) -> _Lane:
         if session.id not in self._lanes:
             self._lanes[session.id] = _Lane(session)
@@ -100,13 +113,14 @@ class Runner:
     def _line_up(self, lane: _Lane, run: Run) -> None:
         earlier = list(lane.runs)
         lane.runs.append(run)
-        if not self._chains[run.operation.kind].is_errand:
+        if not self._chain_of(run.operation).is_errand:
             for each in earlier:
                 each.overtake(run.operation.kind)
 
     def _start(self, lane: _Lane) -> None:
         if not self._stopping:
-            self._tasks.start(f"the lifecycle of {lane.session.id}", self._work_through(lane))
+            work = partial(self._work_through, lane)
+            self._tasks.start_loop(f"the lifecycle of {lane.session.id}", self._clock, work)
 
     def _request(
         self, session: Session, given: Input, operation: Operation, only_from: Phase | None = None
@@ -114,7 +128,8 @@ class Runner:
         if self._stopping:
             raise Unavailable("the daemon is shutting down")
         lane = self._lane(session)
-        return uninterrupted(lane.deciding.run(self._admit, lane, given, operation, only_from))
+        admitted = lane.deciding.run(self._admit, lane, given, operation, only_from)
+        return uninterrupted(admitted.addBoth(self._drop_if_idle, lane))
 
     async def _admit(
         self, lane: _Lane, given: Input, operation: Operation, only_from: Phase | None
@@ -125,6 +140,8 @@ class Runner:
         decision = decide(session.record.phase, given)
         if decision.effect is Effect.REFUSE:
             raise Conflict(decision.reason)
+        if session.snapshot.damage and decision.phase is not Phase.DESTROYING:
+            raise Conflict(f"this session can only be destroyed, since {session.snapshot.damage}")
         if decision.effect is Effect.JOIN:
             return lane.runs[-1]
         if decision.effect is Effect.NOTHING:
@@ -146,7 +163,7 @@ class Runner:
 
     async def _run(self, lane: _Lane, run: Run) -> bool:
         """Whether another operation follows."""
-        session, chain = lane.session, self._chains[run.operation.kind]
+        session, chain = lane.session, self._chain_of(run.operation)
         if run.operation.failure is not None:
             run.error = run.cancelled or Failed(run.operation.failure)
         else:
@@ -159,7 +176,8 @@ class Runner:
         rest = chain.done if run.error is None else await self._backwards(session, run, chain)
 
         def finish() -> Deferred[bool]:
-            return uninterrupted(lane.deciding.run(self._finish, lane, run, rest))
+            finished = lane.deciding.run(self._finish, lane, run, rest)
+            return uninterrupted(finished.addBoth(self._drop_if_idle, lane))
 
         def report(delay: str) -> None:
             session.report(delay)
@@ -249,7 +267,7 @@ class Runner:
         return Failed(f"{type(error).__name__}: {error}")
 
     async def _finish(self, lane: _Lane, run: Run, rest: Input) -> bool:
-        session, chain = lane.session, self._chains[run.operation.kind]
+        session, chain = lane.session, self._chain_of(run.operation)
         changes: dict[str, Any] = {}
         if not (run.overtaken or chain.is_errand):
             changes["phase"] = decide(session.record.phase, rest).phase
@@ -263,7 +281,6 @@ class Runner:
         )
         lane.runs.remove(run)
         if session.snapshot.is_gone:
-            del self._lanes[session.id]
             self._on_destroyed(session)
         run.end()
         return bool(lane.runs)
