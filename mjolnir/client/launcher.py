@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from mjolnir.activation import deactivated, working_directory
 from mjolnir.client.api import Client, Json
 from mjolnir.client.errors import ClientError, Disconnected, Incompatible, Refused
 from mjolnir.client.services import service_for
@@ -35,7 +36,7 @@ def daemon_environment(environ: Mapping[str, str]) -> dict[str, str]:
     """The daemon runs in `/`, so the directories that it is given must be absolute."""
     return {
         name: os.path.abspath(value) if value and name in DIRECTORY_VARIABLES else value
-        for name, value in environ.items()
+        for name, value in deactivated(environ, working_directory()).items()
         if name != "MJ_SESSION_ID"
     } | _OWN_MARK
 

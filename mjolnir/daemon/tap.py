@@ -15,6 +15,7 @@ from twisted.application.service import IService, MultiService
 from twisted.logger import Logger
 from twisted.python import usage
 
+from mjolnir.activation import deactivated, working_directory
 from mjolnir.config import ConfigError, load_config
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.logs import LoggingTo
@@ -59,7 +60,7 @@ def explaining_refusals() -> Iterator[None]:
 def _assemble(instance: str | None, log_file: str | None) -> IService:
     from twisted.internet import reactor  # noqa: TID251
 
-    environ = dict(os.environ)
+    environ = deactivated(os.environ, working_directory())
     # The daemon's own files are private, in the foreground too. Agents get the user's umask.
     umask = os.umask(0o077)
     locations = find_locations(environ, instance)

@@ -206,6 +206,16 @@ class Environment:
     def worker_directory(self, session_id: str) -> str:
         return f"{self.workers_directory}/{session_id}"
 
+    @property
+    def sources(self) -> dict[str, str]:
+        """The directories that were cloned, each with its clone. The primary one comes first."""
+        repositories = self.checkout["repositories"] if self.checkout else ()
+        return {
+            each["source"]: each["path"]
+            for each in sorted(repositories, key=lambda each: not each["primary"])
+            if each["source"].startswith("/") and each["source"] != each["path"]
+        }
+
 
 @frozen
 class Operation:

@@ -81,6 +81,8 @@ class Agents:
             "continuation": agent["continuation"] and helper is None,
             "own_subagents": record.options.subagents.mode == "native",
             "extra_roots": [each["path"] for each in siblings],
+            "sources": environment.sources,
+            "copied": () if helper else record.project.copy,
         }
 
     async def check(self, session: Session, profile_id: str, kind: str) -> None:

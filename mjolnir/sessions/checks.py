@@ -29,6 +29,7 @@ class Checks:
             "cwd": environment.checkout["cwd"],
             "directory": environment.worker_directory(session.id),
             "environment": variables,
+            "sources": environment.sources,
             "timeout_secs": timeout_secs,
         }
         return await self._jobs.run(environment, "check", request)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mjolnir.harnesses.base import Harness
 from mjolnir.worker import files, outfit
 from mjolnir.worker.processes import MARK_VARIABLE, mark_of
+from mjolnir.worker.search_paths import redirected
 from mjolnir.worker.wire import Launch, WireError
 
 # An agent sets these for its own commands. One that inherits them thinks that it is nested.
@@ -82,6 +83,7 @@ def agent_command(
 ) -> AgentCommand:
     home = agent_home(launch)
     environment = {k: v for k, v in inherited.items() if k not in _NESTING_VARIABLES}
+    environment = redirected(environment, launch.get("sources", {}))
     environment.update(launch["environment"])
     invocation = harness.invocation(
         home, launch["unconstrained"], launch["harness_options"], environment

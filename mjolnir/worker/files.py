@@ -15,6 +15,8 @@ WORKER_LOG = "worker.log"
 AGENT_LOG = "agent.log"
 HOME = "home"
 LABEL = "label.json"
+# It exists once the copied files lead to the checkout.
+RELOCATED = "relocated"
 BIN = "bin"
 # Below BIN: the scripts that come first on the agent's PATH.
 ON_PATH = "path"

@@ -140,6 +140,8 @@ class _Extras(TypedDict, total=False):
     git_config: list[tuple[str, str]]
     scripts: dict[str, str]  # Path below `bin` in the worker's directory -> the program's text.
     scratch: list[str]  # Directories to make, whose contents Git ignores.
+    sources: dict[str, str]  # The path of each of the person's repositories -> its clone.
+    copied: list[str]  # The patterns of the ignored files that came from the first of those.
 
 
 class Launch(_Extras):

@@ -1,6 +1,6 @@
 """Run a command in a checkout, to learn whether it passes.
 
-Request: {command, cwd, directory: the session's worker's, environment, timeout_secs}
+Request: {command, cwd, directory: the session's worker's, environment, sources, timeout_secs}
 Result: {outcome: passed, failed or timeout, exit_status, output: its end, elapsed_ms}
 Nothing that the command starts outlives the job.
 """
@@ -14,6 +14,7 @@ import time
 from mjolnir.worker.diagnostics import Redactor, secrets_in
 from mjolnir.worker.job import Job
 from mjolnir.worker.processes import MARK_VARIABLE, Family, mark_of
+from mjolnir.worker.search_paths import redirected
 from mjolnir.worker.shell import Command
 from mjolnir.worker.wire import Json
 
@@ -37,6 +38,7 @@ def run(job: Job) -> Json:
     output = _Tail(Redactor(secrets_in(request["environment"], os.environ)))
     # Under the worker's mark, so that putting the session away ends the command too.
     mark = f"{mark_of(request['directory'])}.check-{os.urandom(8).hex()}"
+    os.environ.update(redirected(os.environ, request.get("sources", {})))
     os.environ.update({**request["environment"], MARK_VARIABLE: mark})
     began = time.monotonic()
     try:

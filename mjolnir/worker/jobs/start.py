@@ -8,10 +8,12 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from mjolnir.worker import files
 from mjolnir.worker.job import Job
 from mjolnir.worker.processes import MARK_VARIABLE, mark_of
+from mjolnir.worker.relocation import relocate
 from mjolnir.worker.wire import Json, WireError, encode
 
 # How long another worker may hold the lock without listening, as it starts or stops.
@@ -32,6 +34,7 @@ def run(job: Job) -> Json:
         time.sleep(_POLL_SECONDS)
     if "label" in job.request:
         _write_label(directory, job.request.pop("label"))
+    _relocate_copies(directory, job.request)
     return _spawn({**job.request, "directory": directory}, lock)
 
 
@@ -41,6 +44,14 @@ def _write_label(directory: str, label: Json) -> None:
     with open(f"{path}.new", "wb", opener=files.open_private) as file:
         file.write(encode(label))
     os.replace(file.name, path)
+
+
+def _relocate_copies(directory: str, launch: Json) -> None:
+    done = Path(directory, files.RELOCATED)
+    if launch.get("copied") and launch["sources"] and not done.exists():
+        source, clone = next(iter(launch["sources"].items()))
+        relocate(source, clone, launch["copied"])
+        done.touch()
 
 
 def _spawn(launch: Json, lock: int) -> Json:
