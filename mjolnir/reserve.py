@@ -3,13 +3,21 @@
 import os
 import shutil
 from contextlib import suppress
+from typing import NamedTuple
 
-LARGEST_BYTES = 32 * 2**20
+LARGEST_BYTES = 64 * 2**20
 # With less than this, hardly anything can be written.
 _FULL_BYTES = 2**18
 
-# How much of the reserve each use may count on. Each leaves some for the next.
-FOR_STARTING, FOR_SUSPENDING, FOR_DESTROYING = 0.25, 0.75, 1.0
+
+class Use(NamedTuple):
+    """As shares of the reserve: how much a use wants free, and how much it leaves for others."""
+
+    wants: float
+    leaves: float
+
+
+FOR_STARTING, FOR_SUSPENDING, FOR_DESTROYING = Use(0.125, 0), Use(0.5, 0.375), Use(0.5, 0)
 
 
 class Reserve:
@@ -30,12 +38,13 @@ class Reserve:
                     else:
                         file.write(bytes(size - held))
 
-    def draw(self, share: float) -> None:
-        """Give up as much as it takes for this share of the reserve to be free."""
+    def draw(self, use: Use) -> None:
+        """Give up as much as this use lacks."""
         with suppress(OSError):
-            lacking = int(self._size * share) - shutil.disk_usage(self._directory).free
-            if lacking > 0:
-                os.truncate(self._path, max(0, self._held - lacking))
+            lacking = int(self._size * use.wants) - shutil.disk_usage(self._directory).free
+            kept = max(int(self._size * use.leaves), self._held - lacking)
+            if kept < self._held:
+                os.truncate(self._path, kept)
 
     def shortage(self) -> str | None:
         """A sentence, if less is free than the reserve is meant to hold."""

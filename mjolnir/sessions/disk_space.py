@@ -3,7 +3,7 @@
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread, Tasks
-from mjolnir.reserve import Reserve
+from mjolnir.reserve import Reserve, Use
 from mjolnir.sessions.feed import Feed
 
 _GLANCE_SECONDS = 5
@@ -27,8 +27,8 @@ class DiskSpace:
     async def stop(self) -> None:
         await self._tasks.stop()
 
-    async def make_room(self, share: float) -> None:
-        await self._in_thread(self._reserve.draw, share)
+    async def make_room(self, use: Use) -> None:
+        await self._in_thread(self._reserve.draw, use)
 
     async def shortage(self) -> str | None:
         return await self._in_thread(self._reserve.shortage)
