@@ -10,7 +10,7 @@ from twisted.web.http import Request
 
 from mjolnir.hub.tokens import DEFAULT_WORKSPACE, Tokens
 from mjolnir.notify.pusher import Subscriber
-from mjolnir.store.hub.tokens import Token
+from mjolnir.store.hub.tokens import Right, Token
 from mjolnir.web.errors import Rejection
 from mjolnir.web.gates import LoopbackGate
 
@@ -23,6 +23,10 @@ _OPEN = re.compile(
 )
 
 
+def lacks(right: Right) -> str:
+    return f"this token may not {right}; `mj hub issue LABEL --can {right}` makes one that may"
+
+
 @frozen
 class Access:
     tokens: Tokens
@@ -32,7 +36,7 @@ class Access:
         if not self.has_auth:
             LoopbackGate().check(request)
         elif not _OPEN.fullmatch(request.path):
-            self.token(request)
+            self._find(request)
 
     def require_auth(self) -> None:
         if not self.has_auth:
@@ -45,7 +49,13 @@ class Access:
             return bearer.decode("latin-1")
         return parse_qs(request.uri.partition(b"?")[2].decode("latin-1")).get("token", [""])[0]
 
-    def token(self, request: Request) -> Token:
+    def token(self, request: Request, right: Right) -> Token:
+        token = self._find(request)
+        if not self.tokens.allows(token, right):
+            raise Rejection(403, lacks(right))
+        return token
+
+    def _find(self, request: Request) -> Token:
         self.require_auth()
         if (token := self.tokens.find(self.secret(request))) is None:
             message = "this request needs one of the hub's tokens, as 'Authorization: Bearer TOKEN'"
@@ -53,8 +63,8 @@ class Access:
         return token
 
     def workspace(self, request: Request) -> str:
-        return self.token(request).workspace if self.has_auth else DEFAULT_WORKSPACE
+        return self.token(request, "read").workspace if self.has_auth else DEFAULT_WORKSPACE
 
     def subscriber(self, request: Request) -> Subscriber:
-        token = self.token(request)
+        token = self.token(request, "read")
         return Subscriber(token.workspace, token.id)

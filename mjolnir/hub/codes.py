@@ -1,4 +1,4 @@
-"""One-time codes, each good for one token in its issuer's workspace."""
+"""One-time codes, each good for one token, with one right, in its issuer's workspace."""
 
 import math
 import secrets
@@ -9,7 +9,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.hub.tokens import Tokens, check_workspace
 from mjolnir.model.errors import Failed
-from mjolnir.store.hub.tokens import Token
+from mjolnir.store.hub.tokens import Right, Token
 from mjolnir.web.errors import Rejection
 
 ALPHABET = "ABCDEFGHJKMNPQRSTVWXYZ23456789"
@@ -28,9 +28,10 @@ class _Offer:
 class Codes:
     """Failures count together wherever they come from, since addresses are cheap."""
 
-    def __init__(self, clock: IReactorTime, tokens: Tokens) -> None:
+    def __init__(self, clock: IReactorTime, tokens: Tokens, right: Right) -> None:
         self._clock = clock
         self._tokens = tokens
+        self._right: Right = right
         self._offers: dict[str, _Offer] = {}
         self._failures = deque([-math.inf] * MOST_FAILURES, MOST_FAILURES)
 
@@ -57,11 +58,13 @@ class Codes:
             self._failures.append(now)
             raise Rejection(401, "that code is wrong, used or expired")
         try:
-            return await self._tokens.issue(label, offer.workspace)
+            return await self._tokens.issue(label, offer.workspace, [self._right])
         except Failed:
             self._offers[code] = offer
             raise
 
     def _stands(self, offer: _Offer) -> bool:
-        is_backed = offer.issuer is None or offer.issuer in self._tokens.all
+        is_backed = offer.issuer is None or any(
+            each.id == offer.issuer.id for each in self._tokens.all
+        )
         return is_backed and offer.expires_at > self._clock.seconds()

@@ -64,7 +64,7 @@ class JoiningResource:
 
     @route("POST", "/push/pairings", status=201)
     def invite_browser(self, request: Request) -> Invitation:
-        token = self._access.token(request)
+        token = self._access.token(request, "read")
         return self._invitations.to_pair(self._base_url(request), token.workspace, token)
 
     @route("POST", "/push/pair", limit=_BODY_BYTES)
@@ -77,7 +77,7 @@ class JoiningResource:
 
     @route("POST", "/enroll/requests", status=201)
     def invite_daemon(self, request: Request) -> Invitation:
-        token = self._access.token(request)
+        token = self._access.token(request, "publish")
         return self._invitations.to_enrol(self._base_url(request), token.workspace, token)
 
     @route("POST", "/enroll/redeem", limit=_BODY_BYTES)

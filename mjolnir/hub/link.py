@@ -10,14 +10,14 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Tasks
 from mjolnir.hub import frames
-from mjolnir.hub.access import Access
+from mjolnir.hub.access import Access, lacks
 from mjolnir.hub.frames import DaemonSnapshot, Hello, Push
 from mjolnir.hub.heartbeat import Heartbeat
 from mjolnir.hub.outbox import Outbox
 from mjolnir.hub.tokens import DEFAULT_WORKSPACE
 from mjolnir.hub.workspace import Daemon, Workspace, Workspaces
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.store.hub.tokens import Token
+from mjolnir.store.hub.tokens import Right, Token
 from mjolnir.web.websocket import Peer
 
 HELLO_SECONDS = 10
@@ -76,6 +76,10 @@ class Link:
         if self._access.has_auth:
             if (token := tokens.find(hello.token or self._secret)) is None:
                 self._close(frames.UNAUTHORIZED, "the token is missing, wrong or revoked")
+                return
+            right: Right = "read" if hello.daemon_id is None else "publish"
+            if not tokens.allows(token, right):
+                self._close(frames.UNAUTHORIZED, lacks(right))
                 return
             revoked = partial(self._close, frames.UNAUTHORIZED, "the token has been revoked")
             self._held.enter_context(tokens.watching(token, revoked))

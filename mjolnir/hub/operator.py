@@ -9,6 +9,7 @@ from mjolnir.hub.frames import Json
 from mjolnir.hub.joining import Granted, Invitation, Invitations
 from mjolnir.hub.tokens import DEFAULT_WORKSPACE
 from mjolnir.hub.workspace import Workspaces
+from mjolnir.store.hub.tokens import Right
 from mjolnir.web.routes import route
 
 
@@ -16,6 +17,7 @@ from mjolnir.web.routes import route
 class NewToken:
     label: str
     workspace: str = DEFAULT_WORKSPACE
+    rights: tuple[Right, ...] = ()
 
 
 @frozen
@@ -41,14 +43,14 @@ class OperatorResource:
 
     @route("GET", "/tokens")
     def tokens(self) -> Json:
-        shown = ("id", "label", "workspace", "created_at")
+        shown = ("id", "label", "workspace", "created_at", "rights")
         tokens = self._access.tokens.all
         return {"tokens": [{name: getattr(each, name) for name in shown} for each in tokens]}
 
     @route("POST", "/tokens", status=201)
     async def issue(self, body: NewToken) -> Granted:
         self._access.require_auth()
-        secret, token = await self._access.tokens.issue(body.label, body.workspace)
+        secret, token = await self._access.tokens.issue(body.label, body.workspace, body.rights)
         return Granted(secret, token.id)
 
     @route("DELETE", "/tokens/<token_id>", status=204)

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
+from attrs import evolve
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Tasks, uninterrupted
@@ -13,7 +14,7 @@ from mjolnir.locations import IDENTIFIER, IDENTIFIER_RULE
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.notify.notices import one_line
 from mjolnir.store.database import Database
-from mjolnir.store.hub.tokens import TOKENS, Claim, Token, load_access, put_claim
+from mjolnir.store.hub.tokens import TOKENS, Claim, Right, Token, add_right, load_access, put_claim
 
 DEFAULT_WORKSPACE = "default"
 MOST_CLAIMS = 10_000
@@ -51,14 +52,32 @@ class Tokens:
     def find(self, secret: str) -> Token | None:
         return self._by_digest.get(_digest(secret.strip()))
 
-    async def issue(self, label: str, workspace: str) -> tuple[str, Token]:
-        """The secret is not kept."""
+    async def issue(
+        self, label: str, workspace: str, rights: Collection[Right]
+    ) -> tuple[str, Token]:
+        """The secret is not kept. With no `rights`, the token takes the first that it uses."""
         check_workspace(workspace)
         secret, now = f"mjh_{secrets.token_urlsafe(32)}", int(self._clock.seconds())
         label = one_line(label, LONGEST_LABEL)
-        token = Token(secrets.token_hex(4), _digest(secret), label, workspace, now)
+        token = Token(
+            secrets.token_hex(4),
+            _digest(secret),
+            label,
+            workspace,
+            now,
+            "read" in rights,
+            "publish" in rights,
+        )
         await uninterrupted(self._add(token))
         return secret, token
+
+    def allows(self, token: Token, right: Right) -> bool:
+        if token.rights:
+            return right in token.rights
+        decided = evolve(token, can_read=right == "read", can_publish=right == "publish")
+        self._by_digest[token.digest] = decided
+        self._tasks.start("Storing a token's right", self._store_right(token, right))
+        return True
 
     async def revoke(self, token_id: str) -> None:
         token = next((each for each in self.all if each.id == token_id), None)
@@ -95,6 +114,9 @@ class Tokens:
     async def _store(self, claim: Claim) -> None:
         await self._database.write(put_claim, claim)
 
+    async def _store_right(self, token: Token, right: Right) -> None:
+        await self._database.write(add_right, token.id, right)
+
     async def _add(self, token: Token) -> None:
         await self._database.write(lambda db: TOKENS.insert(db, token))
         self._by_digest[token.digest] = token
@@ -104,7 +126,7 @@ class Tokens:
         self._by_digest.pop(token.digest, None)
         claims = self._claims.get(token.workspace, {}).values()
         self._claims[token.workspace] = {c.id: c for c in claims if c.token_id != token.id}
-        for revoked in [each for each, held in self._watchers.items() if held is token]:
+        for revoked in [each for each, held in self._watchers.items() if held.id == token.id]:
             revoked()
 
 

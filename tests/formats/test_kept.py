@@ -67,3 +67,4 @@ def test_a_hub_knows_its_tokens_and_whose_each_daemon_id_is(expected, tmp_path):
             assert (stranger.answer, stranger.close_code) == (None, 4403)
         with HubPeer(hub, token, daemon_id="laptop", daemon_key="its key") as owner:
             assert owner.answer
+        assert hub.request("GET", "/sessions", token).status == 403

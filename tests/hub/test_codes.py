@@ -12,7 +12,7 @@ from tests.support.memory import result_of
 
 @pytest.fixture
 def codes(clock, tokens):
-    return Codes(clock, tokens)
+    return Codes(clock, tokens, "read")
 
 
 def refusal(work):
@@ -67,7 +67,7 @@ def test_two_who_redeem_one_code_at_once_get_one_token(clock, database, tmp_path
         maybeDeferred,
     )
     tokens = Tokens(clock, slow)
-    codes = Codes(clock, tokens)
+    codes = Codes(clock, tokens, "read")
     code = codes.issue("lab", None)
     first = Deferred.fromCoroutine(codes.redeem(code, "first"))
     assert refusal(codes.redeem(code, "second"))[0] == 401

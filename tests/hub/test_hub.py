@@ -152,7 +152,8 @@ def test_a_client_that_does_not_read_holds_nobody_up_and_then_catches_up(hub, to
 
 
 def test_revoking_a_token_closes_its_links_and_ends_its_pushes(hub, service, workspace, token):
-    doomed = hub.mj("issue", "old laptop", "--workspace", workspace).stdout.strip()
+    rights = "--can=read", "--can=publish"
+    doomed = hub.mj("issue", "old laptop", "--workspace", workspace, *rights).stdout.strip()
     subscribed(hub, service, doomed)
     listed = hub.mj("tokens", "--workspace", workspace).stdout.splitlines()
     assert [line.endswith("old laptop") for line in listed] == [False, False, True]
@@ -186,6 +187,43 @@ def test_codes_pair_and_enrol_into_their_issuers_workspace(hub, workspace, token
     stored = {each["id"]: each["workspace"] for each in hub.operate("GET", "/tokens")["tokens"]}
     assert stored[paired.json["token_id"]] == stored[enrolled["token_id"]] == workspace
     assert hub.request("POST", "/enroll/requests").status == 401
+
+
+def rights_in_use(hub, token):
+    with HubPeer(hub, token) as reader, HubPeer(hub, token, daemon_id=uuid.uuid4().hex) as daemon:
+        reads, publishes = bool(reader.answer), bool(daemon.answer)
+    for method, path, is_allowed in [
+        ("GET", "/sessions", reads),
+        ("GET", "/agents", reads),
+        ("GET", "/push/subscriptions", reads),
+        ("POST", "/push/pairings", reads),
+        ("POST", "/enroll/requests", publishes),
+    ]:
+        assert (hub.request(method, path, token).status != 403) == is_allowed, path
+    return {"read": reads, "publish": publishes}
+
+
+def test_an_enrolled_machine_only_publishes_and_a_paired_browser_only_reads(hub):
+    def redeemed(invite, redeem):
+        code = hub.operate("POST", invite, {})["code"]
+        return hub.request("POST", redeem, body={"code": code}).json["token"]
+
+    machine = redeemed("/enroll/requests", "/enroll/redeem")
+    browser = redeemed("/push/pairings", "/push/pair")
+    assert rights_in_use(hub, machine) == {"read": False, "publish": True}
+    assert rights_in_use(hub, browser) == {"read": True, "publish": False}
+
+
+def test_an_issued_token_has_the_rights_named_or_else_the_first_that_it_uses(hub):
+    both = hub.mj("issue", "both", "--can", "read", "--can", "publish").stdout.strip()
+    plain = hub.mj("issue", "plain").stdout.strip()
+    assert rights_in_use(hub, both) == {"read": True, "publish": True}
+    with HubPeer(hub, plain, daemon_id="first") as daemon:
+        assert daemon.answer
+    hub.stop()
+    hub.start()
+    assert rights_in_use(hub, plain) == {"read": False, "publish": True}
+    assert "read, publish" in hub.mj("tokens").stdout
 
 
 def test_subscriptions_are_checked_tested_and_dropped(hub, service, token):

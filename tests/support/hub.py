@@ -92,8 +92,9 @@ class Hub:
         assert response.status < 300, response.body
         return response.body and response.json
 
-    def issue(self, workspace="default"):
-        return self.operate("POST", "/tokens", {"label": "test", "workspace": workspace})
+    def issue(self, workspace="default", rights=("read", "publish")):
+        body = {"label": "test", "workspace": workspace, "rights": rights}
+        return self.operate("POST", "/tokens", body)
 
     def request(self, method, path, token=None, body=None, headers=None):
         """A path that starts with `//` is taken from the root, and any other from the API's."""

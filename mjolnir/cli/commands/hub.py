@@ -104,11 +104,18 @@ def pair(app: App, as_json: bool) -> None:
 
 @hub.command()
 @click.argument("label")
+@click.option(
+    "--can",
+    "rights",
+    multiple=True,
+    type=click.Choice(["read", "publish"]),
+    help="A right to give it. With none, it keeps the first that it uses.",
+)
 @json_option
 @pass_app
-def issue(app: App, label: str, as_json: bool) -> None:
+def issue(app: App, label: str, rights: tuple[str, ...], as_json: bool) -> None:
     """Issue a token, which is shown only now."""
-    body = given(label=label, workspace=app.workspace_name)
+    body = given(label=label, workspace=app.workspace_name, rights=rights)
     if made := _ask(app, "POST", "/tokens", body, as_json):
         say(made["token"])
         note(f"To revoke it: {app.command_line('hub revoke ' + made['token_id'])}")
@@ -119,7 +126,9 @@ def issue(app: App, label: str, as_json: bool) -> None:
 @pass_app
 def tokens(app: App, as_json: bool) -> None:
     """List the hub's tokens."""
-    _list(app, "/tokens", "tokens", as_json, id="ID", created_at="ISSUED", label="LABEL")
+    _list(
+        app, "/tokens", "tokens", as_json, id="ID", created_at="ISSUED", rights="CAN", label="LABEL"
+    )
 
 
 @hub.command()
@@ -166,6 +175,8 @@ def _list(app: App, path: str, noun: str, as_json: bool, **columns: str) -> None
 
 
 def _cell(name: str, value: Any) -> object:
+    if name == "rights":
+        return ", ".join(value) or "-"
     is_time = name in ("created_at", "since")
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(value)) if is_time else value
 

@@ -24,7 +24,7 @@ class PublishResource:
     async def status(self) -> PublishStatus:
         return await self._publisher.status()
 
-    @route("PUT", "/api/v1/relay/publish", owner_only=True)
+    @route("PUT", "/api/v1/relay/publish")
     async def configure(self, body: PublishSettings) -> PublishStatus:
         to = Destination(body.url.strip(), body.token.strip(), body.label.strip(), body.ca)
         await self._publisher.configure(to if body.enabled else None)

@@ -1,10 +1,13 @@
 """The hub's tokens, and the daemon ids that they have claimed."""
 
 from sqlite3 import Connection
+from typing import Literal
 
 from attrs import frozen
 
 from mjolnir.store.rows import Table
+
+Right = Literal["read", "publish"]
 
 
 @frozen
@@ -14,6 +17,13 @@ class Token:
     label: str
     workspace: str
     created_at: int
+    can_read: bool
+    can_publish: bool
+
+    @property
+    def rights(self) -> list[Right]:
+        held: dict[Right, bool] = {"read": self.can_read, "publish": self.can_publish}
+        return [right for right in held if held[right]]
 
 
 @frozen
@@ -29,6 +39,10 @@ CLAIMS = Table("claims", Claim)
 
 def load_access(db: Connection) -> tuple[list[Token], list[Claim]]:
     return TOKENS.select(db, "true"), CLAIMS.select(db, "true")
+
+
+def add_right(db: Connection, token_id: str, right: Right) -> None:
+    TOKENS.update(db, token_id, {f"can_{right}": True})
 
 
 def put_claim(db: Connection, claim: Claim) -> None:
