@@ -4,7 +4,7 @@ import statistics
 
 from benchmarks.harness import Figure, interleaved, ratio, scratch_bench
 from benchmarks.workloads import FLOOD, ITEMS, LAST_WORDS, SESSIONS, conversation, crowd
-from tests.support.browser import DESK, chromium, sign_in
+from tests.support.browser import DESK, chromium, origin, sign_in
 
 ROUNDS = 9
 KEYS = 60
@@ -37,13 +37,13 @@ def run(bench):
         with scratch_bench() as crowded, signed_in(browser, crowded.daemon) as other:
             crowd(crowded)
             seconds = load_times(
-                (other, crowded.daemon.url, "main [data-row]", "Task"),
-                (page, bench.daemon.url, "main", "No agent is running"),
+                (other, origin(other), "main [data-row]", "Task"),
+                (page, origin(page), "main", "No agent is running"),
             )
         yield ratio(f"the fleet, with {SESSIONS} sessions", *seconds, at_most=2)
 
         long, short = conversation(bench, ITEMS), conversation(bench)
-        urls = [f"{bench.daemon.url}/#/session/{each.id}" for each in (long, short)]
+        urls = [f"{origin(page)}/#/session/{each.id}" for each in (long, short)]
         seconds = load_times(*((page, url, ".prose", LAST_WORDS) for url in urls))
         yield ratio(f"a session of {ITEMS:,} items", *seconds, at_most=2)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from scripts.scene import staged
-from tests.support.browser import DESK, PHONE, chromium, sign_in
+from tests.support.browser import DESK, PHONE, chromium, origin, sign_in
 from tests.support.daemon import wait_until
 
 README_IMAGE = Path(__file__).parent.parent / "docs" / "images" / "viewer.png"
@@ -41,8 +41,8 @@ def screens(scene):
     }
 
 
-def photograph(page, daemon, address):
-    page.goto(f"{daemon.url}/#/{address}")
+def photograph(page, address):
+    page.goto(f"{origin(page)}/#/{address}")
     page.wait_for_selector("main")
     # No event says that a page has nothing more to fetch, since its streams never end.
     page.wait_for_timeout(700)
@@ -63,7 +63,7 @@ def every_screen(browser, scene, directory):
     for (size, device), theme in product({"desk": DESK, "phone": PHONE}.items(), ("light", "dark")):
         with signed_in(browser, scene.daemon, color_scheme=theme, **device) as page:
             for name, address in screens(scene).items():
-                image = photograph(page, scene.daemon, address)
+                image = photograph(page, address)
                 (directory / f"{name}-{size}-{theme}.png").write_bytes(image)
 
 
@@ -71,7 +71,7 @@ def readme_image(browser, scene):
     daemon, height = scene.daemon, PHONE["viewport"]["height"]
     desk = signed_in(browser, daemon, viewport={"width": 1180, "height": height})
     phone = signed_in(browser, daemon, color_scheme="dark", **PHONE)
-    images = photograph(desk, daemon, ""), photograph(phone, daemon, screens(scene)["chat"])
+    images = photograph(desk, ""), photograph(phone, screens(scene)["chat"])
     sheet = browser.new_page(viewport={"width": 1596, "height": height + 2})
     sheet.set_content(SIDE_BY_SIDE.format(*(b64encode(each).decode() for each in images)))
     sheet.screenshot(path=README_IMAGE, omit_background=True)

@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 
 import os
+from functools import partial
 from typing import Any
 
 from attrs import frozen
@@ -30,6 +31,7 @@ from mjolnir.notify.routes import PushResource
 from mjolnir.store.schema import HUB_SCHEMA, check_version
 from mjolnir.viewer.pages import Pages
 from mjolnir.web.gates import OpenGate
+from mjolnir.web.peers import is_own_user
 from mjolnir.web.ports import BACKLOG, listen_privately
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
@@ -64,7 +66,7 @@ def build_hub(reactor: Any, locations: Locations, settings: HubSettings) -> ISer
     herald = Herald(reactor, database, lambda: settings.push_delay, pusher.announce)
     tokens = Tokens(reactor, database)
     access, workspaces = Access(tokens, settings.has_auth), Workspaces(reactor, herald)
-    invitations = Invitations(Codes(reactor, tokens), Codes(reactor, tokens))
+    invitations = Invitations(Codes(reactor, tokens, "read"), Codes(reactor, tokens, "publish"))
     public = RouteTable(
         "/api/v1",
         [
@@ -75,12 +77,13 @@ def build_hub(reactor: Any, locations: Locations, settings: HubSettings) -> ISer
     )
     joining = JoiningPages(access, Pages(in_thread, "joining").index)
     public.add_unprefixed([Pages(in_thread, "hub"), joining])
+    owner_check = None if settings.has_auth else partial(is_own_user, in_thread)
     operator = OperatorResource(access, invitations, workspaces, lambda: listeners.url)
     listeners: _Listeners = _Listeners(
         reactor,
         settings,
         locations.hub_socket,
-        Site(reactor, public, access, _HEADERS),
+        Site(reactor, public, access, _HEADERS, owner_check),
         Site(reactor, RouteTable("/api/v1", [operator]), OpenGate(), HEADERS),
     )
     tree = InOrder()

@@ -2,6 +2,7 @@
 
 # mypy: allow-untyped-calls
 
+import errno
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ from mjolnir.web.tls import Identity, IdentityFiles, RenewableTLS
 HEADERS = {"Mj-Api-Version": "1", "Cache-Control": "no-store"}
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_OTHER_LOOPBACK = {"127.0.0.1": "::1", "::1": "127.0.0.1"}
 
 _log = Logger()
 
@@ -49,6 +51,7 @@ class ControlListeners(Service):
         self._certificate: IdentityFiles | None = None
         self.widen_gate: Callable[[Gate], Gate] = lambda gate: gate
         self.enabled = phone.enabled
+        self.owns_localhost = False
         self.url: str | None = None
         self.problem: str | None = None
 
@@ -148,9 +151,21 @@ class ControlListeners(Service):
             scheme, port = "https", self._reactor.listenSSL(number, site, tls, BACKLOG, host)
         else:
             scheme, port = "http", self._reactor.listenTCP(number, site, BACKLOG, host)
+            self.owns_localhost = self._listen_on_other_loopback(host, port.getHost().port)
         self._ports.append(port)
         self._port_number: int = port.getHost().port
         return f"{scheme}://{Address(_LOOPBACK_FOR.get(host, host), self._port_number)}"
+
+    def _listen_on_other_loopback(self, host: str, number: int) -> bool:
+        """A browser tries both addresses for `*.localhost`, so no other server may have either."""
+        if host not in _OTHER_LOOPBACK:
+            return False
+        try:
+            other = self._reactor.listenTCP(number, self._guarded, BACKLOG, _OTHER_LOOPBACK[host])
+        except CannotListenError as error:
+            return getattr(error.socketError, "errno", None) != errno.EADDRINUSE
+        self._ports.append(other)
+        return True
 
     def _site(self, gate: Gate) -> Site:
         site = Site(self._reactor, self._table, gate, HEADERS)

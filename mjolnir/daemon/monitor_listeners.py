@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 
 import os
+from functools import partial
 from typing import Any
 
 from twisted.application.service import Service
@@ -11,10 +12,12 @@ from twisted.internet.error import CannotListenError
 from twisted.internet.interfaces import IListeningPort
 from twisted.logger import Logger
 
+from mjolnir.concurrency import InThread
 from mjolnir.config import Address
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal
-from mjolnir.web.gates import Gate, LoopbackGate, OriginGate
+from mjolnir.web.gates import LoopbackGate, OriginGate
+from mjolnir.web.peers import is_own_user
 from mjolnir.web.ports import BACKLOG, listen_privately
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
@@ -31,8 +34,11 @@ class MonitorListeners(Service):
     `problems` says why they are not.
     """
 
-    def __init__(self, reactor: Any, locations: Locations, bind: Address) -> None:
+    def __init__(
+        self, reactor: Any, in_thread: InThread, locations: Locations, bind: Address
+    ) -> None:
         self._reactor = reactor
+        self._is_own_user = partial(is_own_user, in_thread)
         self._locations = locations
         self._bind = bind
         self._sites: list[Site] = []
@@ -69,7 +75,9 @@ class MonitorListeners(Service):
 
     def _listen_on_port(self) -> None:
         host, number = self._bind.host, self._bind.port
-        port = self._reactor.listenTCP(number, self._site(LoopbackGate()), BACKLOG, host)
+        site = Site(self._reactor, self._table, LoopbackGate(), HEADERS, self._is_own_user)
+        self._sites.append(site)
+        port = self._reactor.listenTCP(number, site, BACKLOG, host)
         self._ports.append(port)
         self.url = f"http://{Address(host, port.getHost().port)}"
         _log.info("Serving the monitor API at {url}", url=self.url)
@@ -77,10 +85,7 @@ class MonitorListeners(Service):
     def _listen_on_socket(self) -> None:
         path = self._locations.monitor_socket
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        self._ports.append(listen_privately(self._reactor, path, self._site(OriginGate())))
-        self.socket = path
-
-    def _site(self, gate: Gate) -> Site:
-        site = Site(self._reactor, self._table, gate, HEADERS)
+        site = Site(self._reactor, self._table, OriginGate(), HEADERS)
         self._sites.append(site)
-        return site
+        self._ports.append(listen_privately(self._reactor, path, site))
+        self.socket = path

@@ -60,7 +60,7 @@ def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePa
             BrowsersResource(listeners, browsers, code, tickets, replace_key),
             TailnetResource(tailnet),
         ],
-        [SignInResource(browsers, cookies, code, tickets)],
+        [SignInResource(browsers, cookies, code, tickets, lambda: listeners.owns_localhost)],
         cookies,
         tailnet,
         Running(reactor, tailnet),

@@ -54,7 +54,9 @@ def build(
     readings = wire_readings(foundation)
     sessions = wire_sessions(foundation, readings.for_ranking)
     github = wire_github(foundation, sessions)
-    monitor_listeners = MonitorListeners(reactor, locations, config.monitor.bind)
+    monitor_listeners = MonitorListeners(
+        reactor, foundation.in_thread, locations, config.monitor.bind
+    )
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)

@@ -31,7 +31,10 @@ def add_browser(db: Connection, browser: Browser) -> None:
 
 
 def extend_browser(db: Connection, browser: Browser) -> None:
-    db.execute("UPDATE browsers SET expires_at = ? WHERE id = ?", (browser.expires_at, browser.id))
+    db.execute(
+        "UPDATE browsers SET expires_at = ?, address = ? WHERE id = ?",
+        (browser.expires_at, browser.address, browser.id),
+    )
 
 
 def remove_browsers(db: Connection, ids: Iterable[str]) -> None:

@@ -2,6 +2,9 @@
 
 # mypy: allow-untyped-calls
 
+import re
+from collections.abc import Callable
+
 from attrs import frozen
 from twisted.web.http import Request
 
@@ -10,8 +13,12 @@ from mjolnir.web.gates import require_honest_name, require_own_page
 from mjolnir.web.routes import route
 from mjolnir.web.signin.browsers import Browsers
 from mjolnir.web.signin.codes import Code, Tickets
-from mjolnir.web.signin.cookies import Cookies
+from mjolnir.web.signin.cookies import Cookies, address_of, user_agent_of
 from mjolnir.web.signin.keys import is_same
+
+_SHARED_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?P<port>:[0-9]{1,5})?")
+_SAFARI = re.compile(r"Version/[0-9.]{1,12} Safari/")
+_USED_LINK = "this link no longer works; `mj open` or `mj phone` makes another"
 
 
 def is_sign_in(request: Request) -> bool:
@@ -19,8 +26,11 @@ def is_sign_in(request: Request) -> bool:
 
 
 @frozen
-class TypedCode:
-    code: str
+class Proof:
+    """The six digits, or the ticket with which a link sent the browser to the page."""
+
+    code: str = ""
+    ticket: str | None = None
 
 
 @frozen
@@ -35,31 +45,45 @@ class SignedIn:
 
 @frozen
 class SignInResource:
+    """`owns_localhost` says whether both of the addresses that `*.localhost` means reach us."""
+
     _browsers: Browsers
     _cookies: Cookies
     _code: Code
     _tickets: Tickets
+    _owns_localhost: Callable[[], bool]
 
     @route("GET", "/auth/session")
     def status(self, request: Request) -> SignedIn:
         require_own_page(request)
-        return SignedIn(self._cookies.browser(request) is not None)
+        if browser := self._cookies.browser(request):
+            self._cookies.grant(request, browser)
+        return SignedIn(browser is not None)
 
     @route("POST", "/auth/session", status=204)
-    async def with_code(self, body: TypedCode, request: Request) -> None:
+    async def with_code(self, body: Proof, request: Request) -> None:
         require_own_page(request)
         require_honest_name(request)
-        self._code.check(body.code)
-        await self._sign_in(request)
+        if body.ticket is None:
+            self._code.check(body.code)
+        elif not self._tickets.redeem(body.ticket):
+            raise Rejection(401, _USED_LINK)
+        if link := self._private_link(request):
+            request.setHeader(b"Location", link)
+        else:
+            await self._sign_in(request)
 
     @route("GET", "/auth/login", status=303)
     async def with_link(self, query: Link, request: Request) -> None:
+        onward = "/"
         if self._tickets.redeem(query.token) or is_same(query.token, self._browsers.key.link_token):
-            await self._sign_in(request)
+            if self._cookies.safe_kind(request):
+                await self._sign_in(request)
+            else:
+                onward = self._private_link(request) or f"/?ticket={self._tickets.issue()}"
         elif self._cookies.browser(request) is None:
-            message = "this link no longer works; `mj open` or `mj phone` makes another"
-            raise Rejection(401, message, {"Refresh": "5; url=/"})
-        request.setHeader(b"Location", b"/")
+            raise Rejection(401, _USED_LINK, {"Refresh": "5; url=/"})
+        request.setHeader(b"Location", onward)
 
     @route("DELETE", "/auth/session", status=204)
     async def sign_out(self, request: Request) -> None:
@@ -69,8 +93,23 @@ class SignInResource:
         self._cookies.clear(request)
 
     async def _sign_in(self, request: Request) -> None:
-        # A second cookie would leave the first one valid after the browser had signed out.
-        if self._cookies.browser(request) is None:
-            user_agent = (request.getHeader(b"User-Agent") or b"").decode(errors="replace")
-            address = getattr(request.getClientAddress(), "host", "local")
-            self._cookies.set(request, await self._browsers.add(user_agent, address))
+        # A second sign-in would leave the first one valid after the browser had signed out.
+        browser = self._cookies.browser(request)
+        if browser is None:
+            browser = await self._browsers.add(user_agent_of(request), address_of(request))
+        self._cookies.grant(request, browser)
+
+    def _private_link(self, request: Request) -> str | None:
+        """Where a browser on loopback signs in, if it can go there."""
+        shared = _SHARED_HOST.fullmatch((request.getHeader(b"Host") or b"").decode("latin-1"))
+        # Before macOS 26, Safari cannot resolve a name under `localhost`.
+        is_safari = _SAFARI.search(user_agent_of(request))
+        if (
+            not shared
+            or is_safari
+            or self._cookies.safe_kind(request)
+            or not self._owns_localhost()
+        ):
+            return None
+        host = self._browsers.key.private_host + (shared["port"] or "")
+        return f"http://{host}/auth/login?token={self._tickets.issue()}"

@@ -73,12 +73,21 @@ class Channel(http.HTTPChannel):
     _command: bytes
     _path: bytes
     _refused = False
+    _is_stranger = False
     _linger: IDelayedCall | None = None
     _websocket: Any = None
 
     def connectionMade(self) -> None:
         super().connectionMade()
         self.site.opened(self)
+        if self.site.is_own_user:
+            self._is_stranger = True
+            self.transport.pauseProducing()
+            self.site.is_own_user(self.getPeer(), self.getHost()).addBoth(self._identified)
+
+    def _identified(self, is_own_user: bool | Failure) -> None:
+        self._is_stranger = is_own_user is not True
+        self.transport.resumeProducing()
 
     def connectionLost(self, reason: Any = None) -> None:
         if self._linger is not None and self._linger.active():
@@ -176,6 +185,8 @@ class Channel(http.HTTPChannel):
         request.method, request.uri = self._command, self._path
         request.path = self._path.partition(b"?")[0]
         request.parseCookies()
+        if self._is_stranger:
+            raise Rejection(403, "this port serves only the user who runs it")
         self.site.gate.check(request)
         try:
             path = unquote_to_bytes(request.path).decode()

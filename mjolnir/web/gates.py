@@ -12,6 +12,8 @@ from mjolnir.web.errors import Rejection
 _LOOPBACK = rb"(?:localhost|127(?:\.[0-9]{1,3}){3}|\[::1\])(?::[0-9]{1,5})?"
 _LOOPBACK_HOST = re.compile(_LOOPBACK, re.IGNORECASE)
 _LOOPBACK_ORIGIN = re.compile(rb"https?://" + _LOOPBACK, re.IGNORECASE)
+# Browsers resolve every name under `localhost` themselves.
+_LOCAL_ORIGIN = re.compile(rb"http://(?:[a-z0-9-]+\.(?=localhost))?" + _LOOPBACK, re.IGNORECASE)
 
 
 class Gate(Protocol):
@@ -73,7 +75,7 @@ def require_own_page(request: Request) -> None:
 def require_honest_name(request: Request) -> None:
     """Refuse a page that is ours only because its site has pointed its own name here."""
     origin = request.getHeader(b"Origin")
-    if origin and not (origin.startswith(b"https://") or _LOOPBACK_ORIGIN.fullmatch(origin)):
+    if origin and not (origin.startswith(b"https://") or _LOCAL_ORIGIN.fullmatch(origin)):
         raise Rejection(403, "sign in over HTTPS, or at localhost or a loopback address")
 
 

@@ -1,17 +1,17 @@
-"""Which user is at the other end of a local connection."""
-
-# mypy: allow-untyped-calls
+"""Whether a TCP connection from this machine comes from the daemon's own user."""
 
 import os
 import socket
 import struct
 import sys
+from contextlib import suppress
 from ipaddress import ip_address
 
-from twisted.internet.address import IPv4Address, IPv6Address, UNIXAddress
-from twisted.web.http import Request
+import psutil
+from twisted.internet.address import IPv4Address, IPv6Address
+from twisted.internet.defer import Deferred, succeed
 
-from mjolnir.web.errors import Rejection
+from mjolnir.concurrency import InThread
 
 # sock_diag(7): one question about one socket, which the kernel answers within the call.
 _NETLINK_SOCK_DIAG = 4
@@ -26,17 +26,28 @@ _ANSWER = struct.Struct("=4x36s24xII")
 _Address = IPv4Address | IPv6Address
 
 
-def require_owner(request: Request) -> None:
-    """Refuse any user but the daemon's own. Only Linux can tell them apart over TCP."""
-    client = request.getClientAddress()
-    if isinstance(client, UNIXAddress) or sys.platform != "linux":
-        return  # The sockets have mode 0600.
-    if uid_of(client, request.getHost()) != os.geteuid():
-        raise Rejection(403, "this route serves only the user who runs the daemon")
+def is_own_user(in_thread: InThread, client: _Address, server: _Address) -> Deferred[bool]:
+    if sys.platform == "linux" and (uid := uid_of(client, server)) is not None:
+        return succeed(uid == os.geteuid())
+    return in_thread(is_held_by_own_process, client, server)
+
+
+def is_held_by_own_process(client: _Address, server: _Address) -> bool:
+    """For macOS, which names no TCP socket's owner but lets a user list their own sockets."""
+    ends = (client.host, client.port), (server.host, server.port)
+    # Newest first, since the caller is most often a hook that has just started.
+    for pid in reversed(psutil.pids()):
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if process.uids().effective == os.geteuid() and any(
+                (each.laddr, each.raddr) == ends for each in process.net_connections("tcp")
+            ):
+                return True
+    return False
 
 
 def uid_of(client: _Address, server: _Address) -> int | None:
-    """None if no process on this machine still holds the client's end."""
+    """None if the kernel cannot say, or no process here still holds the client's end."""
     near, far = ip_address(client.host), ip_address(server.host)
     family = socket.AF_INET if near.version == 4 else socket.AF_INET6
     ends = _ENDS.pack(client.port, server.port, near.packed, far.packed)

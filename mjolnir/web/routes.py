@@ -20,7 +20,6 @@ from mjolnir.web.contract import Status, members, unwrapped
 from mjolnir.web.errors import Rejection, as_refusal, body_of, headers_of, status_of
 from mjolnir.web.events import EventStream
 from mjolnir.web.parsing import body_parser, query_parser, text_parser
-from mjolnir.web.peers import require_owner
 from mjolnir.web.rendering import JSON, render
 from mjolnir.web.replies import Content, Download
 from mjolnir.web.websocket import WebSocket
@@ -32,24 +31,18 @@ _Argument = Callable[[Any, Mapping[str, Any]], Any]
 
 
 def route(
-    method: str,
-    path: str,
-    *,
-    status: int = 200,
-    limit: int = DEFAULT_BODY_BYTES,
-    owner_only: bool = False,
+    method: str, path: str, *, status: int = 200, limit: int = DEFAULT_BODY_BYTES
 ) -> Callable[[_Handler], _Handler]:
     """Mark a resource's method as the handler of `path`, which is in Werkzeug's syntax.
 
     The handler's typed parameters say what it is given: `body` (an attrs class, or `bytes`),
     `query` (an attrs class), `request`, and the path's parameters by name. It returns a value to
     send as JSON, None, `Content`, `Download`, `EventStream` or `WebSocket`. `limit` is the
-    largest body. `owner_only` keeps the machine's other users out, on a port that has no token.
-    The annotations of `mjolnir.web.contract` complete the route's description.
+    largest body. The annotations of `mjolnir.web.contract` complete the route's description.
     """
 
     def mark(handler: _Handler) -> _Handler:
-        vars(handler).setdefault("routes", []).append((method, path, status, limit, owner_only))
+        vars(handler).setdefault("routes", []).append((method, path, status, limit))
         return handler
 
     return mark
@@ -62,7 +55,6 @@ class Route:
     status: int
     limit: int
     handler: Callable[..., Any]
-    owner_only: bool = False
 
     @property
     def doc(self) -> str:
@@ -93,12 +85,7 @@ class _FileConverter(PathConverter):
 
 
 class RouteTable:
-    def __init__(
-        self,
-        prefix: str,
-        resources: Iterable[object],
-        check_owner: Callable[[Request], None] = require_owner,
-    ) -> None:
+    def __init__(self, prefix: str, resources: Iterable[object]) -> None:
         self.prefix = prefix
         self.routes = tuple(each for resource in resources for each in _routes_of(resource))
         self._limits: dict[str, int] = {}
@@ -107,7 +94,6 @@ class RouteTable:
         self._app.url_map.merge_slashes = False
         self._app.handle_errors(Exception)(_answer_failure)
         self._app.url_map.converters["file"] = _FileConverter
-        self._check_owner = check_owner
         self._matcher = self._app.url_map.bind("")
         self.smallest_limit = DEFAULT_BODY_BYTES
         self._add(prefix, self.routes)
@@ -124,7 +110,7 @@ class RouteTable:
             self._limits[name] = each.limit
             self.smallest_limit = min(self.smallest_limit, each.limit)
             self._app.route(prefix + each.path, methods=[each.method], endpoint=name)(
-                _endpoint(each, self._check_owner)
+                _endpoint(each)
             )
 
     def resource(self) -> IResource:
@@ -140,11 +126,11 @@ class RouteTable:
 
 def _routes_of(resource: object) -> Iterator[Route]:
     for name, function in inspect.getmembers(type(resource), inspect.isfunction):
-        for method, path, status, limit, owner_only in getattr(function, "routes", ()):
-            yield Route(method, path, status, limit, getattr(resource, name), owner_only)
+        for method, path, status, limit in getattr(function, "routes", ()):
+            yield Route(method, path, status, limit, getattr(resource, name))
 
 
-def _endpoint(route: Route, check_owner: Callable[[Request], None]) -> Callable[..., Any]:
+def _endpoint(route: Route) -> Callable[..., Any]:
     types = route.types
     arguments = {
         name: _argument(route, name, types[name])
@@ -153,8 +139,6 @@ def _endpoint(route: Route, check_owner: Callable[[Request], None]) -> Callable[
     statuses = {kind: status for status, kind, _ in route.replies}
 
     async def answer(request: Request, /, **path: Any) -> None:
-        if route.owner_only:
-            check_owner(request)
         reply = route.handler(**{name: get(request, path) for name, get in arguments.items()})
         if inspect.iscoroutine(reply) or isinstance(reply, Deferred):
             reply = await reply

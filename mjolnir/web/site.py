@@ -2,7 +2,7 @@
 
 # mypy: allow-untyped-calls
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -20,17 +20,27 @@ _FLUSH_SECONDS = 1
 
 
 class Site(server.Site):
-    """`headers` go on every response. The idle timeout never runs while one is being made."""
+    """`headers` go on every response. The idle timeout never runs while one is being made.
+
+    A port that has no token gives `is_own_user`, which is asked about the two ends of each
+    connection before anything is read from it.
+    """
 
     noisy = False
 
     def __init__(
-        self, clock: IReactorTime, table: RouteTable, gate: Gate, headers: Mapping[str, str]
+        self,
+        clock: IReactorTime,
+        table: RouteTable,
+        gate: Gate,
+        headers: Mapping[str, str],
+        is_own_user: Callable[[Any, Any], Deferred[bool]] | None = None,
     ) -> None:
         super().__init__(table.resource(), reactor=clock, parsePOSTFormSubmission=False)
         self.table = table
         self.gate = gate
         self.headers = headers
+        self.is_own_user = is_own_user
         self._channels: set[Channel] = set()
         self._emptied: Deferred[None] | None = None
 

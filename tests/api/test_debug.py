@@ -10,9 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mjolnir import __version__
-from mjolnir.api.monitor.debug import BundleResource, ProfilesResource
-from mjolnir.api.monitor.permissions import MonitorPermissionsResource
-from mjolnir.web.routes import RouteTable
 from tests.support.daemon import Daemon
 
 
@@ -28,20 +25,6 @@ def recorded(daemon, name):
         while not profile.done():
             daemon.monitor("GET", "/api/v1/version")
     return profile.result()
-
-
-def test_other_users_may_read_consent_and_nothing_else():
-    resources = [
-        BundleResource(None, None),
-        ProfilesResource(None, None),
-        MonitorPermissionsResource(None),
-    ]
-    assert {
-        (each.method, each.path) for each in RouteTable("", resources).routes if not each.owner_only
-    } == {
-        ("GET", "/api/v1/permissions"),
-        ("GET", "/api/v1/activation/task-eta"),
-    }
 
 
 def test_the_bundle_is_the_same_from_the_daemon_and_from_mj_alone(shared, tmp_path):

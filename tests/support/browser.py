@@ -26,3 +26,8 @@ def chromium(*arguments):
 
 def sign_in(page, daemon):
     page.goto(daemon.call("POST", "/sign-in/tickets")["link"])
+
+
+def origin(page):
+    """Where signing in has left the page."""
+    return page.evaluate("location.origin")

@@ -1,5 +1,6 @@
 """A browser's tab, used as a person would: by the roles and names of what is in it."""
 
+import re
 from contextlib import contextmanager
 
 from axe_playwright_python.sync_playwright import Axe
@@ -7,6 +8,8 @@ from playwright.sync_api import expect
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
+
+_PRIVATE_ORIGIN = re.compile(r"http://mj-\w+\.localhost:\d+")
 
 # Preloading has axe fetch each imported style sheet itself, from the wrong address.
 _SERIOUS = """axe.run({ resultTypes: ["violations"], preload: false }).then(({ violations }) =>
@@ -26,6 +29,8 @@ class Tab:
         page.on("request", self._requested)
 
     def _requested(self, request):
+        if private := _PRIVATE_ORIGIN.match(request.url):
+            self.url = private[0]
         if not request.url.removeprefix("blob:").startswith(self.url):
             self.problems.append(f"it fetched {request.url}")
 

@@ -70,10 +70,10 @@ def test_a_sign_in_lasts_thirty_days_from_its_last_use_and_only_under_its_key(cl
         return browsers
 
     browsers = restarted()
-    used, unused = (result_of(browsers.add("a browser", "::1")) for _ in range(2))
+    used, _ = (result_of(browsers.add("a browser", "::1")) for _ in range(2))
     clock.advance(LIFETIME_SECONDS - 1)
-    assert browsers.extend(browsers.find(used))
+    assert browsers.extend(used, "::1")
     clock.advance(1)
     for each in (browsers, restarted()):
-        assert (bool(each.find(used)), each.find(unused)) == (True, None)
+        assert [browser.id for browser in each.all()] == [used.id]
     assert restarted("another key").all() == []

@@ -45,7 +45,7 @@ class BundleResource:
     _in_thread: InThread
     _build: Callable[[], bytes]
 
-    @route("GET", "/debug/bundle", owner_only=True)
+    @route("GET", "/debug/bundle")
     async def bundle(self) -> Content:
         disposition = f'attachment; filename="irrlicht-diag-{__version__}.tar.gz"'
         packed = await self._in_thread(self._build)
@@ -65,22 +65,22 @@ class ProfilesResource:
     _in_thread: InThread
     _is_recording: bool = False
 
-    @route("GET", "/debug/pprof/", owner_only=True)
-    @route("GET", "/debug/pprof", owner_only=True)
+    @route("GET", "/debug/pprof/")
+    @route("GET", "/debug/pprof")
     def index(self) -> Content:
         return Content(_INDEX.encode(), "text/html; charset=utf-8")
 
-    @route("GET", "/debug/pprof/cmdline", owner_only=True)
+    @route("GET", "/debug/pprof/cmdline")
     def command_line(self) -> Content:
         return Content(b"\0".join(map(os.fsencode, sys.orig_argv)), _TEXT)
 
-    @route("GET", "/debug/pprof/symbol", owner_only=True)
-    @route("POST", "/debug/pprof/symbol", owner_only=True)
+    @route("GET", "/debug/pprof/symbol")
+    @route("POST", "/debug/pprof/symbol")
     def symbols(self) -> Content:
         """A profile names its own functions, and has no addresses to look up."""
         return Content(b"num_symbols: 0\n", _TEXT)
 
-    @route("GET", "/debug/pprof/profile", owner_only=True)
+    @route("GET", "/debug/pprof/profile")
     async def cpu(self, query: ProfileQuery) -> Content:
         with self._recording(query, 30) as seconds, profiles.sampling() as samples:
             await deferLater(self._clock, seconds)
@@ -88,20 +88,20 @@ class ProfilesResource:
             lambda: _content(profiles.cpu_profile(samples, seconds), query)
         )
 
-    @route("GET", "/debug/pprof/trace", owner_only=True)
+    @route("GET", "/debug/pprof/trace")
     async def trace(self, query: ProfileQuery) -> Content:
         with self._recording(query, 1) as seconds, profiles.sampling() as samples:
             await deferLater(self._clock, seconds)
         return Content(await self._in_thread(lambda: render(profiles.timeline(samples))), JSON)
 
-    @route("GET", "/debug/pprof/allocs", owner_only=True)
+    @route("GET", "/debug/pprof/allocs")
     async def allocations(self, query: ProfileQuery) -> Content:
         with self._recording(query, 1) as seconds, profiles.tracing_allocations():
             await deferLater(self._clock, seconds)
             profile = await self._in_thread(profiles.allocation_profile, seconds)
         return await self._in_thread(_content, profile, query)
 
-    @route("GET", "/debug/pprof/heap", owner_only=True)
+    @route("GET", "/debug/pprof/heap")
     async def heap(self, query: ProfileQuery) -> Content:
         if query.seconds is not None:
             return await self.allocations(query)
@@ -109,7 +109,7 @@ class ProfilesResource:
             gc.collect()
         return await self._in_thread(_content, profiles.heap_profile(), query)
 
-    @route("GET", "/debug/pprof/goroutine", owner_only=True)
+    @route("GET", "/debug/pprof/goroutine")
     def threads(self, query: ProfileQuery) -> Content:
         return _content(profiles.thread_profile(), query)
 

@@ -24,11 +24,11 @@ class MonitorPermissionsResource:
     async def snapshot(self) -> ConsentSnapshot:
         return await self._consent.snapshot()
 
-    @route("POST", "/api/v1/permissions/answer", owner_only=True)
+    @route("POST", "/api/v1/permissions/answer")
     async def answer(self, body: ConsentAnswers) -> ConsentSnapshot:
         return await PermissionsResource(self._consent).answer(body)
 
-    @route("POST", "/api/v1/permissions/reload", owner_only=True)
+    @route("POST", "/api/v1/permissions/reload")
     async def reload(self) -> ConsentSnapshot:
         await self._consent.reload()
         return await self._consent.snapshot()
@@ -37,12 +37,12 @@ class MonitorPermissionsResource:
     def task_eta(self) -> Activation:
         return Activation(self._consent.is_granted(*TASK_ESTIMATES))
 
-    @route("POST", _TASK_ETA, owner_only=True)
+    @route("POST", _TASK_ETA)
     async def grant_task_eta(self) -> Activation:
         await self._consent.answer({TASK_ESTIMATES: True})
         return self.task_eta()
 
-    @route("DELETE", _TASK_ETA, owner_only=True)
+    @route("DELETE", _TASK_ETA)
     async def revoke_task_eta(self) -> Activation:
         await self._consent.answer({TASK_ESTIMATES: False})
         return self.task_eta()

@@ -43,7 +43,7 @@ class MonitorSessionsResource:
 
         return WebSocket(serve)
 
-    @route("POST", "/api/v1/sessions/<session_id>/focus", owner_only=True)
+    @route("POST", "/api/v1/sessions/<session_id>/focus")
     async def focus(self, session_id: str) -> None:
         session = self._board.sessions.get(session_id)
         if session is None:

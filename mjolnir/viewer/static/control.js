@@ -7,7 +7,8 @@ import { ControlQuota } from "./fleet/quota.js";
 import { Suspended } from "./fleet/suspended.js";
 import { WatchedPage } from "./fleet/watched.js";
 import { HistoryPage } from "./history/page.js";
-import { send, signedOut } from "./lib/api.js";
+import { bearer, send, signedOut } from "./lib/api.js";
+import { recall } from "./lib/memory.js";
 import { Store, useStore } from "./lib/store.js";
 import { html, render, useLayoutEffect } from "./lib/ui.js";
 import { ConsentNudge, ConsentPage } from "./pages/consent.js";
@@ -60,14 +61,27 @@ function SignedIn() {
   return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${controls} /><${Adopting} />`;
 }
 
+/** The daemon may send a browser on to an address whose cookies no other server shares. */
+async function signIn(body) {
+  const onward = (await send("POST", "/auth/session", { body })).headers.get("Location");
+  if (onward) location.replace(onward + location.hash);
+  else signedOut.set(false);
+}
+
 function Viewer() {
-  const enter = (code) => send("POST", "/auth/session", { body: { code } }).then(() => signedOut.set(false));
+  const enter = (code) => signIn({ code });
   if (!useStore(signedOut)) return html`<${SignedIn} />`;
   return html`<${SignIn} field=${{ label: "Six-digit code", inputmode: "numeric" }} onSubmit=${enter}>
     Run <code>mj phone</code> for the code, or <code>mj open</code> to sign in without one.
   <//>`;
 }
 
+bearer.set(recall("page-key", null));
+const ticket = new URLSearchParams(location.search).get("ticket");
+if (ticket) {
+  history.replaceState(null, "", `/${location.hash}`);
+  await signIn({ ticket }).catch(toastFailure);
+}
 // If the daemon does not answer, the page says so and keeps trying.
 const status = await send("GET", "/auth/session").then((reply) => reply.json(), () => ({}));
 signedOut.set(status.signed_in === false);

@@ -15,7 +15,7 @@ from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.store import browsers as stored
 from mjolnir.store.browsers import Browser
 from mjolnir.store.database import Database
-from mjolnir.web.signin.keys import SigningKey
+from mjolnir.web.signin.keys import Credential, SigningKey
 
 LIFETIME_SECONDS = 30 * 24 * 3600
 
@@ -46,26 +46,25 @@ class Browsers:
     def all(self) -> list[Browser]:
         return list(filter(self._is_current, self._by_id.values()))
 
-    def find(self, cookie: str) -> Browser | None:
-        browser = self._by_id.get(self.key.browser_of(cookie) or "")
+    def find(self, kind: Credential, secret: str) -> Browser | None:
+        browser = self._by_id.get(self.key.browser_of(kind, secret) or "")
         return browser if browser and self._is_current(browser) else None
 
-    async def add(self, user_agent: str, address: str) -> str:
-        """The new browser's cookie."""
+    async def add(self, user_agent: str, address: str) -> Browser:
         key, now = self.key, now_ms(self._clock)
         name = user_agent[:_USER_AGENT_CHARACTERS]
         browser = Browser(secrets.token_hex(6), key.id, name, address, now, now + _LIFETIME_MS)
         await self._database.write(stored.add_browser, browser)
         self._by_id[browser.id] = browser
         _log.info("Browser {id} signed in from {address}", id=browser.id, address=address)
-        return key.cookie_for(browser.id)
+        return browser
 
-    def extend(self, browser: Browser) -> bool:
-        """Start its lifetime again, unless that was done lately. Says whether it did."""
+    def extend(self, browser: Browser, address: str) -> bool:
+        """Note its address and restart its lifetime, unless neither needs it. Says if it did."""
         expires_at = now_ms(self._clock) + _LIFETIME_MS
-        if expires_at - browser.expires_at < _EXTEND_AFTER_MS:
+        if expires_at - browser.expires_at < _EXTEND_AFTER_MS and address == browser.address:
             return False
-        extended = self._by_id[browser.id] = evolve(browser, expires_at=expires_at)
+        extended = self._by_id[browser.id] = evolve(browser, expires_at=expires_at, address=address)
         self._database.write(stored.extend_browser, extended).addErrback(
             lambda failure: _log.failure("Could not extend a browser's sign-in", failure)
         )

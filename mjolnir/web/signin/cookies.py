@@ -1,6 +1,13 @@
-"""The viewer's cookie on the wire, and the gate that takes it in place of the token."""
+"""The viewer's cookie and page key on the wire, and the gate that takes them in place of the token.
+
+A browser sends a cookie to every port of a host, an agent's development server included. So a
+browser gets a cookie only at a name that no such server shares, or one that works only from the
+browser's own machine. Where neither is possible, the page key alone signs it in.
+"""
 
 # mypy: allow-untyped-calls
+
+from ipaddress import ip_address
 
 from attrs import frozen
 from twisted.web.http import Request
@@ -9,8 +16,18 @@ from mjolnir.store.browsers import Browser
 from mjolnir.web.errors import Rejection
 from mjolnir.web.gates import Gate, require_own_page
 from mjolnir.web.signin.browsers import LIFETIME_SECONDS, Browsers
+from mjolnir.web.signin.keys import Credential
 
 _NAME = "hel_viewer_session"
+_PROXY_HEADERS = (b"Forwarded", b"X-Forwarded-For", b"X-Forwarded-Proto")
+
+
+def address_of(request: Request) -> str:
+    return getattr(request.getClientAddress(), "host", "local")
+
+
+def user_agent_of(request: Request) -> str:
+    return (request.getHeader(b"User-Agent") or b"").decode(errors="replace")
 
 
 class Cookies:
@@ -24,9 +41,39 @@ class Cookies:
         return None if value is None else value.decode("latin-1")
 
     def browser(self, request: Request) -> Browser | None:
-        return self._browsers.find(self.value(request) or "")
+        return self.by_page_key(request) or self.by_cookie(request)
 
-    def set(self, request: Request, value: str, seconds: int = LIFETIME_SECONDS) -> None:
+    def by_page_key(self, request: Request) -> Browser | None:
+        key = (request.getHeader(b"Authorization") or b"").partition(b" ")[2]
+        return self._browsers.find(Credential.PAGE_KEY, key.decode("latin-1"))
+
+    def by_cookie(self, request: Request) -> Browser | None:
+        cookie = self.value(request) or ""
+        bound = self._browsers.find(Credential.BOUND_COOKIE, cookie)
+        if bound and bound.address == address_of(request) and _is_from_afar(request):
+            return bound
+        return self._browsers.find(Credential.COOKIE, cookie)
+
+    def safe_kind(self, request: Request) -> Credential | None:
+        """The cookie that is of no use to any other server that it would be sent to."""
+        host = (request.getHeader(b"Host") or b"").partition(b":")[0]
+        is_browser = user_agent_of(request).startswith("Mozilla/") or request.getHeader(
+            b"Sec-Fetch-Site"
+        )
+        if not is_browser or host == self._browsers.key.private_host.encode():
+            return Credential.COOKIE
+        return Credential.BOUND_COOKIE if _is_from_afar(request) else None
+
+    def grant(self, request: Request, browser: Browser) -> None:
+        key = self._browsers.key
+        request.setHeader(b"Mj-Page-Key", key.sign(Credential.PAGE_KEY, browser.id))
+        if kind := self.safe_kind(request):
+            self._set(request, key.sign(kind, browser.id), LIFETIME_SECONDS)
+
+    def clear(self, request: Request) -> None:
+        self._set(request, "", seconds=0)
+
+    def _set(self, request: Request, value: str, seconds: int) -> None:
         is_https = request.isSecure() or request.getHeader(b"X-Forwarded-Proto") == b"https"
         request.addCookie(
             self._name,
@@ -38,28 +85,34 @@ class Cookies:
             sameSite="strict",
         )
 
-    def clear(self, request: Request) -> None:
-        self.set(request, "", seconds=0)
+
+def _is_from_afar(request: Request) -> bool:
+    """Whether the client's address is its own, and no process of this machine's could have it."""
+    client = address_of(request)
+    if client == "local" or any(map(request.getHeader, _PROXY_HEADERS)):
+        return False
+    return client != request.getHost().host and not ip_address(client).is_loopback
 
 
 @frozen
 class CookieGate:
-    """Leaves to `otherwise` a request that has no cookie, or that has a token too."""
+    """Leaves to `otherwise` a request that has no cookie, or a token that is no page key."""
 
     _cookies: Cookies
     _browsers: Browsers
     _otherwise: Gate
 
     def check(self, request: Request) -> None:
-        cookie = self._cookies.value(request)
-        authorization = request.getHeader(b"Authorization") or b""
-        if cookie is None or authorization.lower().startswith(b"bearer"):
-            self._otherwise.check(request)
-            return
-        browser = self._browsers.find(cookie)
+        has_token = (request.getHeader(b"Authorization") or b"").lower().startswith(b"bearer")
+        browser = (
+            self._cookies.by_page_key(request) if has_token else self._cookies.by_cookie(request)
+        )
         if browser is None:
+            if has_token or self._cookies.value(request) is None:
+                self._otherwise.check(request)
+                return
             raise Rejection(401, "this browser is signed out", {"WWW-Authenticate": "Bearer"})
         require_own_page(request)
         self._browsers.follow(browser, request)
-        if self._browsers.extend(browser):
-            self._cookies.set(request, cookie)
+        if self._browsers.extend(browser, address_of(request)):
+            self._cookies.grant(request, browser)

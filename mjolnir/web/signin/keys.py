@@ -1,10 +1,20 @@
 """All that is derived from the viewer's signing key."""
 
 import hmac
+from enum import StrEnum
 
 from attrs import field, frozen
 
-_COOKIE_VERSION = "1"
+
+class Credential(StrEnum):
+    """The kinds of secret that name a signed-in browser. Each begins with its value."""
+
+    # A cookie that the host's other ports are sent too. It works only from the browser's address.
+    BOUND_COOKIE = "1"
+    # A cookie that no other server is sent.
+    COOKIE = "2"
+    # Kept by the viewer's page, in storage that no other port can read.
+    PAGE_KEY = "3"
 
 
 def is_same(given: str, secret: str) -> bool:
@@ -24,18 +34,20 @@ class SigningKey:
     def link_token(self) -> str:
         return self._derive("link")
 
-    def cookie_for(self, browser_id: str) -> str:
-        signed = f"{_COOKIE_VERSION}.{browser_id}"
+    @property
+    def private_host(self) -> str:
+        """A name for loopback that nobody can guess, so no other server shares its cookies."""
+        return f"mj-{self._derive('host')[:20]}.localhost"
+
+    def sign(self, kind: Credential, browser_id: str) -> str:
+        signed = f"{kind}.{browser_id}"
         return f"{signed}.{self._derive(f'cookie {signed}')}"
 
-    def browser_of(self, cookie: str) -> str | None:
+    def browser_of(self, kind: Credential, secret: str) -> str | None:
         """None unless this key signed it."""
-        browser_id = cookie.partition(".")[2].partition(".")[0]
-        return (
-            browser_id
-            if cookie.isascii() and is_same(cookie, self.cookie_for(browser_id))
-            else None
-        )
+        browser_id = secret.partition(".")[2].partition(".")[0]
+        is_signed = secret.isascii() and is_same(secret, self.sign(kind, browser_id))
+        return browser_id if is_signed else None
 
     def _derive(self, purpose: str) -> str:
         return hmac.digest(self._secret.encode(), purpose.encode(), "sha256")[:16].hex()

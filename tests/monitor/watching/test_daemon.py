@@ -1,6 +1,5 @@
 """The monitor in a real daemon, with real files, processes, Git and tmux."""
 
-import json
 import os
 import shutil
 import socket
@@ -169,17 +168,21 @@ def test_only_the_daemons_own_pages_change_anything(daemon):
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or sys.platform != "linux", reason="needs a second user")
-def test_another_user_may_read_but_not_answer(daemon):
-    def status_as_nobody(request):
-        port = daemon.monitor_url.rpartition(":")[2]
-        script = 'exec 3<>/dev/tcp/127.0.0.1/$0; printf %s "$1" >&3; head -1 <&3'
-        argv = ["/bin/bash", "-c", script, port, request]
-        return subprocess.check_output(argv, user=65534, cwd="/", env={}).split()[1]
-
-    body = json.dumps({"answers": [{"agent": "codex", "permission": "transcripts", "grant": True}]})
-    post = f"POST /api/v1/permissions/answer HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-    assert status_as_nobody("GET /state HTTP/1.0\r\n\r\n") == b"200"
-    assert status_as_nobody(post) == b"403"
+@pytest.mark.parametrize(
+    "head",
+    [
+        "GET /state HTTP/1.0",
+        "GET / HTTP/1.0",
+        "POST /api/v1/hooks/claudecode HTTP/1.0",
+        f"GET {STREAM} HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade",
+    ],
+)
+def test_another_user_is_refused_everything(daemon, head):
+    port = daemon.monitor_url.rpartition(":")[2]
+    script = 'exec 3<>/dev/tcp/127.0.0.1/$0; printf %s "$1" >&3; head -1 <&3'
+    argv = ["/bin/bash", "-c", script, port, f"{head}\r\n\r\n"]
+    assert subprocess.check_output(argv, user=65534, cwd="/", env={}).split()[1] == b"403"
+    assert subprocess.check_output(argv, cwd="/", env={}).split()[1] != b"403"
 
 
 def test_the_stream_refuses_plain_requests_and_huge_messages(daemon):

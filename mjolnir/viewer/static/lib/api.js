@@ -1,10 +1,11 @@
 // Requests to the listener that served the page.
+import { remember } from "./memory.js";
 import { Store } from "./store.js";
 
 /** True once the listener has refused this browser's credentials. */
 export const signedOut = new Store(false);
 
-/** A hub's token. The daemon knows a browser by its cookie. */
+/** A hub's token, or the key that a daemon gave this page. */
 export const bearer = new Store(null);
 
 /** `status` is 0 if there was no answer, so the request may or may not have been carried out. */
@@ -31,6 +32,11 @@ export async function send(method, url, { body, signal } = {}) {
     },
     body: isJson ? JSON.stringify(body) : body,
   }).catch(unanswered);
+  const key = response.headers.get("Mj-Page-Key");
+  if (key) {
+    bearer.set(key);
+    remember("page-key", key);
+  }
   if (response.ok) return response;
   if (response.status === 401) signedOut.set(true);
   const refusal = await response.json().catch(() => ({}));
