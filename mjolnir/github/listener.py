@@ -44,14 +44,15 @@ class Listener:
     # How far its own transcript, and each of its helpers', has been searched.
     _searched: dict[str, int] = Factory(dict)
 
-    async def letters(self, news: Sequence[News]) -> list[Letter]:
-        recent = [each for each in news if each.created_at >= began(self.session)]
+    async def letters(self, news: Sequence[News]) -> list[tuple[str, Letter]]:
+        """Each with the login of whoever wrote what it tells of."""
+        recent = [each for each in news if each.published_at >= began(self.session)]
         if recent:
             await self._database.read(self._find_opened)
         if not all(each.is_comment for each in recent):
             await self._look_at_checkout()
         reasons = ((each, self._reason(each)) for each in recent)
-        return [self._letter(each, reason) for each, reason in reasons if reason]
+        return [(each.author, self._letter(each, reason)) for each, reason in reasons if reason]
 
     def _reason(self, news: News) -> str | None:
         if news.number in self._opened:

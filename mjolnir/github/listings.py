@@ -1,9 +1,10 @@
 """Reading what is new in a repository's issues, pull requests and comments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote
 
 from attrs import evolve, frozen
 from twisted.logger import Logger
@@ -16,7 +17,8 @@ from mjolnir.store.github import Cursor
 _MOST_PAGES = 10
 _ITEMS_PER_POLL = 50
 # A URL that never changes, so that its ETag holds from one poll to the next.
-_NEWEST_FIRST = "sort=created&direction=desc&per_page=100"
+_NEWEST_FIRST = "direction=desc&per_page=100"
+_SEEN_KEPT = 2000
 
 _log = Logger()
 
@@ -26,14 +28,18 @@ class Listing:
     query: str
     parse: Callable[[Any], News]
     per_poll: int | None = None
+    # Its entries are numbered when they are drafted, and appear later.
+    has_drafts: bool = False
 
 
 def _news(kind: Kind, serial: int, number: int, heading: str | None, raw: Any) -> News:
+    # Submitting a review updates the comments that were drafted for it.
+    at = raw["updated_at" if kind == "review comment" else "created_at"]
     return News(
         kind,
         serial,
         number,
-        datetime.fromisoformat(raw["created_at"]).timestamp(),
+        datetime.fromisoformat(at).timestamp(),
         # A deleted account is null.
         str((raw.get("user") or {}).get("login", "ghost")),
         str(raw["html_url"]),
@@ -60,9 +66,9 @@ def _number(url: str) -> int:
 
 
 LISTINGS = (
-    Listing(f"issues?state=all&{_NEWEST_FIRST}", _issue, _ITEMS_PER_POLL),
-    Listing(f"issues/comments?{_NEWEST_FIRST}", _comment),
-    Listing(f"pulls/comments?{_NEWEST_FIRST}", _review_comment),
+    Listing(f"issues?state=all&sort=created&{_NEWEST_FIRST}", _issue, _ITEMS_PER_POLL),
+    Listing(f"issues/comments?sort=created&{_NEWEST_FIRST}", _comment),
+    Listing(f"pulls/comments?sort=updated&{_NEWEST_FIRST}", _review_comment, has_drafts=True),
 )
 
 
@@ -91,12 +97,14 @@ class Reader:
         page = response.read(lambda rows: list(map(listing.parse, rows)))
         newest = max([cursor.newest if cursor else 0, *(each.serial for each in page)])
         reached, found = Cursor(url, newest, response.headers.get("etag")), dict[int, News]()
+        if listing.has_drafts:
+            reached = _having_seen(reached, (cursor and cursor.seen) or (), page)
         if cursor is None:
             return [], reached
         for number in range(1, _MOST_PAGES + 1):
-            new = [n for n in page if n.serial > cursor.newest and n.created_at >= since]
+            new = [n for n in page if not _was_read(n, cursor) and n.published_at >= since]
             found |= {each.serial: each for each in new}
-            if len(new) < len(page) or response.next_page is None:
+            if not page or page[-1] not in new or response.next_page is None:
                 break
             if number == _MOST_PAGES:
                 _log.warn("{url} has over {n} new pages; the rest are skipped", url=url, n=number)
@@ -106,7 +114,23 @@ class Reader:
         taken = [found[serial] for serial in sorted(found)[: listing.per_poll]]
         if len(taken) < len(found):
             reached = Cursor(url, taken[-1].serial, None)
+        elif reached.seen is not None:
+            reached = _having_seen(reached, reached.seen, taken)
         return [await self._with_head(each) for each in taken], reached
+
+    async def can_write(self, login: str) -> bool:
+        """If GitHub will not say, only the repository's owner counts."""
+        if login.lower() == self._repository.owner:
+            return True
+        path = f"/repos/{self._repository}/collaborators/{quote(login, safe='')}/permission"
+        try:
+            answer = await self._api.ask(self._base, path, self._token)
+        except Denied as refusal:
+            if refusal.status == 401:
+                raise
+            return False
+        # GitHub reports the role `maintain` as write, and `triage` as read.
+        return answer.read(lambda found: found["permission"] in ("admin", "write"))
 
     async def _with_head(self, news: News) -> News:
         if news.kind == "pull request":
@@ -117,3 +141,12 @@ class Reader:
                 head = answer.read(lambda pull: f"{pull['head']['ref']} {pull['head']['sha']}")
                 return evolve(news, head=head)
         return news
+
+
+def _was_read(news: News, cursor: Cursor) -> bool:
+    return news.serial <= cursor.newest if cursor.seen is None else news.serial in cursor.seen
+
+
+def _having_seen(cursor: Cursor, before: Sequence[int], news: Sequence[News]) -> Cursor:
+    serials = dict.fromkeys([*(each.serial for each in news), *before])
+    return evolve(cursor, seen=tuple(serials)[:_SEEN_KEPT])

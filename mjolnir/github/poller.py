@@ -62,7 +62,11 @@ class Poller:
         async with self._asking:
             news, reached = await reader.read(listing, cursor, since)
         if reached != cursor:
-            letters = [letter for each in told for letter in await each.letters(news)]
+            relevant = [letter for each in told for letter in await each.letters(news)]
+            async with self._asking:
+                authors = {author for author, _ in relevant}
+                writers = {author for author in authors if await reader.can_write(author)}
+            letters = [letter for author, letter in relevant if author in writers]
             await uninterrupted(self._database.write(_advance, reached, letters))
             for session_id in {letter.session_id for letter in letters}:
                 self._post.deliver(session_id)

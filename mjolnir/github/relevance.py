@@ -31,7 +31,7 @@ class News:
     # Rises with each new one of its listing.
     serial: int
     number: int
-    created_at: float
+    published_at: float
     author: str
     url: str
     text: str

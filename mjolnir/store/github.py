@@ -12,6 +12,8 @@ class Cursor:
     id: str
     newest: int
     etag: str | None
+    # The latest that were read, in a listing where one can appear below `newest`.
+    seen: tuple[int, ...] | None = None
 
 
-CURSORS = Table("github_cursors", Cursor)
+CURSORS = Table("github_cursors", Cursor, nested=("seen",))

@@ -108,6 +108,9 @@ def test_news_of_a_sessions_work_reaches_it_once_through_restarts(daemon, github
     github.open("A crash", "It is in dates.py")
     github.open("A proposal", head="fix/dates")
     github.comment(own, "A comment on its own")
+    for user in {"login": "reader"}, {"login": "stranger"}, None:
+        github.comment(own, "Unrelated, for want of write access", user=user)
+        github.open("Unrelated, for want of write access", "dates.py", user=user)
     github.comment(unrelated, "Unrelated too: dates.py")
     poll()
     poll()

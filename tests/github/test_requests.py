@@ -119,3 +119,24 @@ def test_a_backlog_of_several_pages_comes_once_and_in_order(world):
         polls.append([each.number for each in news])
     assert polls == [numbers[:50], numbers[50:100], numbers[100:], []]
     assert world.github.requests[-1][1] == 304
+
+
+def test_a_reviews_comments_come_once_though_a_later_one_was_read_before_them(world):
+    github, cursor = world.github, None
+
+    def poll():
+        nonlocal cursor
+        reader = Reader(world.api, github.api, PERSONAL, WEB)
+        news, cursor = result_of(reader.read(LISTINGS[2], cursor, 0))
+        return [each.text.rpartition("\n")[2] for each in news]
+
+    github.comment(1, "before the baseline", "a.py")
+    assert poll() == []
+    drafts = github.draft(), github.draft()
+    github.comment(1, "single", "a.py")
+    assert poll() == ["single"]
+    for number, draft in enumerate(drafts):
+        github.comment(1, f"draft {number}", "a.py", id=draft)
+    assert poll() == ["draft 0", "draft 1"]
+    github.comment(1, "last", "a.py")
+    assert (poll(), poll()) == (["last"], [])

@@ -55,25 +55,33 @@ class GitHub:
         self.requests, self.next_answers = [], []
         self.listings = {"issues": [], "issues/comments": [], "pulls/comments": []}
         self._heads = {}
+        self._serial = 900
+        self.permissions = {"colleague": "write", "boss": "admin", "reader": "read"}
 
     @property
     def api(self):
         return f"{self.url}/api/v3"
 
-    def open(self, title, body=None, head=None):
+    def open(self, title, body=None, head=None, **fields):
         """An issue of acme/web, or with `head` a pull request. Gives its number."""
         number = len(self.listings["issues"]) + 1
         marks = {"pull_request": {}} if head else {}
         self._heads[number] = {"ref": head, "sha": "f" * 40}
-        self._add("issues", number, number=number, title=title, body=body, **marks)
+        self._add("issues", number, number=number, title=title, body=body, **marks, **fields)
         return number
 
-    def comment(self, on, body, path=None):
+    def draft(self):
+        """The id of a comment in a review that has not been submitted."""
+        self._serial += 1
+        return self._serial
+
+    def comment(self, on, body, path=None, **fields):
         if path is None:
-            self._add("issues/comments", on, body=body, issue_url=f"{self.api}/issues/{on}")
+            about = {"issue_url": f"{self.api}/issues/{on}"}
+            self._add("issues/comments", on, body=body, **about, **fields)
         else:
             about = {"pull_request_url": f"{self.api}/pulls/{on}", "path": path, "line": 3}
-            self._add("pulls/comments", on, body=body, **about)
+            self._add("pulls/comments", on, body=body, **about, **fields)
 
     def answer(self, method, url, headers, body):
         """The status, headers and body. `headers` are in lower case."""
@@ -111,8 +119,10 @@ class GitHub:
     def _add(self, listing, on, **fields):
         rows = self.listings[listing]
         link = f"{self.url}/acme/web/issues/{on}"
-        common = {"id": 900 + len(rows), "user": {"login": "visitor"}, "html_url": link}
-        rows.append({**common, "created_at": _iso(self.now()), **fields})
+        common = {"id": self.draft(), "user": {"login": "colleague"}, "html_url": link}
+        rows.append(
+            {**common, "created_at": _iso(self.now()), "updated_at": _iso(self.now()), **fields}
+        )
 
     def _route(self, method, path, query, bearer, body):
         match method, path.split("/")[1:]:
@@ -129,6 +139,10 @@ class GitHub:
             case "GET", ["repos", owner, name, "pulls", number] if number.isdecimal():
                 self.grant_of(bearer, owner, name)
                 return 200, {"head": self._heads[int(number)]}, {}
+            case "GET", ["repos", owner, name, "collaborators", login, "permission"]:
+                self.grant_of(bearer, owner, name)
+                if login != "ghost":
+                    return 200, {"permission": self.permissions.get(login, "none")}, {}
             case "GET", ["repos", owner, name, *listing]:
                 self.grant_of(bearer, owner, name)
                 return self._page(path, self.listings["/".join(listing)], dict(parse_qsl(query)))
@@ -159,6 +173,8 @@ class GitHub:
 
     def _page(self, path, rows, query):
         size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+        if query.get("sort") == "created":
+            rows = sorted(rows, key=lambda row: row["id"])
         ordered = rows[::-1] if query.get("direction") == "desc" else rows
         link = f'<{self.api}{path}?{urlencode({**query, "page": page + 1})}>; rel="next"'
         more = {"link": link} if page * size < len(rows) else {}
