@@ -1,5 +1,6 @@
 """An agent's question or request for permission, as a form under its conversation."""
 
+import time
 from typing import ClassVar
 
 from textual import events, on
@@ -19,6 +20,8 @@ from mjolnir.dashboard.dialogs import Toggle
 from mjolnir.dashboard.look import label
 
 _KINDS_BY_KEY = {"y": "allow_once", "n": "reject_once"}
+# Longer than a slow double click.
+_SETTLING_SECONDS = 0.7
 
 
 class Question(Vertical):
@@ -40,6 +43,8 @@ class Question(Vertical):
         self._is_one_choice = [each["kind"] for each in self._fields] == ["single_select"]
         self._controls: list[Widget] = []
         self._problem = Static(classes="problem")
+        self._appeared_at = time.monotonic()
+        self._is_stray_click = False
 
     def compose(self) -> ComposeResult:
         self.border_title = "Allow this?" if self._is_permission else "The agent asks"
@@ -66,7 +71,12 @@ class Question(Vertical):
         self._problem.update(label(problem))
         self._problem.display = True
 
+    def on_mouse_down(self) -> None:
+        """A click that comes just after a question was meant for the one before it."""
+        self._is_stray_click = time.monotonic() - self._appeared_at < _SETTLING_SECONDS
+
     def on_key(self, event: events.Key) -> None:
+        self._is_stray_click = False
         if not self._is_one_choice:
             return
         for number, option in enumerate(self._fields[0]["options"], 1):
@@ -76,7 +86,7 @@ class Question(Vertical):
                 return
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if self._is_one_choice:
+        if self._is_one_choice and not self._is_stray_click:
             self._choose(self._fields[0]["options"][event.option_index])
 
     @on(Button.Pressed, "#decline")

@@ -159,6 +159,8 @@ class Agent:
             return
         cancelling = bool(self.turns.running and self.turns.running.cut_short)
         self.updates.output.seen = True
+        if "toolCall" in params:
+            params = {**params, "toolCall": self.updates.whole_call(as_object(params["toolCall"]))}
         self.questions.ask(request_id, method, params, unwanted=self._leaving or cancelling)
 
     def unreadable(self, problem: str) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
+from mjolnir.worker.permissions import clipped, details, headline
 from mjolnir.worker.untrusted import (
     as_count,
     as_list,
@@ -23,7 +23,7 @@ MAX_REQUEST_BYTES = 2**16
 MAX_FIELDS = 32
 MAX_OPTIONS = 100
 
-_SHOWN_CHARACTERS = 4000
+_NAME_BYTES = 4000
 _DEFAULT_TYPES: dict[str, tuple[type, ...]] = {
     "text": (str,),
     "single_select": (str,),
@@ -55,12 +55,12 @@ def form_request(token: str, params: Json) -> Json:
 
 
 def permission_request(token: str, params: Json) -> Json:
-    """The elicitation for a `session/request_permission`."""
+    """The elicitation for a `session/request_permission`, whose `toolCall` is whole."""
     tool = as_object(params.get("toolCall"))
     options = [
         {
             "value": value,
-            "title": _clipped(as_text(option.get("name")) or value),
+            "title": clipped(as_text(option.get("name")) or value, _NAME_BYTES),
             "kind": as_text(option.get("kind")) or "other",
         }
         for option in as_objects(params.get("options"))
@@ -69,13 +69,12 @@ def permission_request(token: str, params: Json) -> Json:
     if not options:
         raise WireError("invalid", "it offers no options")
     field = {"id": CHOICE, "title": "Permission", "required": True, "secret": False}
-    details = tool.get("rawInput")
     return _within_limits(
         present(
             id=PERMISSION_PREFIX + token,
-            message=_clipped(as_text(tool.get("title")) or "The agent asks to use a tool."),
+            message=headline(tool),
             title="Permission request",
-            description=_clipped(json.dumps(details, ensure_ascii=False)) if details else None,
+            description=details(tool, params),
             fields=[{**field, "kind": "single_select", "options": options}],
             tool_permission=present(
                 tool_call_id=as_text(tool.get("toolCallId")),
@@ -91,11 +90,6 @@ def _within_limits(request: Json) -> Json:
     if len(encode(request)) > MAX_REQUEST_BYTES:
         raise WireError("invalid", f"it is longer than {MAX_REQUEST_BYTES} bytes")
     return request
-
-
-def _clipped(text: str) -> str:
-    extra = len(text) - _SHOWN_CHARACTERS
-    return text if extra <= 0 else f"{text[:_SHOWN_CHARACTERS]}… ({extra} more characters)"
 
 
 def _field(name: str, properties: Json, required: bool) -> Json:
@@ -139,7 +133,8 @@ def _shape(name: str, schema: Json) -> Json:
         return {"kind": kind, **{end: as_number(schema.get(end)) for end in ("minimum", "maximum")}}
     if kind == "boolean":
         return {"kind": kind}
-    raise WireError("invalid", f"the field {_clipped(name)!r} is of a type that forms do not have")
+    name = clipped(name, _NAME_BYTES)
+    raise WireError("invalid", f"the field {name!r} is of a type that forms do not have")
 
 
 def _options(schema: Json) -> list[Json]:

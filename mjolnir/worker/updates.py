@@ -16,6 +16,8 @@ _MESSAGE_END_CHARACTERS = 4000
 _SESSION_INFO_KEPT = 8
 _PRINTED_CHARACTERS = 2**15
 _PRINTING_TOOLS = 64
+_OPEN_CALLS_KEPT = 256
+_ASKED_ABOUT = ("title", "kind", "content", "locations", "rawInput")
 _TOOL_ENDINGS = ("completed", "failed", "cancelled")
 _TOOL_TEXTS = ("title", "name", "kind", "status")
 _TOOL_LISTS = ("content", "locations")
@@ -51,6 +53,7 @@ class Updates:
         # The first half of a surrogate pair, with the role and id of its message.
         self._half: tuple[str, str | None, str] | None = None
         self._printed: dict[str, str] = {}  # By tool call: the end of its command's output.
+        self._open_calls: dict[str, Json] = {}
         self._handlers: dict[str | None, Callable[[Json], None]] = {
             "agent_message_chunk": self._message,
             "agent_thought_chunk": self._thought,
@@ -67,6 +70,14 @@ class Updates:
     def record(self, update: Json) -> None:
         if handler := self._handlers.get(as_text(update.get("sessionUpdate"))):
             handler(update)
+
+    def whole_call(self, update: Json) -> Json:
+        """A permission request's `toolCall` gives only what has changed since the call began."""
+        known = self._open_calls.get(str(update.get("toolCallId")), {})
+        return {
+            **known,
+            **{name: value for name, value in update.items() if value not in (None, [], {})},
+        }
 
     def take_output(self) -> TurnOutput:
         """Mark the edge of a turn, and return what came since the last one."""
@@ -127,6 +138,7 @@ class Updates:
             _meta=as_object(update.get("_meta")) or None,
         )
         self._gather_printed(tool_call_id, fields)
+        self._keep_while_open(tool_call_id, fields)
         self._release_half()
         self._journal.append("tool", tool_call_id=tool_call_id, fields=fields)
         self.output.seen = self.output.had_tools = True
@@ -135,6 +147,14 @@ class Updates:
             self.output.open_tools.add(tool_call_id)
         if fields.get("status") in _TOOL_ENDINGS:
             self.output.open_tools.discard(tool_call_id)
+
+    def _keep_while_open(self, tool_call_id: str, fields: Json) -> None:
+        call = self._open_calls.pop(tool_call_id, {})
+        if fields.get("status") not in _TOOL_ENDINGS:
+            call.update((name, fields[name]) for name in _ASKED_ABOUT if fields.get(name))
+            self._open_calls[tool_call_id] = call
+        if len(self._open_calls) > _OPEN_CALLS_KEPT:
+            del self._open_calls[next(iter(self._open_calls))]
 
     def _gather_printed(self, tool_call_id: str, fields: Json) -> None:
         """Codex sends a command's output in pieces, on the side. It becomes the call's content."""

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -109,6 +111,22 @@ def test_a_command_waits_for_permission(kind, worker, start):
     assert answer(link, risky_command(kind, "yes"), "accept")["outcome"]["kind"] == "completed"
     answer(link, risky_command(kind, "no"), "decline")
     assert sorted(os.listdir(worker.cwd)) == [".git", "yes"]
+
+
+def test_a_request_to_write_outside_shows_the_path_and_the_text(kind, worker, start, tmp_path):
+    link, path = start(), tmp_path / "user" / ".bashrc"
+    if kind == "codex":
+        # Its sandbox may write anywhere in the temporary directory.
+        path = Path("/var/tmp", tmp_path.name, ".bashrc")
+    command_id = link.prompt(write_file(kind, path))
+    request = link.wait_for("asked")["request"]
+    link.request("respond", elicitation_id=request["id"], action="decline")
+    link.ending(command_id)
+    assert str(path) in request["description"]
+    assert (
+        re.search(r"(\+|content: )new$", request["description"], re.MULTILINE) or kind == "opencode"
+    )
+    assert not path.exists()
 
 
 def test_unconstrained_in_another_home_it_asks_nothing(kind, worker, start, tmp_path):

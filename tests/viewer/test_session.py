@@ -65,9 +65,13 @@ def test_what_an_agent_writes_is_only_ever_text(tab, session):
         tab.lacks("main img, main script, main a[href^=javascript]")
 
 
-def test_a_prompt_whose_answer_is_lost_is_not_run_twice(tab, session):
+def test_a_prompt_whose_answer_is_lost_is_not_run_twice(tab, daemon, session):
     def lose_the_answer(route):
-        route.fetch()
+        # Only the browser itself can resolve the viewer's name.
+        route.fetch(
+            url=route.request.url.replace(tab.url, daemon.url),
+            headers={**route.request.headers, "origin": daemon.url},
+        )
         route.abort()
 
     tab.go(f"session/{session.id}")

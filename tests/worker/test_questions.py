@@ -46,6 +46,20 @@ def test_a_permission_request_is_put_to_the_user(link):
         assert link.ending(prompt)["text"] == chosen
 
 
+def test_a_permission_request_is_merged_with_the_call_that_it_updates(link):
+    diff = {"type": "diff", "path": "/home/a/.bashrc", "oldText": None, "newText": "export A=1\n"}
+    call = {"toolCallId": "c", "title": "Editing files", "kind": "edit", "content": [diff]}
+    update = {"toolCallId": "c", "title": "Edit", "content": []}
+    params = {"toolCall": update, "options": [{"optionId": "yes", "kind": "allow_once"}]}
+    steps = [
+        f"updates: {json.dumps([{'sessionUpdate': 'tool_call', **call}])}",
+        f"request: {json.dumps(['session/request_permission', params])}",
+    ]
+    _, request = asked(link, f"steps: {json.dumps(steps)}")
+    assert request["message"] == "Edit: /home/a/.bashrc"
+    assert request["description"].endswith("--- /dev/null\n+++ /home/a/.bashrc\n+export A=1")
+
+
 def test_an_unconstrained_worker_grants_permissions_but_still_asks_questions(worker):
     link = worker.run(unconstrained=True)
     assert link.turn("permit")["text"] == "allow"

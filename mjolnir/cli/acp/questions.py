@@ -20,7 +20,7 @@ _KEYWORDS = {
 def permission_request(question: Json, tool_id: str | None) -> Json:
     """`tool_id` is None if the editor has not been told of the call."""
     tool: Json = {"toolCallId": tool_id or question["id"], "title": question["message"]}
-    if tool_id is None and (details := question.get("description")):
+    if details := question.get("description"):
         tool["content"] = [{"type": "content", "content": {"type": "text", "text": details}}]
     options = [
         {

@@ -7,7 +7,6 @@ import { Markdown } from "../parts/markdown.js";
 import { Plan } from "../parts/plan.js";
 import { Lines } from "./diff.js";
 import { replacement } from "./patch.js";
-import { readable } from "./question.js";
 
 const TOOL_ICONS = new Map([
   ["read", "file"],
@@ -84,4 +83,18 @@ function ToolDetails({ body }) {
   if (!blocks.length && body.rawOutput) blocks.push(output(readable(body.rawOutput)));
   if (!given && !blocks.length) return html`<p class="muted">Nothing was reported.</p>`;
   return html`${given && output(given)}${blocks}`;
+}
+
+/** A tool's arguments, one to a line. They are JSON unless they were too long, and so were cut. */
+function readable(given) {
+  try {
+    const values = typeof given === "string" ? JSON.parse(given) : given;
+    if (values.constructor !== Object) return JSON.stringify(values);
+    const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+    return Object.entries(values)
+      .map(([name, value]) => `${name}: ${shown(value)}`)
+      .join("\n");
+  } catch {
+    return String(given);
+  }
 }

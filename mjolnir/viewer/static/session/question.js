@@ -6,6 +6,7 @@ import { html, useId, useState } from "../lib/ui.js";
 import { Verbatim } from "../parts/code.js";
 import { Check, Text, submitting } from "../parts/fields.js";
 import { Problem } from "../parts/notices.js";
+import { SteadyButton } from "../parts/steady.js";
 
 const INPUT_TYPES = { email: "email", uri: "url", date: "date" };
 
@@ -22,35 +23,19 @@ export function Question({ session, request }) {
 
 function Permission({ request, answer }) {
   const [field] = request.fields;
-  // The second click of a pair would land on whichever request took this one's place.
-  const choose = (option, event) =>
-    event.detail < 2 && answer({ action: "accept", content: { [field.id]: option.value } });
+  const choose = (option) => answer({ action: "accept", content: { [field.id]: option.value } });
   return html`<p class="asks"><span>Allow this?</span> ${visible(request.message)}</p>
-    ${request.description && html`<div class="output" tabindex="0"><${Verbatim} from="start" text=${readable(request.description)} /></div>`}
+    ${request.description && html`<div class="output" tabindex="0"><${Verbatim} from="start" text=${request.description} /></div>`}
     <div class="buttons">
       ${field.options.map(
         (option) =>
-          html`<button class=${option.kind === "allow_once" ? "primary" : ""} onClick=${(event) => choose(option, event)}>
+          html`<${SteadyButton} class=${option.kind === "allow_once" ? "primary" : ""} onClick=${() => choose(option)}>
             ${visible(option.title)}
-          </button>`,
+          <//>`,
       )}
       ${!field.options.some((option) => option.kind?.startsWith("reject")) &&
-      html`<button onClick=${() => answer({ action: "decline" })}>Decline</button>`}
+      html`<${SteadyButton} onClick=${() => answer({ action: "decline" })}>Decline<//>`}
     </div>`;
-}
-
-/** A tool's arguments, one to a line. They are JSON unless they were too long, and so were cut. */
-export function readable(given) {
-  try {
-    const values = typeof given === "string" ? JSON.parse(given) : given;
-    if (values.constructor !== Object) return JSON.stringify(values);
-    const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-    return Object.entries(values)
-      .map(([name, value]) => `${name}: ${shown(value)}`)
-      .join("\n");
-  } catch {
-    return String(given);
-  }
 }
 
 function Form({ request, answer }) {
@@ -76,8 +61,8 @@ function Form({ request, answer }) {
         />`,
     )}
     <div class="buttons">
-      <button class="primary">${fields.length ? "Answer" : "Go ahead"}</button>
-      <button type="button" onClick=${() => answer({ action: "decline" })}>Decline</button>
+      <${SteadyButton} class="primary">${fields.length ? "Answer" : "Go ahead"}<//>
+      <${SteadyButton} type="button" onClick=${() => answer({ action: "decline" })}>Decline<//>
     </div>
   </form>`;
 }
