@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Mapping
 
 from mjolnir.cli.app import App
+from mjolnir.cli.losses import warn_of_losses
 from mjolnir.cli.outcome import explanation, measures, succeeded
 from mjolnir.cli.output import counted, note, say
 from mjolnir.client.api import Json, route
@@ -28,6 +29,7 @@ def print_closing(app: App, session: str, result: Json) -> None:
     if not succeeded(result):
         say(explanation(result), err=True, fg=colour)
     commands, found = {}, result["session"]
+    warn_of_losses(app, found, None if succeeded(result) else explanation(result))
     if found["lifecycle"] == "live":
         if result["outcome"] == "error" and _needs_login(result):
             commands[f"{app.command_line('login')} --profile {found['profile_id']}"] = "sign in"

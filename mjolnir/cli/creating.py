@@ -5,7 +5,8 @@ import os
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import Failure
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json
+from mjolnir.client.api import Json, new_command_id
+from mjolnir.client.errors import Disconnected, NotRunning
 
 
 def with_defaults(app: App, request: Json) -> Json:
@@ -31,10 +32,22 @@ def with_project(request: Json, directory: str | None = None) -> Json:
 
 
 def create(app: App, request: Json) -> Json:
-    # Checking a model can mean installing its agent.
-    answer = app.client.request("POST", "/sessions", request, LONG_SILENCE_SECONDS)
-    created: Json = json.loads(answer)
+    created: Json = json.loads(request_session(app, "/sessions", request))
     return created
+
+
+def request_session(app: App, path: str, request: Json) -> bytes:
+    """The answer of any route that makes a session. It makes one, even if the daemon restarts."""
+    command_id = request.get("command_id", new_command_id())
+    try:
+        return app.reconnecting.create(path, {**request, "command_id": command_id})
+    except NotRunning:
+        raise
+    except Disconnected as error:
+        raise Disconnected(
+            f"{error}\nThe session may have been made. The same request with the command id "
+            f"{command_id} cannot make a second."
+        ) from None
 
 
 def _first_agent(app: App, profiles: list[Json], default: str | None) -> str:

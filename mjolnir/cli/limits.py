@@ -65,8 +65,11 @@ def explaining_holds(app: App, session: str) -> Iterator[None]:
     def explain() -> None:
         # The wait itself reports whatever is wrong.
         with suppress(ClientError):
-            if hold := stalling_hold(client.get(route("sessions", session))):
+            found = client.get(route("sessions", session))
+            if hold := stalling_hold(found):
                 warn(f"Prompts are held {hold_in_words(hold)}")
+            elif found.get("state") == "Disconnected" and "progress" in found:
+                warn(found["progress"])
 
     timer = threading.Timer(_QUIET_SECONDS, explain)
     timer.daemon = True

@@ -11,6 +11,7 @@ import click
 from mjolnir import __version__
 from mjolnir.cli.app import App, add_global_options
 from mjolnir.cli.output import Failure
+from mjolnir.cli.repeats import refuse_repeats
 from mjolnir.client.errors import ClientError
 
 INTERRUPTED = 130
@@ -28,6 +29,7 @@ SECTIONS = {
         "event": "messages",
         "interrupt-turn": "turns",
         "clear-queue": "turns",
+        "unsent": "unsent",
         "elicitations": "questions",
         "respond": "questions",
         "set-config": "settings",
@@ -46,7 +48,8 @@ SECTIONS = {
         "move": "moves",
         "move-sources": "moves",
         "upgrade-container": "targets",
-        "destroy": "lifecycle",
+        "destroy": "destruction",
+        "forget": "destruction",
         "recover": "recover",
     },
     "Look at the work": {
@@ -119,6 +122,11 @@ class Commands(click.Group):
             command = getattr(module, cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name))
             self.add_command(add_global_options(command), cmd_name)
         return self.commands.get(cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            refuse_repeats(ctx, self, args)
+        return super().parse_args(ctx, args)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -4,6 +4,7 @@ import json
 import time
 
 from mjolnir.cli.app import App
+from mjolnir.cli.losses import warn_of_losses
 from mjolnir.cli.output import note
 from mjolnir.cli.progress import Progress
 from mjolnir.client.api import Json, route
@@ -37,6 +38,7 @@ def await_success(app: App, session: str, operation: str, lifecycle: str) -> Jso
         look = app.command_line("sessions", session)
         note(f"\nStopped waiting. The {operation} goes on; `{look}` shows how it ends.")
         raise
+    warn_of_losses(app, found, found.get("error"))
     if reason := shortfall(found, operation, lifecycle):
         raise OperationFailed(reason)
     return found

@@ -124,10 +124,6 @@ def require_text(text: str | None, text_file: str | None) -> str:
     return found
 
 
-def new_command_id() -> str:
-    return f"mj-{os.urandom(12).hex()}"
-
-
 def _decode(source: Any, name: str) -> str:
     try:
         with io.TextIOWrapper(source, encoding="utf-8-sig") as reader:

@@ -6,9 +6,10 @@ import os
 import click
 
 from mjolnir.cli.app import SHORT_ID, App
+from mjolnir.cli.creating import request_session
 from mjolnir.cli.operations import await_success, place_of
 from mjolnir.cli.output import note, print_json, print_table, say, warn
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+from mjolnir.client.api import Json, route
 from mjolnir.client.errors import Refused
 
 
@@ -38,7 +39,7 @@ def restore(app: App, found: Json, request: Json, as_json: bool) -> None:
     workspace_id = app.workspace_id(request.get("workspace_id")) or app.home_workspace_id()
     path = route("wiki", "sessions", found["wiki_id"], "restore")
     body = request | {"workspace_id": workspace_id}
-    response = app.client.request("POST", path, body, LONG_SILENCE_SECONDS)
+    response = request_session(app, path, body)
     created = json.loads(response)
     if as_json:
         print_json(response)

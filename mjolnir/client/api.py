@@ -1,6 +1,7 @@
 """The control API, over the daemon's local socket."""
 
 import json
+import os
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -35,6 +36,10 @@ def route(*segments: str, **query: object) -> str:
 def given(**fields: object) -> Json:
     """A request body without the fields that were left out."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def new_command_id() -> str:
+    return f"mj-{os.urandom(12).hex()}"
 
 
 def check_version(version: str | None) -> None:

@@ -2,15 +2,25 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from os import PathLike, path
 from typing import Literal, Protocol
 
 from cattrs import structure
 
-from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Body, Json, given, route
-from mjolnir.client.errors import OperationFailed, Refused
+from mjolnir.client.api import (
+    LONG_SILENCE_SECONDS,
+    SILENCE_SECONDS,
+    Body,
+    Json,
+    given,
+    new_command_id,
+    route,
+)
+from mjolnir.client.errors import Disconnected, NotRunning, OperationFailed, Refused
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
-from mjolnir.client.reconnect import DEFAULT_WAIT_SECONDS
+from mjolnir.client.reconnect import DEFAULT_WAIT_SECONDS, PATIENCE_SECONDS
 from mjolnir.client.results import Created, Role, Session, TranscriptPage, WaitResult, Workspace
 
 
@@ -39,12 +49,16 @@ async def create(
     title: str | None = None,
     model: str | None = None,
     effort: str | None = None,
+    command_id: str | None = None,
     more: Mapping[str, object] | None = None,
 ) -> Created:
-    """Returns before the session is up. `more` holds any other fields of the request."""
-    created = await _post(
-        transport,
-        "/sessions",
+    """Returns before the session is up. `more` holds any other fields of the request.
+
+    If the answer is lost, it asks again for up to a minute, which makes no second session. Nor
+    does repeating the call with the same `command_id`.
+    """
+    request = given(
+        command_id=command_id or new_command_id(),
         prompt=prompt,
         project_directory=project_directory and path.abspath(project_directory),
         bundle_id=bundle_id,
@@ -54,9 +68,18 @@ async def create(
         title=title,
         model=model,
         effort=effort,
-        **more or {},
     )
-    return structure(created, Created)
+    post = partial(_post, transport, "/sessions", **{**request, **(more or {})})
+    try:
+        return structure(await post(), Created)
+    except NotRunning:
+        raise
+    except Disconnected:
+        for _ in range(int(PATIENCE_SECONDS)):
+            await transport.sleep(1)
+            with suppress(Disconnected):
+                return structure(await post(), Created)
+        raise
 
 
 async def sessions(transport: Transport, /, workspace_id: str | None = None) -> list[Session]:
@@ -160,9 +183,9 @@ async def resume(
     return await _arrival(transport, session_id, "resume", "live")
 
 
-async def destroy(transport: Transport, /, session_id: str) -> None:
-    """Returns once the session is gone."""
-    await _post(transport, route("sessions", session_id, "destroy"))
+async def destroy(transport: Transport, /, session_id: str, *, abandon: bool = False) -> None:
+    """Returns once the session is gone. With `abandon`, that does not wait for its target."""
+    await _post(transport, route("sessions", session_id, "destroy"), abandon=abandon or None)
     try:
         await _arrival(transport, session_id, "destroy", "gone")
     except Refused as refusal:

@@ -5,13 +5,15 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
-from mjolnir.client.api import SILENCE_SECONDS, Client, Json, route
-from mjolnir.client.errors import ClientError, Disconnected, Refused
+from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Client, Json, route
+from mjolnir.client.errors import ClientError, Disconnected, NotRunning, Refused
 
 PATIENCE_SECONDS = 60.0
 DEFAULT_WAIT_SECONDS = 600
 
 _PAUSE_SECONDS = 0.2
+# The daemon answers a wait at its timeout, so one that is this late has stopped answering.
+_LATE_SECONDS = 10.0
 # A call that lasted this long had reached a working daemon, so its failure is a new outage.
 _RECOVERED_SECONDS = 5.0
 
@@ -39,6 +41,19 @@ class Reconnecting:
             try:
                 return self._client.request(method, path, body, timeout)
             except ClientError as error:
+                self._ride_out(error)
+
+    def create(self, path: str, request: Json) -> bytes:
+        """Makes a session. Its `command_id` makes a repeat harmless if the answer is lost."""
+        was_sent = False
+        while True:
+            try:
+                # Checking a model can mean installing its agent.
+                return self._client.request("POST", path, request, LONG_SILENCE_SECONDS)
+            except Disconnected as error:
+                was_sent = was_sent or not isinstance(error, NotRunning)
+                if not was_sent:
+                    raise
                 self._ride_out(error)
 
     def wait(self, session: str, wait: Json) -> bytes:
@@ -76,7 +91,7 @@ class Reconnecting:
         deadline = self._now() + seconds
         while True:
             try:
-                silence = max(seconds, 0) + SILENCE_SECONDS
+                silence = max(seconds, 0) + _LATE_SECONDS
                 return self._client.request("POST", path, body(wait), silence)
             except ClientError as error:
                 self._ride_out(error, deadline)
@@ -89,6 +104,8 @@ class Reconnecting:
         if not (stopping or isinstance(error, Disconnected)):
             raise error
         now = self._now()
+        if now > deadline and now - self._last_retry > _RECOVERED_SECONDS:
+            raise Disconnected(str(error))
         if now - self._last_retry > _RECOVERED_SECONDS:
             self._outage_began = now
             self._on_outage(error)

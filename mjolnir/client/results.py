@@ -53,6 +53,8 @@ class Session:
     directory: str | None = None
     background_tasks: tuple[BackgroundTask, ...] = ()
     pending_elicitations: tuple[Elicitation, ...] = ()
+    unsent_prompts: int = 0
+    lost_work: str | None = None
 
 
 @frozen

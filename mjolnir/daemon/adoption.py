@@ -16,17 +16,21 @@ from mjolnir.sessions.imports import Imports
 def wire_adoption(foundation: Foundation, sessions: SessionsPart) -> Sequence[object]:
     """Its resources."""
     locations, ancestor = foundation.locations, watched_ancestor(foundation.environ)
+    imports = Imports(foundation.database, sessions.registry, sessions.runner)
     adoption = Adoption(
         foundation.reactor,
         foundation.in_thread,
         foundation.database,
         foundation.configuration,
         sessions.launcher,
-        Imports(foundation.database, sessions.registry, sessions.runner),
+        imports,
         {**foundation.environ, "HOME": locations.home},
         locations.data_dir,
         ancestor,
     )
     sessions.extensions.add(TerminalGuard(foundation.in_thread, locations.home, ancestor))
     handoffs = Handoffs(foundation.configuration, sessions.jobs, sessions.runner, locations.home)
-    return [ImportsResource(adoption), HandoffResource(sessions.registry, handoffs)]
+    return [
+        ImportsResource(adoption, imports, sessions.creations),
+        HandoffResource(sessions.registry, handoffs),
+    ]

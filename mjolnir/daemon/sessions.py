@@ -23,6 +23,7 @@ from mjolnir.api.control.settings import SettingsResource
 from mjolnir.api.control.strays import StraysResource
 from mjolnir.api.control.tasks import TasksResource
 from mjolnir.api.control.transcript import TranscriptResource
+from mjolnir.api.control.unsent import UnsentResource
 from mjolnir.api.control.usage import UsageResource
 from mjolnir.api.control.waits import WaitsResource
 from mjolnir.api.control.work import WorkResource
@@ -35,6 +36,7 @@ from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.checks import Checks
 from mjolnir.sessions.controls import Controls
+from mjolnir.sessions.creations import Creations
 from mjolnir.sessions.delivery import Delivery
 from mjolnir.sessions.destruction import Destruction
 from mjolnir.sessions.discovery import Discovery
@@ -63,6 +65,7 @@ from mjolnir.sessions.strays import Strays
 from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.supervisor import Supervisor
 from mjolnir.sessions.transfers import Transfers
+from mjolnir.sessions.unsent import UnsentPrompts
 from mjolnir.sessions.upgrades import Upgrades
 from mjolnir.sessions.vault import Vault
 from mjolnir.sessions.waits import Waits
@@ -99,6 +102,7 @@ class SessionsPart:
     transfers: Transfers
     workers: Workers
     disk: DiskSpace
+    creations: Creations
 
 
 def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
@@ -205,6 +209,8 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         workers,
         runner,
     )
+    creations = Creations(reactor, database)
+    destruction = Destruction(reactor, database, runner, work, disk)
     subscriptions = Subscriptions(reactor, database, feed, registry)
 
     resources = [
@@ -212,13 +218,14 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         OptionsResource(configuration, hosts, projects, saved_default),
         HostsResource(configuration, hosts),
         ContainersResource(registry, upgrades, targets),
-        CreationResource(launcher),
+        CreationResource(launcher, creations),
         SessionsResource(registry),
-        LifecycleResource(registry, runner, transfers, forks, Destruction(runner, disk)),
+        LifecycleResource(registry, runner, transfers, forks, creations, destruction),
         MovesResource(registry, runner, transfers, environments),
         StraysResource(registry, strays),
         FilesResource(registry, work),
-        PromptsResource(registry, prompts, waits),
+        PromptsResource(reactor, registry, prompts, waits),
+        UnsentResource(registry, UnsentPrompts(database, prompts)),
         WaitsResource(registry, waits),
         ElicitationsResource(registry, prompts),
         TranscriptResource(reactor, registry, transcripts),
@@ -252,4 +259,5 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         transfers,
         workers,
         disk,
+        creations,
     )

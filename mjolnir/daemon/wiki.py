@@ -19,6 +19,7 @@ from mjolnir.targets.machine import LocalMachine
 from mjolnir.wiki.archiving import Archivist
 from mjolnir.wiki.extension import Indexing
 from mjolnir.wiki.follower import Follower
+from mjolnir.wiki.forgetting import Forgetting
 from mjolnir.wiki.index import Index
 from mjolnir.wiki.managed import ManagedConversations
 from mjolnir.wiki.restoring import Restorer
@@ -75,10 +76,12 @@ def wire_wiki(
     archivist = Archivist(
         reactor, database, configuration, feed, registry, sessions.runner, managed
     )
+    restorer = Restorer(wiki, configuration, sessions.launcher)
+    forgetting = Forgetting(database, index, sessions.spool, locations.log_file)
     return WikiPart(
         wiki,
         watched.notice,
-        [WikiResource(wiki, Restorer(wiki, configuration, sessions.launcher))],
+        [WikiResource(wiki, restorer, sessions.creations, forgetting)],
         Running(reactor, _Storage(index, [writer, readers])),
         [Running(reactor, part) for part in (of_managed, of_watched, archivist)],
     )

@@ -59,7 +59,7 @@ async def launch(
         "prompt": prompt if prompt.strip() else "",
     }
     request = {name: value for name, value in asked.items() if value} | _project(desk, setup)
-    created: Json = await desk.link.call("POST", "/sessions", request)
+    created: Json = await desk.link.create("/sessions", request)
     desk.memory.put("last setup", asdict(setup))
     with suppress(ClientError):  # The session exists, whatever becomes of this.
         await desk.link.call(

@@ -8,7 +8,7 @@ from contextlib import aclosing, suppress
 from threading import Semaphore, Thread
 from typing import Any, NamedTuple, TypeVar
 
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Client, Json
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Client, Json, new_command_id
 from mjolnir.client.errors import ClientError, Disconnected
 from mjolnir.client.sse import frames
 
@@ -42,12 +42,21 @@ async def in_thread(function: Callable[[], T]) -> T:
 class Link:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._unanswered: dict[str, str] = {}
 
     async def get(self, path: str) -> Any:
         return await self.call("GET", path)
 
     async def post(self, path: str, **body: object) -> Any:
         return await self.call("POST", path, body)
+
+    async def create(self, path: str, body: Json) -> Any:
+        """Makes a session. If no answer came, asking for the same again makes no second one."""
+        key = json.dumps([path, body])
+        command_id = self._unanswered.setdefault(key, new_command_id())
+        answer = await self.post(path, **body, command_id=command_id)
+        self._unanswered.pop(key, None)
+        return answer
 
     async def call(self, method: str, path: str, body: Json | None = None) -> Any:
         def exchange() -> Any:

@@ -24,6 +24,15 @@ def write_stored(file: Path, content: Json) -> None:
     replace_file(str(file), json.dumps({**content, "version": VERSION}))
 
 
+def forget_drafts(data_directory: str, session_id: str) -> None:
+    """What any dashboard on this machine has kept of a session's text."""
+    for directory in Path(data_directory, "dashboard").glob("*/"):
+        Memory(directory / "memory.json").put(f"draft {session_id}", None)
+        for file in directory.glob("outbox/*.json"):
+            if (read_stored(file) or {}).get("prompt", {}).get("session_id") == session_id:
+                file.unlink()
+
+
 class Memory:
     """The file is read again before each change, so two dashboards keep each other's."""
 

@@ -89,7 +89,7 @@ class Operations:
             workspace_id = self._desk.workspace_for(member.tab) or None
             source = {"harness": member.agent, "session": member.id, "workspace_id": workspace_id}
             self._arrived(
-                await self._desk.link.post("/imports", **source, include_uncommitted=True)
+                await self._desk.link.create("/imports", {**source, "include_uncommitted": True})
             )
 
         warning = "Its conversation and files are copied into a suspended session. It is untouched."
@@ -102,10 +102,9 @@ class Operations:
 
     async def destroy(self) -> None:
         session = await self._session()
-        warning = (
-            "Its conversation, its clone and any work that has not been pushed or exported are "
-            "deleted. This cannot be undone."
-        )
+        losses = (await self._post(session, "destroy", "preview"))["losses"]
+        kept = "Its conversation stays in search until `mj forget` erases it."
+        warning = "\n".join([*map(line, losses), f"Its clone and its work are deleted. {kept}"])
         self._confirm(session, "Destroy", warning, partial(self._post, session, "destroy"))
 
     async def _place(self, verb: str) -> None:

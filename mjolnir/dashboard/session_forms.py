@@ -46,13 +46,15 @@ class PlaceForm(Dialog):
             yield row("Queued prompts", self.queue)
 
     async def carry_out(self) -> None:
-        answer = await self._desk.link.post(
-            route("sessions", self.session.selection or "", self._verb),
-            profile_id=self.profile.selection or None,
-            target_id=self.target.selection or None,
-            **({} if self._verb == "fork" else {"queue": self.queue.selection}),
-        )
-        self._done(answer)
+        path = route("sessions", self.session.selection or "", self._verb)
+        place = {
+            "profile_id": self.profile.selection or None,
+            "target_id": self.target.selection or None,
+        }
+        if self._verb == "fork":
+            self._done(await self._desk.link.create(path, place))
+        else:
+            self._done(await self._desk.link.post(path, **place, queue=self.queue.selection))
 
 
 class ModelForm(Dialog):

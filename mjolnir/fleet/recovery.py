@@ -45,7 +45,7 @@ class Recovery:
         await self._continue(session, at_once=False)
         conversation = session.snapshot.conversation
         stopped, state = conversation.last_turn, conversation.state
-        recovery = stopped and stopped.quota_recovery
+        recovery = stopped.quota_recovery if stopped else None
         # A resume or a move drops the session's reading, which may be another account's.
         if stopped is None or recovery is None or conversation.quota is None:
             return None

@@ -36,6 +36,8 @@ class Changes:
     parts: list[Part] = Factory(list)
     turns: list[Turn] = Factory(list)
     events: list[Event] = Factory(list)
+    # Prompts that will not reach the agent though nobody withdrew them.
+    unsent: list[Turn] = Factory(list)
 
 
 def project(conversation: Conversation, records: Iterable[Json]) -> Changes:
@@ -134,6 +136,9 @@ class _Step:
         turn = self._ended_turn()
         self._changes.ended.append(self._record)
         self._changes.turns.append(turn)
+        is_the_users = self._before.state.commands[turn.command_id].origin is None
+        if is_the_users and turn.number is None and turn.outcome.kind != "cancelled":
+            self._changes.unsent.append(turn)
         if turn.steered_into is None:
             self._updates["last_turn"] = turn
             self._note_recovery(turn)

@@ -158,6 +158,25 @@ class Upgrade:
 
 
 @frozen
+class LostWork:
+    """Its files were lost, so it went back to a checkpoint. `message` is set once it is back."""
+
+    cause: str | None
+    message: str | None = None
+    # How many turns it had had by then.
+    turn_count: int = 0
+
+
+@frozen
+class UnsentPrompt:
+    """It was accepted, and did not reach the agent. `id` is its command id."""
+
+    id: str
+    text: str
+    reason: str
+
+
+@frozen
 class SessionRecord:
     id: str
     workspace_id: str
@@ -187,6 +206,13 @@ class SessionRecord:
     report: Report | None = None
     # It came from a backup, so its original may still be at work somewhere.
     is_restored: bool = False
+    lost_work: LostWork | None = None
+    # What its checkout held that no remote had, when it was last put away.
+    unpublished_work: str | None = None
+
+    @property
+    def first_prompt_id(self) -> str:
+        return f"first-{self.id}"
 
 
 @frozen

@@ -8,7 +8,7 @@ from attrs import frozen
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.holds import Hold, QuotaRecovery
-from mjolnir.model.session import Environment, Phase, SessionRecord, Upgrade
+from mjolnir.model.session import Environment, Phase, SessionRecord, UnsentPrompt, Upgrade
 from mjolnir.worker.wire import TERMINAL_HOLD, Json
 
 RelayState = Literal[
@@ -56,6 +56,8 @@ class Snapshot:
     record: SessionRecord
     conversation: Conversation
     environment: Environment | None
+    # How many prompts the store keeps as unsent.
+    kept_prompts: int = 0
     # These are never stored.
     relay: RelayView | None = None
     progress: str | None = None
@@ -71,6 +73,25 @@ class Snapshot:
         # A helper's failed launch has yet to be reported to its parent.
         never_ran = self.record.phase is Phase.LAUNCH_FAILED and self.record.parent_id is None
         return self.environment is None and (never_ran or self.record.phase is Phase.SUSPENDED)
+
+    @property
+    def unsent_first_prompt(self) -> UnsentPrompt | None:
+        record = self.record
+        if record.first_prompt is None or record.phase.is_starting:
+            return None
+        reason = f"The session did not start: {record.error or 'it was put away first'}"
+        return UnsentPrompt(record.first_prompt_id, record.first_prompt, reason)
+
+    @property
+    def unsent_prompts(self) -> int:
+        return self.kept_prompts + (self.unsent_first_prompt is not None)
+
+    @property
+    def lost_work(self) -> str | None:
+        """It is told through the first turn after the loss, so that whoever sent that hears too."""
+        loss = self.record.lost_work
+        is_news = loss is not None and self.conversation.turn_count <= loss.turn_count + 1
+        return loss.message if loss and is_news else None
 
     @property
     def fault(self) -> str | None:

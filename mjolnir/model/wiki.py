@@ -52,6 +52,8 @@ class Entry:
     # What the source looked like when it was last read, and where that reading stopped.
     stamp: str = ""
     cursor: str = ""
+    # For a sub-agent, whose conversation is forgotten with its parent's.
+    parent_id: str | None = None
 
 
 @frozen

@@ -15,7 +15,7 @@ from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers
 from mjolnir.store.database import Database
-from mjolnir.store.sessions import ENVIRONMENTS, environments_of
+from mjolnir.store.sessions import ENVIRONMENTS, drop_environments, environments_of
 from mjolnir.targets.catalog import Targets
 from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
@@ -137,6 +137,11 @@ class Environments:
             return
         for environment in await self.unused(session):
             await self.remove(session, environment)
+
+    async def disown(self, session: Session) -> None:
+        """Drop the records of its environments, and leave them as they are on their targets."""
+        await self.leave(session)
+        await session.commit(lambda db: drop_environments(db, session.id))
 
     async def tidy(self, session: Session, operation: object = None) -> None:
         """Remove what can be. One on a host that is out of reach stays listed, and fenced."""

@@ -12,6 +12,8 @@ from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.checkpoints import Checkpoints, latest
+from mjolnir.sessions.creations import KeepAnswer
+from mjolnir.sessions.launcher import Launched
 from mjolnir.sessions.lifecycle.run import new_operation
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.placements import settings_from
@@ -38,17 +40,22 @@ class Forks:
     _runner: Runner
 
     async def fork(
-        self, parent: Session, wanted: Destination, title: str | None, prompt: str | None
-    ) -> str:
+        self,
+        parent: Session,
+        wanted: Destination,
+        title: str | None,
+        prompt: str | None,
+        keep: KeepAnswer,
+    ) -> Launched:
         plan = await self._transfers.plan(parent, wanted)
         await (await self._runner.errand(parent, "checkpoint")).outcome()
         if not latest(parent).checkout["repositories"]:
             raise Conflict("a directory without Git is only ever used in place, so it has no copy")
-        return await uninterrupted(self._begin(parent, plan, title, prompt))
+        return await uninterrupted(self._begin(parent, plan, title, prompt, keep))
 
     async def _begin(
-        self, parent: Session, plan: Json, title: str | None, prompt: str | None
-    ) -> str:
+        self, parent: Session, plan: Json, title: str | None, prompt: str | None, keep: KeepAnswer
+    ) -> Launched:
         fork_id, now, earlier = uuid4().hex, now_ms(self._clock), parent.snapshot.conversation
         checkpoint = evolve(latest(parent), borrowed=True)
         record = evolve(
@@ -63,6 +70,7 @@ class Forks:
             checkpoint=checkpoint,
             error=None,
             upgrade=None,
+            lost_work=None,
             **settings_from(plan["to"]),
         )
         conversation = Conversation(
@@ -74,6 +82,7 @@ class Forks:
 
         def store(db: Connection) -> None:
             add_session(db, record, arrival)
+            keep(db, Launched(fork_id, None))
             save_conversation(db, fork_id, conversation)
             copy_transcript(db, parent.id, fork_id, conversation.cursor)
             self._checkpoints.lend(db, parent.id, fork_id, checkpoint.file)
@@ -85,4 +94,4 @@ class Forks:
             raise
         session = self._registry.load(Snapshot(record, conversation, None))
         self._runner.carry_on(session, [arrival])
-        return fork_id
+        return Launched(fork_id, None)

@@ -82,9 +82,9 @@ class Helpers:
         for run in [await self._runner.request(each, _leaving(each)) for each in present]:
             await run.outcome()
 
-    async def destroy_all(self, parent: Session) -> None:
+    async def destroy_all(self, parent: Session, given: Input = Lifecycle.destroy) -> None:
         helpers = await self.of(parent)
-        for run in [await self._runner.request(each, Lifecycle.destroy) for each in helpers]:
+        for run in [await self._runner.request(each, given) for each in helpers]:
             await run.outcome()
 
     async def _begin(

@@ -1,6 +1,6 @@
 """A suspended session made of a conversation that began elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from sqlite3 import Connection
 
 from attrs import evolve, frozen
@@ -16,6 +16,7 @@ from mjolnir.sessions.lifecycle.run import new_operation
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.store.conversations import save_conversation
+from mjolnir.store.creations import drop_creation
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import add_session
 from mjolnir.store.transcript import add_part
@@ -39,7 +40,7 @@ class Imports:
     _registry: Registry
     _runner: Runner
 
-    async def make(self, draft: Draft, past: Past) -> None:
+    async def make(self, draft: Draft, past: Past, also: Callable[[Connection], None]) -> None:
         """Returns once the session is suspended. One that cannot be made is destroyed."""
         record = evolve(draft.record, phase=Phase.SUSPENDING)
         conversation = Conversation(
@@ -51,6 +52,7 @@ class Imports:
 
         def store(db: Connection) -> None:
             add_session(db, record, operation)
+            also(db)
             save_conversation(db, record.id, conversation)
             for part in past.parts:
                 add_part(db, record.id, part, part.text)
@@ -58,9 +60,19 @@ class Imports:
         await self._database.write(store)
         session = self._registry.load(Snapshot(record, conversation, None))
         self._runner.carry_on(session, [operation])
+        await self.see_through(record.id)
+
+    async def see_through(self, session_id: str) -> None:
+        """Wait for an import that is under way, which an earlier daemon may have begun."""
+        session = self._registry.loaded(session_id)
+        if session is None or not (runs := self._runner.under_way(session)):
+            return
         try:
-            await self._runner.under_way(session)[0].outcome()
+            if runs[0].operation.kind == "import":
+                await runs[0].outcome()
         except Refusal:
             if session.record.phase is Phase.FAILED:
+                # So that the same request can be tried again.
+                await self._database.write(drop_creation, session_id)
                 await (await self._runner.request(session, Lifecycle.destroy)).outcome()
             raise

@@ -1,5 +1,7 @@
 """Accepting a request for a new session."""
 
+from collections.abc import Callable
+from sqlite3 import Connection
 from uuid import uuid4
 
 from attrs import Factory, astuple, frozen
@@ -13,6 +15,7 @@ from mjolnir.model.options import Options, OptionsRequest
 from mjolnir.model.session import Operation, Phase, Resources, SessionRecord, default_title
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.creations import KeepAnswer, keep_nothing
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.run import new_operation
 from mjolnir.sessions.lifecycle.runner import Runner
@@ -76,15 +79,16 @@ class Launcher:
     _extensions: Extensions
     _default: SavedDefault
 
-    async def launch(self, request: NewSession) -> Launched:
+    async def launch(self, request: NewSession, keep: KeepAnswer = keep_nothing) -> Launched:
         """Returns once the session and its first prompt are in the store."""
         draft = await self.draft(request)
         settings = {"model": request.model, "effort": request.effort, "brief": request.brief}
         creation = new_operation("create", {"site": draft.site.to_json(), **settings})
-        await uninterrupted(self._begin(draft.record, creation))
+        launched = Launched(draft.record.id, draft.notice)
+        await uninterrupted(self._begin(draft.record, creation, lambda db: keep(db, launched)))
         if request.remember_size:
             await self._placements.remember(draft.site)
-        return Launched(draft.record.id, draft.notice)
+        return launched
 
     async def draft(self, request: NewSession) -> Draft:
         workspace_id = await self._workspaces.choose(request.workspace_id)
@@ -137,8 +141,14 @@ class Launcher:
         await self._models.check(config, place.profile, request.model, request.effort)
         return place
 
-    async def _begin(self, record: SessionRecord, creation: Operation) -> None:
-        await self._database.write(add_session, record, creation)
+    async def _begin(
+        self, record: SessionRecord, creation: Operation, also: Callable[[Connection], None]
+    ) -> None:
+        def store(db: Connection) -> None:
+            add_session(db, record, creation)
+            also(db)
+
+        await self._database.write(store)
         session = self._registry.load(Snapshot(record, Conversation(), None))
         self._runner.carry_on(session, [creation])
 

@@ -1,5 +1,6 @@
 """What a client says to a running session."""
 
+import math
 from weakref import WeakKeyDictionary
 
 from twisted.internet.interfaces import IReactorTime
@@ -17,6 +18,8 @@ from mjolnir.store.database import Database
 from mjolnir.worker.wire import Json
 
 HOLD_SECONDS = 60
+# A worker that has only just attached is given a moment to answer.
+_LEAST_SECONDS = 1
 
 
 class Prompts:
@@ -30,9 +33,15 @@ class Prompts:
         self._interrupts = WeakKeyDictionary[Session, int]()
 
     async def send(
-        self, session: Session, text: str, command_id: str | None, *, queue: bool = False
+        self,
+        session: Session,
+        text: str,
+        command_id: str | None,
+        *,
+        queue: bool = False,
+        seconds: float = math.inf,
     ) -> int:
-        """The prompt's turn id, once it is on its worker's disk."""
+        """The prompt's turn id, once it is on its worker's disk. That may take `seconds`."""
         is_away = session.snapshot.is_in_terminal
         if is_away and not (command_id and await self.has_accepted(session, command_id)):
             raise Conflict("this session was handed to a terminal; restart it to take it back")
@@ -40,7 +49,7 @@ class Prompts:
             submitted = command("clear", command_id)
         else:
             submitted = command("prompt", command_id, text=text, queue=queue)
-        ordinal = await self._submit(session, submitted)
+        ordinal = await self._submit(session, submitted, seconds)
         await session.clear_error()
         return ordinal
 
@@ -76,15 +85,17 @@ class Prompts:
             session, "respond", {"elicitation_id": elicitation_id, **answer}
         )
 
-    async def _submit(self, session: Session, submitted: Json) -> int:
+    async def _submit(self, session: Session, submitted: Json, seconds: float = math.inf) -> int:
+        deadline = self._clock.seconds() + seconds
         if not session.snapshot.takes_prompts:
             interrupts = self._interrupts.get(session, 0)
             if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
                 return ordinal
-            await self._hold(session, interrupts)
-        return await self._workers.submit(session, submitted)
+            await self._hold(session, interrupts, min(seconds, HOLD_SECONDS))
+        left = max(deadline - self._clock.seconds(), _LEAST_SECONDS)
+        return await self._workers.submit(session, submitted, left)
 
-    async def _hold(self, session: Session, interrupts: int) -> None:
+    async def _hold(self, session: Session, interrupts: int, seconds: float) -> None:
         """Keep a prompt, unacknowledged, while the session's worker is on its way."""
 
         def is_ready(now: Snapshot) -> bool:
@@ -104,10 +115,10 @@ class Prompts:
                 await session.until(is_ready)
 
         try:
-            await within(HOLD_SECONDS, self._clock, hold())
+            await within(seconds, self._clock, hold())
         except TimeoutError:
             now = session.snapshot
             why = now.progress or now.relay_detail or "its worker is not attached"
             raise Conflict(
-                f"this session could not take the prompt within {HOLD_SECONDS} s: {why}"
+                f"this session could not take the prompt within {seconds:g} s: {why}"
             ) from None

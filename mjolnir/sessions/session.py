@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
@@ -20,6 +19,7 @@ from mjolnir.store.conversations import store_changes
 from mjolnir.store.database import Database
 from mjolnir.store.events import append_events
 from mjolnir.store.sessions import SESSIONS
+from mjolnir.store.unsent import count_unsent
 from mjolnir.worker.wire import Json
 
 T = TypeVar("T")
@@ -87,6 +87,16 @@ class Session:
 
         await uninterrupted(self._database.write(transaction).addCallback(publish))
 
+    async def commit_unsent(self, change: Callable[[Connection], object], **changes: Any) -> None:
+        """As `commit`, for a change to the prompts that are kept as unsent."""
+        shown = {"kept_prompts": 0}
+
+        def also(db: Connection) -> None:
+            change(db)
+            shown["kept_prompts"] = count_unsent(db, self.id)
+
+        await self.commit(also, shown=shown, **changes)
+
     async def clear_error(self) -> None:
         """Whatever failed before, the session's owner has since carried on."""
         if self.record.error is not None and self.record.phase.is_live:
@@ -114,9 +124,16 @@ class Session:
 
     async def store(self, records: list[Json]) -> None:
         changes = project(self.snapshot.conversation, records)
-        stored = self._database.write_replayable(store_changes, self.record, changes)
-        publish = partial(self._publish, conversation=changes.conversation)
-        await uninterrupted(stored.addCallback(publish))
+        record, shown = self.record, dict[str, Any](conversation=changes.conversation)
+
+        def transaction(db: Connection) -> list[StoredEvent]:
+            events = store_changes(db, record, changes)
+            if changes.unsent:
+                shown["kept_prompts"] = count_unsent(db, self.id)
+            return events
+
+        stored = self._database.write_replayable(transaction)
+        await uninterrupted(stored.addCallback(lambda events: self._publish(events, **shown)))
 
     def relay_changed(self, view: RelayView | None) -> None:
         self._publish([], relay=view)

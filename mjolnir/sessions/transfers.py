@@ -99,7 +99,7 @@ class Transfers:
             raise Conflict("this session is not moving")
         run = self._runner.under_way(session)[-1]
         step = run.taking and run.taking.name
-        if step not in ("settle-queue", "hand-over", "open", "first-prompt"):
+        if step not in ("tell-loss", "settle-queue", "hand-over", "open", "first-prompt"):
             run.cancel(Cancelled("the move was cancelled"))
 
     async def plan(self, session: Session, wanted: Destination) -> Json:

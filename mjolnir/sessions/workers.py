@@ -1,5 +1,6 @@
 """Starting, reaching and stopping each session's worker."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -120,12 +121,16 @@ class Workers:
         if link := self._links.get(session.id):
             await link.reconnect()
 
-    async def submit(self, session: Session, submitted: Json) -> int:
+    async def submit(self, session: Session, submitted: Json, seconds: float = math.inf) -> int:
         """The command's ordinal. For a client, who cannot be kept waiting for ever."""
         link = self._link(session)
         try:
-            return await within(_ACKNOWLEDGE_SECONDS, self._clock, link.submit(submitted))
+            patience = min(seconds, _ACKNOWLEDGE_SECONDS)
+            return await within(patience, self._clock, link.submit(submitted))
         except TimeoutError:
+            # A worker that is frozen then shows as out of reach, and no longer as idle.
+            if session.snapshot.is_attached and not session.snapshot.conversation.state.gates:
+                await link.reconnect()
             why = f" ({link.trouble})" if link.trouble else ""
             raise Unavailable(
                 f"the session's worker did not acknowledge command {submitted['command_id']}{why}. "

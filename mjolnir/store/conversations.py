@@ -14,6 +14,7 @@ from mjolnir.model.usage import UsageSummary
 from mjolnir.store.events import append_events
 from mjolnir.store.ledger.turns import note_turns
 from mjolnir.store.transcript import add_part
+from mjolnir.store.unsent import keep_commands
 from mjolnir.worker.state import SessionState
 from mjolnir.worker.wire import Json, Seed
 
@@ -47,6 +48,8 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
             "INSERT INTO turns VALUES (?, ?, ?, ?, ?)",
             (session.id, *ordinals, turn.is_metered, codec.dumps(turn)),
         )
+    for turn in changes.unsent:
+        keep_commands(db, session.id, [turn.command_id], turn.outcome.message or "")
     note_turns(db, session, changes.conversation, changes.turns)
     save_conversation(db, session.id, changes.conversation)
     return append_events(db, session, changes.events)
@@ -118,6 +121,20 @@ def load_turn(db: Connection, session_id: str, turn_id: int) -> Turn | None:
         (session_id, turn_id),
     ).fetchone()
     return codec.loads(row[0], Turn) if row else None
+
+
+def prompts_run_after(db: Connection, session_id: str, ordinal: int) -> list[str]:
+    """The start of each prompt whose turn ended after this record."""
+    rows = db.execute(
+        """
+        SELECT substr(json_extract(command, '$.text'), 1, 200) FROM turns JOIN commands
+            ON commands.session_id = turns.session_id AND ordinal = accepted_ordinal
+        WHERE turns.session_id = ? AND is_metered AND completed_ordinal > ?
+        ORDER BY completed_ordinal
+        """,
+        (session_id, ordinal),
+    )
+    return [row[0] or "" for row in rows]
 
 
 def usage_page(

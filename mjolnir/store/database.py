@@ -66,6 +66,21 @@ class Database:
         """Commit without waiting for the disk, since a journal could supply this again."""
         return self._writer(partial(self._run, "NORMAL"), lambda db: change(db, *args, **kwargs))
 
+    def erase_deleted(self) -> Deferred[None]:
+        """Write the file anew and empty its log, so that neither holds what has been deleted."""
+        return self._writer(self._erase_deleted)
+
+    def _erase_deleted(self) -> None:
+        try:
+            connection = self._connection()
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("VACUUM")
+            is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        except sqlite3.OperationalError as error:
+            raise self._failure(error) from error
+        if is_busy:
+            raise Failed(f"{self._path} is being read, so its log could not be emptied; try again")
+
     def _run(self, synchronous: str, transaction: Callable[[sqlite3.Connection], T]) -> T:
         try:
             connection = self._connection()

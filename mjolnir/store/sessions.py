@@ -17,6 +17,7 @@ from mjolnir.model.session import (
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.store.conversations import load_conversation
 from mjolnir.store.rows import Table
+from mjolnir.store.unsent import count_unsent
 from mjolnir.store.workspaces import mark_opened
 
 SESSIONS = Table(
@@ -31,6 +32,7 @@ SESSIONS = Table(
         "options",
         "helper",
         "report",
+        "lost_work",
     ),
 )
 ENVIRONMENTS = Table("environments", Environment, nested=("site", "checkout"))
@@ -88,17 +90,21 @@ def environments_of(db: Connection, owner_id: str) -> list[Environment]:
     return ENVIRONMENTS.select(db, "owner_id = ?", owner_id)
 
 
+def drop_environments(db: Connection, owner_id: str) -> None:
+    db.execute("DELETE FROM environments WHERE owner_id = ?", (owner_id,))
+
+
 def _snapshots(db: Connection, condition: str, *parameters: object) -> list[Snapshot]:
     return [_snapshot(db, row) for row in SESSIONS.rows(db, condition, *parameters)]
 
 
 def _snapshot(db: Connection, row: Row) -> Snapshot:
     """One that cannot be read is shown as failed. Its rows are left as they are."""
-    record, environment = None, None
+    record, environment, kept = None, None, count_unsent(db, row["id"])
     try:
         record = SESSIONS.decode(row)
         environment = _environment(db, record.environment_id)
-        return Snapshot(record, load_conversation(db, record.id), environment)
+        return Snapshot(record, load_conversation(db, record.id), environment, kept)
     except _UNREADABLE as error:
         checkout = environment and environment.checkout
         files = f" Its files are in {checkout['cwd']}." if checkout else ""
@@ -106,7 +112,7 @@ def _snapshot(db: Connection, row: Row) -> Snapshot:
     record = record or _plain_record(row)
     phase = Phase.DESTROYING if record.phase is Phase.DESTROYING else Phase.FAILED
     record = evolve(record, phase=phase, error=damage)
-    return Snapshot(record, Conversation(), environment, damage=damage)
+    return Snapshot(record, Conversation(), environment, kept, damage=damage)
 
 
 def _plain_record(row: Row) -> SessionRecord:

@@ -49,6 +49,11 @@ MIGRATIONS = (
         text, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 0'
     );
     """,
+    """
+    ALTER TABLE entries ADD COLUMN parent_id TEXT;
+    -- These are never indexed again.
+    CREATE TABLE forgotten (id TEXT PRIMARY KEY ON CONFLICT IGNORE, parent_id TEXT, native_id TEXT);
+    """,
 )
 
 _FIELDS = tuple(fields_dict(Entry))
@@ -64,6 +69,8 @@ def format_version(db: Connection) -> int:
 
 def put_entry(db: Connection, entry: Entry, changed: Sequence[Message], anew: bool = False) -> None:
     """`anew` drops the messages that it had. The count and the preview are worked out here."""
+    if db.execute("SELECT 1 FROM forgotten WHERE id = ?", (entry.id,)).fetchone():
+        return
     _unlist(db, entry.id)
     if anew:
         db.execute(f"DELETE FROM messages WHERE {_OF_ENTRY}", (entry.id,))
@@ -90,6 +97,28 @@ def forget_entries(db: Connection, ids: Sequence[str]) -> None:
     for each in ids:
         _unlist(db, each)
         db.execute("DELETE FROM entries WHERE id = ?", (each,))
+
+
+def erase_entry(db: Connection, entry_id: str) -> dict[str, str | None]:
+    """With its sub-agents', and for good. Gives the id of each, with its agent's own id for it."""
+    family = "WHERE ?1 IN (id, parent_id)"
+    db.execute(
+        f"INSERT INTO forgotten SELECT id, parent_id, native_id FROM entries {family}", (entry_id,)
+    )
+    erased = dict(db.execute(f"SELECT id, native_id FROM forgotten {family}", (entry_id,)))
+    forget_entries(db, list(erased))
+    # Until its segments are merged, the index only marks their words as deleted.
+    db.execute("INSERT INTO words (words) VALUES ('optimize')")
+    return erased
+
+
+def ids_starting_with(db: Connection, prefix: str) -> list[str]:
+    """Those of empty and of forgotten conversations too."""
+    query = """
+        SELECT id FROM (SELECT id FROM entries UNION SELECT id FROM forgotten)
+        WHERE id >= ?1 AND id < ?1 || 'g'
+    """
+    return [row[0] for row in db.execute(query, (prefix,))]
 
 
 def entry_named(db: Connection, entry_id: str) -> Entry | None:

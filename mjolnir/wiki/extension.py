@@ -31,7 +31,9 @@ class Indexing(Extension):
         if checkpoint is None or session.record.helper:
             return
         try:
-            if not await self._work.unpublished(session):
+            summary = await self._work.unpublished(session)
+            await session.commit(unpublished_work=summary)
+            if summary is None:
                 await self._database.write(mark_published, session.id, checkpoint.file)
         except Refusal as error:
             _log.warn("{id} will not be archived: {error}", id=session.id, error=str(error))

@@ -40,6 +40,10 @@ class Index:
         with self._explaining():
             return await (await self._opened()).write(change, *args, **kwargs)
 
+    async def erase_deleted(self) -> None:
+        with self._explaining():
+            await (await self._opened()).erase_deleted()
+
     def close(self) -> None:
         """Only once its threads have stopped."""
         self._database.close()

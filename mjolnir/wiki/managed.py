@@ -107,4 +107,5 @@ def _described(session: Snapshot) -> Entry:
         machine_id=project.machine_id,
         in_place=project.in_place is not None,
         stamp=str(record.updated_at_ms),
+        parent_id=record.parent_id,
     )

@@ -6,6 +6,7 @@ from mjolnir.model.errors import Invalid
 from mjolnir.model.session import StartingPoint
 from mjolnir.model.wiki import Entry
 from mjolnir.sessions.configuration import Configuration, enabled
+from mjolnir.sessions.creations import KeepAnswer
 from mjolnir.sessions.launcher import DEFAULT_TARGET, Launched, Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
 from mjolnir.wiki.service import Wiki
@@ -37,7 +38,7 @@ class Restorer:
     _configuration: Configuration
     _launcher: Launcher
 
-    async def restore(self, entry: Entry, wanted: Restoration) -> Launched:
+    async def restore(self, entry: Entry, wanted: Restoration, keep: KeepAnswer) -> Launched:
         config = await self._configuration.current()
         profile_id = wanted.profile_id or entry.profile_id
         target_id = wanted.target_id or entry.target_id or DEFAULT_TARGET
@@ -54,7 +55,8 @@ class Restorer:
                 effort=wanted.effort,
                 title=entry.title,
                 brief=None if is_shell else _OPENING + summary,
-            )
+            ),
+            keep,
         )
         if is_shell:
             notices = [launched.notice, "A shell cannot be told of the earlier conversation."]

@@ -83,7 +83,7 @@ class Desk:
         recovery = {"notice": "Later", "reset_at_ms": reset_ms, "resume_at_ms": reset_ms + 60_000}
         self.end_turn(outcome={"kind": "failed", "reason": "quota_limit"}, quota_recovery=recovery)
 
-    async def submit(self, session, command):
+    async def submit(self, session, command, seconds=None):
         name, journal = command["command_id"], self._journal
         if name not in self._known:
             records = [journal("accepted", command=command, digest="digest")]

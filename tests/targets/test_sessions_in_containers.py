@@ -109,7 +109,10 @@ def test_a_lost_container_comes_back_from_its_checkpoint_and_says_what_was_lost(
     assert session.wait(queued)["outcome"] == "cancelled"
     settled = session.wait()
     assert (settled["outcome"], "files were lost" in settled["message"]) == ("error", True)
+    assert "run: >unsaved" in settled["lost_work"]
+    assert [each["text"] for each in session.get("/unsent-prompts")["prompts"]] == ["say: x"]
     assert session.answer("run: ls").split() == ["README.md", "saved"]
+    assert settled["lost_work"] in session.answer("recall")
 
     session.post("/checkpoint")
     assert session.request("PUT", "/files?path=uploaded", b"after the last turn").status == 200
@@ -123,3 +126,4 @@ def test_a_lost_container_comes_back_from_its_checkpoint_and_says_what_was_lost(
         return [each for each in faults if "files were lost" in each["data"]["message"]]
 
     wait_until(lambda: len(losses()) == 2, "the second loss to be told")
+    assert "uploaded or edited by hand" in session.wait()["lost_work"]

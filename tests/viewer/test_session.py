@@ -214,3 +214,53 @@ def test_suspend_resume_move_fork_destroy_and_restore(tab, daemon, session):
     tab.sees("Ready", ".heading")
     tab.page.close()
     RemoteSession(daemon, tab.page.url.rpartition("/")[2]).destroy()
+
+
+def test_a_prompt_that_did_not_reach_the_agent_is_shown_and_sent_again(
+    tab, daemon, project, tmp_path
+):
+    session = start_session(daemon, project, prompt="run: >new")
+    session.prompt(f"until: {tmp_path / 'go'}")
+    for text in (
+        'reply: {"error": {"code": 429, "message": "You exceeded your current quota"}}',
+        "say: <b>later",
+    ):
+        session.prompt(text, queue=True)
+    tab.go(f"session/{session.id}")
+    (tmp_path / "go").touch()
+    tab.sees("say: <b>laterNot sent.", ".pending")
+    tab.audit()
+    tab.press("Send again")
+    session.until_said("<b>later")
+    tab.lacks(".pending")
+
+    tab.act("Destroy")
+    tab.sees("1 uncommitted change", "dialog")
+    tab.sees(f"mj forget {session.id[:8]}", "dialog")
+    tab.audit()
+    tab.page.close()
+    session.destroy()
+
+
+def test_a_new_session_whose_answer_was_lost_is_made_once(tab, daemon, project):
+    def lose_answer(route):
+        made.append(daemon.call("POST", "/sessions", route.request.post_data_json))
+        route.abort()
+
+    made = []
+    tab.go("new")
+    tab.field("Directory").fill(str(project))
+    tab.page.route(
+        "**/api/v1/sessions",
+        lambda route: (
+            lose_answer(route) if route.request.method == "POST" and not made else route.continue_()
+        ),
+    )
+    with tab.failing_requests():
+        tab.press("Start session")
+        tab.sees("The daemon cannot be reached")
+    tab.page.reload()
+    tab.press("Start session")
+    tab.page.wait_for_url(f"**/session/{made[0]['session_id']}")
+    tab.page.close()
+    RemoteSession(daemon, made[0]["session_id"]).destroy()

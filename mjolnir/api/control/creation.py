@@ -1,5 +1,7 @@
 """POST /sessions"""
 
+from functools import partial
+
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
@@ -12,7 +14,8 @@ from mjolnir.api.control.delegating import (
 )
 from mjolnir.model.options import Options
 from mjolnir.model.session import Resources, StartingPoint
-from mjolnir.sessions.launcher import Launcher, NewSession
+from mjolnir.sessions.creations import Creations
+from mjolnir.sessions.launcher import Launched, Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
 from mjolnir.web.routes import route
 
@@ -54,6 +57,8 @@ class CreateRequest:
     memory_bytes: int | None = None
     remember_container_size: bool = False
     additional_mounts: tuple[MountRequest, ...] = ()
+    # Repeating the request with the same id gives the same session again.
+    command_id: str | None = field(default=None, validator=limits.command_id)
 
 
 @frozen
@@ -66,40 +71,41 @@ class Created:
 @frozen
 class CreationResource:
     _launcher: Launcher
+    _creations: Creations
 
     @route("POST", "/sessions", status=201, limit=limits.PROMPT_BODY_BYTES)
     async def create(self, body: CreateRequest) -> Created:
         """Create a session. It starts in the background, and is then given its first prompt."""
         start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
         mounts = tuple((each.source, each.destination) for each in body.additional_mounts)
-        launched = await self._launcher.launch(
-            NewSession(
-                project=ProjectChoice(
-                    body.bundle_id,
-                    body.project_directory,
-                    body.create_managed_worktree,
-                    start,
-                    body.include_uncommitted,
-                    body.project_is_local,
-                ),
-                workspace_id=body.workspace_id,
-                profile_id=body.profile_id,
-                target_id=body.target_id,
-                resources=Resources(body.cpus, body.memory_bytes, mounts),
-                remember_size=body.remember_container_size,
-                model=body.model,
-                effort=body.effort,
-                title=" ".join((body.title or "").split()),
-                prompt=body.prompt,
-                asked=options_request(
-                    body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
-                ),
-                options=Options(
-                    review=body.review.policy if body.review else None,
-                    no_project_memory=body.no_project_memory,
-                    no_github_events=body.no_github_events,
-                    budget=body.budget.budget if body.budget else None,
-                ),
-            )
+        wanted = NewSession(
+            project=ProjectChoice(
+                body.bundle_id,
+                body.project_directory,
+                body.create_managed_worktree,
+                start,
+                body.include_uncommitted,
+                body.project_is_local,
+            ),
+            workspace_id=body.workspace_id,
+            profile_id=body.profile_id,
+            target_id=body.target_id,
+            resources=Resources(body.cpus, body.memory_bytes, mounts),
+            remember_size=body.remember_container_size,
+            model=body.model,
+            effort=body.effort,
+            title=" ".join((body.title or "").split()),
+            prompt=body.prompt,
+            asked=options_request(
+                body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
+            ),
+            options=Options(
+                review=body.review.policy if body.review else None,
+                no_project_memory=body.no_project_memory,
+                no_github_events=body.no_github_events,
+                budget=body.budget.budget if body.budget else None,
+            ),
         )
+        launch = partial(self._launcher.launch, wanted)
+        launched = await self._creations.once(body.command_id, body, Launched, launch)
         return Created(launched.session_id, None, launched.notice)

@@ -1,11 +1,15 @@
 """POST /imports"""
 
+from functools import partial
+
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
 from mjolnir.fleet.adoption.service import Adopted, Adoption, Wanted
 from mjolnir.fleet.adoption.sources import AGENTS
 from mjolnir.model.errors import Invalid
+from mjolnir.sessions.creations import Creations
+from mjolnir.sessions.imports import Imports
 from mjolnir.web.routes import route
 
 _KINDS = {agent: kind for kind, agent in AGENTS.items()}
@@ -24,6 +28,8 @@ class ImportRequest:
     title: str | None = field(default=None, validator=limits.title)
     include_uncommitted: bool = False
     allow_omitted_non_git: bool = False
+    # Repeating the request with the same id gives the same session again.
+    command_id: str | None = field(default=None, validator=limits.command_id)
 
     def __attrs_post_init__(self) -> None:
         if self.latest == (self.session is not None):
@@ -33,19 +39,23 @@ class ImportRequest:
 @frozen
 class ImportsResource:
     _adoption: Adoption
+    _imports: Imports
+    _creations: Creations
 
     @route("POST", "/imports", status=201)
     async def create(self, body: ImportRequest) -> Adopted:
         """Make a suspended session of one that was started by hand. It answers once it is saved."""
-        return await self._adoption.adopt(
-            Wanted(
-                kind=_KINDS.get(body.harness, body.harness),
-                session=body.session,
-                profile_id=body.profile_id,
-                workspace_id=body.workspace_id,
-                bundle_id=body.bundle_id,
-                title=" ".join((body.title or "").split()),
-                dirty=body.include_uncommitted,
-                allow_in_place=body.allow_omitted_non_git,
-            )
+        wanted = Wanted(
+            kind=_KINDS.get(body.harness, body.harness),
+            session=body.session,
+            profile_id=body.profile_id,
+            workspace_id=body.workspace_id,
+            bundle_id=body.bundle_id,
+            title=" ".join((body.title or "").split()),
+            dirty=body.include_uncommitted,
+            allow_in_place=body.allow_omitted_non_git,
         )
+        adopt = partial(self._adoption.adopt, wanted)
+        adopted = await self._creations.once(body.command_id, body, Adopted, adopt)
+        await self._imports.see_through(adopted.session_id)
+        return adopted

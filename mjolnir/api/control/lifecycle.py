@@ -1,5 +1,7 @@
 """Requests that change where a session is, or whether it exists."""
 
+from functools import partial
+
 from attrs import field, frozen
 
 from mjolnir.api.control import limits
@@ -8,8 +10,10 @@ from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import CheckpointView
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.checkpoints import latest
-from mjolnir.sessions.destruction import Destruction
+from mjolnir.sessions.creations import Creations
+from mjolnir.sessions.destruction import Destruction, Losses
 from mjolnir.sessions.forks import Forks
+from mjolnir.sessions.launcher import Launched
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.transfers import Destination, Queue, Transfers
@@ -70,12 +74,16 @@ class ForkRequest:
     workspace_id: str | None = None
     title: str | None = field(default=None, validator=limits.title)
     prompt: str | None = field(default=None, validator=limits.prompt_text)
+    # Repeating the request with the same id gives the same session again.
+    command_id: str | None = field(default=None, validator=limits.command_id)
 
 
 @frozen
 class DestroyRequest:
     # It concerns linked worktrees. Every checkout here is a clone, with no branch in its source.
     delete_branch: bool = False
+    # End it even if its target cannot be reached, and leave there whatever cannot be removed.
+    abandon: bool = False
 
 
 @frozen
@@ -84,6 +92,7 @@ class LifecycleResource:
     _runner: Runner
     _transfers: Transfers
     _forks: Forks
+    _creations: Creations
     _destruction: Destruction
 
     @route("POST", "/sessions/<session_id>/suspend", status=202)
@@ -123,9 +132,19 @@ class LifecycleResource:
         parent = await self._registry.find(session_id)
         wanted = Destination(body.profile_id, body.target_id, body.workspace_id)
         title = " ".join((body.title or "").split())
-        return Created(await self._forks.fork(parent, wanted, title, body.prompt), None)
+        fork = partial(self._forks.fork, parent, wanted, title, body.prompt)
+        made = await self._creations.once(body.command_id, [parent.id, body], Launched, fork)
+        return Created(made.session_id, None)
 
     @route("POST", "/sessions/<session_id>/destroy", status=202)
     async def destroy(self, session_id: str, body: DestroyRequest) -> None:
-        """Remove a session for good. It is gone once getting it answers 404."""
-        await self._destruction.destroy(await self._registry.find(session_id))
+        """Remove a session and its work. It is gone once getting it answers 404.
+
+        Its conversation stays in the wiki until it is forgotten.
+        """
+        await self._destruction.destroy(await self._registry.find(session_id), body.abandon)
+
+    @route("POST", "/sessions/<session_id>/destroy/preview")
+    async def preview_destroy(self, session_id: str, body: NoFields) -> Losses:
+        """Say what destroying a session would lose that is known to exist nowhere else."""
+        return await self._destruction.losses(await self._registry.find(session_id))

@@ -1,8 +1,10 @@
 """Prompting, interrupting and clearing the queue."""
 
+from functools import partial
 from typing import Annotated
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
+from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.waits import WaitOptions, WaitReply, wait_for
@@ -15,7 +17,10 @@ from mjolnir.web.routes import route
 
 @frozen
 class PromptRequest:
-    """Repeating a `command_id` gives the first turn again. `queue` never joins a running turn."""
+    """Repeating a `command_id` gives the first turn again. `queue` never joins a running turn.
+
+    The timeout of `wait` includes the time that the prompt takes to be accepted.
+    """
 
     text: str = field(validator=limits.prompt_text)
     command_id: str | None = field(default=None, validator=limits.command_id)
@@ -40,6 +45,7 @@ class NoFields:
 
 @frozen
 class PromptsResource:
+    _clock: IReactorTime
     _registry: Registry
     _prompts: Prompts
     _waits: Waits
@@ -50,10 +56,13 @@ class PromptsResource:
     ) -> Accepted | Annotated[WaitReply, Status(200)]:
         """Send a prompt. With `wait`, go on to wait for its turn, and answer 200 as that does."""
         session = await self._registry.find(session_id)
-        turn_id = await self._prompts.send(session, body.text, body.command_id, queue=body.queue)
+        send = partial(self._prompts.send, session, body.text, body.command_id, queue=body.queue)
         if body.wait is None:
-            return Accepted(turn_id)
-        return await wait_for(self._waits, session, turn_id, body.wait)
+            return Accepted(await send())
+        began, seconds = self._clock.seconds(), body.wait.timeout_secs
+        turn_id = await send(seconds=seconds)
+        left = max(1, seconds - int(self._clock.seconds() - began))
+        return await wait_for(self._waits, session, turn_id, evolve(body.wait, timeout_secs=left))
 
     @route("POST", "/sessions/<session_id>/interrupt-turn", status=202)
     async def interrupt(self, session_id: str, body: NoFields) -> None:

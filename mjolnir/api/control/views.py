@@ -100,6 +100,10 @@ class SessionView:
     error: str | None = None
     progress: str | None = None
     queued_prompts: int
+    # How many were accepted and did not reach the agent. `/unsent-prompts` has them.
+    unsent_prompts: int | None = None
+    # What was lost when it went back to a checkpoint, until a second turn has begun since.
+    lost_work: str | None = None
     hold: Hold | None = None
     budget: Budget | None = None
     quota_recovery: QuotaRecovery | None = None
@@ -150,6 +154,8 @@ class SessionView:
             error=session.error,
             progress=_progress(session),
             queued_prompts=len(state.queue),
+            unsent_prompts=session.unsent_prompts or None,
+            lost_work=session.lost_work,
             hold=session.hold,
             budget=options.budget,
             quota_recovery=session.quota_recovery,
@@ -179,6 +185,8 @@ class SessionView:
 def _progress(session: Snapshot) -> str | None:
     if session.progress:
         return session.progress
+    if session.record.phase.is_live and not session.is_attached and session.relay_detail:
+        return f"Its worker is out of reach: {session.relay_detail}"
     if session.stalled_by:
         return f"It is {session.stalled_by}"
     return _AWAITING_UPGRADE if session.waiting_upgrade else None

@@ -54,6 +54,8 @@ class WaitReply:
     retry_assessment_pending: bool = False
     quota_recovery: QuotaRecovery | None = None
     hold: Hold | None = None
+    # As on the session. It is also the `message` of an outcome that has no other.
+    lost_work: str | None = None
     next: Activity | None = None
     relay: RelayView | None = None
     session: SessionView
@@ -78,6 +80,8 @@ async def wait_for(
         capacity_retry=now.retry,
         server_retry=now.retry,
         hold=now.hold,
+        lost_work=now.lost_work,
+        message=reply.message or now.lost_work,
         relay=now.relay,
     )
 

@@ -1,17 +1,22 @@
 """The routes under /wiki."""
 
+from functools import partial
 from typing import Any
 
 from attrs import Attribute, field, frozen
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.creation import Created
+from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import timestamp
 from mjolnir.model.errors import Invalid
 from mjolnir.model.wiki import Entry, Query, Standing
+from mjolnir.sessions.creations import Creations
+from mjolnir.sessions.launcher import Launched
 from mjolnir.web.contract import keywords
 from mjolnir.web.routes import route
 from mjolnir.wiki.excerpts import Hits
+from mjolnir.wiki.forgetting import Forgetting, Forgotten
 from mjolnir.wiki.restoring import Restoration, Restorer
 from mjolnir.wiki.service import IndexStatus, Match, Wiki
 
@@ -46,6 +51,8 @@ class HitsQuery:
 @frozen
 class RestoreRequest(Restoration):
     project_directory: str | None = field(default=None, validator=limits.absolute_path)
+    # Repeating the request with the same id gives the same session again.
+    command_id: str | None = field(default=None, validator=limits.command_id)
 
 
 @frozen
@@ -132,6 +139,8 @@ class WikiBrief:
 class WikiResource:
     _wiki: Wiki
     _restorer: Restorer
+    _creations: Creations
+    _forgetting: Forgetting
 
     @route("GET", "/wiki/search")
     async def search(self, query: SearchQuery) -> WikiRows:
@@ -158,5 +167,12 @@ class WikiResource:
     @route("POST", "/wiki/sessions/<wiki_id>/restore", status=201)
     async def restore(self, wiki_id: str, body: RestoreRequest) -> Created:
         """Create a session whose agent is given a summary of the conversation."""
-        launched = await self._restorer.restore(await self._wiki.find(wiki_id), body)
+        entry = await self._wiki.find(wiki_id)
+        restore = partial(self._restorer.restore, entry, body)
+        launched = await self._creations.once(body.command_id, [entry.id, body], Launched, restore)
         return Created(launched.session_id, None, launched.notice)
+
+    @route("POST", "/wiki/sessions/<wiki_id>/forget")
+    async def forget(self, wiki_id: str, body: NoFields) -> Forgotten:
+        """Erase a conversation, and its sub-agents', from the daemon's files. Destroy it first."""
+        return await self._forgetting.forget(wiki_id)

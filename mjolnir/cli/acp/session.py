@@ -12,8 +12,7 @@ from mjolnir.cli.app import App
 from mjolnir.cli.follow import is_over
 from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
 from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.cli.parameters import new_command_id
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import Json, new_command_id, route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.worker import rpc
 

@@ -5,8 +5,9 @@ import json
 import click
 
 from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.creating import request_session
 from mjolnir.cli.output import note, one_line, print_json, say, warn
-from mjolnir.cli.parameters import complete_profile, json_option, session_option
+from mjolnir.cli.parameters import command_id_option, complete_profile, json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, given
 
 
@@ -30,6 +31,7 @@ from mjolnir.client.api import LONG_SILENCE_SECONDS, given
     is_flag=True,
     help="If its directory has no Git, go on in that directory itself.",
 )
+@command_id_option
 @json_option
 @pass_app
 def import_(
@@ -56,7 +58,7 @@ def import_(
         allow_omitted_non_git=in_place,
         workspace_id=app.home_workspace_id(),
     )
-    response = app.client.request("POST", "/imports", request, LONG_SILENCE_SECONDS)
+    response = request_session(app, "/imports", request)
     if as_json:
         print_json(response)
         return

@@ -1,13 +1,15 @@
-"""Putting a session away, bringing it back, and copying or ending it."""
+"""Putting a session away, bringing it back, and copying it."""
 
 import json
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.operations import await_removal, await_success, place_of
+from mjolnir.cli.creating import request_session
+from mjolnir.cli.operations import await_success, place_of
 from mjolnir.cli.output import note, print_json, say, size, warn
 from mjolnir.cli.parameters import (
+    command_id_option,
     destination_options,
     json_option,
     queue_option,
@@ -115,6 +117,7 @@ def checkpoint(app: App, session: str, as_json: bool) -> None:
 @destination_options
 @workspace_id_option
 @click.option("--title", help="A title for the new session.")
+@command_id_option
 @json_option
 @pass_app
 def fork(
@@ -131,26 +134,16 @@ def fork(
     TEXT, or - for standard input, is the copy's first prompt. `mj wait` waits for that.
     """
     request = given(**settings, prompt=read_text(text, text_file))
-    copy = _request(app, app.session_id(session), "fork", request, as_json)["session_id"]
-    if not as_json:
+    with progress_of(app, session := app.session_id(session)):
+        response = request_session(app, route("sessions", session, "fork"), request)
+    copy = json.loads(response)["session_id"]
+    if as_json:
+        print_json(response)
+    else:
         say(copy)
     found = await_success(app, copy, "fork", "live")
     if not as_json:
         note(f"The fork is live with {place_of(found)}.")
-
-
-@click.command()
-@session_option()
-@click.option("--delete-branch", is_flag=True, help="Also delete a linked worktree's branch.")
-@json_option
-@pass_app
-def destroy(app: App, session: str, delete_branch: bool, as_json: bool) -> None:
-    """Remove a session, its checkout and its work for good."""
-    session = app.session_id(session)
-    _request(app, session, "destroy", given(delete_branch=delete_branch or None), as_json)
-    await_removal(app, session)
-    if not as_json:
-        say(f"Destroyed {session}.")
 
 
 def _request(app: App, session: str, operation: str, request: Json, as_json: bool) -> Json:

@@ -10,12 +10,11 @@ from mjolnir.cli.output import print_json, say
 from mjolnir.cli.parameters import (
     command_id_option,
     json_option,
-    new_command_id,
     require_text,
     session_option,
     text_input,
 )
-from mjolnir.client.api import given
+from mjolnir.client.api import given, new_command_id
 
 
 @click.command()

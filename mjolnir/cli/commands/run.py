@@ -13,19 +13,20 @@ from mjolnir.cli.launch import create_request, launch_options
 from mjolnir.cli.outcome import explanation, succeeded
 from mjolnir.cli.output import Failure, note, one_line, say, warn
 from mjolnir.cli.parameters import (
+    command_id_option,
     complete_session,
-    new_command_id,
     require_text,
     session_option,
     text_input,
 )
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import Json, given, new_command_id, route
 
 
 @click.command()
 @text_input()
 @session_option(required=False, text="Continue this session instead of making one.")
 @launch_options()
+@command_id_option
 @pass_app
 def run(
     app: App, /, text: str | None, text_file: str | None, session: str | None, **flags: Any
@@ -39,12 +40,14 @@ def run(
     if not task.strip():
         raise click.UsageError("The task is empty.")
     if session is None:
-        Follower(app, _create(app, request | {"prompt": task})).follow(after_seq=0)
+        Follower(
+            app, _create(app, request | given(prompt=task, command_id=flags["command_id"]))
+        ).follow(after_seq=0)
         return
     if request:
         raise click.UsageError("With --session, the options for a new session do not apply.")
     found = app.client.get(app.session_route(session))
-    prompt = {"text": task, "command_id": new_command_id()}
+    prompt = {"text": task, "command_id": flags["command_id"] or new_command_id()}
     accepted = app.reconnecting.call("POST", route("sessions", found["id"], "prompt"), prompt)
     turn_id = json.loads(accepted)["turn_id"]
     if task.strip() == "/clear":

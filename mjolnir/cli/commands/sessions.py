@@ -8,8 +8,10 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.creating import request_session
 from mjolnir.cli.launch import create_request, launch_options
 from mjolnir.cli.limits import budget_in_words, hold_in_words, local_time, stalling_hold
+from mjolnir.cli.losses import warn_of_unsent
 from mjolnir.cli.output import (
     Failure,
     duration,
@@ -21,9 +23,15 @@ from mjolnir.cli.output import (
     size,
     warn,
 )
-from mjolnir.cli.parameters import json_option, read_text, session_option, text_input
+from mjolnir.cli.parameters import (
+    command_id_option,
+    json_option,
+    read_text,
+    session_option,
+    text_input,
+)
 from mjolnir.cli.wiki import show_instead
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.api import Json, given, route
 from mjolnir.client.errors import Refused
 
 _ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background": "background work"}
@@ -32,6 +40,7 @@ _ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background":
 @click.command()
 @text_input()
 @launch_options()
+@command_id_option
 @json_option
 @pass_app
 def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **flags: Any) -> None:
@@ -41,7 +50,7 @@ def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **f
     """
     request = create_request(flags) | given(prompt=read_text(text, text_file))
     request["workspace_id"] = app.workspace_id(flags["workspace_id"]) or _only_workspace(app)
-    response = app.client.request("POST", "/sessions", request, LONG_SILENCE_SECONDS)
+    response = request_session(app, "/sessions", request | given(command_id=flags["command_id"]))
     if as_json:
         print_json(response)
         return
@@ -73,6 +82,7 @@ def sessions(app: App, session: str | None, everything: bool, as_json: bool) -> 
         print_json(response)
     elif session is not None:
         print_table(row for row in _detail(json.loads(response)) if row[1])
+        warn_of_unsent(app, json.loads(response))
     elif listed := json.loads(response)["sessions"]:
         print_table(map(_row, listed), ("ID", "STATUS", "PROFILE", "TARGET", "TITLE"))
     else:
@@ -99,7 +109,9 @@ def _status(session: Json) -> str:
         status = _ACTIVITIES.get(session["activity_state"]["state"], "{}").format(status)
     if queued := session.get("queued_prompts"):
         status += f", {queued} {'held' if stalling_hold(session) else 'queued'}"
-    return str(status)
+    if unsent := session.get("unsent_prompts"):
+        status += f", {unsent} unsent"
+    return str(status) + ", work lost" * ("lost_work" in session)
 
 
 def _row(session: Json) -> tuple[str, ...]:
@@ -137,6 +149,7 @@ def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "status", _status(session)
     yield "progress", None if stalling_hold(session) else session.get("progress")
     yield "error", session.get("error")
+    yield "lost", session.get("lost_work")
     yield from _activity(session)
     if turn := session.get("last_turn_outcome"):
         evidence = turn["outcome"]

@@ -6,24 +6,25 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.limits import explaining_holds
+from mjolnir.cli.losses import warn_of_losses
 from mjolnir.cli.outcome import explanation, measures, succeeded
 from mjolnir.cli.output import Failure, note, print_json, say
 from mjolnir.cli.parameters import (
     command_id_option,
     json_option,
-    new_command_id,
     require_text,
     session_option,
     text_input,
 )
-from mjolnir.client.api import given
+from mjolnir.cli.time_limit import OutOfTime, time_limit
+from mjolnir.client.api import given, new_command_id
 from mjolnir.client.errors import Disconnected
 
 timeout_option = click.option(
     "--timeout",
     type=int,
     metavar="SECONDS",
-    help="Stop waiting after 1 to 3600 seconds (600). The turn goes on.",
+    help="Give up after 1 to 3600 seconds (600) in all. A turn goes on.",
 )
 return_on_input_option = click.option(
     "--return-on-input", is_flag=True, help="Also stop waiting when the agent asks a question."
@@ -58,11 +59,10 @@ def prompt(
         command_id = new_command_id()
     request = given(text=require_text(text, text_file), command_id=command_id, queue=queue or None)
     limits = given(timeout_secs=timeout, return_on_input=return_on_input or None)
-    session = app.session_id(session)
     try:
-        with explaining_holds(app, session):
+        with time_limit(timeout), explaining_holds(app, session := app.session_id(session)):
             response = app.reconnecting.prompt(session, request, limits)
-    except Disconnected as error:
+    except (Disconnected, OutOfTime) as error:
         raise Failure(
             f"{error}\nThe prompt may have been accepted. "
             f"Sending it again with --command-id {command_id} cannot run it twice."
@@ -90,8 +90,7 @@ def wait(
 ) -> None:
     """Wait until a session settles, or one turn ends."""
     request = given(turn_id=turn, timeout_secs=timeout, return_on_input=return_on_input or None)
-    session = app.session_id(session)
-    with explaining_holds(app, session):
+    with time_limit(timeout), explaining_holds(app, session := app.session_id(session)):
         response = app.reconnecting.wait(session, request)
     _report(app, response, as_json)
 
@@ -130,6 +129,7 @@ def _report(app: App, response: bytes, as_json: bool) -> None:
         print_json(response)
     elif message := result.get("final_message"):
         say(message, nl=not message.endswith("\n"))
+    warn_of_losses(app, result["session"], None if succeeded(result) else explanation(result))
     if not succeeded(result):
         raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
     if as_json:

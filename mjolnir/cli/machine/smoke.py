@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 
 from mjolnir.cli.app import App
+from mjolnir.cli.creating import create
 from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.operations import await_removal
 from mjolnir.cli.outcome import explanation
@@ -49,7 +50,7 @@ def _make_repository(directory: str) -> None:
 
 def _problem(app: App, request: Json) -> str | None:
     try:
-        session = app.client.post("/sessions", request)["session_id"]
+        session = create(app, request)["session_id"]
         try:
             result = json.loads(app.reconnecting.wait(session, {}))
         finally:

@@ -9,15 +9,14 @@ from mjolnir.cli.creating import create, with_defaults, with_project
 from mjolnir.cli.mcp.tool import Tool, Unsuccessful
 from mjolnir.cli.operations import await_success
 from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.cli.parameters import new_command_id
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import Json, given, new_command_id
 
 SessionId = Annotated[str, "The session's id, or a unique prefix of it."]
 
 # Many clients give up on a call after a minute.
 _WAIT_SECONDS = 50
 _FINAL_MESSAGE_CHARACTERS = 20_000
-_REPORTED = ("outcome", "turn_id", "elapsed_ms", "tool_calls", "pending_elicitations")
+_REPORTED = ("outcome", "turn_id", "elapsed_ms", "tool_calls", "pending_elicitations", "lost_work")
 
 
 class Driving:
@@ -53,6 +52,7 @@ class Driving:
         model: Annotated[str | None, "The model to use."] = None,
         effort: Annotated[str | None, "The model's reasoning effort."] = None,
         title: Annotated[str | None, "A short title."] = None,
+        command_id: Annotated[str | None, "A repeat with the same id makes no second one."] = None,
     ) -> Json:
         """Give an agent a task in a new clone of a repository. This returns without waiting."""
         request = given(
@@ -65,6 +65,7 @@ class Driving:
             model=model,
             effort=effort,
             title=title,
+            command_id=command_id,
         )
         if directory is not None:
             request |= with_project({}, os.path.abspath(os.path.expanduser(directory)))

@@ -16,6 +16,7 @@ from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.session import Project, StartingPoint, default_title
 from mjolnir.model.turn_reports import native_key
 from mjolnir.sessions.configuration import Configuration, enabled, variables
+from mjolnir.sessions.creations import KeepAnswer
 from mjolnir.sessions.imports import Imports, Past
 from mjolnir.sessions.launcher import Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
@@ -74,11 +75,11 @@ class Adoption:
         self._ancestor = ancestor
         self._one_at_a_time = DeferredLock()
 
-    async def adopt(self, wanted: Wanted) -> Adopted:
+    async def adopt(self, wanted: Wanted, keep: KeepAnswer) -> Adopted:
         """It goes on if its caller leaves, so that a second request finds what the first made."""
-        return await uninterrupted(self._one_at_a_time.run(self._adopt, wanted))
+        return await uninterrupted(self._one_at_a_time.run(self._adopt, wanted, keep))
 
-    async def _adopt(self, wanted: Wanted) -> Adopted:
+    async def _adopt(self, wanted: Wanted, keep: KeepAnswer) -> Adopted:
         source = await self._find(await self._configuration.current(), wanted)
         native_id = await self._in_thread(lambda: source.native_id)
         ending = f"Imported from {HARNESSES[wanted.kind].title}, conversation {native_id}."
@@ -113,10 +114,11 @@ class Adoption:
         past = await self._in_thread(
             _protected, Past(native_id, history.parts), source, record.project
         )
-        await self._imports.make(draft, past)
-        return Adopted(
+        adopted = Adopted(
             record.id, native_id, record.profile_id, history.directory, record.title, draft.notice
         )
+        await self._imports.make(draft, past, lambda db: keep(db, adopted))
+        return adopted
 
     async def _find(self, config: Config, wanted: Wanted) -> Source:
         sources: list[Source] = []

@@ -1,20 +1,27 @@
 """Steps that bring up a worker and its agent, and make them ready for a prompt."""
 
+from contextlib import suppress
 from sqlite3 import Connection
 
+from attrs import evolve
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.concurrency import within
-from mjolnir.model.errors import Failed
+from mjolnir.concurrency import now_ms, within
+from mjolnir.model.errors import Conflict, Failed
+from mjolnir.model.events import session_fault
 from mjolnir.model.handoff import handoff
-from mjolnir.model.session import Operation
+from mjolnir.model.lost_work import describe_loss, for_the_agent
+from mjolnir.model.session import LostWork, Operation, UnsentPrompt
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.checkpoints import latest
 from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers, command
+from mjolnir.store.conversations import has_command, prompts_run_after
 from mjolnir.store.database import Database
 from mjolnir.store.transcript import first_prompt_after, newest_first
+from mjolnir.store.unsent import keep_commands, keep_unsent
 
 # The worker has shorter deadlines of its own. This one is for a worker that never reports.
 _START_SECONDS = 600
@@ -37,6 +44,9 @@ class Starting:
         self.open = Step("open", "Letting the agent go on", gate.open)
         self.queue = Step(
             "settle-queue", "Settling the queue", self._settle, gate.reopen, undo_if_overtaken=False
+        )
+        self.loss = evolve(
+            self.queue, name="tell-loss", progress="Checking for lost work", do=self._tell_loss
         )
         self.first_prompt = Step("first-prompt", "Sending the first prompt", self._first_prompt)
 
@@ -79,7 +89,16 @@ class Starting:
     async def _withdraw(self, session: Session, operation: Operation) -> None:
         """A first prompt is never sent with settings other than those that it came with."""
         self._workers.attach(session)
-        await session.commit(first_prompt=None)
+        if (text := session.record.first_prompt) is None:
+            return
+        prompt_id = session.record.first_prompt_id
+
+        def keep(db: Connection) -> None:
+            if not has_command(db, session.id, prompt_id):
+                reason = f"The session did not start as asked: {operation.failure}"
+                keep_unsent(db, session.id, UnsentPrompt(prompt_id, text, reason))
+
+        await session.commit_unsent(keep, first_prompt=None)
 
     async def _hand_over(self, session: Session, operation: Operation) -> None:
         """An agent that could not load the conversation gets an account of it instead."""
@@ -93,6 +112,35 @@ class Starting:
         if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
             await self._workers.insist(session, command("brief", text=text))
 
+    async def _tell_loss(self, session: Session, operation: Operation) -> None:
+        """Queued prompts go on only if the work that they follow is all there."""
+        self._workers.attach(session)
+        await session.until(lambda now: now.is_attached)
+        checkpoint, known = latest(session), session.record.lost_work
+        lost = await self._database.read(prompts_run_after, session.id, checkpoint.frontier)
+        is_untold = known is not None and known.message is None
+        if not (lost or is_untold):
+            return
+        cause = known.cause if known and is_untold else None
+        message = describe_loss(cause, checkpoint.created_at_ms, lost)
+        conversation = session.snapshot.conversation
+        if lost:
+            reason = "It was queued behind work that has been lost."
+            queue = conversation.state.queue
+            await session.commit_unsent(lambda db: keep_commands(db, session.id, queue, reason))
+            await self._workers.insist(session, command("clear_queue", f"{operation.id}-lost"))
+        mail_id = f"{operation.id}-loss"
+        if session.record.harness_kind != "shell" and mail_id not in conversation.state.commands:
+            # A full mailbox must not keep the session from coming back.
+            with suppress(Conflict):
+                mail = command("mail", mail_id, text=for_the_agent(message))
+                await self._workers.insist(session, mail)
+        told = session_fault(now_ms(self._clock), "runtime_unavailable", message, operation.id)
+        loss = LostWork(cause, message, conversation.turn_count)
+        # A rescue that has lost turns ends in a failure, which has an event of its own.
+        is_reported = lost and operation.kind == "rescue"
+        await session.commit(events=[] if is_reported else [told], lost_work=loss)
+
     async def _settle(self, session: Session, operation: Operation) -> None:
         if operation.parameters.get("queue") == "discard":
             discard = command("clear_queue", f"{operation.id}-discard")
@@ -104,7 +152,9 @@ class Starting:
             await self._workers.insist(session, command("brief", f"brief-{session.id}", text=brief))
         if (text := session.record.first_prompt) is None:
             return
-        await self._workers.insist(session, command("prompt", f"first-{session.id}", text=text))
+        await self._workers.insist(
+            session, command("prompt", session.record.first_prompt_id, text=text)
+        )
         if session.record.first_prompt is None:
             # It was withdrawn while it was on its way.
             await self._workers.insist(session, command("interrupt"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from attrs import evolve
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.sessions.agents import Agents
@@ -14,11 +15,12 @@ from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.checkpoint import Saving
 from mjolnir.sessions.lifecycle.create import Create
-from mjolnir.sessions.lifecycle.destroy import destroy
+from mjolnir.sessions.lifecycle.destroy import abandon, destroy
 from mjolnir.sessions.lifecycle.export import Exports
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.lifecycle.helper import HelperOperations
 from mjolnir.sessions.lifecycle.importing import Import
+from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.move import Move
 from mjolnir.sessions.lifecycle.rescue import rescue
 from mjolnir.sessions.lifecycle.restart import Restart
@@ -60,6 +62,9 @@ def all_chains(
         "Destroying its sub-agents",
         lambda parent, _: helpers().destroy_all(parent),
     )
+    abandon_helpers = evolve(
+        destroy_helpers, do=lambda parent, _: helpers().destroy_all(parent, Lifecycle.abandon)
+    )
     return {
         "create": Create(environments, starting).chain,
         "import": Import(environments, checkpoints, saving).chain,
@@ -69,6 +74,7 @@ def all_chains(
         "restart": Restart(agents, workers, upgrades, gate, starting).chain,
         "rescue": rescue(environments, resume, dismiss_helpers),
         "destroy": destroy(environments, checkpoints, extensions, destroy_helpers),
+        "abandon": abandon(clock, environments, checkpoints, extensions, abandon_helpers),
         "checkpoint": saving.chain,
         "handoff": Chain.errand(
             [gate.barrier("handoff", lambda now: now.busy_with), gate.step_aside, gate.lower]

@@ -42,6 +42,9 @@ class Lifecycle(Protocol):
 
     def destroy(self) -> Decision: ...
 
+    def abandon(self) -> Decision:
+        """Destroy it without waiting for its target. It overtakes a destroy that is waiting."""
+
     def rescue(self) -> Decision:
         """Its files are gone from its target."""
 
@@ -124,6 +127,9 @@ _upon(Lifecycle.rescue, _ANY)
 _upon(Lifecycle.destroy, [Phase.DESTROYING], effect=Effect.JOIN)
 _upon(Lifecycle.destroy, [Phase.DESTROYED])
 _upon(Lifecycle.destroy, _ANY, Phase.DESTROYING, Effect.BEGIN)
+
+_upon(Lifecycle.abandon, [Phase.DESTROYED])
+_upon(Lifecycle.abandon, _ANY, Phase.DESTROYING, Effect.BEGIN)
 
 _upon(Lifecycle.park, [Phase.RUNNING], Phase.PARKING, Effect.BEGIN)
 _upon(Lifecycle.park, _ANY)

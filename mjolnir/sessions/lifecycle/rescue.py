@@ -1,12 +1,9 @@
 """Bringing back a session whose container or pod has been lost, from its last checkpoint."""
 
-from datetime import UTC, datetime
 from functools import partial
 
 from mjolnir.model.errors import Failed
-from mjolnir.model.events import session_fault
-from mjolnir.model.session import Operation
-from mjolnir.sessions.checkpoints import latest
+from mjolnir.model.session import LostWork, Operation
 from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
@@ -42,20 +39,14 @@ def rescue_plan(session: Session) -> Json:
 async def _require_checkpoint(session: Session, operation: Operation) -> None:
     if session.record.checkpoint is None:
         raise Failed(f"its files were lost before any checkpoint: {operation.parameters['why']}")
+    # Whichever operation brings it back then tells of the loss.
+    await session.commit(lost_work=LostWork(operation.parameters["why"]))
 
 
 async def _report_loss(environments: Environments, session: Session, operation: Operation) -> None:
-    """Coming back without some of the work is not a success.
-
-    Even with every turn saved, an upload or an edit in a terminal may have gone, so it is told.
-    """
+    """Coming back without some of the work is not a success."""
     environments.follow(session)
-    saved = datetime.fromtimestamp(latest(session).created_at_ms // 1000, UTC)
-    loss = (
-        f"the session's files were lost ({operation.parameters['why']}). It is back as it was "
-        f"at {saved:%Y-%m-%d %H:%M:%S} UTC"
-    )
     if operation.parameters["queue"] == "discard":
-        raise Failed(f"{loss}, without later work, and its queue was cancelled")
-    told = session_fault(session.record.updated_at_ms, "runtime_unavailable", loss, operation.id)
-    await session.commit(events=[told])
+        raise Failed(
+            session.snapshot.lost_work or f"its files were lost: {operation.parameters['why']}"
+        )

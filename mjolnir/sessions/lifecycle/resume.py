@@ -41,8 +41,14 @@ class Resume:
             Step("set-up", "Running the setup command", self._set_up),
         ]
         # Until the gate opens the checkpoint holds all the work, so the new checkout can go.
-        go_on = [starting.queue, starting.hand_over, starting.open, starting.first_prompt]
-        go_on.append(Step("tidy", "Removing the old checkout", self._tidy))
+        go_on = [
+            starting.loss,
+            starting.queue,
+            starting.hand_over,
+            starting.open,
+            starting.first_prompt,
+            Step("tidy", "Removing the old checkout", self._tidy),
+        ]
         return [
             Stage(arrive, undone=Lifecycle.put_away, fault="startup_failed"),
             Stage(go_on, undone=Lifecycle.came_up),
@@ -65,6 +71,7 @@ class Resume:
             partial(save_conversation, session_id=session.id, conversation=conversation),
             shown={"conversation": conversation},
             epoch=session.record.epoch + 1,
+            unpublished_work=None,
             **settings,
         )
 

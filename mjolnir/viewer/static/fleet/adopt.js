@@ -1,5 +1,6 @@
 // Turning a session that was started by hand into one that Mjolnir runs.
 import { post, sessionPath } from "../lib/api.js";
+import { createSession } from "../lib/creating.js";
 import { go, sessionLink } from "../lib/router.js";
 import { Store, useStore } from "../lib/store.js";
 import { html, useState } from "../lib/ui.js";
@@ -29,7 +30,7 @@ function Form({ agent, id }) {
   const [workspace, setWorkspace] = useState();
   const workspaces = useWorkspaces();
   async function adopt() {
-    const adopted = await post("/imports", {
+    const adopted = await createSession("/imports", {
       harness: agent,
       session: id,
       workspace_id: await workspaceId(workspaces, workspace),

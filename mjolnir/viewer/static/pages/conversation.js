@@ -1,7 +1,8 @@
 // A conversation that search has found, and the ways to carry it on.
 import { Adopt, isAdoptable } from "../fleet/adopt.js";
 import { Heading } from "../fleet/member.js";
-import { get, post } from "../lib/api.js";
+import { get } from "../lib/api.js";
+import { createSession } from "../lib/creating.js";
 import { plural } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { go, link, sessionLink } from "../lib/router.js";
@@ -74,7 +75,7 @@ function Restore({ entry, onClose }) {
   async function restore() {
     const workspace_id = await workspaceId(workspaces, workspace);
     const body = { ...place, workspace_id, project_directory: directory.trim() || null };
-    const created = await post(wikiPath(entry.wiki_id, "/restore"), body);
+    const created = await createSession(wikiPath(entry.wiki_id, "/restore"), body);
     tell(created);
     go(sessionLink(created.session_id));
   }

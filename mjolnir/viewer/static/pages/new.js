@@ -1,5 +1,6 @@
 // The form for a new session. It remembers its choices, and a prompt that has not been sent.
-import { get, post } from "../lib/api.js";
+import { get } from "../lib/api.js";
+import { createSession } from "../lib/creating.js";
 import { useAction, useLoad } from "../lib/hooks.js";
 import { recall, remember } from "../lib/memory.js";
 import { go, sessionLink } from "../lib/router.js";
@@ -47,7 +48,7 @@ function Form({ options, workspaces, fleet }) {
   async function create() {
     const workspace_id = await workspaceId(workspaces, values.workspace_id);
     const body = { ...bodyOf(values), ...tuning, workspace_id };
-    const created = await post("/sessions", body);
+    const created = await createSession("/sessions", body);
     const recents = new Set([body.project_directory, ...(values.recents ?? [])].filter(Boolean));
     change({ ...ONCE, recents: [...recents].slice(0, REMEMBERED_DIRECTORIES) });
     if (created.notice) toast(created.notice);

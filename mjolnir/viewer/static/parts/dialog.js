@@ -4,8 +4,8 @@ import { html, useId, useLayoutEffect, useRef } from "../lib/ui.js";
 import { submitting } from "./fields.js";
 import { Problem } from "./notices.js";
 
-/** It closes once `onConfirm` has succeeded, unless that returns false. */
-export function Dialog({ title, confirm, isDangerous, onConfirm, onClose, children }) {
+/** It closes once `onConfirm` has succeeded, unless that returns false. While it `isWaiting`, it cannot be confirmed. */
+export function Dialog({ title, confirm, isDangerous, isWaiting, onConfirm, onClose, children }) {
   const dialog = useRef();
   const heading = useId();
   const action = useAction();
@@ -19,7 +19,7 @@ export function Dialog({ title, confirm, isDangerous, onConfirm, onClose, childr
       <${Problem} error=${action.error} />
       <div class="buttons end">
         <button type="button" autofocus=${isDangerous} onClick=${close}>Cancel</button>
-        <button class=${isDangerous ? "danger" : "primary"} aria-busy=${action.isBusy}>
+        <button class=${isDangerous ? "danger" : "primary"} aria-busy=${action.isBusy} disabled=${isWaiting}>
           ${confirm}
         </button>
       </div>

@@ -1,11 +1,12 @@
 // The dialogs that take a session's work out, put the session away, or end it.
 import { post, request, saveAs, sessionPath } from "../lib/api.js";
 import { sentence, visible } from "../lib/format.js";
+import { useLoad } from "../lib/hooks.js";
 import { go } from "../lib/router.js";
 import { html, useState } from "../lib/ui.js";
 import { Dialog } from "../parts/dialog.js";
 import { Check, Text } from "../parts/fields.js";
-import { Notice } from "../parts/notices.js";
+import { Loaded, Notice } from "../parts/notices.js";
 import { toast } from "../parts/toast.js";
 
 const EXPORTS = [
@@ -71,14 +72,23 @@ export function Restart({ view, onClose }) {
 }
 
 export function Destroy({ view, onClose }) {
+  const preview = useLoad(() => post(sessionPath(view.id, "/destroy/preview")), []);
+  const [abandon, setAbandon] = useState(false);
   async function destroy() {
-    await post(sessionPath(view.id, "/destroy"));
+    await post(sessionPath(view.id, "/destroy"), { abandon });
     go("#/");
   }
-  return html`<${Dialog} title="Destroy this session?" confirm="Destroy" isDangerous onConfirm=${destroy} onClose=${onClose}>
-    <p>
-      <b>${visible(view.title)}</b> is removed for good, with its conversation, its recovery copy
-      and any work that has not been exported.
+  return html`<${Dialog} title="Destroy this session?" confirm="Destroy" isDangerous isWaiting=${!preview.isCurrent} onConfirm=${destroy} onClose=${onClose}>
+    <p><b>${visible(view.title)}</b> is removed, with its checkout and its recovery copy.</p>
+    <${Loaded} from=${preview}>
+      ${({ losses, is_out_of_reach }) =>
+        html`${losses.map((loss) => html`<${Notice} tone="waiting">${sentence(loss)}<//>`)}
+        ${is_out_of_reach &&
+        html`<${Check} label="Its host is gone: abandon what is there" checked=${abandon} onChange=${setAbandon} />`}`}
+    <//>
+    <p class="muted">
+      Its conversation stays in search, and its cost in the history. To erase the conversation, run${" "}
+      <code>mj forget ${view.id.slice(0, 8)}</code>.
     </p>
   <//>`;
 }

@@ -17,6 +17,7 @@ import { Question } from "./question.js";
 import { Resume } from "./relocate.js";
 import { Review } from "./review.js";
 import { Transcript } from "./transcript.js";
+import { KeptPrompts } from "./unsent.js";
 
 const TABS = [
   [undefined, "Chat", Chat],
@@ -66,6 +67,10 @@ function Chat({ view, conversation, open }) {
   return html`<${Log} view=${view} conversation=${conversation} />
     <div class="dock">
       <${Standing} view=${view} open=${open} />
+      ${view.lost_work &&
+      view.lost_work !== view.error &&
+      html`<${Notice} tone="waiting">${sentence(view.lost_work)}<//>`}
+      <${KeptPrompts} view=${view} />
       <${Tasks} view=${view} />
       <${Queue} view=${view} conversation=${conversation} />
       <${Composer} view=${view} isHidden=${!takesPrompts} />

@@ -1,5 +1,6 @@
 // The dialogs that give a session, or a copy of it, another agent or target.
 import { post, sessionPath } from "../lib/api.js";
+import { createSession } from "../lib/creating.js";
 import { plural } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { go, sessionLink } from "../lib/router.js";
@@ -77,7 +78,7 @@ export function Fork({ view, onClose }) {
   const [prompt, setPrompt] = useState("");
   async function fork() {
     const body = { ...place, prompt: prompt.trim() ? prompt : null };
-    const created = await post(sessionPath(view.id, "/fork"), body);
+    const created = await createSession(sessionPath(view.id, "/fork"), body);
     tell(created);
     go(sessionLink(created.session_id));
   }

@@ -1,0 +1,141 @@
+"""Destroying sessions, and erasing their conversations."""
+
+import json
+import sys
+
+import click
+
+from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.operations import await_removal
+from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say, warn
+from mjolnir.cli.parameters import complete_session, json_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.errors import OperationFailed, Refused
+from mjolnir.dashboard.memory import forget_drafts
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+
+
+@click.command()
+@click.option(
+    "-s",
+    "--session",
+    "sessions",
+    metavar="ID",
+    multiple=True,
+    required=True,
+    shell_complete=complete_session,
+    help="A session's id, or any unique prefix. It may be repeated.",
+)
+@yes_option
+@click.option("--abandon", is_flag=True, help="End it even if its host cannot be reached.")
+@click.option("--delete-branch", is_flag=True, help="Also delete a linked worktree's branch.")
+@json_option
+@pass_app
+def destroy(
+    app: App,
+    sessions: tuple[str, ...],
+    yes: bool,
+    abandon: bool,
+    delete_branch: bool,
+    as_json: bool,
+) -> None:
+    """Remove sessions, with their checkouts and their work.
+
+    At a terminal it names any work that exists nowhere else, and asks. The conversation stays in
+    `mj search` until `mj forget` erases it.
+    """
+    # All are found first, so that a mistyped id destroys nothing.
+    found = {each["id"]: each for each in map(app.client.get, map(app.session_route, sessions))}
+    if not yes and _can_ask() and sum([_show_losses(app, each) for each in found.values()]):
+        _confirm(f"Destroy {'it' if len(found) == 1 else counted(len(found), 'session')}?")
+    request = given(abandon=abandon or None, delete_branch=delete_branch or None)
+    for session in found:
+        _destroy(app, session, request)
+        if as_json:
+            print_json(b"")
+        else:
+            say(f"Destroyed {session}.")
+    if abandon and not as_json:
+        note(f"If its host comes back, `{app.command_line('recover scan')}` finds what is left.")
+
+
+@click.command()
+@click.argument("named", metavar="ID", shell_complete=complete_session)
+@yes_option
+@json_option
+@pass_app
+def forget(app: App, named: str, yes: bool, as_json: bool) -> None:
+    """Erase a conversation from Mjolnir's files, and destroy its session.
+
+    ID is a session's, or one that `mj search` shows. Forks, backups, project memory and the
+    agent's own transcript in its home are separate copies, which stay.
+    """
+    if not (yes or _can_ask()):
+        raise click.UsageError("This cannot be undone, so it needs --yes.")
+    session = _existing(app, named)
+    if not yes:
+        if session is None:
+            say(one_line(app.client.get(route("wiki", "sessions", named.strip()))["title"]))
+        elif not _show_losses(app, session):
+            say(one_line(session["title"]))
+        _confirm("Destroy it, and erase its conversation?" if session else "Erase it?")
+    if session is not None:
+        _destroy(app, session["id"], {})
+    path = route("wiki", "sessions", session["id"] if session else named.strip(), "forget")
+    response = app.client.request("POST", path, {}, LONG_SILENCE_SECONDS)
+    erased = json.loads(response)["ids"]
+    if not app.remote:
+        for each in erased:
+            forget_drafts(app.locations.data_dir, each)
+    if as_json:
+        print_json(response)
+    else:
+        say(f"Forgot {erased[0]}.")
+        note("Any fork or backup, and the agent's own transcript in its home, still have the text.")
+
+
+def _existing(app: App, named: str) -> Json | None:
+    try:
+        session: Json = app.client.get(app.session_route(named))
+    except Refused as refusal:
+        if refusal.status == 404:
+            return None
+        raise
+    return session
+
+
+def _show_losses(app: App, session: Json) -> bool:
+    """Whether there are any."""
+    preview = app.client.post(route("sessions", session["id"], "destroy", "preview"), {})
+    if preview["losses"]:
+        say(f"{session['id'][:SHORT_ID]}  {one_line(session['title'])}", err=True, bold=True)
+    for loss in preview["losses"]:
+        warn(f"  {loss}")
+    if preview["is_out_of_reach"]:
+        note(f"  If its host is gone: {app.command_line('destroy --abandon', session['id'])}")
+    return bool(preview["losses"])
+
+
+def _destroy(app: App, session: str, request: Json) -> None:
+    try:
+        app.client.post(route("sessions", session, "destroy"), request)
+        await_removal(app, session)
+    except Refused as refusal:
+        # A sub-agent has gone with its parent.
+        if refusal.status != 404:
+            raise
+    except OperationFailed as failure:
+        if "abandon" in request:
+            raise
+        again = app.command_line("destroy --abandon", session)
+        raise Failure(f"{failure}\nIf its host is gone: {again}") from None
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _confirm(question: str) -> None:
+    if not click.confirm(question, err=True):
+        raise Failure("nothing was changed")

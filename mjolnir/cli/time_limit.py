@@ -1,0 +1,33 @@
+"""Holding a whole command to its `--timeout`, whatever it is stuck on."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mjolnir.cli.output import Failure
+
+# The daemon answers at the timeout itself, and says more than can be said here.
+_GRACE_SECONDS = 3
+_LONGEST_SECONDS = 3600
+
+
+class OutOfTime(Failure):
+    """The daemon did not answer in time."""
+
+
+@contextmanager
+def time_limit(seconds: int | None) -> Iterator[None]:
+    def expire(signum: int, frame: object) -> None:
+        raise OutOfTime(f"the daemon did not answer within {seconds} s")
+
+    if seconds is None or not 0 < seconds <= _LONGEST_SECONDS:
+        # The daemon refuses one that is out of range.
+        yield
+        return
+    earlier = signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds + _GRACE_SECONDS)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, earlier)

@@ -1,0 +1,19 @@
+// Requests that make a session. If no answer came, asking for the same again makes no second one,
+// even after a reload.
+import { post } from "./api.js";
+import { recall, remember } from "./memory.js";
+
+const KEPT_MS = 3_600_000;
+
+let unanswered = recall("creating", null);
+
+export async function createSession(path, body) {
+  const request = JSON.stringify([path, body]);
+  if (unanswered?.request !== request || Date.now() - unanswered.at > KEPT_MS) {
+    unanswered = { request, id: `viewer-${crypto.randomUUID()}`, at: Date.now() };
+    remember("creating", unanswered);
+  }
+  const answer = await post(path, { ...body, command_id: unanswered.id });
+  remember("creating", (unanswered = null));
+  return answer;
+}
