@@ -76,7 +76,7 @@ def _needs_login(result: Json) -> bool:
 def _print_changes(app: App, session: str) -> bool:
     """Whether there are any. The turn's outcome stands whatever goes wrong here."""
     try:
-        patch = app.client.request("GET", route("sessions", session, "diff"))
+        patch = app.client.request("GET", route("sessions", session, "diff", own_work=True))
         summary = _diffstat(patch) if patch else "No files changed."
     except Refused as refusal:
         note(f"No diff: {refusal}")

@@ -104,6 +104,7 @@ RETIRED = {
 FLAGS = {
     "`acknowledge_unpublished_work`": "--acknowledge-unpublished-work",
     "`allow_large_transfer`": "--allow-large-transfer",
+    "`exclude`": "--exclude",
     "`allow_omitted_non_git`": "--allow-omitted-non-git",
     "`create_managed_worktree: false`": "--in-place",
     "`include_uncommitted`": "--dirty",

@@ -54,5 +54,10 @@ def await_removal(app: App, session: str) -> None:
     raise OperationFailed(shortfall(found, "destroy", "gone"))
 
 
+def note_left_out(checkpoint: Json | None) -> None:
+    for what in (checkpoint or {}).get("left_out", ()):
+        note(f"The recovery copy leaves out {what}.")
+
+
 def place_of(session: Json) -> str:
     return f"{session['profile_id']} on {session['target_id']}"

@@ -133,3 +133,11 @@ def _decode(source: Any, name: str) -> str:
     if len(text) > MAX_INPUT_CHARACTERS:
         raise Failure(f"{name} is longer than {MAX_INPUT_CHARACTERS:,} characters")
     return text
+
+
+exclude_option = click.option(
+    "--exclude",
+    metavar="PATH",
+    multiple=True,
+    help="Leave these ignored files out of the saved copy. A path or glob; repeatable.",
+)

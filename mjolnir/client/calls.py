@@ -155,16 +155,26 @@ async def transcript(
 
 async def diff(transport: Transport, /, session_id: str, base: str | None = None) -> bytes:
     """A patch for `git apply`. It is bytes, because a file can be in any encoding."""
-    target = route("sessions", session_id, "diff", base=base)
+    target = route("sessions", session_id, "diff", base=base, own_work=True)
     return await transport.request("GET", target, None, LONG_SILENCE_SECONDS)
 
 
 async def suspend(
-    transport: Transport, /, session_id: str, *, acknowledge_unpublished_work: bool = False
+    transport: Transport,
+    /,
+    session_id: str,
+    *,
+    acknowledge_unpublished_work: bool = False,
+    exclude: Sequence[str] = (),
 ) -> Session:
     """Returns once the work is saved and the checkout is gone."""
     target = route("sessions", session_id, "suspend")
-    await _post(transport, target, acknowledge_unpublished_work=acknowledge_unpublished_work)
+    await _post(
+        transport,
+        target,
+        acknowledge_unpublished_work=acknowledge_unpublished_work,
+        exclude=list(exclude) or None,
+    )
     return await _arrival(transport, session_id, "suspend", "suspended")
 
 

@@ -39,7 +39,9 @@ class Operations:
 
     async def diff(self) -> None:
         session = await self._session()
-        answer = await self._desk.link.get(route("sessions", session["id"], "diff", json=True))
+        answer = await self._desk.link.get(
+            route("sessions", session["id"], "diff", own_work=True, json=True)
+        )
         if not answer["diff"]:
             self._app.notify("This session has changed nothing.")
             return

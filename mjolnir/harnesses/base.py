@@ -97,7 +97,7 @@ class Harness:
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
-    saves_only_when_still: bool = False  # Its files are unsafe to copy while it has a task.
+    bundles_only_when_still: bool = False  # Its background tasks may be making commits.
     client_meta: Mapping[str, Any] = MappingProxyType({})  # More for `initialize` to declare.
     # Whether a prompt that fails or is cancelled leaves its conversation, brief and all.
     forgets_failed_prompts: bool = False

@@ -9,7 +9,7 @@ from mjolnir.harnesses.base import Harness, Login
 
 class Kimi(Harness):
     kind = "kimi"
-    saves_only_when_still = True
+    bundles_only_when_still = True
     quota_stop_reason = "QuotaLimit"
     title = "Kimi Code"
     program = native_command = "kimi"

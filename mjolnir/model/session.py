@@ -137,6 +137,8 @@ class Checkpoint:
     settings: dict[str, str]
     # It was taken of another session, which goes on using the checkout and the conversation.
     borrowed: bool = False
+    # A phrase for each kind of thing in the checkout that it does not hold.
+    left_out: tuple[str, ...] = ()
 
 
 @frozen

@@ -204,8 +204,13 @@ class Snapshot:
     @property
     def checkpoint_obstacle(self) -> str | None:
         """A server that an agent has left running must not keep its work from being saved."""
-        if not HARNESSES[self.record.harness_kind].saves_only_when_still:
-            return self._running_turn
+        return self._running_turn
+
+    @property
+    def bundle_obstacle(self) -> str | None:
+        """For some agents, a bundle waits until they say that nothing runs in the background."""
+        if not (self.environment and HARNESSES[self.record.harness_kind].bundles_only_when_still):
+            return None
         if self.conversation.state.tasks_known is not True:
             return self.busy_with or "the agent has not said whether it has background tasks"
         return self.busy_with

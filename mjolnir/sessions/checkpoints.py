@@ -19,6 +19,7 @@ from mjolnir.store.database import Database
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.transcript import write_transcript
 from mjolnir.targets.site import Site
+from mjolnir.worker.checkout.ignored import IgnoredRules
 from mjolnir.worker.wire import Json
 
 
@@ -34,7 +35,9 @@ class Checkpoints:
     _spool: Spool
     _vault: Vault
 
-    async def capture(self, session: Session, name: str) -> Checkpoint:
+    async def capture(
+        self, session: Session, name: str, ignored: IgnoredRules | None
+    ) -> Checkpoint:
         """Stream an archive to this machine. The gate must be closed, and nothing running."""
         environment, state = session.environment, session.snapshot.conversation.state
         assert environment.checkout is not None
@@ -44,6 +47,7 @@ class Checkpoints:
             "checkout": environment.checkout,
             "native": await self.gather_conversation(session, native_id),
             "transcript": True,
+            "ignored": ignored,
             "session": {
                 "id": session.id,
                 "harness": session.record.harness_kind,
@@ -76,6 +80,7 @@ class Checkpoints:
             harness_kind=session.record.harness_kind,
             native_id=native_id,
             settings=dict(state.settings),
+            left_out=tuple(captured["omitted"]),
         )
 
     async def fetch_history(self, session: Session, checkpoint: Checkpoint) -> None:

@@ -108,7 +108,7 @@ class Delivery:
     async def _copy_ignored(
         self, record: SessionRecord, environment: Environment, checkout: Json
     ) -> None:
-        """They are often secrets, so they go from one job to the other and into no archive."""
+        """Those that the checkout lacks, from one job straight to the other."""
         source = next(each.source for each in record.project.repositories if each.primary)
         root = next(each["path"] for each in checkout["repositories"] if each["primary"])
         request = {"root": source, "patterns": record.project.copy}

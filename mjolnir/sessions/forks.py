@@ -48,7 +48,7 @@ class Forks:
         keep: KeepAnswer,
     ) -> Launched:
         plan = await self._transfers.plan(parent, wanted)
-        await (await self._runner.errand(parent, "checkpoint")).outcome()
+        await (await self._runner.errand(parent, "checkpoint", {"for_fork": True})).outcome()
         if not latest(parent).checkout["repositories"]:
             raise Conflict("a directory without Git is only ever used in place, so it has no copy")
         return await uninterrupted(self._begin(parent, plan, title, prompt, keep))

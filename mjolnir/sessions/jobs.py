@@ -11,7 +11,7 @@ from mjolnir.targets.site import Site
 from mjolnir.worker.checkout.login import GitLogin
 from mjolnir.worker.wire import Json
 
-_REACHING_REMOTES = ("prepare", "pack", "push", "push_saved")
+_REACHING_REMOTES = ("prepare", "pack", "push", "push_saved", "publication")
 
 
 class Jobs:

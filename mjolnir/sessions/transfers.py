@@ -1,5 +1,6 @@
 """Accepting requests to suspend, resume, move and restart, which the runner then carries out."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from attrs import Factory, evolve, frozen
@@ -47,7 +48,9 @@ class Transfers:
     _extensions: Extensions
     _disk: DiskSpace
 
-    async def suspend(self, session: Session, acknowledged: bool) -> None:
+    async def suspend(
+        self, session: Session, acknowledged: bool, exclude: Sequence[str] = ()
+    ) -> None:
         await self._disk.make_room(FOR_SUSPENDING)
         if session.record.helper:
             await self._runner.request(session, Lifecycle.dismiss)
@@ -59,7 +62,7 @@ class Transfers:
                 f"{summary.rstrip('.')}. Suspending keeps this only in the recovery copy on this "
                 "machine; to go ahead, set `acknowledge_unpublished_work`"
             )
-        await self._runner.request(session, Lifecycle.suspend)
+        await self._runner.request(session, Lifecycle.suspend, {"exclude": list(exclude)})
 
     async def resume(self, session: Session, wanted: Destination) -> Json:
         """The settings that it will come back with."""
@@ -67,7 +70,11 @@ class Transfers:
         if session.record.phase in (Phase.SUSPENDED, Phase.LAUNCH_FAILED):
             latest(session)
         _require_allowed(session, Lifecycle.resume)
-        return await self._begin(session, Lifecycle.resume, await self.plan(session, wanted))
+        to = await self._begin(session, Lifecycle.resume, await self.plan(session, wanted))
+        checkpoint = session.record.checkpoint
+        left_out = checkpoint.left_out if checkpoint and not session.record.project.in_place else ()
+        notices = [to["notice"], *(f"The recovery copy left out {what}." for what in left_out)]
+        return {**to, "notice": " ".join(filter(None, notices)) or None}
 
     async def restart(self, session: Session) -> None:
         await self._extensions.require_unused(session)
@@ -87,12 +94,14 @@ class Transfers:
         )
         return {**plan, "keep_checkout": keep_checkout, "allow_large_transfer": allow_large}
 
-    async def move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
+    async def move(
+        self, session: Session, wanted: Destination, allow_large: bool, exclude: Sequence[str] = ()
+    ) -> Json:
         plan = await self.plan_move(session, wanted, allow_large)
         queued = len(session.snapshot.conversation.state.queue)
         if queued and wanted.queue is None and session.record.phase.is_live:
             raise Conflict(f"{queued} prompts are queued, so `queue` must be `start` or `discard`")
-        return await self._begin(session, Lifecycle.move, plan)
+        return await self._begin(session, Lifecycle.move, {**plan, "exclude": list(exclude)})
 
     def cancel_move(self, session: Session) -> None:
         if session.record.phase is not Phase.MOVING:

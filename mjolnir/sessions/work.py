@@ -26,9 +26,12 @@ class Work:
         self._spool = spool
         self._runner = runner
 
-    async def diff(self, session: Session, base: str | None) -> tuple[IO[bytes], Json]:
-        """The patch, and which commits it lies between."""
-        return await self._collect(session, "diff", base=base)
+    async def diff(
+        self, session: Session, base: str | None, own_work: bool
+    ) -> tuple[IO[bytes], Json]:
+        """The patch, and which commits it lies between. A base that was named is always kept to."""
+        own_work = own_work and session.record.start.base is None
+        return await self._collect(session, "diff", base=base, own_work=own_work)
 
     async def fetch(self, session: Session, path: str, listing: bool) -> tuple[IO[bytes], Json]:
         return await self._collect(session, "fetch", path=path, list=listing)
@@ -55,7 +58,9 @@ class Work:
         host = (await self._host(project.machine_id)).to_json() if project.machine_id else None
         return await self._errand(session, "export_saved_branch", {"branch": branch, "host": host})
 
-    async def bundle(self, session: Session) -> tuple[IO[bytes], Json]:
+    async def bundle(self, session: Session, ignore_tasks: bool) -> tuple[IO[bytes], Json]:
+        if not ignore_tasks and (reason := session.snapshot.bundle_obstacle):
+            raise Conflict(f"{reason}; to go ahead, set `ignore_background_work`")
         async with self._spool.scratch() as output:
             result = await self._errand(session, "export_bundle", {"output": output})
             return await self._spool.open(output), result

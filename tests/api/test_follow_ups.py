@@ -130,7 +130,7 @@ def test_a_settling_wait_includes_a_turn_that_the_agent_starts_by_itself(hasty, 
 
 
 @pytest.mark.slow
-def test_kimi_is_not_checkpointed_live_without_word_of_its_tasks(shared, project):
+def test_kimi_gives_no_bundle_unasked_without_word_of_its_tasks(shared, project):
     session = start_session(shared, project, profile_id="other-kind", prompt="say: hi")
     assert wait_until(lambda: session.get()["background_work"])["known"] is None
     refused = session.request("POST", "/export", {"kind": "bundle"})

@@ -51,7 +51,6 @@ def test_help_lists_every_command(run):
         (["run", "--session", SESSION, "--profile", "shell", "hi"], "do not apply"),
         (["new", "--dirty", "--in-place"], "--dirty is for a clone"),
         (["move", "-s", SESSION], "--profile, --target or both"),
-        (["move", "-s", SESSION, "--target", "t", "--exclude", "a:b"], "--exclude is not supp"),
         (["move-sources", "-s", SESSION, "--cleanup", "x"], "needs --yes"),
         (["export", "-s", SESSION, "--branch", "b"], "go together"),
         (["export", "-s", SESSION, "--kind", "branch", "--branch", "b", "--out", "x"], "pushed"),

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from tests.support.commands import fails, ok, spawn
-from tests.support.repositories import git
+from tests.support.repositories import commit, git
+from tests.support.sessions import RemoteSession, start_session
 from tests.support.terminal import Terminal
 
 WORK = "run: echo one > a && git add a && git commit -qm 'Add a' && printf '\\0\\377' > b"
@@ -31,15 +32,59 @@ def test_each_kind_of_export_can_be_used_by_git(shared, session, project, tmp_pa
     ok(shared, *line, "--out", tmp_path / "work.patch")
     assert ok(shared, *line) == (tmp_path / "work.patch").read_text()
     git(project, "apply", "--check", str(tmp_path / "work.patch"))
-    assert ok(shared, *line, "--kind", "branch", "--branch", "one") == "Pushed one to origin.\n"
+    pushed = shared.mj(*line, "--kind", "branch", "--branch", "one")
+    assert pushed.stdout == "Pushed one to origin.\n"
+    assert "1 uncommitted file stayed behind" in pushed.stderr
     assert "Add a" in git(project, "log", "-1", "one")
     with Terminal(shared.env, shared.home, *line, "--kind", "bundle") as terminal:
         assert terminal.exit_status() == 2
     session.suspend()
     assert "bundle" in fails(shared, *line, "--out", tmp_path / "late.patch")
     assert not (tmp_path / "late.patch").exists()
-    ok(shared, *line, "--kind", "bundle", "--out", tmp_path / "work.bundle")
+    bundled = shared.mj(*line, "--kind", "bundle", "--out", tmp_path / "work.bundle")
+    assert "1 uncommitted file stayed behind" in bundled.stderr
     git(project, "bundle", "verify", str(tmp_path / "work.bundle"))
+
+
+def test_after_a_rebase_the_diff_is_the_sessions_own_unless_a_base_was_named(shared, project):
+    named = start_session(shared, project, base="HEAD")
+    session = start_session(shared, project)
+    commit(project, {"theirs": "main\n"})
+    for each in (session, named):
+        each.answer(f"{WORK} && git pull -q --rebase")
+    assert "+one" in (own := ok(shared, "diff", "-s", session.id))
+    assert "theirs" not in own
+    assert ok(shared, "export", "-s", session.id) == own
+    assert "theirs" in ok(shared, "diff", "-s", named.id)
+    assert "theirs" in session.get("/diff?json=true")["diff"]
+
+
+def test_ignored_files_outlast_a_suspend_and_a_fork_up_to_a_limit(shared, project):
+    commit(project, {".gitignore": ".env\n*.bin\nnode_modules\n"})
+    session = start_session(shared, project)
+    session.answer("run: echo KEY=1 > .env; mkdir node_modules; truncate -s 2G big.bin")
+    assert "big.bin, 2 GiB" in (refusal := fails(shared, "suspend", "-s", session.id))
+    assert "--exclude" in refusal
+    assert "big.bin, 2 GiB" in fails(shared, "move", "-s", session.id, "--target", "second")
+    forked = shared.mj("fork", "-s", session.id)
+    assert "big.bin, 2 GiB" in forked.stderr
+    suspended = shared.mj("suspend", "-s", session.id, "--exclude", "big.bin")
+    assert "a tool rebuilds (node_modules)" in suspended.stderr
+    (saved,) = (shared.data_dir / "sessions" / session.id).glob("*.zip")
+    assert saved.stat().st_mode & 0o077 == 0
+    assert "big.bin" in session.post("/resume")["notice"]
+    session.wait()
+    for each in (session, RemoteSession(shared, forked.stdout.strip())):
+        assert (each.directory / ".env").read_text() == "KEY=1\n"
+        assert ok(shared, "diff", "-s", each.id) == ""
+
+
+def test_an_agent_that_reports_no_tasks_is_saved_like_any_other(shared, project, tmp_path):
+    session = start_session(shared, project, profile_id="other-kind")
+    session.answer(WORK)
+    ok(shared, "checkpoint", "-s", session.id)
+    assert session.request("POST", "/export", {"kind": "bundle"}).status == 409
+    ok(shared, "export", "-s", session.id, "--kind", "bundle", "--out", tmp_path / "bundle")
 
 
 def test_a_file_goes_in_and_comes_out_unchanged(shared, session, tmp_path, monkeypatch):

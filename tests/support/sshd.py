@@ -138,7 +138,7 @@ class Sshd:
         self.authorized_keys = self.root / "authorized_keys"
         self.authorized_keys.write_text(make_key(self.identity) + "\n")
         self.host_key = make_key(self.root / "host_key")
-        self._environ = {"HOME": self.home, **(environ or {})}
+        self._environ = {"HOME": self.home, "GIT_CONFIG_NOSYSTEM": "1", **(environ or {})}
         self._processes = []
         self._inner = socket.create_server(("127.0.0.1", 0))
         self.configure(*settings)

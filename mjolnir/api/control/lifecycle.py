@@ -24,7 +24,10 @@ from mjolnir.worker.wire import Json
 
 @frozen
 class SuspendRequest:
+    """`exclude` has paths or globs of ignored files to leave out of the recovery copy."""
+
     acknowledge_unpublished_work: bool = False
+    exclude: tuple[str, ...] = ()
     # Older clients send this.
     acknowledge_active_subagents: bool = False
 
@@ -99,7 +102,7 @@ class LifecycleResource:
     async def suspend(self, session_id: str, body: SuspendRequest) -> Suspending:
         """Save a verified recovery copy, then release the checkout. A wait answers when it ends."""
         session = await self._registry.find(session_id)
-        await self._transfers.suspend(session, body.acknowledge_unpublished_work)
+        await self._transfers.suspend(session, body.acknowledge_unpublished_work, body.exclude)
         helpers = [each.snapshot for each in self._registry.sharing(session.id)]
         return Suspending.of(session.id, helpers)
 

@@ -19,6 +19,8 @@ class MoveRequest:
     target_id: str | None = None
     queue: Queue | None = None
     allow_large_transfer: bool = False
+    # Paths or globs of ignored files to leave out of the recovery copy.
+    exclude: tuple[str, ...] = ()
     # Forget the size and the mounts that the session was created with.
     clear_resources: bool = False
     subagents: SubagentsRequest | None = None
@@ -67,7 +69,9 @@ class MovesResource:
     async def move(self, session_id: str, body: MoveRequest) -> Resuming:
         """Move a live session to another profile or target. A wait answers when it has arrived."""
         session = await self._registry.find(session_id)
-        to = await self._transfers.move(session, body.destination, body.allow_large_transfer)
+        to = await self._transfers.move(
+            session, body.destination, body.allow_large_transfer, body.exclude
+        )
         return Resuming.of(session.id, to)
 
     @route("POST", "/sessions/<session_id>/move/preview")

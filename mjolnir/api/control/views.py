@@ -60,13 +60,17 @@ class TurnView:
 
 @frozen
 class CheckpointView:
+    """`left_out` has a phrase for each kind of thing in the checkout that it does not hold."""
+
     created_at: str
     bytes: int
     sha256: str
+    left_out: tuple[str, ...]
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "CheckpointView":
-        return cls(timestamp(checkpoint.created_at_ms), checkpoint.size, checkpoint.sha256)
+        created_at = timestamp(checkpoint.created_at_ms)
+        return cls(created_at, checkpoint.size, checkpoint.sha256, checkpoint.left_out)
 
 
 @frozen

@@ -18,15 +18,17 @@ DIFF = "text/x-diff"
 
 _JSON_DIFF_BYTES = 32 * 2**20
 _DISPOSITION = Header("Content-Disposition", "A bundle's file name.")
+_UNCOMMITTED = Header("x-mj-uncommitted-files", "With `count_uncommitted`, what a bundle left out.")
 
 Patch = Annotated[Download, Media(DIFF)]
-Bundle = Annotated[Download, Media(BYTES), _DISPOSITION]
+Bundle = Annotated[Download, Media(BYTES), _DISPOSITION, _UNCOMMITTED]
 
 
 @frozen
 class DiffQuery:
     base: str | None = None
     json: bool = False
+    own_work: bool = False
 
 
 @frozen
@@ -39,10 +41,18 @@ class Diff:
 
 @frozen
 class ExportRequest:
-    """`branch` is the name to push to, and goes with the kind `branch` only."""
+    """`branch` is the name to push to, and goes with the kind `branch` only.
+
+    `own_work` is as for a diff. `count_uncommitted` has the reply to a push or a bundle say how
+    many changed files it left behind. `ignore_background_work` lets Kimi's commits be bundled
+    although it has not said that it is still.
+    """
 
     kind: Literal["patch", "branch", "bundle"]
     branch: str | None = None
+    own_work: bool = False
+    count_uncommitted: bool = False
+    ignore_background_work: bool = False
 
     def __attrs_post_init__(self) -> None:
         if (self.kind == "branch") != (self.branch is not None):
@@ -53,6 +63,7 @@ class ExportRequest:
 class Pushed:
     branch: str
     remote: str
+    uncommitted_files: int | None = None
 
 
 @frozen
@@ -83,8 +94,11 @@ class WorkResource:
         """Get all that the session has changed, committed or not, as a patch.
 
         `base` is any Git revision to compare against. With `json` the reply names the commits too.
+        With `own_work`, and no base named here or at the start, the patch leaves out what the
+        session has since taken in from its base branch.
         """
-        patch, commits = await self._work.diff(await self._registry.find(session_id), query.base)
+        session = await self._registry.find(session_id)
+        patch, commits = await self._work.diff(session, query.base, query.own_work)
         if not query.json:
             return Download(patch, DIFF)
         text = await self._in_thread(_as_text, patch)
@@ -96,17 +110,20 @@ class WorkResource:
         session = await self._registry.find(session_id)
         if body.branch is not None:
             pushed = await self._work.push(session, body.branch)
-            return Pushed(pushed["branch"], pushed["remote"])
+            uncommitted = pushed["uncommitted"] if body.count_uncommitted else None
+            return Pushed(pushed["branch"], pushed["remote"], uncommitted)
         if body.kind == "patch":
-            return Download((await self._work.diff(session, None))[0], DIFF)
-        bundle, made = await self._work.bundle(session)
+            return Download((await self._work.diff(session, None, body.own_work))[0], DIFF)
+        bundle, made = await self._work.bundle(session, body.ignore_background_work)
         name = f"{session.id}-{identifier_for(made['repository'])}.bundle"
-        disposition = {_DISPOSITION.name: f'attachment; filename="{name}"'}
-        return Download(bundle, BYTES, disposition)
+        headers = {_DISPOSITION.name: f'attachment; filename="{name}"'}
+        if body.count_uncommitted and made["uncommitted"] is not None:
+            headers[_UNCOMMITTED.name] = str(made["uncommitted"])
+        return Download(bundle, BYTES, headers)
 
     @route("POST", "/sessions/<session_id>/apply")
     async def apply(self, session_id: str, body: ApplyRequest) -> Applied:
-        """Bring the work into a checkout on the daemon's machine. A conflict changes nothing."""
+        """Bring the work into a checkout on the daemon's machine. A failure changes nothing."""
         done = await self._work.apply(await self._registry.find(session_id), asdict(body))
         return Applied(done["head"], done["commits"], tuple(done["files"]), tuple(done["notices"]))
 

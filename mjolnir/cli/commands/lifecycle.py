@@ -6,11 +6,12 @@ import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.creating import request_session
-from mjolnir.cli.operations import await_success, place_of
+from mjolnir.cli.operations import await_success, note_left_out, place_of
 from mjolnir.cli.output import note, print_json, say, size, warn
 from mjolnir.cli.parameters import (
     command_id_option,
     destination_options,
+    exclude_option,
     json_option,
     queue_option,
     read_text,
@@ -32,15 +33,19 @@ workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it 
     is_flag=True,
     help="Go ahead although some of the work is on no remote.",
 )
+@exclude_option
 @json_option
 @pass_app
-def suspend(app: App, session: str, acknowledged: bool, as_json: bool) -> None:
+def suspend(
+    app: App, session: str, acknowledged: bool, exclude: tuple[str, ...], as_json: bool
+) -> None:
     """Save a session's work, stop its agent and free its checkout."""
     session = app.session_id(session)
-    request = given(acknowledge_unpublished_work=acknowledged or None)
+    request = given(acknowledge_unpublished_work=acknowledged or None, exclude=exclude or None)
     if warning := _request(app, session, "suspend", request, as_json).get("warning"):
         warn(warning)
     found = await_success(app, session, "suspend", "suspended")
+    note_left_out(found.get("checkpoint"))
     if "parent_session_id" in found and not as_json:
         say(f"Stopped the sub-agent {session[:SHORT_ID]}.")
     elif not as_json:
@@ -80,6 +85,7 @@ def resume(
     session = app.session_id(str(session))
     _request(app, session, "resume", given(**settings), as_json)
     found = await_success(app, session, "resume", "live")
+    note_left_out(found.get("checkpoint"))
     if not as_json:
         say(f"Resumed {session[:SHORT_ID]} with {place_of(found)}.")
 
@@ -107,6 +113,7 @@ def restart(app: App, session: str, as_json: bool) -> None:
 def checkpoint(app: App, session: str, as_json: bool) -> None:
     """Save and verify a recovery copy now."""
     saved = _request(app, app.session_id(session), "checkpoint", {}, as_json)
+    note_left_out(saved)
     if not as_json:
         say(f"Saved and verified a recovery copy ({size(saved['bytes'])}).")
 
@@ -142,6 +149,7 @@ def fork(
     else:
         say(copy)
     found = await_success(app, copy, "fork", "live")
+    note_left_out(found.get("checkpoint"))
     if not as_json:
         note(f"The fork is live with {place_of(found)}.")
 

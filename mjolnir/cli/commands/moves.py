@@ -7,22 +7,20 @@ import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.form import can_ask
-from mjolnir.cli.operations import await_rest, place_of
+from mjolnir.cli.operations import await_rest, note_left_out, place_of
 from mjolnir.cli.output import Failure, counted, note, print_json, print_table, say, warn
-from mjolnir.cli.parameters import destination_options, json_option, queue_option, session_option
+from mjolnir.cli.parameters import (
+    destination_options,
+    exclude_option,
+    json_option,
+    queue_option,
+    session_option,
+)
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
 from mjolnir.client.errors import Disconnected, OperationFailed, Refused
 from mjolnir.client.lifecycle import shortfall
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-
-
-def _no_exclusion(ctx: click.Context, option: click.Parameter, value: object) -> None:
-    if value:
-        ctx.fail(
-            "--exclude is not supported, since a move takes all of the work. Ignored files stay "
-            "behind, so list the path in the checkout's .git/info/exclude."
-        )
 
 
 @click.command()
@@ -31,7 +29,7 @@ def _no_exclusion(ctx: click.Context, option: click.Parameter, value: object) ->
 @queue_option
 @click.option("--prepare", is_flag=True, help="Only check the move, and say what it would do.")
 @click.option("--allow-large-transfer", is_flag=True, help="Allow a transfer of 1 GB or more.")
-@click.option("--exclude", multiple=True, hidden=True, expose_value=False, callback=_no_exclusion)
+@exclude_option
 @click.option("--clear-resources", is_flag=True, help="Drop its container size and mounts.")
 @yes_option
 @json_option
@@ -42,6 +40,7 @@ def move(
     session: str,
     prepare: bool,
     allow_large_transfer: bool,
+    exclude: tuple[str, ...],
     clear_resources: bool,
     yes: bool,
     as_json: bool,
@@ -54,6 +53,7 @@ def move(
     request = given(
         **settings,
         allow_large_transfer=allow_large_transfer or None,
+        exclude=exclude or None,
         clear_resources=clear_resources or None,
     )
     if not request.keys() & {"profile_id", "target_id", "clear_resources"}:
@@ -104,7 +104,7 @@ def _consequences(plan: Json, queue: str | None) -> Iterator[str]:
     if plan["keeps_checkout"]:
         yield "  The checkout stays as it is."
     else:
-        yield "  The checkout is rebuilt there, without its ignored files."
+        yield "  The checkout is rebuilt there, without installed dependencies and caches."
     if plan["hands_off"]:
         yield "  The new agent is of another kind, so it is handed the conversation as text."
     if plan["interrupts_turn"]:
@@ -132,6 +132,8 @@ def _carry_out(app: App, plan: Json, request: Json, as_json: bool) -> None:
         raise Failure(f"{error}\nA move that was accepted goes on; `{look}` shows it.") from None
     if problem := _problem(found, plan):
         raise OperationFailed(problem)
+    if not plan["keeps_checkout"]:
+        note_left_out(found.get("checkpoint"))
 
 
 def _cancel(app: App, session: str) -> Json:

@@ -17,12 +17,15 @@ from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
 
 @click.command()
 @session_option()
-@click.option("--base", metavar="REVISION", help="Compare with this, not the starting commit.")
+@click.option("--base", metavar="REVISION", help="Compare with this, not with what it began from.")
 @json_option
 @pass_app
 def diff(app: App, session: str, base: str | None, as_json: bool) -> None:
-    """Print all that a session changed, as a patch."""
-    path = app.session_route(session, "diff", base=base, json=as_json or None)
+    """Print all that a session changed, as a patch.
+
+    Unless a base is named, commits that it took in from its base branch are left out.
+    """
+    path = app.session_route(session, "diff", base=base, own_work=True, json=as_json or None)
     with app.client.open("GET", path, timeout=LONG_SILENCE_SECONDS) as answer:
         if as_json:
             print_json(b"".join(answer.chunks))
@@ -43,7 +46,8 @@ def apply(
     """Bring a session's work into your own checkout.
 
     The work arrives as unstaged changes in DIRECTORY, by default the current one.
-    A conflict changes nothing, and names the files.
+    It arrives whole or not at all, and a conflict names the files.
+    Applying again brings what the session has done since.
     """
     session, mode = app.session_id(session), "commits" if commits else "changes"
     request = given(directory=os.path.abspath(directory), mode=mode, repository=repository)
@@ -92,6 +96,7 @@ def export(
     if kind == "bundle" and out in STANDARD_OUTPUT and sys.stdout.isatty():
         raise click.UsageError("A bundle is not text: name a file with --out.")
     session, request = app.session_id(session), given(kind=kind, branch=branch)
+    request |= {"own_work": True, "count_uncommitted": True, "ignore_background_work": True}
     path = route("sessions", session, "export")
     with ExitStack() as stack:
         # First, so that a path that cannot be written costs no export.
@@ -102,6 +107,7 @@ def export(
             )
         if kind == "branch":
             return _report_push(b"".join(answer.chunks), as_json)
+        _warn_of_uncommitted(int(answer.headers.get("x-mj-uncommitted-files", 0)), "bundled")
         if file is None:
             return print_content(answer.chunks, is_diff=True)
         written = copy(answer.chunks, file)
@@ -111,8 +117,14 @@ def export(
 
 
 def _report_push(response: bytes, as_json: bool) -> None:
+    pushed = json.loads(response)
     if as_json:
         print_json(response)
     else:
-        pushed = json.loads(response)
         say(f"Pushed {pushed['branch']} to {pushed['remote']}.")
+    _warn_of_uncommitted(pushed.get("uncommitted_files", 0), "pushed")
+
+
+def _warn_of_uncommitted(count: int, done: str) -> None:
+    if count:
+        warn(f"Only commits were {done}: {counted(count, 'uncommitted file')} stayed behind.")

@@ -80,7 +80,7 @@ class Reading:
         """Read all that a session has changed, as a patch. With `next_offset`, there is more."""
         if offset < 0:
             raise Failure("`offset` cannot be negative")
-        path = self._app.session_route(session, "diff", base=base, json=True)
+        path = self._app.session_route(session, "diff", base=base, own_work=True, json=True)
         patch, end = (
             self._app.client.get(path, LONG_SILENCE_SECONDS)["diff"],
             offset + PAGE_CHARACTERS,

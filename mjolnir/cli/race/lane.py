@@ -106,14 +106,14 @@ class Lane:
 
     def _check(self) -> None:
         self._report(Status("checking"))
-        patch = self._get("diff")
+        patch = self._get("diff", own_work=True)
         self._learn(changes=Changes.of(io.BytesIO(patch)))
         seconds, path = self._rules.check_seconds, route("sessions", self._session, "check")
         request = {"command": self._rules.check, "timeout_secs": seconds}
         checked = self._daemon.call("POST", path, request, seconds + SILENCE_SECONDS)
         self._learn(check=json.loads(checked))
         if self._entry.can_win:
-            self._learn(check_changed_files=self._get("diff") != patch)
+            self._learn(check_changed_files=self._get("diff", own_work=True) != patch)
 
     def _get(self, what: str, **query: object) -> bytes:
         path = route("sessions", self._session, what, **query)

@@ -13,6 +13,7 @@ from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workers import Workers
+from mjolnir.worker.checkout.ignored import IgnoredRules
 from mjolnir.worker.wire import Json
 
 
@@ -48,7 +49,9 @@ class Saving:
         return captured
 
     async def _capture_unguarded(self, session: Session, operation: Operation) -> Json:
-        checkpoint = await self._checkpoints.capture(session, operation.id)
+        checkpoint = await self._checkpoints.capture(
+            session, operation.id, _ignored(session, operation)
+        )
         return {"checkpoint": codec.to_json(checkpoint)}
 
     async def _fetch_history(self, session: Session, operation: Operation) -> None:
@@ -64,6 +67,15 @@ class Saving:
             # The next checkpoint will trim what this one could not.
             with suppress(Refusal):
                 await self._workers.request(session, "trim", {"through": checkpoint.frontier})
+
+
+def _ignored(session: Session, operation: Operation) -> IgnoredRules | None:
+    """A directory that is used in place keeps its ignored files, so only a copy needs them."""
+    exclude = operation.parameters.get("exclude") or []
+    if (session.environment.checkout or {})["managed"]:
+        return IgnoredRules(exclude=exclude, whole=operation.kind in ("suspend", "move"))
+    is_copied = operation.kind == "move" or operation.parameters.get("for_fork")
+    return IgnoredRules(exclude=exclude) if is_copied else None
 
 
 def _captured(operation: Operation) -> Checkpoint | None:

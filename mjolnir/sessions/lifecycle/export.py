@@ -1,13 +1,15 @@
 """Errands that take work out of a session, or put a file into it."""
 
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
 
 from mjolnir.concurrency import within
-from mjolnir.model.errors import Failed
+from mjolnir.model.errors import Failed, Refusal
 from mjolnir.model.session import Operation
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.jobs import Jobs
@@ -17,6 +19,8 @@ from mjolnir.sessions.lifecycle.gate import Gate
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.spool import Spool
 from mjolnir.worker.wire import Json
+
+_log = Logger()
 
 _TRANSFER_SECONDS = 300
 
@@ -40,7 +44,7 @@ class Exports:
         push_saved = Step("push", "Pushing the branch", self._push_saved)
         bundle = Step("bundle", "Writing the bundle", partial(self._from_saved, "bundle"))
         applying = partial(self._from_saved, "apply")
-        apply = Step("apply", "Applying the work", applying, cancellable=False)
+        apply = Step("apply", "Applying the work", applying, self._undo_apply, cancellable=False)
         return {
             "export_branch": Chain.errand([gate.barrier("export", is_busy), push, gate.lower]),
             "export_saved_branch": Chain.errand([*saved, push_saved], fault="checkpoint_failed"),
@@ -54,7 +58,18 @@ class Exports:
         return {"result": await self._jobs.run(session.environment, "push", request)}
 
     async def _push_saved(self, session: Session, operation: Operation) -> Json:
-        return {"result": await self._checkpoints.push(session, operation.parameters["request"])}
+        pushed = await self._checkpoints.push(session, operation.parameters["request"])
+        request = {"checkout": session.environment.checkout, "pushed": pushed}
+        # The push stands even if the checkout does not hear of it.
+        with suppress(Refusal):
+            await self._jobs.run(session.environment, "push_note", request)
+        return {"result": pushed}
+
+    async def _undo_apply(self, session: Session, operation: Operation) -> None:
+        """The job undoes its own failure, unless it was killed."""
+        request = {"directory": operation.parameters["request"]["directory"]}
+        for notice in (await self._jobs.run(None, "apply_undo", request))["notices"]:
+            _log.warn("{notice}", notice=notice)
 
     async def _put(self, session: Session, operation: Operation) -> Json:
         request = {"checkout": session.environment.checkout, **operation.parameters["request"]}

@@ -19,7 +19,7 @@ LARGE_TRANSFER_BYTES = 10**9
 
 @frozen
 class Move:
-    """On the same target only the agent changes, so ignored files and builds are kept."""
+    """On the same target only the agent changes, so installed dependencies are kept too."""
 
     _environments: Environments
     _agents: Agents

@@ -1,114 +1,248 @@
 """Bringing a session's work into the user's own checkout.
 
-Every merge is done on a bench first. The user's repository is written only after all of them
-have succeeded, in an order that lets a killed job be run again.
+Every merge is done on a bench first. Then the user's repository is written in one transaction.
 """
 
 from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import ExitStack
 
 from mjolnir.worker.checkout import index, operations
 from mjolnir.worker.checkout import source as sources
+from mjolnir.worker.checkout.applied import Applied, AppliedRecord
 from mjolnir.worker.checkout.archive import Archive
-from mjolnir.worker.checkout.git import Git
-from mjolnir.worker.checkout.layout import Repository
+from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.layout import Repository, below
 from mjolnir.worker.checkout.manifest import RepositoryState
 from mjolnir.worker.checkout.merging import Bench, conflict, unmerged_paths
+from mjolnir.worker.checkout.own_work import base_branches, taken_in
 from mjolnir.worker.checkout.paths import Tree, find, named, parents
+from mjolnir.worker.checkout.saved_tree import nested_in, pinned_commits, saved_tree
 from mjolnir.worker.checkout.store import Store
-from mjolnir.worker.checkout.verify import from_index, state_of, unpacked
+from mjolnir.worker.checkout.transaction import (
+    Transaction,
+    changed_meanwhile,
+    is_interrupted,
+    transaction,
+)
+from mjolnir.worker.checkout.verify import own_commits, state_of, unpacked
 from mjolnir.worker.wire import Json, WireError
 
 
 def apply(
-    archive: Archive, store: Store, repository: Repository, directory: str, as_commits: bool
+    archive: Archive,
+    store: Store,
+    repository: Repository,
+    directory: str,
+    as_commits: bool,
+    records: str,
 ) -> Json:
-    state, user = state_of(archive.manifest, repository), _ready_repository(directory)
-    if user.object_format() != state["object_format"]:
-        raise WireError("refused", f"{user.path} is not a checkout of the session's project")
-    if unresolved := [entry.path for entry in state["index"]["added"] if entry.stage != "0"]:
-        raise WireError("refused", f"the session has unresolved conflicts in {named(unresolved)}")
-    with unpacked(archive, state, store) as git:
-        bench, empty = Bench(git, user), git.empty_tree()
-        old_head = user.head()
-        since, pending = _pending(git, repository, state["head"], old_head)
-        heads = [old_head]
+    """`records` is the session's own directory on this machine."""
+    state, user = state_of(archive.manifest, repository), _repository_at(directory)
+    with transaction(user) as change, ExitStack() as benches:
+        work = _Apply(archive, store, records, change, benches)
+        result = work.run(repository, state, user, as_commits)
+    if result["commits"]:
+        user.attempt("update-index", "-q", "--refresh")
+    return result
+
+
+def undo_interrupted(directory: str) -> list[str]:
+    """Put back what an apply that was killed had replaced. Gives notices."""
+    top = sources.top_level(directory) if os.path.isdir(directory) else None
+    if top is None or not is_interrupted(Git.at(top)):
+        return []
+    with transaction(Git.at(top)) as change:
+        return change.notices
+
+
+class _Apply:
+    """One apply: of a repository, and of the submodules in it."""
+
+    def __init__(
+        self, archive: Archive, store: Store, records: str, change: Transaction, benches: ExitStack
+    ) -> None:
+        self._archive = archive
+        self._store = store
+        self._records = records
+        self._change = change
+        self._benches = benches
+        self._notices = change.notices
+        # For each repository: its path in the user's, an index of its files, and what is to change.
+        self._staged: list[tuple[str, Git, list[str]]] = []
+        self._applied: list[AppliedRecord] = []
+
+    def run(
+        self, repository: Repository, state: RepositoryState, user: Git, as_commits: bool
+    ) -> Json:
+        bench = self._bench(state, user)
+        git, start, head = bench.git, repository["start"], state["head"]
+        heads = [user.head()]
+        tips = base_branches(repository, state["refs"])
+        upstream = taken_in(git, start, head, tips, own_commits(git, state))
+        if as_commits and not _can_leave_out(git, upstream, head, heads[0]):
+            upstream = []
+        base = repository["snapshot"] or start or git.empty_tree()
+        base = bench.brought_up_to(base, upstream, start) if start else base
+        had, pending = _pending(git, [*filter(None, [start]), *upstream], head, heads[0])
+        since = had if had and all(git.is_ancestor(each, had) for each in upstream) else base
         for commit in pending if as_commits else []:
             heads.append(bench.replay(commit, heads[-1]))
-        new_head = heads[-1]
-        theirs = _session_tree(bench, archive, state)
-        working, ours = _working_tree(bench, bench.changed_paths(since, theirs))
-        merged = bench.merge(since, ours, theirs, "your own")
-        staged = bench.with_user_index("staged").text("write-tree")
-        restaged = bench.merge(old_head or empty, staged, new_head or empty, "your staged changes")
-        _check_room(bench, ours, merged)
-
-        if new_head and new_head != old_head:
-            # `--strict`, because these objects came from wherever the agent ran.
-            known = [old_head] if old_head else []
-            user.add_pack(bench.as_user.pack([new_head, staged, restaged], known), "--strict")
-        working.run("read-tree", "-m", "-u", ours, merged)
-        if new_head and new_head != old_head:
-            user.run("read-tree", "-m", "-i", staged, restaged)
-            user.run("update-ref", "-m", "mj apply", "HEAD", new_head, old_head or "")
-            user.attempt("update-index", "-q", "--refresh")
+        lacked = [each for each in upstream if not (heads[0] and git.is_ancestor(each, heads[0]))]
+        try:
+            self._stage_files(bench, state, "", base, since, heads[-1])
+        except WireError as error:
+            if lacked and error.code == "refused":
+                raise WireError("refused", f"{error}. {_behind(lacked)}") from None
+            raise
+        if heads[-1] and heads[-1] != heads[0]:
+            self._stage_commits(bench, user, heads[0], heads[-1])
+        files = sorted(below(top, path) for top, _, paths in self._staged for path in paths)
+        self._change.commit(files, [heads[0], heads[-1]], self._check_unchanged)
+        for record in self._applied:
+            record.publish()
+        notices = [*self._notices, *_left_behind(self._archive, state)]
+        notices += [_behind(lacked)] if lacked else []
         return {
-            "head": new_head,
+            "head": heads[-1],
             "commits": len(set(heads)) - 1,
-            "files": bench.changed_paths(ours, merged),
-            "notices": _left_behind(archive, state),
+            "files": files,
+            "notices": notices,
         }
 
+    def _bench(self, state: RepositoryState, user: Git) -> Bench:
+        if operations.is_unfinished(user) or unmerged_paths(user):
+            raise WireError("refused", f"finish the merge or rebase in {user.path} first")
+        if user.object_format() != state["object_format"]:
+            raise WireError("refused", f"{user.path} is not a checkout of the session's project")
+        git = self._benches.enter_context(unpacked(self._archive, state, self._store))
+        pending = [state]
+        for each in pending:
+            if unresolved := [entry.path for entry in each["index"]["added"] if entry.stage != "0"]:
+                raise WireError(
+                    "refused", f"the session has unresolved conflicts in {named(unresolved)}"
+                )
+            for _, inner in nested_in(self._archive.manifest, each):
+                pending.append(inner)
+                if inner["pack"]:
+                    git.add_pack(self._archive.read(inner["pack"]))
+        return Bench(git, user)
 
-def _ready_repository(directory: str) -> Git:
+    def _stage_files(
+        self,
+        bench: Bench,
+        state: RepositoryState,
+        top: str,
+        base: str,
+        since: str,
+        head: str | None,
+    ) -> None:
+        """`base` is what the work stands on, and `since` the last of it that the user committed."""
+        record = AppliedRecord(self._records, bench.as_user, state)
+        theirs = saved_tree(bench, self._archive, state, base)
+        earlier = _on_base(bench, record.read(bench), base) or since
+        touched = {*bench.changed_paths(since, theirs), *bench.changed_paths(since, earlier)}
+        working, ours = _working_tree(bench, sorted(touched))
+        # The user may have edited what an earlier apply brought, or have thrown it away.
+        caught_up, edited = bench.merge_keeping_ours(since, ours, earlier)
+        if edited:
+            self._notices.append(
+                "Your edits to what was applied earlier were kept, in "
+                f"{named(below(top, path) for path in edited)}."
+            )
+        merged = bench.merge(earlier, caught_up, theirs, "your own")
+        _check_room(bench, ours, merged)
+        links = {**pinned_commits(bench, ours), **pinned_commits(bench, merged)}
+        paths = [path for path in bench.changed_paths(ours, merged) if path not in links]
+        written = set(bench.changed_paths(ours, merged, "--diff-filter=d")).intersection(paths)
+        new = bench.as_user.in_work_tree(Tree(self._change.files.new).directory(top))
+        bench.with_index(new, merged).run("checkout-index", "-z", "--stdin", feed=joined(written))
+        self._staged.append((top, working, paths))
+        record.stage(bench, Applied(bench.git.text("rev-parse", f"{base}^{{tree}}"), theirs, head))
+        self._applied.append(record)
+        self._stage_submodules(bench, state, top, base)
+
+    def _stage_submodules(self, outer: Bench, state: RepositoryState, top: str, base: str) -> None:
+        pinned = pinned_commits(outer, base)
+        for path, inner in nested_in(self._archive.manifest, state):
+            is_untouched = inner["head"] == pinned.get(path) and inner["uncommitted"] == 0
+            if path not in pinned or is_untouched:
+                continue
+            if not Tree(outer.as_user.path).status(f"{path}/.git"):
+                raise WireError(
+                    "refused",
+                    f"the session changed the submodule {named([below(top, path)])}, which is not "
+                    "checked out here; nothing was changed",
+                )
+            user = Git.at(os.path.join(outer.as_user.path, path))
+            bench, commit = self._bench(inner, user), pinned[path]
+            self._stage_files(bench, inner, below(top, path), commit, commit, user.head())
+
+    def _stage_commits(self, bench: Bench, user: Git, old: str | None, new: str) -> None:
+        git = index.with_index_copy(bench.as_user, os.path.join(self._change.own.new, "index"))
+        staged = git.text("write-tree")
+        restaged = bench.merge(old or bench.git.empty_tree(), staged, new, "your staged changes")
+        git.run("read-tree", "-m", "-i", staged, restaged)
+        # `--strict`, because these objects came from wherever the agent ran.
+        user.add_pack(git.pack([new, staged, restaged], [old] if old else []), "--strict")
+
+    def _check_unchanged(self) -> None:
+        """An editor takes no lock, and may have saved a file since it was merged."""
+        for top, working, paths in self._staged:
+            working.attempt("update-index", "-q", "--refresh")
+            known, files = set(working.records("ls-files", "-z")), Tree(working.path)
+            edited = set(working.records("diff-files", "--name-only", "-z"))
+            edited.update(_files_among(files, [path for path in paths if path not in known]))
+            if changed := edited.intersection(paths):
+                raise changed_meanwhile(below(top, path) for path in changed)
+
+
+def _repository_at(directory: str) -> Git:
     top = sources.top_level(sources.existing_directory(directory))
     if top is None:
         raise WireError("refused", f"{directory} is not in a Git repository")
-    user = Git.at(top)
-    if operations.is_unfinished(user) or unmerged_paths(user):
-        raise WireError("refused", f"finish the merge or rebase in {top} first")
-    if os.path.exists(user.file("index.lock")):
-        raise WireError("refused", f"another Git command is using {top}: its index is locked")
-    return user
+    return Git.at(top)
+
+
+def _can_leave_out(git: Git, upstream: list[str], head: str | None, user_head: str | None) -> bool:
+    """A fast-forward brings the base branch's commits along, and so does a merge commit."""
+    if not (upstream and head and user_head) or git.is_ancestor(user_head, head):
+        return False
+    return not git.run("rev-list", "--merges", "-1", head, "--not", *upstream, "--")
 
 
 def _pending(
-    git: Git, repository: Repository, head: str | None, user_head: str | None
-) -> tuple[str, list[str]]:
-    """The session's commits that the user lacks, oldest first, and the point that they follow."""
-    since = repository["snapshot"] or repository["start"] or git.empty_tree()
+    git: Git, began: list[str], head: str | None, user_head: str | None
+) -> tuple[str | None, list[str]]:
+    """The session's commits that the user lacks, oldest first, and the one that they follow."""
     if head is None:
-        return since, []
-    began = [f"^{repository['start']}"] if repository["start"] else []
-    commits = git.lines("rev-list", "--first-parent", "--reverse", head, *began, "--")
-    lacking = set(commits)
+        return None, []
+    known = [f"^{commit}" for commit in began]
+    commits = git.lines("rev-list", "--first-parent", "--reverse", head, *known, "--")
+    lacking, had = set(commits), None
     if user_head and commits:
         options = ("--cherry-pick", "--right-only", f"{user_head}...{head}")
-        lacking = set(git.lines("rev-list", *options, *began, "--"))
+        lacking = set(git.lines("rev-list", *options, *known, "--"))
     while commits and commits[0] not in lacking:
-        since = commits.pop(0)
-    return since, [commit for commit in commits if commit in lacking]
+        had = commits.pop(0)
+    return had, [commit for commit in commits if commit in lacking]
 
 
-def _session_tree(bench: Bench, archive: Archive, state: RepositoryState) -> str:
-    """A tree of the session's working files, converted as the user's own would be."""
-    unchanged = from_index(bench.git, state)
-    files = Tree(bench.empty_directory("session"))
-    git = bench.with_index(
-        bench.as_user.in_work_tree(files.root), state["head"] or bench.git.empty_tree()
-    )
-    index.update_paths(git, state["index"]["removed"], "--force-remove")
-    index.set_entries(git, state["index"]["added"])
-    deleted = set(state["absent"]).difference(state["index"]["skip_worktree"])
-    index.update_paths(git, deleted, "--force-remove")
-    for file in state["files"]:
-        archive.extract(file, files)
-    index.update_paths(git, (file["path"] for file in state["files"]), "--add", "--replace")
-    modes = {p: index.EXECUTABLE if m & 0o100 else index.REGULAR for p, m in state["modes"].items()}
-    index.set_entries(git, (e._replace(mode=modes[e.path]) for e in unchanged if e.path in modes))
-    return git.text("write-tree")
+def _on_base(bench: Bench, applied: Applied | None, base: str) -> str | None:
+    """The work that was applied earlier, as it would be on the base that the session has now."""
+    return bench.merge_keeping_ours(applied.base, applied.work, base)[0] if applied else None
+
+
+def _behind(lacked: list[str]) -> str:
+    commits = ", ".join(commit[:8] for commit in lacked)
+    return f"The session's work stands on {commits} of its base branch, which you have yet to pull."
+
+
+def _files_among(tree: Tree, paths: list[str]) -> list[str]:
+    return [p for p in paths if (found := tree.status(p)) and not stat.S_ISDIR(found.st_mode)]
 
 
 def _working_tree(bench: Bench, touched: list[str]) -> tuple[Git, str]:
@@ -116,7 +250,7 @@ def _working_tree(bench: Bench, touched: list[str]) -> tuple[Git, str]:
     git, files = bench.with_user_index("working"), Tree(bench.as_user.path)
     git.run("add", "--update")
     paths = sorted({step for path in touched for step in (*parents(path), path)})
-    present = [p for p in paths if (found := files.status(p)) and not stat.S_ISDIR(found.st_mode)]
+    present = _files_among(files, paths)
     # These flags would hide the user's edits from the merge.
     flagged = {r[2:] for r in git.records("ls-files", "-v", "-z") if not r.startswith("H")}
     for option in ("--no-assume-unchanged", "--no-skip-worktree"):
@@ -128,24 +262,22 @@ def _working_tree(bench: Bench, touched: list[str]) -> tuple[Git, str]:
 def _check_room(bench: Bench, ours: str, merged: str) -> None:
     """Git would clear a directory of ignored files to make room for a new file."""
     deleted = set(bench.changed_paths(ours, merged, "--diff-filter=D"))
-    root = bench.as_user.path
+    root, links = bench.as_user.path, pinned_commits(bench, merged)
     for path in bench.changed_paths(ours, merged, "--diff-filter=AT"):
         status = Tree(root).status(path)
-        if status and stat.S_ISDIR(status.st_mode):
+        if status and stat.S_ISDIR(status.st_mode) and path not in links:
             inside = {f"{path}/{name}" for name in find(os.path.join(root, path), ["**"])}
             if inside - deleted:
                 raise conflict(inside - deleted, "your untracked files")
 
 
-def _left_behind(archive: Archive, state: RepositoryState) -> list[str]:
-    nested = [
-        other["path"]
-        for other in archive.manifest["repositories"]
-        if other["id"] is None
-        and state["path"] in ("", *parents(other["path"]))
-        and (other["objects"] or other["files"] or other["absent"])
+def _left_behind(archive: Archive, state: RepositoryState) -> Iterator[str]:
+    others = [
+        each["id"]
+        for each in archive.manifest["repositories"]
+        if each["id"] and each is not state and (each["made"] or each["uncommitted"])
     ]
-    notices = [f"Work in nested repositories was not applied: {named(nested)}."] if nested else []
+    if others:
+        yield f"The session also changed {named(others)}; each repository is applied by itself."
     if state["stashes"]:
-        notices.append("The session's stashes were not applied.")
-    return notices
+        yield "The session's stashes were not applied."

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import json
 import os
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, cast
 
 from mjolnir.worker.checkout.git import CHUNK_BYTES
+from mjolnir.worker.checkout.json_stream import JsonStream
 from mjolnir.worker.checkout.manifest import (
     File,
     Manifest,
@@ -27,8 +29,11 @@ from mjolnir.worker.wire import WireError
 
 _MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 2**20
+# Short values cost the most memory for their size. Commas stand for them in this count.
+_MAX_MANIFEST_VALUES = 10_000_000
 _PROGRESS_BYTES = 64 * 2**20
 _SAMPLE_BYTES = 2**16
+_WORDS_AT_ONCE = 2**14
 # `zipfile` unpacks the other kinds whole, however little is asked for.
 _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 # What `zipfile` and `json` raise at bytes that are not theirs.
@@ -114,9 +119,12 @@ class ArchiveWriter:
 
     def add_files(self, directory: str, paths: Iterable[str]) -> list[File]:
         """Sockets, FIFOs and files that have just gone are passed over."""
+        return self.add_files_at({path: os.path.join(directory, path) for path in paths})
+
+    def add_files_at(self, places: Mapping[str, str]) -> list[File]:
+        """Each file's path in the archive, and where it is now."""
         files = []
-        for path in paths:
-            full = os.path.join(directory, path)
+        for path, full in places.items():
             try:
                 status = os.lstat(full)
                 if stat.S_ISLNK(status.st_mode):
@@ -137,8 +145,9 @@ class ArchiveWriter:
 
     def finish(self, manifest: Manifest) -> tuple[str, int]:
         """End the archive, and give its SHA-256 and its size."""
-        if self.add([json.dumps(manifest).encode()], _MANIFEST)["size"] > _MAX_MANIFEST_BYTES:
-            raise WireError("refused", "a checkpoint cannot carry this many changed files")
+        words = json.JSONEncoder().iterencode(manifest)
+        chunks = iter(lambda: "".join(islice(words, _WORDS_AT_ONCE)).encode(), b"")
+        self.add(_limited(chunks), _MANIFEST)
         self._zip.close()
         self._output.flush()
         return self._output.digest.hexdigest(), self._output.size
@@ -153,8 +162,11 @@ class Archive:
         if any(member.compress_type not in _BOUNDED for member in file.infolist()):
             raise damaged("it is compressed in a way that checkpoints are not")
         with _reading(), file.open(_MANIFEST) as member:
-            value = json.loads(member.read(_MAX_MANIFEST_BYTES))
-        self.manifest = parse_manifest(value)
+            _check_manifest(file.getinfo(_MANIFEST).file_size, 0)
+            chunks = _limited(iter(lambda: member.read(CHUNK_BYTES), b""))
+            stream = JsonStream(codecs.iterdecode(chunks, "utf-8"))
+            self.manifest = parse_manifest(stream.value())
+            stream.end()
 
     def read(self, payload: Payload) -> Iterator[bytes]:
         digest, size = hashlib.sha256(), 0
@@ -197,6 +209,23 @@ def sha256_of(chunks: Iterable[bytes]) -> str:
     for chunk in chunks:
         digest.update(chunk)
     return digest.hexdigest()
+
+
+def _limited(manifest: Iterable[bytes]) -> Iterator[bytes]:
+    size = values = 0
+    for chunk in manifest:
+        size, values = size + len(chunk), values + chunk.count(b",")
+        _check_manifest(size, values)
+        yield chunk
+
+
+def _check_manifest(size: int, values: int) -> None:
+    if size > _MAX_MANIFEST_BYTES or values > _MAX_MANIFEST_VALUES:
+        raise WireError(
+            "refused",
+            f"a checkpoint cannot carry this many files: its manifest passes "
+            f"{_MAX_MANIFEST_BYTES >> 20} MiB or {_MAX_MANIFEST_VALUES:,} values",
+        )
 
 
 @contextmanager

@@ -9,13 +9,16 @@ from collections.abc import Callable, Iterable
 
 from mjolnir.worker.checkout import operations
 from mjolnir.worker.checkout.archive import ArchiveWriter
-from mjolnir.worker.checkout.git import OBJECT_ID, Git
+from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError
+from mjolnir.worker.checkout.ignored import DIRECTORY_PERMISSIONS, IgnoredFiles, IgnoredRules
 from mjolnir.worker.checkout.index import staged_objects
 from mjolnir.worker.checkout.layout import Checkout, Repository, below
 from mjolnir.worker.checkout.manifest import FORMAT, VERSION, Manifest, RepositoryState, Stash
 from mjolnir.worker.checkout.native import Native, add_native
-from mjolnir.worker.checkout.paths import is_work_path, named, read_bytes
+from mjolnir.worker.checkout.own_work import made_commits
+from mjolnir.worker.checkout.paths import is_work_path, named, parents, read_bytes
 from mjolnir.worker.checkout.records import read_basis
+from mjolnir.worker.checkout.remotes import read_remotes
 from mjolnir.worker.checkout.source import is_partial_clone
 from mjolnir.worker.checkout.survey import (
     Differences,
@@ -27,6 +30,9 @@ from mjolnir.worker.checkout.survey import (
 )
 from mjolnir.worker.wire import Json, WireError
 
+# Looks for a repository's ignored files, and gives the ignored repositories among them.
+_Search = Callable[[str, Survey], list[str]]
+
 
 def capture(
     checkout: Checkout,
@@ -35,35 +41,49 @@ def capture(
     native: Native | None,
     write: Callable[[bytes], object],
     progress: Callable[[str], None],
+    rules: IgnoredRules | None = None,
 ) -> Json:
+    """Without `rules`, no ignored file is taken."""
     progress("Looking for changes")
     files, repositories = loose_paths(checkout)
     obstacles = [
         f"{named([path])}, whose name Git reserves" for path in files if not is_work_path(path)
     ]
+    primary = next((r["destination"] for r in checkout["repositories"] if r["primary"]), "")
+    ignored = IgnoredFiles(primary, rules or {})
+    search = ignored.search if rules is not None else lambda path, survey: []
     if checkout["managed"]:
-        surveys = _survey_managed(checkout, repositories, obstacles)
+        surveys = _survey_managed(checkout, repositories, obstacles, search)
     else:
-        surveys = _survey_in_place(checkout, obstacles)
+        surveys = _survey_in_place(checkout, obstacles, search)
     if obstacles and checkout["managed"]:
         raise WireError("refused", f"a checkpoint cannot carry {'; '.join(obstacles)}")
+    omitted = obstacles + ignored.settle()
     known = {repository["destination"]: repository for repository in checkout["repositories"]}
     with ArchiveWriter(write, progress) as writer:
         manifest = Manifest(
             format=FORMAT,
             version=VERSION,
             repositories=[
-                _state(writer, path, survey, known.get(path), checkout["managed"])
+                _state(writer, path, survey, known.get(path), checkout["managed"], ignored)
                 for path, survey in surveys.items()
+                if ignored.is_kept(path)
             ],
             files=writer.add_files(checkout["root"], files),
             native=add_native(writer, native) if native else [],
             session=writer.add([json.dumps(session).encode()]),
             transcript=writer.add(transcript),
-            omitted=obstacles,
+            omitted=omitted,
+            ignored=writer.add_files_at(ignored.files),
+            directories=_loose_directories(checkout["root"], files) | ignored.directories,
         )
         sha256, size = writer.finish(manifest)
-    return {"sha256": sha256, "size": size, "omitted": obstacles}
+    return {"sha256": sha256, "size": size, "omitted": omitted}
+
+
+def _loose_directories(root: str, files: list[str]) -> dict[str, int]:
+    paths = {parent for path in files for parent in parents(path)}
+    return {path: os.lstat(below(root, path)).st_mode & DIRECTORY_PERMISSIONS for path in paths}
 
 
 def _shallow_commits(git: Git) -> list[str]:
@@ -71,7 +91,7 @@ def _shallow_commits(git: Git) -> list[str]:
 
 
 def _survey_managed(
-    checkout: Checkout, loose: list[str], obstacles: list[str]
+    checkout: Checkout, loose: list[str], obstacles: list[str], search: _Search
 ) -> dict[str, Survey]:
     surveys, worktrees = {}, set()
     pending = [repository["destination"] for repository in checkout["repositories"]] + loose
@@ -86,13 +106,15 @@ def _survey_managed(
         survey = surveys[path] = Survey(git)
         obstacles += [f"{obstacle} (in {named([git.path])})" for obstacle in survey.obstacles]
         worktrees.update(linked_worktrees(git))
-        pending += (below(path, inner) for inner in survey.nested)
+        pending += [below(path, inner) for inner in survey.nested] + search(path, survey)
     if unsaved := [path for path in worktrees if holds_work(Git.at(path))]:
         obstacles.append(f"the changes in the linked worktree {named(unsaved)}")
     return surveys
 
 
-def _survey_in_place(checkout: Checkout, obstacles: list[str]) -> dict[str, Survey]:
+def _survey_in_place(
+    checkout: Checkout, obstacles: list[str], search: _Search
+) -> dict[str, Survey]:
     """The directory stays where it is, so what cannot be carried is only noted."""
     surveys = {}
     for repository in checkout["repositories"]:
@@ -102,12 +124,18 @@ def _survey_in_place(checkout: Checkout, obstacles: list[str]) -> dict[str, Surv
             continue
         survey = surveys[repository["destination"]] = Survey(git)
         obstacles += survey.obstacles
-        obstacles += [f"the nested repository {named([path])}" for path in survey.nested]
+        nested = survey.nested + search(repository["destination"], survey)
+        obstacles += [f"the nested repository {named([path])}" for path in nested]
     return surveys
 
 
 def _state(
-    writer: ArchiveWriter, path: str, survey: Survey, known: Repository | None, managed: bool
+    writer: ArchiveWriter,
+    path: str,
+    survey: Survey,
+    known: Repository | None,
+    managed: bool,
+    ignored: IgnoredFiles,
 ) -> RepositoryState:
     git, branch = survey.git, survey.git.branch()
     directory = git.text("rev-parse", "--absolute-git-dir")
@@ -127,6 +155,7 @@ def _state(
     differences = Differences(survey)
     files = writer.add_files(git.path, sorted(differences.changed))
     vanished = differences.changed.difference(file["path"] for file in files)
+    remotes, upstreams = read_remotes(git)
     return RepositoryState(
         id=known["id"] if known else None,
         path=path,
@@ -135,7 +164,7 @@ def _state(
         branch=branch,
         refs=refs,
         stashes=stashes,
-        upstreams={k: v for k, v in _upstreams(git).items() if managed or k == branch},
+        upstreams={k: v for k, v in upstreams.items() if managed or k == branch},
         shallow=_shallow_commits(git),
         basis=sorted(basis),
         objects=objects,
@@ -146,7 +175,19 @@ def _state(
         crlf=sorted(differences.crlf),
         modes=differences.modes,
         git_files=writer.add_files(directory, operations.carried_files(directory, managed)),
+        remotes=remotes,
+        made=made_commits(git),
+        uncommitted=_uncommitted(git),
+        ignored=path in ignored.repositories,
     )
+
+
+def _uncommitted(git: Git) -> int | None:
+    """A broken filter makes `git status` fail, and must not keep the work from being saved."""
+    try:
+        return len(git.changed_paths())
+    except GitError:
+        return None
 
 
 def _own_refs(git: Git, branch: str | None) -> dict[str, str]:
@@ -168,15 +209,3 @@ def _stashes(git: Git) -> list[Stash]:
         if fields := re.fullmatch(r"(\w+) \S*\{(.*?)\} (.*)\n(.*)", record):
             stashes.append(Stash(commit=fields[1], log=f"{fields[3]} {fields[2]}\t{fields[4]}"))
     return stashes[::-1]
-
-
-def _upstreams(git: Git) -> dict[str, list[str]]:
-    found = git.ask("config", "-z", "--get-regexp", r"^branch\..*\.(remote|merge)$") or ""
-    settings = dict(record.partition("\n")[::2] for record in found.split("\0"))
-    upstreams = {}
-    for key, remote in settings.items():
-        section, name = os.path.splitext(key)
-        merge = settings.get(f"{section}.merge", "")
-        if name == ".remote" and remote in ("origin", ".") and merge.startswith("refs/"):
-            upstreams[section.removeprefix("branch.")] = [remote, merge]
-    return upstreams

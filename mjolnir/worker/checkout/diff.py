@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 
 from mjolnir.worker.checkout import index
 from mjolnir.worker.checkout.git import Git
-from mjolnir.worker.checkout.layout import Checkout, Comparison, repository_of
+from mjolnir.worker.checkout.layout import Checkout, Comparison, Repository, repository_of
+from mjolnir.worker.checkout.merging import Bench
+from mjolnir.worker.checkout.own_work import base_branches, made_commits, taken_in
 from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
 from mjolnir.worker.wire import WireError
 
@@ -21,23 +23,47 @@ def write_diff(
     checkout: Checkout,
     revision: str | None,
     repository_id: str | None,
+    own_work: bool,
     write: Callable[[bytes], object],
 ) -> Comparison:
+    """With `own_work`, what a repository has taken in from its base branch is left out."""
     chosen = repository_of(checkout, repository_id)
     git = Git.at(chosen["path"])
     base, head = _base(git, revision or chosen["base"]), git.head()
-    parts = [(git, base, "")]
+    parts = [(chosen, git, base, "")]
     for sibling in checkout["repositories"] if repository_id is None else []:
         if sibling is not chosen:
             other = Git.at(sibling["path"])
             prefix = os.path.relpath(other.path, git.path) + "/"
-            parts.append((other, _base(other, sibling["base"]), prefix))
-    for part in parts:
-        for chunk in _patch(*part):
+            parts.append((sibling, other, _base(other, sibling["base"]), prefix))
+    for repository, part, since, prefix in parts:
+        is_named = repository is chosen and revision
+        upstream = _taken_in(part, repository) if own_work and not is_named else []
+        for chunk in _patch_beyond(part, since, upstream, prefix):
             write(chunk)
+        if upstream and repository is chosen:
+            base = upstream[0]
     began_empty = not (revision or chosen["base"])
     descends = began_empty or head == base or bool(head and git.is_ancestor(base, head))
     return Comparison(base=base, head=head or git.empty_tree(), head_descends_from_base=descends)
+
+
+def _taken_in(git: Git, repository: Repository) -> list[str]:
+    start = repository["start"]
+    tips = base_branches(repository, git.refs("refs/heads", "refs/remotes"))
+    if start != repository["base"] or set(tips) <= {start}:
+        return []
+    return taken_in(git, start, git.head(), tips, made_commits(git))
+
+
+def _patch_beyond(git: Git, base: str, upstream: list[str], prefix: str) -> Iterator[bytes]:
+    """Against the base as it would be with those commits merged in."""
+    if not upstream:
+        yield from _patch(git, base, prefix)
+        return
+    with scratch(temporary_scratch()) as directory:
+        bench = Bench(Git.create(directory, git.object_format(), bare=True), git)
+        yield from _patch(bench.as_user, bench.brought_up_to(base, upstream, base), prefix)
 
 
 def _base(git: Git, revision: str | None) -> str:

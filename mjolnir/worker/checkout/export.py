@@ -37,7 +37,8 @@ def write_bundle(archive: Archive, store: Store, repository: Repository, output:
         for name in names:
             git.set_refs({name: head})
         size = _write(output, git.stream("bundle", "create", "--quiet", "-", *names, *base))
-    return {"repository": repository["id"], "head": head, "commits": count, "size": size}
+    made = {"repository": repository["id"], "head": head, "commits": count, "size": size}
+    return {**made, "uncommitted": state["uncommitted"]}
 
 
 def _write(output: str, content: Iterable[bytes]) -> int:

@@ -98,10 +98,12 @@ class Git:
         """The same repository and index, with another directory for its files."""
         return Git(path, {**self._environment, "GIT_WORK_TREE": path}, self._hooks)
 
-    def attempt(self, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def attempt(
+        self, *arguments: str, feed: bytes = b"", seconds: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         with self._start(arguments) as process:
             try:
-                stdout, stderr = process.communicate(feed)
+                stdout, stderr = process.communicate(feed, seconds)
             finally:
                 process.terminate()
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)

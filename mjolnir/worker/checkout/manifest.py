@@ -7,13 +7,16 @@ from collections.abc import Callable
 from typing import Any, TypedDict, cast
 
 from mjolnir.worker.checkout.git import OBJECT_ID
+from mjolnir.worker.checkout.ignored import DIRECTORY_PERMISSIONS
 from mjolnir.worker.checkout.index import Entry, IndexChanges
+from mjolnir.worker.checkout.json_stream import LongArray, LongObject
 from mjolnir.worker.checkout.operations import is_carried
 from mjolnir.worker.checkout.paths import is_relative, is_work_path
+from mjolnir.worker.checkout.remotes import is_remote_name, is_safe
 from mjolnir.worker.wire import WireError
 
 FORMAT = "mjolnir-checkpoint"
-VERSION = 1
+VERSION = 2
 
 
 class Payload(TypedDict):
@@ -53,6 +56,11 @@ class RepositoryState(TypedDict):
     crlf: list[str]
     modes: dict[str, int]
     git_files: list[File]
+    # Format 1 has none of these.
+    remotes: list[list[str]]  # Git settings, as [key, value].
+    made: list[str] | None  # The commits that the session made, if that is known.
+    uncommitted: int | None  # How many paths `git status` lists, if that is known.
+    ignored: bool  # Whether the repository around it ignores it.
 
 
 class Manifest(TypedDict):
@@ -64,6 +72,9 @@ class Manifest(TypedDict):
     session: Payload
     transcript: Payload  # One item to a line, as JSON.
     omitted: list[str]
+    # Format 1 has neither of these. Their paths start at the root.
+    ignored: list[File]
+    directories: dict[str, int]  # The modes of those that are empty or unusual.
 
 
 def damaged(reason: str) -> WireError:
@@ -71,19 +82,12 @@ def damaged(reason: str) -> WireError:
 
 
 def parse_manifest(value: Any) -> Manifest:
-    if not isinstance(value, dict) or value.get("format") != FORMAT:
-        raise damaged("it has no manifest")
-    if value.get("version") != VERSION:
-        raise WireError(
-            "refused",
-            f"the checkpoint is in format {value.get('version')!r:.20}, and this release of "
-            f"Mjolnir reads format {VERSION}",
-        )
+    """The value may come from a `JsonStream`. Nothing is read past the first fault."""
     return cast(Manifest, _MANIFEST(value))
 
 
 def payloads(manifest: Manifest) -> list[Payload]:
-    files = manifest["files"] + manifest["native"]
+    files = manifest["files"] + manifest["native"] + manifest["ignored"]
     found = [manifest["session"], manifest["transcript"]]
     for state in manifest["repositories"]:
         files += state["files"] + state["git_files"]
@@ -92,11 +96,12 @@ def payloads(manifest: Manifest) -> list[Payload]:
 
 
 _Parser = Callable[[Any], Any]
+_LONG: dict[type, type] = {list: LongArray, dict: LongObject}
 
 
 def _value(kind: type, what: str, test: Callable[[Any], object] = lambda _: True) -> _Parser:
     def parse(value: Any) -> Any:
-        if type(value) is not kind or not test(value):
+        if type(value) not in (kind, _LONG.get(kind)) or not test(value):
             raise damaged(f"{value!a:.200} is not {what}")
         return value
 
@@ -120,13 +125,40 @@ def _table(key: _Parser, item: _Parser) -> _Parser:
 
 
 def _row(*columns: _Parser) -> _Parser:
-    row = _value(list, f"a row of {len(columns)}", lambda value: len(value) == len(columns))
+    size = len(columns)
+    row = _value(list, f"a row of {size}", lambda row: type(row) is list and len(row) == size)
     return lambda value: [parse(item) for parse, item in zip(columns, row(value))]
 
 
-def _record(**fields: _Parser) -> _Parser:
-    record = _value(dict, f"a record of {', '.join(fields)}", lambda v: v.keys() == fields.keys())
-    return lambda value: {name: parse(record(value)[name]) for name, parse in fields.items()}
+def _record(defaults: Callable[[], dict[str, Any]] = dict, /, **fields: _Parser) -> _Parser:
+    record = _value(dict, f"a record of {', '.join(fields)}")
+    field = _value(str, f"one of {', '.join(fields)}", fields.__contains__)
+
+    def parse(value: Any) -> Any:
+        found = defaults() | {k: fields[field(k)](v) for k, v in record(value).items()}
+        if missing := fields.keys() - found.keys():
+            raise damaged(f"it lacks {', '.join(sorted(missing))}")
+        return found
+
+    return parse
+
+
+def _version(value: Any) -> Any:
+    """Every release writes this before the fields that depend on it."""
+    if type(value) is not int or not 1 <= value <= VERSION:
+        raise WireError(
+            "refused",
+            f"the checkpoint is in format {value!r:.20}, and this release of Mjolnir reads "
+            f"formats up to {VERSION}",
+        )
+    return value
+
+
+def _remote_setting(value: Any) -> Any:
+    key, text = _row(_text("a key"), _text("a value"))(value)
+    if not is_safe(key, text):
+        raise damaged(f"{value!a:.200} is not a remote's setting that is carried")
+    return [key, text]
 
 
 def _files(path: _Parser, content: _Parser) -> _Parser:
@@ -161,6 +193,7 @@ _REF = _text("a ref", _is_ref)
 _MODE = _value(int, "a file mode", lambda mode: 0 <= mode <= 0o777)
 _PAYLOAD = _record(name=_text("a name"), size=_value(int, "a size"), sha256=_text("a hash"))
 _REPOSITORY = _record(
+    lambda: {"remotes": [], "made": None, "uncommitted": None, "ignored": False},
     id=_optional(_text("an id")),
     path=_text("a path inside the checkout", lambda path: not path or is_work_path(path)),
     object_format=_text("an object format", ("sha1", "sha256").__contains__),
@@ -168,7 +201,7 @@ _REPOSITORY = _record(
     branch=_optional(_BRANCH),
     refs=_table(_REF, _text("a ref's value", lambda to: OBJECT_ID.fullmatch(to) or _is_ref(to))),
     stashes=_list(_record(commit=_OBJECT, log=_text("one line", lambda log: "\n" not in log))),
-    upstreams=_table(_BRANCH, _row(_text("our remote", ("origin", ".").__contains__), _REF)),
+    upstreams=_table(_BRANCH, _row(_text("a remote", is_remote_name), _REF)),
     shallow=_list(_OBJECT),
     basis=_list(_OBJECT),
     objects=_list(_OBJECT),
@@ -190,14 +223,21 @@ _REPOSITORY = _record(
         ),
         _PAYLOAD,
     ),
+    remotes=_list(_remote_setting),
+    made=_optional(_list(_OBJECT)),
+    uncommitted=_optional(_value(int, "a count", lambda count: 0 <= count < 2**31)),
+    ignored=_value(bool, "true or false"),
 )
 _MANIFEST = _record(
-    format=_text("a format"),
-    version=_value(int, "a version"),
+    lambda: {"ignored": [], "directories": {}},
+    format=_text(f"the format {FORMAT}", FORMAT.__eq__),
+    version=_version,
     repositories=_list(_REPOSITORY),
     files=_files(_PATH, _content),
     native=_files(_text("a path inside the agent's home", is_relative), _content),
     session=_PAYLOAD,
     transcript=_PAYLOAD,
     omitted=_list(_text("a sentence")),
+    ignored=_files(_PATH, _content),
+    directories=_table(_PATH, _value(int, "a mode", lambda m: m == m & DIRECTORY_PERMISSIONS)),
 )

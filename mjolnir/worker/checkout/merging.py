@@ -1,4 +1,4 @@
-"""Merging trees for a user's repository while leaving no trace in it."""
+"""Merging trees for a repository while leaving no trace in it."""
 
 from __future__ import annotations
 
@@ -51,19 +51,28 @@ class Bench:
 
     def merge(self, base: str, ours: str, theirs: str, rival: str) -> str:
         """The tree of a three-way merge. Each side is a tree or a commit."""
-        base, ours, theirs = self.git.lines(
-            "rev-parse", *(f"{side}^{{tree}}" for side in (base, ours, theirs))
-        )
-        if base in (ours, theirs) or ours == theirs:
-            return theirs if base == ours else ours
-        # Git takes a missing file for an unchanged one, so nothing has to be checked out.
-        git = self.with_index(self.git.in_work_tree(self.empty_directory("merge")), ours)
-        ended = git.attempt("merge-recursive", base, "--", ours, theirs)
-        if ended.returncode == 0:
-            return git.text("write-tree")
-        if ended.returncode != 1:
-            raise GitError("merge-recursive", ended.returncode, ended.stderr)
-        raise conflict(unmerged_paths(git) or self.changed_paths(base, theirs), rival)
+        git, conflicts = self._attempt(base, ours, theirs)
+        if conflicts:
+            raise conflict(conflicts, rival)
+        return git.text("write-tree")
+
+    def merge_keeping_ours(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The tree of a merge in which our side wins each conflict, and the paths that had one."""
+        git, conflicts = self._attempt(base, ours, theirs)
+        if conflicts:
+            git, left = self._attempt(base, ours, theirs, "--ours")
+            index.update_paths(git, unmerged := set(left), "--force-remove")
+            index.set_entries(git, (e for e in index.tree_entries(git, ours) if e.path in unmerged))
+        return git.text("write-tree"), conflicts
+
+    def brought_up_to(self, commit: str, upstream: Iterable[str], start: str) -> str:
+        """The tree of a commit at or just after `start`, had it taken in those other commits."""
+        tree, merged = commit, [start]
+        for each in upstream:
+            shared = self.as_user.ask("merge-base", each, *merged) or self.git.empty_tree()
+            tree = self.merge_keeping_ours(shared, each, tree)[0]
+            merged.append(each)
+        return tree
 
     def replay(self, commit: str, onto: str | None) -> str | None:
         """The commit that `git cherry-pick --ff` would end on."""
@@ -81,6 +90,22 @@ class Bench:
         return self.as_user.using(
             GIT_AUTHOR_NAME=author[1], GIT_AUTHOR_EMAIL=author[2], GIT_AUTHOR_DATE=f"@{author[3]}"
         ).text("commit-tree", *(("-p", onto) if onto else ()), tree, feed=message)
+
+    def _attempt(self, base: str, ours: str, theirs: str, *options: str) -> tuple[Git, list[str]]:
+        """An index that holds the merge, and the paths that conflict."""
+        base, ours, theirs = self.git.lines(
+            "rev-parse", *(f"{side}^{{tree}}" for side in (base, ours, theirs))
+        )
+        # Git takes a missing file for an unchanged one, so nothing has to be checked out.
+        empty = self.git.in_work_tree(self.empty_directory("merge"))
+        git = self.with_index(empty, theirs if base == ours else ours)
+        if base in (ours, theirs) or ours == theirs:
+            return git, []
+        ended = git.attempt("merge-recursive", *options, base, "--", ours, theirs)
+        if ended.returncode not in (0, 1):
+            raise GitError("merge-recursive", ended.returncode, ended.stderr)
+        conflicts = ended.returncode and (unmerged_paths(git) or self.changed_paths(base, theirs))
+        return git, conflicts or []
 
 
 def unmerged_paths(git: Git) -> list[str]:

@@ -2,31 +2,51 @@
 
 from __future__ import annotations
 
+import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
 from mjolnir.worker.checkout.layout import Checkout, Repository, below, repository_of
+from mjolnir.worker.checkout.manifest import RepositoryState
+from mjolnir.worker.checkout.paths import append, read_bytes
 from mjolnir.worker.checkout.records import read_basis
-from mjolnir.worker.checkout.source import ORIGIN, configure
+from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
+from mjolnir.worker.checkout.source import ORIGIN, configure, with_credentials
+from mjolnir.worker.checkout.store import borrow
 from mjolnir.worker.checkout.survey import Survey, loose_paths
 from mjolnir.worker.wire import Json, WireError
+
+_ASKING_SECONDS = 5
 
 
 def push(checkout: Checkout, branch: str, repository_id: str | None) -> Json:
     # With the user's hooks: Git LFS uploads its objects from one, and others guard the remote.
     git = Git.at(repository_of(checkout, repository_id)["path"], hooks=True)
-    return _push(git, git.head(), branch)
+    uncommitted = len(git.changed_paths())
+    return {**_push(git, git.head(), branch), "uncommitted": uncommitted}
 
 
-def push_saved(git: Git, head: str | None, repository: Repository, branch: str) -> Json:
+def push_saved(git: Git, state: RepositoryState, repository: Repository, branch: str) -> Json:
     """From a throwaway repository to the recorded remote, which no archive can redirect."""
-    origin = [(ORIGIN, repository["origin"])] if repository["origin"] else []
-    configure(git, [*origin, *((key, value) for key, value in repository["config"])])
+    head = state["head"]
+    _configure_as_recorded(git, repository)
     if b"filter=lfs" in git.attempt("cat-file", "blob", f"{head}:.gitattributes").stdout:
         raise WireError(
             "refused", "Git LFS objects can be pushed only by a session on the project's machine"
         )
-    return _push(git, head, branch)
+    return {**_push(git, head, branch), "uncommitted": state["uncommitted"]}
+
+
+def note_pushed(checkout: Checkout, pushed: Json) -> None:
+    """Tell a checkout of a push that was made for it from elsewhere."""
+    tracking = f"refs/remotes/{pushed['remote']}/{pushed['branch']}"
+    Git.at(repository_of(checkout)["path"]).set_refs({tracking: pushed["head"]})
+
+
+def _configure_as_recorded(git: Git, repository: Repository) -> None:
+    origin = [[ORIGIN, repository["origin"]]] if repository["origin"] else []
+    configure(git, with_credentials([*origin, *repository["config"]], repository["source"]))
 
 
 def _push(git: Git, head: str | None, branch: str) -> Json:
@@ -40,7 +60,7 @@ def _push(git: Git, head: str | None, branch: str) -> Json:
         raise WireError("refused", "there is no commit to push")
     options = ("--quiet", "--no-follow-tags")
     git.run("push", *options, "--", remote, f"{head}:refs/heads/{branch}")
-    return {"branch": branch, "remote": name}
+    return {"branch": branch, "remote": name, "head": head}
 
 
 def unpublished_work(checkout: Checkout) -> str | None:
@@ -50,28 +70,50 @@ def unpublished_work(checkout: Checkout) -> str | None:
     root = checkout["root"]
     files, nested = loose_paths(checkout)
     found = [f"{_counted(len(files), 'file')} outside the repositories"] if files else []
-    pending = [repository["destination"] for repository in checkout["repositories"]] + nested
+    known = {repository["destination"]: repository for repository in checkout["repositories"]}
+    pending = [*known, *nested]
     for path in pending:
         git = Git.at(below(root, path))
-        if work := list(_work(git)):
+        if work := list(_work(git, known.get(path))):
             found.append(f"{path or 'the repository'} has {', '.join(work)}")
         pending += (below(path, inner) for inner in Survey(git).nested)
     return f"Not known to be on a remote: {'; '.join(found)}." if found else None
 
 
-def _work(git: Git) -> Iterator[str]:
+def _work(git: Git, repository: Repository | None) -> Iterator[str]:
     refs = git.refs()
     # The stash is counted apart, and refs/mj/ holds only what the session began with, and reviews.
     elsewhere = ("refs/remotes/", "refs/mj/", "refs/stash")
     tips = [git.head() or "", *(to for name, to in refs.items() if not name.startswith(elsewhere))]
     revisions = [*filter(OBJECT_ID.fullmatch, tips), *(f"^{name}" for name in read_basis(git))]
-    options = ("--count", "--stdin", "--not", "--remotes")
+    revisions += (f"^{name}" for name in git.present(git.refs("refs/remotes").values()))
+    unpushed = _count(git, revisions)
+    if unpushed and repository and repository["origin"]:
+        unpushed = _count_after_asking(git, repository, revisions)
     counts = {
-        "unpushed commit": int(git.text("rev-list", *options, feed=joined(revisions, "\n"))),
+        "unpushed commit": unpushed,
         "uncommitted change": len(git.changed_paths()),
         "stashed change": len(git.lines("stash", "list")) if "refs/stash" in refs else 0,
     }
     return (_counted(count, noun) for noun, count in counts.items() if count)
+
+
+def _count(git: Git, revisions: list[str]) -> int:
+    options = ("--count", "--stdin", "--not", "--remotes")
+    return int(git.text("rev-list", *options, feed=joined(revisions, "\n")))
+
+
+def _count_after_asking(git: Git, repository: Repository, revisions: list[str]) -> int:
+    """A push or pull by URL, or somebody else's push, leaves no trace in the checkout's refs."""
+    with scratch(temporary_scratch()) as directory:
+        view = Git.create(directory, git.object_format(), bare=True)
+        borrow(view, git.file("objects"))
+        if shallow := read_bytes(git.file("shallow")):
+            append(view.file("shallow"), shallow)
+        _configure_as_recorded(view, repository)
+        with suppress(subprocess.TimeoutExpired):
+            view.attempt("fetch", "--quiet", "--no-tags", "--all", seconds=_ASKING_SECONDS)
+        return _count(view, revisions)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from mjolnir.worker.checkout import index, operations
 from mjolnir.worker.checkout import source as sources
 from mjolnir.worker.checkout.archive import Archive
-from mjolnir.worker.checkout.git import Git, joined, without_credentials
+from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.ignored import keep_ignored
 from mjolnir.worker.checkout.layout import (
     Checkout,
     Prepared,
@@ -18,13 +19,15 @@ from mjolnir.worker.checkout.layout import (
     managed_checkout,
     repository_of,
 )
-from mjolnir.worker.checkout.manifest import RepositoryState, Stash
+from mjolnir.worker.checkout.manifest import Manifest, RepositoryState, Stash
+from mjolnir.worker.checkout.own_work import note_made
 from mjolnir.worker.checkout.paths import Tree, append
 from mjolnir.worker.checkout.records import make_once, new_root, write_basis
+from mjolnir.worker.checkout.remotes import overridden
 from mjolnir.worker.checkout.scratch import remove_tree
 from mjolnir.worker.checkout.store import check_connected
 from mjolnir.worker.checkout.uncommitted import copy_ignored
-from mjolnir.worker.checkout.verify import from_index, needed_objects, state_of
+from mjolnir.worker.checkout.verify import from_index, needed_objects, own_commits, state_of
 from mjolnir.worker.wire import WireError
 
 # Gives the pack of a repository's history. It is asked for each repository in turn.
@@ -39,7 +42,7 @@ def restore(
     root, manifest, primary = new_root(root), archive.manifest, repository_of(checkout)
     for repository in checkout["repositories"]:
         state_of(manifest, repository)
-    settings = _settings(checkout["repositories"])
+    settings = _settings(checkout["repositories"], manifest)
 
     def build(staged: str) -> Prepared:
         tree = Tree(staged)
@@ -56,39 +59,36 @@ def restore(
             _restore_git_files(git, archive, state, notices)
         for file in manifest["files"]:
             archive.extract(file, tree)
+        _restore_ignored(archive, tree)
         tree.directory(below(primary["destination"], checkout["subdirectory"]))
         if copy:
             clone = Git.at(below(staged, primary["destination"]))
             copy_ignored(primary["source"], clone, copy, notices)
+        # Last, and the deepest first, since a mode may forbid writing.
+        for path, mode in sorted(manifest["directories"].items(), reverse=True):
+            os.chmod(tree.directory(path), mode)
         restored = managed_checkout(root, checkout["repositories"], checkout["subdirectory"])
         return Prepared(checkout=restored, notices=notices)
 
     return make_once(root, primary["destination"], manifest, build)[0]
 
 
-def _settings(repositories: list[Repository]) -> dict[str, list[Sequence[str]]]:
-    """Each repository's configuration, by its path. All of it comes from the daemon's record."""
-    settings: dict[str, list[Sequence[str]]] = {}
+def _settings(repositories: list[Repository], manifest: Manifest) -> dict[str, list[Sequence[str]]]:
+    """Each repository's configuration, by its path. Only the remotes come from the archive."""
+    remotes = {state["path"]: state["remotes"] for state in manifest["repositories"]}
+    settings: dict[str, list[Sequence[str]]] = {path: [*each] for path, each in remotes.items()}
     for repository in repositories:
         path, origin = repository["destination"], repository["origin"]
         config = [*repository["config"], *([[sources.ORIGIN, origin]] if origin else [])]
-        settings[path] = _with_credentials(config, repository["source"])
+        settings[path] = sources.with_credentials(
+            overridden(config, remotes[path]), repository["source"]
+        )
         for name, url in repository["submodules"].items():
-            settings[below(path, name)] = [(sources.ORIGIN, url)]
+            inner = below(path, name)
+            settings[inner] = overridden([(sources.ORIGIN, url)], remotes.get(inner, []))
         if repository["submodules"]:
             settings[path].append(("submodule.active", "."))
     return settings
-
-
-def _with_credentials(config: list[list[str]], source: str) -> list[Sequence[str]]:
-    """The record holds no credentials, but a source that is still here may."""
-    try:
-        local = sources.local_repository(source)
-        current = sources.settings(local) if local else []
-    except WireError:
-        current = []
-    private = {(key, without_credentials(value)): value for key, value in current}
-    return [(key, private.get((key, value), value)) for key, value in config]
 
 
 def _restore_history(
@@ -101,6 +101,7 @@ def _restore_history(
         git.add_pack(archive.read(state["pack"]))
     check_connected(git, needed_objects(state))
     write_basis(git, state["basis"])
+    note_made(git, own_commits(git, state))
 
 
 def _restore_refs(git: Git, state: RepositoryState) -> None:
@@ -129,8 +130,7 @@ def _restore_files(git: Git, archive: Archive, state: RepositoryState) -> None:
     index.change_entries(git, state["index"])
     crlf = paths.intersection(state["crlf"])
     _check_out(git, paths - crlf, f"{_NO_CONVERSION} -text", "--index")
-    # Without `--index`, so that Git judges these by their content, under this machine's settings.
-    _check_out(git, crlf, f"{_NO_CONVERSION} text eol=crlf")
+    check_out_crlf(git, crlf)
     index.set_flags(git, state["index"])
     tree = Tree(git.path)
     for path, mode in state["modes"].items():
@@ -139,6 +139,26 @@ def _restore_files(git: Git, archive: Archive, state: RepositoryState) -> None:
             os.chmod(os.path.join(git.path, path), mode)
     for file in state["files"]:
         archive.extract(file, tree)
+
+
+def _restore_ignored(archive: Archive, tree: Tree) -> None:
+    manifest = archive.manifest
+    for file in manifest["ignored"]:
+        archive.extract(file, tree)
+        # So that a build tool does not take an old output for newer than its sources.
+        times = (file["modified_ns"], file["modified_ns"])
+        os.utime(tree.place(file["path"]), ns=times, follow_symlinks=False)
+    paths = [file["path"] for file in manifest["ignored"]]
+    paths += (state["path"] for state in manifest["repositories"] if state["ignored"])
+    for state in manifest["repositories"]:
+        prefix = os.path.join(state["path"], "")
+        inside = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+        keep_ignored(Git.at(below(tree.root, state["path"])), inside)
+
+
+def check_out_crlf(git: Git, paths: set[str]) -> None:
+    # Without `--index`, so that Git judges these by their content, under this machine's settings.
+    _check_out(git, paths, f"{_NO_CONVERSION} text eol=crlf")
 
 
 def _check_out(git: Git, paths: set[str], attributes: str, *options: str) -> None:

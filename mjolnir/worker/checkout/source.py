@@ -104,11 +104,24 @@ def public(config: Iterable[Sequence[str]]) -> list[list[str]]:
     return [[key, without_credentials(value)] for key, value in config]
 
 
+def with_credentials(config: Iterable[Sequence[str]], source: str) -> list[Sequence[str]]:
+    """The record holds no credentials, but a source that is still here may."""
+    try:
+        local = local_repository(source)
+        current = settings(local) if local else []
+    except WireError:
+        current = []
+    private = {(key, without_credentials(value)): value for key, value in current}
+    return [(key, private.get((key, value), value)) for key, value in config]
+
+
 def configure(git: Git, config: Iterable[Sequence[str]]) -> None:
     """Add settings to a repository of ours. `git config` would show each one in `ps`."""
     pairs = [(key, value) for key, value in config]
-    for key, _ in list(pairs):
-        if remote := re.fullmatch(r"remote\.(.+)\.url", key):
+    keys = dict(pairs)
+    for key in keys:
+        remote = re.fullmatch(r"remote\.(.+)\.url", key)
+        if remote and f"remote.{remote[1]}.fetch" not in keys:
             pairs.append((f"remote.{remote[1]}.fetch", f"+refs/heads/*:refs/remotes/{remote[1]}/*"))
     text = ""
     for key, value in pairs:

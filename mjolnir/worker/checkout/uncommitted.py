@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
 from mjolnir.worker.checkout import index
-from mjolnir.worker.checkout.git import Git, joined
-from mjolnir.worker.checkout.paths import Tree, append, find, is_work_path, named, parents
+from mjolnir.worker.checkout.git import Git
+from mjolnir.worker.checkout.ignored import keep_ignored
+from mjolnir.worker.checkout.paths import Tree, find, is_work_path, named, parents
 from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
 
 _SNAPSHOT_REF = "refs/mj/snapshot"
-_AUTHOR = {
+OWN_IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "Mjolnir"), ("EMAIL", "mjolnir@localhost"))
@@ -53,10 +53,7 @@ def copy_ignored(source: str, clone: Git, patterns: Sequence[str], notices: list
             if ours.status(path) is None:
                 ours.copy(path, theirs)
                 copied.add(path)
-    if copied:
-        exposed = copied.intersection(clone.records("ls-files", "-zo", "--exclude-standard"))
-        rules = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", p).replace("\n", "?") for p in exposed)
-        append(clone.file("info/exclude"), b"\n" + joined(sorted(rules), "\n"))
+    keep_ignored(clone, copied)
 
 
 def _delete(root: str, path: str) -> None:
@@ -75,6 +72,6 @@ def _snapshot(git: Git, head: str | None) -> str:
         staging.run("add", "--all")
         tree = staging.text("write-tree")
     options = ("--no-gpg-sign", "-m", "Uncommitted changes", *(("-p", head) if head else ()))
-    commit = git.using(**_AUTHOR).text("commit-tree", *options, tree)
+    commit = git.using(**OWN_IDENTITY).text("commit-tree", *options, tree)
     git.set_refs({_SNAPSHOT_REF: commit})
     return commit

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from mjolnir.worker.checkout.archive import Archive
-from mjolnir.worker.checkout.git import OBJECT_ID, Git
+from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined
 from mjolnir.worker.checkout.index import GITLINK, Entry, staged_entries, staged_objects
 from mjolnir.worker.checkout.layout import Repository, below
 from mjolnir.worker.checkout.manifest import Manifest, RepositoryState, damaged
@@ -19,7 +19,7 @@ from mjolnir.worker.wire import WireError
 def verify(archive: Archive, store: Store) -> None:
     archive.check_payloads()
     manifest = archive.manifest
-    paths = [file["path"] for file in manifest["files"]]
+    paths = [file["path"] for file in manifest["files"] + manifest["ignored"]]
     for state in manifest["repositories"]:
         with unpacked(archive, state, store) as git:
             try:
@@ -30,7 +30,7 @@ def verify(archive: Archive, store: Store) -> None:
             written = [entry.path for entry in from_index(git, state) if entry.mode != GITLINK]
         written += (file["path"] for file in state["files"])
         paths += (below(state["path"], path) for path in [*written, ".git"])
-    _check_apart(paths)
+    _check_apart(paths, manifest["directories"])
     _check_apart([file["path"] for file in manifest["native"]])
 
 
@@ -60,6 +60,14 @@ def needed_objects(state: RepositoryState) -> list[str]:
     ]
 
 
+def own_commits(git: Git, state: RepositoryState) -> list[str]:
+    """Format 1 does not say, so there every commit beyond the basis counts as the session's."""
+    if state["made"] is not None or state["head"] is None:
+        return state["made"] or []
+    revisions = [state["head"], *(f"^{name}" for name in state["basis"])]
+    return git.lines("rev-list", "--stdin", feed=joined(revisions, "\n"))
+
+
 def from_index(git: Git, state: RepositoryState) -> list[Entry]:
     """The entries whose working files are made from their blobs."""
     entries = staged_entries(git, state["head"], state["index"])
@@ -69,9 +77,9 @@ def from_index(git: Git, state: RepositoryState) -> list[Entry]:
     return [entry for entry in entries if entry.stage == "0" and entry.path not in otherwise]
 
 
-def _check_apart(paths: Iterable[str]) -> None:
+def _check_apart(paths: Iterable[str], made: Collection[str] = ()) -> None:
     """No file is written twice, and none through another, which might be a link."""
     counts = Counter(paths)
-    directories = {parent for path in counts for parent in parents(path)}
+    directories = {*made, *(parent for path in (*counts, *made) for parent in parents(path))}
     if clashes := [path for path, count in counts.items() if count > 1 or path in directories]:
         raise damaged(f"it writes twice to, or through, {named(clashes)}")

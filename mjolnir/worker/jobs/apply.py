@@ -4,8 +4,12 @@ Request: {archive: a path, store, checkout, directory: the user's, mode, reposit
     mode "changes"    all of the work becomes unstaged changes
     mode "commits"    its commits go onto the current branch, and the rest becomes unstaged changes
 Result: {head, commits: how many were added, files: [those that changed], notices: [sentence]}
-Errors: `refused` for a conflict, naming the files. Nothing has then changed.
+Errors: `refused` for a conflict, naming the files. After any error, nothing has changed.
+
+It notes beside the archive what it applied, so that the next apply brings only what is new.
 """
+
+import os
 
 from mjolnir.worker.checkout.apply import apply
 from mjolnir.worker.checkout.archive import open_archive
@@ -22,4 +26,11 @@ def run(job: Job) -> Json:
     repository = repository_of(request["checkout"], request.get("repository"))
     store, as_commits = Store(request["store"]), request["mode"] == "commits"
     with open_archive(request["archive"], job.progress) as archive:
-        return apply(archive, store, repository, request["directory"], as_commits)
+        return apply(
+            archive,
+            store,
+            repository,
+            request["directory"],
+            as_commits,
+            os.path.dirname(request["archive"]),
+        )

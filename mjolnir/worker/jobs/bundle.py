@@ -1,7 +1,7 @@
 """On the daemon's machine: write a Git bundle of the commits from the session's base to its HEAD.
 
 Request: {archive: a path, store, checkout, output: a path, repository?: an id, else the primary}
-Result: {repository: its id, head, commits: how many, size}
+Result: {repository: its id, head, commits: how many, size, uncommitted: files, or null}
 Errors: `refused` if there are no such commits.
 """
 

@@ -1,9 +1,10 @@
 """On the target: write a checkpoint's archive. The checkout is not changed.
 
-Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]}, transcript?: true}
+Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]}, transcript?: true,
+          ignored?: `ignored.IgnoredRules`, or null to take no ignored file}
 Data in, with `transcript`: the conversation as the daemon has stored it.
 Data out: the archive.
-Result: {sha256, size, omitted: [what an in-place checkpoint left out]}
+Result: {sha256, size, omitted: [a phrase for each thing that was left out]}
 Errors: `refused`, naming what a managed checkout holds that cannot be carried.
 
 A whole checkpoint is these jobs, of which the first and third run on the target:
@@ -19,4 +20,5 @@ def run(job: Job) -> Json:
     request = job.request
     session, native = request.get("session"), request.get("native")
     transcript = job.read() if request.get("transcript") else ()
-    return capture(request["checkout"], session, transcript, native, job.write, job.progress)
+    checkout, rules = request["checkout"], request.get("ignored", {})
+    return capture(checkout, session, transcript, native, job.write, job.progress, rules)

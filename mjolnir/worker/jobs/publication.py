@@ -1,4 +1,6 @@
-"""Say whether a checkout holds work that is not known to be on a remote. It uses no network.
+"""Say whether a checkout holds work that is not known to be on a remote.
+
+If some commit seems to be on none, it asks the project's remotes, for a few seconds at most.
 
 Request: {checkout}
 Result: {unpublished: bool, summary: a sentence, or null}. In place, nothing is unpublished.

@@ -1,7 +1,7 @@
 """Push HEAD as a branch, to `remote.pushDefault` or else `origin`. It never forces.
 
 Request: {checkout, branch, repository?: an id, else the primary one}
-Result: {branch, remote}
+Result: {branch, remote, head, uncommitted: how many changed files stayed behind}
 Errors: `refused` for a bad name, no remote or no commit; `failed` with Git's words otherwise.
 """
 

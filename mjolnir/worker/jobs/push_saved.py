@@ -2,7 +2,7 @@
 
 Request: {checkout, branch}, and on the daemon's own machine {archive: a path, store}
 Data in, when there is no `archive`: the file that `supply` wrote.
-Result: {branch, remote}
+Result: as for `push`
 Errors: as for `push`; `refused` too for a repository that uses Git LFS.
 """
 
@@ -29,7 +29,7 @@ def run(job: Job) -> Json:
     with open_archive(request["archive"], job.progress) as archive:
         state = state_of(archive.manifest, repository)
         with unpacked(archive, state, Store(request["store"])) as git:
-            return push_saved(git, state["head"], repository, request["branch"])
+            return push_saved(git, state, repository, request["branch"])
 
 
 def _push_supplied(job: Job, repository: Repository) -> Json:
@@ -45,7 +45,7 @@ def _push_supplied(job: Job, repository: Repository) -> Json:
                 _skip(data)
                 if state["pack"]:
                     git.add_pack(archive.read(state["pack"]))
-                return push_saved(git, state["head"], repository, job.request["branch"])
+                return push_saved(git, state, repository, job.request["branch"])
 
 
 def _skip(chunks: Iterable[bytes]) -> None:

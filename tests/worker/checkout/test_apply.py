@@ -1,7 +1,7 @@
 import pytest
 
 from mjolnir.worker.wire import WireError
-from tests.support.repositories import commit, contents, git, top, write
+from tests.support.repositories import commit, contents, git, make_repository, top, write
 
 LINES = "".join(f"{number}\n" for number in range(10))
 
@@ -94,3 +94,64 @@ def test_the_users_unfinished_merge_is_left_alone(apply, source, checkout):
     git(source, "merge", "--no-ff", "--no-commit", "FETCH_HEAD")
     with pytest.raises(WireError, match="finish the merge"):
         apply(checkout, "changes")
+
+
+def test_a_later_apply_brings_what_is_new_and_keeps_the_users_edits(apply, machine, source):
+    commit(source, {"lines": LINES})
+    checkout = machine.prepare(source)
+    clone = top(checkout)
+    write(
+        clone, {"lines": LINES.replace("0", "one").replace("9", "nine"), "draft": "1", "new": "1"}
+    )
+    apply(checkout, "changes")
+    write(source, {"lines": LINES.replace("0", "one").replace("9", "mine")})
+    (source / "lines").chmod(0o600)
+    write(clone, {"lines": LINES.replace("0", "two").replace("9", "nine"), "new": "2"})
+    (clone / "draft").unlink()
+    result = apply(checkout, "changes")
+    assert result["files"] == ["draft", "lines", "new"]
+    assert contents(source)["lines"] == (
+        0o600,
+        LINES.replace("0", "two").replace("9", "mine").encode(),
+    )
+    assert result["notices"] == ["Your edits to what was applied earlier were kept, in lines."]
+    git(source, "stash", "--include-untracked")
+    apply(checkout, "changes")
+    assert contents(source) == contents(clone)
+
+
+@pytest.mark.parametrize("mode", ["commits", "changes"])
+def test_after_a_rebase_only_the_sessions_own_work_arrives(apply, machine, source, tmp_path, mode):
+    git(tmp_path, "clone", source, "theirs")
+    git(source, "remote", "add", "origin", tmp_path / "theirs")
+    checkout = machine.prepare(source)
+    commit(top(checkout), {"README.md": "one\n"})
+    if mode == "changes":
+        apply(checkout, mode)
+    commit(source, {"mine.txt": "mine\n"})
+    commit(tmp_path / "theirs", {"theirs.txt": "theirs\n"})
+    git(top(checkout), "pull", "--rebase")
+    commit(top(checkout), {"README.md": "two\n"})
+    result = apply(checkout, mode)
+    assert (result["files"], (source / "README.md").read_text()) == (["README.md"], "two\n")
+    assert "yet to pull" in result["notices"][0]
+    assert result["commits"] == (2 if mode == "commits" else 0)
+
+
+def test_what_the_diff_shows_is_what_arrives(apply, machine, source, tmp_path):
+    git(source, "submodule", "add", make_repository(tmp_path / "library"), "lib")
+    commit(source, {"file": "1\n", "directory/inner": "1\n", "gone/deep/last": "1\n"})
+    checkout = machine.prepare(source)
+    clone = top(checkout)
+    git(clone, "init", "tool")
+    make_repository(clone / "tool/inner")
+    git(clone, "rm", "-r", "file", "directory", "gone")
+    commit(clone / "lib", {"README.md": "patched\n"})
+    write(clone, {"tool/main.py": "hi\n", "src/app.py": "one\r\ntwo\r\n", "lib/new": "new\n"})
+    write(clone, {"file/inner": "2\n", "directory": "2\n"})
+    expected = contents(clone)
+    write(clone, {".env": "KEY=1\n"})
+    make_repository(clone / "ignored.log")
+    assert apply(checkout, "changes")["notices"] == []
+    assert contents(source) == expected
+    assert not (source / "gone").exists()

@@ -92,3 +92,27 @@ def test_work_in_submodules_and_nested_repositories_is_shown(machine, source, tm
     git(clone, "add", "added")
     git(source, "apply", feed=machine.run("diff", checkout=checkout).data)
     assert contents(source) == contents(clone)
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_own_work_leaves_out_the_base_branchs_commits(keeper, machine, source, tmp_path, how):
+    def changed(checkout, **request):
+        patch = machine.run("diff", checkout=checkout, **request).data
+        return [
+            line.split("\t")[2] for line in git("/", "apply", "--numstat", feed=patch).split("\n")
+        ]
+
+    git(tmp_path, "clone", source, "work")
+    commit(tmp_path / "work", {"unpushed.txt": "the user's\n"})
+    checkout = machine.prepare(tmp_path / "work")
+    commit(top(checkout), {"own.txt": "own\n"})
+    commit(source, {"main.txt": "main\n"})
+    git(top(checkout), "pull", how)
+    assert changed(checkout) == ["main.txt", "own.txt"]
+    assert changed(checkout, own_work=True) == ["own.txt"]
+    start = checkout["repositories"][0]["start"]
+    assert changed(checkout, own_work=True, base=start) == ["main.txt", "own.txt"]
+    git(source, "checkout", "--detach")
+    git(top(checkout), "push", "origin", "HEAD:main")
+    keeper.checkpoint(checkout)
+    assert changed(keeper.restore(checkout)["checkout"], own_work=True) == ["own.txt"]

@@ -16,6 +16,7 @@ def test_a_bundle_holds_the_commits_beyond_the_base(keeper, machine, source, tmp
     output = tmp_path / "work.bundle"
     result = keeper.on_checkpoint("bundle", checkout=checkout, output=output)
     assert result == {
+        "uncommitted": 0,
         "repository": "project",
         "head": head,
         "commits": 1,

@@ -15,7 +15,7 @@ def test_work_is_unpublished_until_it_is_pushed(machine, source, checkout):
     head = commit(top(checkout), {"work.txt": "work\n"})
     assert "project has 1 unpushed commit." in summary(machine, checkout)
     pushed = machine.run("push", checkout=checkout, branch="review/one").result
-    assert pushed == {"branch": "review/one", "remote": "origin"}
+    assert pushed == {"branch": "review/one", "remote": "origin", "head": head, "uncommitted": 0}
     assert git(source, "rev-parse", "review/one") == head
     assert summary(machine, checkout) is None
     write(top(checkout), {"README.md": "stashed\n"})
@@ -24,6 +24,15 @@ def test_work_is_unpublished_until_it_is_pushed(machine, source, checkout):
     assert summary(machine, checkout).endswith(
         "1 file outside the repositories; project has 2 uncommitted changes, 1 stashed change."
     )
+
+
+def test_a_commit_on_origin_is_published_however_it_got_there(machine, source, checkout):
+    commit(top(checkout), {"work.txt": "work\n"})
+    git(source, "pull", top(checkout), "main")
+    commit(source, {"later.txt": "later\n"})
+    assert summary(machine, checkout) is None
+    commit(top(checkout), {"more.txt": "more\n"})
+    assert "has 1 unpushed commit." in summary(machine, checkout)
 
 
 def test_the_sources_push_default_wins_and_its_own_commits_are_not_the_sessions(

@@ -50,8 +50,8 @@ def test_every_kind_of_work_comes_back_without_the_source(keeper, machine, sourc
     (clone / "key").chmod(0o600)
     (clone / "src/app.py").chmod(0o755)
     (clone / "link").symlink_to("../../outside")
-    expected = git_state(clone)
     write(clone, {"noise.log": "ignored", ".git/hooks/pre-commit": "exit 1"})
+    expected = git_state(clone)
     git(clone, "config", "alias.mine", "status")
     os.mkfifo(clone / "fifo")
     keeper.checkpoint(checkout, session={"queue": ["next"]})
@@ -148,6 +148,30 @@ def test_submodules_nested_repositories_and_siblings_come_back(keeper, machine, 
         assert git_state(restored / path) == git_state(root / path)
     assert git(restored / "project/lib", "remote", "get-url", "origin") == str(library)
     assert git(restored / "project", "submodule") == git(root / "project", "submodule")
+
+
+def test_remotes_and_upstreams_that_the_agent_added_come_back(keeper, checkout, source, tmp_path):
+    clone, fork = top(checkout), tmp_path / "fork"
+    git(tmp_path, "clone", "--bare", source, fork)
+    git(clone, "remote", "rename", "origin", "upstream")
+    git(clone, "remote", "add", "origin", fork)
+    git(clone, "remote", "add", "secret", "https://me:hunter2@example.invalid/p.git")
+    git(clone, "remote", "add", "program", "ext::sh -c true")
+    git(clone, "checkout", "-b", "work")
+    git(clone, "push", "-u", "origin", "work")
+    restored = top(round_trip(keeper, checkout))
+    urls = {
+        name: git(restored, "remote", "get-url", name) for name in git(restored, "remote").split()
+    }
+    assert urls == {
+        "origin": str(fork),
+        "upstream": str(source),
+        "secret": "https://example.invalid/p.git",
+    }
+    assert (
+        git(restored, "rev-parse", "--abbrev-ref", "main@{u}", "@{u}")
+        == "upstream/main\norigin/work"
+    )
 
 
 def test_what_cannot_be_carried_is_refused_by_name(keeper, checkout):

@@ -122,8 +122,8 @@ def test_a_corrupt_archive_is_rejected(keeper, checkout):
         forgery.members[forgery.state["files"][0]["content"]["name"]] = bytes(5000)
     assert_rejected(keeper, checkout, "does not match its hash")
     with Forgery(keeper) as forgery:
-        forgery.manifest["version"] = 2
-    assert_rejected(keeper, checkout, "format 2")
+        forgery.manifest["version"] = 3
+    assert_rejected(keeper, checkout, "format 3")
 
 
 def test_an_archive_that_reaches_outside_is_rejected_and_writes_nothing(keeper, checkout, tmp_path):
@@ -145,6 +145,8 @@ def test_an_archive_that_reaches_outside_is_rejected_and_writes_nothing(keeper, 
         lambda f: {"git_files": [f.file("MERGE_MSG", f"{outside}/x")]},
         lambda f: {"refs": {"refs/../config": f.state["head"]}},
         lambda f: {"upstreams": {"main": [str(outside), "refs/heads/main"]}},
+        lambda f: {"remotes": [["remote.origin.url", "ext::sh -c true"]]},
+        lambda f: {"remotes": [["remote.origin.uploadpack", "true"]]},
         lambda f: {"path": "../../outside"},
         lambda f: {"head": "--all"},
         lambda f: {"head": "1" * 40},
@@ -156,6 +158,23 @@ def test_an_archive_that_reaches_outside_is_rejected_and_writes_nothing(keeper, 
             forgery.state.update(forge(forgery))
         assert_rejected(keeper, checkout)
         assert os.listdir(outside) == []
+
+
+def test_ignored_files_and_directory_modes_reach_nothing_outside(keeper, checkout, tmp_path):
+    (outside := tmp_path / "outside").mkdir(mode=0o700)
+    (top(checkout) / "link").symlink_to(outside)
+    keeper.checkpoint(checkout)
+    honest = keeper.saved.read_bytes()
+    for forge in (
+        lambda f: {"ignored": [f.file("project/link/x")]},
+        lambda f: {"ignored": [f.file("project/.git/hooks/x")]},
+        lambda f: {"directories": {"project/link": 0o777}},
+    ):
+        keeper.saved.write_bytes(honest)
+        with Forgery(keeper) as forgery:
+            forgery.manifest.update(forge(forgery))
+        assert_rejected(keeper, checkout)
+    assert (os.listdir(outside), outside.stat().st_mode & 0o777) == ([], 0o700)
 
 
 def test_a_commit_that_holds_a_git_directory_is_rejected(keeper, checkout):

@@ -13,8 +13,9 @@ export function toast(text) {
   setTimeout(() => latest.value === message && latest.set(null), SHOWN_MS);
 }
 
-/** A failure stays until it is dismissed. */
-export const toastFailure = (error) => latest.set({ text: error.message, tone: "error" });
+/** A warning or a failure stays until it is dismissed. */
+export const toastWarning = (text) => latest.set({ text, tone: "error" });
+export const toastFailure = (error) => toastWarning(error.message);
 
 export function Toast() {
   const message = useStore(latest);

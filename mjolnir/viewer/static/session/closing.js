@@ -1,13 +1,14 @@
 // The dialogs that take a session's work out, put the session away, or end it.
 import { post, request, saveAs, sessionPath } from "../lib/api.js";
-import { sentence, visible } from "../lib/format.js";
+import { plural, sentence, visible } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { go } from "../lib/router.js";
 import { html, useState } from "../lib/ui.js";
 import { Dialog } from "../parts/dialog.js";
 import { Check, Text } from "../parts/fields.js";
 import { Loaded, Notice } from "../parts/notices.js";
-import { toast } from "../parts/toast.js";
+import { toast, toastWarning } from "../parts/toast.js";
+import { useExclusions } from "./relocate.js";
 
 const EXPORTS = [
   ["patch", "A patch", "Every change, committed or not, as one file"],
@@ -17,17 +18,25 @@ const EXPORTS = [
 // A refusal that the user may overrule ends by naming the field that does so.
 const ACKNOWLEDGEMENT = /[;,.]?[^;.]*`(acknowledge_\w+)`.*$/;
 
+function report(done, uncommitted) {
+  if (!uncommitted) toast(done);
+  else toastWarning(`${done}, but ${plural(uncommitted, "uncommitted file")} stayed behind`);
+}
+
 export function Export({ view, onClose }) {
   const [kind, setKind] = useState("patch");
   const [branch, setBranch] = useState(view.branch ?? "");
   const path = sessionPath(view.id, "/export");
   async function confirm() {
     if (kind === "branch") {
-      const pushed = await post(path, { kind, branch: branch.trim() });
-      toast(`Pushed ${pushed.branch} to ${pushed.remote}`);
+      const pushed = await post(path, { kind, branch: branch.trim(), count_uncommitted: true });
+      report(`Pushed ${pushed.branch} to ${pushed.remote}`, pushed.uncommitted_files);
     } else {
-      const response = await request("POST", path, { body: { kind } });
+      const body = { kind, own_work: true, count_uncommitted: true, ignore_background_work: true };
+      const response = await request("POST", path, { body });
       saveAs(`${view.id.slice(0, 8)}.${kind}`, await response.blob());
+      const uncommitted = Number(response.headers.get("x-mj-uncommitted-files"));
+      if (uncommitted) report("Bundled the commits", uncommitted);
     }
   }
   return html`<${Dialog} title="Export the work" confirm=${kind === "branch" ? "Push" : "Download"} onConfirm=${confirm} onClose=${onClose}>
@@ -44,10 +53,11 @@ export function Export({ view, onClose }) {
 
 export function Suspend({ view, onClose }) {
   const [warnings, setWarnings] = useState({});
+  const [exclude, excludeControl] = useExclusions();
   async function suspend() {
     const body = Object.fromEntries(Object.keys(warnings).map((field) => [field, true]));
     try {
-      const { warning } = await post(sessionPath(view.id, "/suspend"), body);
+      const { warning } = await post(sessionPath(view.id, "/suspend"), { ...body, exclude });
       if (warning) toast(warning);
       return true;
     } catch (error) {
@@ -60,6 +70,7 @@ export function Suspend({ view, onClose }) {
   const texts = Object.values(warnings);
   return html`<${Dialog} title="Suspend this session?" confirm=${texts.length ? "Suspend anyway" : "Suspend"} onConfirm=${suspend} onClose=${onClose}>
     <p>A verified copy of its files and conversation is saved, and its checkout is released.</p>
+    ${excludeControl}
     ${texts.map((text) => html`<${Notice} tone="waiting">${sentence(text)}<//>`)}
   <//>`;
 }

@@ -20,6 +20,7 @@ export function Details({ view, fleet }) {
     ["Budget", limits.filter(Boolean).join(" or ")],
     ["Created", moment(view.created_at)],
     ["Recovery copy", checkpoint && `${moment(checkpoint.created_at)}, ${bytes(checkpoint.bytes)}`],
+    ["Not in that copy", checkpoint?.left_out.join("; ")],
     ["Id", view.id],
   ];
   const spend = link(["history"], { scope: `session:${view.id}`, group: "model", range: "month" });

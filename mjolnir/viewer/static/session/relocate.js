@@ -34,6 +34,14 @@ function useQueueChoice(view) {
   return [keeps ? "start" : "discard", view.queued_prompts > 0 && control];
 }
 
+/** The ignored files that a suspend or a move is to leave out, and the control that names them. */
+export function useExclusions() {
+  const [text, setText] = useState("");
+  const paths = text.split("\n").map((line) => line.trim());
+  const control = html`<${Text} label="Ignored files to leave out, one to a line (optional)" rows="2" value=${text} onChange=${setText} />`;
+  return [paths.filter(Boolean), control];
+}
+
 export const tell = ({ notice }) => notice && toast(notice);
 
 export function Resume({ view, onClose }) {
@@ -50,16 +58,17 @@ export function Move({ view, onClose }) {
   const [place, controls] = usePlacement(view);
   const [queue, queueControl] = useQueueChoice(view);
   const [allowsLarge, setAllowsLarge] = useState(false);
+  const [exclude, excludeControl] = useExclusions();
   const body = { ...place, queue, allow_large_transfer: allowsLarge };
   const stays = place.profile_id === view.profile_id && place.target_id === view.target_id;
   const preview = useLoad(() => stays || post(sessionPath(view.id, "/move/preview"), body), [body]);
-  const move = () => post(sessionPath(view.id, "/move"), body).then(tell);
+  const move = () => post(sessionPath(view.id, "/move"), { ...body, exclude }).then(tell);
   return html`<${Dialog} title="Move this session" confirm="Move" onConfirm=${move} onClose=${onClose}>
     ${controls}
     ${stays
       ? html`<p class="muted">Choose another agent, another target, or both.</p>`
       : html`<${Loaded} from=${preview}>${(plan) => html`<p>${consequences(plan)}</p>`}<//>`}
-    ${queueControl}
+    ${queueControl}${excludeControl}
     <${Check} label="Allow a large transfer" checked=${allowsLarge} onChange=${setAllowsLarge} />
   <//>`;
 }

@@ -1,0 +1,13 @@
+"""On the daemon's machine: put back what an `apply` that was killed had replaced.
+
+Request: {directory: the user's}
+Result: {notices: [sentence]}
+"""
+
+from mjolnir.worker.checkout.apply import undo_interrupted
+from mjolnir.worker.job import Job
+from mjolnir.worker.wire import Json
+
+
+def run(job: Job) -> Json:
+    return {"notices": undo_interrupted(job.request["directory"])}
