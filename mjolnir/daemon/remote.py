@@ -18,7 +18,6 @@ from mjolnir.daemon.tailnet import Tailnet
 from mjolnir.daemon.tailscale import Tailscale
 from mjolnir.daemon.token import load_token, replace_token
 from mjolnir.model.errors import Failed
-from mjolnir.targets.machine import LocalMachine
 from mjolnir.viewer.signin import SignInResource, is_sign_in
 from mjolnir.web.gates import ExceptPublic, Gate
 from mjolnir.web.signin.browsers import Browsers
@@ -53,7 +52,7 @@ def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePa
         return replacing.run(foundation.in_thread, _replace_key, key_file)
 
     listeners.widen_gate = admit_browsers
-    tailscale = Tailscale(LocalMachine(reactor, foundation.environ), reactor)
+    tailscale = Tailscale(reactor, foundation.in_thread, foundation.environ)
     tailnet = Tailnet(reactor, tailscale, listeners)
     return RemotePart(
         [

@@ -1,20 +1,25 @@
 """What the `tailscale` command says of this machine."""
 
 import json
+import os
 import re
+import shutil
+from collections.abc import Mapping
 from ipaddress import ip_address
+from typing import Any
 
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.concurrency import within
+from mjolnir.concurrency import InThread, within
 from mjolnir.model.errors import Failed, Unavailable
-from mjolnir.targets.machine import Machine, run
+from mjolnir.targets.machine import LocalMachine, run
 from mjolnir.web.tls import Identity, read_identity
 
 STATUS_SECONDS = 15
 CERTIFICATE_SECONDS = 180
 
+_MAC_APP = "Applications/Tailscale.app/Contents/MacOS/Tailscale"
 _DOMAIN = re.compile(r"[a-z0-9][a-z0-9.-]*", re.IGNORECASE)
 _STATES = {
     "NeedsLogin": "Tailscale is logged out; run `tailscale up`",
@@ -50,10 +55,14 @@ def read_status(text: str) -> Node:
     return Node(domain, addresses)
 
 
-@frozen
 class Tailscale:
-    _machine: Machine
-    _clock: IReactorTime
+    """On a Mac the command is the app itself, which opens its window unless it is told not to."""
+
+    def __init__(self, reactor: Any, in_thread: InThread, environ: Mapping[str, str]) -> None:
+        self._clock: IReactorTime = reactor
+        self._in_thread = in_thread
+        self._environ = environ
+        self._machine = LocalMachine(reactor, {**environ, "TAILSCALE_BE_CLI": "1"})
 
     async def node(self) -> Node:
         return read_status(await self._run(STATUS_SECONDS, "status", "--json", "--peers=false"))
@@ -64,8 +73,15 @@ class Tailscale:
         pem = await self._run(CERTIFICATE_SECONDS, "cert", "--cert-file=-", "--key-file=-", domain)
         return read_identity(pem.encode(), pem.encode(), "the lines that `tailscale cert` printed")
 
+    def _find(self) -> str:
+        apps = [os.path.join(root, _MAC_APP) for root in ("/", self._environ.get("HOME", "/"))]
+        found = (
+            shutil.which(each, path=self._environ.get("PATH")) for each in ("tailscale", *apps)
+        )
+        return next(filter(None, found), "tailscale")
+
     async def _run(self, seconds: float, command: str, *arguments: str) -> str:
-        running = run(self._machine, ["tailscale", command, *arguments])
+        running = run(self._machine, [await self._in_thread(self._find), command, *arguments])
         try:
             done = await within(seconds, self._clock, running)
         except TimeoutError:

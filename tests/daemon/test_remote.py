@@ -132,6 +132,17 @@ def test_logging_out_of_tailscale_closes_the_port(desk, tailscale):
     assert "Only this machine can reach the viewer: Tailscale is logged" in desk.mj("phone").stderr
 
 
+def test_tailscale_is_found_inside_its_mac_app(desk, tailscale):
+    app = desk.home / "Applications/Tailscale.app/Contents/MacOS/Tailscale"
+    app.parent.mkdir(parents=True)
+    command = tailscale.directory / "tailscale"
+    command.rename(app)
+    try:
+        assert DOMAIN in desk.mj("phone").stdout
+    finally:
+        app.rename(command)
+
+
 def test_mj_runs_a_turn_on_a_remote_daemon(laptop, project):
     assert laptop.mj("workspaces", "create", "afar").returncode == 0
     made = laptop.mj("new", "--profile=scripted", f"--project-directory={project}")

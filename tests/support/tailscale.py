@@ -16,6 +16,7 @@ DOMAIN = "desk.tail1234.ts.net"
 ADDRESS = "127.0.0.2"
 
 _COMMAND = f"""
+[ "$TAILSCALE_BE_CLI" = 1 ] || {{ echo "the app would open its window" >&2; exit 2; }}
 case "$*" in
 "status --json --peers=false") cat status.json ;;
 "cert --cert-file=- --key-file=- {DOMAIN}") cat cert.pem key.pem ;;
