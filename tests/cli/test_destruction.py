@@ -1,7 +1,9 @@
 """`mj destroy` and `mj forget`, and options that are given twice."""
 
 import json
+from contextlib import suppress
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -57,6 +59,13 @@ def test_what_only_looks_like_a_repeat_is_allowed():
     assert CliRunner().invoke(mj, line.split()).exit_code == 0
 
 
+def kill_all(processes):
+    for each in processes:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
+    return processes
+
+
 @pytest.mark.slow
 def test_abandon_ends_a_session_whose_host_is_gone_even_while_a_destroy_waits(machine, tmp_path):
     with Sshd(tmp_path / "host") as host:
@@ -65,7 +74,7 @@ def test_abandon_ends_a_session_whose_host_is_gone_even_while_a_destroy_waits(ma
         session = start_session(machine, machine.project, target_id="far", project_is_local=True)
         # Its worker goes as the host does.
         host.proxy.freeze()
-        wait_until(lambda: not [each.kill() for each in processes_under(host.home)])
+        wait_until(lambda: not kill_all(processes_under(host.home)))
         assert session.post("/destroy/preview")["is_out_of_reach"]
         session.post("/destroy")
         wait_until(lambda: "Waiting for the target" in session.get().get("progress", ""))

@@ -137,6 +137,7 @@ def test_new_passes_on_every_flag(run, tmp_path, monkeypatch):
         --oracle disabled task"""
     result, [(_, body)] = run("new", *flags.split(), answers=[answer({"session_id": "id"}, 201)])
     assert result.stdout == "id\n"
+    assert body.pop("command_id")
     assert body == {
         "profile_id": "p",
         "target_id": "t",
@@ -171,7 +172,7 @@ def test_new_passes_on_every_flag(run, tmp_path, monkeypatch):
 
 def test_a_destroy_that_fails_after_it_was_accepted_exits_with_1(run):
     session = [{"lifecycle": "suspending"}, {"lifecycle": "failed", "error": "disk is busy"}]
-    replies = [answer(b"", 202), *map(answer, session)]
+    replies = [answer({"id": SESSION}), answer(b"", 202), *map(answer, session)]
     result, _ = run("destroy", "--session", SESSION, "--json", answers=replies)
     assert (result.exit_code, json.loads(result.stdout)) == (1, {})
     assert "disk is busy" in result.stderr

@@ -11,7 +11,6 @@ from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say
 from mjolnir.cli.parameters import complete_session, json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
 from mjolnir.client.errors import OperationFailed, Refused
-from mjolnir.dashboard.memory import forget_drafts
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 
@@ -51,10 +50,8 @@ def destroy(
         _confirm(f"Destroy {'it' if len(found) == 1 else counted(len(found), 'session')}?")
     request = given(abandon=abandon or None, delete_branch=delete_branch or None)
     for session in found:
-        _destroy(app, session, request)
-        if as_json:
-            print_json(b"")
-        else:
+        _destroy(app, session, request, as_json)
+        if not as_json:
             say(f"Destroyed {session}.")
     if abandon and not as_json:
         note(f"If its host comes back, `{app.command_line('recover scan')}` finds what is left.")
@@ -71,6 +68,8 @@ def forget(app: App, named: str, yes: bool, as_json: bool) -> None:
     ID is a session's, or one that `mj search` shows. Forks, backups, project memory and the
     agent's own transcript in its home are separate copies, which stay.
     """
+    from mjolnir.dashboard.memory import forget_drafts
+
     if not (yes or _can_ask()):
         raise click.UsageError("This cannot be undone, so it needs --yes.")
     session = _existing(app, named)
@@ -117,9 +116,11 @@ def _show_losses(app: App, session: Json) -> bool:
     return bool(preview["losses"])
 
 
-def _destroy(app: App, session: str, request: Json) -> None:
+def _destroy(app: App, session: str, request: Json, as_json: bool = False) -> None:
     try:
-        app.client.post(route("sessions", session, "destroy"), request)
+        response = app.client.request("POST", route("sessions", session, "destroy"), request)
+        if as_json:
+            print_json(response)
         await_removal(app, session)
     except Refused as refusal:
         # A sub-agent has gone with its parent.

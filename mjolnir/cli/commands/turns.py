@@ -129,7 +129,9 @@ def _report(app: App, response: bytes, as_json: bool) -> None:
         print_json(response)
     elif message := result.get("final_message"):
         say(message, nl=not message.endswith("\n"))
-    warn_of_losses(app, result["session"], None if succeeded(result) else explanation(result))
+    warn_of_losses(
+        app, result.get("session", {}), None if succeeded(result) else explanation(result)
+    )
     if not succeeded(result):
         raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
     if as_json:
