@@ -2,12 +2,14 @@
 
 import http.client
 import json
+import os
 import re
 import ssl
 from contextlib import closing
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from mjolnir.cli.output import Failure, one_line
+from mjolnir.proxies import proxy_for
 
 _LINK = re.compile(r"(https?://[^\s?#@]+)/enroll/([^/\s?#]+)/?", re.IGNORECASE)
 _PATIENCE_SECONDS = 30
@@ -24,12 +26,7 @@ def redeem(link: str, label: str, ca: str) -> tuple[str, str]:
     base, code = match.groups()
     try:
         parts = urlsplit(base)
-        with closing(_connection(parts.scheme, parts.netloc, ca)) as connection:
-            body = json.dumps({"code": code, "label": label})
-            headers = {"Content-Type": "application/json"}
-            connection.request("POST", f"{parts.path}/api/v1/enroll/redeem", body, headers)
-            response = connection.getresponse()
-            status, answer = response.status, response.read(_LONGEST_ANSWER)
+        status, answer = _post(parts, json.dumps({"code": code, "label": label}), ca)
     except ssl.SSLCertVerificationError as error:
         raise Failure(
             f"the hub's certificate is not trusted: {error.verify_message}. "
@@ -40,16 +37,32 @@ def redeem(link: str, label: str, ca: str) -> tuple[str, str]:
     return "ws" + parts.geturl().removeprefix("http"), _token_in(status, answer)
 
 
-def _connection(scheme: str, host: str, ca: str) -> http.client.HTTPConnection:
-    if scheme == "http":
+def _post(hub: SplitResult, body: str, ca: str) -> tuple[int, bytes]:
+    is_secure, host = hub.scheme == "https", hub.hostname or ""
+    port = hub.port or (443 if is_secure else 80)
+    proxy = proxy_for(os.environ, is_secure, host, port)
+    connection = _connection(is_secure, *((proxy.host, proxy.port) if proxy else (host, port)), ca)
+    target, headers = f"{hub.path}/api/v1/enroll/redeem", {"Content-Type": "application/json"}
+    if proxy and is_secure:
+        connection.set_tunnel(host, port, dict(proxy.headers))
+    elif proxy:
+        target, headers = f"http://{hub.netloc}{target}", {**headers, **proxy.headers}
+    with closing(connection):
+        connection.request("POST", target, body, headers)
+        response = connection.getresponse()
+        return response.status, response.read(_LONGEST_ANSWER)
+
+
+def _connection(is_secure: bool, host: str, port: int, ca: str) -> http.client.HTTPConnection:
+    if not is_secure:
         if ca:
             raise Failure("--ca is of no use with a link that starts with http://")
-        return http.client.HTTPConnection(host, timeout=_PATIENCE_SECONDS)
+        return http.client.HTTPConnection(host, port, timeout=_PATIENCE_SECONDS)
     try:
         trust = ssl.create_default_context(cadata=ca or None)
     except (ssl.SSLError, TypeError):
         raise Failure("--ca must name a file of certificates in PEM") from None
-    return http.client.HTTPSConnection(host, timeout=_PATIENCE_SECONDS, context=trust)
+    return http.client.HTTPSConnection(host, port, timeout=_PATIENCE_SECONDS, context=trust)
 
 
 def _token_in(status: int, answer: bytes) -> str:

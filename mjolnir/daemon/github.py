@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from attrs import define, frozen
 from twisted.application.service import IService
@@ -20,6 +19,7 @@ from mjolnir.github.poller import Poller
 from mjolnir.github.tokens import Tokens
 from mjolnir.github.watcher import Watcher
 from mjolnir.targets.machine import LocalMachine
+from mjolnir.web.outgoing import Outgoing
 
 
 @frozen
@@ -32,7 +32,7 @@ class GitHubPart:
 def wire_github(foundation: Foundation, sessions: SessionsPart) -> GitHubPart:
     reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
     configuration, environ = foundation.configuration, foundation.environ
-    api = Api(reactor, _LazyHttps(reactor, in_thread))
+    api = Api(reactor, _LazyHttps(Outgoing(reactor, environ), in_thread))
     app = AppTokens(reactor, in_thread, api)
     tokens = Tokens(reactor, in_thread, LocalMachine(reactor, environ), environ, app)
     sessions.extensions.add(Credentials(configuration, tokens))
@@ -51,7 +51,7 @@ def wire_github(foundation: Foundation, sessions: SessionsPart) -> GitHubPart:
 class _LazyHttps:
     """treq is slow to import, and most daemons never ask GitHub for anything."""
 
-    _reactor: Any
+    _outgoing: Outgoing
     _in_thread: InThread
     _send: Send | None = None
 
@@ -66,4 +66,4 @@ class _LazyHttps:
     def _load(self) -> Send:
         from mjolnir.github.http import Https
 
-        return Https(self._reactor)
+        return Https(self._outgoing)

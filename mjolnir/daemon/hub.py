@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 
 import os
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -52,7 +53,9 @@ class HubSettings:
     push_delay: float
 
 
-def build_hub(reactor: Any, locations: Locations, settings: HubSettings) -> IService:
+def build_hub(
+    reactor: Any, environ: Mapping[str, str], locations: Locations, settings: HubSettings
+) -> IService:
     path = os.path.join(locations.hub_dir, "hub.sqlite3")
     check_version(path, HUB_SCHEMA)
     in_thread = Threads(reactor, reactor.getThreadPool())
@@ -62,10 +65,13 @@ def build_hub(reactor: Any, locations: Locations, settings: HubSettings) -> ISer
     async def policy() -> PushPolicy:
         return settings.push
 
-    pusher, _ = wire_pushing(reactor, in_thread, database, locations.hub_dir, policy)
+    pusher, _ = wire_pushing(reactor, environ, in_thread, database, locations.hub_dir, policy)
     herald = Herald(reactor, database, lambda: settings.push_delay, pusher.announce)
     tokens = Tokens(reactor, database)
-    access, workspaces = Access(tokens, settings.has_auth), Workspaces(reactor, herald)
+    access, workspaces = (
+        Access(tokens, settings.has_auth),
+        Workspaces(reactor, herald, tokens.claims_in),
+    )
     invitations = Invitations(Codes(reactor, tokens, "read"), Codes(reactor, tokens, "publish"))
     public = RouteTable(
         "/api/v1",

@@ -60,7 +60,7 @@ def makeService(options: Options) -> IService:
         DaemonLock(os.path.join(locations.hub_dir, "hub.lock")).setServiceParent(tree)
         remove_stale_socket(locations.hub_socket)
         raise_descriptor_limit()
-        build_hub(reactor, locations, settings).setServiceParent(tree)
+        build_hub(reactor, os.environ, locations, settings).setServiceParent(tree)
         return tree
 
 

@@ -27,6 +27,7 @@ from mjolnir.notify.pusher import PushPolicy, Subscriber
 from mjolnir.notify.routes import PushResource
 from mjolnir.store.publishing import Destination
 from mjolnir.targets.machine import LocalMachine
+from mjolnir.web.outgoing import Outgoing
 from mjolnir.web.signin.cookies import Cookies
 
 if TYPE_CHECKING:
@@ -61,7 +62,9 @@ def wire_notifying(
         browser = cookies.browser(request)
         return Subscriber("", browser.id if browser else None)
 
-    pusher, courier = wire_pushing(reactor, foundation.in_thread, database, data_dir, policy)
+    pusher, courier = wire_pushing(
+        reactor, foundation.environ, foundation.in_thread, database, data_dir, policy
+    )
     notifier = Notifier(
         reactor,
         database,
@@ -89,7 +92,8 @@ def _publisher(foundation: Foundation, bulletins: Bulletins, hostname: str) -> P
         address = HubAddress.parse(to.url)
         agents = AboutResource(list(ADAPTERS.values())).agents()
         forward = partial(Forwarder, reactor, bulletins, agents)
-        return Dialler(reactor, endpoint_for(reactor, address, to.ca), address, hello, forward)
+        endpoint = endpoint_for(Outgoing(reactor, environ), address, to.ca)
+        return Dialler(reactor, endpoint, address, hello, forward)
 
     url, token = (environ.get(f"IRRLICHT_RELAY_{name}", "").strip() for name in ("URL", "TOKEN"))
     return Publisher(foundation.database, hostname, Destination(url, token) if url else None, dial)

@@ -1,7 +1,7 @@
 """Wiring for Web Push, which a daemon and a hub both send."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from mjolnir.concurrency import InThread
@@ -11,10 +11,12 @@ from mjolnir.notify.courier import Courier
 from mjolnir.notify.outbound import Outbound
 from mjolnir.notify.pusher import Pusher, PushPolicy
 from mjolnir.store.database import Database
+from mjolnir.web.outgoing import Outgoing
 
 
 def wire_pushing(
     reactor: Any,
+    environ: Mapping[str, str],
     in_thread: InThread,
     database: Database,
     directory: str,
@@ -28,5 +30,5 @@ def wire_pushing(
         except OSError as error:
             raise Failed(f"cannot use {path}: {error.strerror}") from None
 
-    courier = Courier(reactor, Outbound(reactor, in_thread))
+    courier = Courier(reactor, Outbound(Outgoing(reactor, environ), in_thread))
     return Pusher(reactor, database, courier, load_secret, policy), courier

@@ -1,29 +1,23 @@
-"""HTTPS through treq, with the system's authorities. It is imported only when GitHub is used."""
+"""GitHub's answers, read whole. It is imported only when GitHub is used."""
 
 # mypy: allow-untyped-calls
 
 from collections.abc import Mapping
-from functools import cache
-from typing import Any
 
+from attrs import frozen
 from treq import collect
-from treq.client import HTTPClient
 from twisted.internet.defer import CancelledError
-from twisted.web.client import Agent, BrowserLikePolicyForHTTPS
-from twisted.web.http_headers import Headers
 
 from mjolnir.github.api import Response
 from mjolnir.model.errors import Unavailable
+from mjolnir.web.outgoing import Outgoing
 
 _BODY_BYTES = 32 * 2**20
 
 
+@frozen
 class Https:
-    def __init__(self, reactor: Any) -> None:
-        policy: Any = BrowserLikePolicyForHTTPS()
-        # Or the authorities would be read again for each connection.
-        policy.creatorForNetloc = cache(policy.creatorForNetloc)
-        self._client = HTTPClient(Agent(reactor, policy))
+    _outgoing: Outgoing
 
     async def __call__(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
@@ -36,14 +30,7 @@ class Https:
                 raise ValueError(f"its answer is over {_BODY_BYTES} bytes")
 
         try:
-            response = await self._client.request(
-                method,
-                url,
-                headers=Headers({name: [value] for name, value in headers.items()}),
-                data=body,
-                allow_redirects=False,
-                unbuffered=True,
-            )
+            response = await self._outgoing.request(method, url, headers, body)
             await collect(response, take)
         except Exception as error:
             causes = [each.value for each in getattr(error, "reasons", ())] or [error]

@@ -110,6 +110,7 @@ class Link:
         daemon = self._held.enter_context(
             workspace.publishing(daemon_id, hello.daemon_label, is_new, replaced)
         )
+        self._held.enter_context(self._access.tokens.connected(name, hello))
         self._handle = partial(_from_daemon, workspace, daemon)
 
     def _accept(self) -> None:

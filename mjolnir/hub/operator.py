@@ -34,11 +34,14 @@ class OperatorResource:
 
     @route("GET", "/hub")
     def status(self) -> Json:
-        daemons = [
-            each.describe() | {"workspace": name, "since": each.since, "sessions": len(each.pushes)}
-            for name, workspace in self._workspaces.items()
-            for each in workspace.daemons.values()
-        ]
+        daemons = []
+        for name in self._access.tokens.workspaces:
+            workspace = self._workspaces[name]
+            counts = {each.id: len(each.pushes) for each in workspace.daemons.values()}
+            daemons += [
+                each | {"workspace": name, "sessions": counts.get(each["daemon_id"])}
+                for each in workspace.machines()
+            ]
         return {"url": self._url(), "auth": self._access.has_auth, "daemons": daemons}
 
     @route("GET", "/tokens")

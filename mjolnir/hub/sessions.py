@@ -26,8 +26,10 @@ class HubSessionsResource:
 
     @route("GET", "/sessions")
     def sessions(self, request: Request) -> Json:
-        daemons = self._workspaces[self._access.workspace(request)].daemons.values()
-        return listing((each.describe(), each.sessions()) for each in daemons)
+        workspace = self._workspaces[self._access.workspace(request)]
+        return listing(
+            (each, workspace.sessions_of(each["daemon_id"])) for each in workspace.machines()
+        )
 
     @route("GET", "/agents")
     def agents(self, request: Request) -> list[Json]:

@@ -40,7 +40,10 @@ class Tokens:
         tokens, claims = self._database.read_at_startup(load_access)
         self._by_digest = {token.digest: token for token in tokens}
         for claim in claims:
-            self._claims.setdefault(claim.id.partition("/")[0], {})[claim.id] = claim
+            self._claims.setdefault(claim.workspace, {})[claim.id] = claim
+            if claim.label is not None and claim.left_at is None:
+                # It was connected when the last hub ended.
+                self._keep(evolve(claim, left_at=int(self._clock.seconds())))
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -48,6 +51,14 @@ class Tokens:
     @property
     def all(self) -> Collection[Token]:
         return self._by_digest.values()
+
+    @property
+    def workspaces(self) -> Collection[str]:
+        """Those to which a daemon has published."""
+        return self._claims.keys()
+
+    def claims_in(self, workspace: str) -> Collection[Claim]:
+        return self._claims.get(workspace, {}).values()
 
     def find(self, secret: str) -> Token | None:
         return self._by_digest.get(_digest(secret.strip()))
@@ -106,10 +117,28 @@ class Tokens:
             raise Conflict(f"the workspace already knows {MOST_CLAIMS} daemons")
         if before is not None and before.proof != proof:
             raise Conflict("the daemon id belongs to another daemon")
-        if before != claim:
+        self._keep(claim)
+        return before is None
+
+    @contextmanager
+    def connected(self, workspace: str, hello: Hello) -> Iterator[None]:
+        """Records a daemon's label, and when it leaves, unless its claim has been revoked."""
+
+        def note(left_at: int | None) -> None:
+            if claim := self._claims[workspace].get(f"{workspace}/{hello.daemon_id}"):
+                self._keep(evolve(claim, label=hello.daemon_label, left_at=left_at))
+
+        note(None)
+        try:
+            yield
+        finally:
+            note(int(self._clock.seconds()))
+
+    def _keep(self, claim: Claim) -> None:
+        claims = self._claims[claim.workspace]
+        if claims.get(claim.id) != claim:
             claims[claim.id] = claim
             self._tasks.start("Storing a daemon's id", self._store(claim))
-        return before is None
 
     async def _store(self, claim: Claim) -> None:
         await self._database.write(put_claim, claim)
@@ -124,7 +153,7 @@ class Tokens:
     async def _remove(self, token: Token) -> None:
         await self._database.write(TOKENS.delete, token.id)
         self._by_digest.pop(token.digest, None)
-        claims = self._claims.get(token.workspace, {}).values()
+        claims = self.claims_in(token.workspace)
         self._claims[token.workspace] = {c.id: c for c in claims if c.token_id != token.id}
         for revoked in [each for each, held in self._watchers.items() if held.id == token.id]:
             revoked()

@@ -1,6 +1,6 @@
 """One workspace's daemons, their sessions and its clients. Nothing here knows of another."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 
 import orjson
@@ -12,8 +12,12 @@ from mjolnir.hub.outbox import Outbox
 from mjolnir.model.errors import Conflict
 from mjolnir.notify.herald import Herald, Source
 from mjolnir.notify.notices import Glimpse
+from mjolnir.store.hub.tokens import Claim
 
 MOST_SESSIONS, MOST_CHARACTERS = 5000, 2**25
+_LISTED_OFFLINE_SECONDS = 7 * 86_400
+
+ClaimsIn = Callable[[str], Iterable[Claim]]
 
 
 @define(eq=False)
@@ -29,26 +33,38 @@ class Daemon:
     pushes: dict[str, str] = field(factory=dict)
     characters: int = 0
 
-    def describe(self, status: str = "connected") -> Json:
-        return {"daemon_id": self.id, "daemon_label": self.source.machine, "status": status}
-
     def sessions(self) -> list[Json]:
         return [orjson.loads(text)["msg"]["session"] for text in self.pushes.values()]
 
 
 class Workspace:
-    def __init__(self, clock: IReactorTime, herald: Herald, name: str) -> None:
+    def __init__(self, clock: IReactorTime, herald: Herald, claims_in: ClaimsIn, name: str) -> None:
         self._clock = clock
         self._herald = herald
+        self._claims_in = claims_in
         self._name = name
         self._clients: list[Outbox] = []
         self.daemons: dict[str, Daemon] = {}
 
+    def machines(self) -> list[Json]:
+        """The daemons that are connected, and then those that have been lately."""
+        connected = [
+            _machine(each.id, each.source.machine, "connected", each.since)
+            for each in self.daemons.values()
+        ]
+        return connected + [
+            _machine(each.daemon_id, each.label, "disconnected", each.left_at)
+            for each in self._claims_in(self._name)
+            if each.label and each.left_at and self._now - each.left_at < _LISTED_OFFLINE_SECONDS
+        ]
+
+    def sessions_of(self, daemon_id: str) -> list[Json]:
+        return self.daemons[daemon_id].sessions() if daemon_id in self.daemons else []
+
     @contextmanager
     def watching(self, client: Outbox) -> Iterator[None]:
-        daemons = self.daemons.values()
-        client.put("snapshot", write("snapshot", daemons=[each.describe() for each in daemons]))
-        for daemon in daemons:
+        client.put("snapshot", write("snapshot", daemons=self.machines()))
+        for daemon in self.daemons.values():
             for session_id, text in daemon.pushes.items():
                 client.put((daemon.id, session_id), text)
         self._clients.append(client)
@@ -111,7 +127,8 @@ class Workspace:
             self._herald.lose(daemon.source, session_id)
 
     def _tell_status(self, daemon: Daemon, status: str) -> None:
-        self._tell((daemon.id,), write("daemon_status", **daemon.describe(status), since=self._now))
+        machine = _machine(daemon.id, daemon.source.machine, status, self._now)
+        self._tell((daemon.id,), write("daemon_status", **machine))
 
     def _tell(self, subject: Hashable | None, text: str) -> None:
         for client in self._clients:
@@ -128,9 +145,14 @@ class Workspace:
 class Workspaces(dict[str, Workspace]):
     """Each is made when it is first used."""
 
-    def __init__(self, clock: IReactorTime, herald: Herald) -> None:
+    def __init__(self, clock: IReactorTime, herald: Herald, claims_in: ClaimsIn) -> None:
         self._clock = clock
         self._herald = herald
+        self._claims_in = claims_in
 
     def __missing__(self, name: str) -> Workspace:
-        return self.setdefault(name, Workspace(self._clock, self._herald, name))
+        return self.setdefault(name, Workspace(self._clock, self._herald, self._claims_in, name))
+
+
+def _machine(daemon_id: str, label: str, status: str, since: int) -> Json:
+    return {"daemon_id": daemon_id, "daemon_label": label, "status": status, "since": since}

@@ -8,19 +8,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from attrs import frozen
-from twisted.internet.defer import CancelledError, Deferred
-from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
+from twisted.internet.defer import CancelledError
 from twisted.internet.error import ConnectError
 from twisted.internet.protocol import Protocol
-from twisted.internet.ssl import optionsForClientTLS
-from twisted.web.http_headers import Headers
 
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.notify.courier import Parcel
 from mjolnir.notify.endpoints import check_addresses
+from mjolnir.web.outgoing import Outgoing
 
-CONNECT_SECONDS, ANSWER_SECONDS = 10, 20
+ANSWER_SECONDS = 20
 
 
 def resolve(host: str) -> list[str]:
@@ -30,33 +28,28 @@ def resolve(host: str) -> list[str]:
 
 @frozen
 class Outbound:
-    _reactor: Any
+    _outgoing: Outgoing
     _in_thread: InThread
     _resolve: Callable[[str], list[str]] = resolve
 
     async def __call__(self, parcel: Parcel) -> int:
-        from treq.client import HTTPClient
-        from twisted.web.client import Agent, RequestTransmissionFailed, ResponseFailed
+        from twisted.web.client import (
+            RequestGenerationFailed,
+            RequestTransmissionFailed,
+            ResponseFailed,
+        )
 
         host = urlsplit(parcel.url).hostname or ""
-        address = await self._public_address(host) if parcel.public_only else host
-        client = HTTPClient(Agent.usingEndpointFactory(self._reactor, _At(self._reactor, address)))
+        address = await self._public_address(host) if parcel.public_only else None
         try:
-            request: Deferred[Any] = client.post(
-                parcel.url,
-                data=parcel.body,
-                headers=Headers({name: [value] for name, value in parcel.headers.items()}),
-                allow_redirects=False,
-                unbuffered=True,
-                timeout=ANSWER_SECONDS,
-                reactor=self._reactor,
+            response = await self._outgoing.request(
+                "POST", parcel.url, parcel.headers, parcel.body, address, ANSWER_SECONDS
             )
-            response = await request
         except (ConnectError, OSError) as error:
             raise Unavailable(f"cannot reach {host}: {error}") from None
         except ValueError:
             raise Failed(f"the URL or token for {host} cannot be used") from None
-        except (ResponseFailed, RequestTransmissionFailed) as error:
+        except (ResponseFailed, RequestGenerationFailed, RequestTransmissionFailed) as error:
             cause = error.reasons[0]
             why = "it took too long" if cause.check(CancelledError) else cause.getErrorMessage()
             raise Failed(f"{host} gave no answer: {why}") from None
@@ -71,18 +64,6 @@ class Outbound:
             raise Unavailable(f"cannot find {host}: {error}") from None
         check_addresses(addresses)
         return addresses[0]
-
-
-@frozen
-class _At:
-    reactor: Any
-    address: str
-
-    def endpointForURI(self, uri: Any) -> Any:
-        endpoint = HostnameEndpoint(self.reactor, self.address, uri.port, CONNECT_SECONDS)
-        if uri.scheme == b"https":
-            return wrapClientTLS(optionsForClientTLS(uri.host.decode().strip("[]")), endpoint)
-        return endpoint
 
 
 class _HangUp(Protocol):

@@ -70,7 +70,7 @@ def test_any_frame_is_refused_or_can_be_cached_listed_and_announced(seed, clock,
         notices.append(render(notice))
 
     herald = Herald(clock, database, lambda: 0, announce)
-    workspace = Workspace(clock, herald, "default")
+    workspace = Workspace(clock, herald, lambda name: [], "default")
     with workspace.publishing("d", "laptop", False, None) as daemon:
         for _ in range(1500):
             try:
@@ -83,7 +83,7 @@ def test_any_frame_is_refused_or_can_be_cached_listed_and_announced(seed, clock,
             elif isinstance(frame, DaemonSnapshot):
                 workspace.replace(daemon, frame)
             clock.advance(0)
-            shown = render(listing([(daemon.describe(), daemon.sessions())]))
+            shown = render(listing([(workspace.machines()[0], daemon.sessions())]))
             assert shown.count(b'"session_id"') == len(daemon.pushes)
             assert daemon.characters == sum(map(len, daemon.pushes.values()))
     assert 300 < refused < 1200

@@ -1,7 +1,9 @@
 """A real hub, with simulated daemons and clients. Each test keeps to workspaces of its own."""
 
+import signal
 import subprocess
 import uuid
+from unittest.mock import ANY
 
 import pytest
 from wsproto.events import TextMessage
@@ -57,7 +59,7 @@ def test_a_client_gets_the_cache_then_changes_then_the_daemons_leaving(hub, toke
     assert listed == {"one": {**first, "daemon_id": "d", "daemon_label": "laptop"}}
     assert hub.request("GET", f"/agents?token={token}").json == [{"name": "codex"}]
     with HubPeer(hub, token) as client:
-        laptop = {"daemon_id": "d", "daemon_label": "laptop", "status": "connected"}
+        laptop = {"daemon_id": "d", "daemon_label": "laptop", "status": "connected", "since": ANY}
         assert next(client) == {"type": "snapshot", "daemons": [laptop]}
         assert next(client)["msg"]["session"] == first
         with daemon:
@@ -70,6 +72,32 @@ def test_a_client_gets_the_cache_then_changes_then_the_daemons_leaving(hub, toke
     assert [(each["source"], each["msg"]["type"]) for each in told] == [("d", k) for k in kinds]
     assert (status["status"], status["since"] > 0) == ("disconnected", True)
     assert hub.sessions(token) == {}
+
+
+def test_a_machine_is_listed_as_offline_across_a_crash_until_its_token_is_revoked(tmp_path):
+    def machines():
+        listed = hub.request("GET", "/sessions", reader).json["daemons"]
+        return {each["daemon_label"]: each["status"] for each in listed}
+
+    with Hub(tmp_path, "--auth") as hub:
+        issued, reader = hub.issue(), hub.issue()["token"]
+        with HubPeer(hub, issued["token"], daemon_id="a", daemon_label="laptop"):
+            assert machines() == {"laptop": "connected"}
+        desk = {"daemon_id": "b", "daemon_label": "desk"}
+        with HubPeer(hub, reader, **desk), HubPeer(hub, reader, **desk):
+            wait_until(lambda: machines() == {"laptop": "disconnected", "desk": "connected"})
+            rows = [each.split() for each in hub.mj("machines").stdout.splitlines()[1:]]
+            assert [(each[1], *each[-2:]) for each in rows] == [
+                ("online", "0", "desk"),
+                ("offline", "-", "laptop"),
+            ]
+            hub.stop(signal.SIGKILL)
+        hub.start()
+        assert machines() == {"laptop": "disconnected", "desk": "disconnected"}
+        hub.mj("revoke", issued["token_id"])
+        with HubPeer(hub, reader) as client:
+            assert next(client)["daemons"] == [{**desk, "status": "disconnected", "since": ANY}]
+        assert "Traceback" not in hub.log
 
 
 def test_a_workspace_sees_and_hears_nothing_of_another(hub, service, token):

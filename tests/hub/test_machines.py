@@ -139,6 +139,18 @@ def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(worl
         assert title == notice["title"]
         page.goto(world.hub.url + address)
         expect(page.get_by_role("heading", level=1)).to_contain_text("Fix the lexer", **PATIENCE)
+        a_machine_that_disconnects_is_shown_as_offline(world, page)
+
+
+def a_machine_that_disconnects_is_shown_as_offline(world, page):
+    world.laptop.stop()
+    expect(page.get_by_role("heading", name="the laptop is offline")).to_be_visible(**PATIENCE)
+    page.goto(world.hub.url)
+    listed = page.get_by_role("list", name="Machines").get_by_role("listitem")
+    expect(listed.filter(has_text="the laptop")).to_contain_text("is offline, since", **PATIENCE)
+    expect(listed).to_have_count(2)
+    world.laptop.start()
+    expect(listed.filter(has_text="offline")).to_have_count(0, **PATIENCE)
 
 
 def daemons_carry_on_without_the_hub_and_refill_it(world):

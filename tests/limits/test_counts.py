@@ -100,7 +100,7 @@ def test_sessions_that_a_hub_keeps_for_a_daemon(size, fitting, memory):
         workspace.apply(daemon, Push({"type": "session_updated", "session": session}, session))
 
     deaf = SimpleNamespace(see=lambda *glimpse, is_baseline: None, lose=lambda *session: None)
-    workspace = Workspace(memory.clock, deaf, "team")
+    workspace = Workspace(memory.clock, deaf, lambda name: [], "team")
     with workspace.publishing("laptop", "Laptop", False, None) as daemon:
         for number in range(fitting):
             show(str(number))

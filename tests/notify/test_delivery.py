@@ -5,6 +5,7 @@ from twisted.internet.task import Clock
 from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.notify.courier import PAUSES, Courier, Parcel
 from mjolnir.notify.outbound import Outbound
+from mjolnir.web.outgoing import Outgoing
 from tests.support.hub import self_signed
 from tests.support.memory import result_of
 from tests.support.push_service import PushService
@@ -37,7 +38,7 @@ def test_what_may_have_arrived_is_not_sent_again():
 
 @on_a_reactor
 async def test_a_failure_is_explained_without_the_url(reactor, tmp_path):
-    post = Outbound(reactor, maybeDeferred)
+    post = Outbound(Outgoing(reactor, {}), maybeDeferred)
     with PushService(self_signed(tmp_path)) as service:
         with pytest.raises(Failed, match="certificate verify failed") as untrusted:
             await post(Parcel(f"{service.url}/secret", {}, b"x"))

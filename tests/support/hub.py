@@ -24,11 +24,13 @@ from tests.support.watching import STREAM
 from tests.support.websocket import WebSocketClient
 
 
-def self_signed(directory, address="127.0.0.1"):
-    """The paths of a certificate for that address, and of its key."""
+def self_signed(directory, address="127.0.0.1", also=()):
+    """The paths of a certificate for that address and the names in `also`, and of its key."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string(f"CN={os.urandom(4).hex()}")
-    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address(address))])
+    names = x509.SubjectAlternativeName(
+        [x509.IPAddress(ip_address(address)), *map(x509.DNSName, also)]
+    )
     validity = now - timedelta(days=1), now + timedelta(days=1)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *validity)
     certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())

@@ -144,8 +144,14 @@ def revoke(app: App, token_id: str) -> None:
 @json_option
 @pass_app
 def machines(app: App, as_json: bool) -> None:
-    """List the machines that are publishing to the hub."""
-    _list(app, "/hub", "daemons", as_json, since="SINCE", sessions="SESSIONS", daemon_label="LABEL")
+    """List the machines that publish to the hub, and say which are offline."""
+    columns = {
+        "status": "STATUS",
+        "since": "SINCE",
+        "sessions": "SESSIONS",
+        "daemon_label": "LABEL",
+    }
+    _list(app, "/hub", "daemons", as_json, **columns)
 
 
 def _ask(app: App, method: str, path: str, body: Json | None = None, as_json: bool = False) -> Any:
@@ -177,6 +183,10 @@ def _list(app: App, path: str, noun: str, as_json: bool, **columns: str) -> None
 def _cell(name: str, value: Any) -> object:
     if name == "rights":
         return ", ".join(value) or "-"
+    if name == "status":
+        return "online" if value == "connected" else "offline"
+    if value is None:
+        return "-"
     is_time = name in ("created_at", "since")
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(value)) if is_time else value
 

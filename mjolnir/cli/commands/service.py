@@ -75,6 +75,8 @@ def uninstall(app: App) -> None:
 
 
 def _program(app: App, names: Sequence[str]) -> Program:
+    from mjolnir import proxies
+
     environ = daemon_environment(os.environ)
     for name in names:
         if name not in environ or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -83,7 +85,12 @@ def _program(app: App, names: Sequence[str]) -> Program:
         if name != "SSH_AUTH_SOCK" and any(secrets_in({name: environ[name]})):
             raise click.UsageError(f"{name} sounds secret; put it in secrets.toml instead.")
     os.umask(umask := os.umask(0o077))
-    carried = {name: environ[name] for name in (*_CARRIED, *names) if name in environ}
+    wanted = (*_CARRIED, *proxies.VARIABLES, *names)
+    carried = {name: environ[name] for name in wanted if name in environ}
+    for name in proxies.VARIABLES:
+        if "@" in carried.get(name, ""):
+            warn(f"{name} holds a password, so it is left out. Set it in the service manager.")
+            del carried[name]
     return Program(twistd_command(app.locations, "--nodaemon"), carried, umask)
 
 

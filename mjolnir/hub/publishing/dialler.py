@@ -9,7 +9,6 @@ from cryptography import x509
 from OpenSSL import crypto
 from twisted.application.internet import ClientService, backoffPolicy
 from twisted.internet.defer import Deferred
-from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
 from twisted.internet.interfaces import IReactorTime, IStreamClientEndpoint
 from twisted.internet.protocol import Factory
 from twisted.internet.ssl import Certificate, optionsForClientTLS, trustRootFromCertificates
@@ -21,23 +20,22 @@ from mjolnir.hub.publishing.address import HubAddress
 from mjolnir.hub.publishing.forwarder import Forwarder, Hub
 from mjolnir.hub.publishing.uplink import Uplink
 from mjolnir.model.errors import Invalid
+from mjolnir.web.outgoing import Outgoing
 
 LinkState = Literal["connecting", "connected", "auth_failed", "disconnected"]
 
-_CONNECT_SECONDS = 15
 _STEADY_SECONDS = 10
 _backoff = backoffPolicy(initialDelay=0.25, maxDelay=30, factor=2)
 
 _log = Logger()
 
 
-def endpoint_for(reactor: Any, address: HubAddress, ca: str) -> IStreamClientEndpoint:
+def endpoint_for(outgoing: Outgoing, address: HubAddress, ca: str) -> IStreamClientEndpoint:
     """A hub's certificate must be from `ca` or, without one, from an authority of the system's."""
-    endpoint = HostnameEndpoint(reactor, address.host, address.port, _CONNECT_SECONDS)
     if not address.is_secure:
         if ca:
             raise Invalid("'ca' is of no use without TLS; the URL must start with wss://")
-        return endpoint
+        return outgoing.endpoint(address.host, address.port, None)
     try:
         authorities = x509.load_pem_x509_certificates(ca.encode()) if ca else []
     except ValueError:
@@ -47,8 +45,7 @@ def endpoint_for(reactor: Any, address: HubAddress, ca: str) -> IStreamClientEnd
         tls = optionsForClientTLS(address.host, trustRootFromCertificates(roots) if roots else None)
     except ValueError:
         raise Invalid("the hub's host is not a name that a certificate can have") from None
-    secured: IStreamClientEndpoint = wrapClientTLS(tls, endpoint)
-    return secured
+    return outgoing.endpoint(address.host, address.port, tls)
 
 
 @implementer(IStreamClientEndpoint)

@@ -31,6 +31,16 @@ class Claim:
     id: str
     proof: str
     token_id: str | None
+    label: str | None = None
+    left_at: int | None = None
+
+    @property
+    def workspace(self) -> str:
+        return self.id.partition("/")[0]
+
+    @property
+    def daemon_id(self) -> str:
+        return self.id.partition("/")[2]
 
 
 TOKENS = Table("tokens", Token)

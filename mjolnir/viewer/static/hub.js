@@ -1,5 +1,6 @@
 // The viewer on a hub: every machine's sessions, read-only.
 import { followHub } from "./fleet/from-hub.js";
+import { Machines, Offline, machines } from "./fleet/machines.js";
 import { FleetPage } from "./fleet/page.js";
 import { MonitorQuota } from "./fleet/quota.js";
 import { WatchedPage } from "./fleet/watched.js";
@@ -16,17 +17,29 @@ const PAIRING_CODE = /^\w{4}[- ]?\w{4}$/;
 
 const fleet = new Store({});
 
+const useOffline = () => useStore(machines).filter((each) => !each.isOnline);
+
 function Fleet() {
-  const empty = html`<${Empty} icon="fleet" title="No agent is running">
-    <p>The sessions of every machine that publishes to this hub show here.</p>
-  <//>`;
-  return html`<${FleetPage} ...${{ fleet, empty }} above=${html`<${MonitorQuota} fleet=${fleet} />`} />`;
+  const offline = useOffline();
+  const empty = offline.length
+    ? html`<${Offline} machines=${offline} />`
+    : html`<${Empty} icon="fleet" title="No agent is running">
+        <p>The sessions of every machine that publishes to this hub show here.</p>
+      <//>`;
+  const above = html`<${Machines} /><${MonitorQuota} fleet=${fleet} />`;
+  return html`<${FleetPage} ...${{ fleet, empty, above }} />`;
+}
+
+function Watched(props) {
+  const own = useOffline().find((each) => props.place.id?.startsWith(`${each.id}:`));
+  if (!own) return html`<${WatchedPage} ...${props} />`;
+  return html`<${Offline} machines=${[own]}><a class="button" href="#/">Back to the fleet</a><//>`;
 }
 
 const PAGES = {
   "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
   alerts: { View: AlertsPage, title: "Alerts", icon: "bell" },
-  watched: { View: WatchedPage, title: "Session" },
+  watched: { View: Watched, title: "Session" },
 };
 
 function SignedIn() {

@@ -4,27 +4,31 @@ import { listen } from "../lib/socket.js";
 import { Store } from "../lib/store.js";
 import { keepConnected } from "../lib/stream.js";
 import { Board } from "./board.js";
+import { machines } from "./machines.js";
 
 const REFUSED = 4401;
 
 /** Keeps the store's `{members, isOffline}` current. Returns the function that stops. */
 export function followHub(fleet, token) {
   const board = new Board(fleet);
-  const machines = new Map();
+  const known = new Map();
 
-  function note({ daemon_id, daemon_label, status }) {
-    machines.set(daemon_id, daemon_label || daemon_id);
-    if (status !== "connected") board.drop((member) => member.source === daemon_id);
+  function note({ daemon_id, daemon_label, status, since }) {
+    const isOnline = status === "connected";
+    known.set(daemon_id, { id: daemon_id, label: daemon_label || daemon_id, isOnline, since_ms: since * 1000 });
+    if (!isOnline) board.drop((member) => member.source === daemon_id);
   }
 
   function heard(frame) {
     const { source } = frame;
-    if (frame.type === "push") return board.take(frame.msg, { source, machine: machines.get(source) });
+    if (frame.type === "push") return board.take(frame.msg, { source, machine: known.get(source)?.label });
     if (frame.type === "snapshot") {
       board.drop();
+      known.clear();
       frame.daemons.forEach(note);
     } else if (frame.type === "daemon_status") note(frame);
     else return;
+    machines.set([...known.values()].sort((a, b) => a.label.localeCompare(b.label)));
     board.publish();
   }
 
