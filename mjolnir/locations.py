@@ -12,6 +12,9 @@ from typing import NamedTuple
 IDENTIFIER = re.compile(r"(?!\.{1,2}\Z)[A-Za-z0-9._-]{1,64}\Z")
 IDENTIFIER_RULE = "1 to 64 letters, digits, '.', '_' or '-', and not '.' or '..'"
 
+# The variables with which `mj`, inside a session, finds its daemon.
+SESSION_SOCKET, SESSION_CREDENTIAL = "MJ_SESSION_SOCKET", "MJ_SESSION_CREDENTIAL"
+
 _CONTROL_PORT = 3765
 _MONITOR_PORT = 7837
 _INSTANCE_CONTROL_PORTS = range(38000, 39000)
@@ -62,6 +65,20 @@ class Locations(NamedTuple):
     @property
     def socket(self) -> str:
         return os.path.join(self.data_dir, "daemon.sock")
+
+    @property
+    def session_socket(self) -> str:
+        """In a directory of its own, which an agent goes on seeing when the socket is replaced."""
+        return os.path.join(self.data_dir, "for-sessions", "daemon.sock")
+
+    def session_credential(self, environ: Mapping[str, str]) -> str | None:
+        """None, unless `environ` is that of one of this instance's sessions."""
+        is_ours = environ.get(SESSION_SOCKET) == self.session_socket
+        return environ.get(SESSION_CREDENTIAL) if is_ours else None
+
+    @property
+    def sandboxes_dir(self) -> str:
+        return os.path.join(self.data_dir, "sandboxes")
 
     @property
     def monitor_socket(self) -> str:

@@ -68,12 +68,20 @@ class App:
     @cached_property
     def client(self) -> Client:
         """Starts this machine's daemon if there is none."""
-        return self.remote or Client(self.locations.socket, self._start_daemon)
+        return (
+            self.remote or self.session_client or Client(self.locations.socket, self._start_daemon)
+        )
 
     @cached_property
     def passive_client(self) -> Client:
         """Starts nothing."""
-        return self.remote or Client(self.locations.socket)
+        return self.remote or self.session_client or Client(self.locations.socket)
+
+    @cached_property
+    def session_client(self) -> Client | None:
+        """Inside a session, where the daemon's own socket is hidden."""
+        credential = self._locations.session_credential(os.environ)
+        return Client(self._locations.session_socket, None, credential) if credential else None
 
     @cached_property
     def reconnecting(self) -> Reconnecting:

@@ -90,10 +90,17 @@ class Client:
     left alone: its owner stopped it, or its supervisor is restarting it.
     """
 
-    def __init__(self, socket_path: str, start_daemon: Callable[[], object] | None = None) -> None:
+    def __init__(
+        self,
+        socket_path: str,
+        start_daemon: Callable[[], object] | None = None,
+        credential: str | None = None,
+    ) -> None:
         self._socket_path = socket_path
         self._start_daemon = start_daemon
         self._headers = {"Host": "localhost"}
+        if credential:
+            self._headers["Authorization"] = f"Bearer {credential}"
 
     def get(self, path: str, timeout: float = SILENCE_SECONDS) -> Any:
         return json.loads(self.request("GET", path, timeout=timeout))

@@ -37,7 +37,7 @@ def daemon_environment(environ: Mapping[str, str]) -> dict[str, str]:
     return {
         name: os.path.abspath(value) if value and name in DIRECTORY_VARIABLES else value
         for name, value in deactivated(environ, working_directory()).items()
-        if name != "MJ_SESSION_ID"
+        if not name.startswith("MJ_SESSION_")
     } | _OWN_MARK
 
 
@@ -59,6 +59,8 @@ def local_daemon(instance: str | None = None) -> str:
 
 class Launcher:
     def __init__(self, locations: Locations, environ: Mapping[str, str]) -> None:
+        if locations.session_credential(environ):
+            raise ClientError("inside a session, the daemon cannot be started, stopped or examined")
         self._locations = locations
         self._environ = environ
         self._client = Client(locations.socket)

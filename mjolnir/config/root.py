@@ -71,7 +71,7 @@ class Config:
 
     def fused_kind(self, target: Target) -> str:
         """The kind that the API reports, which names the machine's kind too."""
-        if target.kind in ("apple-container", "kubernetes"):
+        if target.kind in ("apple-container", "kubernetes", "sandbox"):
             return target.kind
         return f"{self.machines[target.machine].kind}-{target.kind}"
 

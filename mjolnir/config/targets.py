@@ -1,5 +1,6 @@
 """Machines, and the targets on them where sessions run."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Literal
 
@@ -7,7 +8,7 @@ from attrs import evolve, field, frozen
 
 from mjolnir.config.environment import Environment
 from mjolnir.config.kubernetes import KUBERNETES, PodSettings
-from mjolnir.config.problems import BadKey, suggestion
+from mjolnir.config.problems import BadKey, Key, suggestion
 from mjolnir.config.reader import Reader, Table, keys_of
 from mjolnir.config.values import LocalPath, Name, Word, not_empty
 
@@ -24,12 +25,19 @@ _CONTAINER_KEYS = (
     "memory",
     "workspace_storage",
 )
+_KEYS_OF_ONE_KIND = {"hide_daemon": "bare", "allowed_hosts": "sandbox", "readable_paths": "sandbox"}
 _KUBERNETES_KEYS = ("kind", "enabled", "environment", "image", "pull_policy")
 
 
 def _below_home(path: str) -> str:
     """On another machine, a relative path starts at the home that `~` would name."""
     return not_empty(path.removeprefix("~/"))
+
+
+def _host_pattern(text: str) -> str:
+    if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?", text, re.ASCII):
+        raise ValueError(f"must be like example.com, *.example.com or host:8080, not {text!r}")
+    return text
 
 
 @frozen
@@ -68,11 +76,14 @@ class WorkspaceStorage:
 @frozen
 class Target:
     id: str
-    kind: Literal["bare", "podman", "docker", "apple-container", "kubernetes"]
+    kind: Literal["bare", "sandbox", "podman", "docker", "apple-container", "kubernetes"]
     machine: str = LOCAL
     enabled: bool = True
     permissions: Literal["guardian", "yolo"] = "guardian"
     environment: Environment = field(factory=dict, repr=False)
+    hide_daemon: bool = True
+    allowed_hosts: tuple[Annotated[str, _host_pattern], ...] = ()
+    readable_paths: tuple[LocalPath, ...] = ()
     image: Word | None = None
     pull_policy: Literal["auto", "always", "newer", "missing", "never"] = "auto"
     platform: Word | None = None
@@ -94,6 +105,7 @@ class Target:
 
 def usual_targets(platform: str) -> dict[str, Target]:
     targets = [Target("localhost", "bare"), Target("podman", "podman"), Target("docker", "docker")]
+    targets.append(Target("sandbox", "sandbox"))
     if platform == "darwin":
         targets.append(Target("apple-container", "apple-container"))
     return {target.id: target for target in targets}
@@ -125,9 +137,7 @@ def read_target(
     if table.get("kind") == KUBERNETES:
         return _read_kubernetes_target(reader, target_id, table)
     table = reader.known_keys(table, keys_of(Target, without=["pod"]), key, lenient=True)
-    for name in _CONTAINER_KEYS if table.get("kind") == "bare" else ():
-        if name in table:
-            reader.warn((*key, name), "has no effect on a bare target")
+    _check_keys_suit_kind(reader, key, table)
     target = reader.read(Target, {**table, "id": target_id}, key)
     if target is None:
         return None
@@ -138,9 +148,18 @@ def read_target(
             advice = suggestion(target.machine, machines)
             reader.error((*key, "machine"), f"cannot be {target.machine!r}; {advice}")
         return None
-    if target.kind == "apple-container" and machines[target.machine].kind != LOCAL:
-        reader.error((*key, "machine"), "must be local for the kind apple-container")
+    if target.kind in ("apple-container", "sandbox") and machines[target.machine].kind != LOCAL:
+        reader.error((*key, "machine"), f"must be local for the kind {target.kind}")
     return target
+
+
+def _check_keys_suit_kind(reader: Reader, key: Key, table: Table) -> None:
+    for name in _CONTAINER_KEYS if table.get("kind") in ("bare", "sandbox") else ():
+        if name in table:
+            reader.warn((*key, name), f"has no effect on a {table['kind']} target")
+    for name, kind in _KEYS_OF_ONE_KIND.items():
+        if name in table and table.get("kind") != kind:
+            reader.error((*key, name), f"needs the kind {kind}")
 
 
 def _read_kubernetes_target(reader: Reader, target_id: str, table: Table) -> Target | None:

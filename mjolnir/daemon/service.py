@@ -33,6 +33,7 @@ from mjolnir.daemon.problems import PartFailures
 from mjolnir.daemon.remote import wire_remote
 from mjolnir.daemon.review import wire_review
 from mjolnir.daemon.running import InOrder
+from mjolnir.daemon.session_socket import wire_session_socket
 from mjolnir.daemon.sessions import wire_sessions
 from mjolnir.daemon.storage import Storage, Threads
 from mjolnir.daemon.viewer import wire_viewer
@@ -135,6 +136,7 @@ def build(
         wiki.storage,
         monitor_listeners,
         listeners,
+        wire_session_socket(foundation, sessions, table),
         remote.service,
         sessions.service,
         operating.service,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import frozen
 from twisted.application.service import IService
@@ -35,6 +36,7 @@ from mjolnir.sessions.agents import Agents
 from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.checkpoints import Checkpoints
 from mjolnir.sessions.checks import Checks
+from mjolnir.sessions.confinement import Confinements
 from mjolnir.sessions.controls import Controls
 from mjolnir.sessions.creations import Creations
 from mjolnir.sessions.delivery import Delivery
@@ -75,6 +77,7 @@ from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.targets.catalog import Targets
 from mjolnir.targets.local import LocalPlace
 from mjolnir.targets.machine import LocalMachine
+from mjolnir.targets.sandbox.place import SandboxPlace
 from mjolnir.targets.ssh import connect_to
 
 
@@ -118,6 +121,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         local,
         lambda machine: connect_to(reactor, machine, here, environ, ssh_directory),
         lambda: configuration.last_good,
+        partial(SandboxPlace, here, local, in_thread, locations, environ),
     )
     hosts = Hosts(reactor, targets)
 
@@ -125,7 +129,8 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
     registry = Registry(reactor, database, feed)
     extensions = Extensions()
     jobs = Jobs(targets, umask, extensions.git_login)
-    agents = Agents(configuration, jobs)
+    confinements = Confinements(in_thread, locations, environ, targets)
+    agents = Agents(configuration, jobs, confinements)
     logins = Logins(reactor, jobs)
     workers = Workers(reactor, database, agents, logins, targets, jobs, extensions)
     spool = Spool(os.path.join(locations.data_dir, "spool"), in_thread)
@@ -217,7 +222,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         WorkspacesResource(workspaces),
         OptionsResource(configuration, hosts, projects, saved_default),
         HostsResource(configuration, hosts),
-        ContainersResource(registry, upgrades, targets),
+        ContainersResource(registry, upgrades, targets, in_thread),
         CreationResource(launcher, creations),
         SessionsResource(registry),
         LifecycleResource(registry, runner, transfers, forks, creations, destruction),
@@ -235,7 +240,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
         TasksResource(registry, controls),
         EventsResource(reactor, registry, workspaces, subscriptions),
         WorkResource(registry, work, in_thread),
-        ChecksResource(registry, Checks(configuration, jobs)),
+        ChecksResource(registry, Checks(configuration, jobs, confinements)),
     ]
     return SessionsPart(
         registry,

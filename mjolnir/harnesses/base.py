@@ -104,6 +104,7 @@ class Harness:
     quota_stop_reason: str | None = None  # What a turn that ran out of quota is said to stop for.
     error_code_key: str = "code"  # Where an error's `data` names its kind.
     storage: Transcripts | Exports | None = None  # How it keeps conversations, if that is known.
+    has_own_sandbox: bool = False  # Unless it is unconstrained.
     read_only_modes: Sequence[str] = ("read-only", "plan")  # Best first.
 
     def invocation(

@@ -59,6 +59,7 @@ class Codex(Harness):
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     usage_scope = "turn"
     reports_tasks = True
+    has_own_sandbox = True
     # Once it reports tasks, it sends a command's output only if asked to.
     client_meta = MappingProxyType({"terminal_output_delta": True})
     error_code_key = "codexErrorInfo"

@@ -9,6 +9,7 @@ from mjolnir.harnesses import HARNESSES
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
 from mjolnir.sessions.configuration import Configuration, variables
+from mjolnir.sessions.confinement import Confinements
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.logins import staged_home
 from mjolnir.sessions.session import Session
@@ -24,6 +25,7 @@ class Agents:
 
     _configuration: Configuration
     _jobs: Jobs
+    _confinements: Confinements
 
     async def describe(
         self,
@@ -38,7 +40,8 @@ class Agents:
         if profile.command is None and profile.kind != "shell":
             cache = (await self._jobs.place_of(environment).directories()).cache
             request: Json = {"harness": profile.kind, "cache": cache, "environment": additions}
-            request["with_node"] = environment is not None and not self._jobs.is_here(environment)
+            site = environment and Site.from_json(environment.site)
+            request["with_node"] = bool(site and not site.is_here and site.target.kind != "sandbox")
             found = await self._jobs.run(environment, "install", request, progress=progress)
             executable = found["executable"]
             additions |= found.get("environment", {})
@@ -72,7 +75,7 @@ class Agents:
         agent["unconstrained"] |= not Site.from_json(environment.site).is_bare
         helper = record.helper
         read_only = helper is not None and helper.read_only
-        return profile, {
+        launch = {
             **agent,
             "directory": environment.worker_directory(session.id),
             "cwd": (helper and helper.directory) or environment.checkout["cwd"],
@@ -84,6 +87,7 @@ class Agents:
             "sources": environment.sources,
             "copied": () if helper else record.project.copy,
         }
+        return profile, await self._confinements.confine(config, environment, profile, launch)
 
     async def check(self, session: Session, profile_id: str, kind: str) -> None:
         """Fail now, while nothing has been stopped, if this profile's agent cannot be had."""

@@ -5,6 +5,7 @@ from attrs import frozen
 from mjolnir.config import ConfigError
 from mjolnir.model.errors import Conflict
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.confinement import Confinements
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work import live_environment
@@ -15,6 +16,7 @@ from mjolnir.worker.wire import Json
 class Checks:
     _configuration: Configuration
     _jobs: Jobs
+    _confinements: Confinements
 
     async def run(self, session: Session, command: str, timeout_secs: int) -> Json:
         variables = await self._variables(session.record.target_id)
@@ -32,6 +34,8 @@ class Checks:
             "sources": environment.sources,
             "timeout_secs": timeout_secs,
         }
+        config = self._configuration.last_good
+        request = await self._confinements.confine(config, environment, None, request)
         return await self._jobs.run(environment, "check", request)
 
     async def _variables(self, target_id: str) -> dict[str, str]:

@@ -65,7 +65,7 @@ class Environments:
 
     async def _make_room(self, session: Session, environment: Environment) -> Environment:
         """Clear an earlier checkout from the same path or, if that cannot be done, keep off it."""
-        if session.record.is_restored and Site.from_json(environment.site).is_bare:
+        if session.record.is_restored and Site.from_json(environment.site).is_directory:
             return _set_apart(environment)
         try:
             for earlier in await self.unused(session):
@@ -162,7 +162,7 @@ class Environments:
 
     async def remove(self, session: Session, environment: Environment) -> None:
         """A directory that is used in place is not the environment's, so it stays."""
-        if Site.from_json(environment.site).is_bare:
+        if Site.from_json(environment.site).is_directory:
             worker_directory = environment.worker_directory(session.id)
             await self._jobs.run(environment, "stop", {"directory": worker_directory})
             for directory in (environment.directory, worker_directory):
@@ -182,5 +182,5 @@ def _set_apart(environment: Environment) -> Environment:
 
 def _collide(one: Environment, other: Environment) -> bool:
     """Two machine ids may name one host, so any two bare checkouts at one path might."""
-    are_bare = all(Site.from_json(each.site).is_bare for each in (one, other))
-    return are_bare and one.directory == other.directory
+    are_plain = all(Site.from_json(each.site).is_directory for each in (one, other))
+    return are_plain and one.directory == other.directory

@@ -14,6 +14,8 @@ from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Environment
 from mjolnir.sessions.jobs import Jobs
 from mjolnir.sessions.session import Session
+from mjolnir.targets.sandbox.providers import without_credentials
+from mjolnir.targets.site import Site
 from mjolnir.worker.wire import Json
 
 _log = Logger()
@@ -112,5 +114,7 @@ class Logins:
 
     async def _send(self, copy: _Copy, found: Json) -> None:
         home = staged_home(copy.environment, copy.session.id, copy.profile)
+        if Site.from_json(copy.environment.site).target.kind == "sandbox":
+            found = {**found, "files": without_credentials(copy.profile.kind, found["files"])}
         request = {"root": home, "umask": 0o077, **found}
         await self._jobs.run(copy.environment, "stage_home", request)

@@ -32,11 +32,13 @@ class Targets:
         local: LocalPlace,
         connect: Callable[[config.Machine], Connection],
         configured: Callable[[], config.Config],
+        sandbox: Callable[[Site], Place],
     ) -> None:
         self._clock = clock
         self._here = here
         self.local = local
         self._connect = connect
+        self._sandbox = sandbox
         self._configured = configured
         self._connections: dict[config.Machine, Connection] = {}
         self._places: dict[str, Place] = {}
@@ -79,6 +81,8 @@ class Targets:
             await self._connections.popitem()[1].close()
 
     def _place(self, site: Site) -> Place:
+        if site.target.kind == "sandbox":
+            return self._sandbox(site)
         if site.target.kind == "kubernetes":
             return PodPlace(self._clock, self._here, site, self.local.program)
         host: Machine = self._here

@@ -46,8 +46,10 @@ class LocalPlace:
         await self._built()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
-        argv = [sys.executable, "-I", "-S", str(await self._built()), job]
-        await self._machine.spawn(argv, protocol)
+        await self._machine.spawn(await self.command(job), protocol)
+
+    async def command(self, job: str) -> list[str]:
+        return [sys.executable, "-I", "-S", str(await self._built()), job]
 
     async def connect(self, socket_path: str, protocol: IProtocol) -> None:
         """Straight to the socket: a process in between would cost as much memory as the worker."""

@@ -59,6 +59,11 @@ class Site:
         return self.is_bare and self.machine.kind == "local"
 
     @property
+    def is_directory(self) -> bool:
+        """Whether its files are plain directories of a machine, named for the session."""
+        return self.target.kind in ("bare", "sandbox")
+
+    @property
     def has_engine(self) -> bool:
         """Whether it is a container that Mjolnir sizes, rather than a cluster."""
         return self.target.kind in ("podman", "docker", "apple-container")

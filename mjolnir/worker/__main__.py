@@ -10,6 +10,8 @@ from mjolnir.worker.job import Job, stop_when_abandoned
 
 def main() -> None:
     archive, name = sys.argv[:2]
+    if name == "confine":
+        importlib.import_module("mjolnir.worker.confinement.start").main()
     programs.hold(archive)
     if name == "start":
         programs.prune(os.path.dirname(os.path.abspath(archive)))

@@ -85,7 +85,11 @@ class Agent:
         setup = self._setup
         try:
             self._process = process = AgentProcess(
-                setup.children, setup.command, setup.launch["cwd"], self._diagnostics, self._read
+                setup.children,
+                setup.start_command(),
+                setup.launch["cwd"],
+                self._diagnostics,
+                self._read,
             )
         except (OSError, ValueError) as error:
             message = self._diagnostics.redact(f"The agent could not be started: {error}")

@@ -17,6 +17,7 @@ HOME = "home"
 LABEL = "label.json"
 # It exists once the copied files lead to the checkout.
 RELOCATED = "relocated"
+REFUSALS = "refusals.sock"
 BIN = "bin"
 # Below BIN: the scripts that come first on the agent's PATH.
 ON_PATH = "path"

@@ -8,9 +8,11 @@ import shutil
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from mjolnir.worker import files
-from mjolnir.worker.wire import Json, Launch
+from mjolnir.worker.search_paths import is_under
+from mjolnir.worker.wire import Access, Json, Launch
 
 _TOOL_SCRIPT = "mj-tool"
 # Codex can hide a variable whose name holds KEY, and Git then fails on GIT_CONFIG_COUNT.
@@ -49,6 +51,14 @@ def variables(launch: Launch, environ: Mapping[str, str]) -> dict[str, str]:
     return added
 
 
+def paths(launch: Launch) -> dict[str, Access]:
+    """All that a confined agent has of its worker's directory: not its socket, nor its journal."""
+    directory = launch["directory"]
+    tools = [files.tool_socket(directory, each["name"]) for each in launch.get("tool_servers", ())]
+    shown: dict[str, Access] = dict.fromkeys([os.path.join(directory, files.BIN), *tools], "read")
+    return {**shown, launch["home"] or os.path.join(directory, files.HOME): "write"}
+
+
 def lay_out(launch: Launch, archive: str) -> None:
     """Write its scripts in place of the last worker's, and make its scratch directories."""
     directory, scripts = launch["directory"], dict(launch.get("scripts", {}))
@@ -62,10 +72,18 @@ def lay_out(launch: Launch, archive: str) -> None:
         with open(path, "w", encoding="utf-8") as script:
             script.write(text)
         os.chmod(path, 0o700)
-    for scratch in launch.get("scratch", ()):
+    for scratch in filter(partial(_may_write, launch), launch.get("scratch", ())):
         os.makedirs(scratch, exist_ok=True)
         with suppress(FileExistsError), open(os.path.join(scratch, ".gitignore"), "x") as ignore:
             ignore.write("*\n")
+
+
+def _may_write(launch: Launch, path: str) -> bool:
+    """A link that a sandboxed agent made must not lead the worker out of the sandbox."""
+    confinement = launch.get("confinement")
+    if not confinement or not confinement["network"]:
+        return True
+    return any(is_under(path, each) for each, can in confinement["paths"].items() if can == "write")
 
 
 def _quoted(setting: str) -> str:

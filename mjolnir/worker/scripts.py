@@ -82,7 +82,7 @@ class Scripts:
         children, seconds = self._setup.children, self._setup.timeouts.script
         exited: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         process = children.spawn(
-            ["/bin/sh", "-c", "--", script],
+            [*self._setup.confined, "/bin/sh", "-c", "--", script],
             {**self._setup.command.environment, MARK_VARIABLE: children.script_mark(command_id)},
             self._setup.launch["cwd"],
             lambda: exited.set_result(None),

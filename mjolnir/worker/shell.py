@@ -14,7 +14,7 @@ import sys
 import tempfile
 import termios
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from mjolnir.worker.wire import Json, encode
@@ -33,7 +33,7 @@ _LONGEST_ARGUMENT = 100_000
 class Command:
     """A shell and its process group."""
 
-    def __init__(self, script: str, cwd: str) -> None:
+    def __init__(self, script: str, cwd: str, prefix: Sequence[str] = ()) -> None:
         self.cancelled = False
         self._script_file = None
         source = script.encode(errors="replace")
@@ -47,7 +47,7 @@ class Command:
         self._output, write_end = os.pipe()
         try:
             self._process = subprocess.Popen(
-                ["/bin/sh", *arguments],
+                [*prefix, "/bin/sh", *arguments],
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=write_end,

@@ -128,6 +128,37 @@ class ToolServerOffer(TypedDict):
     tools: list[Json]  # As MCP lists them.
 
 
+Access = Literal["hidden", "read", "write"]
+
+# In a sandbox's variables, this becomes the address of its proxy. `/N` after it names a route.
+PROXY_URL = "http://mjolnir-proxy.invalid"
+
+
+class ProviderLogin(TypedDict):
+    placeholder: str
+    file: str
+    keys: list[str]  # The way to the token in the file's JSON.
+
+
+class ProviderRoute(TypedDict):
+    url: str
+    secrets: dict[str, str]  # Placeholder -> what the provider is sent in its place.
+    login: ProviderLogin | None
+
+
+class Network(TypedDict):
+    hosts: list[str]
+    routes: list[ProviderRoute]
+    environment: dict[str, str]  # For the proxy alone: this machine's own proxy and authorities.
+    bubblewrap: str  # The program.
+
+
+class Confinement(TypedDict):
+    paths: dict[str, Access]  # The innermost decides.
+    network: Network | None  # With one it is a sandbox, where every other path is hidden.
+    directory: str  # The worker's.
+
+
 class _Extras(TypedDict, total=False):
     # These three are on unless they are given as false.
     jev: bool  # Read replies, and retry transient failures.
@@ -140,6 +171,7 @@ class _Extras(TypedDict, total=False):
     git_config: list[tuple[str, str]]
     scripts: dict[str, str]  # Path below `bin` in the worker's directory -> the program's text.
     scratch: list[str]  # Directories to make, whose contents Git ignores.
+    confinement: Confinement | None
     sources: dict[str, str]  # The path of each of the person's repositories -> its clone.
     copied: list[str]  # The patterns of the ignored files that came from the first of those.
 

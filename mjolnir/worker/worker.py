@@ -13,6 +13,7 @@ from typing import Any
 
 from mjolnir.worker import files
 from mjolnir.worker.agent_setup import agent_setup
+from mjolnir.worker.confinement.refusals import Refusals
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.link import Link, Links
 from mjolnir.worker.session import Session
@@ -42,6 +43,9 @@ async def run(launch: Launch, archive: str, on_listening: Callable[[], None]) ->
     for offer in launch.get("tool_servers", ()):
         tools = _bound_socket(files.tool_socket(launch["directory"], offer["name"]))
         await loop.create_unix_server(partial(ToolServer, offer, calls), sock=tools)
+    if (confinement := launch.get("confinement")) and confinement["network"]:
+        refusals = _bound_socket(os.path.join(launch["directory"], files.REFUSALS))
+        await asyncio.start_unix_server(Refusals(journal).hear, sock=refusals)
     path = os.path.join(launch["directory"], SOCKET_NAME)
     listener = _bound_socket(path)
     session.open(os.getpid(), build)

@@ -78,6 +78,7 @@ def test_a_full_file_is_read():
         "local-bare",
         "local-podman",
         "local-docker",
+        "sandbox",
         "ssh-podman",
     ]
     assert [(each.source, each.destination) for each in config.bundles["shop"].repositories] == [

@@ -6,8 +6,11 @@ import pytest
 from twisted.internet.defer import Deferred
 from twisted.internet.task import Clock
 
+from mjolnir.config import Machine, Target
 from mjolnir.sessions.logins import Logins
+from mjolnir.targets.site import Site
 
+SITE = Site(Machine("rack", "ssh", host="rack"), Target("rack", "bare"), "mj-rack").to_json()
 PROFILE = SimpleNamespace(id="work", kind="claude", home="/home/me/.claude")
 
 
@@ -23,7 +26,7 @@ class Machines:
     def session_on(self, host):
         session = SimpleNamespace(
             id=host,
-            environment=SimpleNamespace(id=host, worker_directory="/workers/{}".format),
+            environment=SimpleNamespace(id=host, worker_directory="/workers/{}".format, site=SITE),
             record=SimpleNamespace(environment_id=host, profile_id=PROFILE.id),
             snapshot=SimpleNamespace(takes_prompts=True),
         )

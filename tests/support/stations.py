@@ -14,7 +14,7 @@ from tests.support.podman import private_podman
 from tests.support.sessions import processes_under
 from tests.support.sshd import Sshd
 
-KINDS = ("local", "openssh", "conch", "podman", "ssh-podman", "docker", "kubernetes")
+KINDS = ("local", "sandbox", "openssh", "conch", "podman", "ssh-podman", "docker", "kubernetes")
 
 # The agent's source is its command, so that no target needs a file of ours.
 _TRAVELLER = (
@@ -75,6 +75,9 @@ def station_of(kind, root):
     if kind == "local":
         data = root.parent / "daemon" / "data"
         yield Station(kind, '[targets.local]\nkind = "bare"\n', _on_disk(data))
+    elif kind == "sandbox":
+        sandboxes = root.parent / "daemon" / "data" / "sandboxes"
+        yield Station(kind, "", lambda session_id: list(sandboxes.glob(f"*{session_id[:12]}")))
     elif kind in ("openssh", "conch"):
         with Sshd(root) as sshd:
             # A path that any mistake in quoting would break.

@@ -20,7 +20,7 @@ STORED = config.Machine("rack", "ssh", host="rack", user="me", workspace_prefix=
 )
 def test_an_environment_is_looked_for_where_it_was_made(changes, followed):
     configured = SimpleNamespace(machines={"rack": evolve(STORED, **changes)})
-    targets = Targets(None, None, None, None, lambda: configured)
+    targets = Targets(None, None, None, None, lambda: configured, None)
     site = Site(STORED, config.Target(id="box", kind="podman", machine="rack"), "mj-box")
     found = targets.site_of(SimpleNamespace(site=site.to_json()))
     assert found.machine == evolve(STORED, **followed)

@@ -3,6 +3,7 @@
 from attrs import asdict, frozen
 
 from mjolnir.api.control.prompts import NoFields
+from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.upgrades import Upgrades
@@ -41,6 +42,7 @@ class ContainersResource:
     _registry: Registry
     _upgrades: Upgrades
     _targets: Targets
+    _in_thread: InThread
 
     @route("GET", "/sessions/<session_id>/container-upgrade")
     async def preview(self, session_id: str) -> UpgradeSelection:
@@ -72,4 +74,5 @@ class ContainersResource:
         """Get a command that, on the daemon's machine, opens a shell in the session's checkout."""
         environment = live_environment(await self._registry.find(session_id))
         assert environment.checkout is not None
-        return Terminal(tuple(self._targets.of(environment).terminal(environment.checkout["cwd"])))
+        place, directory = self._targets.of(environment), environment.checkout["cwd"]
+        return Terminal(tuple(await self._in_thread(place.terminal, directory)))

@@ -4,8 +4,10 @@ from typing import Literal
 from uuid import uuid4
 
 from attrs import field, frozen
+from twisted.web.server import Request
 
 from mjolnir.api.control import limits
+from mjolnir.api.control.session_gate import sender_of
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
 from mjolnir.sessions.prompts import Prompts
@@ -50,16 +52,18 @@ class MessagesResource:
     _prompts: Prompts
 
     @route("POST", "/sessions/<session_id>/message", status=202, limit=limits.PROMPT_BODY_BYTES)
-    async def message(self, session_id: str, body: MessageRequest) -> MessageReply:
+    async def message(
+        self, request: Request, session_id: str, body: MessageRequest
+    ) -> MessageReply:
         """Send the user's prompt or, with a sender, put a peer's message in the mailbox."""
         session = await self._registry.find(session_id)
-        if body.sender_session_id is None:
+        if (sender_id := sender_of(request, body.sender_session_id)) is None:
             turn_id = await self._prompts.send(session, body.text, body.request_id)
             return MessageReply(session.id, "turn", turn_id)
         try:
-            sender = await self._registry.find(body.sender_session_id)
+            sender = await self._registry.find(sender_id)
         except NotFound:
-            raise NotFound(f"the sender {body.sender_session_id!r} is not a session") from None
+            raise NotFound(f"the sender {sender_id!r} is not a session") from None
         if sender is session:
             raise Invalid("a session cannot send a message to itself")
         if sender.record.parent_id is not None:

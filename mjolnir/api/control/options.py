@@ -139,6 +139,6 @@ class OptionsResource:
 
 def _reason(site: Site) -> str:
     """Never the check's own words, which may name hosts, keys or paths."""
-    what = {"bare": "The host", "kubernetes": "The cluster"}.get(site.target.kind)
-    what = what or f"The {site.target.kind} engine, or its image,"
+    names = {"bare": "The host", "kubernetes": "The cluster", "sandbox": "The sandbox program"}
+    what = names.get(site.target.kind) or f"The {site.target.kind} engine, or its image,"
     return f"{what} is missing, does not answer or cannot be used. `mj hosts` says why."

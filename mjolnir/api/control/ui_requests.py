@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Literal
 
 from attrs import asdict, evolve, field, frozen
+from twisted.web.server import Request
 
+from mjolnir.api.control.session_gate import sender_of
 from mjolnir.concurrency import Signal
 from mjolnir.config import ConfigError
 from mjolnir.config.editing import Edit
@@ -87,13 +89,14 @@ class UiRequestsResource:
         self._published = Signal()
 
     @route("POST", "/ui/requests")
-    async def request(self, body: UiRequest) -> UiReceipt:
+    async def request(self, request: Request, body: UiRequest) -> UiReceipt:
         """Have every attached dashboard act as if its person had pressed the keys.
 
         Staged settings are only filled in: this never changes the configuration.
         """
         action = await self._checked(body.action)
-        sender = None if body.from_session_id is None else await self._known(body.from_session_id)
+        sender_id = sender_of(request, body.from_session_id)
+        sender = None if sender_id is None else await self._known(sender_id)
         if not self._dashboards:
             raise Conflict("no dashboard is attached; `mj` at a terminal opens one")
         self._latest_id += 1

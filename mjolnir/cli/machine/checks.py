@@ -13,6 +13,7 @@ from mjolnir.client.launcher import Launcher
 from mjolnir.config import Config, ConfigError, Profile, load_config
 from mjolnir.harnesses import HARNESSES
 from mjolnir.worker import adapters
+from mjolnir.worker.confinement import hiding
 
 
 class Check(NamedTuple):
@@ -23,6 +24,10 @@ class Check(NamedTuple):
 
 
 def check_machine(app: App) -> Iterator[Check]:
+    if app.session_client:
+        detail = "this is inside a session, where mj speaks for that session alone"
+        yield Check("confinement", "ready", detail, "Run `mj doctor` from your own shell.")
+        return
     if git := shutil.which("git"):
         yield Check("git", "ready", git)
     else:
@@ -40,6 +45,7 @@ def _check_config(app: App, config: Config) -> Iterator[Check]:
     path = app.locations.config_file
     found = os.path.exists(path)
     yield Check("config", "ready", path if found else f"no {path}, so the defaults apply")
+    yield _check_hiding(config)
     for warning in config.warnings:
         yield Check("config", "warning", warning)
     profiles = [profile for profile in config.profiles.values() if profile.enabled]
@@ -48,6 +54,25 @@ def _check_config(app: App, config: Config) -> Iterator[Check]:
     if all(profile.kind == "shell" for profile in profiles):
         advice = f"Install Claude Code or Codex, then run `{app.command_line('setup')}`."
         yield Check("agents", "warning", "no coding agent is set up", advice)
+
+
+def _check_hiding(config: Config) -> Check:
+    name, what = "confinement", "the daemon's keys, its sockets and other sessions"
+    advice = "The `sandbox` target and containers keep an agent from them."
+    if (method := hiding.method()) is None:
+        detail = f"this system allows no way to hide {what} from an agent on this machine"
+        return Check(name, "warning", detail, "Install bubblewrap, and allow it user namespaces.")
+    exposed = [f"on {each.id}" for each in config.targets.values() if not each.hide_daemon]
+    if method == "Seatbelt":
+        kinds = {each.kind for each in config.profiles.values() if each.enabled}
+        harnesses = (HARNESSES[kind] for kind in sorted(kinds))
+        exposed += [
+            f"from {each.title} in its own sandbox" for each in harnesses if each.has_own_sandbox
+        ]
+    detail = f"{method} hides {what} from agents on this machine"
+    if exposed:
+        return Check(name, "warning", f"{detail}, but not {' or '.join(exposed)}", advice)
+    return Check(name, "ready", detail)
 
 
 def _check_profile(app: App, config: Config, profile: Profile) -> Check:
@@ -119,5 +144,5 @@ def _check_daemon(app: App) -> Iterator[Check]:
             yield Check(name, "ready", target["kind"])
         else:
             # These exist without being asked for, so it is no fault if they do not work.
-            is_usual = target["target_id"] in ("podman", "docker", "apple-container")
+            is_usual = target["target_id"] in ("podman", "docker", "apple-container", "sandbox")
             yield Check(name, "unsupported" if is_usual else "fixable", problem)

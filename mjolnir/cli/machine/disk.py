@@ -1,5 +1,6 @@
 """What takes up space in the data and cache directories, and what frees it."""
 
+import glob
 import os
 import shlex
 import stat
@@ -58,7 +59,8 @@ def check_disk(app: App, most_sessions: int | None) -> Iterator[Check]:
         detail = f"{size(meter.measure(adapter))}: an agent's adapter, installed again when needed"
         advice = f"While no session uses it, `rm -r {shlex.quote(adapter)}` frees it."
         yield Check(f"disk {os.path.basename(adapter)}", "ready", detail, advice)
-    rest = [each for each in _children(data) if os.path.basename(each) not in (*_PARTS, "projects")]
+    listed = (*_PARTS, "projects", "sandboxes")
+    rest = [each for each in _children(data) if os.path.basename(each) not in listed]
     if rest:
         used = size(sum(map(meter.measure, rest)))
         yield Check(
@@ -73,6 +75,9 @@ def _by_session(meter: _Meter, data: str) -> list[tuple[str, dict[str, int]]]:
             # A checkout that is being made is `.ID.partial-...`.
             parts = found[os.path.basename(path).lstrip(".").partition(".")[0]]
             parts[part] = parts.get(part, 0) + meter.measure(path)
+    for root in _children(os.path.join(data, "sandboxes")):
+        for checkout in glob.glob(f"{glob.escape(root)}/checkouts/*")[:1]:
+            found[os.path.basename(checkout).partition("-")[0]]["sandbox"] = meter.measure(root)
     return sorted(found.items(), key=lambda each: -sum(each[1].values()))
 
 

@@ -1,6 +1,7 @@
 """Run a command in a checkout, to learn whether it passes.
 
-Request: {command, cwd, directory: the session's worker's, environment, sources, timeout_secs}
+Request: {command, cwd, directory: the session's worker's, environment, sources, confinement,
+    timeout_secs}
 Result: {outcome: passed, failed or timeout, exit_status, output: its end, elapsed_ms}
 Nothing that the command starts outlives the job.
 """
@@ -8,9 +9,11 @@ Nothing that the command starts outlives the job.
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 
+from mjolnir.worker.confinement.request import confining, inherited
 from mjolnir.worker.diagnostics import Redactor, secrets_in
 from mjolnir.worker.job import Job
 from mjolnir.worker.processes import MARK_VARIABLE, Family, mark_of
@@ -38,11 +41,14 @@ def run(job: Job) -> Json:
     output = _Tail(Redactor(secrets_in(request["environment"], os.environ)))
     # Under the worker's mark, so that putting the session away ends the command too.
     mark = f"{mark_of(request['directory'])}.check-{os.urandom(8).hex()}"
-    os.environ.update(redirected(os.environ, request.get("sources", {})))
-    os.environ.update({**request["environment"], MARK_VARIABLE: mark})
+    confinement = request.get("confinement")
+    prefix, added = confining(confinement, sys.argv[0], {})
+    environment = redirected(inherited(confinement, os.environ), request.get("sources", {}))
+    os.environ.clear()
+    os.environ.update({**environment, **request["environment"], **added, MARK_VARIABLE: mark})
     began = time.monotonic()
     try:
-        command = Command(request["command"].replace("\r\n", "\n"), request["cwd"])
+        command = Command(request["command"].replace("\r\n", "\n"), request["cwd"], prefix)
         deadline = threading.Timer(request["timeout_secs"], command.cancel)
         deadline.daemon = True
         deadline.start()

@@ -1,0 +1,1 @@
+"""The `sandbox` target: this machine, behind bubblewrap or Seatbelt."""
