@@ -20,6 +20,11 @@ def zone_named(name: str) -> tzinfo:
         raise ValueError(f"{name!r} is not a time zone, such as Europe/Oslo or +05:30") from None
 
 
+def name_of(zone: tzinfo) -> str:
+    """As `zone_named` takes it."""
+    return str(zone).removeprefix("UTC") or "UTC"
+
+
 def local_zone_name(environ: Mapping[str, str]) -> str:
     """This machine's zone, or its present offset if the zone has no name."""
     given = environ.get("TZ", "/etc/localtime").removeprefix(":") or "UTC"

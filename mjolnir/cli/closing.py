@@ -70,7 +70,7 @@ def _needs_login(result: Json) -> bool:
 
     status = result.get("diagnostic", {}).get("http_status")
     can_log_in = bool(HARNESSES[result["session"]["harness_kind"]].login)
-    return can_log_in and classify(explanation(result), status) == "authentication"
+    return can_log_in and classify(explanation(result), status) in ("authentication", "login")
 
 
 def _print_changes(app: App, session: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.limits import read_dollars, read_tokens
+from mjolnir.cli.limits import budget_of, budget_options
 from mjolnir.cli.parameters import Decorator, destination_options, stacked
 from mjolnir.client.api import Json, given
 
@@ -45,18 +45,7 @@ def launch_options() -> Decorator:
         option("--title", help="A title for the session."),
         option("--model", help="The model to use."),
         option("--effort", help="The model's reasoning effort."),
-        option(
-            "--budget-usd",
-            type=read_dollars,
-            metavar="DOLLARS",
-            help="Hold prompts once this much is spent.",
-        ),
-        option(
-            "--budget-tokens",
-            type=read_tokens,
-            metavar="N",
-            help="The same, in tokens, such as 500k.",
-        ),
+        budget_options,
         option("--at", metavar="COMMIT", help="Start a bundle at this full commit id."),
         option("--branch", help="The branch to check out, or with --at to create."),
         option("--base", metavar="REVISION", help="What `mj diff` compares against."),
@@ -106,7 +95,7 @@ def create_request(flags: dict[str, Any]) -> Json:
         project_directory=directory and os.path.abspath(directory),
         include_uncommitted=flags["dirty"] or None,
         create_managed_worktree=False if flags["in_place"] else None,
-        budget=given(usd=flags["budget_usd"], tokens=flags["budget_tokens"]) or None,
+        budget=budget_of(flags["budget_usd"], flags["budget_tokens"]),
         memory_bytes=memory and memory * 2**30,
         remember_container_size=flags["remember_size"] or None,
         additional_mounts=[_mount(each) for each in flags["mount"]] or None,

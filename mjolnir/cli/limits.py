@@ -10,7 +10,8 @@ import click
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import warn
-from mjolnir.client.api import Json, route
+from mjolnir.cli.parameters import stacked
+from mjolnir.client.api import Json, given, route
 from mjolnir.client.errors import ClientError
 
 _NUMBER = r"((?:\d{1,3}(?:,\d{3}){1,5}|\d{1,16})(?:\.\d{1,9})?|\.\d{1,9})"
@@ -28,6 +29,20 @@ def read_tokens(text: str) -> int:
     if not (typed := re.fullmatch(rf"{_NUMBER} ?([kmb]?)", text.strip().lower())):
         raise click.BadParameter(f"{text!r} is not a count such as 50000, 500k or 2M")
     return round(float(typed[1].replace(",", "")) * _MULTIPLES[typed[2]])
+
+
+budget_options = stacked(
+    click.option(
+        "--budget-usd", type=read_dollars, metavar="DOLLARS", help="Stop once this much is spent."
+    ),
+    click.option(
+        "--budget-tokens", type=read_tokens, metavar="N", help="The same, in tokens, such as 500k."
+    ),
+)
+
+
+def budget_of(usd: float | None, tokens: int | None) -> Json | None:
+    return given(usd=usd, tokens=tokens) or None
 
 
 def dollars(amount: float) -> str:

@@ -53,7 +53,7 @@ def wire_fleet(
         reactor, readings, configuration, home_of, registry, feed, board, monitor.listener
     )
     fleet = Fleet(
-        reactor, database, board, monitor.enrolment, registry, ledger, readings, gauges.account_of
+        reactor, monitor.roster, monitor.enrolment, registry, ledger, readings, gauges.account_of
     )
     budgets = Budgets(reactor, database, registry, ledger)
     recovery = Recovery(reactor, configuration, readings, sessions.prompts, sessions.transfers)

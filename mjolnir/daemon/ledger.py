@@ -9,6 +9,7 @@ from mjolnir.api.control.cost import CostResource
 from mjolnir.api.control.history import HistoryResource
 from mjolnir.api.monitor.history import MonitorHistoryResource
 from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.homes import agent_homes
 from mjolnir.daemon.running import Running
 from mjolnir.fleet.turn_spend import TurnSpend
 from mjolnir.ledger.git import Git
@@ -17,7 +18,6 @@ from mjolnir.ledger.prices import Prices
 from mjolnir.ledger.report import Reports
 from mjolnir.ledger.service import Ledger
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Home
 from mjolnir.monitor.boundaries import Grants
 from mjolnir.monitor.spending.backfill import Backfill
 from mjolnir.monitor.spending.crew import Crew
@@ -50,7 +50,7 @@ def wire_ledger(foundation: Foundation, prices: Prices, grants: Grants, feed: Fe
         reactor, database, prices, zone_named(zone_name), foundation.configuration.latest_usable
     )
     history = History(reactor, in_thread, database, ledger, Git(environ))
-    home, crew = Home(foundation.locations.home, environ), Crew(reactor, in_thread, environ)
+    home, crew = agent_homes(foundation), Crew(reactor, in_thread, environ)
     backfill = Backfill(in_thread, ledger, grants, list(ADAPTERS.values()), home, crew)
     follower = Follower(reactor, in_thread, ledger, grants)
     cost = CostResource(reactor, Reports(database, ledger), backfill, zone_name)

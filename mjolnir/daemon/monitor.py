@@ -9,11 +9,12 @@ from twisted.application.service import IService
 from mjolnir.api.monitor.about import AboutResource
 from mjolnir.api.monitor.sessions import MonitorSessionsResource
 from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.homes import agent_homes
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.sessions import SessionsPart
 from mjolnir.fleet.enrolment import Enrolment
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, Transcript
 from mjolnir.monitor.boundaries import Grants, LazyPrices, Listener
 from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.chronicle import Chronicle
@@ -56,7 +57,7 @@ def wire_monitor(
         clock=reactor,
         in_thread=foundation.in_thread,
         database=database,
-        home=Home(locations.home, environ),
+        home=agent_homes(foundation),
         prices=prices,
         processes=SystemProcesses(locations.home, watched_ancestor(environ)),
         git=Git(environ),

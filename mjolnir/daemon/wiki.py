@@ -9,11 +9,12 @@ from twisted.python.threadpool import ThreadPool
 
 from mjolnir.api.control.wiki import WikiResource
 from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.homes import agent_homes
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.sessions import SessionsPart
 from mjolnir.daemon.storage import Threads
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, Transcript
 from mjolnir.monitor.boundaries import Grants
 from mjolnir.targets.machine import LocalMachine
 from mjolnir.wiki.archiving import Archivist
@@ -60,9 +61,7 @@ def wire_wiki(
     index = Index(index_file(foundation), Threads(reactor, writer), Threads(reactor, readers))
 
     managed = ManagedConversations(database, feed, index)
-    homes = Homes(
-        Home(locations.home, environ), list(ADAPTERS.values()), locations.data_dir, is_managed
-    )
+    homes = Homes(agent_homes(foundation), list(ADAPTERS.values()), locations.data_dir, is_managed)
     watched = WatchedConversations(
         reactor, foundation.in_thread, LocalMachine(reactor, environ), index, grants, homes
     )

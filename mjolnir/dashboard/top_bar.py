@@ -51,9 +51,11 @@ class TopBar(Widget):
     def _summary(self) -> Text:
         palette, members = palette_of(self.app), self._roster.live.values()
         needing, working = len(self._roster.needing()), sum(m.state == "working" for m in members)
+        # A watched sub-agent's cost is in its parent's already.
+        wholes = [each for each in members if each.managed or each.parent_id is None]
         facts = [
             (needing and f"◆ {needing} need{'s' * (needing == 1)} you", f"bold {palette.caution}"),
             (working and f"● {working} working", palette.accent),
-            (dollars(sum(each.cost_usd or 0 for each in members)), palette.muted),
+            (dollars(sum(each.cost_usd or 0 for each in wholes)), palette.muted),
         ]
         return Text.assemble(*((f" {words} ", style) for words, style in facts if words))

@@ -22,9 +22,10 @@ from mjolnir.store.allowances import (
 from mjolnir.store.database import Database
 from mjolnir.zones import day_of, day_span
 
-_UNPRICED = (
+UNPRICED = Hold(
+    "budget",
     "it has used a model that has no price, so a budget in dollars cannot be kept; "
-    "add the model to [prices], or a limit in tokens to the budget"
+    "add the model to [prices], or a limit in tokens to the budget",
 )
 
 
@@ -101,7 +102,7 @@ class Budgets:
         if own and (limit := own.reached(spent)):
             return Hold("budget", f"the session's budget of {limit} is spent")
         if spent.unpriced_tokens and all(each.tokens is None for each in (own, daily) if each):
-            return Hold("budget", _UNPRICED)
+            return UNPRICED
         if daily and (limit := daily.reached(await self.spent_today(record.workspace_id))):
             return Hold("budget", f"the workspace's daily budget of {limit} is spent", midnight_ms)
         return None

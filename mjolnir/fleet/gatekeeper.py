@@ -15,7 +15,7 @@ from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks, now_ms, uninterrupted
-from mjolnir.fleet.budgets import Budgets
+from mjolnir.fleet.budgets import UNPRICED, Budgets
 from mjolnir.fleet.quota import account_of, guards_quota, quota_hold
 from mjolnir.fleet.readings import Readings
 from mjolnir.fleet.recovery import Recovery
@@ -169,8 +169,9 @@ class Gatekeeper(Extension):
         # A turn that ends while spend is being added up leaves a limit that this has not seen.
         seen, record = session.snapshot, session.record
         behind_a_stop = await self._recovery.hold_queue(session)
-        hold = await self._budgets.hold(record) or await self._quota_hold(seen) or behind_a_stop
-        for each in gate_commands(seen, hold, self._meter(record)):
+        spent = await self._budgets.hold(record)
+        hold = spent or await self._quota_hold(seen) or behind_a_stop
+        for each in (*gate_commands(seen, hold, self._meter(record)), *_stopping(seen, spent)):
             await self._workers.submit(session, each)
         if session.snapshot.takes_prompts:
             helpers_work = any(h.snapshot.is_engaged for h in self._registry.sharing(session.id))
@@ -206,6 +207,14 @@ class Gatekeeper(Extension):
             return "budget"
         profile = self._configuration.last_good.profiles.get(record.profile_id)
         return "quota" if profile and guards_quota(profile) else None
+
+
+def _stopping(session: Snapshot, spent: Hold | None) -> list[Json]:
+    """What stops a turn that runs over a budget."""
+    turn = session.conversation.state.turn
+    if turn is None or spent is None or spent == UNPRICED:
+        return []
+    return [command("interrupt", _new_id(), target=turn.command_id, spent_budget=spent.message)]
 
 
 def _what_matters(session: Snapshot) -> object:

@@ -55,26 +55,26 @@ class Gauges:
     async def hear(self, report: Report) -> None:
         """A statusline counts even if its transcript may not be read."""
         for event in report.events:
-            if isinstance(event, QuotaRead) and (account := self._account_of_report(report)):
+            if isinstance(event, QuotaRead) and (
+                account := self._account_holding(report.adapter, report.transcript_path)
+            ):
                 await self._readings.note(account, event.quota)
         await self._listener.hear(report)
 
     def account_of(self, session: SessionState) -> str | None:
         if not session.managed:
-            kind = _KINDS.get(session.adapter)
-            home = kind and self._usual_home(kind)
-            return storable(account_at(kind, home)) if kind and home else None
+            return self._account_holding(session.adapter, session.transcript_path or None)
         managed = self._registry.loaded(session.session_id)
         profile = managed and self._profile(managed.record.profile_id)
         return account_of(profile) if profile else None
 
-    def _account_of_report(self, report: Report) -> str | None:
-        kind = _KINDS.get(report.adapter, "")
+    def _account_holding(self, adapter: str, path: str | None) -> str | None:
+        """Whose home the transcript is in."""
+        kind = _KINDS.get(adapter, "")
         profiles = self._configuration.last_good.profiles.values()
         homes = [kind and self._usual_home(kind), *(p.home for p in profiles if p.kind == kind)]
-        path = report.transcript_path
         if path is not None:
-            homes = [home for home in homes if home and path.startswith(f"{home}/projects/")]
+            homes = [home for home in homes if home and path.startswith(f"{home}/")]
         return storable(account_at(kind, homes[0])) if homes and homes[0] else None
 
     def _profile(self, profile_id: str) -> Profile | None:

@@ -47,7 +47,8 @@ class FleetMember:
     """`question` is what a waiting session asks, and `error` is why one has failed.
 
     `strip` holds its last 60 states, oldest first. `cost_usd` is absent if nothing that it has used
-    has a price. The fields from `workspace_id` on belong to managed sessions.
+    has a price. It includes the agent's own sub-agents, whose rows each show their part.
+    The fields from `workspace_id` on belong to managed sessions.
     """
 
     id: str
@@ -120,20 +121,22 @@ def watched_row(
     )
 
 
-def managed_row(
-    row: FleetMember, session: Snapshot, spent: Sums | None, helpers: Sequence[State]
-) -> FleetMember:
+def with_spend(row: FleetMember, spent: Sums | None) -> FleetMember:
+    """A watched session's own reading stands until the ledger has caught up with it."""
+    if spent is None or not (row.managed or any(spent)):
+        return row
+    is_unpriced = spent.unpriced_tokens and not spent.cost
+    return evolve(row, tokens=spent.tokens, cost_usd=None if is_unpriced else spent.cost / DOLLAR)
+
+
+def managed_row(row: FleetMember, session: Snapshot, helpers: Sequence[State]) -> FleetMember:
     """A helper's parent hears of its failures and of its questions, unless those are forms."""
     record, asked = session.record, session.pending_elicitations
     is_for_parent = record.parent_id is not None and not asked
     is_recovering = row.state == "error" and session.quota_recovery is not None
-    if spent is not None:
-        is_unpriced = spent.unpriced_tokens and not spent.cost
-        dollars = None if is_unpriced else spent.cost / DOLLAR
-        row = evolve(row, tokens=spent.tokens, cost_usd=dollars)
     return evolve(
         row,
-        needs_person=row.needs_person and not is_for_parent and not is_recovering,
+        needs_person=bool(asked) or (row.needs_person and not is_for_parent and not is_recovering),
         parent_id=record.parent_id,
         subagents=_summary(helpers) or row.subagents,
         context=ContextUse.of(*session.conversation.context) or row.context,

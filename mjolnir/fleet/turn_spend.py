@@ -1,4 +1,4 @@
-"""Telling the ledger's subscribers that a managed turn has ended."""
+"""Telling the ledger's subscribers that a managed turn has reported spend."""
 
 from twisted.internet.interfaces import IReactorTime
 
@@ -7,7 +7,7 @@ from mjolnir.sessions.feed import Feed
 
 
 class TurnSpend:
-    """The turn itself is noted in the transaction that stores it."""
+    """The report itself is noted in the transaction that stores it."""
 
     def __init__(self, clock: IReactorTime, feed: Feed, changed: Signal) -> None:
         self._clock = clock
@@ -28,7 +28,7 @@ class TurnSpend:
                 await self._feed.changed.wait()
             sessions, version = self._feed.sessions_changed_after(version), self._feed.version
             for session in sessions:
-                latest = session.conversation.usage.latest_seq
+                latest = session.conversation.last_spend
                 if last_turns.get(session.record.id, 0) != latest:
                     last_turns[session.record.id] = latest
                     self._changed.notify()

@@ -12,31 +12,29 @@ from mjolnir.concurrency import Signal, Tasks, now_ms
 from mjolnir.fleet.enrolment import Enrolment
 from mjolnir.fleet.quota import pressure
 from mjolnir.fleet.readings import Readings
-from mjolnir.fleet.rows import FleetMember, managed_row, watched_row
+from mjolnir.fleet.rows import FleetMember, managed_row, watched_row, with_spend
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.spend import Sums
-from mjolnir.monitor.board import Board
+from mjolnir.monitor.roster import Roster
 from mjolnir.monitor.state import SessionState
 from mjolnir.sessions.registry import Registry
-from mjolnir.store.allowances import spend_of_each
-from mjolnir.store.database import Database
 
 # Before and after. The first is None for a new row, and the second for one that has gone.
 Subscriber = Callable[[FleetMember | None, FleetMember | None], object]
 
 _GLANCE_SECONDS = 0.1
+_MONITOR_PRICING_SECONDS = 0.5
 
 _log = Logger()
 
 
 class Fleet:
-    """Managed sessions are priced only for `current` and `glances`, so an idle daemon never is."""
+    """Every cost is the ledger's, which is asked only while someone may be looking."""
 
     def __init__(
         self,
         clock: IReactorTime,
-        database: Database,
-        board: Board,
+        roster: Roster,
         enrolment: Enrolment,
         registry: Registry,
         ledger: Ledger,
@@ -44,8 +42,8 @@ class Fleet:
         account_of: Callable[[SessionState], str | None],
     ) -> None:
         self._clock = clock
-        self._database = database
-        self._board = board
+        self._roster = roster
+        self._board = roster.everything
         self._enrolment = enrolment
         self._registry = registry
         self._ledger = ledger
@@ -57,9 +55,11 @@ class Fleet:
         self._is_priced = False
         self._pricing = DeferredLock()
         self._version = 0
+        self.quota_version = 0
         self._changed = Signal()
         self._tasks = Tasks()
-        board.subscribe(self._board_changed)
+        roster.public.subscribe(lambda before, after: self._changed.notify())
+        self._board.subscribe(self._board_changed)
         enrolment.subscribe(self._update)
 
     def start(self) -> None:
@@ -67,6 +67,7 @@ class Fleet:
         spend = partial(self._on, self._ledger.changed, self._spend_changed)
         self._tasks.start_loop("Showing quota", self._clock, quota)
         self._tasks.start_loop("Showing spend", self._clock, spend)
+        self._tasks.start_loop("Pricing sessions", self._clock, self._price_for_the_monitor)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -83,10 +84,7 @@ class Fleet:
     async def current(self) -> list[FleetMember]:
         """In order, and with all that was stored before it was asked for."""
         await self._enrolment.catch_up()
-        async with self._pricing:
-            managed = [row.id for row in self._rows.values() if row.managed]
-            if managed and not (self._is_priced and self._spent.keys() >= set(managed)):
-                await self._price(managed)
+        await self._price()
         return sorted(self._rows.values(), key=lambda row: row.rank)
 
     async def glances(self) -> AsyncIterator[list[FleetMember]]:
@@ -99,16 +97,35 @@ class Fleet:
                 await self._changed.wait()
             await deferLater(self._clock, _GLANCE_SECONDS)
 
-    async def _price(self, session_ids: list[str]) -> None:
-        self._is_priced = True
-        try:
-            await self._ledger.settle()
-            self._spent = await self._database.read(spend_of_each, session_ids)
-        except BaseException:
-            self._is_priced = False
-            raise
-        for session_id in session_ids:
-            self._update(session_id)
+    async def _price(self) -> None:
+        async with self._pricing:
+            wanted = [row.id for row in self._rows.values() if _is_whole(row)]
+            if not wanted or (self._is_priced and self._spent.keys() >= set(wanted)):
+                return
+            self._is_priced = True
+            try:
+                found = await self._ledger.of_sessions(wanted)
+            except BaseException:
+                self._is_priced = False
+                raise
+            self._spent = {each: found.get(each, Sums()) for each in wanted if each in self._rows}
+            for session_id, spent in list(self._spent.items()):
+                self._roster.show_spend(session_id, spent)
+                self._update(session_id)
+
+    async def _price_for_the_monitor(self) -> None:
+        """Its clients and a hub are sent each change without asking."""
+        while True:
+            await self._changed.until(self._monitor_lacks_prices)
+            await deferLater(self._clock, _MONITOR_PRICING_SECONDS)
+            await self._price()
+
+    def _monitor_lacks_prices(self) -> bool:
+        shown = (self._rows.get(each) for each in self._roster.public.sessions)
+        return any(
+            row and _is_whole(row) and not (self._is_priced and row.id in self._spent)
+            for row in shown
+        )
 
     async def _on(self, signal: Signal, react: Callable[[], None]) -> None:
         while True:
@@ -123,6 +140,8 @@ class Fleet:
     def _update_all(self) -> None:
         for session_id in list(self._rows):
             self._update(session_id)
+        self.quota_version += 1
+        self._announce()
 
     def _board_changed(self, before: SessionState | None, after: SessionState | None) -> None:
         if session := after or before:
@@ -151,14 +170,20 @@ class Fleet:
         account = self._account_of(session) or ""
         quota = pressure(account, self._readings.by_account.get(account), self._clock.seconds())
         row = watched_row(session, before, quota, now_ms(self._clock))
+        row = with_spend(row, self._spent.get(session_id))
         if not session.managed:
             return row
         if (managed := self._registry.loaded(session_id)) is None:
             return None
         helpers = (self._rows.get(each.id) for each in self._registry.sharing(session_id))
         states = [each.state for each in helpers if each]
-        return managed_row(row, managed.snapshot, self._spent.get(session_id), states)
+        return managed_row(row, managed.snapshot, states)
 
     def _announce(self) -> None:
         self._version += 1
         self._changed.notify()
+
+
+def _is_whole(row: FleetMember) -> bool:
+    """What an agent's own sub-agent spends is a part of its parent's figure."""
+    return row.managed or row.parent_id is None

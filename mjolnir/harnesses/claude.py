@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.claude_usage import responses_in
 from mjolnir.harnesses.loose_json import text_at
-from mjolnir.harnesses.storage import Folder, Transcripts
+from mjolnir.harnesses.storage import Folder, PaidResponse, Transcripts
 
 SETUP_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
 _LONGEST_FOLDER_NAME = 200
@@ -28,6 +29,9 @@ class _Projects(Transcripts):
 
     def side_files(self, native_id: str) -> Sequence[str]:
         return (f"{native_id}/subagents/**", f"{native_id}/tool-results/**")
+
+    def responses(self, record: Json, memory: Json) -> Iterable[PaidResponse]:
+        return responses_in(record, memory)
 
 
 class Claude(Harness):
@@ -76,6 +80,14 @@ class Claude(Harness):
 
     def failure(self, report: TurnReport) -> ProviderFailure | None:
         failure = super().failure(report)
-        if failure is not None and failure.code == "server_error":
+        if failure is None:
+            return None
+        if failure.code == "billing_error" or (
+            failure.code == "rate_limit" and failure.reset_at and failure.kind == "other"
+        ):
+            return failure._replace(kind="quota")
+        if failure.code == "authentication_failed" and failure.kind != "login":
+            return failure._replace(kind="authentication")
+        if failure.code in ("server_error", "overloaded"):
             return failure.unless_known("transient")
         return failure

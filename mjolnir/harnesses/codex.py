@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.codex_usage import responses_in
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at, with_members
-from mjolnir.harnesses.storage import Header, Transcripts
+from mjolnir.harnesses.storage import Header, PaidResponse, Transcripts
 
 _NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
 _ID_LENGTH = 36
@@ -30,6 +31,9 @@ class _Rollouts(Transcripts):
             base=text_at(meta, "history_base", "thread_id"),
             base_bytes=count_at(meta, "history_base", "end_byte_offset"),
         )
+
+    def responses(self, record: Json, memory: Json) -> Iterable[PaidResponse]:
+        return responses_in(record, memory)
 
     def possible_sub_agents(self, native_id: str, paths: Sequence[str]) -> Sequence[str]:
         """Ids begin with the time, so years of earlier conversations need not be opened."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
 from mjolnir.harnesses.loose_json import count_at, object_at, text_at
-from mjolnir.harnesses.storage import Folder, Header, Transcripts, is_plain_name
+from mjolnir.harnesses.storage import Folder, Header, PaidResponse, Transcripts, is_plain_name
 
 _TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 _REGISTRY = "projects.json"
@@ -43,6 +43,15 @@ class _Chats(Transcripts):
 
     def header(self, first_line: object) -> Header:
         return Header(text_at(first_line, "sessionId"))
+
+    def responses(self, record: Json, memory: Json) -> Iterable[PaidResponse]:
+        given, output, thoughts, cached = (
+            count_at(record, "tokens", name) or 0
+            for name in ("input", "output", "thoughts", "cached")
+        )
+        counts = max(given - cached, 0), output + thoughts, cached, 0, 0
+        name, model = text_at(record, "id") or "", text_at(record, "model") or ""
+        return [PaidResponse(name, model, counts)] if any(counts) else []
 
     def renewal(self, now: datetime) -> object:
         """As it starts, Gemini deletes the chats that say they are 30 days old."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-FailureKind = Literal["quota", "transient", "authentication", "other"]
+FailureKind = Literal["quota", "transient", "authentication", "login", "other"]
 
 MAX_MESSAGE_LENGTH = 4000
 
@@ -23,7 +23,19 @@ _SPENT = _any_of(
     r"(usage|weekly|\d-hour) limit (has been )?(reached|exceeded)",
     r"insufficient[ _](quota|balance|credits)",
     r"credit balance is too low",
-    r"out of (credits|extra usage)",
+    r"out of (credits|(extra )?usage)",
+)
+# Claude Code opens each of its own messages about a usage limit in one of these ways.
+_CLAUDES_LIMITS = re.compile(
+    "You.ve (?:hit|reached) your |You.re out of (?:extra )?usage|Your org is out of usage"
+    "|Your seat type doesn.t include (?:extra )?usage|Your usage allocation has been disabled"
+    r"|Your group.s usage limit is set to|[A-Z]\w+ [\d.]+ requires usage credits"
+)
+_LOGIN_ENDED = _any_of(
+    "(oauth|refresh|access|authentication) token "
+    "(has |was |is )?(been |already )?(expired|revoked|used)",
+    "login (has )?(expired|reached its time limit)",
+    "token could not be refreshed",
 )
 _SHORT_WINDOW = _any_of(r"per[ _-]?(min|second)")
 _RETRY_IN_SECONDS = _any_of(r"(retry|try again) in [\d.]+ ?m?s(ec|\b)")
@@ -55,8 +67,12 @@ _RESET = re.compile(
 
 def classify(message: str, status: int | None) -> FailureKind:
     """A 429 may be a spent quota or a rate limit, so alone it is neither."""
+    if _LOGIN_ENDED.search(message):
+        return "login"
     if status == 401:
         return "authentication"
+    if _CLAUDES_LIMITS.match(message) and not _RATE_LIMITED.search(message):
+        return "quota"
     if _SPENT.search(message):
         return _kind_of_quota(message)
     if _NOT_LOGGED_IN.search(message):

@@ -6,7 +6,7 @@ Every `native_id` given to a method here is a plain name, safe in a path, a glob
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -24,6 +24,18 @@ class Header(NamedTuple):
     parent: str | None = None  # The conversation of which this is a sub-agent.
     base: str | None = None  # A conversation whose transcript holds the beginning of this one,
     base_bytes: int | None = None  # and how much of that transcript it takes.
+
+
+# Input, output, cache reads, and cache writes for five minutes and for an hour.
+Counts = tuple[int, int, int, int, int]
+
+
+class PaidResponse(NamedTuple):
+    """One that is logged several times keeps its name."""
+
+    name: str
+    model: str
+    counts: Counts
 
 
 class Folder(NamedTuple):
@@ -53,6 +65,10 @@ class Transcripts:
     def header(self, first_line: object) -> Header | None:
         """Read a transcript's first line, where its name does not tell everything."""
         return None
+
+    def responses(self, record: dict[str, Any], memory: dict[str, Any]) -> Iterable[PaidResponse]:
+        """What one line of a transcript pays for. `memory` lasts from one line to the next."""
+        return ()
 
     def renewal(self, now: datetime) -> object:
         """A record to end a transcript with, if the agent would else delete it for its age."""

@@ -13,25 +13,28 @@ from mjolnir.config.prices import Microdollars, Price
 from mjolnir.ledger.rates import Rates
 
 _KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+_NAMES_FOR_A_TIER = ("speed", "service_tier", "processing")
 
 
 @frozen
 class Listing:
     provider: str
     _model: ModelInfo
-    # By identity: the model keeps its prices alive, and they cannot be hashed.
-    _converted: dict[int, Rates | None] = Factory(dict)
+    # By the identity of each price, which the model keeps alive. Some cannot be hashed.
+    _converted: dict[tuple[object, ...], Rates | None] = Factory(dict)
 
     @property
     def context_window(self) -> int | None:
         return self._model.context_window
 
-    def rates(self, at: float) -> Rates | None:
-        """A price may depend on the date, or on the time of day."""
-        prices = self._model.get_prices(datetime.fromtimestamp(at, UTC))
-        if id(prices) not in self._converted:
-            self._converted[id(prices)] = _tiered_rates(prices)
-        return self._converted[id(prices)]
+    def rates(self, at: float, tier: str) -> Rates | None:
+        """A price may depend on the date, on the time of day, and on the tier of service."""
+        context = dict.fromkeys(_NAMES_FOR_A_TIER, tier) if tier else None
+        prices = self._model.get_prices(datetime.fromtimestamp(at, UTC), context)
+        key = tuple(id(getattr(prices, f"{name}_mtok")) for name in _KEYS)
+        if key not in self._converted:
+            self._converted[key] = _tiered_rates(prices)
+        return self._converted[key]
 
 
 def look_up(model: str) -> Listing | None:

@@ -6,9 +6,11 @@ from sqlite3 import Connection
 
 from attrs import astuple
 
-from mjolnir.ledger.prices import Tariff, plain_name
+from mjolnir.harnesses.model_names import at_tier, is_local, plain_name, tier_of
+from mjolnir.ledger.prices import Tariff
 from mjolnir.ledger.rates import share
 from mjolnir.model.spend import MANAGED, QUARTER, UNKNOWN, Account, Posting
+from mjolnir.model.tokens import Tokens
 from mjolnir.store.ledger import accounts, entries, turns
 from mjolnir.store.ledger.entries import Entry
 from mjolnir.zones import day_of, day_span
@@ -41,7 +43,11 @@ class Books:
             known = merged.get(key := sighting[0].key)
             merged[key] = sighting if known is None else self._merge(db, known, sighting)
         news = [each[0] for key, each in merged.items() if each != stored.get(key)]
-        self._save(db, news, [stored[each.key][0] for each in news if each.key in stored])
+        replaced = [stored[each.key][0] for each in news if each.key in stored]
+        # Answers that shared a gateway's id may have been entered as one, under that id alone.
+        for key in {each.key.partition("#")[0] for each in news if "#" in each.key}:
+            replaced += entries.delete_entries(db, key)
+        self._save(db, news, replaced)
         entries.save_sources(db, read)
         return bool(news)
 
@@ -50,9 +56,9 @@ class Books:
         handed = entries.quarters_of(db, accounts.settle_claims(db))
         quarters = set()
         for turn in turns.take_unsettled(db, _TURNS_AT_ONCE):
-            entries.delete_entry(db, turn.key)
+            before = entries.delete_entries(db, turn.key)
             entries.save_entries(db, self._unshown(db, turn))
-            quarters.add(turn.ended - turn.ended % QUARTER)
+            quarters |= {at - at % QUARTER for at in (turn.ended, *(each.at for each in before))}
         entries.sum_quarters(db, quarters)
         self._sum_days(db, (*handed, *quarters))
 
@@ -60,7 +66,8 @@ class Books:
         """Some of the entries that follow a key. Returns the last, or None if there were none."""
         batch = entries.entries_after(db, after, _ENTRIES_AT_ONCE)
         again = (
-            self._entry(*old[:3], model, old.counts, old.reported_cost) for old, model in batch
+            self._entry(*old[:3], at_tier(model, old.tier), old.counts, old.reported_cost)
+            for old, model in batch
         )
         self._save(db, [new for new, (old, _) in zip(again, batch, strict=True) if new != old], [])
         return batch[-1][0].key if batch else None
@@ -96,7 +103,9 @@ class Books:
         if own is not None:
             costs = share(own, costs if any(costs) else kinds)
         unpriced = sum(kinds) if rates is None and own is None else 0
-        return Entry._make((key, at, account, *kinds, for_an_hour, own, *costs, unpriced))
+        return Entry._make(
+            (key, at, account, *kinds, for_an_hour, own, *costs, unpriced, tier_of(model))
+        )
 
     def _merge(
         self, db: Connection, known: tuple[Entry, str], sighting: tuple[Entry, str]
@@ -106,22 +115,26 @@ class Books:
         if new == old:
             return known
 
-        def precedence(candidate: tuple[Entry, str]) -> tuple[bool, int, bool]:
+        def precedence(candidate: tuple[Entry, str]) -> tuple[bool, bool, int, bool]:
             entry, model = candidate
             is_tie = new.at == old.at and new.account != old.account
             is_turn = is_tie and turns.was_in_turn(db, entry.account, entry.at)
-            return model in ("", UNKNOWN), entry.at, not is_turn
+            return model in ("", UNKNOWN), not is_local(model), entry.at, not is_turn
 
         first, model = min(known, sighting, key=precedence)
         given, output, read, written, for_an_hour = map(max, old[3:8], new[3:8])
         counts = given, output, read, written - for_an_hour, for_an_hour
         costs = [each.reported_cost for each in (old, new) if each.reported_cost is not None]
-        return self._entry(*first[:3], model, counts, max(costs, default=None)), model
+        billed = at_tier(model, None if tier_of(model) else old.tier or new.tier)
+        return self._entry(*first[:3], billed, counts, max(costs, default=None)), model
 
     def _unshown(self, db: Connection, turn: turns.NotedTurn) -> list[Entry]:
         """What the turn's report holds beyond the responses in its transcripts."""
         report, shown = turn.report, turns.shown_by_transcripts(db, turn)
-        pairs = zip(astuple(report.tokens), shown.counts, strict=False)
+        if report.by_model and not shown.tokens:
+            return [self._part(db, turn, *part) for part in report.by_model.items()]
+        given = astuple(report.tokens)[:3]
+        pairs = zip((*given, report.tokens.cache_write), shown.counts, strict=True)
         rest = [*(max(reported - seen, 0) for reported, seen in pairs), 0]
         if shown.tokens and not any(rest):
             return []
@@ -133,6 +146,10 @@ class Books:
             return []
         account = self._account(db, turn.account)
         return [self._entry(turn.key, turn.ended, account, report.model, rest, cost)]
+
+    def _part(self, db: Connection, turn: turns.NotedTurn, model: str, tokens: Tokens) -> Entry:
+        account = self._account(db, turn.account._replace(model=model))
+        return self._entry(f"{turn.key}/{model}", turn.ended, account, model, astuple(tokens), None)
 
     def _save(self, db: Connection, new: list[Entry], old: list[Entry]) -> None:
         entries.save_entries(db, new)

@@ -1,6 +1,5 @@
 """The price list: the configuration's prices, and then the built-in ones."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from importlib import import_module
@@ -10,22 +9,18 @@ from attrs import astuple
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
-from mjolnir.config.prices import Price
+from mjolnir.config.prices import Microdollars, Price
+from mjolnir.harnesses.model_names import is_local, plain_name, tier_of
 from mjolnir.ledger.rates import Rates
 from mjolnir.model.tokens import Tokens
 
 if TYPE_CHECKING:
     from mjolnir.ledger.catalogue import Listing
 
-_DECORATION = re.compile(r"(-\d{8})?(\[\w+\])?$")
 _LONG_CONTEXT = "[1m]"
 # No price changes more often than this, in seconds.
 _PRICE_STEP = 900
-
-
-def plain_name(model: str) -> str:
-    """Without its date, or a suffix such as `[1m]`."""
-    return _DECORATION.sub("", model, count=1)
+_FREE = Price(Microdollars(0), Microdollars(0), provider="local")
 
 
 class Tariff:
@@ -57,13 +52,15 @@ class Tariff:
 
         name = plain_name(model).lower()
         price = self._named.get(name) or self._named.get(name.rpartition("/")[2])
+        if is_local(name):
+            return price or _FREE, None
         return price, look_up(model.lower().partition("[")[0]) or look_up(name)
 
     def _rates_at(self, model: str, at: float) -> Rates | None:
         price, listing = self._find(model)
         if price:
             return Rates.of(price)
-        return listing.rates(at) if listing else None
+        return listing.rates(at, tier_of(model)) if listing else None
 
 
 class Prices:

@@ -76,10 +76,10 @@ class Ledger:
         await self.settle()
         return await self._database.read(read_cells, self.zone, periods, axes, selection)
 
-    async def of_session(self, session_id: str) -> Sums:
-        """Of a managed session since it was created, with its agent's own sub-agents."""
+    async def of_sessions(self, session_ids: Sequence[str]) -> dict[str, Sums]:
+        """Of each that has spent anything, managed or watched, with its agent's own sub-agents."""
         await self.settle()
-        return await self._database.read(spend.of_session, session_id)
+        return await self._database.read(spend.of_sessions, session_ids)
 
     async def of_workspace(self, workspace_id: str, day: date | None = None) -> Sums:
         """On one day in the daemon's time zone, today unless it is given."""

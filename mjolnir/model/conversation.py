@@ -41,6 +41,8 @@ class Conversation:
     open_message: OpenMessage | None = None
     running_tools: dict[str, RunningTool] = Factory(dict)
     usage: UsageSummary = Factory(UsageSummary)
+    # The last record that reported any spend.
+    last_spend: int = 0
     last_activity_at_ms: int | None = None
     updated_at_ms: int = 0
     # The tokens in the agent's context, and how many fit.

@@ -11,7 +11,9 @@ from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
 from mjolnir.model.events import Event, EventType, command_ended, session_fault
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota, QuotaWindow
+from mjolnir.model.spend import ReportedTurn, TurnReport
 from mjolnir.model.transcript import Part, Role, proposed_plan
+from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
 from mjolnir.worker.state import fold
@@ -35,6 +37,7 @@ class Changes:
     ended: list[Json] = Factory(list)
     parts: list[Part] = Factory(list)
     turns: list[Turn] = Factory(list)
+    spend: list[ReportedTurn] = Factory(list)
     events: list[Event] = Factory(list)
     # Prompts that will not reach the agent though nobody withdrew them.
     unsent: list[Turn] = Factory(list)
@@ -144,6 +147,8 @@ class _Step:
             self._note_recovery(turn)
         if turn.is_metered:
             self._updates["usage"] = self._before.usage.including(turn)
+            began = turn.started_at_ms or self._at
+            self._note_spend(turn.accepted_ordinal, began, report_of(turn, self._before))
             self._updates["last_activity_at_ms"] = self._at
             self._close_turn_in_transcript(turn)
         elif turn.outcome.kind == "rejected":
@@ -245,6 +250,18 @@ class _Step:
         if cost := self._record.get("cost"):
             observed = ProviderCost(cost["amount"], cost["currency"], self._at)
             self._updates["usage"] = evolve(self._before.usage, provider_session_cost=observed)
+            self._note_spend_so_far(report_of_cost(observed, self._before))
+
+    def _on_spent(self) -> None:
+        self._note_spend_so_far(report_so_far(self._record["models"]))
+
+    def _note_spend_so_far(self, report: TurnReport | None) -> None:
+        if report and (turn := self._before.state.turn) and self._before.turn_id:
+            self._note_spend(self._before.turn_id, turn.started_at_ms, report)
+
+    def _note_spend(self, turn_id: int, began: int, report: TurnReport | None) -> None:
+        self._changes.spend.append(ReportedTurn(turn_id, began, self._at, report))
+        self._updates["last_spend"] = self._ordinal
 
     def _on_asked(self) -> None:
         self._emit("input_required", turn_id=self._before.turn_id, request=self._record["request"])

@@ -1,9 +1,9 @@
 """What the ledger is told and answers, in Unix milliseconds and billionths of a dollar."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from mjolnir.model.tokens import Tokens
 
@@ -46,6 +46,17 @@ class TurnReport:
     cost: int | None = None
     # Of the whole conversation so far, from an agent whose counts leave requests out.
     running_cost: int | None = None
+    # The parts of `tokens`, if they were read from a transcript.
+    by_model: Mapping[str, Tokens] = Factory(dict)
+
+
+class ReportedTurn(NamedTuple):
+    """A turn that may still be running. `ended` is then the time of the report."""
+
+    ordinal: int
+    began: int
+    ended: int
+    report: TurnReport | None
 
 
 class Sums(NamedTuple):

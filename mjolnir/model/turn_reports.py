@@ -1,12 +1,14 @@
 """What the ledger takes from a managed session and its turns."""
 
 import os
+from collections.abc import Mapping, Sequence
 
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.spend import DOLLAR, MOST_COST, MOST_TOKENS, UNKNOWN, TurnReport
 from mjolnir.model.tokens import Tokens
 from mjolnir.model.turns import Turn
+from mjolnir.model.usage import ProviderCost
 from mjolnir.worker.wire import Json
 
 _TICKS_PER_NANODOLLAR = 10
@@ -25,6 +27,22 @@ def project_of(record: SessionRecord) -> tuple[str, str]:
     name = os.path.basename(source.removesuffix("/.git")).removesuffix(".git")
     is_here = project.machine_id is None and os.path.isabs(source)
     return name or record.bundle_id, source if is_here else ""
+
+
+def report_so_far(models: Mapping[str, Sequence[int]]) -> TurnReport | None:
+    """From a `spent` record."""
+    by_model = {model or UNKNOWN: Tokens(*counts) for model, counts in models.items()}
+    tokens = Tokens(*map(sum, zip(*models.values(), strict=True)))
+    if not 0 < tokens.total <= MOST_TOKENS:
+        return None
+    busiest = max(by_model, key=lambda model: by_model[model].total)
+    return TurnReport(busiest, tokens, by_model=by_model)
+
+
+def report_of_cost(figure: ProviderCost, conversation: Conversation) -> TurnReport | None:
+    """From the cost of the whole conversation, which some agents give during a turn."""
+    cost = _plausible(figure.amount * DOLLAR) if figure.currency == "USD" else None
+    return TurnReport(_model({}, conversation), Tokens(), running_cost=cost) if cost else None
 
 
 def report_of(turn: Turn, conversation: Conversation) -> TurnReport | None:

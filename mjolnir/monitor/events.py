@@ -74,15 +74,30 @@ class Interrupted(Event):
 
 
 @frozen
+class Caller:
+    """Whose tool call a hook is about. `agent` is empty for the session itself."""
+
+    agent: str = ""
+    tool: str = ""
+
+    def matches(self, other: "Caller") -> bool:
+        return self.agent == other.agent and (
+            self.tool == other.tool or not (self.tool and other.tool)
+        )
+
+
+@frozen
 class PermissionAsked(Event):
     request: str = ""
     by_hook: bool = False
+    caller: Caller | None = None
 
 
 @frozen
 class PermissionAnswered(Event):
     request: str = ""
     by_hook: bool = False
+    caller: Caller | None = None
 
 
 @frozen
@@ -121,6 +136,8 @@ class Used(Event):
     model: str | None = None
     cost_usd: float | None = None
     """The agent's own figure, which beats the price list."""
+    thoughts: int = 0
+    """Billed as output, though neither `tokens` nor the monitor's contract counts them."""
 
 
 @frozen

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from attrs import evolve, frozen
 from twisted.internet.interfaces import IReactorTime
 
+from mjolnir.model.spend import DOLLAR, Sums
 from mjolnir.monitor.board import Board
 from mjolnir.monitor.state import SessionState
 from mjolnir.monitor.timekeeper import Timekeeper
@@ -39,6 +40,7 @@ class Roster:
         self._managed: dict[str, Managed] = {}
         self._conversations: set[str] = set()
         self._twins: dict[str, SessionState] = {}
+        self._spent: dict[str, Sums] = {}
         self.everything.subscribe(self._pass_on)
 
     def is_managed(self, session_id: str) -> bool:
@@ -53,7 +55,7 @@ class Roster:
         """A parent comes before its children."""
         self._watched[draft.session_id] = draft
         if not self._is_hidden(draft):
-            self._timekeeper.put(draft)
+            self._put(draft)
             return
         self._timekeeper.remove(draft.session_id)
         self._twins[name := _conversation(draft.session_id)] = draft
@@ -63,6 +65,7 @@ class Roster:
 
     def unwatch(self, session_id: str) -> None:
         self._watched.pop(session_id, None)
+        self._spent.pop(session_id, None)
         self._twins.pop(_conversation(session_id), None)
         self._timekeeper.remove(session_id)
 
@@ -76,8 +79,15 @@ class Roster:
 
     def release(self, session_id: str) -> None:
         if self._managed.pop(session_id, None):
+            self._spent.pop(session_id, None)
             self._timekeeper.remove(session_id)
             self._reconsider()
+
+    def show_spend(self, session_id: str, spent: Sums) -> None:
+        """The ledger's figures for a session that is on show."""
+        if any(spent) and spent != self._spent.get(session_id):
+            self._spent[session_id] = spent
+            self._put(self.everything.sessions[session_id])
 
     def consent_changed(self) -> None:
         for session in self.everything.sessions.values():
@@ -125,6 +135,14 @@ class Roster:
             draft = evolve(
                 draft, metrics={**draft.metrics, **theirs}, transcript_path=twin.transcript_path
             )
+        self._put(draft)
+
+    def _put(self, draft: SessionState) -> None:
+        if spent := self._spent.get(draft.session_id):
+            dollars = spent.cost / DOLLAR
+            figures = {"ledger_cost_usd": dollars, "ledger_tokens": spent.tokens}
+            figures |= {"estimated_cost_usd": dollars} if draft.managed else {}
+            draft = evolve(draft, metrics={**draft.metrics, **figures})
         self._timekeeper.put(draft)
 
     def _pass_on(self, before: SessionState | None, after: SessionState | None) -> None:

@@ -1,13 +1,12 @@
 """Readings of quota, budgets, and the spend that counts against them."""
 
-from collections.abc import Iterable
 from sqlite3 import Connection
 
 from mjolnir.model import codec
 from mjolnir.model.holds import Budget
 from mjolnir.model.quota import Quota
 from mjolnir.model.spend import Sums
-from mjolnir.store.ledger.spend import of_session
+from mjolnir.store.ledger.spend import of_sessions
 
 
 def load_readings(db: Connection) -> dict[str, Quota]:
@@ -32,10 +31,6 @@ def save_workspace_budget(db: Connection, workspace_id: str, budget: Budget | No
         db.execute("REPLACE INTO workspace_budgets VALUES (?, ?, ?)", row)
 
 
-def spend_of_each(db: Connection, session_ids: Iterable[str]) -> dict[str, Sums]:
-    return {session_id: of_session(db, session_id) for session_id in session_ids}
-
-
 def spend_with_helpers(db: Connection, session_id: str) -> Sums:
     helpers = db.execute("SELECT id FROM sessions WHERE parent_id = ?", (session_id,)).fetchall()
-    return Sums.of(spend_of_each(db, [session_id, *(row[0] for row in helpers)]).values())
+    return Sums.of(of_sessions(db, [session_id, *(row[0] for row in helpers)]).values())

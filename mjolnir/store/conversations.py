@@ -50,7 +50,7 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
         )
     for turn in changes.unsent:
         keep_commands(db, session.id, [turn.command_id], turn.outcome.message or "")
-    note_turns(db, session, changes.conversation, changes.turns)
+    note_turns(db, session, changes.conversation, changes.spend)
     save_conversation(db, session.id, changes.conversation)
     return append_events(db, session, changes.events)
 

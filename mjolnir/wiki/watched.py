@@ -44,11 +44,7 @@ class Homes:
 
     def transcripts(self, adapter: Adapter) -> Iterator[Transcript]:
         """Blocks."""
-        for root in adapter.roots(self.home):
-            for path in (
-                os.path.join(at, name) for at, _, names in os.walk(root) for name in names
-            ):
-                yield from adapter.transcripts_at(root, path)
+        return adapter.transcripts_below(adapter.all_roots(self.home))
 
 
 class WatchedConversations:
@@ -80,6 +76,8 @@ class WatchedConversations:
     def notice(self, adapter: Adapter, transcript: Transcript) -> None:
         """Call this whenever a transcript has changed."""
         self._noticed[reading.entry_id(adapter.name, transcript)] = adapter, transcript
+        if transcript.is_archived:
+            self._listed_at = None  # It has left another path, whose entry must go.
         self.changed.notify()
 
     def consent_changed(self) -> None:

@@ -8,7 +8,7 @@ from mjolnir.worker.wire import Json, WireError
 _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "prompt": {"text": (str, True), "queue": (bool, False), "routine": (bool, False)},
     "clear": {},
-    "interrupt": {},
+    "interrupt": {"target": (str, False), "spent_budget": (str, False)},
     "clear_queue": {},
     "barrier": {"purpose": (str, True)},
     "hold": {"purpose": (str, True), "park": (bool, False)},

@@ -73,7 +73,7 @@ class Intake:
             raise WireError("refused", f"The task {task_id!r} has ended, or cannot be stopped.")
 
     def _interrupt(self, command: Json) -> None:
-        if self._journal.state.retry:
+        if self._journal.state.retry and not command.get("target"):
             self._cancel(self._journal.state.queue[:1], "The retry was interrupted.")
         self._journal.end_command(command["command_id"])
 

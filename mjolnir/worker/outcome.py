@@ -10,6 +10,7 @@ from mjolnir.worker.wire import Evidence, Json, Outcome
 
 Unsuccessful = Literal["cancelled", "rejected", "interrupted", "failed"]
 
+_REASONS = {"quota": "quota_limit", "login": "login_expired"}
 _SLASH_COMMAND = re.compile(r"\s*/[\w:.-]+(\s|$)")
 
 
@@ -75,7 +76,7 @@ def _judge(answer: Answer) -> Outcome:
     if answer.cut_short:
         return answer.cut_short
     if answer.failure:
-        reason = "quota_limit" if answer.failure.kind == "quota" else "provider_failure"
+        reason = _REASONS.get(answer.failure.kind, "provider_failure")
         return unsuccessful("failed", reason, answer.failure.message)
     stop_reason = (answer.stop_reason or "").lower().replace("_", "").replace("-", "")
     if stop_reason == "endturn":

@@ -20,7 +20,7 @@ from mjolnir.worker.intake import Intake
 from mjolnir.worker.journal import Journal
 from mjolnir.worker.outcome import unanswered, unsuccessful
 from mjolnir.worker.scripts import Scripts
-from mjolnir.worker.wire import Json, WireError
+from mjolnir.worker.wire import Json, Outcome, WireError
 
 # An agent that dies this often, each time young and unprompted, waits for the next prompt.
 _MAX_EARLY_DEATHS = 3
@@ -71,9 +71,9 @@ class Session:
             wakes = new and command["kind"] == "mail" and command.get("wake")
             if wakes and self._journal.state.agent == "failed" and not self._journal.state.gates:
                 self._journal.append("agent_starting")
-        if new and command["kind"] == "interrupt" and interrupted and self._agent:
-            message = "The turn was interrupted."
-            self._agent.turns.cancel(unsuccessful("cancelled", "requested_cancellation", message))
+        is_meant = interrupted and command.get("target") in (None, interrupted.command_id)
+        if new and command["kind"] == "interrupt" and is_meant and self._agent:
+            self._agent.turns.cancel(_outcome_of_interrupt(command))
         return ordinal
 
     def respond(self, elicitation_id: Any, action: object, content: object) -> None:
@@ -197,3 +197,9 @@ class Session:
 
     def _agent_stopped(self, reason: str, message: str, failed: bool) -> None:
         self._journal.append("agent_stopped", reason=reason, message=message, failed=failed)
+
+
+def _outcome_of_interrupt(command: Json) -> Outcome:
+    if why := command.get("spent_budget"):
+        return unsuccessful("interrupted", "budget_spent", f"The turn was stopped: {why}.")
+    return unsuccessful("cancelled", "requested_cancellation", "The turn was interrupted.")

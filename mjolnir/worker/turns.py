@@ -16,6 +16,7 @@ from mjolnir.worker.outcome import unsuccessful
 from mjolnir.worker.questions import Questions
 from mjolnir.worker.riders import blocks
 from mjolnir.worker.sequels import sequel
+from mjolnir.worker.spend_reports import SpendReports
 from mjolnir.worker.steering import Steering
 from mjolnir.worker.tasks import Tasks
 from mjolnir.worker.turn import Turn, TurnEnd
@@ -50,6 +51,7 @@ class Turns:
         self._setup = setup
         self._journal = journal
         self._host = host
+        self._spend_reports = SpendReports(setup, journal)
         self.running: Turn | None = None
         self.prompted = False
 
@@ -103,6 +105,7 @@ class Turns:
             self._journal, host.peer, command["command_id"], self._steering_answered
         )
         self.running = Turn(command, riders, self._setup, steering, own)
+        self._spend_reports.turn_began()
         self._watch()
 
     def _answered(self, reply: rpc.Reply) -> None:
@@ -143,6 +146,7 @@ class Turns:
         self.running = None
         turn.clear_timer()
         turn.steering.close()
+        self._spend_reports.turn_is_ending()
         output, (verdict, details) = self._host.updates.take_output(), turn.end
         ending = {"command_id": turn.command["command_id"], "outcome": verdict.outcome, **details}
         if (

@@ -219,7 +219,10 @@ CommandKind = Literal[
     # Queued like a prompt, and in the queue until it ends. Starts a new conversation, records
     # `cleared`, and cancels the open briefs. If it fails, the old conversation goes on.
     "clear",
-    "interrupt",  # Cancels the running turn or the armed retry, if any. The queue goes on.
+    # target?, spent_budget?. Cancels the running turn or the armed retry, if any, and the queue
+    # goes on. With `target` it cancels only the turn with that command id. `spent_budget` says
+    # which budget is the cause.
+    "interrupt",
     "clear_queue",  # Cancels all that is queued, an armed retry included. Mail stays.
     "barrier",  # purpose. Closes the gate until it is released or the link is lost.
     "hold",  # purpose, park. Closes the gate until released. `park` keeps the agent stopped.
@@ -278,6 +281,7 @@ RecordType = Literal[
     "tasks",
     # used, size, cost?: {amount, currency}, quota?: [{used_percent, window_minutes, resets_at}]
     "context",
+    "spent",  # models: {model: its five counts of tokens}, for the running turn so far
     "asked",  # request: an elicitation as the API shows it
     "answered",  # elicitation_id, action: accept|decline|cancel|cleared
 ]

@@ -238,3 +238,23 @@ def test_a_fallback_that_does_not_exist_is_refused(daemon, project):
     daemon.configure(PROFILES)
     assert "fallback_profile" in done.stderr
     assert "another agent's profile" in done.stderr
+
+
+def test_a_budget_stops_a_running_turn_whose_agent_reports_its_cost(daemon, project, tmp_path):
+    def costing(dollars):
+        cost = {"amount": dollars, "currency": "USD"}
+        update = {"sessionUpdate": "usage_update", "used": 1, "size": 100, "cost": cost}
+        return f"updates: {json.dumps([update])}"
+
+    session = start_session(daemon, project, profile_id="plain", budget={"usd": 1})
+    assert session.turn(steps(costing(0.4), "say: cheap"))["outcome"] == "finished"
+    stopped = session.turn(steps(costing(1.5), f"until: {tmp_path / 'never'}"))
+    assert stopped["outcome"] != "finished"
+    assert stopped["message"] == "The turn was stopped: the session's budget of $1.00 is spent."
+    assert daemon.call("GET", f"/sessions/{session.id}/budget")["spent_usd"] == 1.5
+
+
+def test_a_race_gives_each_entry_a_budget(daemon, project):
+    entry = "--profile=plain", f"--project-directory={project}"
+    done = daemon.mj("race", *entry, "--budget-tokens=0", "--check=true", "say: never")
+    assert (done.returncode, "budget of 0 tokens is spent" in done.stdout) == (1, True), done

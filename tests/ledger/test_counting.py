@@ -34,6 +34,13 @@ class Managed:
             self._store(began, self._journal("context", used=1, size=2, cost=cost))
         self._store(ended, self._journal.ended(f"turn{began}", usage=usage))
 
+    def stopped_turn(self, began, *reports):
+        """One that reports its spend only while it runs."""
+        self._store(began, *self._journal.begun("stopped"))
+        for models in reports:
+            self._store(began + 1, self._journal("spent", models=models))
+        self._store(began + 2, self._journal.ended("stopped"))
+
     def _store(self, at, *records):
         result_of(self._session.store([{**each, "at": at * 1000} for each in records]))
 
@@ -85,17 +92,28 @@ def test_gemini_names_its_transcript_by_the_start_of_its_id(office):
     assert office.costs() == {ID: COST}
 
 
-def test_an_adopted_session_is_one_row_and_its_budget_starts_afresh(office):
+def test_an_adopted_session_is_one_row_with_one_figure(office):
     office.post("native", "by hand", 5)
     managed = Managed(office, created_at_ms=8000)
     managed.turn(10, 20, responses=1)
     office.post("native", "watched", 11)
     managed.turn(100_000, 100_010, responses=3)  # After a move to another machine.
     assert office.costs() == {ID: 5 * COST}
-    assert result_of(office.ledger.of_session(ID)).cost == 4 * COST
+    assert result_of(office.ledger.of_sessions([ID]))[ID].cost == 5 * COST
     office.clock.advance(100_020)
     assert result_of(office.ledger.of_workspace("workspace")).tokens == 360
     assert result_of(office.ledger.of_workspace("another")).tokens == 0
+
+
+def test_a_stopped_turn_keeps_what_its_transcript_showed_at_each_models_price(office):
+    one, fast = [100, 20, 0, 0, 0], "claude-opus-4-8[fast]"
+    Managed(office).stopped_turn(10, {MODEL: one}, {MODEL: [200, 40, 0, 0, 0], fast: one})
+    office.post("by hand", "fast", 10, model=fast)
+    costs = office.costs()
+    assert costs[ID] == 2 * COST + costs["by hand"]
+    for name, model in (("a", MODEL), ("b", MODEL), ("c", fast)):
+        office.post("native", name, 11, model=model)
+    assert office.costs() == costs
 
 
 def test_a_running_cost_makes_up_for_a_report_of_one_request(office):

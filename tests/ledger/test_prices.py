@@ -67,3 +67,20 @@ def test_context_windows():
 def test_a_shared_cost_loses_nothing():
     assert share(10, (1, 1, 1, 0)) == (3, 4, 3, 0)
     assert share(10, (0, 0, 0, 0)) == (0, 10, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "times"), [("claude-opus-4-8[fast]", 2), ("gpt-5.5[priority]", 2.5)]
+)
+def test_a_faster_tier_costs_more(model, times):
+    at = int(datetime(2026, 12, 1, tzinfo=UTC).timestamp())
+    fast, usual = (
+        sum(Tariff({}).rates(each, at).costs((1000, 100, 10_000, 0, 0), True))
+        for each in (model, model.partition("[")[0])
+    )
+    assert fast == times * usual
+
+
+@pytest.mark.parametrize("model", ["ollama/deepseek-r1:8b", "lmstudio/gpt-oss-20b", "qwen3:8b"])
+def test_a_model_on_the_persons_own_machine_is_free(model):
+    assert prices().cost(model, Tokens(1000, 100)) == 0

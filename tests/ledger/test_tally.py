@@ -26,7 +26,7 @@ def test_the_quick_reading_agrees_with_the_whole_one(tmp_path):
 def test_absurd_counts_and_times_are_kept_out(tmp_path):
     records = response("huge", 2e9, input_tokens=10**13), response("ancient", 5)
     [(name, at, *_)] = responses(CLAUDE, path := append(tmp_path, "s", *records))
-    assert (name, at) == ("msg_ancient", round(path.stat().st_mtime * 1000))
+    assert (name.partition("#")[0], at) == ("msg_ancient", round(path.stat().st_mtime * 1000))
 
 
 def test_one_unreadable_transcript_is_named_and_the_rest_are_read(tmp_path):

@@ -74,7 +74,7 @@ class BudgetsResource:
 
     @route("GET", "/sessions/<session_id>/budget")
     async def of_session(self, session_id: str) -> BudgetView:
-        """Show what a session has spent since it was created, and what it may."""
+        """Show what a session has spent, and what it may."""
         return await self._of((await self._registry.find(session_id)).record)
 
     @route("PUT", "/sessions/<session_id>/budget")

@@ -18,10 +18,14 @@ class Fleet:
 
 @frozen
 class FleetChange:
-    """`sessions` are those that are new or changed. `order` has the id of every one there is."""
+    """`sessions` are those that are new or changed. `order` has the id of every one there is.
+
+    `quota_version` rises whenever `GET /quota` may have changed.
+    """
 
     sessions: tuple[FleetMember, ...]
     order: tuple[str, ...]
+    quota_version: int
 
 
 @frozen
@@ -40,9 +44,11 @@ class FleetResource:
 
     async def _follow(self, sink: EventSink) -> None:
         shown: dict[str, FleetMember] | None = None
+        quota_version = None
         async for rows in self._fleet.glances():
             changed = tuple(row for row in rows if not shown or shown.get(row.id) is not row)
             has_news = shown is None or changed or len(shown) != len(rows)
             shown = {row.id: row for row in rows}
-            if has_news:
-                await sink.send([Frame("fleet", FleetChange(changed, tuple(shown)))])
+            if has_news or quota_version != self._fleet.quota_version:
+                quota_version = self._fleet.quota_version
+                await sink.send([Frame("fleet", FleetChange(changed, tuple(shown), quota_version))])

@@ -9,6 +9,7 @@ import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.creating import create, with_defaults, with_project
+from mjolnir.cli.limits import budget_of, budget_options
 from mjolnir.cli.output import Failure, print_json, warn
 from mjolnir.cli.parameters import (
     complete_profile,
@@ -46,6 +47,7 @@ MAX_ENTRIES = 16
 )
 @click.option("--bundle", metavar="ID", help="The configured bundle to work on.")
 @click.option("--dirty", is_flag=True, help="Start from the project's uncommitted changes too.")
+@budget_options
 @click.option(
     "--timeout", type=click.IntRange(1, 10**6), metavar="SECONDS", help="Interrupt a slower agent."
 )
@@ -78,6 +80,8 @@ def race(
     project_directory: str | None,
     bundle: str | None,
     dirty: bool,
+    budget_usd: float | None,
+    budget_tokens: int | None,
     timeout: int | None,
     check_timeout: int,
     sessions: tuple[str, ...],
@@ -86,7 +90,8 @@ def race(
     """Give a task to several agents, and rank their work by a check.
 
     Each works in a clone of its own, where COMMAND is then run. Of those that pass, the
-    cheapest wins, and then the smallest diff. The exit status is 1 if none passes.
+    cheapest wins, and then the smallest diff. A budget is for each entry. The exit status is 1 if
+    none passes.
     """
     if not check.strip():
         raise click.UsageError("--check is empty, so anything would pass.")
@@ -97,6 +102,7 @@ def race(
         bundle_id=bundle,
         project_directory=project_directory and os.path.abspath(project_directory),
         include_uncommitted=dirty or None,
+        budget=budget_of(budget_usd, budget_tokens),
     )
     if not sessions:
         request = with_project(request) | {"prompt": require_text(text, text_file)}

@@ -82,6 +82,9 @@ class Lane:
             if event == "session":
                 if not is_busy(data):
                     return data
+                hold = stalling_hold(data)
+                if hold and hold["reason"] == "budget" and data["chat_phase"] != "running":
+                    raise OperationFailed(hold["message"])
                 status = self._status_of(data, status)
             elif data["role"] == "tool" and status.stage == "working":
                 status = Status("working", str(data["body"].get("title") or ""))

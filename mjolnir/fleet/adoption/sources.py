@@ -86,9 +86,6 @@ def sources_of(profile: Profile, environ: Mapping[str, str]) -> Iterator[Source]
     adapter = ADAPTERS[AGENTS[profile.kind]]
     at_home = HARNESSES[profile.kind].home_environment(profile.home, environ)
     home = Home(environ["HOME"], {**environ, **at_home})
-    for root in adapter.roots(home):
-        for directory, _, names in os.walk(root):
-            for name in names:
-                for transcript in adapter.transcripts_at(root, os.path.join(directory, name)):
-                    if transcript.parent_id is None:
-                        yield Source(profile, home, transcript)
+    for transcript in adapter.transcripts_below(adapter.roots(home)):
+        if transcript.parent_id is None and not transcript.is_archived:
+            yield Source(profile, home, transcript)

@@ -48,6 +48,7 @@ class HistoryQuery:
     project: str | None = None
     provider: str | None = None
     token_type: str | None = None
+    filter_group: bool = False
 
     def __attrs_post_init__(self) -> None:
         if self.axis == "token_type" and self.chart != "tokens":
@@ -67,16 +68,18 @@ class HistoryQuery:
     @property
     def token_types(self) -> list[int]:
         """The places in `TOKEN_TYPES` of those that count."""
-        wanted = () if self.axis == "token_type" else _listed(self.token_type)
+        wanted = (
+            () if self.axis == "token_type" and not self.filter_group else _listed(self.token_type)
+        )
         return [place for place, name in enumerate(TOKEN_TYPES) if name in (wanted or TOKEN_TYPES)]
 
     def selection(self, with_managed: bool) -> Selection:
-        """The axis that is grouped by is never cross-filtered. A scope always applies."""
+        """The grouping axis is filtered only with `filter_group`. A scope always applies."""
         filters: dict[Axis, str | None] = {"project": self.project, "provider": self.provider}
         conditions = [
             (axis, values)
             for axis, text in filters.items()
-            if axis != self.axis and (values := _listed(text))
+            if (self.filter_group or axis != self.axis) and (values := _listed(text))
         ]
         if self.scope:
             field, _, value = self.scope.partition(":")

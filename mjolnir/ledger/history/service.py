@@ -24,6 +24,7 @@ from mjolnir.model.spend import Selection
 from mjolnir.store.database import Database
 from mjolnir.store.ledger import accounts, activity
 from mjolnir.worker.wire import Json
+from mjolnir.zones import name_of
 
 _SWEEP_SECONDS = 30 * MINUTE
 _SWEPT_SECONDS = 30 * DAY
@@ -56,10 +57,12 @@ class History:
         await self._ledger.settle()
         match query.chart:
             case "dora":
-                return await self._dora((query.project or "").strip(), timeline, with_managed)
+                chart = await self._dora((query.project or "").strip(), timeline, with_managed)
             case "yield":
-                return await self._yield(query, timeline, selection)
-        return await self._database.read(_from_store, query, timeline, selection, now)
+                chart = await self._yield(query, timeline, selection)
+            case _:
+                chart = await self._database.read(_from_store, query, timeline, selection, now)
+        return chart | {"timezone": name_of(timeline.zone), "includes_managed": with_managed}
 
     async def _dora(self, project: str, timeline: Timeline, with_managed: bool) -> Json:
         directories = await self._database.read(accounts.directories_of, project, with_managed)

@@ -1,7 +1,8 @@
 """What the monitor needs to know about one kind of agent."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from attrs import frozen
@@ -14,10 +15,14 @@ Cursor = Mapping[str, Any]
 
 @frozen
 class Home:
-    """Whose agents are watched."""
+    """Whose agents are watched. `profiles` gives the variables that point each at its own home."""
 
     path: str
     environ: Mapping[str, str]
+    profiles: Callable[[], Sequence[Mapping[str, str]]] = tuple
+
+    def with_profiles(self) -> list["Home"]:
+        return [self, *(Home(self.path, {**self.environ, **each}) for each in self.profiles())]
 
 
 @frozen
@@ -30,6 +35,8 @@ class Transcript:
     modified: float
     size: int
     parent_id: str | None = None
+    is_archived: bool = False
+    """If so it counts in cost and search, and is no live session."""
 
 
 @frozen
@@ -63,6 +70,20 @@ class Adapter(ABC):
     @abstractmethod
     def roots(self, home: Home) -> Sequence[str]:
         """The directories that hold its transcripts, existing or not. Blocks."""
+
+    def all_roots(self, home: Home) -> list[str]:
+        """Those of the person's own agent and of every profile, each once. Blocks."""
+        found: dict[str, str] = {}
+        for root in (root for each in home.with_profiles() for root in self.roots(each)):
+            found.setdefault(os.path.realpath(root), root)
+        return list(found.values())
+
+    def transcripts_below(self, roots: Iterable[str]) -> Iterator[Transcript]:
+        """Blocks."""
+        for root in roots:
+            for directory, _, names in os.walk(root):
+                for name in names:
+                    yield from self.transcripts_at(root, os.path.join(directory, name))
 
     @abstractmethod
     def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:

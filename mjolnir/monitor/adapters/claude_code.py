@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from glob import escape, glob
+from itertools import chain
 
 from mjolnir.monitor.adapters import claude_records
 from mjolnir.monitor.adapters.base import Adapter, Claim, Home, Transcript
@@ -58,7 +59,9 @@ class ClaudeCode(JsonLinesAdapter):
         )
 
     def claims(self, home: Home) -> Iterator[Claim]:
-        for path in glob(os.path.join(escape(_config_directory(home)), "sessions", "*.json")):
+        directories = dict.fromkeys(map(_config_directory, home.with_profiles()))
+        patterns = (os.path.join(escape(each), "sessions", "*.json") for each in directories)
+        for path in chain.from_iterable(map(glob, patterns)):
             record = json_file(path)
             if (pid := record.count("pid")) and (session_id := record.text("sessionId")):
                 is_background = record.text("kind") == "bg"
@@ -76,7 +79,8 @@ class _ClaudeUsage(ClaudeCode):
         """Each block of a response repeats its usage and then its id. Only one is parsed."""
         is_users = line.startswith(_USERS, line.find(b'"message":', 0, _LONGEST_REPORT))
         if is_users or (start := line.rfind(b'"usage"')) < 0:
-            return ()
+            # Only behind a gateway does a prompt matter, as the end of an answer.
+            return super().parse_line(line, source) if "answers" in source.memory else ()
         report, uuid, _ = (
             line[start : start + _LONGEST_REPORT].decode("latin-1").partition('"uuid"')
         )

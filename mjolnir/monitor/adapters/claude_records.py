@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from mjolnir.harnesses.claude_usage import model_of, responses_in
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters import claude_tools
@@ -13,7 +14,6 @@ Events = Iterator[events.Event]
 
 # Not `tool_use`: every block of a response carries it, those before the call included.
 _FINAL_STOPS = ("end_turn", "stop_sequence", "refusal")
-_LOCAL_MODEL = "<synthetic>"
 _NOT_PROMPTS = (
     "<local-command",
     "<command-name>",
@@ -37,6 +37,7 @@ def events_of(record: Fields, source: Source) -> Events:
         case "assistant":
             yield from _assistant(record, source, at)
         case "user":
+            yield from _used(record, source, at)
             yield from _user(record, source, at)
         case "system":
             yield from _system(record, source, at)
@@ -47,10 +48,10 @@ def events_of(record: Fields, source: Source) -> Events:
 
 
 def usage_of(record: Fields, source: Source) -> Events:
+    at = record.time("timestamp")
     if record.get("type") == "assistant":
-        at = record.time("timestamp")
         yield from _facts(record, source, at)
-        yield from _used(record, source, at)
+    yield from _used(record, source, at)
 
 
 def _facts(record: Fields, source: Source, at: float | None) -> Events:
@@ -63,41 +64,24 @@ def _facts(record: Fields, source: Source, at: float | None) -> Events:
         yield events.Described(permission_mode=mode, at=at)
 
 
-def _used(record: Fields, source: Source, at: float | None) -> Iterator[events.Used]:
-    usage = record.at("message", "usage")
-    for_an_hour = usage.count("cache_creation", "ephemeral_1h_input_tokens")
-    tokens = Tokens(
-        usage.count("input_tokens"),
-        usage.count("output_tokens"),
-        usage.count("cache_read_input_tokens"),
-        max(
-            usage.count("cache_creation", "ephemeral_5m_input_tokens"),
-            usage.count("cache_creation_input_tokens") - for_an_hour,
-        ),
-        for_an_hour,
-    )
-    if tokens.total:
-        response = (
-            record.text("requestId")
-            or record.text("message", "id")
-            or record.text("uuid")
-            or f"{source.transcript.session_id}:{source.line}"
+def _used(record: Fields, source: Source, at: float | None) -> list[events.Used]:
+    line = f"{source.transcript.session_id}:{source.line}"
+    return [
+        events.Used(
+            name or f"{line}:{number}".removesuffix(":0"), Tokens(*counts), model or None, at=at
         )
-        yield events.Used(response, tokens, _model(record), at=at)
-
-
-def _model(record: Fields) -> str | None:
-    model = record.text("message", "model")
-    return model if model and model != _LOCAL_MODEL else None
+        for number, (name, model, counts) in enumerate(responses_in(record.get(), source.memory))
+    ]
 
 
 def _assistant(record: Fields, source: Source, at: float | None) -> Events:
     message = record.at("message")
-    used = next(_used(record, source, at), None)
-    context_tokens = used.tokens.total if used else None
-    yield events.Described(model=_model(record), context_tokens=context_tokens, at=at)
-    if used:
-        yield used
+    used = _used(record, source, at)
+    context_tokens = used[0].tokens.total if used else None
+    yield events.Described(
+        model=model_of(record.get()) or None, context_tokens=context_tokens, at=at
+    )
+    yield from used
     text = message.prose("content")
     if record.flag("isApiErrorMessage"):
         kind = record.text("error") or "provider"

@@ -2,10 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
+from attrs import evolve
+
+from mjolnir.harnesses.codex_usage import note_settings
 from mjolnir.monitor import events
-from mjolnir.monitor.adapters import codex_usage
+from mjolnir.monitor.adapters import codex_usage, compressed
 from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import (
@@ -15,16 +19,17 @@ from mjolnir.monitor.adapters.lines import (
     first_record,
     overridden,
 )
+from mjolnir.monitor.adapters.tail import Tail
 
 Events = Iterator[events.Event]
 
-_ROLLOUT = re.compile(r"rollout-.*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?\.jsonl")
+_ROLLOUT = re.compile(r"rollout-.*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?\.jsonl(?:\.zst)?")
 # What Codex itself adds in the person's name, between turns too.
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|user_shell_command"
     r"|turn_aborted|subagent_notification|skill)>)"
 )
-_FOR_USAGE = (b"token_count", b"turn_context", b"task_started", b"session_meta")
+_FOR_USAGE = (b"token_count", b"turn_context", b"task_started", b"session_meta", b"service_tier")
 _NOT_SESSIONS = frozenset(
     {"app-server", "mcp-server", "mcp", "login", "logout", "completion", "sandbox", "--version"}
 )
@@ -36,7 +41,8 @@ class Codex(JsonLinesAdapter):
     holds_transcript_open = True
 
     def roots(self, home: Home) -> Sequence[str]:
-        return [os.path.join(overridden(home, "CODEX_HOME", ".codex"), "sessions")]
+        directory = overridden(home, "CODEX_HOME", ".codex")
+        return [os.path.join(directory, name) for name in ("sessions", codex_usage.ARCHIVE)]
 
     def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
         name = _ROLLOUT.fullmatch(os.path.basename(path))
@@ -44,9 +50,18 @@ class Codex(JsonLinesAdapter):
             return ()
         first = first_record(path)
         header = first.at("payload") if first.get("type") == "session_meta" else Fields()
-        session_id = header.text("id") or name[1] or name[0].removesuffix(".jsonl")
+        session_id = header.text("id") or name[1] or name[0].rpartition(".jsonl")[0]
         is_child = header.get("thread_source") == "subagent" or header.get("source", "subagent")
-        return file_transcript(path, session_id, (is_child and _origin(header)) or None)
+        is_archived = os.path.basename(root) == codex_usage.ARCHIVE or path.endswith(
+            compressed.SUFFIX
+        )
+        found = file_transcript(path, session_id, (is_child and _origin(header)) or None)
+        return [evolve(each, is_archived=is_archived) for each in found]
+
+    def tail(self, path: str, position: Mapping[str, Any]) -> Tail:
+        if path.endswith(compressed.SUFFIX):
+            return compressed.tail_compressed(path, position)
+        return super().tail(path, position)
 
     def is_process(self, argv: Sequence[str]) -> bool:
         """Not the Node script of the same name, which only starts this."""
@@ -55,6 +70,7 @@ class Codex(JsonLinesAdapter):
 
     def parse(self, record: Fields, source: Source) -> Events:
         payload, at = record.at("payload"), record.time("timestamp")
+        note_settings(record.get(), source.memory)
         match record.get("type"):
             # A fork's second header is its parent's.
             case "session_meta" if payload.text("id") in ("", source.transcript.session_id):
@@ -64,7 +80,7 @@ class Codex(JsonLinesAdapter):
                 branch = payload.text("git", "branch")
                 yield events.Described(cwd or None, branch or None, None, version or None, at=at)
             case "turn_context":
-                model = source.memory["model"] = payload.text("model") or source.memory.get("model")
+                model = source.memory.get("model")
                 mode = payload.text("approval_policy") or None
                 yield events.Described(
                     payload.text("cwd") or None, model=model, permission_mode=mode, at=at

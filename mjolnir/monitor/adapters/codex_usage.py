@@ -6,14 +6,19 @@ from collections.abc import Iterator
 from glob import escape, glob
 from typing import Any
 
+from mjolnir.harnesses.codex_usage import COUNTERS, billed_model, separated
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor import events
+from mjolnir.monitor.adapters.compressed import open_lines
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import Source
-from mjolnir.monitor.adapters.tail import LONGEST_LINE, open_regular
+from mjolnir.monitor.adapters.tail import LONGEST_LINE
 
-_COUNTERS = ("input_tokens", "cached_input_tokens", "output_tokens", "cache_write_input_tokens")
+ARCHIVE = "archived_sessions"
+
+# The account's own bucket. Each of the others limits only a few models.
+_MAIN_LIMIT = "codex"
 # An id of version 7 opens with the time at which it was made.
 _TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _COPYING_SECONDS = 1
@@ -22,10 +27,12 @@ _COPYING_SECONDS = 1
 def forked(origin: str, source: Source, at: float | None) -> None:
     """What follows may be copies of the lines of `origin`, under new times."""
     directory = os.path.dirname(source.transcript.path)
-    name = f"rollout-*{escape(origin.replace(os.sep, ''))}.jsonl"
-    # Rollouts are filed by year, month and day.
-    root = escape(os.path.normpath(os.path.join(directory, "../../..")))
-    found = glob(f"{escape(directory)}/{name}") or glob(f"{root}/*/*/*/{name}")
+    name = f"rollout-*{escape(origin.replace(os.sep, ''))}.jsonl*"
+    # Rollouts are filed by year, month and day, until they are archived.
+    steps_up = "../sessions" if os.path.basename(directory) == ARCHIVE else "../../.."
+    root = escape(os.path.normpath(os.path.join(directory, steps_up)))
+    places = escape(directory), f"{root}/*/*/*", f"{os.path.dirname(root)}/{ARCHIVE}"
+    found = next(filter(None, (glob(f"{place}/{name}") for place in places)), [])
     source.memory["copying"] = {"path": min(found, default=""), "offset": 0, "at": at}
     source.memory["is_fork"] = True
 
@@ -49,16 +56,17 @@ def counted(event: Fields, source: Source, at: float | None) -> Iterator[events.
     sent, cached, output, written = _growth(total, last, source.memory)
     if sent or cached or output:
         response = f"{source.transcript.session_id}:{source.line}"
-        tokens = Tokens(max(0, sent - cached - written), output, cached, written)
-        yield events.Used(response, tokens, source.memory.get("model"), at=at)
-    if "copying" not in source.memory and (limits := event.at("rate_limits")):
+        tokens = Tokens(*separated(sent, cached, output, written))
+        yield events.Used(response, tokens, billed_model(source.memory) or None, at=at)
+    limits = event.at("rate_limits")
+    if limits and limits.text("limit_id") in ("", _MAIN_LIMIT) and "copying" not in source.memory:
         quota = _quota(limits, int(at or source.transcript.modified))
         if quota.windows or quota.credits:
             yield events.QuotaRead(quota, at=at)
 
 
 def _counts(usage: Fields) -> list[int]:
-    return [usage.count(name) for name in _COUNTERS]
+    return [usage.count(name) for name in COUNTERS]
 
 
 def _growth(total: list[int], last: list[int], memory: dict[str, Any]) -> list[int]:
@@ -71,7 +79,7 @@ def _growth(total: list[int], last: list[int], memory: dict[str, Any]) -> list[i
         return last if memory.get("is_fork") and any(last) else total
     if total == last and total[0] < before[0]:
         # Codex has begun to count from zero again.
-        before = [0] * len(_COUNTERS)
+        before = [0] * len(COUNTERS)
     memory["total"] = [max(pair) for pair in zip(total, before, strict=True)]
     return [new - old for new, old in zip(memory["total"], before, strict=True)]
 
@@ -92,13 +100,14 @@ def _is_copy(total: list[int], source: Source, at: float | None) -> bool:
 
 def _find_in_origin(total: list[int], copying: dict[str, Any]) -> bool:
     """Each search goes on from the last, so the origin is read once in all."""
-    with open_regular(copying["path"]) as origin:
-        origin.seek(copying["offset"])
+    offset = copying["offset"]
+    with open_lines(copying["path"], offset) as origin:
         while line := origin.readline(LONGEST_LINE):
+            offset += len(line)
             if b'"total_token_usage"' not in line:
                 continue
             if _counts(parse_json(line).at("payload", "info", "total_token_usage")) == total:
-                copying["offset"] = origin.tell()
+                copying["offset"] = offset
                 return True
     return False
 

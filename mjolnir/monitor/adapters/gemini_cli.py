@@ -98,7 +98,8 @@ def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
     used = Tokens(max(counts.count("input") - cached, 0), counts.count("output"), cached)
     yield Described(model=model, context_tokens=counts.count("total") or used.total or None, at=at)
     if used.total:
-        yield Used(record.text("id") or line_name(source), used, model, at=at)
+        name = record.text("id") or line_name(source)
+        yield Used(name, used, model, thoughts=counts.count("thoughts"), at=at)
 
 
 def _answer(record: Fields, text: str, source: Source, at: float | None) -> Iterator[Event]:

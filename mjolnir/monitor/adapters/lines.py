@@ -10,6 +10,7 @@ from typing import Any
 from attrs import define
 
 from mjolnir.monitor.adapters.base import Adapter, Batch, Cursor, Home, Transcript
+from mjolnir.monitor.adapters.compressed import open_lines
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.tail import LONGEST_LINE, Tail, open_regular, tail
 from mjolnir.monitor.events import Event, Restarted
@@ -88,7 +89,7 @@ def file_transcript(path: str, session_id: str, parent_id: str | None = None) ->
 def first_record(path: str) -> Fields:
     """A transcript's header. Empty if it is unreadable or half-written."""
     try:
-        with open_regular(path) as file:
+        with open_lines(path) as file:
             return parse_json(file.readline(LONGEST_LINE))
     except OSError:
         return Fields()

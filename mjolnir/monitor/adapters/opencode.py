@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from mjolnir.harnesses.model_names import served_by
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor.adapters.base import Batch, Home
 from mjolnir.monitor.adapters.common import data_directories, if_changed, question, todo_list
@@ -121,7 +122,8 @@ class _Reading:
         self._bytes += len(row.text("data"))
         part, message = parse_json(row.text("data")), parse_json(row.text("message"))
         at, is_new = row.time("time_created"), part_id not in self._were_unfinished
-        model = message.text("model", "modelID") or message.text("modelID") or None
+        chosen = message.at("model") or message
+        model = served_by(chosen.text("providerID"), chosen.text("modelID")) or None
         if model and is_new:
             yield from if_changed(self._memory, "model", Described(model=model))
         match message.text("role"), part.text("type"):

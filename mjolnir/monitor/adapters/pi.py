@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
+from mjolnir.harnesses.model_names import served_by
 from mjolnir.monitor.adapters.base import Home, Transcript
 from mjolnir.monitor.adapters.common import line_name, tokens
 from mjolnir.monitor.adapters.fields import Fields
@@ -69,7 +70,11 @@ def _stem(path: str) -> str:
 
 
 def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
-    usage, model = record.at("message", "usage"), record.text("message", "model") or None
+    message = record.at("message")
+    usage, model = (
+        message.at("usage"),
+        served_by(message.text("provider"), message.text("model")) or None,
+    )
     used = tokens(usage, "input", "output", "cacheRead", "cacheWrite")
     context = usage.count("totalTokens") or used.total or None
     yield Described(model=model, context_tokens=context, at=at)

@@ -9,6 +9,7 @@ from mjolnir.monitor.consent import json_text
 from mjolnir.monitor.consent.declarations import Change, Daemon
 from mjolnir.monitor.consent.edits import Block, Entries, InToml, Setting, Statusline
 from mjolnir.monitor.consent.files import read_text
+from mjolnir.monitor.hooks.payloads import ENDS_OF_FORMS, PROMPTS
 
 TIMEOUT_SECONDS = 5
 
@@ -74,7 +75,7 @@ def claude_hooks(daemon: Daemon) -> Sequence[Change]:
         "PostToolUseFailure": _ASKING_TOOLS,
         "PreCompact": "manual",
         "Stop": None,
-        "Notification": "idle_prompt",
+        "Notification": "|".join(("idle_prompt", *PROMPTS, *ENDS_OF_FORMS)),
     }
     return [Change("settings.json", _groups(daemon, "claudecode", matchers, TIMEOUT_SECONDS))]
 

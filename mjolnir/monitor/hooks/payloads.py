@@ -17,7 +17,13 @@ _Events = Iterator[events.Event]
 _ASKED = events.PermissionAsked(by_hook=True)
 _ANSWERED = events.PermissionAnswered(by_hook=True)
 _BLOCKING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
-_PROMPTS = ("permission_prompt", "elicitation_dialog")
+PROMPTS = (
+    "permission_prompt",
+    "worker_permission_prompt",
+    "elicitation_dialog",
+    "elicitation_url_dialog",
+)
+ENDS_OF_FORMS = ("elicitation_response", "elicitation_complete")
 _WINDOW_MINUTES = {"five_hour": 5 * 60, "seven_day": 7 * 24 * 60}
 
 
@@ -54,24 +60,28 @@ def _stopped(last_message: str = "") -> _Events:
 
 def _claude(body: Fields, now: float) -> _Events:
     """Codex and Copilot use the same names."""
+    # A sub-agent's hooks name its parent's transcript.
+    caller = events.Caller(body.text("agent_id")[:200], body.text("tool_name")[:200])
+    asked = events.PermissionAsked(by_hook=True, caller=caller)
+    answered = events.PermissionAnswered(by_hook=True, caller=caller)
     match body.text("hook_event_name"):
         case "PermissionRequest":
-            yield _ASKED
+            yield asked
         case "PreToolUse":
             for text in _strings(body.get("tool_input")):
                 yield from estimates_in(text, now)
             if body.text("tool_name") in _BLOCKING_TOOLS:
-                yield _ASKED
+                yield asked
         case "PostToolUse" | "PostToolUseFailure":
-            yield _ANSWERED
+            yield answered
         case "PreCompact" if body.text("trigger") == "manual":
             yield events.CompactionBegan()
         case "Stop":
             yield from _stopped(body.text("last_assistant_message"))
-        case "Notification" if body.text("notification_type") == "idle_prompt":
-            yield events.WentIdle()
-        case "Notification" if body.text("notification_type") in _PROMPTS:
-            yield _ASKED
+        case "Notification":
+            meanings = {"idle_prompt": events.WentIdle(), **dict.fromkeys(PROMPTS, asked)}
+            meanings |= dict.fromkeys(ENDS_OF_FORMS, answered)
+            yield from filter(None, [meanings.get(body.text("notification_type"))])
 
 
 def _strings(value: object) -> Iterator[str]:

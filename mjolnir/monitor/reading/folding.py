@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import attrs
 
+from mjolnir.harnesses.model_names import tier_of
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.markers import estimates_in
@@ -84,7 +85,9 @@ class _Folder:
         self.reading.speech.last_checksum = None
 
     def used(self, event: events.Used) -> None:
-        self.reading.model = self.reading.model or event.model
+        self.reading.model = self.reading.model or (
+            event.model and event.model.removesuffix(f"[{tier_of(event.model)}]")
+        )
         self.reading.spending.used(event, event.model or self.reading.model or "", self.prices)
 
     def quota_read(self, event: events.QuotaRead) -> None:

@@ -2,6 +2,7 @@
 
 from attrs import Factory, define, frozen
 
+from mjolnir.harnesses.model_names import plain_name
 from mjolnir.model.tokens import PriceList, Tokens
 from mjolnir.monitor.events import Used
 from mjolnir.monitor.reading.bounds import remember
@@ -66,7 +67,7 @@ class Spending:
             short + growth.cache_write_5m,
             long + growth.cache_write_1h,
         )
-        grams = disclosed_grams(model)
+        grams = disclosed_grams(plain_name(model))
         self.co2_grams += growth.total * (grams or FALLBACK_GRAMS)
         self.has_undisclosed_co2 |= grams is None
         if self.cache_writes_by_turn:

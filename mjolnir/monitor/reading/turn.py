@@ -13,6 +13,7 @@ _OUTLASTING_TOOLS = frozenset({"Agent", "SendMessage", "AskUserQuestion", "ExitP
 _TRANSCRIPT_LAG = 5
 _LONGEST_ERROR = 4000
 _LONGEST_QUESTION = 200
+_MOST_PROMPTS = 32
 
 
 @frozen
@@ -35,6 +36,7 @@ class Turn:
     permissions: dict[str, float] = Factory(dict)
     hook_asked_at: float | None = None
     hook_request: str = ""
+    hook_callers: list[events.Caller] = Factory(list)
     is_hook_prompt_open: bool = False
     compacting_since: float | None = None
     error: events.Errored | None = None
@@ -101,6 +103,11 @@ class Turn:
 
     def permission_asked(self, event: events.PermissionAsked, seen: float) -> None:
         if event.by_hook:
+            if not self.is_hook_prompt_open:
+                self.hook_callers = []
+            # A notification, which names no tool, may only repeat a prompt that is open.
+            if event.caller and (event.caller.tool or not self.hook_callers):
+                self.hook_callers = [*self.hook_callers[-_MOST_PROMPTS:], event.caller]
             self.hook_asked_at, self.hook_request = seen, event.request
             self.is_hook_prompt_open = True
         else:
@@ -108,6 +115,10 @@ class Turn:
 
     def permission_answered(self, event: events.PermissionAnswered, seen: float) -> None:
         if event.by_hook:
+            if caller := event.caller:
+                self.hook_callers = [each for each in self.hook_callers if not each.matches(caller)]
+                if self.hook_callers and self.is_hook_prompt_open:
+                    return
             self._close_hook_prompt()
         elif event.request:
             self.permissions.pop(event.request, None)

@@ -1,7 +1,6 @@
 """Entering every transcript that consent covers, and that has changed since it was last read."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import evolve, frozen
 from twisted.internet.defer import Deferred
@@ -102,18 +101,10 @@ class Backfill:
 def _unread(adapters: Sequence[Adapter], home: Home, known: Mapping[str, str]) -> list[Job]:
     """Oldest first, so that a response is met in its own transcript before it is in a copy."""
     jobs = {
-        name: job
-        for job in _transcripts(adapters, home)
-        for name, stamp in [source_of(job[1])]
+        name: (adapter.name, transcript)
+        for adapter in adapters
+        for transcript in adapter.transcripts_below(adapter.all_roots(home))
+        for name, stamp in [source_of(transcript)]
         if known.get(name) != stamp
     }
     return sorted(jobs.values(), key=lambda job: job[1].modified)
-
-
-def _transcripts(adapters: Sequence[Adapter], home: Home) -> Iterator[Job]:
-    for adapter in adapters:
-        for root in adapter.roots(home):
-            for directory, _, names in os.walk(root):
-                for name in names:
-                    found = adapter.transcripts_at(root, os.path.join(directory, name))
-                    yield from ((adapter.name, transcript) for transcript in found)

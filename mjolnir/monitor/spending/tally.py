@@ -76,14 +76,14 @@ class Tally:
 def _response(used: Used, at: float) -> Response | None:
     """An agent that does not know a price reports a cost of zero."""
     tokens, cost = used.tokens, (used.cost_usd or 0) * DOLLAR
-    total = tokens.total
+    total = tokens.total + used.thoughts
     if not (total or cost) or total > MOST_TOKENS or not 0 <= cost <= MOST_COST:
         return None
     return (
         _storable(used.response),
         round(at * 1000),
         tokens.input,
-        tokens.output,
+        tokens.output + used.thoughts,
         tokens.cache_read,
         tokens.cache_write_5m,
         tokens.cache_write_1h,

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -58,21 +59,34 @@ class Library:
         self.is_database = isinstance(adapter, DatabaseAdapter)
         self._is_closed = False
         self._last_paths: dict[Tree, set[str]] = {}
+        self._profiles = home.profiles()
+        self._wake: Callable[[], object] = lambda: None
+        # When each root was last walked, and which directory it then was.
+        self._walked: dict[Tree, tuple[float, object]] = {}
 
     def open(self, wake: Callable[[], object]) -> None:
         for tree in self.trees:
             tree.close()
-        self.trees = [
-            Tree(root, wake, is_deep=not self.is_database)
-            for root in self._adapter.roots(self._home)
-        ]
-        if self._is_closed:
-            self.close()
+        self.trees = list[Tree]()
+        self._wake = wake
+        self._add_trees()
         self.check(walk_if_unwatched=False)
+        # What is there already is the backfill's.
+        self._walked = {tree: (time.time(), tree.identity) for tree in self.trees}
 
     def check(self, walk_if_unwatched: bool) -> None:
+        if (profiles := self._home.profiles()) != self._profiles and self.trees:
+            self._profiles = profiles
+            self._add_trees()
         for tree in self.trees:
             tree.check(walk_if_unwatched)
+
+    def _add_trees(self) -> None:
+        known = {tree.root for tree in self.trees}
+        new = [root for root in self._adapter.all_roots(self._home) if root not in known]
+        self.trees = [*self.trees, *(Tree(root, self._wake, not self.is_database) for root in new)]
+        if self._is_closed:
+            self.close()
 
     def close(self) -> None:
         self._is_closed = True
@@ -89,7 +103,7 @@ class Library:
             changes.paths |= paths
             if tree.root in paths:
                 changes.is_everything = True
-                changes.transcripts += self._at(tree, _recent(tree.walk(), now - _OLDEST_SECONDS))
+                changes.transcripts += self._at(tree, self._recent(tree, now - _OLDEST_SECONDS))
             changes.transcripts += self._at(tree, filter(None, map(tree.confine, paths)))
         changes.transcripts.sort(key=lambda transcript: transcript.modified)
         return changes
@@ -144,10 +158,14 @@ class Library:
             with _log.failuresHandled("Could not look at {path}", path=path):
                 yield from list(self._adapter.transcripts_at(tree.root, path))
 
-
-def _recent(paths: Iterable[str], since: float) -> Iterator[str]:
-    for path in paths:
-        with suppress(OSError):
-            status = os.lstat(path)
-            if stat.S_ISREG(status.st_mode) and status.st_mtime >= since:
-                yield path
+    def _recent(self, tree: Tree, since: float) -> Iterator[str]:
+        """A copy can keep a file's time of writing, but not the time at which its inode changed."""
+        walked_at, identity = self._walked.get(tree, (0, None))
+        arrived_since = walked_at if identity == tree.identity else 0
+        self._walked[tree] = time.time(), tree.identity
+        for path in tree.walk():
+            with suppress(OSError):
+                status = os.lstat(path)
+                is_news = status.st_mtime >= since or status.st_ctime >= arrived_since
+                if stat.S_ISREG(status.st_mode) and is_news:
+                    yield path

@@ -35,17 +35,28 @@ class Shelf:
         self.touched: set[Watched] = set()
         self.unsaved: dict[str, Watched] = {}
         self._orphans: set[Watched] = set()
+        self._has_listed = False
 
     async def take_in(self, changes: Changes) -> None:
-        self.known.update((each.session_id, each) for each in changes.transcripts)
+        # What was there at the start is the backfill's to read.
+        arrived = [
+            each
+            for each in changes.transcripts
+            if self._has_listed and self.known.get(each.session_id) != each
+        ]
+        self._has_listed = True
+        current = {each.session_id: each for each in changes.transcripts if not each.is_archived}
+        self.known |= current
         for session in self.live.values():
             path = session.transcript and session.transcript.path
             if path and (changes.is_everything or path in changes.paths):
                 self.unread[session] = 0
-        for session_id in {each.session_id: None for each in changes.transcripts}:
-            transcript = self.known[session_id]
+        for session_id, transcript in current.items():
             if session_id in self.live or self._now - transcript.modified < FRESH_SECONDS:
                 await self.open(transcript, transcript.modified)
+        for transcript in arrived:
+            if transcript.is_archived or transcript.session_id not in self.live:
+                self._context.grew(self._adapter, transcript)
 
     async def open(self, transcript: Transcript, alive_at: float) -> Watched | None:
         """None if it, or its parent, has ended since that sign of life."""

@@ -34,7 +34,7 @@ class Tree(events.FileSystemEventHandler):
         self._is_deep = is_deep
         self._wake = wake
         self._real_root = root
-        self._identity: object = None
+        self.identity: object = None
         self._observer: Any = None
         self._is_closed = False
         self._state = threading.Lock()
@@ -48,8 +48,8 @@ class Tree(events.FileSystemEventHandler):
         except OSError:
             identity = None
         with self._state:
-            if identity != self._identity and not self._is_closed:
-                self._identity = identity
+            if identity != self.identity and not self._is_closed:
+                self.identity = identity
                 self._unwatch()
                 if identity is not None:
                     self._start()
@@ -85,7 +85,7 @@ class Tree(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if event.is_directory:
             if event.src_path == self._real_root and isinstance(event, events.DirDeletedEvent):
-                self._identity = None  # Its successor may get the same inode.
+                self.identity = None  # Its successor may get the same inode.
             self._note(self.root)
             return
         for path in filter(None, map(os.fsdecode, [event.src_path, event.dest_path])):

@@ -32,6 +32,7 @@ class Entry(NamedTuple):
     cache_read_cost: int
     cache_write_cost: int
     unpriced_tokens: int
+    tier: str
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -68,8 +69,13 @@ def save_entries(db: Connection, entries: Iterable[Entry]) -> None:
     db.executemany(f"REPLACE INTO ledger_entries VALUES ({marks})", entries)
 
 
-def delete_entry(db: Connection, key: str) -> None:
-    db.execute("DELETE FROM ledger_entries WHERE key = ?", (key,))
+def delete_entries(db: Connection, key: str) -> list[Entry]:
+    """The entry with this key, and those whose keys add a slash and more to it."""
+    query = (
+        "DELETE FROM ledger_entries "
+        "WHERE key = ?1 OR (key > ?1 || '/' AND key < ?1 || '0') RETURNING *"
+    )
+    return [Entry(*row) for row in db.execute(query, (key,))]
 
 
 def quarters_of(db: Connection, accounts: Iterable[int]) -> list[int]:

@@ -1,10 +1,10 @@
 """Reading sums of spend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Literal
 
-from mjolnir.model.spend import QUARTER, Axis, Cell, Period, Selection, Sums
+from mjolnir.model.spend import Axis, Cell, Period, Selection, Sums
 from mjolnir.store.ledger.entries import SUMS, WITH_ACCOUNTS, WITHIN_PERIODS, as_json
 
 Grain = Literal["entries", "quarters", "days"]
@@ -54,19 +54,15 @@ def has_entries(db: Connection, period: Period) -> bool:
     return bool(db.execute(query, period).fetchone())
 
 
-def of_session(db: Connection, session_id: str) -> Sums:
-    """Since it was created: an adopted conversation's earlier spend is left out."""
-    row = db.execute(
-        f"SELECT {SUMS} FROM ledger_entries WHERE rowid IN ("
-        "  SELECT entry.rowid FROM ledger_sessions noted"
-        "  CROSS JOIN ledger_accounts ON owner = noted.id"
-        "  CROSS JOIN ledger_quarters quarter ON quarter.account = ledger_accounts.id"
-        "  CROSS JOIN ledger_entries entry ON entry.account = quarter.account"
-        "    AND entry.at BETWEEN max(quarter.at, created_at) AND quarter.at + ? - 1"
-        "  WHERE noted.id = ?)",
-        (QUARTER, session_id),
-    ).fetchone()
-    return Sums(*(each or 0 for each in row))
+def of_sessions(db: Connection, session_ids: Iterable[str]) -> dict[str, Sums]:
+    """Of each that has spent anything, managed or watched, with its agent's own sub-agents."""
+    rows = db.execute(
+        f"SELECT session, {SUMS} FROM json_each(?) wanted "
+        "CROSS JOIN ledger_accounts ON session = wanted.value "
+        "CROSS JOIN ledger_quarters ON account = ledger_accounts.id GROUP BY session",
+        (as_json(set(session_ids)),),
+    )
+    return {row[0]: Sums._make(row[1:]) for row in rows}
 
 
 def sessions_starting_with(db: Connection, prefix: str) -> tuple[str, ...]:

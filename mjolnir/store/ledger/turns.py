@@ -7,9 +7,8 @@ from typing import NamedTuple
 from mjolnir.model import codec
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.session import SessionRecord
-from mjolnir.model.spend import MANAGED, QUARTER, Account, Sums, TurnReport
-from mjolnir.model.turn_reports import native_key, project_of, report_of
-from mjolnir.model.turns import Turn
+from mjolnir.model.spend import MANAGED, QUARTER, Account, ReportedTurn, Sums, TurnReport
+from mjolnir.model.turn_reports import native_key, project_of
 from mjolnir.store.ledger.entries import SUMS, WITH_ACCOUNTS
 
 # An agent may stamp a response just after it has ended the turn.
@@ -32,7 +31,10 @@ class NotedTurn(NamedTuple):
 
 
 def note_turns(
-    db: Connection, session: SessionRecord, conversation: Conversation, turns: Sequence[Turn]
+    db: Connection,
+    session: SessionRecord,
+    conversation: Conversation,
+    turns: Sequence[ReportedTurn],
 ) -> None:
     """In the transaction that stores them, so that neither a crash nor a destroy loses one."""
     state = conversation.state
@@ -45,11 +47,16 @@ def note_turns(
     if not is_claimed:
         db.execute("REPLACE INTO ledger_claims VALUES (?, ?, 0)", (native, session.id))
     for turn in turns:
-        if report := report_of(turn, conversation):
-            times = turn.started_at_ms or turn.completed_at_ms, turn.completed_at_ms
+        row = db.execute(
+            "SELECT report FROM ledger_turns WHERE session_id = ? AND ordinal = ?",
+            (session.id, turn.ordinal),
+        ).fetchone()
+        # A stopped agent's last word may leave out what its transcript has already shown.
+        reports = filter(None, (turn.report, row and codec.loads(row[0], TurnReport)))
+        if report := max(reports, key=lambda each: each.tokens.total, default=None):
             db.execute(
                 "REPLACE INTO ledger_turns VALUES (?, ?, ?, ?, ?, ?, 0)",
-                (session.id, turn.accepted_ordinal, native, *times, codec.dumps(report)),
+                (session.id, turn.ordinal, native, turn.began, turn.ended, codec.dumps(report)),
             )
 
 
@@ -122,7 +129,9 @@ def cost_so_far(db: Connection, turn: NotedTurn) -> int:
     cost = "coalesce(sum(input_cost + output_cost + cache_read_cost + cache_write_cost), 0)"
     [(total,)] = db.execute(
         f"SELECT {cost} FROM ledger_entries WHERE key IN ("
-        "  SELECT printf('%s:%s:%d', :managed, session_id, ordinal) FROM ledger_turns"
+        "  SELECT entry.key FROM ledger_turns CROSS JOIN ledger_entries entry"
+        "    ON entry.key BETWEEN printf('%s:%s:%d', :managed, session_id, ordinal)"
+        "    AND printf('%s:%s:%d/~', :managed, session_id, ordinal)"
         "  WHERE native = :native AND ended < :ended"
         "  UNION ALL SELECT key FROM ledger_accounts"
         "  CROSS JOIN ledger_quarters quarter ON quarter.account = ledger_accounts.id"

@@ -120,6 +120,12 @@ def folders_of(storage: Transcripts, home: str, spared: str | None) -> list[str]
     return sorted(each for each in real if not (spared and is_within(spared, each)))
 
 
+def logs_of(storage: Transcripts, folder: str, native_id: str) -> list[str]:
+    """The conversation's transcript in that folder, and those of its sub-agents."""
+    members = _members(storage, Tree(folder), native_id)
+    return [each.file for each in members if each.file.endswith(".jsonl") and each.size is None]
+
+
 def _copies(storage: Transcripts, folders: list[str], native_id: str) -> dict[str, list[_Member]]:
     copies: dict[str, list[_Member]] = {}
     for folder in folders:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from attrs import evolve
 from twisted.internet.task import Clock
 
 from mjolnir.model.errors import Invalid
@@ -51,6 +52,8 @@ class Monitor:
         ("claudecode", "Stop", {"last_assistant_message": 7}, [ANSWERED, ENDED]),
         ("claudecode", "Notification", {"notification_type": "idle_prompt"}, [events.WentIdle()]),
         ("claudecode", "Notification", {"notification_type": "auth_success"}, []),
+        ("claudecode", "Notification", {"notification_type": "permission_prompt"}, [ASKED]),
+        ("claudecode", "Notification", {"notification_type": "elicitation_complete"}, [ANSWERED]),
         ("claudecode", "SomethingNew", {}, []),
         ("codex", "PostToolUse", {}, [ANSWERED]),
         ("copilot", "Notification", {"notification_type": "elicitation_dialog"}, [ASKED]),
@@ -67,7 +70,8 @@ class Monitor:
 )
 def test_what_a_hook_says(name, event, fields, expected):
     body = {"hook_event_name": event, "transcript_path": "/t", "session_id": "s", **fields}
-    assert [e for each in Monitor("hooks").receive(name, body) for e in each.events] == expected
+    said = [e for each in Monitor("hooks").receive(name, body) for e in each.events]
+    assert [evolve(e, caller=None) if hasattr(e, "caller") else e for e in said] == expected
     assert Monitor("transcripts", "statusline").receive(name, body) == []
 
 

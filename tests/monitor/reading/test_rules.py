@@ -12,6 +12,7 @@ from tests.support.following import NOW, FlatPrices
 GO, END = e.Prompted("Go"), e.TurnEnded()
 BASH, EDIT = e.ToolOpened("a", "Bash"), e.ToolOpened("b", "Edit")
 HOOK = e.PermissionAsked(by_hook=True)
+OWN_HOOK = e.PermissionAsked(by_hook=True, caller=e.Caller("", "Bash"))
 RETRY, FAILURE = e.Errored("Busy", phase="retrying"), e.Errored("No", phase="terminal")
 MARKED_QUESTION = e.Said('<!-- {"marker": "irrlicht-question", "question": "Ship it"} -->')
 
@@ -34,6 +35,14 @@ CASES = {
     "a tool that asks": ([GO, e.ToolOpened("a", "ask_user")], "waiting"),
     "a hook's prompt": ([GO, BASH, HOOK], "waiting"),
     "answered": ([GO, BASH, HOOK, e.PermissionAnswered(by_hook=True)], "working"),
+    "a sub-agent's tool ends": (
+        [GO, BASH, OWN_HOOK, e.PermissionAnswered(by_hook=True, caller=e.Caller("child", "Bash"))],
+        "waiting",
+    ),
+    "the asking tool ends": (
+        [GO, BASH, OWN_HOOK, e.PermissionAnswered(by_hook=True, caller=e.Caller("", "Bash"))],
+        "working",
+    ),
     "another tool ends": ([GO, BASH, EDIT, HOOK, e.ToolClosed("b")], "waiting"),
     "its own tool ends": (
         [GO, BASH, EDIT, e.PermissionAsked("a", by_hook=True), e.ToolClosed("a")],

@@ -69,7 +69,8 @@ const keyOf = (id, { source }) => id && (source ? `${source}:${id}` : id);
 
 function memberOf(session, origin) {
   const metrics = session.metrics ?? {};
-  const tokens = TOKEN_KINDS.reduce((sum, kind) => sum + (metrics[`cum_${kind}_tokens`] ?? 0), 0);
+  const own = TOKEN_KINDS.reduce((sum, kind) => sum + (metrics[`cum_${kind}_tokens`] ?? 0), 0);
+  const tokens = metrics.ledger_tokens ?? own;
   return {
     ...origin,
     id: keyOf(session.session_id, origin),
@@ -85,7 +86,7 @@ function memberOf(session, origin) {
     model: metrics.model_name,
     pid: session.pid,
     tokens,
-    cost_usd: metrics.estimated_cost_usd || (tokens ? undefined : 0),
+    cost_usd: (metrics.ledger_cost_usd ?? metrics.estimated_cost_usd) || (tokens ? undefined : 0),
     question: session.state === "waiting" ? questionOf(metrics) : undefined,
     error: metrics.session_error?.message,
     subagents: session.subagents,

@@ -18,7 +18,7 @@ export function followControl(fleet) {
       const isFirst = !known;
       const changed = new Map(data.sessions.map((member) => [member.id, member]));
       known = new Map(data.order.map((id) => [id, changed.get(id) ?? known.get(id)]));
-      fleet.set({ members: [...known.values()], isOffline: false });
+      fleet.set({ members: [...known.values()], quotaVersion: data.quota_version, isOffline: false });
       if (isFirst) connections.set(connections.value + 1);
     }
   }

@@ -41,12 +41,12 @@ export function FleetPage({ fleet, Answer, action, above, below, empty }) {
         <${Segments} label="Show" options=${options} value=${view} onChange=${setView} />
         <input type="search" class=${members.length <= FEW && !text ? "desk" : ""} aria-label="Filter" placeholder="Filter" value=${text} onInput=${(event) => setText(event.target.value)} />
       </div>
-      <${Lists} members=${text ? shown : tops(shown)} Answer=${Answer} />`}
+      <${Lists} members=${text ? shown : tops(shown)} everyone=${members} Answer=${Answer} />`}
     ${below}
   </div>`;
 }
 
-function Lists({ members, Answer }) {
+function Lists({ members, everyone, Answer }) {
   const [limit, setLimit] = useState(FIRST_ROWS);
   useEffect(() => {
     if (limit < members.length) setLimit(limit + ROWS_PER_STEP);
@@ -56,7 +56,12 @@ function Lists({ members, Answer }) {
   let room = limit;
   const fitting = (list) => list.slice(0, Math.max((room -= list.length) + list.length, 0));
   const needy = members.filter(needsPerson);
-  const spent = (list) => list.reduce((sum, member) => sum + (member.cost_usd ?? 0), 0);
+  // A watched sub-agent's cost is in its parent's already, and a managed one's is not.
+  const listed = new Set(members.map((each) => each.id));
+  const helpers = Map.groupBy(everyone.filter((each) => each.managed && !listed.has(each.id)), (each) => each.parent_id);
+  const withHelpers = ({ id, managed, parent_id, cost_usd = 0 }) =>
+    !managed && listed.has(parent_id) ? 0 : cost_usd + spent(helpers.get(id) ?? []);
+  const spent = (list) => list.reduce((sum, member) => sum + withHelpers(member), 0);
   return html`${needy.length > 0 &&
     html`<section aria-label="Needs you">
       <h2 class="group">Needs you <small>${needy.length}</small></h2>

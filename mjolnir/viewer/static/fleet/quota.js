@@ -6,12 +6,9 @@ import { useStore } from "../lib/store.js";
 import { html } from "../lib/ui.js";
 import { Meter } from "./gauges.js";
 
-/** Asked for again whenever a session's reading or hold changes. */
+/** Asked for again whenever a reading changes. */
 export function ControlQuota({ fleet }) {
-  const signs = useStore(fleet, ({ members = [] }) => {
-    const each = members.map(({ quota, hold }) => `${quota?.used_percent} ${hold?.reason}`);
-    return [...new Set(each)].sort().join();
-  });
+  const signs = useStore(fleet, (now) => now.quotaVersion);
   const report = useLoad(() => get("/quota"), [signs]);
   const accounts = (report.value?.accounts ?? []).map(({ account, profiles, windows }) => ({
     name: profiles.map((profile) => profile.id).join(", ") || account.split(":")[0],

@@ -32,7 +32,7 @@ export function States({ data, drill }) {
     <${Legend} layers=${layersOf(data.projects[0])} />
     ${data.projects.slice(0, PANELS).map(
       (project) =>
-        html`<${Panel} key=${project} ...${{ project, drill }} note="sessions in each state" edges=${edgesIn(data)} layers=${layersOf(project)} format=${count} steps=${WHOLE_STEPS} />`,
+        html`<${Panel} key=${project} ...${{ project, drill }} note="sessions in each state" edges=${edgesIn(data)} zone=${data.timezone} layers=${layersOf(project)} format=${count} steps=${WHOLE_STEPS} />`,
     )}
     <${More} number=${data.projects.length - PANELS} />`;
 }
@@ -48,7 +48,7 @@ export function Autonomy({ data, drill }) {
   const panel = ({ project, buckets, ...own }) => {
     const layers = [{ label: "Longest run", color: "series-0", values: valuesOf(data, buckets, "longest") }];
     const note = `${plural(own.runs, "run")}, ${duration(own.total_seconds)} in all`;
-    return html`<${Panel} key=${project} ...${{ project, note, layers, drill }} edges=${edgesIn(data)} format=${duration} steps=${TIME_STEPS} />`;
+    return html`<${Panel} key=${project} ...${{ project, note, layers, drill }} edges=${edgesIn(data)} zone=${data.timezone} format=${duration} steps=${TIME_STEPS} />`;
   };
   return html`<${Figures} figures=${figures} />${data.panels.map(panel)}<${More} number=${data.more_projects} />`;
 }
@@ -64,7 +64,7 @@ export function Durations({ data }) {
   const thin = data.buckets.filter((bucket) => bucket.thin).length;
   return html`<${Figures} figures=${[...figures, ["Runs", data.summary.count]]} />
     <div class="card padded">
-      <${Plot} label="The length of runs over time" isLines edges=${edgesIn(data)} layers=${layers} format=${duration} steps=${TIME_STEPS} />
+      <${Plot} label="The length of runs over time" isLines edges=${edgesIn(data)} zone=${data.timezone} layers=${layers} format=${duration} steps=${TIME_STEPS} />
       <${Legend} layers=${layers} />
     </div>
     ${thin > 0 && html`<p class="muted">Fewer than ${data.sample_floor} runs are behind ${plural(thin, "point")}.</p>`}`;

@@ -6,7 +6,7 @@ import { go, link } from "../lib/router.js";
 import { html } from "../lib/ui.js";
 import { Menu, Segments } from "../parts/fields.js";
 import { Icon } from "../parts/icon.js";
-import { Loaded } from "../parts/notices.js";
+import { Loaded, Notice } from "../parts/notices.js";
 import { Autonomy, Durations, States } from "./activity.js";
 import { Nothing } from "./figures.js";
 import { Dora, Yield } from "./outcomes.js";
@@ -44,7 +44,7 @@ export function HistoryPage({ place, fleet }) {
   const isDora = query.chart === "dora";
   const projects = useLoad(() => (isDora ? projectsOfTheYear() : []), [isDora]).value ?? [];
   if (isDora) query.project ??= projects[0];
-  const chart = useLoad(() => (isDora && !query.project ? null : get("/history", query)), [query]);
+  const chart = useLoad(() => (isDora && !query.project ? null : get("/history", { ...query, filter_group: true })), [query]);
 
   const address = (changes) => link(["history"], { ...place.query, ...changes });
   const change = (changes) => go(address(changes));
@@ -77,6 +77,8 @@ export function HistoryPage({ place, fleet }) {
           html`<a class="button chip" href=${address(undo)} title="Remove">${visible(words)}<${Icon} name="close" /></a>`,
       )}
     </div>
+    ${chart.value?.includes_managed === false &&
+    html`<${Notice}>Sessions that Mjolnir runs are left out, until <code>mj permissions grant mjolnir</code>.<//>`}
     <${Loaded} from=${chart}>
       ${(data) => html`<${data ? View : Nothing} data=${data ?? {}} ...${{ nameOf, drill }} onZoom=${(start, end) => change({ start, end })} />`}
     <//>

@@ -4,20 +4,22 @@ import { html, useLayoutEffect, useRef, useState } from "../lib/ui.js";
 import uPlot from "../vendor/uplot.js";
 
 const DAY = 86400;
+const TICK_PIXELS = 80;
 const SHORTEST_DRAG_PIXELS = 8;
 
 /**
  * `edges` are Unix seconds, one more than there are columns. Each layer is `{label, color, values}`,
- * and `color` names a CSS variable. `onZoom(start, end)` hears of a drag, or of a click on a column.
+ * and `color` names a CSS variable. `zone` is the daemon's.
+ * `onZoom(start, end)` hears of a drag, or of a click on a column.
  */
-export function Plot({ label, edges, layers, format, isLines, steps, height = 280, onZoom }) {
+export function Plot({ label, edges, zone, layers, format, isLines, steps, height = 280, onZoom }) {
   const box = useRef();
   const [column, setColumn] = useState(null);
   useLayoutEffect(() => {
     let plot;
     function draw() {
       plot?.destroy();
-      const settings = { edges, layers, format, isLines, steps, height, onZoom, setColumn };
+      const settings = { edges, zone, layers, format, isLines, steps, height, onZoom, setColumn };
       plot = new uPlot(optionsOf(box.current, settings), dataOf(settings), box.current);
     }
     const resizes = new ResizeObserver(() => plot.setSize({ width: box.current.clientWidth, height }));
@@ -39,10 +41,17 @@ export function Plot({ label, edges, layers, format, isLines, steps, height = 28
     <div ref=${box} role="img" aria-label=${label} />
     ${pointed.length > 0 &&
     html`<figcaption class="card ${column > edges.length / 2 ? "left" : ""}">
-      <b>${moment(edges[column] * 1000, edges[1] - edges[0] < DAY * 0.9)}</b>
+      <b>${spanOf(edges[column], edges[column + 1], zone)}</b>
       ${pointed.map((layer) => html`<span><${Key} ...${layer} /><b>${format(layer.values[column])}</b></span>`)}
     </figcaption>`}
   </figure>`;
+}
+
+/** A column's days are the daemon's, wherever the reader is. */
+function spanOf(start, end, zone) {
+  if (end - start < DAY * 0.9) return moment(start * 1000);
+  const [first, last] = [start, end - DAY / 2].map((at) => moment(at * 1000, false, zone));
+  return first === last ? first : `${first} – ${last}`;
 }
 
 export const Key = ({ label, color }) =>
@@ -69,7 +78,19 @@ function timeTicks(plot, ticks, axis, space, step) {
   });
 }
 
-function optionsOf(box, { edges, layers, format, isLines, steps, height, onZoom, setColumn }) {
+/** Columns of whole days are marked at their own edges, with the daemon's dates. */
+function dayTicks(edges, zone) {
+  if (edges[1] - edges[0] < DAY * 0.9) return {};
+  const every = (plot) => Math.ceil((edges.length * TICK_PIXELS) / plot.width);
+  const isYears = edges.at(-1) - edges[0] > 400 * DAY;
+  const parts = { month: "short", [isYears ? "year" : "day"]: "numeric", timeZone: zone };
+  return {
+    splits: (plot) => edges.slice(0, -1).filter((_, n) => n % every(plot) === 0),
+    values: (_, ticks) => ticks.map((at) => new Date(at * 1000).toLocaleDateString([], parts)),
+  };
+}
+
+function optionsOf(box, { edges, zone, layers, format, isLines, steps, height, onZoom, setColumn }) {
   // A variable may hold `light-dark()`, which only a property resolves.
   function resolved(name) {
     box.style.color = `var(--${name})`;
@@ -106,7 +127,7 @@ function optionsOf(box, { edges, layers, format, isLines, steps, height, onZoom,
       y: { range: (_, __, most) => [0, most * 1.08 || 1] },
     },
     axes: [
-      { ...axis, grid: { show: false }, space: 70, size: 30, gap: 10, values: timeTicks },
+      { ...axis, grid: { show: false }, space: 70, size: 30, gap: 10, values: timeTicks, ...dayTicks(edges, zone) },
       {
         ...axis,
         size: 58,

@@ -2,7 +2,7 @@
 import { count, dollars, grams, percent, visible } from "../lib/format.js";
 import { html, useState } from "../lib/ui.js";
 import { Notice } from "../parts/notices.js";
-import { Figures, Nothing, WHOLE_STEPS, edgesOf } from "./figures.js";
+import { Figures, Nothing, WHOLE_STEPS } from "./figures.js";
 import { Key, Legend, Plot } from "./plot.js";
 
 const FORMATS = { tokens: count, co2: grams, agents: count };
@@ -40,7 +40,7 @@ export function Series({ data, nameOf, drill, onZoom }) {
     </li>`;
   return html`<${Figures} figures=${figuresOf(data, format)} />
     <div class="card padded">
-      <${Plot} label="${visible(data.chart)} over time, by ${data.group}" steps=${isPeak ? WHOLE_STEPS : undefined} ...${{ edges, layers, format, onZoom }} />
+      <${Plot} label="${visible(data.chart)} over time, by ${data.group}" steps=${isPeak ? WHOLE_STEPS : undefined} zone=${data.timezone} ...${{ edges, layers, format, onZoom }} />
       <${Legend} layers=${layers.filter((layer) => layer.values.some(Boolean))} />
     </div>
     <ul class="card listing" aria-label="Contributors">${named.slice(0, limit).map(row)}</ul>
@@ -82,7 +82,9 @@ function columnsOf(data, combine) {
     const column = past + Math.floor(n / size);
     forecast[column] = (forecast[column] ?? 0) + value;
   });
-  const times = [...firsts(starts), ...firsts(ahead.map((point) => point.ts))];
-  const edges = edgesOf(times, size * data.bucket_seconds);
+  const later = ahead.map((point) => point.ts);
+  // The last column may hold fewer buckets than the others.
+  const end = (later.at(-1) ?? starts.at(-1)) + data.bucket_seconds;
+  const edges = [...firsts(starts), ...firsts(later), end];
   return { edges, forecast, contributors: contributors.sort((a, b) => b.total - a.total) };
 }

@@ -31,9 +31,9 @@ export function duration(seconds, units = 2) {
   return parts.join(" ").trim();
 }
 
-export function moment(milliseconds, withTime = true) {
+export function moment(milliseconds, withTime = true, timeZone = undefined) {
   const time = withTime ? { hour: "numeric", minute: "2-digit" } : {};
-  return new Date(milliseconds).toLocaleString([], { month: "short", day: "numeric", ...time });
+  return new Date(milliseconds).toLocaleString([], { month: "short", day: "numeric", ...time, timeZone });
 }
 
 /** A message from the daemon, which begins in lower case and has no full stop. */
