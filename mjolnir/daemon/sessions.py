@@ -59,6 +59,7 @@ from mjolnir.sessions.placements import Placements
 from mjolnir.sessions.post import Post
 from mjolnir.sessions.projects import Projects
 from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.push_guard import PushGuard
 from mjolnir.sessions.reading import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.saved_default import SavedDefault
@@ -129,6 +130,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
     registry = Registry(reactor, database, feed)
     extensions = Extensions()
     jobs = Jobs(targets, umask, extensions.git_login)
+    extensions.add(PushGuard(jobs))
     confinements = Confinements(in_thread, locations, environ, targets)
     agents = Agents(configuration, jobs, confinements)
     logins = Logins(reactor, jobs)

@@ -101,13 +101,15 @@ class Checkpoints:
         checkpoint, environment = latest(session), session.environment
         kept = environment.checkout
         is_in_place = not (checkpoint.checkout["managed"] or checkpoint.borrowed)
-        if kept is None and is_in_place and is_home_of(session.record.project, environment.site):
+        is_home = is_home_of(session.record.project, environment.site)
+        if kept is None and is_in_place and is_home:
             kept = checkpoint.checkout
         request = {
             **self._locate(session, checkpoint),
             "native": {"root": self._staging(session), "files": ["**"]},
             "keep_native": has_conversation(session),
             "native_only": kept is not None,
+            "away": not is_home,
         }
         restored = await self._delivery.restore(
             session.record, environment, request, session.report

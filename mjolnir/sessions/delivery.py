@@ -43,7 +43,7 @@ class Delivery:
             mirrors = self._mirrors if self._jobs.is_here(environment) else None
             request |= {"root": environment.directory, "mirrors": mirrors}
             made = await self._jobs.run(environment, "prepare", request, progress=progress)
-            return dict(made["checkout"])
+            return _described(made)
         async with self._spool.scratch() as root, self._spool.scratch() as parcel:
             store = self._vault.store(record)
             request |= {"root": root, "mirrors": self._mirrors, "store": store, "output": parcel}
@@ -54,7 +54,9 @@ class Delivery:
                 progress=lambda text: progress(text) if ready.called else None,
             )
             await ready
-            return await self._send(record, environment, made, parcel, progress)
+            saved = {"checkout": made["checkout"], "away": True}
+            sent = await self._send(record, environment, saved, parcel, progress)
+            return {**sent, "notices": [*made["notices"], *sent["notices"]]}
 
     async def keep_history(self, environment: Environment | None, saved: Json) -> None:
         """An archive is thin, so keep what it stands on, which its source may one day lose."""
@@ -72,7 +74,7 @@ class Delivery:
         if self._jobs.is_here(environment):
             request = {**saved, "root": environment.directory, "copy": record.project.copy}
             restored = await self._jobs.run(environment, "restore", request, progress=progress)
-            return dict(restored["checkout"])
+            return _described(restored)
         async with self._spool.scratch() as parcel:
             await self._jobs.run(None, "supply", {**saved, "output": parcel})
             return await self._send(record, environment, saved, parcel, progress)
@@ -103,7 +105,7 @@ class Delivery:
             )
         if record.project.copy and not saved.get("native_only"):
             await self._copy_ignored(record, environment, restored["checkout"])
-        return dict(restored["checkout"])
+        return _described(restored)
 
     async def _copy_ignored(
         self, record: SessionRecord, environment: Environment, checkout: Json
@@ -114,3 +116,8 @@ class Delivery:
         request = {"root": source, "patterns": record.project.copy}
         found = await self._jobs.run(None, "read_files", request)
         await self._jobs.run(environment, "write_files", {"root": root, **found})
+
+
+def _described(made: Json) -> Json:
+    """A checkout, with what the job that made it had to say of it."""
+    return {**made["checkout"], "notices": made["notices"]}

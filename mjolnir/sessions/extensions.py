@@ -1,5 +1,6 @@
 """How a feature in a higher layer takes part in the life of sessions."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from attrs import Factory, frozen
@@ -35,6 +36,17 @@ class Equipment:
     roots: Sequence[str] = ()
     # For its worker, which takes them before it dispatches anything.
     commands: Sequence[Json] = ()
+
+
+def included_in(git_directories: Sequence[str], file: str) -> list[tuple[str, str]]:
+    """A `git_config` that gives a file of settings to these repositories and their worktrees."""
+    # A key cannot hold `=` or a line break, and the others mean something in a glob.
+    patterns = (re.sub(r"[=\n*\[\]\\]", "?", each) for each in git_directories)
+    return [
+        (f"includeIf.gitdir:{each}{below}.path", file)
+        for each in patterns
+        for below in ("", "/worktrees/")
+    ]
 
 
 @frozen

@@ -59,7 +59,7 @@ class Projects:
     async def choose(self, config: Config, choice: ProjectChoice, site: Site) -> ChosenProject:
         if site.is_bare and not site.is_here and choice.directory and not choice.is_local:
             return await self._on_host(choice, site)
-        chosen = await self._on_this_machine(config, choice)
+        chosen = await self._on_this_machine(config, choice, not site.is_here)
         if chosen.project.in_place is not None and not site.is_here:
             raise Invalid(f"the target {site.target.id} needs a Git repository to clone")
         return chosen
@@ -73,7 +73,9 @@ class Projects:
         bundle_id = choice.bundle_id or identifier_for(found["repository"])
         return ChosenProject(bundle_id, project, tuple(_notices(found, choice)))
 
-    async def _on_this_machine(self, config: Config, choice: ProjectChoice) -> ChosenProject:
+    async def _on_this_machine(
+        self, config: Config, choice: ProjectChoice, leaving: bool
+    ) -> ChosenProject:
         bundle = config.bundles.get(choice.bundle_id or "")
         directory = choice.directory
         if bundle is None and choice.bundle_id is not None:
@@ -84,13 +86,13 @@ class Projects:
         project, notices = Project(), []
         if directory is not None:
             found = await self._inspect(directory)
-            project, notices = _from_directory(found, choice), _notices(found, choice)
+            project, notices = _from_directory(found, choice), _notices(found, choice, leaving)
             directory = found["directory"]
         if bundle is not None:
             project = _with_bundle(project, bundle, choice)
             for repository in bundle.repositories:
                 if repository.local and not (directory and repository.id == bundle.primary_repo):
-                    notices += _notices(await self._inspect(repository.local), choice)
+                    notices += _notices(await self._inspect(repository.local), choice, leaving)
         if choice.start.no_later_history and len(project.repositories) > 1:
             raise Invalid("`no_later_history` needs a bundle with one repository")
         bundle_id = choice.bundle_id or await self._bundled(config, str(directory), project)
@@ -166,9 +168,15 @@ def _from_the_top(script: str, subdirectory: str) -> str:
     return f"cd {'../' * len(subdirectory.split('/'))} || exit; {script}"
 
 
-def _notices(found: Json, choice: ProjectChoice) -> list[str]:
+def _notices(found: Json, choice: ProjectChoice, leaving: bool = False) -> list[str]:
     if found["repository"] is None:
         return [f"{found['directory']} is not a Git repository, so the agent works in it directly."]
+    notices = [
+        f"The key of the Git filter {name} stays on this machine, so its files arrive encrypted."
+        for name in (found["secret_filters"] if leaving else [])
+    ]
     if found["dirty"] and choice.managed is not False and not choice.dirty:
-        return [f"Uncommitted changes in {found['repository']} are not copied into the session."]
-    return []
+        notices += [
+            f"Uncommitted changes in {found['repository']} are not copied into the session."
+        ]
+    return notices

@@ -177,11 +177,12 @@ def _target_of(worker: Json, targets: list[Target]) -> Target:
 
 
 def _disarmed(label: Label) -> Label:
-    """An agent can write its label, which must name no file to send it and no command for Git."""
+    """An agent can write its label, which must name no file, repository or command to draw on."""
     checkout = dict(label.environment.checkout or {})
     checkout["repositories"] = [
         {
             **each,
+            "source": "",
             "config": [pair for pair in each["config"] if _HARMLESS_SETTING.fullmatch(pair[0])],
         }
         for each in checkout.get("repositories", [])

@@ -134,7 +134,7 @@ class Transfers:
         notice = " ".join(filter(None, [place.warning, *admitted.notices])) or None
         place = evolve(place, warning=notice)
         plan = place.arrival(record, workspace_id, wanted.queue or "start", admitted.options)
-        if record.project.in_place and not is_home_of(record.project, plan["site"]):
+        if not is_home_of(record.project, plan["site"]):
             _require_portable(session)
         return plan
 
@@ -154,5 +154,11 @@ def _require_allowed(session: Session, given: Input) -> None:
 
 def _require_portable(session: Session) -> None:
     holder = session.snapshot.environment or session.record.checkpoint
-    if not (holder and holder.checkout and holder.checkout["repositories"]):
+    repositories = holder.checkout["repositories"] if holder and holder.checkout else []
+    if session.record.project.in_place and not repositories:
         raise Conflict("a directory without Git is only ever used in place, on its own machine")
+    if unlocked := [name for each in repositories for name in each.get("unlocked", [])]:
+        raise Conflict(
+            f"this checkout is decrypted by the Git filter {unlocked[0]}, whose key stays where "
+            "the project is; start a new session on that target, which gets the files encrypted"
+        )

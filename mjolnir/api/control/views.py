@@ -112,6 +112,8 @@ class SessionView:
     budget: Budget | None = None
     quota_recovery: QuotaRecovery | None = None
     directory: str | None = None
+    # What its checkout lacked when it was made, such as a submodule that could not be fetched.
+    checkout_notices: list[str] | None = None
     at: str | None = None
     branch: str | None = None
     base: str | None = None
@@ -164,6 +166,7 @@ class SessionView:
             budget=options.budget,
             quota_recovery=session.quota_recovery,
             directory=((helper and helper.directory) or checkout["cwd"]) if checkout else None,
+            checkout_notices=(checkout or {}).get("notices") or None,
             at=record.start.at,
             branch=record.start.branch,
             base=record.start.base or record.start.at,

@@ -150,6 +150,7 @@ def _detail(session: Json) -> Iterator[tuple[str, object]]:
     yield "progress", None if stalling_hold(session) else session.get("progress")
     yield "error", session.get("error")
     yield "lost", session.get("lost_work")
+    yield from (("checkout", notice) for notice in session.get("checkout_notices", ()))
     yield from _activity(session)
     if turn := session.get("last_turn_outcome"):
         evidence = turn["outcome"]

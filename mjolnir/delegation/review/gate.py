@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from mjolnir.sessions.extensions import Equipment
+from mjolnir.sessions.extensions import Equipment, included_in
 from mjolnir.worker.checkout.reviewed import REVIEWED
 
 _HOOKS = "review/hooks"
@@ -73,19 +73,10 @@ def gate(scripts_directory: str, git_directories: Sequence[str], advice: str) ->
     escaped = re.sub(r'["\\]', r"\\\g<0>", hooks)
     return Equipment(
         environment={"MJ_REVIEW_GATE": "1"},
-        git_config=[
-            (f"includeIf.gitdir:{_pattern(each)}{below}.path", f"{scripts_directory}/{_SETTINGS}")
-            for each in git_directories
-            for below in ("", "/worktrees/")
-        ],
+        git_config=included_in(git_directories, f"{scripts_directory}/{_SETTINGS}"),
         scripts={
             _SETTINGS: f'[core]\n\thooksPath = "{escaped}"\n',
             f"{_HOOKS}/pre-push": find_own + pre_push,
             **{f"{_HOOKS}/{name}": find_own + _RUN_OWN for name in _PASSED_ON},
         },
     )
-
-
-def _pattern(directory: str) -> str:
-    """A key cannot hold `=` or a line break, and the others mean something in a glob."""
-    return re.sub(r"[=\n*\[\]\\]", "?", directory)

@@ -3,20 +3,37 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 
 from mjolnir.worker.checkout import source as sources
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError, joined, without_credentials
+from mjolnir.worker.checkout.hooks import copy_filter_files, copy_hooks
 from mjolnir.worker.checkout.index import GITLINK, tree_entries
 from mjolnir.worker.checkout.layout import Repository, Selection, Source
 from mjolnir.worker.checkout.mirrors import mirror_options
+from mjolnir.worker.checkout.own_work import default_names
 from mjolnir.worker.checkout.paths import Tree, append, named, read_bytes
 from mjolnir.worker.checkout.records import write_basis
-from mjolnir.worker.checkout.source import ORIGIN
+from mjolnir.worker.checkout.remotes import read_remotes
+from mjolnir.worker.checkout.settings import (
+    ORIGIN,
+    Setting,
+    configure,
+    filter_of,
+    is_of_remotes,
+    no_repository,
+    own_settings,
+    portable_settings,
+    secret_filters,
+    split_origin,
+)
 from mjolnir.worker.wire import WireError
 
 _BASE_REF = "refs/mj/base"
 _TRACKING = "refs/remotes/origin/"
+# Set only after the files are checked out, so that Git LFS reads them from the source itself.
+_SET_LAST = re.compile(r"(remote|branch|lfs)\..+")
 
 
 class Clone:
@@ -28,22 +45,31 @@ class Clone:
         self._selection = selection
         self._notices = notices
         self._local = sources.local_repository(self._url)
-        self._config = dict(sources.settings(self._local) if self._local else [])
-        self._origin = self._config.pop(ORIGIN, self._url)
+        self._isolated = bool(selection.get("no_later_history"))
+        origin, own = split_origin(own_settings(self._local) if self._local else [])
+        secret = secret_filters(self._local) if self._local else []
+        self._origin = origin or self._url
+        self._unlocked = [] if selection.get("leaving") else secret
+        self._locked = set(secret).difference(self._unlocked)
+        self._settings = list(filter(self._is_taken, own))
 
     def make(self) -> Repository:
-        isolated = bool(self._selection.get("no_later_history"))
+        isolated, local = self._isolated, self._local
         git = self._initialise() if isolated else self._clone()
+        configure(git, (pair for pair in self._settings if not _SET_LAST.fullmatch(pair[0])))
+        if local and sources.has_work_tree(local):
+            copy_filter_files(local, git, self._unlocked)
+            if not isolated:
+                self._mirror(git, local)
         branch, start = self._starting_point(git)
         self._check_out(git, branch, start)
         base = self._base(git, start)
         if base and (self._selection.get("base") or not isolated):
             git.set_refs({_BASE_REF: base})
-        if not isolated and self._origin != self._url:
-            # Only now, so that a filter such as Git LFS has read from the source itself.
-            git.run("config", "--unset-all", "remote.origin.fetch")
-            git.run("config", "--unset-all", ORIGIN)
-            sources.configure(git, [(ORIGIN, self._origin)])
+        self._set_remotes(git, branch)
+        if local and sources.has_work_tree(local):
+            copy_hooks(local, git)
+        portable = split_origin(portable_settings(local or no_repository()))[1]
         submodules = {} if isolated else self._submodules(git, start)
         write_basis(git, [*git.refs().values(), start or ""])
         return Repository(
@@ -57,17 +83,43 @@ class Clone:
             start=start,
             snapshot=None,
             branch=branch,
-            config=sources.public(self._config.items()),
+            config=[list(pair) for pair in portable if self._is_taken(pair)],
+            unlocked=self._unlocked,
+            default_branches=default_names(git, branch),
             submodules=submodules,
         )
+
+    def _is_taken(self, setting: Setting) -> bool:
+        key = setting[0]
+        if self._local and not sources.has_work_tree(self._local):
+            # A server's refspecs write to its own branches.
+            return key.startswith("user.") or (key.endswith("url") and not self._isolated)
+        return filter_of(key) not in self._locked and not (self._isolated and is_of_remotes(key))
+
+    def _set_remotes(self, git: Git, branch: str | None) -> None:
+        """With the upstreams. A branch that `at` makes has none."""
+        settings = [pair for pair in self._settings if _SET_LAST.fullmatch(pair[0])]
+        section = f"branch.{branch}"
+        if self._selection.get("at"):
+            settings = [pair for pair in settings if pair[0].rpartition(".")[0] != section]
+        elif branch and f"{section}.merge" not in dict(settings) and git.commit(_TRACKING + branch):
+            settings += [
+                (f"{section}.remote", "origin"),
+                (f"{section}.merge", f"refs/heads/{branch}"),
+            ]
+        if not self._isolated:
+            git.run("config", "--remove-section", "remote.origin")
+            settings.insert(0, (ORIGIN, self._origin))
+        # `git clone` has given one branch an upstream already.
+        for name in read_remotes(git)[1]:
+            if f"branch.{name}.merge" in dict(settings):
+                git.run("config", "--remove-section", f"branch.{name}")
+        configure(git, settings)
 
     def _initialise(self) -> Git:
         if self._local and self._local.text("rev-parse", "--is-shallow-repository") == "true":
             raise WireError("refused", f"{self._name} is shallow, so it lacks the earlier history")
-        git = Git.create(self._path, "sha256" if len(self._selection["at"] or "") > 40 else "sha1")
-        self._config = {k: v for k, v in self._config.items() if not k.startswith("remote.")}
-        sources.configure(git, self._config.items())
-        return git
+        return Git.create(self._path, "sha256" if len(self._selection["at"] or "") > 40 else "sha1")
 
     def _clone(self) -> Git:
         if self._local and sources.is_partial_clone(self._local):
@@ -84,15 +136,11 @@ class Clone:
                 Git(self._path).run("clone", *options, *borrowing, "--", self._url, ".")
         except GitError as error:
             raise WireError("failed", f"could not clone {self._name}: {error.reason}") from None
-        git = Git.at(self._path)
-        sources.configure(git, self._config.items())
-        if self._local and sources.has_work_tree(self._local):
-            self._mirror(git, self._local)
-        return git
+        return Git.at(self._path)
 
     def _mirror(self, git: Git, local: Git) -> None:
-        """Show the source's branches as local ones, and its view of its origin as ours."""
-        theirs = local.refs("refs/heads", _TRACKING)
+        """Show the source's branches as local ones, and its view of its remotes as ours."""
+        theirs = local.refs("refs/heads", "refs/remotes")
         tracked = any(name.startswith(_TRACKING) for name in theirs)
         if tracked and self._origin != self._url:
             stale = (f"delete {name}\0" for name in git.refs(_TRACKING))
@@ -174,9 +222,6 @@ class Clone:
             git.run("read-tree", "--reset", "-u", start)
         except GitError as error:
             raise WireError("failed", f"could not check out {self._name}: {error.reason}") from None
-        if branch and not self._selection.get("at") and git.commit(_TRACKING + branch):
-            git.run("config", f"branch.{branch}.remote", "origin")
-            git.run("config", f"branch.{branch}.merge", f"refs/heads/{branch}")
         attributes = os.path.join(self._path, ".gitattributes")
         if os.path.isfile(attributes) and b"filter=lfs" in read_bytes(attributes):
             self._declare_pointers(git)
@@ -210,8 +255,10 @@ class Clone:
         if not from_work_tree:
             return _fetch_submodule(git, path)
         source = Source(id=path, source=url, destination=path, primary=False)
-        made = Clone(source, directory, Selection(at=commit), self._notices).make()
+        selection = Selection(at=commit, leaving=self._selection.get("leaving", False))
+        made = Clone(source, directory, selection, self._notices).make()
         inner = {f"{path}/{name}": origin for name, origin in made["submodules"].items()}
+        self._unlocked = sorted({*self._unlocked, *made["unlocked"]})
         return {path: made["origin"] or url, **inner}
 
 

@@ -70,19 +70,22 @@ class Git:
     """Git, run in one directory."""
 
     def __init__(
-        self, path: str, environment: Mapping[str, str] | None = None, hooks: bool = False
+        self,
+        path: str,
+        environment: Mapping[str, str] | None = None,
+        hooks: str | None = os.devnull,
     ) -> None:
         self.path = path
         self._environment = dict(environment or {})
         self._hooks = hooks
 
     @classmethod
-    def at(cls, path: str, hooks: bool = False) -> Git:
+    def at(cls, path: str) -> Git:
         """The repository whose top level is `path`, and never one further up."""
         directory = os.path.join(path, ".git")
         if not os.path.exists(directory):
             raise WireError("refused", f"{path} is no longer a Git repository")
-        return cls(path, {"GIT_DIR": directory, "GIT_WORK_TREE": path}, hooks)
+        return cls(path, {"GIT_DIR": directory, "GIT_WORK_TREE": path})
 
     @classmethod
     def create(cls, path: str, object_format: str, bare: bool = False) -> Git:
@@ -93,6 +96,10 @@ class Git:
 
     def using(self, **environment: str) -> Git:
         return Git(self.path, {**self._environment, **environment}, self._hooks)
+
+    def with_hooks(self, directory: str | None) -> Git:
+        """Otherwise no hook runs. None leaves the choice to the repository's settings."""
+        return Git(self.path, self._environment, directory)
 
     def in_work_tree(self, path: str) -> Git:
         """The same repository and index, with another directory for its files."""
@@ -227,7 +234,7 @@ class Git:
             pass
 
     def _start(self, arguments: Sequence[str]) -> subprocess.Popen[bytes]:
-        settings = _SETTINGS if self._hooks else (*_SETTINGS, f"core.hooksPath={os.devnull}")
+        settings = (*_SETTINGS, f"core.hooksPath={self._hooks}") if self._hooks else _SETTINGS
         argv = ["git", *(word for setting in settings for word in ("-c", setting)), *arguments]
         inherited = {
             name: value

@@ -19,7 +19,9 @@ class Repository(TypedDict):
     start: str | None  # The commit that was checked out.
     snapshot: str | None  # A commit of the uncommitted changes that it started with.
     branch: str | None  # The branch that was checked out.
-    config: list[list[str]]  # Git settings from the source, as [key, value].
+    config: list[list[str]]  # The source's portable Git settings, as [key, value].
+    unlocked: list[str]  # The filters whose keys it was given, such as git-crypt.
+    default_branches: list[str]  # Each name that a remote's default branch may have.
     submodules: dict[str, str]  # Path -> origin.
 
 
@@ -36,6 +38,7 @@ class Inspection(TypedDict):
     repository: str | None
     dirty: bool
     origin: str | None
+    secret_filters: list[str]
 
 
 class Source(TypedDict):
@@ -59,6 +62,7 @@ class Selection(TypedDict, total=False):
     dirty: bool
     copy: list[str]
     in_place: str | None
+    leaving: bool  # It is for a sandbox or another machine, so nothing in it is decrypted.
     mirrors: str | None  # The clone cache. It is never used with `no_later_history`.
 
 

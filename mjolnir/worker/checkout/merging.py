@@ -87,9 +87,10 @@ class Bench:
         author = re.search(r"^author (.*?) ?<(.*)> (\d+ \S+)$", os.fsdecode(header), re.MULTILINE)
         if author is None:
             raise WireError("failed", f"the session's commit {commit} has no author")
+        signing = ["-S"] * (self.as_user.ask("config", "--bool", "commit.gpgSign") == "true")
         return self.as_user.using(
             GIT_AUTHOR_NAME=author[1], GIT_AUTHOR_EMAIL=author[2], GIT_AUTHOR_DATE=f"@{author[3]}"
-        ).text("commit-tree", *(("-p", onto) if onto else ()), tree, feed=message)
+        ).text("commit-tree", *signing, *(("-p", onto) if onto else ()), tree, feed=message)
 
     def _attempt(self, base: str, ours: str, theirs: str, *options: str) -> tuple[Git, list[str]]:
         """An index that holds the merge, and the paths that conflict."""

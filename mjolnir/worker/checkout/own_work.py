@@ -9,6 +9,8 @@ from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined
 from mjolnir.worker.checkout.layout import Repository
 from mjolnir.worker.checkout.paths import append, read_bytes
 
+USUAL_DEFAULTS = ("main", "master")
+
 _MADE = "mjolnir/made-1"
 # How a reflog describes a commit that was made on the spot, rather than moved to.
 _MAKING = re.compile(
@@ -32,6 +34,28 @@ def made_commits(git: Git) -> list[str]:
 def note_made(git: Git, commits: Iterable[str]) -> None:
     """For a restored checkout, which has none of the reflogs that told."""
     append(git.file(_MADE), joined(commits, "\n"))
+
+
+def default_branch(git: Git) -> str | None:
+    """As a remote-tracking ref. In a fork, that is the one that the local branch follows."""
+    tracking = git.refs("refs/remotes")
+    stated = tracking.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+    for name in filter(None, (stated, *USUAL_DEFAULTS)):
+        followed = git.lines("for-each-ref", "--format=%(upstream)", f"refs/heads/{name}")
+        for ref in (*followed, f"refs/remotes/origin/{name}"):
+            if ref in tracking and ref.endswith(f"/{name}"):
+                return ref
+    return None
+
+
+def default_names(git: Git, started_on: str | None) -> list[str]:
+    """Where no remote says which is its default, it may be the one that the session starts on."""
+    refs = git.refs("refs/remotes")
+    stated = [to.split("/", 3)[-1] for to in refs.values() if to.startswith("refs/")]
+    is_known = stated or any(name.split("/", 3)[-1] in USUAL_DEFAULTS for name in refs)
+    return sorted(
+        {*stated, *USUAL_DEFAULTS, *([started_on] if started_on and not is_known else [])}
+    )
 
 
 def base_branches(repository: Repository, refs: Mapping[str, str]) -> list[str]:

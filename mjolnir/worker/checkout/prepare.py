@@ -8,7 +8,7 @@ from itertools import permutations
 
 from mjolnir.worker.checkout import source as sources
 from mjolnir.worker.checkout.clone import Clone
-from mjolnir.worker.checkout.git import OBJECT_ID, Git, without_credentials
+from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
 from mjolnir.worker.checkout.layout import (
     Checkout,
     Prepared,
@@ -18,8 +18,10 @@ from mjolnir.worker.checkout.layout import (
     below,
     managed_checkout,
 )
-from mjolnir.worker.checkout.paths import Tree, is_work_path
+from mjolnir.worker.checkout.own_work import default_names
+from mjolnir.worker.checkout.paths import Tree, is_work_path, named
 from mjolnir.worker.checkout.records import make_once, new_root
+from mjolnir.worker.checkout.settings import portable_settings, secret_filters, split_origin
 from mjolnir.worker.checkout.uncommitted import copy_changes, copy_ignored
 from mjolnir.worker.wire import WireError
 
@@ -94,7 +96,8 @@ def _relative(field: str, path: str) -> str:
 
 def _repository(source: Source, path: str, selection: Selection, notices: list[str]) -> Repository:
     primary = source["primary"]
-    repository = Clone(source, path, selection if primary else Selection(), notices).make()
+    own = selection if primary else Selection(leaving=selection.get("leaving", False))
+    repository = Clone(source, path, own, notices).make()
     name, clone = repository["source"], Git.at(path)
     local = sources.local_repository(source["source"])
     if local is None or not sources.has_work_tree(local):
@@ -104,6 +107,8 @@ def _repository(source: Source, path: str, selection: Selection, notices: list[s
             notices.append(f"{name} has no working files, so no ignored files were copied.")
         return repository
     if selection.get("dirty"):
+        if selection.get("leaving"):
+            _check_none_decrypted(local)
         if local.head() != repository["start"]:
             raise WireError(
                 "refused", f"the uncommitted changes in {name} belong to another commit"
@@ -114,6 +119,18 @@ def _repository(source: Source, path: str, selection: Selection, notices: list[s
     if primary:
         copy_ignored(local.path, clone, selection.get("copy") or [], notices)
     return repository
+
+
+def _check_none_decrypted(source: Git) -> None:
+    if secret := secret_filters(source):
+        paths = joined(source.changed_paths())
+        found = source.records("check-attr", "-z", "--stdin", "filter", feed=paths)
+        if decrypted := [path for path, name in zip(found[::3], found[2::3]) if name in secret]:
+            raise WireError(
+                "refused",
+                f"the changes to {named(decrypted)} are not encrypted until they are committed, "
+                "so they stay on this machine",
+            )
 
 
 def _check_untouched(checkout: Checkout) -> None:
@@ -149,8 +166,7 @@ def _own_repository(git: Git, selection: Selection) -> Repository:
     base = git.commit(revision) if revision else start
     if revision and not base:
         raise WireError("refused", f"the base {revision!r} names no commit of {git.path}")
-    config = dict(sources.settings(git))
-    origin = config.pop(sources.ORIGIN, git.path)
+    origin, config = split_origin(portable_settings(git))
     name = os.path.basename(git.path) or "project"
     return Repository(
         id=next((s["id"] for s in selection.get("repositories") or [] if s.get("primary")), name),
@@ -158,11 +174,13 @@ def _own_repository(git: Git, selection: Selection) -> Repository:
         destination=name,
         primary=True,
         source=git.path,
-        origin=without_credentials(origin),
+        origin=origin or git.path,
         base=base,
         start=start,
         snapshot=None,
         branch=branch,
-        config=sources.public(config.items()),
+        config=[list(pair) for pair in config],
+        unlocked=secret_filters(git),
+        default_branches=default_names(git, branch),
         submodules={},
     )

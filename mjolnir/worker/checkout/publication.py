@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
+from mjolnir.worker.checkout.hooks import persons_hooks, with_persons_pre_push
 from mjolnir.worker.checkout.layout import Checkout, Repository, below, repository_of
 from mjolnir.worker.checkout.manifest import RepositoryState
 from mjolnir.worker.checkout.paths import append, read_bytes
 from mjolnir.worker.checkout.records import read_basis
 from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
-from mjolnir.worker.checkout.source import ORIGIN, configure, with_credentials
+from mjolnir.worker.checkout.settings import configure
+from mjolnir.worker.checkout.source import current_settings, surviving
 from mjolnir.worker.checkout.store import borrow
 from mjolnir.worker.checkout.survey import Survey, loose_paths
 from mjolnir.worker.wire import Json, WireError
@@ -21,20 +24,24 @@ _ASKING_SECONDS = 5
 
 
 def push(checkout: Checkout, branch: str, repository_id: str | None) -> Json:
-    # With the user's hooks: Git LFS uploads its objects from one, and others guard the remote.
-    git = Git.at(repository_of(checkout, repository_id)["path"], hooks=True)
+    """Guarded by the hooks of the source. Those in the checkout may be the agent's."""
+    repository = repository_of(checkout, repository_id)
+    git = Git.at(repository["path"])
     uncommitted = len(git.changed_paths())
+    source = surviving(repository["source"]) if checkout["managed"] else git
+    git = git.with_hooks(persons_hooks(source))
     return {**_push(git, git.head(), branch), "uncommitted": uncommitted}
 
 
 def push_saved(git: Git, state: RepositoryState, repository: Repository, branch: str) -> Json:
     """From a throwaway repository to the recorded remote, which no archive can redirect."""
-    head = state["head"]
-    _configure_as_recorded(git, repository)
+    head, source = state["head"], surviving(repository["source"])
+    configure(git, current_settings(repository, source))
     if b"filter=lfs" in git.attempt("cat-file", "blob", f"{head}:.gitattributes").stdout:
         raise WireError(
             "refused", "Git LFS objects can be pushed only by a session on the project's machine"
         )
+    git = with_persons_pre_push(git, source)
     return {**_push(git, head, branch), "uncommitted": state["uncommitted"]}
 
 
@@ -42,11 +49,6 @@ def note_pushed(checkout: Checkout, pushed: Json) -> None:
     """Tell a checkout of a push that was made for it from elsewhere."""
     tracking = f"refs/remotes/{pushed['remote']}/{pushed['branch']}"
     Git.at(repository_of(checkout)["path"]).set_refs({tracking: pushed["head"]})
-
-
-def _configure_as_recorded(git: Git, repository: Repository) -> None:
-    origin = [[ORIGIN, repository["origin"]]] if repository["origin"] else []
-    configure(git, with_credentials([*origin, *repository["config"]], repository["source"]))
 
 
 def _push(git: Git, head: str | None, branch: str) -> Json:
@@ -58,6 +60,9 @@ def _push(git: Git, head: str | None, branch: str) -> Json:
         raise WireError("refused", f"this checkout has no remote named {name} to push to")
     if head is None:
         raise WireError("refused", "there is no commit to push")
+    # Git LFS would upload from a hook in the checkout, and those are not run.
+    if os.path.isdir(git.file("lfs/objects")) and git.ask("config", "filter.lfs.clean"):
+        git.run("lfs", "push", "--", remote, head)
     options = ("--quiet", "--no-follow-tags")
     git.run("push", *options, "--", remote, f"{head}:refs/heads/{branch}")
     return {"branch": branch, "remote": name, "head": head}
@@ -110,7 +115,7 @@ def _count_after_asking(git: Git, repository: Repository, revisions: list[str]) 
         borrow(view, git.file("objects"))
         if shallow := read_bytes(git.file("shallow")):
             append(view.file("shallow"), shallow)
-        _configure_as_recorded(view, repository)
+        configure(view, current_settings(repository, surviving(repository["source"])))
         with suppress(subprocess.TimeoutExpired):
             view.attempt("fetch", "--quiet", "--no-tags", "--all", seconds=_ASKING_SECONDS)
         return _count(view, revisions)

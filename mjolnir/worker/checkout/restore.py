@@ -10,6 +10,7 @@ from mjolnir.worker.checkout import index, operations
 from mjolnir.worker.checkout import source as sources
 from mjolnir.worker.checkout.archive import Archive
 from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.hooks import copy_filter_files, copy_hooks
 from mjolnir.worker.checkout.ignored import keep_ignored
 from mjolnir.worker.checkout.layout import (
     Checkout,
@@ -23,8 +24,8 @@ from mjolnir.worker.checkout.manifest import Manifest, RepositoryState, Stash
 from mjolnir.worker.checkout.own_work import note_made
 from mjolnir.worker.checkout.paths import Tree, append
 from mjolnir.worker.checkout.records import make_once, new_root, write_basis
-from mjolnir.worker.checkout.remotes import overridden
 from mjolnir.worker.checkout.scratch import remove_tree
+from mjolnir.worker.checkout.settings import configure
 from mjolnir.worker.checkout.store import check_connected
 from mjolnir.worker.checkout.uncommitted import copy_ignored
 from mjolnir.worker.checkout.verify import from_index, needed_objects, own_commits, state_of
@@ -37,12 +38,19 @@ _NO_CONVERSION = "* -filter -ident -working-tree-encoding"
 
 
 def restore(
-    archive: Archive, history: History, checkout: Checkout, root: str, copy: Sequence[str]
+    archive: Archive,
+    history: History,
+    checkout: Checkout,
+    root: str,
+    copy: Sequence[str],
+    at_home: bool,
 ) -> Prepared:
+    """Only `at_home`, on the machine of the sources, are they asked for what is secret."""
     root, manifest, primary = new_root(root), archive.manifest, repository_of(checkout)
     for repository in checkout["repositories"]:
         state_of(manifest, repository)
-    settings = _settings(checkout["repositories"], manifest)
+    known = _known(checkout, manifest)
+    local = {path: sources.surviving(each["source"]) for path, each in known.items() if at_home}
 
     def build(staged: str) -> Prepared:
         tree = Tree(staged)
@@ -52,7 +60,7 @@ def restore(
             if os.listdir(directory):
                 raise WireError("failed", f"the checkpoint holds {state['path']!a} twice")
             git = Git.create(directory, state["object_format"])
-            sources.configure(git, settings.get(state["path"], []))
+            configure(git, _settings(state, known.get(state["path"]), local.get(state["path"])))
             _restore_history(git, archive, state, history(state))
             _restore_refs(git, state)
             _restore_files(git, archive, state)
@@ -60,6 +68,11 @@ def restore(
         for file in manifest["files"]:
             archive.extract(file, tree)
         _restore_ignored(archive, tree)
+        for path, repository in known.items():
+            if (source := local.get(path)) and sources.has_work_tree(source):
+                git = Git.at(below(staged, path))
+                copy_filter_files(source, git, repository.get("unlocked", []))
+                copy_hooks(source, git)
         tree.directory(below(primary["destination"], checkout["subdirectory"]))
         if copy:
             clone = Git.at(below(staged, primary["destination"]))
@@ -73,22 +86,28 @@ def restore(
     return make_once(root, primary["destination"], manifest, build)[0]
 
 
-def _settings(repositories: list[Repository], manifest: Manifest) -> dict[str, list[Sequence[str]]]:
-    """Each repository's configuration, by its path. Only the remotes come from the archive."""
-    remotes = {state["path"]: state["remotes"] for state in manifest["repositories"]}
-    settings: dict[str, list[Sequence[str]]] = {path: [*each] for path, each in remotes.items()}
-    for repository in repositories:
-        path, origin = repository["destination"], repository["origin"]
-        config = [*repository["config"], *([[sources.ORIGIN, origin]] if origin else [])]
-        settings[path] = sources.with_credentials(
-            overridden(config, remotes[path]), repository["source"]
-        )
+def _known(checkout: Checkout, manifest: Manifest) -> dict[str, Repository]:
+    """The record of each repository that the session began with and still has, by its path."""
+    known = {}
+    for repository in checkout["repositories"]:
+        known[repository["destination"]] = repository
         for name, url in repository["submodules"].items():
-            inner = below(path, name)
-            settings[inner] = overridden([(sources.ORIGIN, url)], remotes.get(inner, []))
-        if repository["submodules"]:
-            settings[path].append(("submodule.active", "."))
-    return settings
+            inner = known[below(repository["destination"], name)] = repository.copy()
+            inner["source"], inner["origin"] = below(repository["source"], name), url
+            inner["config"] = [pair for pair in inner["config"] if pair[0].startswith("user.")]
+            inner["submodules"] = {}
+    saved = {state["path"] for state in manifest["repositories"]}
+    return {path: repository for path, repository in known.items() if path in saved}
+
+
+def _settings(
+    state: RepositoryState, known: Repository | None, source: Git | None
+) -> Sequence[Sequence[str]]:
+    """Only the remotes come from the archive."""
+    if known is None:
+        return state["remotes"]
+    active = [("submodule.active", ".")] if known["submodules"] else []
+    return [*sources.current_settings(known, source, state["remotes"]), *active]
 
 
 def _restore_history(
@@ -112,7 +131,7 @@ def _restore_refs(git: Git, state: RepositoryState) -> None:
         _restore_stashes(git.file("logs/refs/stash"), state["stashes"])
     for branch, (remote, merge) in state["upstreams"].items():
         section = f"branch.{branch}"
-        sources.configure(git, [(f"{section}.remote", remote), (f"{section}.merge", merge)])
+        configure(git, [(f"{section}.remote", remote), (f"{section}.merge", merge)])
 
 
 def _restore_stashes(log: str, stashes: list[Stash]) -> None:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import Repository
+from mjolnir.worker.checkout.own_work import default_branch
 from mjolnir.worker.checkout.paths import named
 from mjolnir.worker.wire import Json, WireError
 
 # Followed by a tree's id, so that rewording or squashing commits keeps their review.
 REVIEWED = "refs/mj/reviewed/"
-
-_TRACKING = "refs/remotes/origin/"
 
 
 def unreviewed(repository: Repository) -> Json | None:
@@ -53,13 +52,11 @@ def _tree(git: Git, name: str) -> str:
 def _floor(git: Git, head: str, start: str | None) -> str | None:
     """The last commit that is no business of this review, whatever has been reviewed."""
     began = git.ask("merge-base", start, head) if start and git.commit(start) else None
-    tracking = git.refs(_TRACKING)
-    candidates = (tracking.get(f"{_TRACKING}HEAD"), f"{_TRACKING}main", f"{_TRACKING}master")
-    default = next((name for name in candidates if name in tracking), None)
+    default = default_branch(git)
     shared = default and git.ask("merge-base", default, head)
     if not (shared and began):
         return shared or began
-    is_on_default = default == f"{_TRACKING}{git.branch()}"
+    is_on_default = default and default.split("/", 3)[-1] == git.branch()
     # After a pull, what lies between the start and the merge base is other people's.
     return began if is_on_default and git.is_ancestor(shared, began) else shared
 

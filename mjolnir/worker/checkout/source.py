@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from mjolnir.worker.checkout.git import Git, GitError, without_credentials
-from mjolnir.worker.checkout.layout import Inspection
-from mjolnir.worker.checkout.paths import append
-from mjolnir.worker.wire import WireError
-
-ORIGIN = "remote.origin.url"
-
-# Taken from any scope, because `includeIf` can choose them by the repository's path.
-_IDENTITY = ("user.name", "user.email")
-_CARRIED = re.compile(
-    r"core\.(autocrlf|eol|sshcommand)|filter\..+|remote\.pushdefault|remote\..+\.(push)?url"
+from mjolnir.worker.checkout.layout import Inspection, Repository
+from mjolnir.worker.checkout.remotes import overridden
+from mjolnir.worker.checkout.settings import (
+    ORIGIN,
+    Setting,
+    filter_of,
+    is_of_remotes,
+    own_settings,
+    secret_filters,
+    split_origin,
 )
+from mjolnir.worker.wire import WireError
 
 
 def existing_directory(path: str) -> str:
@@ -42,14 +42,17 @@ def inspect(path: str) -> Inspection:
     directory = existing_directory(path)
     top = top_level(directory)
     if top is None:
-        return Inspection(directory=directory, repository=None, dirty=False, origin=None)
+        return Inspection(
+            directory=directory, repository=None, dirty=False, origin=None, secret_filters=[]
+        )
     git = Git.at(top)
-    origin = dict(settings(git)).get(ORIGIN)
+    origin = split_origin(own_settings(git))[0]
     return Inspection(
         directory=directory,
         repository=top,
         dirty=seems_dirty(git),
         origin=origin and without_credentials(origin),
+        secret_filters=secret_filters(git),
     )
 
 
@@ -85,51 +88,33 @@ def has_work_tree(git: Git) -> bool:
     return os.path.exists(os.path.join(git.path, ".git"))
 
 
-def settings(git: Git) -> list[tuple[str, str]]:
-    """The configuration that a clone needs in order to commit and push as its source does."""
-    records = git.records("config", "--list", "--show-scope", "-z")
-    found = {}
-    for scope, setting in zip(records[::2], records[1::2]):
-        key, has_value, value = setting.partition("\n")
-        if key in _IDENTITY or (scope in ("local", "worktree") and _CARRIED.fullmatch(key)):
-            if key.startswith("remote.") and value.startswith(("./", "../")):
-                value = os.path.normpath(os.path.join(git.path, value))
-            # A remote is fetched from its first URL. Elsewhere the last value wins.
-            if not (key.endswith(".url") and key in found):
-                found[key] = value if has_value else "true"
-    return list(found.items())
-
-
-def public(config: Iterable[Sequence[str]]) -> list[list[str]]:
-    return [[key, without_credentials(value)] for key, value in config]
-
-
-def with_credentials(config: Iterable[Sequence[str]], source: str) -> list[Sequence[str]]:
-    """The record holds no credentials, but a source that is still here may."""
+def surviving(source: str) -> Git | None:
+    """The repository that a checkout was cloned from, if this machine still has it."""
     try:
         local = local_repository(source)
-        current = settings(local) if local else []
+        return local if local and local.text("rev-parse", "--git-dir") else None
     except WireError:
-        current = []
-    private = {(key, without_credentials(value)): value for key, value in current}
-    return [(key, private.get((key, value), value)) for key, value in config]
+        return None
 
 
-def configure(git: Git, config: Iterable[Sequence[str]]) -> None:
-    """Add settings to a repository of ours. `git config` would show each one in `ps`."""
-    pairs = [(key, value) for key, value in config]
-    keys = dict(pairs)
-    for key in keys:
-        remote = re.fullmatch(r"remote\.(.+)\.url", key)
-        if remote and f"remote.{remote[1]}.fetch" not in keys:
-            pairs.append((f"remote.{remote[1]}.fetch", f"+refs/heads/*:refs/remotes/{remote[1]}/*"))
-    text = ""
-    for key, value in pairs:
-        section, *subsection, name = key.split(".")
-        header = f"{section} {_quoted('.'.join(subsection))}" if subsection else section
-        text += f"[{header}]\n\t{name} = {_quoted(value)}\n"
-    append(git.file("config"), os.fsencode(text))
+def current_settings(
+    repository: Repository, local: Git | None, carried: Sequence[Sequence[str]] = ()
+) -> list[Setting]:
+    """The recorded settings, with the remotes that a checkpoint `carried`.
 
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+    The record holds no secret. A source that is still here gives its own, and its credentials.
+    """
+    origin = [[ORIGIN, repository["origin"]]] if repository["origin"] else []
+    recorded = [(k, v) for k, v in overridden([*origin, *repository["config"]], carried)]
+    unlocked = repository.get("unlocked", [])
+    if local is None:
+        # Git then refuses those files, rather than commit them unencrypted.
+        return [*recorded, *((f"filter.{name}.required", "true") for name in unlocked)]
+    own, locked = own_settings(local), set(secret_filters(local)).difference(unlocked)
+    # A record from before `unlocked` names its filters itself.
+    locked.difference_update(filter_of(key) for key, _ in recorded)
+    private = {(key, without_credentials(value)): value for key, value in own}
+    return [
+        *(pair for pair in own if not is_of_remotes(pair[0]) and filter_of(pair[0]) not in locked),
+        *((k, private.get((k, v), v)) for k, v in recorded if is_of_remotes(k)),
+    ]

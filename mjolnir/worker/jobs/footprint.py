@@ -6,6 +6,7 @@ Result: {branch: null on the remote's default one, commits: the newest 500, file
 
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import repository_of
+from mjolnir.worker.checkout.own_work import default_branch
 from mjolnir.worker.job import Job
 from mjolnir.worker.wire import Json
 
@@ -17,7 +18,7 @@ def run(job: Job) -> Json:
     repository = repository_of(job.request["checkout"], job.request["repository"])
     git = Git.at(repository["path"])
     branch = git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
-    default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+    default = default_branch(git)
     commits, files = [], git.changed_paths()
     if head := git.head():
         # Nor is what it merged from the default branch its own.
@@ -26,7 +27,7 @@ def run(job: Job) -> Json:
         commits = git.lines("rev-list", *own)
         files += git.records("log", "--format=", "--name-only", "--no-renames", "-z", *own)
     return {
-        "branch": None if default == f"origin/{branch}" else branch,
+        "branch": None if default and default.split("/", 3)[-1] == branch else branch,
         "commits": commits,
         "files": list(dict.fromkeys(filter(None, files)))[:_MOST_FILES],
     }

@@ -1,7 +1,7 @@
 """On the daemon's machine: clone a project, and wrap the clone for `restore` on another.
 
 Request: as for `prepare`, with {store, output: a path}
-Result: {checkout}. The caller pipes the output to `restore`, and removes it and `root`.
+Result: as for `prepare`. The caller pipes the output to `restore`, and removes it and `root`.
 """
 
 import os
@@ -20,7 +20,8 @@ from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    checkout = prepare(cast(Selection, job.request), job.progress)["checkout"]
+    prepared = prepare(cast(Selection, {**job.request, "leaving": True}), job.progress)
+    checkout = prepared["checkout"]
     store, output = Store(job.request["store"]), job.request["output"]
     with scratch(output) as directory:
         with open(path := os.path.join(directory, "archive"), "wb") as file:
@@ -29,4 +30,4 @@ def run(job: Job) -> Json:
             wants = store.lacks(archive.manifest)
             store.add(wants, Parcel(send_history(checkout, wants)))
             write_supply(path, archive, store, output)
-    return {"checkout": checkout}
+    return dict(prepared)

@@ -1,7 +1,8 @@
 """On the target: rebuild a checkout, and put the agent's conversation back.
 
 Request:
-    checkout          the stored one; origins and Git settings come from it alone
+    checkout          the stored one; origins and Git settings come from it, and from its sources
+    away              true where the project is not: no source is then asked for anything
     root              a new directory, which appears whole or not at all
     native            {root, files: [glob patterns]}; only files that match are written
     keep_native       false to leave the conversation out (default true)
@@ -37,8 +38,10 @@ def run(job: Job) -> Json:
     with _supplied(job) as (path, history), open_archive(path, job.progress) as archive:
         if not request.get("native_only"):
             job.progress("Restoring the checkout")
-            copy = request.get("copy") or []
-            restored = restore(archive, history, request["checkout"], request["root"], copy)
+            copy, at_home = request.get("copy") or [], not request.get("away")
+            restored = restore(
+                archive, history, request["checkout"], request["root"], copy, at_home
+            )
         if request.get("native") and request.get("keep_native", True):
             restore_native(archive, request["native"], restored["notices"])
     return dict(restored)

@@ -18,6 +18,7 @@ export function Details({ view, fleet }) {
     ["Runs on", view.target_id],
     ...(member ? factsOf(member) : []),
     ["Budget", limits.filter(Boolean).join(" or ")],
+    ["Checkout", view.checkout_notices?.join(" ")],
     ["Created", moment(view.created_at)],
     ["Recovery copy", checkpoint && `${moment(checkpoint.created_at)}, ${bytes(checkpoint.bytes)}`],
     ["Not in that copy", checkpoint?.left_out.join("; ")],
