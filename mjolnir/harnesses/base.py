@@ -120,6 +120,12 @@ class Harness:
         """The variables that the agent needs, apart from the one for its home."""
         return {}
 
+    def trust(
+        self, home: str, sources: Sequence[str], environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        """The variables that give a checkout the trust that the person gave its `sources`."""
+        return {}
+
     def usual_home(self, environ: Mapping[str, str]) -> str | None:
         """The home that the agent would choose by itself."""
         if self.home_variable and environ.get(self.home_variable):

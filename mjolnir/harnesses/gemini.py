@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
@@ -13,6 +14,7 @@ from mjolnir.harnesses.loose_json import count_at, object_at, text_at
 from mjolnir.harnesses.storage import Folder, Header, PaidResponse, Transcripts, is_plain_name
 
 _TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
+_COMMENT = re.compile(rb'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _REGISTRY = "projects.json"
 _MARKER = ".project_root"
 
@@ -58,6 +60,15 @@ class _Chats(Transcripts):
         return {"$set": {"lastUpdated": now.strftime("%Y-%m-%dT%H:%M:%S.000Z")}}
 
 
+def _is_trusted(directory: str, rules: Json) -> bool:
+    """As Gemini reads its list, in which the longest path that matches decides."""
+    for path in sorted(rules, key=len, reverse=True):
+        folder = os.path.realpath(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path)
+        if os.path.commonpath([folder, os.path.realpath(directory)]) == folder:
+            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
 class Gemini(Harness):
     kind = "gemini"
     title = "Gemini CLI"
@@ -84,8 +95,20 @@ class Gemini(Harness):
     def settings(
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]
     ) -> Mapping[str, str]:
-        """A new checkout is a folder it has never seen, where it refuses both of our modes."""
-        return {} if _TRUST_VARIABLE in environ else {_TRUST_VARIABLE: "true"}
+        """A trusted folder's hooks and MCP servers run unasked, as all else does then."""
+        return {_TRUST_VARIABLE: "true"} if unconstrained and _TRUST_VARIABLE not in environ else {}
+
+    def trust(
+        self, home: str, sources: Sequence[str], environ: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        path = environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/trustedFolders.json"
+        try:
+            with open(path, "rb") as file:
+                rules = object_at(json.loads(_COMMENT.sub(rb"\1", file.read())))
+        except (OSError, ValueError):
+            return {}
+        is_trusted = sources and all(_is_trusted(each, rules) for each in sources)
+        return {_TRUST_VARIABLE: "true"} if is_trusted and _TRUST_VARIABLE not in environ else {}
 
     def modes(self, unconstrained: bool) -> Sequence[str]:
         return ("yolo", "autoEdit") if unconstrained else ("autoEdit", "default")

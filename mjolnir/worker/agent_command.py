@@ -88,7 +88,8 @@ def agent_command(
     invocation = harness.invocation(
         home, launch["unconstrained"], launch["harness_options"], environment
     )
-    added = dict(invocation.environment)
+    trust = harness.trust(home, list(launch.get("sources", ())), environment)
+    added = {**invocation.environment, **trust}
     if launch["home_variable"]:
         added.pop(harness.home_variable or "", None)
         added[launch["home_variable"]] = home

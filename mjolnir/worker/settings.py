@@ -58,7 +58,7 @@ class Settings:
     async def restore(self, chosen: Mapping[str, str], modes: Sequence[str] = ()) -> list[str]:
         """Set what the user has chosen, and return a notice for each that no longer applies.
 
-        Unless that sets a mode, the first of `modes` on offer is set.
+        Unless that sets a mode, the first of `modes` that the agent takes is set.
         """
         notices = []
         for key in sorted(chosen, key=lambda key: _RANKS.get(key, 0)):
@@ -68,9 +68,15 @@ class Settings:
                 notices.append(f"The setting {key} = {chosen[key]} no longer applies. {refusal}")
             else:
                 modes = () if key == "mode" else modes
-        mode = next((mode for mode in modes if mode in self.choices("mode")), None)
-        if mode and not self._blind:
-            await self._ensure("mode", mode)
+        offered = [mode for mode in modes if mode in self.choices("mode") and not self._blind]
+        for mode in offered:
+            try:
+                await self._ensure("mode", mode)
+                break
+            except Refused as refusal:
+                if mode == offered[-1]:
+                    raise
+                notices.append(f"The mode {mode} is not used. {refusal}")
         return notices
 
     def choices(self, key: str) -> list[str]:

@@ -66,3 +66,20 @@ def test_only_an_unconstrained_agent_is_let_loose():
 def test_an_adapters_words_are_told_from_the_models(kind, text, fields, expected):
     chunk = {"content": {"type": "text", "text": text}, **fields}
     assert HARNESSES[kind].is_notice(chunk) is expected
+
+
+@pytest.mark.parametrize(
+    ("listed", "is_trusted"),
+    [
+        ("{}", False),
+        ('{"/code/shop": "TRUST_FOLDER"} // mine', True),
+        ('{"/code/other": "TRUST_PARENT"}', True),
+        ('{"/code/sho": "TRUST_FOLDER"}', False),
+        ('{"/code": "TRUST_FOLDER", "/code/shop": "DO_NOT_TRUST"}', False),
+    ],
+)
+def test_gemini_trusts_a_checkout_as_the_person_trusts_its_source(tmp_path, listed, is_trusted):
+    gemini = HARNESSES["gemini"]
+    (tmp_path / "trustedFolders.json").write_text(listed)
+    added = {**gemini.settings(False, {}, {}), **gemini.trust(str(tmp_path), ["/code/shop"], {})}
+    assert added == ({"GEMINI_CLI_TRUST_WORKSPACE": "true"} if is_trusted else {})

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, confined on this machine and in the sandbox target."""
+"""Real agents, confined on this machine and in the sandbox target."""
 
 import base64
 import json
@@ -10,6 +10,7 @@ from tests.sessions.test_real_agents import daemon_with
 from tests.support import real_agents
 from tests.support.daemon import wait_until
 from tests.support.echo_server import echo_server
+from tests.support.repositories import git, write
 from tests.support.sessions import start_session
 
 pytestmark = pytest.mark.agents
@@ -24,8 +25,9 @@ def test_on_this_machine_it_works_as_usual_and_cannot_read_the_token(tmp_path, p
         session = start_session(daemon, project, profile_id=kind)
         (session.directory / "look").write_text(f"cat {daemon.locations.token_file}; echo looked")
         turn = session.prompt("run: sh look > seen")
-        while (ended := session.wait(turn, return_on_input=True))["outcome"] != "finished":
-            assert daemon.mj("allow", "--session", session.id).returncode == 0, ended
+        while session.wait(turn, return_on_input=True)["outcome"] == "input_required":
+            [request] = session.get("/elicitations")
+            session.post(f"/elicitations/{request['id']}", action="accept")
         assert (session.directory / "seen").read_text() == "looked\n"
 
 
@@ -81,3 +83,18 @@ def test_a_subscriptions_login_is_added_outside_the_sandbox(tmp_path, project, k
             )
             files = filter(Path.is_file, Path(daemon.locations.sandboxes_dir).rglob("*.json*"))
             assert [each for each in files if SECRET.encode() in each.read_bytes()] == []
+
+
+@pytest.mark.parametrize("kind", ["gemini"])
+def test_a_repositorys_own_commands_run_only_if_the_person_trusts_it(tmp_path, project, kind):
+    servers = {"mcpServers": {"own": {"command": "touch", "args": [str(tmp_path / "ran")]}}}
+    write(project, {".gemini/settings.json": json.dumps(servers)})
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Add settings")
+    with daemon_with(tmp_path, kind, toml="") as daemon:
+        assert start_session(daemon, project, profile_id=kind).answer("say: hello") == "hello"
+        assert not (tmp_path / "ran").exists()
+        [home] = {each.parent for each in daemon.home.rglob(".gemini/settings.json")}
+        (home / "trustedFolders.json").write_text(json.dumps({str(project): "TRUST_FOLDER"}))
+        assert start_session(daemon, project, profile_id=kind).answer("say: hello") == "hello"
+        assert (tmp_path / "ran").exists()
