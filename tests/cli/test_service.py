@@ -127,3 +127,9 @@ def test_each_data_directory_has_a_service_of_its_own():
 
     assert (name(), name(MJ_INSTANCE="work")) == ("mjolnir", "mjolnir-work")
     assert len({name(), name(MJ_DATA_DIR="/one"), name(MJ_DATA_DIR="/two")}) == 3
+
+
+def test_the_service_keeps_where_agents_have_their_homes(daemon):
+    daemon.env |= {"CLAUDE_CONFIG_DIR": "/homes/claude-work", "KIRO_HOME": "/homes/kiro"}
+    printed = daemon.mj("service", "install", "--print").stdout
+    assert ("/homes/claude-work" in printed, "/homes/kiro" in printed) == (True, True)

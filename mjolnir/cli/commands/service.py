@@ -20,8 +20,19 @@ from mjolnir.client.launcher import (
 from mjolnir.client.services import service_for
 from mjolnir.client.services.base import Program, Service
 from mjolnir.diagnostics.redaction import secrets_in
+from mjolnir.harnesses import HARNESSES
 
-_CARRIED = ("HOME", "PATH", "LANG", "LC_ALL", "TZ", "IRRLICHT_HOME", *DIRECTORY_VARIABLES)
+_CARRIED = (
+    *("HOME", "PATH", "LANG", "LC_ALL", "TZ", "IRRLICHT_HOME", *DIRECTORY_VARIABLES),
+    # Where agents keep their logins and transcripts.
+    *(each.home_variable for each in HARNESSES.values() if each.home_variable),
+    *("COPILOT_HOME", "DSH_HOME", "HERMES_HOME", "KIRO_HOME", "VIBE_HOME"),
+    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
+    # Where the daemon and the programs that it runs find their settings.
+    *("MJ_ADAPTERS_DIR", "SESSIONWIKI_DATA", "IRRLICHT_UI_DIR", "GIT_CONFIG_GLOBAL"),
+    *("GH_CONFIG_DIR", "KUBECONFIG", "DOCKER_CONFIG", "DOCKER_CONTEXT", "DOCKER_HOST"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+)
 
 
 @click.group()

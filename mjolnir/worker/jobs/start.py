@@ -14,6 +14,7 @@ from mjolnir.worker import files
 from mjolnir.worker.job import Job
 from mjolnir.worker.processes import MARK_VARIABLE, mark_of
 from mjolnir.worker.relocation import relocate
+from mjolnir.worker.systemd_scope import move_to_scope
 from mjolnir.worker.wire import Json, WireError, encode
 
 # How long another worker may hold the lock without listening, as it starts or stops.
@@ -71,6 +72,8 @@ def _spawn(launch: Json, lock: int) -> Json:
             pass_fds=[lock],
             start_new_session=True,
         )
+        # It starts nothing before it has its launch.
+        move_to_scope(worker.pid, log)
     assert worker.stdin
     assert worker.stdout
     with suppress(BrokenPipeError), worker.stdin:
