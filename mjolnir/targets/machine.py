@@ -12,6 +12,7 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from mjolnir.model.errors import Failed, Unavailable
+from mjolnir.model.versions import version_command, version_problem
 
 _KEPT_BYTES = 4 * 2**20
 _QUOTED_CHARACTERS = 1000
@@ -71,6 +72,12 @@ async def run(machine: Machine, argv: Sequence[str], stdin: bytes = b"") -> Comp
     collector = _Collector(stdin)
     await machine.spawn(argv, collector)
     return await collector.completed
+
+
+async def require_version(machine: Machine, program: str) -> None:
+    said = await run(machine, version_command(program))
+    if problem := version_problem(program, said.stdout + said.stderr):
+        raise Unavailable(problem)
 
 
 class _Collector(ProcessProtocol):

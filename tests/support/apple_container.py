@@ -54,6 +54,8 @@ def described(container):
 
 def main():
     match sys.argv[2:]:
+        case ["--version"]:
+            print("container CLI version 1.0.0 (build: release, commit: 0000000)")
         case ["system", "status"]:
             print("apiserver is running")
         case ["run", *arguments]:

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from mjolnir import __version__
@@ -12,13 +14,16 @@ from mjolnir.client.errors import ClientError, NotRunning
 from mjolnir.client.launcher import Launcher
 from mjolnir.config import Config, ConfigError, Profile, load_config
 from mjolnir.harnesses import HARNESSES
+from mjolnir.model.versions import version_command, version_problem
 from mjolnir.worker import adapters
 from mjolnir.worker.confinement import hiding
+
+Status = Literal["ready", "warning", "fixable", "unsupported"]
 
 
 class Check(NamedTuple):
     id: str
-    status: Literal["ready", "warning", "fixable", "unsupported"]
+    status: Status
     detail: str
     remediation: str | None = None
 
@@ -29,9 +34,10 @@ def check_machine(app: App) -> Iterator[Check]:
         yield Check("confinement", "ready", detail, "Run `mj doctor` from your own shell.")
         return
     if git := shutil.which("git"):
-        yield Check("git", "ready", git)
+        yield _check_version("git") or Check("git", "ready", git)
     else:
         yield Check("git", "fixable", "git is not on PATH", "Install Git.")
+    yield from filter(None, map(_check_version, ("ssh", "kubectl", "gh")))
     try:
         config = load_config(app.locations, os.environ)
     except ConfigError as error:
@@ -39,6 +45,19 @@ def check_machine(app: App) -> Iterator[Check]:
     else:
         yield from _check_config(app, config)
     yield from _check_daemon(app)
+
+
+def _check_version(program: str) -> Check | None:
+    """None, unless it is installed and too old. A target's check covers its engine."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        argv = version_command(program)
+        said = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+        if problem := version_problem(
+            program, (said.stdout + said.stderr).decode(errors="replace")
+        ):
+            status: Status = "fixable" if program == "git" else "warning"
+            return Check(program, status, problem, f"Upgrade {program}.")
+    return None
 
 
 def _check_config(app: App, config: Config) -> Iterator[Check]:

@@ -15,7 +15,7 @@ from mjolnir.targets.containers.keeper import Keeper
 from mjolnir.targets.containers.podman import Podman
 from mjolnir.targets.containers.storage import WORKSPACE
 from mjolnir.targets.containers.streams import ANNOUNCE, Entrance
-from mjolnir.targets.machine import Machine
+from mjolnir.targets.machine import Machine, require_version
 from mjolnir.targets.place import Directories
 from mjolnir.targets.shipping import Program, Shipping
 from mjolnir.targets.site import Health, Site
@@ -60,6 +60,7 @@ class ContainerPlace:
     async def check(self) -> Health:
         capacity = None
         try:
+            await require_version(self._engine.host, self._engine.program)
             capacity = await self._engine.capacity()
             await self._images.check(self._keeper.image)
         except Refusal as refusal:

@@ -13,7 +13,7 @@ from mjolnir.concurrency import InThread
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal, Unavailable
 from mjolnir.targets.local import LocalPlace
-from mjolnir.targets.machine import Machine, run
+from mjolnir.targets.machine import Machine, require_version, run
 from mjolnir.targets.place import Directories
 from mjolnir.targets.sandbox.visible import machine_paths, manager_variables
 from mjolnir.targets.site import Health, Site
@@ -33,8 +33,8 @@ REGISTRIES = (
 
 # They run nothing of the checkout's, or else confine it themselves.
 _JOBS_OUTSIDE = ("start", "stop", "remove", "install", "check")
-# They run no Git, which an agent could have told to run anything.
-_JOBS_OF_THE_WORKER = ("stage_home", "conversation_gather", "conversation_place")
+# They may write to the worker's directory, since none runs Git as an agent has configured it.
+_JOBS_OF_THE_WORKER = ("stage_home", "restore", "conversation_gather", "conversation_place")
 _OF_THE_PROXY = ("http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir")
 
 
@@ -50,6 +50,8 @@ class SandboxPlace:
     async def check(self) -> Health:
         try:
             prefix = await self._in_thread(self._prefix, {})
+            if sys.platform != "darwin":
+                await require_version(self._machine, "bwrap")
             tried = await run(self._machine, [*prefix, sys.executable, "-I", "-S", "-c", ""])
             tried.checked("make a sandbox, for which Linux must allow bubblewrap user namespaces")
         except Refusal as refusal:

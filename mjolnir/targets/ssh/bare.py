@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from twisted.internet.interfaces import IProcessProtocol, IProtocol
 
 from mjolnir.model.errors import Failed, Refusal
-from mjolnir.targets.machine import Machine, run
+from mjolnir.targets.machine import Machine, require_version, run
 from mjolnir.targets.place import Directories
 from mjolnir.targets.shipping import PYTHON, Program, Shipping
 from mjolnir.targets.site import Health, Site, Size
@@ -49,6 +49,8 @@ class SshPlace:
                 lacks = "python3 and git are" if git.status == _NOT_FOUND else "python3 is"
                 return Health(f"{lacks} not installed")
             problems, cpus, memory = json.loads(survey.checked("run python3").splitlines()[-1])
+            if not problems:
+                await require_version(self._machine, "git")
         except Refusal as error:
             return Health(str(error))
         return Health("; ".join(problems) or None, Size(cpus, memory))
