@@ -13,6 +13,7 @@ from mjolnir.daemon.running import Running
 from mjolnir.daemon.sessions import SessionsPart
 from mjolnir.github.api import Api, Response, Send
 from mjolnir.github.app import AppTokens
+from mjolnir.github.broker import Broker
 from mjolnir.github.credentials import Credentials
 from mjolnir.github.listener import Listener
 from mjolnir.github.poller import Poller
@@ -32,10 +33,11 @@ class GitHubPart:
 def wire_github(foundation: Foundation, sessions: SessionsPart) -> GitHubPart:
     reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
     configuration, environ = foundation.configuration, foundation.environ
-    api = Api(reactor, _LazyHttps(Outgoing(reactor, environ), in_thread))
+    send = _LazyHttps(Outgoing(reactor, environ), in_thread)
+    api = Api(reactor, send)
     app = AppTokens(reactor, in_thread, api)
     tokens = Tokens(reactor, in_thread, LocalMachine(reactor, environ), environ, app)
-    sessions.extensions.add(Credentials(configuration, tokens))
+    sessions.extensions.add(Credentials(configuration, tokens, Broker(reactor, send)))
     watcher = Watcher(
         reactor,
         configuration,

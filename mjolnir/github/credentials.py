@@ -1,4 +1,7 @@
-"""Letting Git and gh reach GitHub. They ask the daemon at each use, so no token is kept."""
+"""Letting Git and gh reach GitHub. They ask the daemon at each use, so no token is kept.
+
+A session is lent only a token that was made for sessions. Otherwise the daemon is its broker.
+"""
 
 import shlex
 from collections.abc import Sequence
@@ -7,8 +10,10 @@ from attrs import frozen
 from twisted.logger import Logger
 
 from mjolnir.config.features import GitHub
+from mjolnir.github.api import Token
+from mjolnir.github.broker import Broker, Request
 from mjolnir.github.repositories import Repository, checked_out, repository_at, web_host
-from mjolnir.github.tokens import Tokens
+from mjolnir.github.tokens import Tokens, token_variables
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.extensions import Equipment, Extension, scripts_directory
@@ -16,7 +21,8 @@ from mjolnir.sessions.session import Session
 from mjolnir.sessions.tools import NoArguments, Tool, ToolCall, ToolServer
 from mjolnir.targets.site import Site
 from mjolnir.worker.checkout.login import GitLogin
-from mjolnir.worker.files import ON_PATH
+from mjolnir.worker.files import GIT_PROGRAMS, ON_PATH
+from mjolnir.worker.wire import Json
 
 _SERVER = "mj-github"
 _HELPER = "git-credential-github"
@@ -27,12 +33,12 @@ _HELPER_SCRIPT = f"""#!/bin/sh
 token=$("$MJ_TOOL" {_SERVER} token) || exit 1
 printf 'username=x-access-token\\npassword=%s\\n' "$token"
 """
-_GH_SCRIPT = f"""#!/bin/sh
+_GH_SCRIPT = """#!/bin/sh
 set -f
 IFS=:
 for directory in $PATH; do
     if [ -x "$directory/gh" ] && ! [ "$directory/gh" -ef "$0" ]; then
-        [ -n "$VARIABLE" ] || VARIABLE=$("$MJ_TOOL" {_SERVER} token) || exit 1
+        [ -n "$VARIABLE" ] || WITHOUT_TOKEN
         export VARIABLE
         exec "$directory/gh" "$@"
     fi
@@ -41,6 +47,9 @@ echo "gh is not installed here" >&2
 exit 127
 """
 
+_BORROW = f'VARIABLE=$("$MJ_TOOL" {_SERVER} token) || exit 1'
+_THROUGH_BROKER = f'exec "$MJ_TOOL" {_SERVER} --gh "$directory/gh" "$@"'
+
 _log = Logger()
 
 
@@ -48,11 +57,13 @@ _log = Logger()
 class Credentials(Extension):
     _configuration: Configuration
     _tokens: Tokens
+    _broker: Broker
 
     def tool_servers(self, session: Session) -> Sequence[ToolServer]:
         if not _entitled(self._configuration.last_good.github, session):
             return ()
-        return [ToolServer(_SERVER, [Tool("token", self._token)], for_agent=False)]
+        tools = [Tool("token", self._token), Tool("request", self._request)]
+        return [ToolServer(_SERVER, tools, for_agent=False)]
 
     async def equip(self, session: Session) -> Equipment:
         """It never asks GitHub, whose outage must not keep a worker from starting."""
@@ -66,7 +77,7 @@ class Credentials(Extension):
             except Refusal as error:
                 _log.warn("{id} has no GitHub token: {error}", id=session.id, error=str(error))
                 return Equipment()
-        return _equipment(session, web_host(config))
+        return _equipment(config, session, repositories)
 
     async def git_login(self, remotes: Sequence[str]) -> GitLogin | None:
         config = self._configuration.last_good.github
@@ -86,10 +97,29 @@ class Credentials(Extension):
     async def _token(self, call: ToolCall, arguments: NoArguments) -> str:
         """Get a GitHub token for this session's repositories."""
         config = (await self._configuration.latest_usable()).github
-        repositories = _entitled(config, call.session)
+        if not _is_lent(config, call.session):
+            raise Conflict(
+                "Mjolnir lends this session no GitHub token, and makes the requests of its Git and "
+                "gh for it. If they ask for one, the session needs `mj restart`"
+            )
+        return (await self._token_for(config, call.session)).secret
+
+    async def _request(self, call: ToolCall, arguments: Request) -> Json:
+        """Make a request to GitHub about this session's repositories."""
+        config = (await self._configuration.latest_usable()).github
+        token = await self._token_for(config, call.session)
+        return await self._broker.forward(config, token, _entitled(config, call.session), arguments)
+
+    async def _token_for(self, config: GitHub, session: Session) -> Token:
+        repositories = _entitled(config, session)
         if not repositories or not (token := await self._tokens.for_session(config, repositories)):
             raise Conflict("Mjolnir has no GitHub token for this session")
-        return token.secret
+        return token
+
+
+def _is_lent(config: GitHub, session: Session) -> bool:
+    is_sandbox = Site.from_json(session.environment.site).target.kind == "sandbox"
+    return _is_dedicated(config) and not is_sandbox
 
 
 def _is_dedicated(config: GitHub) -> bool:
@@ -107,21 +137,25 @@ def _entitled(config: GitHub, session: Session) -> list[Repository]:
     return repositories
 
 
-def _equipment(session: Session, host: str) -> Equipment:
-    helper, name = f"credential.https://{host}.helper", host.partition(":")[0]
-    # The empty one drops the user's own helpers, which would store the token.
-    settings = [
-        (helper, ""),
-        (helper, "!" + shlex.quote(f"{scripts_directory(session)}/{_HELPER}")),
-    ]
+def _equipment(config: GitHub, session: Session, repositories: Sequence[Repository]) -> Equipment:
+    host, settings = web_host(config), list[tuple[str, str]]()
+    name = host.partition(":")[0]
+    if _is_lent(config, session):
+        helper = "!" + shlex.quote(f"{scripts_directory(session)}/{_HELPER}")
+        # The empty one drops the user's own helpers, which would store the token.
+        settings += [(f"credential.https://{host}.helper", each) for each in ("", helper)]
+        scripts, without_token = {_HELPER: _HELPER_SCRIPT}, _BORROW
+    else:
+        urls = shlex.join(f"https://{host}/{each}" for each in repositories)
+        script = f'#!/bin/sh\nexec "$MJ_TOOL" {_SERVER} --git {urls} -- "$1" "${{2:-$1}}"\n'
+        scripts, without_token = {f"{GIT_PROGRAMS}/git-remote-https": script}, _THROUGH_BROKER
     if not Site.from_json(session.environment.site).is_bare:
         # A container has no SSH key.
         over_ssh = (f"git@{name}:", f"ssh://git@{name}/")
         settings += [(f"url.https://{host}/.insteadOf", each) for each in over_ssh]
-    is_hosted = name == "github.com" or name.endswith(".ghe.com")
-    gh = _GH_SCRIPT.replace("VARIABLE", "GH_TOKEN" if is_hosted else "GH_ENTERPRISE_TOKEN")
+    gh = _GH_SCRIPT.replace("WITHOUT_TOKEN", without_token)
     return Equipment(
         environment={} if name == "github.com" else {"GH_HOST": host},
         git_config=settings,
-        scripts={_HELPER: _HELPER_SCRIPT, f"{ON_PATH}/gh": gh},
+        scripts={**scripts, f"{ON_PATH}/gh": gh.replace("VARIABLE", token_variables(host)[0])},
     )

@@ -13,9 +13,15 @@ from mjolnir.github.secrets import as_token, read_secret
 from mjolnir.model.errors import Refusal
 from mjolnir.targets.machine import Machine, run
 
-_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
 _GH_SECONDS = 10
 _GH_KEPT_SECONDS = 300
+
+
+def token_variables(host: str) -> tuple[str, str]:
+    """Those that gh reads for a host, best first."""
+    if host == "github.com" or host.endswith(".ghe.com"):
+        return "GH_TOKEN", "GITHUB_TOKEN"
+    return "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"
 
 
 class Tokens:
@@ -58,10 +64,10 @@ class Tokens:
         self._from_gh.clear()
 
     async def _personal(self, config: GitHub) -> Token | None:
-        for name in _VARIABLES:
+        host = web_host(config)
+        for name in token_variables(host):
             if text := self._environ.get(name, "").strip():
                 return as_token(text, name)
-        host = web_host(config)
         token, until = self._from_gh.get(host, (None, 0))
         if until <= self._clock.seconds():
             token = await self._ask_gh(host)

@@ -21,6 +21,8 @@ REFUSALS = "refusals.sock"
 BIN = "bin"
 # Below BIN: the scripts that come first on the agent's PATH.
 ON_PATH = "path"
+# Below BIN: the scripts that take the place of Git's own programs.
+GIT_PROGRAMS = "git-core"
 
 
 def tool_socket(directory: str, server: str) -> str:

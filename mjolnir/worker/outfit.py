@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,7 +44,9 @@ def variables(launch: Launch, environ: Mapping[str, str]) -> dict[str, str]:
     added = {}
     if launch.get("tool_servers"):
         added["MJ_TOOL"] = os.path.join(launch["directory"], files.BIN, _TOOL_SCRIPT)
-    if any(name.startswith(f"{files.ON_PATH}/") for name in launch.get("scripts", ())):
+    if _has_scripts(launch, files.GIT_PROGRAMS):
+        added["GIT_EXEC_PATH"] = os.path.join(launch["directory"], files.BIN, files.GIT_PROGRAMS)
+    if _has_scripts(launch, files.ON_PATH):
         first = os.path.join(launch["directory"], files.BIN, files.ON_PATH)
         added["PATH"] = f"{first}:{environ.get('PATH', os.defpath)}"
     if settings := [_quoted(f"{key}={value}") for key, value in launch.get("git_config", ())]:
@@ -72,10 +75,24 @@ def lay_out(launch: Launch, archive: str) -> None:
         with open(path, "w", encoding="utf-8") as script:
             script.write(text)
         os.chmod(path, 0o700)
+    if _has_scripts(launch, files.GIT_PROGRAMS):
+        _link_git_programs(os.path.join(directory, files.BIN, files.GIT_PROGRAMS))
     for scratch in filter(partial(_may_write, launch), launch.get("scratch", ())):
         os.makedirs(scratch, exist_ok=True)
         with suppress(FileExistsError), open(os.path.join(scratch, ".gitignore"), "x") as ignore:
             ignore.write("*\n")
+
+
+def _has_scripts(launch: Launch, directory: str) -> bool:
+    return any(name.startswith(f"{directory}/") for name in launch.get("scripts", ()))
+
+
+def _link_git_programs(directory: str) -> None:
+    """Git looks in one directory, so the programs that are not replaced must be there too."""
+    usual = subprocess.check_output(["git", "--exec-path"], text=True).rstrip("\n")
+    for name in os.listdir(usual):
+        with suppress(FileExistsError):
+            os.symlink(os.path.join(usual, name), os.path.join(directory, name))
 
 
 def _may_write(launch: Launch, path: str) -> bool:

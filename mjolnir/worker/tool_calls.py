@@ -6,10 +6,12 @@ import os
 from collections.abc import Callable
 
 from mjolnir.worker.journal import Journal
-from mjolnir.worker.wire import Call, Json, encode
+from mjolnir.worker.wire import Call, Json, ToolServerOffer, encode
 
 MAX_OPEN_CALLS = 64
 MAX_ARGUMENT_BYTES = 4 * 2**20
+# For a server that only scripts use, which may carry a push.
+MAX_SCRIPT_ARGUMENT_BYTES = 48 * 2**20
 
 # Takes the text, and whether it is that of a failure.
 Reply = Callable[[str, bool], None]
@@ -24,15 +26,17 @@ class ToolCalls:
         self.open: dict[str, Call] = {}
         self.on_call: Callable[[Call], None] = lambda call: None
 
-    def make(self, server: str, tool: str, arguments: Json, reply: Reply) -> None:
+    def make(self, offer: ToolServerOffer, tool: str, arguments: Json, reply: Reply) -> None:
+        server = offer["name"]
+        limit = MAX_ARGUMENT_BYTES if offer["for_agent"] else MAX_SCRIPT_ARGUMENT_BYTES
         for call in self.open.values():
             if (call["server"], call["tool"], call["arguments"]) == (server, tool, arguments):
                 self._replies[call["id"]].append(reply)
                 return
         if len(self.open) >= MAX_OPEN_CALLS:
             reply(f"{MAX_OPEN_CALLS} calls are waiting for Mjolnir already.", True)
-        elif len(encode(arguments)) > MAX_ARGUMENT_BYTES:
-            reply(f"The arguments are longer than {MAX_ARGUMENT_BYTES} bytes.", True)
+        elif len(encode(arguments)) > limit:
+            reply(f"The arguments are longer than {limit} bytes.", True)
         else:
             ordinal = self._journal.state.ordinal
             call = Call(

@@ -41,7 +41,7 @@ class ToolServer(asyncio.Protocol):
             self._peer.answer(request_id, {"tools": self._offer["tools"]})
         elif method == "tools/call":
             tool, arguments = as_text(params.get("name")) or "", as_object(params.get("arguments"))
-            self._calls.make(self._offer["name"], tool, arguments, partial(self._reply, request_id))
+            self._calls.make(self._offer, tool, arguments, partial(self._reply, request_id))
         else:
             self._peer.refuse(request_id, rpc.METHOD_NOT_FOUND, "Method not found")
 

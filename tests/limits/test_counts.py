@@ -50,7 +50,8 @@ def test_tool_calls_and_their_arguments():
     calls, refusals = ToolCalls(SimpleNamespace(state=SessionState())), []
 
     def call(text):
-        calls.make("server", "tool", {"a": text}, lambda text, failed: refusals.append(text))
+        offer = {"name": "server", "for_agent": True}
+        calls.make(offer, "tool", {"a": text}, lambda text, failed: refusals.append(text))
 
     longest = "x" * (4 * 2**20 - len('{"a":""}\n'))
     for text in (longest, f"{longest}x", *map(str, range(64))):

@@ -93,7 +93,10 @@ class GitHub:
                 raise Refuse(*self.next_answers.pop(0))
             if "user-agent" not in headers:
                 raise Refuse(403, "A User-Agent header is required")
-            status, value, more = self._route(method, path, parts.query, bearer, body)
+            if (path, bearer) == ("/api/graphql", PERSONAL_TOKEN):
+                status, value, more = 200, {"data": self._graphql(**json.loads(body))}, {}
+            else:
+                status, value, more = self._route(method, path, parts.query, bearer, body)
         except Refuse as refusal:
             status, message, more = (*refusal.args, {})[:3]
             value = {"message": message}
@@ -147,6 +150,21 @@ class GitHub:
                 self.grant_of(bearer, owner, name)
                 return self._page(path, self.listings["/".join(listing)], dict(parse_qsl(query)))
         raise Refuse(404, "Not Found")
+
+    def _graphql(self, query, variables):
+        """Enough for `gh pr create`. A repository's id is its name."""
+        if "createPullRequest" in query:
+            asked = variables["input"]
+            number = self.open(asked["title"], asked["body"], asked["headRefName"])
+            url = f"{self.url}/{asked['repositoryId']}/pull/{number}"
+            return {"createPullRequest": {"pullRequest": {"id": "1", "url": url}}}
+        if "node(id:" in query:
+            return {"node": {"nameWithOwner": variables["id"]}}
+        if "pullRequests(" in query:
+            return {"repository": {"pullRequests": {"nodes": []}}}
+        found = {"id": "acme/web", "name": "web", "owner": {"login": "acme"}}
+        found |= {"viewerPermission": "WRITE", "defaultBranchRef": {"name": "main"}}
+        return {"repo_000" if "repo_000" in query else "repository": found}
 
     def _check_assertion(self, assertion):
         """By hand, and not with the library that signed it."""
@@ -225,6 +243,7 @@ class _Handler(BaseHTTPRequestHandler):
             "PATH_INFO": path,
             "QUERY_STRING": query,
             "CONTENT_TYPE": headers.get("content-type", ""),
+            "GIT_PROTOCOL": headers.get("git-protocol", ""),
         }
         done = subprocess.run(
             ["git", "http-backend"], env=variables, input=body, capture_output=True
