@@ -56,3 +56,7 @@ def test_keys_and_hooks_are_the_sources_after_a_resume_too(shared, project):
     ok(shared, "apply", "-s", session.id, cwd=project)
     assert (project / "a.key").read_text() == "one\ntwo\n"
     assert (project / "said").read_text() == "pre-commit says no\n"
+    if shutil.which("bwrap"):
+        assert "whose key stays" in fails(
+            shared, "move", "-s", session.id, "-y", "--target=sandbox"
+        )

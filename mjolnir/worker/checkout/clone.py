@@ -47,7 +47,7 @@ class Clone:
         self._local = sources.local_repository(self._url)
         self._isolated = bool(selection.get("no_later_history"))
         origin, own = split_origin(own_settings(self._local) if self._local else [])
-        secret = secret_filters(self._local) if self._local else []
+        secret = secret_filters(own)
         self._origin = origin or self._url
         self._unlocked = [] if selection.get("leaving") else secret
         self._locked = set(secret).difference(self._unlocked)

@@ -21,7 +21,12 @@ from mjolnir.worker.checkout.layout import (
 from mjolnir.worker.checkout.own_work import default_names
 from mjolnir.worker.checkout.paths import Tree, is_work_path, named
 from mjolnir.worker.checkout.records import make_once, new_root
-from mjolnir.worker.checkout.settings import portable_settings, secret_filters, split_origin
+from mjolnir.worker.checkout.settings import (
+    own_settings,
+    portable_settings,
+    secret_filters,
+    split_origin,
+)
 from mjolnir.worker.checkout.uncommitted import copy_changes, copy_ignored
 from mjolnir.worker.wire import WireError
 
@@ -122,7 +127,7 @@ def _repository(source: Source, path: str, selection: Selection, notices: list[s
 
 
 def _check_none_decrypted(source: Git) -> None:
-    if secret := secret_filters(source):
+    if secret := secret_filters(own_settings(source)):
         paths = joined(source.changed_paths())
         found = source.records("check-attr", "-z", "--stdin", "filter", feed=paths)
         if decrypted := [path for path, name in zip(found[::3], found[2::3]) if name in secret]:
@@ -180,7 +185,7 @@ def _own_repository(git: Git, selection: Selection) -> Repository:
         snapshot=None,
         branch=branch,
         config=[list(pair) for pair in config],
-        unlocked=secret_filters(git),
+        unlocked=secret_filters(own_settings(git)),
         default_branches=default_names(git, branch),
         submodules={},
     )

@@ -27,14 +27,22 @@ _STRUCTURAL = re.compile(
 _BEHAVIOUR = re.compile(
     r"(add|advice|alias|am|apply|author|blame|branch|checkout|clean|column|commit|committer|core"
     r"|diff|fetch|format|grep|i18n|init|log|merge|notes|pretty|pull|push|rebase|rerere|revert"
-    r"|stash|status|tag|trailer|user|versionsort)\..+"
+    r"|stash|status|tag|trailer|versionsort)\..+|user\.(name|email|useconfigonly)"
 )
 # Of those, the ones that name a program, a key or a file of this machine.
 _OF_THE_MACHINE = re.compile(
     r".*(command|cmd|editor|pager|askpass|proxy|driver|external|textconv|tool|file|template"
-    r"|templatedir|gpgsign|signingkey|forcesignannotated|verifysignatures|showsignature)"
+    r"|templatedir|gpgsign|forcesignannotated|verifysignatures|showsignature"
+    r"|password|token|secret)|merge\..+\..+"
 )
-_PROGRAM_OR_PATH = re.compile(r"[!/~]|\.\./")
+_PROGRAM_OR_PATH = re.compile(r"[!/~]|\.\./|-c ")
+# A target's Git may be as old as 2.30, which stops at these.
+_TOO_NEW = {
+    ("merge.conflictstyle", "zdiff3"),
+    ("branch.autosetupmerge", "simple"),
+    ("branch.autosetupmerge", "inherit"),
+    ("core.abbrev", "no"),
+}
 _SECRET = re.compile(
     r"pass(word|phrase|\b)|token|secret|bearer|key(?!s|word)|crypt|openssl|gpg|sops|\bage\b",
     re.IGNORECASE,
@@ -64,13 +72,13 @@ def own_settings(git: Git) -> list[Setting]:
 
 def portable_settings(git: Git) -> list[Setting]:
     """Those that can be stored, and sent to a sandbox or another machine: none holds a secret."""
-    own, secret = own_settings(git), secret_filters(git)
+    secret = secret_filters(own := own_settings(git))
     found = [
         (key, value)
         for key, value in _resolved(git)
         if _BEHAVIOUR.fullmatch(key)
         and not (_OF_THE_MACHINE.fullmatch(key) or _PROGRAM_OR_PATH.match(value))
-        and not is_of_remotes(key)
+        and not (is_of_remotes(key) or (key, value) in _TOO_NEW)
     ]
     found += (pair for pair in own if filter_of(pair[0]) not in (None, *secret))
     found += (pair for pair in own if pair[0].endswith(".url") and is_of_remotes(pair[0]))
@@ -78,12 +86,12 @@ def portable_settings(git: Git) -> list[Setting]:
     return [(key, without_credentials(value)) for key, value in found]
 
 
-def secret_filters(git: Git) -> list[str]:
-    """The repository's own filters that need a key, such as git-crypt's."""
+def secret_filters(own: Iterable[Setting]) -> list[str]:
+    """Those of a repository's own filters that need a key, such as git-crypt's."""
     return sorted(
         {
             name
-            for key, value in own_settings(git)
+            for key, value in own
             if (name := filter_of(key)) and _SECRET.search(f"{name} {value}")
         }
     )

@@ -46,13 +46,13 @@ def inspect(path: str) -> Inspection:
             directory=directory, repository=None, dirty=False, origin=None, secret_filters=[]
         )
     git = Git.at(top)
-    origin = split_origin(own_settings(git))[0]
+    origin = split_origin(own := own_settings(git))[0]
     return Inspection(
         directory=directory,
         repository=top,
         dirty=seems_dirty(git),
         origin=origin and without_credentials(origin),
-        secret_filters=secret_filters(git),
+        secret_filters=secret_filters(own),
     )
 
 
@@ -110,7 +110,8 @@ def current_settings(
     if local is None:
         # Git then refuses those files, rather than commit them unencrypted.
         return [*recorded, *((f"filter.{name}.required", "true") for name in unlocked)]
-    own, locked = own_settings(local), set(secret_filters(local)).difference(unlocked)
+    own = own_settings(local)
+    locked = set(secret_filters(own)).difference(unlocked)
     # A record from before `unlocked` names its filters itself.
     locked.difference_update(filter_of(key) for key, _ in recorded)
     private = {(key, without_credentials(value)): value for key, value in own}

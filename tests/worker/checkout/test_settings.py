@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -10,7 +11,7 @@ from tests.support.repositories import commit, contents, git, top, write
 
 needs = {
     name: pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}")
-    for name in ("git-crypt", "git-lfs")
+    for name in ("git-crypt", "git-lfs", "ssh-keygen")
 }
 
 
@@ -41,6 +42,9 @@ def test_settings_come_from_every_scope_and_only_harmless_ones_leave(keeper, mac
     git(source, "config", "url.https://hunter2@example.invalid/.insteadOf", "work:")
     git(source, "config", "filter.vault.clean", "openssl enc -k hunter2")
     git(source, "config", "commit.gpgSign", "true")
+    git(source, "config", "user.password", "hunter2")
+    git(source, "config", "alias.get", "-c http.extraHeader=hunter2 pull")
+    git(source, "config", "merge.lock.name", "Without its driver, this would stop a merge")
     checkout = machine.prepare(source)
     assert "hunter2" not in repr(checkout)
     for each in (checkout, resumed(keeper, checkout)):
@@ -141,3 +145,15 @@ def test_an_export_uploads_lfs_objects_without_a_hook(machine, source, origin):
     commit(clone, {"new.bin": "new\n"})
     machine.run("push", checkout=checkout, branch="work")
     assert {path.read_text() for path in origin.glob("lfs/objects/*/*/*")} == {"old\n", "new\n"}
+
+
+@needs["ssh-keygen"]
+def test_a_commit_that_apply_makes_is_signed_as_the_persons_are(keeper, source, checkout, tmp_path):
+    commit(top(checkout), {"theirs": ""})
+    keeper.checkpoint(checkout)
+    commit(source, {"mine": ""})
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
+    user = f"[user]\nname = Me\nemail = me@example.org\nsigningKey = {tmp_path}/key\n"
+    write(keeper.home, {".gitconfig": user + "[gpg]\nformat = ssh\n[commit]\ngpgSign\n"})
+    keeper.on_checkpoint("apply", checkout=checkout, directory=source, mode="commits")
+    assert "SSH SIGNATURE" in git(source, "cat-file", "commit", "HEAD")
