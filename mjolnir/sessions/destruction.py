@@ -56,7 +56,7 @@ class Destruction:
         if record.helper:
             return None
         if environment and environment.checkout:
-            return await self._work.unpublished(session)
+            return await self._work.unpublished(session, with_ignored=True)
         if record.checkpoint is None or await self._database.read(is_published, session.id):
             return None
         return record.unpublished_work or "Its recovery copy may hold work that is on no remote."

@@ -70,10 +70,11 @@ class Work:
         run = await self._runner.errand(session, "apply", {"request": request})
         return dict((await run.outcome())["result"])
 
-    async def unpublished(self, session: Session) -> str | None:
+    async def unpublished(self, session: Session, *, with_ignored: bool = False) -> str | None:
         """What the checkout holds that no remote is known to have."""
         environment = live_environment(session)
-        found = await self._jobs.run(environment, "publication", {"checkout": environment.checkout})
+        request = {"checkout": environment.checkout, "with_ignored": with_ignored}
+        found = await self._jobs.run(environment, "publication", request)
         return str(found["summary"]) if found["unpublished"] else None
 
     async def _host(self, machine_id: str) -> Site:

@@ -11,16 +11,17 @@ from pathlib import Path
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.projection import project
-from mjolnir.model.session import Phase
+from mjolnir.model.session import Phase, UnsentPrompt
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.store.conversations import store_changes
+from mjolnir.store.conversations import has_command, store_changes
 from mjolnir.store.sessions import SESSIONS
+from mjolnir.store.unsent import keep_unsent
 from mjolnir.worker.outcome import unanswered
 from mjolnir.worker.wire import Json
 
 _UNDER_WAY = {"environments", "operations", "letters"}
 _SECRET = {"browsers", "publishing", "push_subscriptions"}
-_UNFINISHED = "It had not ended when the backup was taken. It is not sent again."
+_UNFINISHED = "It had not ended when the backup was taken. The original may have run it since."
 _BEHIND = "Restored from a backup, whose files are from before the last turn."
 _NO_FILES = "it was restored from a backup that had none of its files"
 
@@ -57,6 +58,9 @@ def _put_to_rest(db: sqlite3.Connection, session: Snapshot, now: int) -> None:
     endings = enumerate(_endings(session), conversation.cursor + 1)
     if records := [{"n": ordinal, "at": now, **each} for ordinal, each in endings]:
         store_changes(db, record, project(conversation, records))
+    if record.first_prompt is not None and not has_command(db, record.id, record.first_prompt_id):
+        first = UnsentPrompt(record.first_prompt_id, record.first_prompt, _UNFINISHED)
+        keep_unsent(db, record.id, session.unsent_first_prompt or first)
     changes: Json = {"environment_id": None, "first_prompt": None, "is_restored": True}
     if record.checkpoint or record.helper:
         changes["phase"] = Phase.SUSPENDED

@@ -86,7 +86,7 @@ class Archivist:
         # First, so that a bad index leaves the session suspended rather than failed.
         await self._conversations.enter(session_id)
         session = await self._registry.find(session_id)
-        has_prompts = session.snapshot.conversation.state.queue or session.record.first_prompt
+        has_prompts = session.snapshot.conversation.state.queue or session.snapshot.unsent_prompts
         if session.record.updated_at_ms == at_ms and not has_prompts:
             _log.info("Archiving session {id}", id=session_id)
             run = await self._runner.request(session, Lifecycle.destroy, only_from=Phase.SUSPENDED)

@@ -31,7 +31,7 @@ class Indexing(Extension):
         if checkpoint is None or session.record.helper:
             return
         try:
-            summary = await self._work.unpublished(session)
+            summary = await self._work.unpublished(session, with_ignored=True)
             await session.commit(unpublished_work=summary)
             if summary is None:
                 await self._database.write(mark_published, session.id, checkpoint.file)

@@ -15,13 +15,15 @@ from tests.support.repositories import make_repository
 from tests.support.sessions import (
     MESSY_WORK,
     RemoteSession,
+    create_session,
     scripted_profile,
     start_session,
     state_of,
 )
 
 SECRET = "sk-kept-out-of-every-archive"
-CONFIG = scripted_profile("scripted", SOME_API_KEY=SECRET)
+BROKEN = scripted_profile("broken", "exit-on=initialize")
+CONFIG = scripted_profile("scripted", SOME_API_KEY=SECRET) + BROKEN
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +40,8 @@ def story(tmp_path_factory):
         turn = busy.prompt(f"until: {root / 'go'}")
         queued = busy.prompt("run: echo once >> ran.txt", queue=True)
         busy.until_said("waiting")
+        unborn = create_session(desk, project, profile_id="broken", prompt="say: first")
+        unborn.wait()
         link = desk.call("POST", "/sign-in/tickets")["path"]
         with closing(desk.connect()) as browser:
             browser.request("GET", link, headers={"User-Agent": "a-signed-in-browser"})
@@ -89,12 +93,14 @@ def test_a_restored_session_has_its_work_and_keeps_off_the_originals(story, tmp_
         original = laptop.data_dir / "checkouts" / story.idle.id / "newer.txt"
         original.parent.mkdir(parents=True)
         original.write_text("work since the backup")
-        assert laptop.mj("restore", story.file).stdout.startswith("Restored 2 sessions")
+        assert laptop.mj("restore", story.file).stdout.startswith("Restored 3 sessions")
         laptop.start()
         idle, busy = (RemoteSession(laptop, each.id) for each in (story.idle, story.busy))
         assert (idle.get()["lifecycle"], busy.get()["lifecycle"]) == ("suspended", "failed")
         for turn in (story.turn, story.queued):
             assert busy.wait(turn)["outcome"] == "error"
+        for each, text in ((story.busy, "run: echo once >> ran.txt"), (story.unborn, "say: first")):
+            assert laptop.mj("unsent", "-s", each.id, "1").stdout == text
         assert "waiting " in busy.texts("agent")
         assert "zebra" in laptop.mj("search", "zebra").stdout
         idle.resume()

@@ -19,7 +19,8 @@ def exists(session):
 
 
 def test_at_a_terminal_destroy_names_the_work_and_asks(shared, project):
-    live, suspended = (start_session(shared, project, prompt="run: >new") for _ in range(2))
+    work = "run: echo out >.gitignore; mkdir -p out/__pycache__; touch out/report out/__pycache__/a"
+    live, suspended = (start_session(shared, project, prompt=work) for _ in range(2))
     suspended.suspend()
     both = "destroy", "-s", live.id, "-s", suspended.id
     for answer, status in [("\n", 1), ("y\n", 0)]:
@@ -27,7 +28,7 @@ def test_at_a_terminal_destroy_names_the_work_and_asks(shared, project):
         with Terminal(shared.env, shared.home, *both) as terminal:
             for each in (live, suspended):
                 terminal.expect(each.id[:8])
-                terminal.expect("1 uncommitted change")
+                terminal.expect("1 uncommitted change; Git ignores project/out/report.")
             terminal.expect("Destroy 2 sessions? [y/N]")
             terminal.type(answer)
             assert terminal.exit_status() == status

@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
 from mjolnir.worker.checkout.hooks import persons_hooks, with_persons_pre_push
+from mjolnir.worker.checkout.ignored import IgnoredFiles
 from mjolnir.worker.checkout.layout import Checkout, Repository, below, repository_of
 from mjolnir.worker.checkout.manifest import RepositoryState
-from mjolnir.worker.checkout.paths import append, read_bytes
+from mjolnir.worker.checkout.paths import append, named, read_bytes
 from mjolnir.worker.checkout.records import read_basis
 from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
 from mjolnir.worker.checkout.settings import configure
@@ -68,7 +69,7 @@ def _push(git: Git, head: str | None, branch: str) -> Json:
     return {"branch": branch, "remote": name, "head": head}
 
 
-def unpublished_work(checkout: Checkout) -> str | None:
+def unpublished_work(checkout: Checkout, with_ignored: bool) -> str | None:
     """A sentence on the work that only this checkout is known to hold, if there is any."""
     if not checkout["managed"]:
         return None
@@ -76,12 +77,17 @@ def unpublished_work(checkout: Checkout) -> str | None:
     files, nested = loose_paths(checkout)
     found = [f"{_counted(len(files), 'file')} outside the repositories"] if files else []
     known = {repository["destination"]: repository for repository in checkout["repositories"]}
-    pending = [*known, *nested]
+    pending, ignored = [*known, *nested], IgnoredFiles("", {})
     for path in pending:
         git = Git.at(below(root, path))
         if work := list(_work(git, known.get(path))):
             found.append(f"{path or 'the repository'} has {', '.join(work)}")
-        pending += (below(path, inner) for inner in Survey(git).nested)
+        survey = Survey(git)
+        pending += (below(path, inner) for inner in survey.nested)
+        if with_ignored:
+            ignored.search(path, survey)
+    if paths := [*ignored.files, *ignored.repositories]:
+        found.append(f"Git ignores {named(paths)}")
     return f"Not known to be on a remote: {'; '.join(found)}." if found else None
 
 

@@ -2,7 +2,7 @@
 
 If some commit seems to be on none, it asks the project's remotes, for a few seconds at most.
 
-Request: {checkout}
+Request: {checkout, with_ignored?: count the ignored files that no tool rebuilds}
 Result: {unpublished: bool, summary: a sentence, or null}. In place, nothing is unpublished.
 """
 
@@ -12,5 +12,5 @@ from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    summary = unpublished_work(job.request["checkout"])
+    summary = unpublished_work(job.request["checkout"], job.request.get("with_ignored", False))
     return {"unpublished": summary is not None, "summary": summary}
