@@ -107,9 +107,12 @@ def erase_entry(db: Connection, entry_id: str) -> dict[str, str | None]:
     )
     erased = dict(db.execute(f"SELECT id, native_id FROM forgotten {family}", (entry_id,)))
     forget_entries(db, list(erased))
-    # Until its segments are merged, the index only marks their words as deleted.
-    db.execute("INSERT INTO words (words) VALUES ('optimize')")
     return erased
+
+
+def drop_deleted_words(db: Connection) -> None:
+    """Until its segments are merged, the index only marks words as deleted."""
+    db.execute("INSERT INTO words (words) VALUES ('optimize')")
 
 
 def ids_starting_with(db: Connection, prefix: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import ParamSpec, TypeVar
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Conflict, Failed
 from mjolnir.store.database import Database, Transaction
-from mjolnir.store.wiki import MIGRATIONS, format_version
+from mjolnir.store.wiki import MIGRATIONS, drop_deleted_words, format_version
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -41,6 +41,7 @@ class Index:
             return await (await self._opened()).write(change, *args, **kwargs)
 
     async def erase_deleted(self) -> None:
+        await self.keep(drop_deleted_words)
         with self._explaining():
             await (await self._opened()).erase_deleted()
 

@@ -66,6 +66,8 @@ class WatchedConversations:
         self._noticed: Found = {}
         self._listed_at: float | None = None
         self._listed_for: list[Adapter] = []
+        # Consent has been revoked, and the text may still be in the index's free space.
+        self._owes_erasure = False
         self._reader: Deferred[Completed] | None = None
         self.changed = Signal()
 
@@ -88,8 +90,12 @@ class WatchedConversations:
         found, self._noticed = self._noticed, {}
         try:
             if self._needs_listing:
+                self._owes_erasure |= any(each not in self._granted for each in self._listed_for)
                 self._listed_at, self._listed_for = self._clock.seconds(), self._granted
                 found |= await self._list(self._listed_for)
+            if self._owes_erasure:
+                await self._index.erase_deleted()
+                self._owes_erasure = False
             await self._read(found)
         except BaseException:
             self._listed_at, self._noticed = None, found | self._noticed

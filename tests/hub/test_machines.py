@@ -9,10 +9,12 @@ from playwright.sync_api import expect
 
 from tests.support.browser import chromium
 from tests.support.daemon import Daemon, wait_until
+from tests.support.delegation import steps
 from tests.support.hub import Hub, self_signed
 from tests.support.push_service import PushService
 from tests.support.repositories import make_repository
 from tests.support.sessions import start_session
+from tests.support.spending import MODEL
 from tests.support.watching import ClaudeTranscript, answer
 
 PUBLISH = "/api/v1/relay/publish"
@@ -70,6 +72,13 @@ def world(tmp_path):
                 assert "mjh_" not in log
 
 
+def spending():
+    counts = {"inputTokens": 100_000, "outputTokens": 20_000}
+    meta = {"quota": {"model_usage": [{"model": MODEL, "token_count": counts}]}}
+    result = {"stopReason": "end_turn", "usage": counts, "_meta": meta}
+    return steps("say: paid", f"reply: {json.dumps({'result': result})}")
+
+
 def link_of(daemon, state):
     def reached():
         link = daemon.monitor("GET", PUBLISH).json
@@ -115,6 +124,13 @@ def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(worl
         rows, host = page.locator("[data-row]"), socket.gethostname().partition(".")[0]
         expect(rows.filter(has_text="Fix the lexer")).to_contain_text("the laptop", **PATIENCE)
         expect(rows.filter(has_text="Port the parser")).to_contain_text(host, **PATIENCE)
+
+        world.managed.turn(spending())
+        assert device.next_notice(key)["title"] == f"Port the parser finished on {host}"
+        [spent] = world.server.call("GET", "/fleet")["sessions"]
+        assert spent["cost_usd"] > 0.01
+        cost = f"${spent['cost_usd']:.2f}"
+        expect(rows.filter(has_text="Port the parser")).to_contain_text(cost, **PATIENCE)
 
         world.watched.reply("Should I keep the old grammar?")
         notice = device.next_notice(key)

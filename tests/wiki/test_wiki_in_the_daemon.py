@@ -123,6 +123,7 @@ def test_watched_conversations_are_searchable_only_with_consent(daemon):
 
     consent(daemon, "revoke")
     assert search(daemon, "quokka") == []
+    assert not [f for f in daemon.data_dir.glob("mjolnir-wiki*") if b"uokka" in f.read_bytes()]
     assert daemon.request("GET", f"/wiki/sessions/{rows[0]['id']}").status == 404
 
 
