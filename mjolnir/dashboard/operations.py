@@ -105,8 +105,9 @@ class Operations:
     async def destroy(self) -> None:
         session = await self._session()
         losses = (await self._post(session, "destroy", "preview"))["losses"]
+        gone = "Its clone and its work are deleted. This cannot be undone."
         kept = "Its conversation stays in search until `mj forget` erases it."
-        warning = "\n".join([*map(line, losses), f"Its clone and its work are deleted. {kept}"])
+        warning = "\n".join([*map(line, losses), gone, kept])
         self._confirm(session, "Destroy", warning, partial(self._post, session, "destroy"))
 
     async def _place(self, verb: str) -> None:
