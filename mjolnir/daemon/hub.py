@@ -81,7 +81,7 @@ def build_hub(
             PushResource(pusher, access.subscriber, None if settings.has_auth else AUTH_IS_OFF),
         ],
     )
-    joining = JoiningPages(access, Pages(in_thread, "joining").index)
+    joining = JoiningPages(access, Pages(in_thread, "joining").page)
     public.add_unprefixed([Pages(in_thread, "hub"), joining])
     owner_check = None if settings.has_auth else partial(is_own_user, in_thread)
     operator = OperatorResource(access, invitations, workspaces, lambda: listeners.url)

@@ -10,7 +10,7 @@ from twisted.application.service import IService
 from twisted.web.http import Request
 
 from mjolnir.api.control.notifications import NotificationsResource
-from mjolnir.api.monitor.about import AboutResource
+from mjolnir.api.monitor.about import brandings
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.pushing import wire_pushing
 from mjolnir.daemon.running import Running
@@ -90,7 +90,7 @@ def _publisher(foundation: Foundation, bulletins: Bulletins, hostname: str) -> P
         from mjolnir.hub.publishing.dialler import Dialler, endpoint_for
 
         address = HubAddress.parse(to.url)
-        agents = AboutResource(list(ADAPTERS.values())).agents()
+        agents = brandings(ADAPTERS.values())
         forward = partial(Forwarder, reactor, bulletins, agents)
         endpoint = endpoint_for(Outgoing(reactor, environ), address, to.ca)
         return Dialler(reactor, endpoint, address, hello, forward)

@@ -5,6 +5,7 @@
 from collections.abc import Awaitable, Callable
 
 from attrs import frozen
+from klein import Klein
 from twisted.web.http import Request
 
 from mjolnir.hub.access import Access
@@ -12,8 +13,8 @@ from mjolnir.hub.codes import LIFETIME_SECONDS, Codes
 from mjolnir.notify.pusher import Pusher
 from mjolnir.store.hub.tokens import Token
 from mjolnir.web.gates import require_own_page
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Content
-from mjolnir.web.routes import route
 
 _BODY_BYTES = 4096
 
@@ -57,17 +58,21 @@ class Invitations:
 
 @frozen
 class JoiningResource:
+    app = Klein()
+
     _access: Access
     _invitations: Invitations
     _pusher: Pusher
     _public_url: str | None
 
-    @route("POST", "/push/pairings", status=201)
+    @app.route("/push/pairings", methods=["POST"])
+    @typed(status=201)
     def invite_browser(self, request: Request) -> Invitation:
         token = self._access.token(request, "read")
         return self._invitations.to_pair(self._base_url(request), token.workspace, token)
 
-    @route("POST", "/push/pair", limit=_BODY_BYTES)
+    @app.route("/push/pair", methods=["POST"])
+    @typed(limit=_BODY_BYTES)
     async def pair(self, request: Request, body: Redemption) -> Granted:
         self._access.require_auth()
         require_own_page(request)
@@ -75,12 +80,14 @@ class JoiningResource:
         secret, token = await self._invitations.pairing.redeem(body.code, body.label or "browser")
         return Granted(secret, token.id, key)
 
-    @route("POST", "/enroll/requests", status=201)
+    @app.route("/enroll/requests", methods=["POST"])
+    @typed(status=201)
     def invite_daemon(self, request: Request) -> Invitation:
         token = self._access.token(request, "publish")
         return self._invitations.to_enrol(self._base_url(request), token.workspace, token)
 
-    @route("POST", "/enroll/redeem", limit=_BODY_BYTES)
+    @app.route("/enroll/redeem", methods=["POST"])
+    @typed(limit=_BODY_BYTES)
     async def enrol(self, request: Request, body: Redemption) -> Granted:
         self._access.require_auth()
         require_own_page(request)
@@ -98,13 +105,16 @@ class JoiningResource:
 class JoiningPages:
     """The same page whatever the code, so opening one neither uses it nor says if it is good."""
 
+    app = Klein()
+
     _access: Access
     _page: Callable[[Request], Awaitable[Content]]
 
-    @route("GET", "/pair/")
-    @route("GET", "/pair/<code>")
-    @route("GET", "/pair/<code>/")
-    @route("GET", "/enroll/<code>")
+    @app.route("/pair/", methods=["GET"])
+    @app.route("/pair/<code>", methods=["GET"])
+    @app.route("/pair/<code>/", methods=["GET"])
+    @app.route("/enroll/<code>", methods=["GET"])
+    @typed()
     async def page(self, request: Request) -> Content:
         self._access.require_auth()
         return await self._page(request)

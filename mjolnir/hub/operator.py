@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.hub.access import Access
 from mjolnir.hub.frames import Json
@@ -10,7 +11,7 @@ from mjolnir.hub.joining import Granted, Invitation, Invitations
 from mjolnir.hub.tokens import DEFAULT_WORKSPACE
 from mjolnir.hub.workspace import Workspaces
 from mjolnir.store.hub.tokens import Right
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -27,12 +28,15 @@ class NewCode:
 
 @frozen
 class OperatorResource:
+    app = Klein()
+
     _access: Access
     _invitations: Invitations
     _workspaces: Workspaces
     _url: Callable[[], str]
 
-    @route("GET", "/hub")
+    @app.route("/hub", methods=["GET"])
+    @typed()
     def status(self) -> Json:
         daemons = []
         for name in self._access.tokens.workspaces:
@@ -44,28 +48,33 @@ class OperatorResource:
             ]
         return {"url": self._url(), "auth": self._access.has_auth, "daemons": daemons}
 
-    @route("GET", "/tokens")
+    @app.route("/tokens", methods=["GET"])
+    @typed()
     def tokens(self) -> Json:
         shown = ("id", "label", "workspace", "created_at", "rights")
         tokens = self._access.tokens.all
         return {"tokens": [{name: getattr(each, name) for name in shown} for each in tokens]}
 
-    @route("POST", "/tokens", status=201)
+    @app.route("/tokens", methods=["POST"])
+    @typed(status=201)
     async def issue(self, body: NewToken) -> Granted:
         self._access.require_auth()
         secret, token = await self._access.tokens.issue(body.label, body.workspace, body.rights)
         return Granted(secret, token.id)
 
-    @route("DELETE", "/tokens/<token_id>", status=204)
+    @app.route("/tokens/<token_id>", methods=["DELETE"])
+    @typed(status=204)
     async def revoke(self, token_id: str) -> None:
         await self._access.tokens.revoke(token_id)
 
-    @route("POST", "/push/pairings", status=201)
+    @app.route("/push/pairings", methods=["POST"])
+    @typed(status=201)
     def invite_browser(self, body: NewCode) -> Invitation:
         self._access.require_auth()
         return self._invitations.to_pair(self._url(), body.workspace, None)
 
-    @route("POST", "/enroll/requests", status=201)
+    @app.route("/enroll/requests", methods=["POST"])
+    @typed(status=201)
     def invite_daemon(self, body: NewCode) -> Invitation:
         self._access.require_auth()
         return self._invitations.to_enrol(self._url(), body.workspace, None)

@@ -1,6 +1,7 @@
 """The monitor API's reading routes, served from the cache."""
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.web.http import Request
 
@@ -10,33 +11,39 @@ from mjolnir.hub.frames import LONGEST_HELLO, Json
 from mjolnir.hub.link import Link
 from mjolnir.hub.listing import listing
 from mjolnir.hub.workspace import Workspaces
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.web.websocket import WebSocket
 
 
 @frozen
 class HubSessionsResource:
+    app = Klein()
+
     _clock: IReactorTime
     _access: Access
     _workspaces: Workspaces
 
-    @route("GET", "/version")
+    @app.route("/version", methods=["GET"])
+    @typed()
     def version(self) -> Json:
         return {"version": mjolnir.__version__}
 
-    @route("GET", "/sessions")
+    @app.route("/sessions", methods=["GET"])
+    @typed()
     def sessions(self, request: Request) -> Json:
         workspace = self._workspaces[self._access.workspace(request)]
         return listing(
             (each, workspace.sessions_of(each["daemon_id"])) for each in workspace.machines()
         )
 
-    @route("GET", "/agents")
+    @app.route("/agents", methods=["GET"])
+    @typed()
     def agents(self, request: Request) -> list[Json]:
         daemons = self._workspaces[self._access.workspace(request)].daemons.values()
         return list({agent["name"]: agent for each in daemons for agent in each.agents}.values())
 
-    @route("GET", "/sessions/stream")
+    @app.route("/sessions/stream", methods=["GET"])
+    @typed()
     def stream(self, request: Request) -> WebSocket:
         link = Link(self._clock, self._access, self._workspaces, self._access.secret(request))
         return WebSocket(link.serve, LONGEST_HELLO)

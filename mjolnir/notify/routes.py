@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from attrs import frozen
+from klein import Klein
 from twisted.web.http import Request
 
 from mjolnir.model.errors import NotFound
@@ -10,7 +11,7 @@ from mjolnir.notify.notices import TEST
 from mjolnir.notify.pusher import Pusher, Subscriber
 from mjolnir.notify.rounds import Delivery
 from mjolnir.store.notifications import Subscription
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _BODY_BYTES = 8192
 
@@ -66,38 +67,45 @@ class Deliveries:
 
 @frozen
 class PushResource:
+    app = Klein()
+
     _pusher: Pusher
     _subscriber: Callable[[Request], Subscriber]
     _why_not: str | None = None
 
-    @route("GET", "/push/info")
+    @app.route("/push/info", methods=["GET"])
+    @typed()
     async def info(self) -> PushInfo:
         """Give the key that a browser subscribes with."""
         if self._why_not:
             return PushInfo(False, self._why_not)
         return PushInfo(True, None, await self._pusher.public_key())
 
-    @route("POST", "/push/subscriptions", status=201, limit=_BODY_BYTES)
+    @app.route("/push/subscriptions", methods=["POST"])
+    @typed(status=201, limit=_BODY_BYTES)
     async def subscribe(self, request: Request, body: NewPushSubscription) -> PushSubscription:
         """Push to a browser when a session waits, fails or finishes."""
         who, keys = self._subscriber(request), body.keys
         stored = await self._pusher.subscribe(who, body.endpoint, keys.p256dh, keys.auth)
         return PushSubscription.of(stored)
 
-    @route("GET", "/push/subscriptions")
+    @app.route("/push/subscriptions", methods=["GET"])
+    @typed()
     async def subscriptions(self, request: Request) -> PushSubscriptions:
         """List the caller's push subscriptions."""
         owned = await self._pusher.owned_by(self._subscriber(request))
         return PushSubscriptions([PushSubscription.of(each) for each in owned])
 
-    @route("DELETE", "/push/subscriptions", status=204, limit=_BODY_BYTES)
+    @app.route("/push/subscriptions", methods=["DELETE"])
+    @typed(status=204, limit=_BODY_BYTES)
     async def unsubscribe(self, request: Request, body: PushEndpoint) -> None:
         """End the caller's push subscriptions, or the one with this endpoint."""
         for each in await self._pusher.owned_by(self._subscriber(request)):
             if body.endpoint in (None, each.endpoint):
                 await self._pusher.drop(each)
 
-    @route("POST", "/push/test")
+    @app.route("/push/test", methods=["POST"])
+    @typed()
     async def test(self, request: Request) -> Deliveries:
         """Push a test message to the caller's subscriptions, and say how each went."""
         who = self._subscriber(request)

@@ -9,8 +9,8 @@ from attrs import frozen
 
 from mjolnir.model import codec
 from mjolnir.sessions.session import Session
-from mjolnir.web.readers import reader_for
 from mjolnir.web.schemas import Schemas
+from mjolnir.web.structuring import structure
 from mjolnir.worker.wire import Json, ToolServerOffer
 
 # Codex asks the user before each call to a tool that does not say this of itself.
@@ -52,7 +52,7 @@ class Tool:
         }
 
     async def perform(self, call: ToolCall, arguments: Json) -> str:
-        result = await self.run(call, reader_for(self._arguments).read(arguments, ""))
+        result = await self.run(call, structure(arguments, self._arguments))
         return result if isinstance(result, str) else codec.dumps(result)
 
     @property

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from attrs import frozen
+from klein import Klein
+from werkzeug.routing import PathConverter
 
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import NotFound
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import BYTES, Download
-from mjolnir.web.routes import route
 
 
 def find_dashboard(candidates: Iterable[str | None]) -> Path | None:
@@ -18,21 +20,30 @@ def find_dashboard(candidates: Iterable[str | None]) -> Path | None:
     return next((each for each in directories if (each / "index.html").is_file()), None)
 
 
+class _FileConverter(PathConverter):
+    """`<file:name>` is any path that is not an API's, whose routes so keep their own refusals."""
+
+    regex = "(?!api/|debug/)[^/].*?"
+    part_isolating = False
+
+
 @frozen
 class CustomPages:
+    app = Klein()
+    app.url_map.converters["file"] = _FileConverter
+
     _in_thread: InThread
     _root: Path
 
-    @route("GET", "/")
+    @app.route("/", methods=["GET"])
+    @typed()
     async def index(self) -> Download:
-        return await self.file("index.html")
+        return await self._download("index.html")
 
-    @route("GET", "/<file:name>")
+    @app.route("/<file:name>", methods=["GET"])
+    @typed()
     async def file(self, name: str) -> Download:
-        try:
-            return await self._in_thread(self._open, name)
-        except (OSError, ValueError):
-            raise NotFound(f"the dashboard has no file {name!r}") from None
+        return await self._download(name)
 
     def _open(self, name: str) -> Download:
         path = (self._root / name).resolve()
@@ -40,3 +51,9 @@ class CustomPages:
         if is_hidden or not path.is_file():
             raise FileNotFoundError(name)
         return Download(path.open("rb"), mimetypes.guess_type(path)[0] or BYTES)
+
+    async def _download(self, name: str) -> Download:
+        try:
+            return await self._in_thread(self._open, name)
+        except (OSError, ValueError):
+            raise NotFound(f"the dashboard has no file {name!r}") from None

@@ -1,12 +1,13 @@
 """The viewer's page at `/`, and its files under `/ui/`. They hold no data, so they are public."""
 
+from klein import Klein
 from twisted.web.http import Request
 
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import NotFound
 from mjolnir.viewer.assets import Asset, Assets, load_assets
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Content
-from mjolnir.web.routes import route
 
 CONTENT_SECURITY_POLICY = "; ".join(
     [
@@ -41,16 +42,23 @@ def is_page(request: Request) -> bool:
 class Pages:
     """`entry` names the module of `static` that the page starts, such as `watching`."""
 
+    app = Klein()
+
     def __init__(self, in_thread: InThread, entry: str) -> None:
         self._in_thread = in_thread
         self._entry = entry
         self._assets: Assets | None = None
 
-    @route("GET", "/")
+    @app.route("/", methods=["GET"])
+    @typed()
     async def index(self, request: Request) -> Content:
+        return await self.page(request)
+
+    async def page(self, request: Request) -> Content:
         return _reply(request, (await self._load()).by_name["index.html"], "no-cache")
 
-    @route("GET", "/ui/<version>/<path:name>")
+    @app.route("/ui/<version>/<path:name>", methods=["GET"])
+    @typed()
     async def asset(self, version: str, name: str, request: Request) -> Content:
         """Any version is answered, which gives the manifest an address that never changes."""
         assets = await self._load()

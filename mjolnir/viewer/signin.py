@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable
 
 from attrs import frozen
+from klein import Klein
 from twisted.web.http import Request
 
 from mjolnir.web.errors import Rejection
 from mjolnir.web.gates import require_honest_name, require_own_page
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.web.signin.browsers import Browsers
 from mjolnir.web.signin.codes import Code, Tickets
 from mjolnir.web.signin.cookies import Cookies, address_of, user_agent_of
@@ -47,20 +48,24 @@ class SignedIn:
 class SignInResource:
     """`owns_localhost` says whether both of the addresses that `*.localhost` means reach us."""
 
+    app = Klein()
+
     _browsers: Browsers
     _cookies: Cookies
     _code: Code
     _tickets: Tickets
     _owns_localhost: Callable[[], bool]
 
-    @route("GET", "/auth/session")
+    @app.route("/auth/session", methods=["GET"])
+    @typed()
     def status(self, request: Request) -> SignedIn:
         require_own_page(request)
         if browser := self._cookies.browser(request):
             self._cookies.grant(request, browser)
         return SignedIn(browser is not None)
 
-    @route("POST", "/auth/session", status=204)
+    @app.route("/auth/session", methods=["POST"])
+    @typed(status=204)
     async def with_code(self, body: Proof, request: Request) -> None:
         require_own_page(request)
         require_honest_name(request)
@@ -73,7 +78,8 @@ class SignInResource:
         else:
             await self._sign_in(request)
 
-    @route("GET", "/auth/login", status=303)
+    @app.route("/auth/login", methods=["GET"])
+    @typed(status=303)
     async def with_link(self, query: Link, request: Request) -> None:
         onward = "/"
         if self._tickets.redeem(query.token) or is_same(query.token, self._browsers.key.link_token):
@@ -85,7 +91,8 @@ class SignInResource:
             raise Rejection(401, _USED_LINK, {"Refresh": "5; url=/"})
         request.setHeader(b"Location", onward)
 
-    @route("DELETE", "/auth/session", status=204)
+    @app.route("/auth/session", methods=["DELETE"])
+    @typed(status=204)
     async def sign_out(self, request: Request) -> None:
         require_own_page(request)
         if browser := self._cookies.browser(request):

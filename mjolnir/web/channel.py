@@ -7,11 +7,13 @@ that is kept to this file.
 
 # mypy: allow-untyped-calls
 
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from urllib.parse import unquote_to_bytes
 
+from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall
 from twisted.python.failure import Failure
 from twisted.web import http, server
@@ -20,11 +22,10 @@ from twisted.web.http_headers import Headers
 from mjolnir.model.errors import Invalid, Refusal, Unavailable
 from mjolnir.web.errors import Rejection, as_refusal, body_of, headers_of, status_of
 from mjolnir.web.events import EventSink
+from mjolnir.web.gates import Gate
 from mjolnir.web.rendering import JSON
+from mjolnir.web.routes import RouteTable
 from mjolnir.web.websocket import Peer
-
-if TYPE_CHECKING:
-    from mjolnir.web.site import Site
 
 # Closing on a client that is still sending resets the connection, and the refusal is lost with
 # it. So what follows is read and thrown away, until the client pauses or has had long enough.
@@ -32,8 +33,24 @@ LINGER_QUIET_SECONDS = 5
 LINGER_SECONDS = 30
 
 
+class Server(Protocol):
+    """What a channel needs of the site that accepted it."""
+
+    reactor: Any
+    resource: Any
+    table: RouteTable
+    gate: Gate
+    headers: Mapping[str, str]
+    is_own_user: Callable[[Any, Any], Deferred[bool]] | None
+
+    def opened(self, channel: "Channel") -> None: ...
+
+    def closed(self, channel: "Channel") -> None: ...
+
+
 class Request(server.Request):
     channel: "Channel"
+    site: Any
     content: Any
     limit = 0
     _received = 0
@@ -68,14 +85,14 @@ class Request(server.Request):
 
 class Channel(http.HTTPChannel):
     requestFactory = Request
-    site: "Site"
+    site: Server
     transport: Any
     _command: bytes
     _path: bytes
     _refused = False
     _is_stranger = False
     _linger: IDelayedCall | None = None
-    _websocket: Any = None
+    websocket: Peer | None = None
 
     def connectionMade(self) -> None:
         super().connectionMade()
@@ -92,23 +109,16 @@ class Channel(http.HTTPChannel):
     def connectionLost(self, reason: Any = None) -> None:
         if self._linger is not None and self._linger.active():
             self._linger.cancel()
-        if self._websocket is not None:
-            self._websocket.connectionLost(reason)
+        if self.websocket is not None:
+            self.websocket.connectionLost()
         super().connectionLost(reason)
         self.site.closed(self)
 
     def dataReceived(self, data: bytes) -> None:
-        if (websocket := self._websocket) is None:
+        if self.websocket is None:
             super().dataReceived(data)
-            return
-        unfinished = len(websocket._textBuffer.data) + len(websocket._bytesBuffer.data)
-        if websocket._wsp.may_receive(len(data), unfinished):
-            websocket.dataReceived(data)
-
-    def _protocolUpgradeForWebsockets(self, protocol: Any) -> None:
-        # The base class would stop telling the request and the site of the connection's end.
-        self._websocket = protocol
-        protocol.makeConnection(self.transport)
+        else:
+            self.websocket.dataReceived(data)
 
     def lineReceived(self, line: bytes) -> None:
         if not self._refused:

@@ -48,20 +48,21 @@ class _Writer:
         self._headers = {name: {"$ref": f"#/components/headers/{name}"} for name in headers}
 
     def operation(self, route: Route) -> Schema:
-        resource = route.handler.__qualname__.split(".")[-2].removesuffix("Resource").lower()
+        signature, function = route.signature, route.signature.function
+        resource = function.__qualname__.split(".")[-2].removesuffix("Resource").lower()
         responses: Schema = {}
-        for status, kind, notes in route.replies:
+        for status, kind, notes in signature.replies:
             self._add_reply(responses.setdefault(str(status), self._response("Done.")), kind, notes)
         failures = {str(code): {"$ref": f"#/components/responses/Error{code}"} for code in MEANINGS}
         operation = {
-            "operationId": f"{resource}_{route.handler.__name__}",
+            "operationId": f"{resource}_{function.__name__}",
             "tags": [resource],
-            "description": " ".join(route.doc.split()),
+            "description": " ".join((function.__doc__ or "").split()),
             "parameters": self._parameters(route),
             "responses": responses | failures,
         }
-        if "body" in route.types:
-            operation["requestBody"] = self._body(route.types["body"], route.limit)
+        if "body" in signature.types:
+            operation["requestBody"] = self._body(signature.types["body"], signature.limit)
         return operation
 
     def failure(self, meaning: str) -> Schema:
@@ -71,7 +72,7 @@ class _Writer:
         return {"description": description, "headers": dict(self._headers)}
 
     def _parameters(self, route: Route) -> list[Schema]:
-        types = route.annotations
+        types = route.signature.annotations
         parameters = [
             _parameter("path", name, self.schemas.of(types.get(name, str)), True)
             for name in _PATH_PARAMETER.findall(route.path)

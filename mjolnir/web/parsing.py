@@ -1,50 +1,57 @@
-"""Parsers for the three places a request carries values: its body, query and path."""
+"""Parsers for the three places where a request carries values: its body, query and path."""
 
 import json
 import re
 from collections.abc import Callable, Mapping
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from mjolnir.model.errors import Invalid
-from mjolnir.web.readers import MAX_DEPTH, Reader, reader_for, record_reader
+from mjolnir.web.contract import members
+from mjolnir.web.structuring import MAX_DEPTH, structure
 
-Query = Mapping[bytes, list[bytes]]
+T = TypeVar("T")
 
 _INTEGER = re.compile(r"-?[0-9]{1,100}")
 _BOOLEANS = {"true": True, "false": False}
 
-
-def body_parser(kind: Any) -> Callable[[bytes], Any]:
-    """For a JSON body. An empty one stands for `{}`."""
-    reader = reader_for(kind)
-    return lambda body: reader.read(_decode(body), "")
+_types_of: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
-def query_parser(cls: type) -> Callable[[Query], Any]:
-    reader = record_reader(cls, _parameter_reader, "query parameter")
-
-    def parse(query: Query) -> Any:
-        try:
-            texts = {name.decode(): [each.decode() for each in query[name]] for name in query}
-        except UnicodeDecodeError:
-            raise Invalid("the query string is not UTF-8") from None
-        return reader.read(texts, "")
-
-    return parse
+def parse_body(body: bytes, kind: type[T]) -> T:
+    """An empty body stands for `{}`."""
+    return structure(_decode(body), kind)
 
 
-def text_parser(kind: Any) -> Callable[[str, str], Any]:
-    """For one value written as text. The parser takes the text and the value's name."""
-    reader = reader_for(kind)
-    sample = type(get_args(kind)[0]) if get_origin(kind) is Literal else kind
-    if sample is str:
-        return reader.read
-    if sample is bool:
-        return lambda text, name: reader.read(_BOOLEANS.get(text), name)
-    if sample is int:
-        return lambda text, name: reader.read(int(text) if _INTEGER.fullmatch(text) else None, name)
-    raise TypeError(f"{kind!r} cannot be read from a URL")
+def parse_query(query: Mapping[bytes, list[bytes]], cls: type[T]) -> T:
+    try:
+        texts = {name.decode(): [each.decode() for each in query[name]] for name in query}
+    except UnicodeDecodeError:
+        raise Invalid("the query string is not UTF-8") from None
+    types = _types_of(cls)
+    values = {name: _parameter(name, texts[name], types.get(name, str)) for name in texts}
+    return structure(values, cls, noun="query parameter")
+
+
+def parse_text(text: str, kind: type[T], name: str) -> T:
+    return structure(_value(text, kind), kind, name)
+
+
+def _parameter(name: str, texts: list[str], kind: Any) -> object:
+    kind = members(kind)[0]
+    if get_origin(kind) is tuple:
+        return [parse_text(text, get_args(kind)[0], name) for text in texts]
+    if len(texts) > 1:
+        raise Invalid(f"the query parameter {name!r} may be given only once")
+    return _value(texts[0], kind)
+
+
+def _value(text: str, kind: Any) -> object:
+    """The JSON value that a URL's text stands for, where that type is wanted."""
+    scalar = type(get_args(kind)[0]) if get_origin(kind) is Literal else kind
+    if scalar is int and _INTEGER.fullmatch(text):
+        return int(text)
+    return _BOOLEANS.get(text, text) if scalar is bool else text
 
 
 def _decode(body: bytes) -> Any:
@@ -59,20 +66,3 @@ def _decode(body: bytes) -> Any:
         raise Invalid("the request body holds an integer of more than 64 bits") from None
     except RecursionError:
         raise Invalid(f"the request body is nested more than {MAX_DEPTH} deep") from None
-
-
-def _parameter_reader(kind: Any) -> Reader:
-    """Reads all the values given for one query parameter."""
-    if get_origin(kind) in (Union, UnionType):
-        (kind,) = (member for member in get_args(kind) if member is not NoneType)
-    repeats = get_origin(kind) is tuple
-    parse = text_parser(get_args(kind)[0] if repeats else kind)
-
-    def convert(texts: list[str], name: str) -> Any:
-        if repeats:
-            return tuple(parse(text, name) for text in texts)
-        if len(texts) > 1:
-            raise Invalid(f"the query parameter {name!r} may be given only once")
-        return parse(texts[0], name)
-
-    return Reader("text", lambda texts: True, convert)

@@ -1,4 +1,4 @@
-"""JSON Schema for the types that `readers` parses and `rendering` writes."""
+"""JSON Schema for the types that `structuring` reads and `rendering` writes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from types import NoneType, UnionType

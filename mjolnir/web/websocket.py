@@ -4,18 +4,17 @@
 
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import h11
 from attrs import frozen
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
-from twisted.python.failure import Failure
+from wsproto import ConnectionType, WSConnection, events
+from wsproto.utilities import ProtocolError
 
 from mjolnir.model.errors import Invalid
 from mjolnir.web.outflow import Outflow
-
-if TYPE_CHECKING:
-    from twisted.web.websocket import WebSocketTransport
 
 BACKLOG_BYTES = 2**20
 # Even a quick client falls behind a burst, such as the messages that greet it.
@@ -31,37 +30,57 @@ class Peer(Outflow):
     Set `received` to hear its text messages, and `ponged` to hear it answer a `ping`.
     """
 
-    _socket: "WebSocketTransport"
-
     def __init__(self, request: Any, longest_message: int) -> None:
         super().__init__(request)
         self.received: Callable[[str], object] = lambda text: None
         self.ponged: Callable[[], object] = lambda: None
         self._channel = request.channel
+        self._wire = WSConnection(ConnectionType.SERVER)
         self.longest_message = longest_message
+        self._parts: list[str] = []
+        self._message_length = 0
         self._backlog = 0
         self._behind_since = 0.0
         self._is_lost = False
 
+    def accept(self) -> None:
+        """Answer the handshake, and take over the connection."""
+        request = self._request
+        names = request.requestHeaders.getAllRawHeaders()
+        headers = [(name, value) for name, values in names for value in values]
+        try:
+            self._wire.initiate_upgrade_connection(headers, b"/")
+        except (ProtocolError, ValueError, h11.ProtocolError):
+            raise Invalid("this route takes a WebSocket handshake, of version 13") from None
+        next(self._wire.events())
+        request.startedWriting = 1
+        self._channel.websocket = self
+        self._write(events.AcceptConnection())
+
     def send(self, text: str) -> None:
         """Never waits, and does nothing once the client has gone."""
         if self._has_room(len(text)):
-            self._socket.sendTextMessage(text)
+            self._write(events.TextMessage(text))
 
     def ping(self) -> None:
         if self._is_open:
-            self._socket.ping()
+            self._write(events.Ping())
 
     def close(self, code: int = GOING_AWAY, reason: str = "") -> None:
         if self._is_open:
-            self._socket.loseConnection(code, reason)  # type: ignore[call-arg]
+            self._write(events.CloseConnection(code, reason))
             self._channel.timeoutConnection()
 
-    def may_receive(self, arriving: int, unfinished: int) -> bool:
-        """What arrives counts as backlog too, since each ping is owed a pong."""
-        if unfinished > self.longest_message:
-            self.close(TOO_BIG)
-        return self._has_room(arriving)
+    def dataReceived(self, data: bytes) -> None:
+        # What arrives counts as backlog too, since each ping is owed a pong.
+        if self._has_room(len(data)):
+            self._wire.receive_data(data)
+            for event in self._wire.events():
+                if self._is_open:
+                    self._handle(event)
+
+    def connectionLost(self) -> None:
+        self._is_lost = True
 
     def resumeProducing(self) -> None:
         self._backlog = 0
@@ -82,31 +101,32 @@ class Peer(Outflow):
             self._backlog += size
         return self._is_open
 
-    # What `twisted.web.websocket` asks of a factory and its protocol.
+    def _handle(self, event: events.Event) -> None:
+        match event:
+            case events.Message():
+                self._add_to_message(event)
+            case events.Ping():
+                self._write(event.response())
+            case events.Pong():
+                self.ponged()
+            case events.CloseConnection():
+                self.close(event.code)
 
-    def buildProtocol(self, request: object) -> "Peer":
-        return self
-
-    def negotiationStarted(self, transport: "WebSocketTransport") -> None:
-        self._socket = transport
-
-    def negotiationFinished(self) -> None:
-        pass
-
-    def textMessageReceived(self, message: str) -> None:
-        if len(message) > self.longest_message:
+    def _add_to_message(self, part: "events.Message[Any]") -> None:
+        """A binary message is only measured."""
+        self._message_length += len(part.data)
+        is_text = isinstance(part, events.TextMessage)
+        if is_text and part.data:
+            self._parts.append(part.data)
+        if self._message_length > self.longest_message:
             self.close(TOO_BIG)
-        elif self._is_open:
-            self.received(message)
+        elif part.message_finished:
+            text, self._parts, self._message_length = "".join(self._parts), [], 0
+            if is_text:
+                self.received(text)
 
-    def bytesMessageReceived(self, data: bytes | bytearray) -> None:
-        pass
-
-    def pongReceived(self, payload: bytes) -> None:
-        self.ponged()
-
-    def connectionLost(self, reason: Failure) -> None:
-        self._is_lost = True
+    def _write(self, event: events.Event) -> None:
+        self._channel.transport.write(self._wire.send(event))
 
 
 @frozen
@@ -117,15 +137,10 @@ class WebSocket:
     longest_message: int = 2**16
 
     async def deliver(self, request: Any) -> None:
-        from twisted.web.websocket import WebSocketResource
-
         if request.channel is None:
             return
         with Peer(request, self.longest_message) as peer, suppress(CancelledError):
-            is_upgrade = request.getHeader(b"Upgrade") and request.getHeader(b"Host")
-            if not is_upgrade or isinstance(WebSocketResource(peer).render_GET(request), bytes):
-                raise Invalid("this route takes a WebSocket handshake, of version 13")
-            request.startedWriting = 1
+            peer.accept()
             try:
                 await self.serve(peer)
                 peer.close(NORMAL)

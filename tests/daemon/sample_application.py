@@ -2,6 +2,7 @@
 
 import os
 
+from klein import Klein
 from twisted.application.service import Application
 from twisted.internet import reactor
 from twisted.internet.defer import Deferred
@@ -11,16 +12,20 @@ from mjolnir.config import load_config
 from mjolnir.daemon.listeners import ControlListeners
 from mjolnir.locations import Locations
 from mjolnir.web.events import EventStream, Frame
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Download
-from mjolnir.web.routes import RouteTable, route
+from mjolnir.web.routes import RouteTable
 
 
 class Sample:
+    app = Klein()
+
     def __init__(self, listeners):
         self._listeners = listeners
         self._waiting = 0
 
-    @route("GET", "/daemon")
+    @app.route("/daemon", methods=["GET"])
+    @typed()
     def status(self):
         return {
             "pid": os.getpid(),
@@ -29,11 +34,13 @@ class Sample:
             "waiting": self._waiting,
         }
 
-    @route("POST", "/weigh")
+    @app.route("/weigh", methods=["POST"])
+    @typed()
     def weigh(self, body: bytes):
         return len(body)
 
-    @route("GET", "/wait")
+    @app.route("/wait", methods=["GET"])
+    @typed()
     async def wait(self):
         self._waiting += 1
         try:
@@ -41,11 +48,13 @@ class Sample:
         finally:
             self._waiting -= 1
 
-    @route("GET", "/file")
+    @app.route("/file", methods=["GET"])
+    @typed()
     def download(self):
         return Download(open("file", "rb"), "application/octet-stream")
 
-    @route("GET", "/events/<count>")
+    @app.route("/events/<count>", methods=["GET"])
+    @typed()
     def follow(self, count: int):
         async def produce(sink):
             await deferLater(reactor, 0)

@@ -28,7 +28,7 @@ from mjolnir.model.errors import Refusal
 from mjolnir.model.wiki import Query
 from mjolnir.relay.inbox import Inbox, StreamEnded
 from mjolnir.sessions.lifecycle.move import Move
-from mjolnir.web.parsing import body_parser
+from mjolnir.web.parsing import parse_body
 from mjolnir.worker.checkout.archive import open_archive
 from mjolnir.worker.forms import form_request
 from mjolnir.worker.small_files import read_files
@@ -64,7 +64,7 @@ BOUNDARIES = {
     "wait": (3600, partial(limits.wait_seconds, None, FIELD)),
     "path": (3072, lambda n: limits.path(None, FIELD, path_of(n))),
     "file name": (255, lambda n: limits.path(None, FIELD, "x" * n)),
-    "body nesting": (64, lambda n: body_parser(dict[str, object])(b'{"a":%a}' % nested(n))),
+    "body nesting": (64, lambda n: parse_body(b'{"a":%a}' % nested(n), dict[str, object])),
     "check": (64 * KIB, lambda n: CheckRequest("x" * n)),
     "diff as JSON": (32 * MIB, lambda n: _as_text(io.BytesIO(bytes(n)))),
     "search words": (32, lambda n: Query.of("a " * n)),

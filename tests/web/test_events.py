@@ -1,11 +1,12 @@
 import itertools
 
+from klein import Klein
 from twisted.internet.defer import Deferred
 
 from mjolnir.model.errors import Failed
 from mjolnir.web.events import KEEPALIVE_SECONDS, EventStream, Frame
+from mjolnir.web.handlers import typed
 from mjolnir.web.outflow import STALL_SECONDS
-from mjolnir.web.routes import route
 from tests.web.wire import Client, ask, make_site
 
 KEEPALIVE = b": keepalive\n\n"
@@ -13,7 +14,10 @@ KEEPALIVE = b": keepalive\n\n"
 
 def site_of(produce):
     class Events:
-        @route("GET", "/events")
+        app = Klein()
+
+        @app.route("/events", methods=["GET"])
+        @typed()
         def follow(self) -> EventStream:
             return EventStream(produce)
 

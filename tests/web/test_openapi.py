@@ -1,11 +1,13 @@
 from typing import Annotated, Any, Literal
 
 from attrs import field, frozen, make_class
+from klein import Klein
 
 from mjolnir.web.contract import Header, Media, Shape, Status, keywords
+from mjolnir.web.handlers import typed
 from mjolnir.web.openapi import document
 from mjolnir.web.replies import Content
-from mjolnir.web.routes import RouteTable, route
+from mjolnir.web.routes import RouteTable
 from tests.web.wire import HEADERS, ask, make_site
 
 
@@ -38,7 +40,10 @@ class Note:
 
 
 class NotesResource:
-    @route("POST", "/notes/<int:number>", status=201)
+    app = Klein()
+
+    @app.route("/notes/<int:number>", methods=["POST"])
+    @typed(status=201)
     def keep(
         self, number: int, query: Filter, body: Draft
     ) -> Note | Annotated[Content, Status(200), Media("text/plain"), Header("Kept", "When.")]:

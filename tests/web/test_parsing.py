@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mjolnir.model.errors import Invalid
-from mjolnir.web.parsing import body_parser, query_parser
+from mjolnir.web.parsing import parse_body, parse_query
 
 
 @frozen
@@ -41,8 +41,8 @@ class Filter:
     name: str | None = None
 
 
-parse = body_parser(Prompt)
-parse_query = query_parser(Filter)
+def parse(body):
+    return parse_body(body, Prompt)
 
 
 def test_a_body_becomes_its_class():
@@ -56,7 +56,7 @@ def test_null_stands_for_an_absent_optional_field():
 
 @pytest.mark.parametrize("body", [b"", b"\r\n", b"\xef\xbb\xbf{}\r\n"])
 def test_an_empty_body_or_a_byte_order_mark_changes_nothing(body):
-    assert body_parser(Wait)(body) == Wait()
+    assert parse_body(body, Wait) == Wait()
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_any_json_is_either_read_or_refused(name, value):
 
 def test_a_query_becomes_its_class():
     query = {b"limit": [b"-5"], b"all": [b"false"], b"role": [b"user", b"agent"], b"name": [b"7"]}
-    assert parse_query(query) == Filter(-5, False, ("user", "agent"), "7")
+    assert parse_query(query, Filter) == Filter(-5, False, ("user", "agent"), "7")
 
 
 @pytest.mark.parametrize(
@@ -144,5 +144,5 @@ def test_a_query_becomes_its_class():
 )
 def test_a_bad_query_is_explained(query, message):
     with pytest.raises(Invalid) as caught:
-        parse_query(query)
+        parse_query(query, Filter)
     assert message in str(caught.value)

@@ -2,12 +2,14 @@ import io
 
 import pytest
 from attrs import frozen
+from klein import Klein
 from twisted.internet.defer import Deferred
 from twisted.web.iweb import IRequest
 
 from mjolnir.model.errors import Conflict, Failed, Invalid, NotFound, Unavailable
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Content, Download
-from mjolnir.web.routes import RouteTable, route
+from mjolnir.web.routes import RouteTable
 from tests.web.wire import Client, ask, error_of, make_site
 
 MEGABYTE = b"0123456789abcdef" * 2**16
@@ -25,19 +27,24 @@ class Style:
 
 
 class Notes:
+    app = Klein()
+
     def __init__(self, reply=None):
         self.reply = reply
 
-    @route("POST", "/notes/<number>", status=201)
+    @app.route("/notes/<number>", methods=["POST"])
+    @typed(status=201)
     async def create(self, number: int, body: Note, query: Style) -> Note:
         """Keep a note."""
         return Note(body.text.upper() if query.loud else body.text, number)
 
-    @route("PUT", "/files/<path:name>")
+    @app.route("/files/<path:name>", methods=["PUT"])
+    @typed()
     def upload(self, name: str, body: bytes, request: IRequest) -> Content:
         return Content(body, request.getHeader("Content-Type"), {"Name": name})
 
-    @route("GET", "/reply")
+    @app.route("/reply", methods=["GET"])
+    @typed()
     def answer(self):
         if isinstance(self.reply, Exception):
             raise self.reply
@@ -65,17 +72,11 @@ def test_none_is_an_empty_body():
 
 def test_routes_describe_themselves():
     (create,) = (each for each in RouteTable("/v1", [Notes()]).routes if each.method == "POST")
-    assert (create.path, create.status, create.doc) == ("/notes/<number>", 201, "Keep a note.")
-    assert create.types == {"number": int, "body": Note, "query": Style, "return": Note}
+    assert (create.path, create.signature.status) == ("/notes/<number>", 201)
+    assert create.signature.types == {"number": int, "body": Note, "query": Style, "return": Note}
 
 
-def test_mistakes_in_a_table_show_when_it_is_built():
-    class Misnamed:
-        @route("GET", "/notes/<number>")
-        def get(self, name: str): ...
-
-    with pytest.raises(TypeError, match="no parameter named name"):
-        RouteTable("", [Misnamed()])
+def test_a_route_has_one_handler():
     with pytest.raises(ValueError, match="two handlers"):
         RouteTable("", [Notes(), Notes()])
 

@@ -1,9 +1,10 @@
 import pytest
+from klein import Klein
 from twisted.internet.defer import Deferred
 
 from mjolnir.web.channel import LINGER_SECONDS
 from mjolnir.web.gates import BearerGate
-from mjolnir.web.routes import DEFAULT_BODY_BYTES, route
+from mjolnir.web.handlers import DEFAULT_BODY_BYTES, typed
 from mjolnir.web.site import GRACE_SECONDS, IDLE_SECONDS
 from tests.web.wire import Client, ask, error_of, head, make_site
 
@@ -11,18 +12,33 @@ CHUNKED = "Transfer-Encoding: chunked"
 
 
 class Scales:
+    app = Klein()
+
     def __init__(self):
         self.weighed = []
         self.answer = Deferred()
 
-    @route("POST", "/usual")
-    @route("POST", "/small", limit=10)
-    @route("POST", "/large", limit=2**20)
-    def weigh(self, body: bytes) -> int:
+    @app.route("/usual", methods=["POST"])
+    @typed()
+    def usual(self, body: bytes):
+        return self._take(body)
+
+    @app.route("/small", methods=["POST"])
+    @typed(limit=10)
+    def small(self, body: bytes):
+        return self._take(body)
+
+    @app.route("/large", methods=["POST"])
+    @typed(limit=2**20)
+    def large(self, body: bytes):
+        return self._take(body)
+
+    def _take(self, body: bytes) -> int:
         self.weighed.append(len(body))
         return len(body)
 
-    @route("GET", "/wait")
+    @app.route("/wait", methods=["GET"])
+    @typed()
     async def wait(self) -> str:
         return await self.answer
 

@@ -1,9 +1,10 @@
 import pytest
+from klein import Klein
 from twisted.internet.defer import Deferred
 from wsproto import ConnectionType, WSConnection
 from wsproto.events import CloseConnection, Ping, Request, TextMessage
 
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.web.websocket import BACKLOG_BYTES, BURST_BYTES, BURST_SECONDS, WebSocket
 from tests.web.wire import Client, make_site
 
@@ -11,11 +12,14 @@ PIECE = "x" * 2**16
 
 
 class Echo:
+    app = Klein()
+
     def __init__(self):
         self.peers = []
         self.ending = Deferred()
 
-    @route("GET", "/echo")
+    @app.route("/echo", methods=["GET"])
+    @typed()
     def echo(self):
         async def serve(peer):
             peer.received = peer.send

@@ -3,21 +3,25 @@
 from typing import Annotated
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.sessions.backups import Backups
 from mjolnir.web.contract import Media
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Download
-from mjolnir.web.routes import route
 
 _ZIP = "application/zip"
 
 
 @frozen
 class BackupsResource:
+    app = Klein()
+
     _backups: Backups
 
-    @route("POST", "/backup")
+    @app.route("/backup", methods=["POST"])
+    @typed()
     async def backup(self, body: NoFields) -> Annotated[Download, Media(_ZIP)]:
         """Checkpoint every idle session, and get all sessions as one file for `mj restore`.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.defer import Deferred
 from twisted.web.http import Request
 
@@ -11,7 +12,7 @@ from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import timestamp
 from mjolnir.concurrency import uninterrupted
 from mjolnir.model.errors import Conflict, NotFound
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.web.signin.browsers import Browsers
 from mjolnir.web.signin.codes import TICKET_SECONDS, Code, Tickets
 from mjolnir.web.signin.keys import SigningKey
@@ -63,13 +64,16 @@ class BrowserList:
 
 @frozen
 class BrowsersResource:
+    app = Klein()
+
     _addresses: Addresses
     _browsers: Browsers
     _code: Code
     _tickets: Tickets
     _replace_key: Callable[[], Deferred[SigningKey]]
 
-    @route("GET", "/sign-in")
+    @app.route("/sign-in", methods=["GET"])
+    @typed()
     def invitation(self) -> Invitation:
         """Give the viewer's address, its six-digit code, and the link that its QR code holds."""
         remote = self._addresses.remote_url
@@ -77,13 +81,15 @@ class BrowsersResource:
         link = url + _login_path(self._browsers.key.link_token)
         return Invitation(url, bool(remote), self._code.digits, self._code.locked_seconds, link)
 
-    @route("POST", "/sign-in/tickets", status=201)
+    @app.route("/sign-in/tickets", methods=["POST"])
+    @typed(status=201)
     def ticket(self, body: NoFields) -> Ticket:
         """Make a link that signs one browser in, within two minutes."""
         url, path = self._url(), _login_path(self._tickets.issue())
         return Ticket(url + path, path, TICKET_SECONDS)
 
-    @route("GET", "/browsers")
+    @app.route("/browsers", methods=["GET"])
+    @typed()
     def browsers(self) -> BrowserList:
         """List the browsers that are signed in to the viewer."""
         return BrowserList(
@@ -99,14 +105,16 @@ class BrowsersResource:
             )
         )
 
-    @route("DELETE", "/browsers/<browser_id>", status=204)
+    @app.route("/browsers/<browser_id>", methods=["DELETE"])
+    @typed(status=204)
     async def revoke(self, browser_id: str, request: Request) -> None:
         """Sign one browser out, and end its streams."""
         if all(each.id != browser_id for each in self._browsers.all()):
             raise NotFound(f"no browser with the id {browser_id!r} is signed in")
         await self._browsers.remove([browser_id], request)
 
-    @route("DELETE", "/browsers", status=204)
+    @app.route("/browsers", methods=["DELETE"])
+    @typed(status=204)
     async def revoke_all(self, request: Request) -> None:
         """Sign every browser out, and replace the code and the link."""
         await uninterrupted(self._start_afresh(request))

@@ -1,6 +1,7 @@
 """The budgets of sessions and workspaces."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.budget_requests import BudgetRequest
 from mjolnir.fleet.budgets import Budgets
@@ -11,7 +12,7 @@ from mjolnir.model.session import SessionRecord
 from mjolnir.model.spend import DOLLAR, Sums
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen(kw_only=True)
@@ -59,51 +60,54 @@ class BudgetList:
 
 @frozen
 class BudgetsResource:
+    app = Klein()
+
     _registry: Registry
     _workspaces: Workspaces
     _budgets: Budgets
     _gatekeeper: Gatekeeper
 
-    @route("GET", "/budgets")
+    @app.route("/budgets", methods=["GET"])
+    @typed()
     async def every(self) -> BudgetList:
         """List the workspaces and the sessions that have a budget."""
-        views = [await self.of_workspace(each) for each in list(self._budgets.daily)]
+        views = [await self._of_workspace(each) for each in list(self._budgets.daily)]
         records = [each.record for each in await self._registry.snapshots()]
         views += [await self._of(each) for each in records if each.options.budget]
         return BudgetList(tuple(views))
 
-    @route("GET", "/sessions/<session_id>/budget")
+    @app.route("/sessions/<session_id>/budget", methods=["GET"])
+    @typed()
     async def of_session(self, session_id: str) -> BudgetView:
         """Show what a session has spent, and what it may."""
         return await self._of((await self._registry.find(session_id)).record)
 
-    @route("PUT", "/sessions/<session_id>/budget")
+    @app.route("/sessions/<session_id>/budget", methods=["PUT"])
+    @typed()
     async def set_own(self, session_id: str, body: BudgetRequest) -> BudgetView:
         """Replace a session's budget. Prompts that it no longer holds are sent."""
         return await self._set_own(session_id, body.budget)
 
-    @route("DELETE", "/sessions/<session_id>/budget")
+    @app.route("/sessions/<session_id>/budget", methods=["DELETE"])
+    @typed()
     async def remove_own(self, session_id: str) -> BudgetView:
         """Remove a session's budget."""
         return await self._set_own(session_id, None)
 
-    @route("GET", "/workspaces/<workspace_id>/budget")
+    @app.route("/workspaces/<workspace_id>/budget", methods=["GET"])
+    @typed()
     async def of_workspace(self, workspace_id: str) -> BudgetView:
         """Show what a workspace has spent today, and what it may."""
-        return BudgetView.of(
-            await self._name_of(workspace_id),
-            self._budgets.daily.get(workspace_id),
-            await self._budgets.spent_today(workspace_id),
-            workspace_id=workspace_id,
-            resets_at_ms=self._budgets.midnight_ms,
-        )
+        return await self._of_workspace(workspace_id)
 
-    @route("PUT", "/workspaces/<workspace_id>/budget")
+    @app.route("/workspaces/<workspace_id>/budget", methods=["PUT"])
+    @typed()
     async def set_daily(self, workspace_id: str, body: BudgetRequest) -> BudgetView:
         """Replace a workspace's daily budget."""
         return await self._set_daily(workspace_id, body.budget)
 
-    @route("DELETE", "/workspaces/<workspace_id>/budget")
+    @app.route("/workspaces/<workspace_id>/budget", methods=["DELETE"])
+    @typed()
     async def remove_daily(self, workspace_id: str) -> BudgetView:
         """Remove a workspace's daily budget."""
         return await self._set_daily(workspace_id, None)
@@ -122,10 +126,19 @@ class BudgetsResource:
         await self._name_of(workspace_id)
         await self._budgets.set_daily(workspace_id, budget)
         await self._gatekeeper.review(lambda each: each.workspace_id == workspace_id)
-        return await self.of_workspace(workspace_id)
+        return await self._of_workspace(workspace_id)
 
     async def _name_of(self, workspace_id: str) -> str:
         for workspace in await self._workspaces.all():
             if workspace.id == workspace_id:
                 return workspace.name
         raise NotFound(f"there is no workspace with the id {workspace_id!r}")
+
+    async def _of_workspace(self, workspace_id: str) -> BudgetView:
+        return BudgetView.of(
+            await self._name_of(workspace_id),
+            self._budgets.daily.get(workspace_id),
+            await self._budgets.spent_today(workspace_id),
+            workspace_id=workspace_id,
+            resets_at_ms=self._budgets.midnight_ms,
+        )

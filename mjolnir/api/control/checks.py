@@ -3,13 +3,14 @@
 from typing import Any, Literal
 
 from attrs import Attribute, field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.checks import Checks
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.contract import keywords
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _COMMAND_BYTES = 2**16
 
@@ -38,10 +39,13 @@ class Checked:
 
 @frozen
 class ChecksResource:
+    app = Klein()
+
     _registry: Registry
     _checks: Checks
 
-    @route("POST", "/sessions/<session_id>/check")
+    @app.route("/sessions/<session_id>/check", methods=["POST"])
+    @typed()
     async def check(self, session_id: str, body: CheckRequest) -> Checked:
         """Run a shell command in the checkout, between turns. Hanging up stops it."""
         session = await self._registry.find(session_id)

@@ -1,6 +1,7 @@
 """Upgrading a session's container, and reaching its checkout from a terminal."""
 
 from attrs import asdict, frozen
+from klein import Klein
 
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.concurrency import InThread
@@ -10,7 +11,7 @@ from mjolnir.sessions.upgrades import Upgrades
 from mjolnir.sessions.work import live_environment
 from mjolnir.targets.catalog import Targets
 from mjolnir.targets.containers import UpgradePreview
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -39,19 +40,23 @@ class Terminal:
 
 @frozen
 class ContainersResource:
+    app = Klein()
+
     _registry: Registry
     _upgrades: Upgrades
     _targets: Targets
     _in_thread: InThread
 
-    @route("GET", "/sessions/<session_id>/container-upgrade")
+    @app.route("/sessions/<session_id>/container-upgrade", methods=["GET"])
+    @typed()
     async def preview(self, session_id: str) -> UpgradeSelection:
         """Say what replacing the container with the configured image would keep and lose."""
         session = await self._registry.find(session_id)
         preview = await self._upgrades.preview(session)
         return UpgradeSelection(session.id, **asdict(preview, recurse=False))
 
-    @route("POST", "/sessions/<session_id>/container-upgrade", status=202)
+    @app.route("/sessions/<session_id>/container-upgrade", methods=["POST"])
+    @typed(status=202)
     async def request(self, session_id: str, body: UpgradeRequest) -> None:
         """Replace the container as previewed, once the session has finished its accepted work."""
         session, shown = (
@@ -64,12 +69,14 @@ class ContainersResource:
             raise Invalid("`acknowledge_writable_layer_loss` must be true")
         await self._upgrades.request(session, UpgradePreview(**shown))
 
-    @route("DELETE", "/sessions/<session_id>/container-upgrade", status=202)
+    @app.route("/sessions/<session_id>/container-upgrade", methods=["DELETE"])
+    @typed(status=202)
     async def cancel(self, session_id: str, body: NoFields) -> None:
         """Withdraw an upgrade that has not begun."""
         await self._upgrades.cancel(await self._registry.find(session_id))
 
-    @route("GET", "/sessions/<session_id>/terminal")
+    @app.route("/sessions/<session_id>/terminal", methods=["GET"])
+    @typed()
     async def terminal(self, session_id: str) -> Terminal:
         """Get a command that, on the daemon's machine, opens a shell in the session's checkout."""
         environment = live_environment(await self._registry.find(session_id))

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import date
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
@@ -11,7 +12,7 @@ from mjolnir.ledger.report import By, Line, Reports
 from mjolnir.model.errors import Invalid
 from mjolnir.model.spend import DOLLAR, Axis, Selection
 from mjolnir.monitor.spending.backfill import Backfill, BackfillProgress
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.zones import zone_named
 
 _LONGEST_WAIT_MS = 60_000
@@ -63,12 +64,15 @@ class CostReport:
 
 @frozen
 class CostResource:
+    app = Klein()
+
     _clock: IReactorTime
     _reports: Reports
     _backfill: Backfill
     _zone_name: str
 
-    @route("GET", "/cost")
+    @app.route("/cost", methods=["GET"])
+    @typed()
     async def cost(self, query: CostQuery) -> CostReport:
         """Sum what managed and watched sessions have spent.
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from attrs import field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.budget_requests import BudgetRequest
@@ -17,7 +18,7 @@ from mjolnir.model.session import Resources, StartingPoint
 from mjolnir.sessions.creations import Creations
 from mjolnir.sessions.launcher import Launched, Launcher, NewSession
 from mjolnir.sessions.projects import ProjectChoice
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -70,10 +71,13 @@ class Created:
 
 @frozen
 class CreationResource:
+    app = Klein()
+
     _launcher: Launcher
     _creations: Creations
 
-    @route("POST", "/sessions", status=201, limit=limits.PROMPT_BODY_BYTES)
+    @app.route("/sessions", methods=["POST"])
+    @typed(status=201, limit=limits.PROMPT_BODY_BYTES)
     async def create(self, body: CreateRequest) -> Created:
         """Create a session. It starts in the background, and is then given its first prompt."""
         start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)

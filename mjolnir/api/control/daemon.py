@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, Protocol
 
 from attrs import frozen
+from klein import Klein
 
 import mjolnir
 from mjolnir.api.control.prompts import NoFields
@@ -15,7 +16,7 @@ from mjolnir.model.errors import Conflict
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.disk_space import DiskSpace
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 class Listeners(Protocol):
@@ -78,6 +79,8 @@ class DaemonStatus:
 
 @frozen
 class DaemonResource:
+    app = Klein()
+
     _locations: Locations
     _started_at_ms: int
     _listeners: Listeners
@@ -89,7 +92,8 @@ class DaemonResource:
     _part_failures: Callable[[], list[str]]
     _stop: Callable[[], object]
 
-    @route("GET", "/daemon")
+    @app.route("/daemon", methods=["GET"])
+    @typed()
     async def status(self) -> DaemonStatus:
         """Describe the daemon, its listeners, and anything that is amiss."""
         try:
@@ -115,7 +119,8 @@ class DaemonResource:
             problems=tuple(self._problems(await self._disk.shortage())),
         )
 
-    @route("POST", "/daemon/stop", status=202)
+    @app.route("/daemon/stop", methods=["POST"])
+    @typed(status=202)
     def stop(self, body: NoFields) -> None:
         """Stop the daemon. Workers, and the turns that they are running, carry on."""
         self._stop()

@@ -3,11 +3,12 @@
 from typing import Literal
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.shapes import ElicitationJson
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.worker.wire import Json
 
 
@@ -21,15 +22,19 @@ class Answer:
 
 @frozen
 class ElicitationsResource:
+    app = Klein()
+
     _registry: Registry
     _prompts: Prompts
 
-    @route("GET", "/sessions/<session_id>/elicitations")
+    @app.route("/sessions/<session_id>/elicitations", methods=["GET"])
+    @typed()
     async def pending(self, session_id: str) -> tuple[ElicitationJson, ...]:
         """List the requests that the agent is waiting to have answered."""
         return (await self._registry.find(session_id)).snapshot.pending_elicitations
 
-    @route("POST", "/sessions/<session_id>/elicitations/<request_id>", status=202)
+    @app.route("/sessions/<session_id>/elicitations/<request_id>", methods=["POST"])
+    @typed(status=202)
     async def respond(self, session_id: str, request_id: str, body: Answer) -> None:
         """Answer a request. The answer is checked against it first, and is never stored."""
         answer: Json = {"action": body.action}

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from typing import Annotated, get_args
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.web.server import Request
 
@@ -24,7 +25,7 @@ from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.web.contract import Header, Sends
 from mjolnir.web.events import EventSink, EventStream, Frame, numbered_frame
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _LAST_EVENT_ID = Header("Last-Event-ID", "The cursor, as in `after_seq`.")
 _FRAMES = Sends(get_args(FrameType), Event)
@@ -82,12 +83,15 @@ def resume_cursor(after_seq: int | None, request: Request) -> int | None:
 
 @frozen
 class EventsResource:
+    app = Klein()
+
     _clock: IReactorTime
     _registry: Registry
     _workspaces: Workspaces
     _subscriptions: Subscriptions
 
-    @route("GET", "/events")
+    @app.route("/events", methods=["GET"])
+    @typed()
     async def events(
         self, query: EventsQuery, request: ResumingRequest
     ) -> Annotated[EventStream, _FRAMES]:

@@ -4,14 +4,15 @@ from typing import Annotated, Literal
 from urllib.parse import quote_plus
 
 from attrs import field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work import Work
 from mjolnir.web.contract import Header, Media
+from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
 from mjolnir.web.replies import BYTES, Download
-from mjolnir.web.routes import route
 
 _UPLOAD_BYTES = 16 * 2**20
 _FETCHED_PATH = Header("x-mj-fetched-path", "Where the path resolved on the target, form-encoded.")
@@ -59,10 +60,13 @@ class Uploaded:
 
 @frozen
 class FilesResource:
+    app = Klein()
+
     _registry: Registry
     _work: Work
 
-    @route("GET", "/sessions/<session_id>/files")
+    @app.route("/sessions/<session_id>/files", methods=["GET"])
+    @typed()
     async def fetch(self, session_id: str, query: FetchQuery) -> Fetched:
         """Get a file's bytes, a directory as a ZIP archive, or with `list` a listing.
 
@@ -73,7 +77,8 @@ class FilesResource:
         headers = {_FETCHED_PATH.name: quote_plus(found["path"])}
         return Download(content, _CONTENT_TYPES[found["kind"]], headers)
 
-    @route("PUT", "/sessions/<session_id>/files", limit=_UPLOAD_BYTES)
+    @app.route("/sessions/<session_id>/files", methods=["PUT"])
+    @typed(limit=_UPLOAD_BYTES)
     async def upload(self, session_id: str, query: UploadQuery, body: bytes) -> Uploaded:
         """Write a file, atomically, while the session is idle. `path` is relative."""
         session = await self._registry.find(session_id)

@@ -3,12 +3,13 @@
 from typing import Annotated
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.fleet import view
 from mjolnir.fleet.rows import FleetMember
 from mjolnir.web.contract import Sends
 from mjolnir.web.events import EventSink, EventStream, Frame
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -30,14 +31,18 @@ class FleetChange:
 
 @frozen
 class FleetResource:
+    app = Klein()
+
     _fleet: view.Fleet
 
-    @route("GET", "/fleet")
+    @app.route("/fleet", methods=["GET"])
+    @typed()
     async def fleet(self) -> Fleet:
         """List the live sessions, managed and watched, with those that need a person first."""
         return Fleet(tuple(await self._fleet.current()))
 
-    @route("GET", "/fleet/stream")
+    @app.route("/fleet/stream", methods=["GET"])
+    @typed()
     def stream(self) -> Annotated[EventStream, Sends(("fleet",), FleetChange)]:
         """Follow that list. The first frame holds all of it."""
         return EventStream(self._follow)

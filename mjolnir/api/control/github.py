@@ -1,12 +1,13 @@
 """GET /github-token"""
 
 from attrs import field, frozen
+from klein import Klein
 
 from mjolnir.github.app import AppTokens
 from mjolnir.github.repositories import Repository, owner_named
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _MOST_REPOSITORIES = 500
 
@@ -30,10 +31,13 @@ class GitHubToken:
 
 @frozen
 class GitHubResource:
+    app = Klein()
+
     _configuration: Configuration
     _tokens: AppTokens
 
-    @route("GET", "/github-token")
+    @app.route("/github-token", methods=["GET"])
+    @typed()
     async def token(self, query: TokenQuery) -> GitHubToken:
         """Get a secret token of the GitHub App, for one owner or some of its repositories."""
         repositories = [Repository.named(each) for each in query.repo]

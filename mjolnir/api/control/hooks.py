@@ -1,21 +1,26 @@
 """Where `mj hook-post` delivers, since no other user can stand in for the local socket."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.monitor.hooks.reception import MAX_PAYLOAD_BYTES, Reception
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
 class HooksResource:
+    app = Klein()
+
     _reception: Reception
 
-    @route("POST", "/hooks/<agent>", limit=MAX_PAYLOAD_BYTES)
+    @app.route("/hooks/<agent>", methods=["POST"])
+    @typed(limit=MAX_PAYLOAD_BYTES)
     async def hook(self, agent: str, body: bytes) -> None:
         """Take the JSON of a watched agent's hook. Without consent it is dropped."""
         await self._reception.receive(agent, body)
 
-    @route("POST", "/hooks/<agent>/statusline", limit=MAX_PAYLOAD_BYTES)
+    @app.route("/hooks/<agent>/statusline", methods=["POST"])
+    @typed(limit=MAX_PAYLOAD_BYTES)
     async def statusline(self, agent: str, body: bytes) -> None:
         """Take the JSON of Claude Code's status line. Without consent it is dropped."""
         await self._reception.receive(f"{agent}/statusline", body)

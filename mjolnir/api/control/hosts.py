@@ -1,12 +1,13 @@
 """GET /hosts"""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.hosts import Hosts
 from mjolnir.targets.site import Site
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -26,10 +27,13 @@ class HostList:
 
 @frozen
 class HostsResource:
+    app = Klein()
+
     _configuration: Configuration
     _hosts: Hosts
 
-    @route("GET", "/hosts")
+    @app.route("/hosts", methods=["GET"])
+    @typed()
     async def check(self) -> HostList:
         """Check every enabled target now. Unlike `/options`, a problem may name hosts and paths."""
         config = await self._configuration.latest_usable()

@@ -3,6 +3,7 @@
 from functools import partial
 
 from attrs import field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.fleet.adoption.service import Adopted, Adoption, Wanted
@@ -10,7 +11,7 @@ from mjolnir.fleet.adoption.sources import AGENTS
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.creations import Creations
 from mjolnir.sessions.imports import Imports
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _KINDS = {agent: kind for kind, agent in AGENTS.items()}
 
@@ -38,11 +39,14 @@ class ImportRequest:
 
 @frozen
 class ImportsResource:
+    app = Klein()
+
     _adoption: Adoption
     _imports: Imports
     _creations: Creations
 
-    @route("POST", "/imports", status=201)
+    @app.route("/imports", methods=["POST"])
+    @typed(status=201)
     async def create(self, body: ImportRequest) -> Adopted:
         """Make a suspended session of one that was started by hand. It answers once it is saved."""
         wanted = Wanted(

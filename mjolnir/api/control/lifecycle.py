@@ -3,6 +3,7 @@
 from functools import partial
 
 from attrs import field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.creation import Created
@@ -18,7 +19,7 @@ from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.transfers import Destination, Queue, Transfers
 from mjolnir.sessions.work import live_environment
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.worker.wire import Json
 
 
@@ -91,6 +92,8 @@ class DestroyRequest:
 
 @frozen
 class LifecycleResource:
+    app = Klein()
+
     _registry: Registry
     _runner: Runner
     _transfers: Transfers
@@ -98,7 +101,8 @@ class LifecycleResource:
     _creations: Creations
     _destruction: Destruction
 
-    @route("POST", "/sessions/<session_id>/suspend", status=202)
+    @app.route("/sessions/<session_id>/suspend", methods=["POST"])
+    @typed(status=202)
     async def suspend(self, session_id: str, body: SuspendRequest) -> Suspending:
         """Save a verified recovery copy, then release the checkout. A wait answers when it ends."""
         session = await self._registry.find(session_id)
@@ -106,7 +110,8 @@ class LifecycleResource:
         helpers = [each.snapshot for each in self._registry.sharing(session.id)]
         return Suspending.of(session.id, helpers)
 
-    @route("POST", "/sessions/<session_id>/resume", status=202)
+    @app.route("/sessions/<session_id>/resume", methods=["POST"])
+    @typed(status=202)
     async def resume(self, session_id: str, body: ResumeRequest) -> Resuming:
         """Bring a suspended session back, as it was or with another profile or target."""
         session = await self._registry.find(session_id)
@@ -116,12 +121,14 @@ class LifecycleResource:
         to = await self._transfers.resume(session, wanted)
         return Resuming.of(session.id, to)
 
-    @route("POST", "/sessions/<session_id>/restart", status=202)
+    @app.route("/sessions/<session_id>/restart", methods=["POST"])
+    @typed(status=202)
     async def restart(self, session_id: str, body: NoFields) -> None:
         """Start the agent again in the same checkout. A running turn is cancelled."""
         await self._transfers.restart(await self._registry.find(session_id))
 
-    @route("POST", "/sessions/<session_id>/checkpoint")
+    @app.route("/sessions/<session_id>/checkpoint", methods=["POST"])
+    @typed()
     async def checkpoint(self, session_id: str, body: NoFields) -> CheckpointView:
         """Save and verify a recovery copy now. The session must be between turns."""
         session = await self._registry.find(session_id)
@@ -129,7 +136,8 @@ class LifecycleResource:
         await (await self._runner.errand(session, "checkpoint")).outcome()
         return CheckpointView.of(latest(session))
 
-    @route("POST", "/sessions/<session_id>/fork", status=201, limit=limits.PROMPT_BODY_BYTES)
+    @app.route("/sessions/<session_id>/fork", methods=["POST"])
+    @typed(status=201, limit=limits.PROMPT_BODY_BYTES)
     async def fork(self, session_id: str, body: ForkRequest) -> Created:
         """Create a session with this one's files and conversation."""
         parent = await self._registry.find(session_id)
@@ -139,7 +147,8 @@ class LifecycleResource:
         made = await self._creations.once(body.command_id, [parent.id, body], Launched, fork)
         return Created(made.session_id, None)
 
-    @route("POST", "/sessions/<session_id>/destroy", status=202)
+    @app.route("/sessions/<session_id>/destroy", methods=["POST"])
+    @typed(status=202)
     async def destroy(self, session_id: str, body: DestroyRequest) -> None:
         """Remove a session and its work. It is gone once getting it answers 404.
 
@@ -147,7 +156,8 @@ class LifecycleResource:
         """
         await self._destruction.destroy(await self._registry.find(session_id), body.abandon)
 
-    @route("POST", "/sessions/<session_id>/destroy/preview")
+    @app.route("/sessions/<session_id>/destroy/preview", methods=["POST"])
+    @typed()
     async def preview_destroy(self, session_id: str, body: NoFields) -> Losses:
         """Say what destroying a session would lose that is known to exist nowhere else."""
         return await self._destruction.losses(await self._registry.find(session_id))

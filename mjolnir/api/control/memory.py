@@ -1,11 +1,12 @@
 """The memory of a session's project."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.delegation.memory.extension import has_memory
 from mjolnir.delegation.memory.replicas import Memory
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -26,10 +27,13 @@ class MemoryView:
 
 @frozen
 class MemoryResource:
+    app = Klein()
+
     _registry: Registry
     _memory: Memory
 
-    @route("GET", "/sessions/<session_id>/memory")
+    @app.route("/sessions/<session_id>/memory", methods=["GET"])
+    @typed()
     async def memory(self, session_id: str) -> MemoryView:
         """List the documents in the memory of the session's project, and say where they are."""
         session = await self._registry.find(session_id)

@@ -4,6 +4,7 @@ from typing import Literal
 from uuid import uuid4
 
 from attrs import field, frozen
+from klein import Klein
 from twisted.web.server import Request
 
 from mjolnir.api.control import limits
@@ -12,7 +13,7 @@ from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
 from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -48,10 +49,13 @@ class EventReply:
 
 @frozen
 class MessagesResource:
+    app = Klein()
+
     _registry: Registry
     _prompts: Prompts
 
-    @route("POST", "/sessions/<session_id>/message", status=202, limit=limits.PROMPT_BODY_BYTES)
+    @app.route("/sessions/<session_id>/message", methods=["POST"])
+    @typed(status=202, limit=limits.PROMPT_BODY_BYTES)
     async def message(
         self, request: Request, session_id: str, body: MessageRequest
     ) -> MessageReply:
@@ -74,7 +78,8 @@ class MessagesResource:
         await self._prompts.mail(session, identity, from_peer(sender.record, body.text), wake=True)
         return MessageReply(session.id, "mailbox")
 
-    @route("POST", "/sessions/<session_id>/events", status=202, limit=limits.PROMPT_BODY_BYTES)
+    @app.route("/sessions/<session_id>/events", methods=["POST"])
+    @typed(status=202, limit=limits.PROMPT_BODY_BYTES)
     async def event(self, session_id: str, body: EventRequest) -> EventReply:
         """Put an untrusted event in the mailbox. One whose key has been seen before is dropped."""
         session, key = await self._registry.find(session_id), body.key or uuid4().hex

@@ -6,6 +6,7 @@ from sqlite3 import Row
 from typing import Any, Literal, get_args
 
 from attrs import frozen
+from klein import Klein
 
 import mjolnir
 from mjolnir.concurrency import InThread
@@ -18,8 +19,8 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.tally import Tally
 from mjolnir.store import totals
 from mjolnir.store.database import Database
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Content
-from mjolnir.web.routes import route
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -44,6 +45,8 @@ class _Series:
 
 @frozen
 class MetricsResource:
+    app = Klein()
+
     _in_thread: InThread
     _database: Database
     _registry: Registry
@@ -51,7 +54,8 @@ class MetricsResource:
     _board: Board
     _ledger: Ledger
 
-    @route("GET", "/metrics")
+    @app.route("/metrics", methods=["GET"])
+    @typed()
     async def metrics(self) -> Content:
         await self._ledger.settle()
         phases = await self._database.read(totals.sessions_by_phase)

@@ -1,6 +1,7 @@
 """Moving a live session, and what a move can leave behind."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, options_request
 from mjolnir.api.control.lifecycle import Resuming
@@ -10,7 +11,7 @@ from mjolnir.sessions.environments import Environments
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.transfers import Destination, Queue, Transfers
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -60,12 +61,15 @@ class RetainedSources:
 
 @frozen
 class MovesResource:
+    app = Klein()
+
     _registry: Registry
     _runner: Runner
     _transfers: Transfers
     _environments: Environments
 
-    @route("POST", "/sessions/<session_id>/move", status=202)
+    @app.route("/sessions/<session_id>/move", methods=["POST"])
+    @typed(status=202)
     async def move(self, session_id: str, body: MoveRequest) -> Resuming:
         """Move a live session to another profile or target. A wait answers when it has arrived."""
         session = await self._registry.find(session_id)
@@ -74,7 +78,8 @@ class MovesResource:
         )
         return Resuming.of(session.id, to)
 
-    @route("POST", "/sessions/<session_id>/move/preview")
+    @app.route("/sessions/<session_id>/move/preview", methods=["POST"])
+    @typed()
     async def preview(self, session_id: str, body: MoveRequest) -> MovePreview:
         """Check a move and say what it would do, changing nothing."""
         session = await self._registry.find(session_id)
@@ -90,24 +95,30 @@ class MovesResource:
             queued_prompts=len(state.queue),
         )
 
-    @route("DELETE", "/sessions/<session_id>/move", status=202)
+    @app.route("/sessions/<session_id>/move", methods=["DELETE"])
+    @typed(status=202)
     async def cancel(self, session_id: str, body: NoFields) -> None:
         """Cancel a move. The session is left live if it had not yet left, and else suspended."""
         self._transfers.cancel_move(await self._registry.find(session_id))
 
-    @route("GET", "/sessions/<session_id>/move-sources")
+    @app.route("/sessions/<session_id>/move-sources", methods=["GET"])
+    @typed()
     async def sources(self, session_id: str) -> RetainedSources:
         """List checkouts that the session has left, and that could not be removed."""
-        unused = await self._environments.unused(await self._registry.find(session_id))
-        return RetainedSources(
-            tuple(RetainedSource(each.id, each.target_id, each.directory) for each in unused)
-        )
+        return await self._retained(session_id)
 
-    @route("DELETE", "/sessions/<session_id>/move-sources/<source_id>")
+    @app.route("/sessions/<session_id>/move-sources/<source_id>", methods=["DELETE"])
+    @typed()
     async def remove_source(self, session_id: str, source_id: str) -> RetainedSources:
         """Remove one of those checkouts, and list any that remain."""
         session = await self._registry.find(session_id)
         if source_id not in [each.id for each in await self._environments.unused(session)]:
             raise NotFound(f"this session has no retained source {source_id!r}")
         await (await self._runner.errand(session, "clean_up", {"id": source_id})).outcome()
-        return await self.sources(session_id)
+        return await self._retained(session_id)
+
+    async def _retained(self, session_id: str) -> RetainedSources:
+        unused = await self._environments.unused(await self._registry.find(session_id))
+        return RetainedSources(
+            tuple(RetainedSource(each.id, each.target_id, each.directory) for each in unused)
+        )

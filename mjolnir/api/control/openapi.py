@@ -4,17 +4,22 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Annotated
 
+from klein import Klein
+
 import mjolnir
 from mjolnir.web.contract import Media
+from mjolnir.web.handlers import typed
 from mjolnir.web.openapi import document
 from mjolnir.web.rendering import JSON, render
 from mjolnir.web.replies import Content
-from mjolnir.web.routes import RouteTable, route
+from mjolnir.web.routes import RouteTable
 from mjolnir.worker.wire import Json
 
 
 class OpenApiResource:
     """`table` serves the resources, and this one, which describes them all."""
+
+    app = Klein()
 
     def __init__(
         self, prefix: str, resources: Iterable[object], headers: Mapping[str, str]
@@ -22,7 +27,8 @@ class OpenApiResource:
         self._headers = headers
         self.table = RouteTable(prefix, [*resources, self])
 
-    @route("GET", "/openapi.json")
+    @app.route("/openapi.json", methods=["GET"])
+    @typed()
     def get(self) -> Annotated[Content, Media(JSON, Json)]:
         """Describe every route as an OpenAPI 3.1 document."""
         return self._document

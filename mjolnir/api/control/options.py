@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.config import Bundle, Config
 from mjolnir.sessions.configuration import Configuration
@@ -11,7 +12,7 @@ from mjolnir.sessions.hosts import Availability, Hosts, Reading
 from mjolnir.sessions.projects import Projects
 from mjolnir.sessions.saved_default import LaunchDefault, SavedDefault
 from mjolnir.targets.site import Site
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -73,17 +74,21 @@ class Options:
 
 @frozen
 class OptionsResource:
+    app = Klein()
+
     _configuration: Configuration
     _hosts: Hosts
     _projects: Projects
     _default: SavedDefault
 
-    @route("PUT", "/options/default")
+    @app.route("/options/default", methods=["PUT"])
+    @typed()
     async def save_default(self, body: LaunchDefault) -> None:
         """Save a person's choice, for requests that name no profile or target. Never a shell."""
         await self._default.save(await self._configuration.current(), body)
 
-    @route("GET", "/options")
+    @app.route("/options", methods=["GET"])
+    @typed()
     async def options(self) -> Options:
         """List the profiles, targets and bundles that a new session can use."""
         config = await self._configuration.latest_usable()

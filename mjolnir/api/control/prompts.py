@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from attrs import evolve, field, frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.api.control import limits
@@ -12,7 +13,7 @@ from mjolnir.sessions.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.waits import Waits
 from mjolnir.web.contract import Status
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -45,12 +46,15 @@ class NoFields:
 
 @frozen
 class PromptsResource:
+    app = Klein()
+
     _clock: IReactorTime
     _registry: Registry
     _prompts: Prompts
     _waits: Waits
 
-    @route("POST", "/sessions/<session_id>/prompt", status=202, limit=limits.PROMPT_BODY_BYTES)
+    @app.route("/sessions/<session_id>/prompt", methods=["POST"])
+    @typed(status=202, limit=limits.PROMPT_BODY_BYTES)
     async def prompt(
         self, session_id: str, body: PromptRequest
     ) -> Accepted | Annotated[WaitReply, Status(200)]:
@@ -64,12 +68,14 @@ class PromptsResource:
         left = max(1, seconds - int(self._clock.seconds() - began))
         return await wait_for(self._waits, session, turn_id, evolve(body.wait, timeout_secs=left))
 
-    @route("POST", "/sessions/<session_id>/interrupt-turn", status=202)
+    @app.route("/sessions/<session_id>/interrupt-turn", methods=["POST"])
+    @typed(status=202)
     async def interrupt(self, session_id: str, body: NoFields) -> None:
         """Cancel the running turn, and withdraw any prompt that is held for a starting session."""
         await self._prompts.interrupt(await self._registry.find(session_id))
 
-    @route("POST", "/sessions/<session_id>/queued-prompts/clear", status=202)
+    @app.route("/sessions/<session_id>/queued-prompts/clear", methods=["POST"])
+    @typed(status=202)
     async def clear_queue(self, session_id: str, body: CommandRequest) -> Accepted:
         """Cancel every queued prompt. The running turn goes on."""
         session = await self._registry.find(session_id)

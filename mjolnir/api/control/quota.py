@@ -1,6 +1,7 @@
 """GET /quota"""
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.config import Profile
@@ -10,7 +11,7 @@ from mjolnir.fleet.readings import Readings
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen(kw_only=True)
@@ -49,12 +50,15 @@ class QuotaReport:
 
 @frozen
 class QuotaResource:
+    app = Klein()
+
     _clock: IReactorTime
     _configuration: Configuration
     _readings: Readings
     _gatekeeper: Gatekeeper
 
-    @route("GET", "/quota")
+    @app.route("/quota", methods=["GET"])
+    @typed()
     async def quota(self) -> QuotaReport:
         """List the accounts that have a reading or a reserve. An edited reserve takes effect."""
         profiles = (await self._configuration.latest_usable()).profiles.values()

@@ -4,6 +4,7 @@ from typing import Literal
 from uuid import uuid4
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.delegation.review import words
 from mjolnir.delegation.review.extension import PushReview
@@ -11,7 +12,7 @@ from mjolnir.delegation.review.reviews import NOTHING_NEW, Reviews
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.model.review import Review, SeatState, Verdict
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -58,11 +59,14 @@ class ReviewStatus:
 
 @frozen
 class ReviewResource:
+    app = Klein()
+
     _registry: Registry
     _reviews: Reviews
     _push_review: PushReview
 
-    @route("POST", "/sessions/<session_id>/review", status=202)
+    @app.route("/sessions/<session_id>/review", methods=["POST"])
+    @typed(status=202)
     async def start(self, session_id: str) -> ReviewStarted:
         """Start a review of the session's committed work. Its verdict wakes the session."""
         session = await self._registry.find(session_id)
@@ -74,7 +78,8 @@ class ReviewResource:
             raise Conflict(NOTHING_NEW)
         return ReviewStarted(session.id, started=True)
 
-    @route("GET", "/sessions/<session_id>/review")
+    @app.route("/sessions/<session_id>/review", methods=["GET"])
+    @typed()
     async def status(self, session_id: str) -> ReviewStatus:
         """Show the session's review, which stays open with its verdict until the next begins."""
         session = await self._registry.find(session_id)

@@ -1,10 +1,11 @@
 """Listing sessions, and looking at one."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.views import SessionView
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -21,16 +22,20 @@ class SessionList:
 
 @frozen
 class SessionsResource:
+    app = Klein()
+
     _registry: Registry
 
-    @route("GET", "/sessions")
+    @app.route("/sessions", methods=["GET"])
+    @typed()
     async def list(self, query: SessionQuery) -> SessionList:
         """List sessions, the oldest first."""
         sessions = await self._registry.snapshots(query.workspace_id)
         listed = (each for each in sessions if query.all or each.record.parent_id is None)
         return SessionList(tuple(SessionView.of(each, detail=False) for each in listed))
 
-    @route("GET", "/sessions/<session_id>")
+    @app.route("/sessions/<session_id>", methods=["GET"])
+    @typed()
     async def get(self, session_id: str) -> SessionView:
         """Get one session, with its last turn and any questions that it is waiting on."""
         return SessionView.of((await self._registry.find(session_id)).snapshot)

@@ -1,6 +1,7 @@
 """Models and other settings: what a profile offers, and what a session uses."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.views import SessionView
 from mjolnir.model.errors import NotFound
@@ -9,7 +10,7 @@ from mjolnir.sessions.configuration import Configuration, enabled
 from mjolnir.sessions.controls import Controls
 from mjolnir.sessions.models import Models
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -26,12 +27,15 @@ class SettingRequest:
 
 @frozen
 class SettingsResource:
+    app = Klein()
+
     _configuration: Configuration
     _models: Models
     _registry: Registry
     _controls: Controls
 
-    @route("GET", "/profiles/<profile_id>/config")
+    @app.route("/profiles/<profile_id>/config", methods=["GET"])
+    @typed()
     async def offer(self, profile_id: str, query: OfferQuery) -> Offer:
         """List a profile's models, and one model's efforts. A first call may install its agent."""
         config = await self._configuration.latest_usable()
@@ -42,7 +46,8 @@ class SettingsResource:
             config, profile, query.model, unrestricted=query.unrestricted
         )
 
-    @route("PATCH", "/sessions/<session_id>/config")
+    @app.route("/sessions/<session_id>/config", methods=["PATCH"])
+    @typed()
     async def change(self, session_id: str, body: SettingRequest) -> SessionView:
         """Change one of the session's `config_options`, and wait until the agent has taken it."""
         session = await self._registry.find(session_id)

@@ -3,13 +3,14 @@
 from typing import Literal
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import SessionView
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.strays import Stray, Strays
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -40,25 +41,33 @@ class Confirmation:
 
 @frozen
 class StraysResource:
+    app = Klein()
+
     _registry: Registry
     _strays: Strays
 
-    @route("GET", "/recover")
+    @app.route("/recover", methods=["GET"])
+    @typed()
     async def scan(self) -> StrayList:
         """List workers whose session is not in the store, or has moved on from them."""
-        strays, unsearched = await self._strays.scan()
-        return StrayList(tuple(map(StrayView.of, strays)), unsearched)
+        return await self._list()
 
-    @route("POST", "/recover/<session_id>/adopt")
+    @app.route("/recover/<session_id>/adopt", methods=["POST"])
+    @typed()
     async def adopt(self, session_id: str, body: NoFields) -> SessionView:
         """Make such a worker a live session again, in the workspace `recovered`."""
         session = await self._registry.find(await self._strays.adopt(session_id))
         return SessionView.of(session.snapshot)
 
-    @route("POST", "/recover/<session_id>/destroy")
+    @app.route("/recover/<session_id>/destroy", methods=["POST"])
+    @typed()
     async def destroy(self, session_id: str, body: Confirmation) -> StrayList:
         """End such a worker and delete its checkout. `confirm` repeats its id."""
         if body.confirm != session_id:
             raise Invalid("`confirm` must repeat the id of the worker to destroy")
         await self._strays.destroy(session_id)
-        return await self.scan()
+        return await self._list()
+
+    async def _list(self) -> StrayList:
+        strays, unsearched = await self._strays.scan()
+        return StrayList(tuple(map(StrayView.of, strays)), unsearched)

@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.views import SessionView
@@ -12,7 +13,7 @@ from mjolnir.model.helpers import ReportSource
 from mjolnir.model.options import TaskType
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen(kw_only=True)
@@ -46,16 +47,20 @@ class SubagentList:
 
 @frozen
 class SubagentsResource:
+    app = Klein()
+
     _registry: Registry
     _subagents: Subagents
 
-    @route("POST", "/sessions/<session_id>/subagents", status=201, limit=limits.PROMPT_BODY_BYTES)
+    @app.route("/sessions/<session_id>/subagents", methods=["POST"])
+    @typed(status=201, limit=limits.PROMPT_BODY_BYTES)
     async def spawn(self, session_id: str, body: SpawnRequest) -> SubagentView:
         """Start a sub-agent in this session's checkout. Its report wakes the session."""
         parent = await self._registry.find(session_id)
         return SubagentView.of(parent, await self._subagents.spawn(parent, body.task, uuid4().hex))
 
-    @route("GET", "/sessions/<session_id>/subagents")
+    @app.route("/sessions/<session_id>/subagents", methods=["GET"])
+    @typed()
     async def list(self, session_id: str) -> SubagentList:
         """List a session's sub-agents, the oldest first."""
         parent = await self._registry.find(session_id)

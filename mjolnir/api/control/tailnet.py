@@ -3,9 +3,10 @@
 from typing import Literal, Protocol
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.prompts import NoFields
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -25,14 +26,18 @@ class Tailnet(Protocol):
 
 @frozen
 class TailnetResource:
+    app = Klein()
+
     _tailnet: Tailnet
 
-    @route("GET", "/tailnet")
+    @app.route("/tailnet", methods=["GET"])
+    @typed()
     def status(self) -> TailnetStatus:
         """Give the address on the tailnet, or say why there is none."""
         return self._tailnet.status
 
-    @route("POST", "/tailnet/check")
+    @app.route("/tailnet/check", methods=["POST"])
+    @typed()
     async def check(self, body: NoFields) -> TailnetStatus:
         """Ask Tailscale again now. A first certificate can take a minute."""
         await self._tailnet.check()

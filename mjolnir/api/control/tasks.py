@@ -1,10 +1,11 @@
 """Work that an agent has left running in the background."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.sessions.controls import Controls
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -14,10 +15,13 @@ class StopTaskRequest:
 
 @frozen
 class TasksResource:
+    app = Klein()
+
     _registry: Registry
     _controls: Controls
 
-    @route("POST", "/sessions/<session_id>/background-tasks/stop", status=202)
+    @app.route("/sessions/<session_id>/background-tasks/stop", methods=["POST"])
+    @typed(status=202)
     async def stop(self, session_id: str, body: StopTaskRequest) -> None:
         """Ask the agent to stop a task. It has ended once the session no longer lists it."""
         await self._controls.stop_task(

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from attrs import field, frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
@@ -17,7 +18,7 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.web.contract import Sends
 from mjolnir.web.events import EventSink, EventStream, Frame
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _LARGEST_PAGE = 1000
 _LIVE_REST_SECONDS = 0.02
@@ -101,11 +102,14 @@ class Transcript:
 
 @frozen
 class TranscriptResource:
+    app = Klein()
+
     _clock: IReactorTime
     _registry: Registry
     _transcripts: Transcripts
 
-    @route("GET", "/sessions/<session_id>/transcript")
+    @app.route("/sessions/<session_id>/transcript", methods=["GET"])
+    @typed()
     async def page(self, session_id: str, query: TranscriptQuery) -> Transcript:
         """Read the items that changed after a sequence number. Go on from `next_after_seq`.
 
@@ -120,7 +124,8 @@ class TranscriptResource:
             page = await self._transcripts.page(session, query.after_seq, query.size, query.role)
         return Transcript(session.id, page.latest_seq, page.next_after_seq, execution, page.items)
 
-    @route("GET", "/sessions/<session_id>/history")
+    @app.route("/sessions/<session_id>/history", methods=["GET"])
+    @typed()
     async def history(self, session_id: str, query: HistoryQuery) -> History:
         """Read backwards from the newest item, in pages that new messages do not shift."""
         before, session = query.before, await self._registry.find(session_id)
@@ -130,7 +135,8 @@ class TranscriptResource:
         cursor = HistoryCursor(first.position, first.stable_id) if first else None
         return History(page.items, cursor, frontier)
 
-    @route("GET", "/sessions/<session_id>/live")
+    @app.route("/sessions/<session_id>/live", methods=["GET"])
+    @typed()
     async def live(self, session_id: str, query: LiveQuery, request: ResumingRequest) -> LiveStream:
         """Follow a session: `item` frames carry new text, and `session` frames its state."""
         session = await self._registry.find(session_id)

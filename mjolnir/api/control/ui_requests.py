@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Literal
 
 from attrs import asdict, evolve, field, frozen
+from klein import Klein
 from twisted.web.server import Request
 
 from mjolnir.api.control.session_gate import sender_of
@@ -16,7 +17,7 @@ from mjolnir.model.session import SessionRecord
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.contract import Sends, keywords
 from mjolnir.web.events import EventSink, EventStream, Frame
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _MOST_EDITS = 100
 # A dashboard that has stopped reading misses any before these.
@@ -78,6 +79,8 @@ class UiNotice:
 
 
 class UiRequestsResource:
+    app = Klein()
+
     def __init__(
         self, registry: Registry, check_edits: Callable[[Sequence[Edit]], Awaitable[object]]
     ) -> None:
@@ -88,7 +91,8 @@ class UiRequestsResource:
         self._dashboards = 0
         self._published = Signal()
 
-    @route("POST", "/ui/requests")
+    @app.route("/ui/requests", methods=["POST"])
+    @typed()
     async def request(self, request: Request, body: UiRequest) -> UiReceipt:
         """Have every attached dashboard act as if its person had pressed the keys.
 
@@ -106,7 +110,8 @@ class UiRequestsResource:
         self._published.notify()
         return receipt
 
-    @route("GET", "/ui/requests")
+    @app.route("/ui/requests", methods=["GET"])
+    @typed()
     def attach(self) -> Annotated[EventStream, Sends(("request",), UiNotice)]:
         """Attach as a dashboard, and receive the requests that are made from now on."""
         return EventStream(self._follow)

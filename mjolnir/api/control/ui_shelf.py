@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.api.control.workspaces import WorkspaceView
@@ -12,7 +13,7 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.web.contract import Sends
 from mjolnir.web.events import EventSink, EventStream, Frame
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _GLANCE_SECONDS = 0.1
 
@@ -43,12 +44,15 @@ class Shelf:
 
 @frozen
 class UiShelfResource:
+    app = Klein()
+
     _clock: IReactorTime
     _registry: Registry
     _workspaces: Workspaces
     _feed: Feed
 
-    @route("GET", "/ui/shelf")
+    @app.route("/ui/shelf", methods=["GET"])
+    @typed()
     def shelf(self) -> Annotated[EventStream, Sends(("shelf",), Shelf)]:
         """Follow the workspaces and the suspended sessions. Each frame holds all of them.
 

@@ -1,13 +1,14 @@
 """GET /sessions/{id}/usage"""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.transcript import PageQuery
 from mjolnir.api.control.views import TurnView
 from mjolnir.model.usage import Coverage, ProviderCost, Total
 from mjolnir.sessions.reading import Transcripts
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -23,10 +24,13 @@ class UsagePage:
 
 @frozen
 class UsageResource:
+    app = Klein()
+
     _registry: Registry
     _transcripts: Transcripts
 
-    @route("GET", "/sessions/<session_id>/usage")
+    @app.route("/sessions/<session_id>/usage", methods=["GET"])
+    @typed()
     async def usage(self, session_id: str, query: PageQuery) -> UsagePage:
         """Read what each turn consumed. The totals and coverage are of the whole session."""
         session = await self._registry.find(session_id)

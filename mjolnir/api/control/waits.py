@@ -1,6 +1,7 @@
 """POST /sessions/{id}/wait"""
 
 from attrs import evolve, field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.shapes import ElicitationJson, UsageJson
@@ -13,7 +14,7 @@ from mjolnir.model.waiting import Verdict
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.waits import TurnReport, Waits
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -120,10 +121,13 @@ def _of_turn(report: TurnReport, view: SessionView) -> WaitReply:
 
 @frozen
 class WaitsResource:
+    app = Klein()
+
     _registry: Registry
     _waits: Waits
 
-    @route("POST", "/sessions/<session_id>/wait")
+    @app.route("/sessions/<session_id>/wait", methods=["POST"])
+    @typed()
     async def wait(self, session_id: str, body: WaitRequest) -> WaitReply:
         """Wait for one turn to end or, with no `turn_id`, for the session to settle."""
         return await wait_for(

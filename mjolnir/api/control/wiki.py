@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from attrs import Attribute, field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.api.control.creation import Created
@@ -14,7 +15,7 @@ from mjolnir.model.wiki import Entry, Query, Standing
 from mjolnir.sessions.creations import Creations
 from mjolnir.sessions.launcher import Launched
 from mjolnir.web.contract import keywords
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 from mjolnir.wiki.excerpts import Hits
 from mjolnir.wiki.forgetting import Forgetting, Forgotten
 from mjolnir.wiki.restoring import Restoration, Restorer
@@ -137,34 +138,41 @@ class WikiBrief:
 
 @frozen
 class WikiResource:
+    app = Klein()
+
     _wiki: Wiki
     _restorer: Restorer
     _creations: Creations
     _forgetting: Forgetting
 
-    @route("GET", "/wiki/search")
+    @app.route("/wiki/search", methods=["GET"])
+    @typed()
     async def search(self, query: SearchQuery) -> WikiRows:
         """Find the conversations that have every word of `q`, the most recently active first."""
         matches, status = await self._wiki.search(Query.of(query.q), query.limit)
         return WikiRows(tuple(map(WikiRow.of, matches)), status)
 
-    @route("GET", "/wiki/sessions/<wiki_id>")
+    @app.route("/wiki/sessions/<wiki_id>", methods=["GET"])
+    @typed()
     async def describe(self, wiki_id: str) -> WikiSession:
         """Say whose a conversation is, and whether its session still exists."""
         return WikiSession.of(await self._wiki.find(wiki_id))
 
-    @route("GET", "/wiki/sessions/<wiki_id>/brief")
+    @app.route("/wiki/sessions/<wiki_id>/brief", methods=["GET"])
+    @typed()
     async def brief(self, wiki_id: str, query: BriefQuery) -> WikiBrief:
         """Get a conversation's first prompt, and as much of its end as fits."""
         return WikiBrief(await self._wiki.brief(await self._wiki.find(wiki_id), query.max_chars))
 
-    @route("GET", "/wiki/sessions/<wiki_id>/hits")
+    @app.route("/wiki/sessions/<wiki_id>/hits", methods=["GET"])
+    @typed()
     async def hits(self, wiki_id: str, query: HitsQuery) -> Hits:
         """Get the messages that have a word of `q`, with those around them."""
         wanted, entry = Query.of(query.q), await self._wiki.find(wiki_id)
         return await self._wiki.hits(entry, wanted, query.context_messages, query.per_message_chars)
 
-    @route("POST", "/wiki/sessions/<wiki_id>/restore", status=201)
+    @app.route("/wiki/sessions/<wiki_id>/restore", methods=["POST"])
+    @typed(status=201)
     async def restore(self, wiki_id: str, body: RestoreRequest) -> Created:
         """Create a session whose agent is given a summary of the conversation."""
         entry = await self._wiki.find(wiki_id)
@@ -172,7 +180,8 @@ class WikiResource:
         launched = await self._creations.once(body.command_id, [entry.id, body], Launched, restore)
         return Created(launched.session_id, None, launched.notice)
 
-    @route("POST", "/wiki/sessions/<wiki_id>/forget")
+    @app.route("/wiki/sessions/<wiki_id>/forget", methods=["POST"])
+    @typed()
     async def forget(self, wiki_id: str, body: NoFields) -> Forgotten:
         """Erase a conversation, and its sub-agents', from the daemon's files. Destroy it first."""
         return await self._forgetting.forget(wiki_id)

@@ -3,6 +3,7 @@
 from typing import IO, Annotated, Literal
 
 from attrs import asdict, field, frozen
+from klein import Klein
 
 from mjolnir.api.control import limits
 from mjolnir.concurrency import InThread
@@ -11,8 +12,8 @@ from mjolnir.sessions.projects import identifier_for
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work import Work
 from mjolnir.web.contract import Header, Media
+from mjolnir.web.handlers import typed
 from mjolnir.web.replies import BYTES, Download
-from mjolnir.web.routes import route
 
 DIFF = "text/x-diff"
 
@@ -85,11 +86,14 @@ class Applied:
 
 @frozen
 class WorkResource:
+    app = Klein()
+
     _registry: Registry
     _work: Work
     _in_thread: InThread
 
-    @route("GET", "/sessions/<session_id>/diff")
+    @app.route("/sessions/<session_id>/diff", methods=["GET"])
+    @typed()
     async def diff(self, session_id: str, query: DiffQuery) -> Patch | Diff:
         """Get all that the session has changed, committed or not, as a patch.
 
@@ -104,7 +108,8 @@ class WorkResource:
         text = await self._in_thread(_as_text, patch)
         return Diff(text, commits["base"], commits["head"], commits["head_descends_from_base"])
 
-    @route("POST", "/sessions/<session_id>/export")
+    @app.route("/sessions/<session_id>/export", methods=["POST"])
+    @typed()
     async def export(self, session_id: str, body: ExportRequest) -> Patch | Pushed | Bundle:
         """Take the work out as a patch, a pushed branch or a Git bundle."""
         session = await self._registry.find(session_id)
@@ -121,7 +126,8 @@ class WorkResource:
             headers[_UNCOMMITTED.name] = str(made["uncommitted"])
         return Download(bundle, BYTES, headers)
 
-    @route("POST", "/sessions/<session_id>/apply")
+    @app.route("/sessions/<session_id>/apply", methods=["POST"])
+    @typed()
     async def apply(self, session_id: str, body: ApplyRequest) -> Applied:
         """Bring the work into a checkout on the daemon's machine. A failure changes nothing."""
         done = await self._work.apply(await self._registry.find(session_id), asdict(body))

@@ -1,11 +1,12 @@
 """/workspaces"""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.api.control.views import timestamp
 from mjolnir.model.workspace import Workspace
 from mjolnir.sessions.workspaces import Workspaces
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -46,14 +47,18 @@ class WorkspaceReply:
 
 @frozen
 class WorkspacesResource:
+    app = Klein()
+
     _workspaces: Workspaces
 
-    @route("GET", "/workspaces")
+    @app.route("/workspaces", methods=["GET"])
+    @typed()
     async def list(self) -> WorkspaceList:
         """List the workspaces, the most recently opened first."""
         return WorkspaceList(tuple(map(WorkspaceView.of, await self._workspaces.all())))
 
-    @route("POST", "/workspaces")
+    @app.route("/workspaces", methods=["POST"])
+    @typed()
     async def create(self, body: WorkspaceRequest) -> WorkspaceReply:
         """Create a workspace, or return the one that has this name in any letter case."""
         return WorkspaceReply(WorkspaceView.of(await self._workspaces.named(body.name)))

@@ -1,13 +1,14 @@
 """What this daemon is, and which agents it knows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import frozen
+from klein import Klein
 
 import mjolnir
 from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.icons import icon_svg
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -25,15 +26,23 @@ class Branding:
 
 @frozen
 class AboutResource:
+    app = Klein()
+
     _adapters: Sequence[Adapter]
 
-    @route("GET", "/api/v1/version")
+    @app.route("/api/v1/version", methods=["GET"])
+    @typed()
     def version(self) -> Version:
         return Version(mjolnir.__version__)
 
-    @route("GET", "/api/v1/agents")
+    @app.route("/api/v1/agents", methods=["GET"])
+    @typed()
     def agents(self) -> list[Branding]:
-        return [
-            Branding(a.name, a.display_name, icon_svg(a.name, "light"), icon_svg(a.name, "dark"))
-            for a in self._adapters
-        ]
+        return brandings(self._adapters)
+
+
+def brandings(adapters: Iterable[Adapter]) -> list[Branding]:
+    return [
+        Branding(a.name, a.display_name, icon_svg(a.name, "light"), icon_svg(a.name, "dark"))
+        for a in adapters
+    ]

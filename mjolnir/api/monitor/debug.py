@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from attrs import define, frozen
+from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
@@ -16,9 +17,9 @@ from mjolnir.concurrency import InThread
 from mjolnir.diagnostics import profiles
 from mjolnir.diagnostics.pprof import Profile, as_protobuf, as_text
 from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON, render
 from mjolnir.web.replies import BYTES, Content
-from mjolnir.web.routes import route
 
 MAX_SECONDS = 300
 
@@ -42,10 +43,13 @@ _INDEX = """\
 
 @frozen
 class BundleResource:
+    app = Klein()
+
     _in_thread: InThread
     _build: Callable[[], bytes]
 
-    @route("GET", "/debug/bundle")
+    @app.route("/debug/bundle", methods=["GET"])
+    @typed()
     async def bundle(self) -> Content:
         disposition = f'attachment; filename="irrlicht-diag-{__version__}.tar.gz"'
         packed = await self._in_thread(self._build)
@@ -61,26 +65,32 @@ class ProfileQuery:
 
 @define
 class ProfilesResource:
+    app = Klein()
+
     _clock: IReactorTime
     _in_thread: InThread
     _is_recording: bool = False
 
-    @route("GET", "/debug/pprof/")
-    @route("GET", "/debug/pprof")
+    @app.route("/debug/pprof/", methods=["GET"])
+    @app.route("/debug/pprof", methods=["GET"])
+    @typed()
     def index(self) -> Content:
         return Content(_INDEX.encode(), "text/html; charset=utf-8")
 
-    @route("GET", "/debug/pprof/cmdline")
+    @app.route("/debug/pprof/cmdline", methods=["GET"])
+    @typed()
     def command_line(self) -> Content:
         return Content(b"\0".join(map(os.fsencode, sys.orig_argv)), _TEXT)
 
-    @route("GET", "/debug/pprof/symbol")
-    @route("POST", "/debug/pprof/symbol")
+    @app.route("/debug/pprof/symbol", methods=["GET"])
+    @app.route("/debug/pprof/symbol", methods=["POST"])
+    @typed()
     def symbols(self) -> Content:
         """A profile names its own functions, and has no addresses to look up."""
         return Content(b"num_symbols: 0\n", _TEXT)
 
-    @route("GET", "/debug/pprof/profile")
+    @app.route("/debug/pprof/profile", methods=["GET"])
+    @typed()
     async def cpu(self, query: ProfileQuery) -> Content:
         with self._recording(query, 30) as seconds, profiles.sampling() as samples:
             await deferLater(self._clock, seconds)
@@ -88,28 +98,29 @@ class ProfilesResource:
             lambda: _content(profiles.cpu_profile(samples, seconds), query)
         )
 
-    @route("GET", "/debug/pprof/trace")
+    @app.route("/debug/pprof/trace", methods=["GET"])
+    @typed()
     async def trace(self, query: ProfileQuery) -> Content:
         with self._recording(query, 1) as seconds, profiles.sampling() as samples:
             await deferLater(self._clock, seconds)
         return Content(await self._in_thread(lambda: render(profiles.timeline(samples))), JSON)
 
-    @route("GET", "/debug/pprof/allocs")
+    @app.route("/debug/pprof/allocs", methods=["GET"])
+    @typed()
     async def allocations(self, query: ProfileQuery) -> Content:
-        with self._recording(query, 1) as seconds, profiles.tracing_allocations():
-            await deferLater(self._clock, seconds)
-            profile = await self._in_thread(profiles.allocation_profile, seconds)
-        return await self._in_thread(_content, profile, query)
+        return await self._allocations(query)
 
-    @route("GET", "/debug/pprof/heap")
+    @app.route("/debug/pprof/heap", methods=["GET"])
+    @typed()
     async def heap(self, query: ProfileQuery) -> Content:
         if query.seconds is not None:
-            return await self.allocations(query)
+            return await self._allocations(query)
         if query.gc:
             gc.collect()
         return await self._in_thread(_content, profiles.heap_profile(), query)
 
-    @route("GET", "/debug/pprof/goroutine")
+    @app.route("/debug/pprof/goroutine", methods=["GET"])
+    @typed()
     def threads(self, query: ProfileQuery) -> Content:
         return _content(profiles.thread_profile(), query)
 
@@ -125,6 +136,12 @@ class ProfilesResource:
             yield seconds
         finally:
             self._is_recording = False
+
+    async def _allocations(self, query: ProfileQuery) -> Content:
+        with self._recording(query, 1) as seconds, profiles.tracing_allocations():
+            await deferLater(self._clock, seconds)
+            profile = await self._in_thread(profiles.allocation_profile, seconds)
+        return await self._in_thread(_content, profile, query)
 
 
 def _content(profile: Profile, query: ProfileQuery) -> Content:

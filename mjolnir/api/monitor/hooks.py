@@ -1,15 +1,19 @@
 """Agents' hooks, on the monitor's listeners."""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.monitor.hooks.reception import MAX_PAYLOAD_BYTES, Reception
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
 class MonitorHooksResource:
+    app = Klein()
+
     _reception: Reception
 
-    @route("POST", "/api/v1/hooks/<path:receiver>", limit=MAX_PAYLOAD_BYTES)
+    @app.route("/api/v1/hooks/<path:receiver>", methods=["POST"])
+    @typed(limit=MAX_PAYLOAD_BYTES)
     async def hook(self, receiver: str, body: bytes) -> None:
         await self._reception.receive(receiver, body)

@@ -1,12 +1,13 @@
 """Consent, on the monitor's listeners."""
 
 from attrs import frozen
+from klein import Klein
 
-from mjolnir.api.control.permissions import ConsentAnswers, PermissionsResource
+from mjolnir.api.control.permissions import ConsentAnswers, record_answers
 from mjolnir.monitor.consent.catalogue import TASK_ESTIMATES
 from mjolnir.monitor.consent.service import Consent
 from mjolnir.monitor.consent.snapshot import ConsentSnapshot
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 _TASK_ETA = "/api/v1/activation/task-eta"
 
@@ -18,31 +19,39 @@ class Activation:
 
 @frozen
 class MonitorPermissionsResource:
+    app = Klein()
+
     _consent: Consent
 
-    @route("GET", "/api/v1/permissions")
+    @app.route("/api/v1/permissions", methods=["GET"])
+    @typed()
     async def snapshot(self) -> ConsentSnapshot:
         return await self._consent.snapshot()
 
-    @route("POST", "/api/v1/permissions/answer")
+    @app.route("/api/v1/permissions/answer", methods=["POST"])
+    @typed()
     async def answer(self, body: ConsentAnswers) -> ConsentSnapshot:
-        return await PermissionsResource(self._consent).answer(body)
+        return await record_answers(self._consent, body)
 
-    @route("POST", "/api/v1/permissions/reload")
+    @app.route("/api/v1/permissions/reload", methods=["POST"])
+    @typed()
     async def reload(self) -> ConsentSnapshot:
         await self._consent.reload()
         return await self._consent.snapshot()
 
-    @route("GET", _TASK_ETA)
+    @app.route(_TASK_ETA, methods=["GET"])
+    @typed()
     def task_eta(self) -> Activation:
         return Activation(self._consent.is_granted(*TASK_ESTIMATES))
 
-    @route("POST", _TASK_ETA)
+    @app.route(_TASK_ETA, methods=["POST"])
+    @typed()
     async def grant_task_eta(self) -> Activation:
         await self._consent.answer({TASK_ESTIMATES: True})
-        return self.task_eta()
+        return Activation(True)
 
-    @route("DELETE", _TASK_ETA)
+    @app.route(_TASK_ETA, methods=["DELETE"])
+    @typed()
     async def revoke_task_eta(self) -> Activation:
         await self._consent.answer({TASK_ESTIMATES: False})
-        return self.task_eta()
+        return Activation(False)

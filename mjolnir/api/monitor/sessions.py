@@ -3,6 +3,7 @@
 import json
 
 from attrs import frozen
+from klein import Klein
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IReactorTime
 
@@ -12,30 +13,35 @@ from mjolnir.monitor.board import Board
 from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.focus import Focus
 from mjolnir.web.errors import Rejection
+from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
 from mjolnir.web.replies import Content
-from mjolnir.web.routes import route
 from mjolnir.web.websocket import Peer, WebSocket
 
 
 @frozen
 class MonitorSessionsResource:
+    app = Klein()
+
     _clock: IReactorTime
     _board: Board
     _broadcasts: Broadcasts
     _focus: Focus
 
-    @route("GET", "/api/v1/sessions")
+    @app.route("/api/v1/sessions", methods=["GET"])
+    @typed()
     def sessions(self) -> Json:
         return dashboard(self._board.sessions.values(), self._clock.seconds())
 
-    @route("GET", "/state")
+    @app.route("/state", methods=["GET"])
+    @typed()
     def state(self) -> Content:
         """Indented, since people read it."""
         text = json.dumps(summary(self._board.sessions.values(), self._clock.seconds()), indent=2)
         return Content(f"{text}\n".encode(), JSON)
 
-    @route("GET", "/api/v1/sessions/stream")
+    @app.route("/api/v1/sessions/stream", methods=["GET"])
+    @typed()
     def stream(self) -> WebSocket:
         async def serve(peer: Peer) -> None:
             with self._broadcasts.listening(peer.send):
@@ -43,7 +49,8 @@ class MonitorSessionsResource:
 
         return WebSocket(serve)
 
-    @route("POST", "/api/v1/sessions/<session_id>/focus")
+    @app.route("/api/v1/sessions/<session_id>/focus", methods=["POST"])
+    @typed()
     async def focus(self, session_id: str) -> None:
         session = self._board.sessions.get(session_id)
         if session is None:
@@ -53,7 +60,8 @@ class MonitorSessionsResource:
         self._broadcasts.focus_requested(session)
         await self._focus.switch_to(session.launcher)
 
-    @route("POST", "/api/v1/sessions//focus")
-    @route("POST", "/api/v1/sessions/focus")
+    @app.route("/api/v1/sessions//focus", methods=["POST"])
+    @app.route("/api/v1/sessions/focus", methods=["POST"])
+    @typed()
     def focus_nothing(self) -> None:
         raise Invalid("the path has no session id")

@@ -1,10 +1,11 @@
 """GET and PUT /api/v1/relay/publish"""
 
 from attrs import frozen
+from klein import Klein
 
 from mjolnir.hub.publishing.publisher import Publisher, PublishStatus
 from mjolnir.store.publishing import Destination
-from mjolnir.web.routes import route
+from mjolnir.web.handlers import typed
 
 
 @frozen
@@ -18,13 +19,17 @@ class PublishSettings:
 
 @frozen
 class PublishResource:
+    app = Klein()
+
     _publisher: Publisher
 
-    @route("GET", "/api/v1/relay/publish")
+    @app.route("/api/v1/relay/publish", methods=["GET"])
+    @typed()
     async def status(self) -> PublishStatus:
         return await self._publisher.status()
 
-    @route("PUT", "/api/v1/relay/publish")
+    @app.route("/api/v1/relay/publish", methods=["PUT"])
+    @typed()
     async def configure(self, body: PublishSettings) -> PublishStatus:
         to = Destination(body.url.strip(), body.token.strip(), body.label.strip(), body.ca)
         await self._publisher.configure(to if body.enabled else None)
