@@ -143,7 +143,7 @@ def test_pages_of_a_github_listing(pages):
         return Response(200, link, b"[%d]" % (pages - number))
 
     listing = Listing(
-        "issues", lambda serial: SimpleNamespace(serial=serial, created_at=0, kind="issue")
+        "issues", lambda serial: SimpleNamespace(serial=serial, published_at=0, kind="issue")
     )
     reader = Reader(github(page), "https://github.invalid", Token("secret", "account"), "acme/web")
     news, _ = result_of(reader.read(listing, Cursor("url", 0, None), 0))
