@@ -45,9 +45,16 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
         return Verdict("input_required", turn_id=conversation.turn_id)
     if turn_id is not None or not session.is_idle or session.owes_report:
         return None
+    return _settled(session)
+
+
+def _settled(session: Snapshot) -> Answer | None:
+    state, last = session.conversation.state, session.conversation.last_turn
+    if state.open("mail") and state.open("barrier"):
+        # The mail may start a turn as soon as the checkpoint or the upload is over.
+        return None
     if session.error is not None:
         return Verdict("error", session.error)
-    last = conversation.last_turn
     return Verdict("finished") if last is None else Ended(last.accepted_ordinal)
 
 
