@@ -6,7 +6,7 @@ import sys
 from functools import partial
 
 from benchmarks.harness import interleaved, ratio
-from mjolnir.monitor.consent.declarations import Daemon
+from mjolnir.monitor.consent.declarations import HookTarget
 from tests.support.consent import answer
 
 ROUNDS = 40
@@ -22,7 +22,7 @@ def run(bench):
     command = partial(subprocess.run, input=payload.encode(), env=daemon.env, check=True)
 
     def hook(socket):
-        return partial(command, Daemon("mjolnir", sys.executable, socket).argv("claudecode"))
+        return partial(command, HookTarget("mjolnir", sys.executable, socket).argv("claudecode"))
 
     bare, heard, unheard = interleaved(
         ROUNDS,

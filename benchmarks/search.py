@@ -8,7 +8,7 @@ from itertools import accumulate
 from string import ascii_lowercase
 
 from benchmarks.harness import interleaved, ratio
-from mjolnir.model.wiki import Entry, Message
+from mjolnir.model.wiki import Message, WikiEntry
 from mjolnir.store.wiki import put_entry
 from tests.support.daemon import PREFIX
 from tests.support.http_client import exchange
@@ -61,7 +61,7 @@ def fill(path):
     with closing(sqlite3.connect(path)) as db, db:
         for number in range(CONVERSATIONS):
             facts = {"standing": "archived", "tool": "mjolnir", "title": "Work", "project": "shop"}
-            entry = Entry(id=f"{number:032x}", started_ms=number, updated_ms=number, **facts)
+            entry = WikiEntry(id=f"{number:032x}", started_ms=number, updated_ms=number, **facts)
             said = [Message(at, "", "agent", text(WORDS_PER_MESSAGE)) for at in range(MESSAGES)]
             put_entry(db, entry, said)
     return words

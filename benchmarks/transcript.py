@@ -9,7 +9,7 @@ import orjson
 import psutil
 
 from benchmarks.harness import Figure
-from mjolnir.monitor.adapters.claude_code import ClaudeCode
+from mjolnir.monitor.adapters.claude_code import ClaudeCodeAdapter
 from mjolnir.monitor.adapters.lines import file_transcript
 from mjolnir.monitor.reading import Reading, dump, fold
 from tests.support import claude_lines as claude
@@ -27,7 +27,9 @@ def run(bench):
         (transcript,) = file_transcript(str(path), "session")
         parsing, _ = _timed(_parse, path)
         whole, (growth, stored) = _timed(_fold, transcript)
-        usage, _ = _timed(lambda: sum(1 for _ in _batches(ClaudeCode().for_usage(), transcript)))
+        usage, _ = _timed(
+            lambda: sum(1 for _ in _batches(ClaudeCodeAdapter().for_usage(), transcript))
+        )
     for label, seconds in (("state and metrics", whole), ("usage alone", usage)):
         detail = f"{seconds:.1f} s of CPU for {MEGABYTES} MB"
         yield Figure(label, seconds / parsing, "x", detail=detail)
@@ -72,7 +74,7 @@ def _batches(adapter, transcript):
 def _fold(transcript):
     process, reading = psutil.Process(), Reading()
     before = most = process.memory_info().rss
-    for batch in _batches(ClaudeCode(), transcript):
+    for batch in _batches(ClaudeCodeAdapter(), transcript):
         reading = fold(reading, batch.events, transcript.modified, FlatPrices())
         most = max(most, process.memory_info().rss)
     return most - before, len(orjson.dumps(dump(reading)))

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Mapping
 
-from mjolnir.worker.search_paths import is_search_path, is_under
+from mjolnir.system.search_paths import is_search_path, is_under
 
 # Each names the root of an environment, whose directories are on the search paths.
 _ROOTS = re.compile(r"VIRTUAL_ENV|PIXI_PROJECT_ROOT|CONDA_PREFIX(_\d+)?")

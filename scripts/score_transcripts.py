@@ -17,7 +17,7 @@ from typing import Any
 
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
 from mjolnir.monitor.reading import Reading, fold, metrics_of, state_of
 
 # Their recordings count cache reads as input, and not as cache reads.
@@ -32,16 +32,16 @@ class NoPrices:
         return None
 
 
-def transcripts_in(adapter: Adapter, home: Path) -> dict[str, Transcript]:
+def transcripts_in(adapter: Adapter, home: Path) -> dict[str, TranscriptFile]:
     return {
         transcript.session_id: transcript
-        for root in adapter.roots(Home(str(home), {}))
+        for root in adapter.roots(AgentHome(str(home), {}))
         for path in Path(root).rglob("*")
         for transcript in adapter.transcripts_at(root, str(path))
     }
 
 
-def read_whole(adapter: Adapter, transcript: Transcript) -> Reading:
+def read_whole(adapter: Adapter, transcript: TranscriptFile) -> Reading:
     reading, cursor, has_more = Reading(), {}, True
     while has_more:
         batch = adapter.read(transcript, cursor)
@@ -60,7 +60,7 @@ def matches(found: Any, wanted: Any) -> bool:
 
 
 def differences(
-    adapter: Adapter, found: dict[str, Transcript], expected: dict, parent_id: str | None = None
+    adapter: Adapter, found: dict[str, TranscriptFile], expected: dict, parent_id: str | None = None
 ) -> Iterator[str]:
     transcript = found.get(expected["session_id"])
     if transcript is None:

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from mjolnir.targets.archive import build_archive
+from mjolnir.targets.worker_archive import build_archive
 from tests.support.daemon import Daemon
 from tests.support.memory import Memory
 from tests.support.repositories import make_repository

@@ -14,15 +14,15 @@ from cattrs import BaseValidationError
 from mjolnir.cli.output import Failure, size
 from mjolnir.locations import Locations
 from mjolnir.model import codec
-from mjolnir.model.backup import FORMAT, MANIFEST, PARTS, STORE, VERSION, WIKI, Manifest
-from mjolnir.worker.checkout.scratch import sync
+from mjolnir.model.backup import FORMAT, MANIFEST, PARTS, STORE, VERSION, WIKI, BackupManifest
+from mjolnir.system.directories import sync
 
 _LONGEST_MANIFEST = 16 * 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 _STRANGENESS = (LookupError, ValueError, TypeError, BaseValidationError)
 
 
-def read_manifest(path: str) -> Manifest:
+def read_manifest(path: str) -> BackupManifest:
     """Once every member has passed its checksum."""
     try:
         with zipfile.ZipFile(path) as archive, archive.open(MANIFEST) as member:
@@ -33,7 +33,7 @@ def read_manifest(path: str) -> Manifest:
                 raise LookupError
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"{damaged} fails its checksum")
-            return codec.from_json(said, Manifest)
+            return codec.from_json(said, BackupManifest)
     except _DAMAGE as error:
         raise Failure(f"{path} is damaged, or is not a backup: {error}") from None
     except _STRANGENESS:

@@ -66,7 +66,7 @@ def print_commands(commands: Mapping[str, str], err: bool = False) -> None:
 
 def _needs_login(result: Json) -> bool:
     from mjolnir.harnesses import HARNESSES
-    from mjolnir.harnesses.provider_messages import classify
+    from mjolnir.harnesses.provider_errors import classify
 
     status = result.get("diagnostic", {}).get("http_status")
     can_log_in = bool(HARNESSES[result["session"]["harness_kind"]].login)

@@ -12,9 +12,9 @@ import click
 from mjolnir.cli.output import note, one_line
 from mjolnir.client.api import Json, given
 from mjolnir.client.errors import ClientError, Refused
-from mjolnir.worker import rpc
-from mjolnir.worker.untrusted import parse_object
-from mjolnir.worker.wire import encode
+from mjolnir.protocol import jsonrpc
+from mjolnir.protocol.frames import encode
+from mjolnir.protocol.json_values import parse_object
 
 # A method is called in the order of arrival and must not block. It returns its result, or else
 # the work that gives it, which is run in a thread.
@@ -32,7 +32,7 @@ class RpcError(Exception):
 
 
 def invalid(message: str) -> RpcError:
-    return RpcError(rpc.INVALID_PARAMS, message)
+    return RpcError(jsonrpc.INVALID_PARAMS, message)
 
 
 def in_background(work: Callable[[], object]) -> None:
@@ -43,7 +43,7 @@ class Stdio:
     """Any thread may send through `peer`."""
 
     def __init__(self) -> None:
-        self.peer = rpc.Peer(self, self._write, self._complain)
+        self.peer = jsonrpc.RpcPeer(self, self._write, self._complain)
         self._methods: Mapping[str, Method] = {}
         self._writing = threading.Lock()
 
@@ -57,19 +57,21 @@ class Stdio:
         if method in self._methods:
             self._carry_out(None, lambda: self._methods[method](params))
 
-    def requested(self, request_id: rpc.RequestId, method: str, params: Json) -> None:
+    def requested(self, request_id: jsonrpc.RequestId, method: str, params: Json) -> None:
         if method in self._methods:
             self._carry_out(request_id, lambda: self._methods[method](params))
         else:
-            self.peer.refuse(request_id, rpc.METHOD_NOT_FOUND, f"there is no method {method!r}")
+            self.peer.refuse(request_id, jsonrpc.METHOD_NOT_FOUND, f"there is no method {method!r}")
 
     def unreadable(self, problem: str) -> None:
         self._refuse(None, RpcError(_PARSE_ERROR, f"could not read {problem}"))
 
-    def _refuse(self, request_id: rpc.RequestId | None, error: RpcError) -> None:
+    def _refuse(self, request_id: jsonrpc.RequestId | None, error: RpcError) -> None:
         self._write(encode({"jsonrpc": "2.0", "id": request_id, "error": error.body}))
 
-    def _carry_out(self, request_id: rpc.RequestId | None, step: Callable[[], Json | Work]) -> None:
+    def _carry_out(
+        self, request_id: jsonrpc.RequestId | None, step: Callable[[], Json | Work]
+    ) -> None:
         try:
             result = step()
         except Exception as error:
@@ -104,4 +106,4 @@ def _explained(error: Exception) -> RpcError:
         return invalid(str(error))
     if not isinstance(error, ClientError | click.ClickException):
         traceback.print_exception(error)
-    return RpcError(rpc.INTERNAL_ERROR, str(error))
+    return RpcError(jsonrpc.INTERNAL_ERROR, str(error))

@@ -26,7 +26,7 @@ from zope.interface import implementer
 from mjolnir.client import calls
 from mjolnir.client.api import PREFIX, Body, check_version, encode, refusal
 from mjolnir.client.errors import Disconnected, NotRunning
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.system.unix_socket import socket_address
 
 P = ParamSpec("P")
 T = TypeVar("T")

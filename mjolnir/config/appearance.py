@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from attrs import evolve, fields, frozen
 
 from mjolnir.config.problems import ConfigError
-from mjolnir.config.reader import Reader, Table
+from mjolnir.config.reader import ConfigReader, Table
 from mjolnir.config.values import at_least
 
 Theme = Literal[
@@ -23,11 +23,11 @@ class Appearance:
 APPEARANCE_KEYS = tuple(each.name for each in fields(Appearance))
 
 
-def read_appearance(reader: Reader, document: Table, file: str) -> Appearance:
+def read_appearance(reader: ConfigReader, document: Table, file: str) -> Appearance:
     """A value that cannot be used is only a warning: no daemon should stop over a colour."""
     appearance = Appearance()
     for name in filter(document.__contains__, APPEARANCE_KEYS):
-        trial = Reader(file, reader.home)
+        trial = ConfigReader(file, reader.home)
         trial.read(Appearance, {name: document[name]}, ())
         try:
             trial.raise_errors()

@@ -8,7 +8,7 @@ from typing import Annotated
 from attrs import frozen
 
 from mjolnir.config.problems import BadKey, suggestion
-from mjolnir.config.reader import Reader, Table, keys_of
+from mjolnir.config.reader import ConfigReader, Table, keys_of
 from mjolnir.config.values import LocalPath, identifier, not_empty
 
 _OWNER_AND_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
@@ -32,7 +32,7 @@ def _destination(text: str) -> str:
 
 
 @frozen
-class Repository:
+class BundleRepository:
     id: Annotated[str, identifier]
     destination: Annotated[str, _destination]
     github: Annotated[str, _github] | None = None
@@ -54,7 +54,7 @@ class Repository:
 class Bundle:
     id: str
     primary_repo: str
-    repositories: Annotated[tuple[Repository, ...], not_empty]
+    repositories: Annotated[tuple[BundleRepository, ...], not_empty]
 
     def __attrs_post_init__(self) -> None:
         ids = sorted(repository.id for repository in self.repositories)
@@ -70,7 +70,7 @@ class Bundle:
                 raise BadKey("repositories", f"has destinations that overlap: {outer} and {inner}")
 
 
-def read_bundle(reader: Reader, bundle_id: str, table: Table) -> Bundle | None:
+def read_bundle(reader: ConfigReader, bundle_id: str, table: Table) -> Bundle | None:
     key = ("bundles", bundle_id)
     table = reader.known_keys(table, keys_of(Bundle), key)
     return reader.read(Bundle, {**table, "id": bundle_id}, key)

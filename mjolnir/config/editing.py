@@ -17,7 +17,7 @@ _DEEPEST_PATH = 8
 
 
 @frozen
-class Edit:
+class ConfigEdit:
     """`path` names a key of `config.toml`. A `value` of null removes the key."""
 
     path: tuple[str, ...]
@@ -28,7 +28,9 @@ class Edit:
             raise ValueError(f"a setting's `path` has 1 to {_DEEPEST_PATH} parts")
 
 
-def edited_text(locations: Locations, environ: Mapping[str, str], edits: Sequence[Edit]) -> str:
+def edited_text(
+    locations: Locations, environ: Mapping[str, str], edits: Sequence[ConfigEdit]
+) -> str:
     """What the file would hold. Raises ConfigError if that could not be used in full.
 
     This blocks, and writes nothing.
@@ -48,7 +50,7 @@ def edited_text(locations: Locations, environ: Mapping[str, str], edits: Sequenc
     return changed
 
 
-def _apply(document: MutableMapping[str, Any], edit: Edit) -> None:
+def _apply(document: MutableMapping[str, Any], edit: ConfigEdit) -> None:
     table, (*parents, key) = document, edit.path
     try:
         for depth, name in enumerate(parents, 1):
@@ -75,15 +77,15 @@ def _declare_implicit(document: MutableMapping[str, Any], path: Sequence[str], n
     if collection == "profiles":
         for profile in now.profiles.values():
             if profile.id == name or profile.kind != "shell":
-                edits.append(Edit((collection, profile.id, "kind"), profile.kind))
+                edits.append(ConfigEdit((collection, profile.id, "kind"), profile.kind))
     elif collection == "targets" and name in now.targets:
-        edits.append(Edit((collection, name, "kind"), now.targets[name].kind))
+        edits.append(ConfigEdit((collection, name, "kind"), now.targets[name].kind))
     for edit in edits:
         if edit.path[1] not in document.get(collection, ()):
             _apply(document, edit)
 
 
-def _is_about(warning: str, edits: Sequence[Edit], locations: Locations) -> bool:
+def _is_about(warning: str, edits: Sequence[ConfigEdit], locations: Locations) -> bool:
     """Whether it names an edited key, or a table that holds one, or a key inside one."""
     subject = warning.removeprefix(f"{locations.config_file}: ").partition(" ")[0] + "."
     keys = (spell(edit.path) + "." for edit in edits if edit.value is not None)

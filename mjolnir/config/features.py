@@ -27,7 +27,7 @@ class ModelChoice:
 
 
 @frozen
-class Review:
+class ReviewSettings:
     reviewers: tuple[ModelChoice, ...] = ()
 
     def __attrs_post_init__(self) -> None:
@@ -36,7 +36,7 @@ class Review:
 
 
 @frozen
-class Subagents:
+class SubagentSettings:
     max_concurrent: Annotated[int, at_least(1, at_most=64)] = 6
     straightforward: ModelChoice | None = None
     subtle: ModelChoice | None = None

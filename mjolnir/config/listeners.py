@@ -61,7 +61,7 @@ class Phone:
 
 
 @frozen
-class Monitor:
+class MonitorSettings:
     bind: Address
     permission_mode: Literal["ask", "grant-all"] = "ask"
 

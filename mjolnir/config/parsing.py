@@ -7,17 +7,25 @@ from typing import Any, TypeVar
 from mjolnir.config.appearance import APPEARANCE_KEYS, read_appearance
 from mjolnir.config.bundles import read_bundle
 from mjolnir.config.environment import Sources
-from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
-from mjolnir.config.listeners import Monitor, Phone
+from mjolnir.config.features import (
+    GitHub,
+    Notify,
+    ReviewSettings,
+    Sessions,
+    SessionWiki,
+    SubagentSettings,
+    Switch,
+)
+from mjolnir.config.listeners import MonitorSettings, Phone
 from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError
 from mjolnir.config.profiles import Profile, check_fallbacks, read_profile
 from mjolnir.config.projects import read_project
-from mjolnir.config.reader import Reader, Table
+from mjolnir.config.reader import ConfigReader, Table
 from mjolnir.config.root import Config, variable_key
 from mjolnir.config.targets import (
     LOCAL,
-    Machine,
+    MachineSettings,
     Target,
     read_machine,
     read_target,
@@ -31,13 +39,13 @@ T = TypeVar("T")
 
 _SECTIONS: dict[str, Any] = {
     "phone": Phone,
-    "monitor": Monitor,
+    "monitor": MonitorSettings,
     "prices": Mapping[str, Price],
     "sessions": Sessions,
     "jev": Switch,
     "continuation": Switch,
-    "review": Review,
-    "subagents": Subagents,
+    "review": ReviewSettings,
+    "subagents": SubagentSettings,
     "github": GitHub,
     "sessionwiki": SessionWiki,
     "notify": Notify,
@@ -53,7 +61,7 @@ _UNREAD = (
 
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:
-    reader = Reader(locations.secrets_file, locations.home)
+    reader = ConfigReader(locations.secrets_file, locations.home)
     secrets = parse_toml(text, locations.secrets_file)
     for name, value in secrets.items():
         reader.read(str, value, (name,))
@@ -69,7 +77,7 @@ def parse_config(
     platform: str,
 ) -> Config:
     """`detected` stands in for the profiles of a file that has none."""
-    reader = Reader(locations.config_file, locations.home)
+    reader = ConfigReader(locations.config_file, locations.home)
     known = ("version", *_SECTIONS, *_COLLECTIONS, *APPEARANCE_KEYS, *_UNREAD)
     document = reader.known_keys(parse_toml(text, locations.config_file), known, ())
     for name in _UNREAD:
@@ -120,7 +128,7 @@ def parse_toml(text: str, file: str) -> Table:
         raise ConfigError(f"{file}: not valid TOML: {reason}") from None
 
 
-def _sections(reader: Reader, document: Table, locations: Locations) -> dict[str, Any]:
+def _sections(reader: ConfigReader, document: Table, locations: Locations) -> dict[str, Any]:
     ports = {"phone": locations.control_port, "monitor": locations.monitor_port}
     sections: dict[str, Any] = {}
     for name, kind in _SECTIONS.items():
@@ -131,7 +139,9 @@ def _sections(reader: Reader, document: Table, locations: Locations) -> dict[str
     return sections
 
 
-def _places(reader: Reader, document: Table) -> tuple[dict[str, Machine], dict[str, Target]]:
+def _places(
+    reader: ConfigReader, document: Table
+) -> tuple[dict[str, MachineSettings], dict[str, Target]]:
     version = reader.read(int, document["version"], ("version",)) if "version" in document else None
     machine_tables = {LOCAL: {}, **_entries(reader, document, "machines")}
     target_tables = _entries(reader, document, "targets")
@@ -144,7 +154,7 @@ def _places(reader: Reader, document: Table) -> tuple[dict[str, Machine], dict[s
     return machines, targets
 
 
-def _entries(reader: Reader, document: Table, collection: str) -> dict[str, Table]:
+def _entries(reader: ConfigReader, document: Table, collection: str) -> dict[str, Table]:
     """The tables of a collection such as `profiles`, by id."""
     entries = {}
     for name, value in (reader.table(document.get(collection, {}), (collection,)) or {}).items():

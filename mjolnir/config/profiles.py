@@ -7,7 +7,7 @@ from attrs import evolve, field, frozen
 
 from mjolnir.config.environment import Environment, VariableName
 from mjolnir.config.problems import BadKey
-from mjolnir.config.reader import Reader, Table, choice, keys_of
+from mjolnir.config.reader import ConfigReader, Table, choice, keys_of
 from mjolnir.config.values import LocalPath, Name, at_least, expand_home, not_empty
 from mjolnir.harnesses import HARNESSES
 
@@ -52,7 +52,7 @@ def usual_home(kind: str, user_home: str, environ: Mapping[str, str]) -> LocalPa
 
 
 def read_profile(
-    reader: Reader, profile_id: str, table: Table, environ: Mapping[str, str]
+    reader: ConfigReader, profile_id: str, table: Table, environ: Mapping[str, str]
 ) -> Profile | None:
     key = ("profiles", profile_id)
     known = {*keys_of(Profile, without=["harness_options"]), *_OPTION_KEYS}
@@ -76,7 +76,7 @@ def read_profile(
     )
 
 
-def check_fallbacks(reader: Reader, profiles: Mapping[str, Profile]) -> None:
+def check_fallbacks(reader: ConfigReader, profiles: Mapping[str, Profile]) -> None:
     for profile in profiles.values():
         # A task in plain words is not safe to run as a command.
         others = [each.id for each in profiles.values() if each != profile and each.kind != "shell"]

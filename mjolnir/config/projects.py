@@ -5,7 +5,7 @@ from typing import Annotated
 
 from attrs import frozen
 
-from mjolnir.config.reader import Reader, Table, keys_of
+from mjolnir.config.reader import ConfigReader, Table, keys_of
 from mjolnir.config.values import LocalPath, Name, not_empty
 
 
@@ -29,7 +29,7 @@ class ProjectSettings:
             raise ValueError("must have exactly one of directory and bundle")
 
 
-def read_project(reader: Reader, project_id: str, table: Table) -> ProjectSettings | None:
+def read_project(reader: ConfigReader, project_id: str, table: Table) -> ProjectSettings | None:
     key = ("projects", project_id)
     table = reader.known_keys(table, keys_of(ProjectSettings), key)
     return reader.read(ProjectSettings, {**table, "id": project_id}, key)

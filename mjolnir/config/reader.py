@@ -21,7 +21,7 @@ T = TypeVar("T")
 Table = dict[str, Any]
 
 
-class Reader(Problems):
+class ConfigReader(Problems):
     def __init__(self, file: str, home: str) -> None:
         super().__init__(file)
         self.home = home

@@ -11,13 +11,21 @@ from attrs import Attribute, asdict, field, frozen
 from mjolnir.config.appearance import Appearance
 from mjolnir.config.bundles import Bundle
 from mjolnir.config.environment import Environment, Sources
-from mjolnir.config.features import GitHub, Notify, Review, Sessions, SessionWiki, Subagents, Switch
-from mjolnir.config.listeners import Monitor, Phone
+from mjolnir.config.features import (
+    GitHub,
+    Notify,
+    ReviewSettings,
+    Sessions,
+    SessionWiki,
+    SubagentSettings,
+    Switch,
+)
+from mjolnir.config.listeners import MonitorSettings, Phone
 from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError, Key, spell
 from mjolnir.config.profiles import Profile, setup_token_name
 from mjolnir.config.projects import ProjectSettings
-from mjolnir.config.targets import Machine, Target
+from mjolnir.config.targets import MachineSettings, Target
 from mjolnir.harnesses.claude import SETUP_TOKEN_VARIABLE
 
 
@@ -25,9 +33,9 @@ from mjolnir.harnesses.claude import SETUP_TOKEN_VARIABLE
 class Config:
     appearance: Appearance
     phone: Phone
-    monitor: Monitor
+    monitor: MonitorSettings
     profiles: Mapping[str, Profile]
-    machines: Mapping[str, Machine]
+    machines: Mapping[str, MachineSettings]
     targets: Mapping[str, Target]
     bundles: Mapping[str, Bundle]
     projects: Mapping[str, ProjectSettings]
@@ -35,8 +43,8 @@ class Config:
     sessions: Sessions
     jev: Switch
     continuation: Switch
-    review: Review
-    subagents: Subagents
+    review: ReviewSettings
+    subagents: SubagentSettings
     github: GitHub
     sessionwiki: SessionWiki
     notify: Notify

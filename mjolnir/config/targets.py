@@ -9,7 +9,7 @@ from attrs import evolve, field, frozen
 from mjolnir.config.environment import Environment
 from mjolnir.config.kubernetes import KUBERNETES, PodSettings
 from mjolnir.config.problems import BadKey, Key, suggestion
-from mjolnir.config.reader import Reader, Table, keys_of
+from mjolnir.config.reader import ConfigReader, Table, keys_of
 from mjolnir.config.values import LocalPath, Name, Word, not_empty
 
 LOCAL = "local"
@@ -48,7 +48,7 @@ class BuildCache:
 
 
 @frozen
-class Machine:
+class MachineSettings:
     id: str
     kind: Literal["local", "ssh"]
     host: Word | None = None
@@ -111,23 +111,23 @@ def usual_targets(platform: str) -> dict[str, Target]:
     return {target.id: target for target in targets}
 
 
-def read_machine(reader: Reader, machine_id: str, table: Table) -> Machine | None:
+def read_machine(reader: ConfigReader, machine_id: str, table: Table) -> MachineSettings | None:
     key = ("machines", machine_id)
     if table.get("kind") == "aws-ec2":
         reader.unused(key)
         return None
     if "build_cache" in table:
         reader.unused((*key, "build_cache"))
-    table = reader.known_keys(table, keys_of(Machine), key)
+    table = reader.known_keys(table, keys_of(MachineSettings), key)
     defaults = {"kind": LOCAL} if machine_id == LOCAL else {}
-    return reader.read(Machine, {**defaults, **table, "id": machine_id}, key)
+    return reader.read(MachineSettings, {**defaults, **table, "id": machine_id}, key)
 
 
 def read_target(
-    reader: Reader,
+    reader: ConfigReader,
     target_id: str,
     table: Table,
-    machines: Mapping[str, Machine],
+    machines: Mapping[str, MachineSettings],
     declared_machines: Collection[str],
 ) -> Target | None:
     key = ("targets", target_id)
@@ -153,7 +153,7 @@ def read_target(
     return target
 
 
-def _check_keys_suit_kind(reader: Reader, key: Key, table: Table) -> None:
+def _check_keys_suit_kind(reader: ConfigReader, key: Key, table: Table) -> None:
     for name in _CONTAINER_KEYS if table.get("kind") in ("bare", "sandbox") else ():
         if name in table:
             reader.warn((*key, name), f"has no effect on a {table['kind']} target")
@@ -162,7 +162,7 @@ def _check_keys_suit_kind(reader: Reader, key: Key, table: Table) -> None:
             reader.error((*key, name), f"needs the kind {kind}")
 
 
-def _read_kubernetes_target(reader: Reader, target_id: str, table: Table) -> Target | None:
+def _read_kubernetes_target(reader: ConfigReader, target_id: str, table: Table) -> Target | None:
     """An unknown key is an error: a misspelt limit or claim would cost someone their work."""
     key, of_pod = ("targets", target_id), keys_of(PodSettings)
     table = reader.known_keys(table, {*_KUBERNETES_KEYS, *of_pod}, key)
@@ -173,7 +173,7 @@ def _read_kubernetes_target(reader: Reader, target_id: str, table: Table) -> Tar
 
 
 def split_fused_kinds(
-    reader: Reader, version: int | None, targets: dict[str, Table], machines: dict[str, Table]
+    reader: ConfigReader, version: int | None, targets: dict[str, Table], machines: dict[str, Table]
 ) -> None:
     """Rewrite each target of an old file, where `ssh-podman` named a machine and a runtime."""
     for target_id, table in targets.items():

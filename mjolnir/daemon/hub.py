@@ -14,24 +14,24 @@ from twisted.internet.error import CannotListenError
 from twisted.logger import Logger
 
 from mjolnir.config import Address
-from mjolnir.daemon.listeners import HEADERS
-from mjolnir.daemon.pushing import wire_pushing
+from mjolnir.daemon.listening.control import HEADERS
 from mjolnir.daemon.running import InOrder
-from mjolnir.daemon.storage import Storage, Threads
+from mjolnir.daemon.storage import StoreService, Threads
+from mjolnir.daemon.wiring.web_push import wire_pushing
 from mjolnir.hub.access import AUTH_IS_OFF, Access
 from mjolnir.hub.codes import Codes
 from mjolnir.hub.joining import Invitations, JoiningPages, JoiningResource
 from mjolnir.hub.operator import OperatorResource
 from mjolnir.hub.sessions import HubSessionsResource
-from mjolnir.hub.tokens import Tokens
-from mjolnir.hub.workspace import Workspaces
+from mjolnir.hub.tokens import HubTokens
+from mjolnir.hub.workspace import HubWorkspaces
 from mjolnir.locations import Locations
-from mjolnir.notify.herald import Herald
+from mjolnir.notify.announcer import Announcer
 from mjolnir.notify.pusher import PushPolicy
 from mjolnir.notify.routes import PushResource
 from mjolnir.store.schema import HUB_SCHEMA, check_version
 from mjolnir.viewer.pages import Pages
-from mjolnir.web.gates import OpenGate
+from mjolnir.web.guards import OpenGuard
 from mjolnir.web.peers import is_own_user
 from mjolnir.web.ports import BACKLOG, listen_privately
 from mjolnir.web.routes import RouteTable
@@ -59,18 +59,18 @@ def build_hub(
     path = os.path.join(locations.hub_dir, "hub.sqlite3")
     check_version(path, HUB_SCHEMA)
     in_thread = Threads(reactor, reactor.getThreadPool())
-    storage = Storage(reactor, path, HUB_SCHEMA)
+    storage = StoreService(reactor, path, HUB_SCHEMA)
     database = storage.database
 
     async def policy() -> PushPolicy:
         return settings.push
 
     pusher, _ = wire_pushing(reactor, environ, in_thread, database, locations.hub_dir, policy)
-    herald = Herald(reactor, database, lambda: settings.push_delay, pusher.announce)
-    tokens = Tokens(reactor, database)
+    announcer = Announcer(reactor, database, lambda: settings.push_delay, pusher.announce)
+    tokens = HubTokens(reactor, database)
     access, workspaces = (
         Access(tokens, settings.has_auth),
-        Workspaces(reactor, herald, tokens.claims_in),
+        HubWorkspaces(reactor, announcer, tokens.claims_in),
     )
     invitations = Invitations(Codes(reactor, tokens, "read"), Codes(reactor, tokens, "publish"))
     public = RouteTable(
@@ -90,18 +90,18 @@ def build_hub(
         settings,
         locations.hub_socket,
         Site(reactor, public, access, _HEADERS, owner_check),
-        Site(reactor, RouteTable("/api/v1", [operator]), OpenGate(), HEADERS),
+        Site(reactor, RouteTable("/api/v1", [operator]), OpenGuard(), HEADERS),
     )
     tree = InOrder()
-    for service in (storage, _Keeping(tokens, herald), listeners):
+    for service in (storage, _Keeping(tokens, announcer), listeners):
         service.setServiceParent(tree)
     return tree
 
 
 class _Keeping(Service):
-    def __init__(self, tokens: Tokens, herald: Herald) -> None:
+    def __init__(self, tokens: HubTokens, announcer: Announcer) -> None:
         self._tokens = tokens
-        self._herald = herald
+        self._announcer = announcer
 
     def startService(self) -> None:
         super().startService()
@@ -109,7 +109,7 @@ class _Keeping(Service):
 
     def stopService(self) -> Deferred[Any]:
         super().stopService()
-        parts = self._herald, self._tokens
+        parts = self._announcer, self._tokens
         return gatherResults([Deferred.fromCoroutine(each.stop()) for each in parts])
 
 

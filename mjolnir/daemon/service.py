@@ -13,31 +13,26 @@ from mjolnir.api.control.daemon import DaemonResource
 from mjolnir.api.control.openapi import OpenApiResource
 from mjolnir.concurrency import now_ms
 from mjolnir.config import Config, load_config
-from mjolnir.daemon.adoption import wire_adoption
-from mjolnir.daemon.consent import wire_consent
-from mjolnir.daemon.dashboards import wire_dashboards
-from mjolnir.daemon.debug import wire_debug
-from mjolnir.daemon.delegation import wire_delegation
-from mjolnir.daemon.fleet import wire_fleet, wire_readings
 from mjolnir.daemon.foundation import Foundation
-from mjolnir.daemon.github import wire_github
-from mjolnir.daemon.hooks import wire_hooks
-from mjolnir.daemon.ledger import wire_ledger, wire_prices
-from mjolnir.daemon.listeners import HEADERS, ControlListeners
-from mjolnir.daemon.memory import wire_memory
-from mjolnir.daemon.monitor import MonitorPart, wire_monitor
-from mjolnir.daemon.monitor_listeners import MonitorListeners
-from mjolnir.daemon.notifying import wire_notifying
-from mjolnir.daemon.operating import wire_operating
+from mjolnir.daemon.listening.control import HEADERS, ControlListeners
+from mjolnir.daemon.listening.monitor import MonitorPorts
+from mjolnir.daemon.listening.session_socket import wire_session_socket
 from mjolnir.daemon.problems import PartFailures
-from mjolnir.daemon.remote import wire_remote
-from mjolnir.daemon.review import wire_review
 from mjolnir.daemon.running import InOrder
-from mjolnir.daemon.session_socket import wire_session_socket
-from mjolnir.daemon.sessions import wire_sessions
-from mjolnir.daemon.storage import Storage, Threads
-from mjolnir.daemon.viewer import wire_viewer
-from mjolnir.daemon.wiki import wire_wiki
+from mjolnir.daemon.storage import StoreService, Threads
+from mjolnir.daemon.wiring.adoption import wire_adoption
+from mjolnir.daemon.wiring.consent import wire_consent, wire_hooks
+from mjolnir.daemon.wiring.delegation import wire_delegation, wire_memory, wire_review
+from mjolnir.daemon.wiring.fleet import wire_fleet, wire_readings
+from mjolnir.daemon.wiring.front_ends import wire_dashboards, wire_viewer
+from mjolnir.daemon.wiring.github import wire_github
+from mjolnir.daemon.wiring.ledger import wire_ledger, wire_prices
+from mjolnir.daemon.wiring.monitor import MonitorPart, wire_monitor
+from mjolnir.daemon.wiring.notifying import wire_notifying
+from mjolnir.daemon.wiring.operating import wire_debug, wire_operating
+from mjolnir.daemon.wiring.remote import wire_remote
+from mjolnir.daemon.wiring.sessions import wire_sessions
+from mjolnir.daemon.wiring.wiki import wire_wiki
 from mjolnir.locations import Locations
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.web.routes import RouteTable
@@ -47,7 +42,7 @@ def build(
     reactor: Any, locations: Locations, config: Config, environ: Mapping[str, str], umask: int
 ) -> IService:
     in_thread = Threads(reactor, reactor.getThreadPool())
-    storage = Storage(reactor, locations.database)
+    storage = StoreService(reactor, locations.database)
     configuration = Configuration(config, partial(load_config, locations, environ), in_thread)
     foundation = Foundation(
         reactor, in_thread, locations, environ, umask, storage.database, configuration
@@ -55,13 +50,13 @@ def build(
     readings = wire_readings(foundation)
     sessions = wire_sessions(foundation, readings.for_ranking)
     github = wire_github(foundation, sessions)
-    monitor_listeners = MonitorListeners(
-        reactor, foundation.in_thread, locations, config.monitor.bind
-    )
+    monitor_listeners = MonitorPorts(reactor, foundation.in_thread, locations, config.monitor.bind)
     consent = wire_consent(foundation)
     prices = wire_prices(foundation)
     ledger = wire_ledger(foundation, prices, consent.grants, sessions.feed)
-    wiki = wire_wiki(foundation, sessions, consent.grants, lambda id: monitor.roster.is_managed(id))
+    wiki = wire_wiki(
+        foundation, sessions, consent.grants, lambda id: monitor.visible_sessions.is_managed(id)
+    )
     memory = wire_memory(foundation, sessions, wiki.wiki)
     review = wire_review(foundation, sessions)
     delegation = wire_delegation(foundation, sessions)
@@ -72,7 +67,9 @@ def build(
     viewer = wire_viewer(foundation)
     listeners = ControlListeners(reactor, locations, config.phone)
     remote = wire_remote(foundation, listeners)
-    notifying = wire_notifying(foundation, monitor.roster, fleet.fleet.rows, remote.cookies)
+    notifying = wire_notifying(
+        foundation, monitor.visible_sessions, fleet.fleet.rows, remote.cookies
+    )
     monitor_listeners.serve(
         RouteTable(
             "",
@@ -88,7 +85,9 @@ def build(
         )
     )
 
-    operating = wire_operating(foundation, sessions, monitor.roster.everything, ledger.ledger)
+    operating = wire_operating(
+        foundation, sessions, monitor.visible_sessions.everything, ledger.ledger
+    )
     stop = partial(reactor.callLater, 0, reactor.stop)
     failures = PartFailures(reactor, globalLogPublisher)
     status = DaemonResource(

@@ -32,7 +32,7 @@ class Threads:
         return deferToThreadPool(self.reactor, self.pool, function, *args, **kwargs)
 
 
-class Storage(Service):
+class StoreService(Service):
     """Nothing opens until it starts, since neither threads nor SQLite survive twistd's fork."""
 
     def __init__(self, reactor: Any, path: str, schema: str = DAEMON_SCHEMA) -> None:

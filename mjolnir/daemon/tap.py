@@ -20,9 +20,9 @@ from mjolnir.config import ConfigError, load_config
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.logs import LoggingTo
 from mjolnir.daemon.service import build
+from mjolnir.disk_reserve import FOR_STARTING, DiskReserve, is_full
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Invalid, NoRoom, Refusal
-from mjolnir.reserve import FOR_STARTING, Reserve, is_full
 from mjolnir.store.schema import check_version
 from mjolnir.web.ports import remove_stale_socket
 
@@ -81,7 +81,7 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
 
 
 def _make_room(data_directory: str) -> None:
-    Reserve(data_directory).draw(FOR_STARTING)
+    DiskReserve(data_directory).draw(FOR_STARTING)
     if is_full(data_directory):
         raise NoRoom(f"the disk is full at {data_directory}; free some space there, and try again")
 

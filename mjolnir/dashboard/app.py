@@ -14,7 +14,7 @@ from mjolnir.cli.output import plain
 from mjolnir.client.api import Json
 from mjolnir.client.errors import ClientError, Disconnected, Refused
 from mjolnir.config import Config, ConfigError, load_config
-from mjolnir.config.editing import Edit
+from mjolnir.config.editing import ConfigEdit
 from mjolnir.config.features import Notify
 from mjolnir.dashboard.alerts import Alerts
 from mjolnir.dashboard.commands import HelpScreen
@@ -229,7 +229,7 @@ class Dashboard(App[None]):
         action, title = request["action"], request.get("from_title")
         who = "mj ui" if title is None else f"the agent of “{line(title)}”"
         if action["kind"] == "stage_settings":
-            edits = [Edit(tuple(each["path"]), each.get("value")) for each in action["edits"]]
+            edits = [ConfigEdit(tuple(each["path"]), each.get("value")) for each in action["edits"]]
             (await self._settings()).stage(edits, who)
             return
         if action["kind"] == "pane_size":

@@ -52,13 +52,13 @@ class Outbox:
 
     async def deliver(self, settled: Callable[[Prompt, Refused | None], None]) -> None:
         """For ever. Each session's go in order, and none waits for another session's."""
-        couriers: dict[str, asyncio.Task[None]] = {}
+        senders: dict[str, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as group:
             while True:
                 self._added.clear()
-                couriers = {name: task for name, task in couriers.items() if not task.done()}
-                for name in {each.session_id for each in self._waiting.values()} - set(couriers):
-                    couriers[name] = group.create_task(self._deliver_to(name, settled))
+                senders = {name: task for name, task in senders.items() if not task.done()}
+                for name in {each.session_id for each in self._waiting.values()} - set(senders):
+                    senders[name] = group.create_task(self._deliver_to(name, settled))
                 await self._added.wait()
 
     async def _deliver_to(

@@ -15,7 +15,7 @@ from mjolnir.cli.machine.settings import replace_file
 from mjolnir.cli.output import visible
 from mjolnir.config import Config
 from mjolnir.config.appearance import APPEARANCE_KEYS, Theme
-from mjolnir.config.editing import Edit, edited_text
+from mjolnir.config.editing import ConfigEdit, edited_text
 from mjolnir.config.problems import spell
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Dialog, Toggle, picker, row
@@ -94,7 +94,7 @@ class SettingsScreen(Dialog):
     def on_mount(self) -> None:
         self._list_changes()
 
-    def stage(self, edits: Sequence[Edit], proposer: str) -> None:
+    def stage(self, edits: Sequence[ConfigEdit], proposer: str) -> None:
         self._proposer, self._is_unseen = proposer, True
         for edit in edits:
             self._edits.pop(edit.path, None)
@@ -122,7 +122,7 @@ class SettingsScreen(Dialog):
         self._take(event.control, int(typed) if typed.isdecimal() else typed or None)
 
     async def carry_out(self) -> None:
-        if edits := [Edit(*each) for each in self._edits.items()]:
+        if edits := [ConfigEdit(*each) for each in self._edits.items()]:
             locations = self._desk.locations
             text = await in_thread(partial(edited_text, locations, self._desk.environ, edits))
             await in_thread(partial(replace_file, locations.config_file, text))

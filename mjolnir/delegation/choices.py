@@ -5,11 +5,11 @@ from attrs import evolve, frozen
 from mjolnir.config import Config, Profile
 from mjolnir.delegation.policy import oracle_choice, settle_oracle, settle_subagents, task_choice
 from mjolnir.model.errors import Invalid
-from mjolnir.model.options import ModelSelection, Options, OptionsRequest
+from mjolnir.model.options import ModelSelection, OptionsRequest, SessionOptions
 from mjolnir.sessions.extensions import Admission
-from mjolnir.sessions.models import Models
+from mjolnir.sessions.starting.models import Models
 from mjolnir.store.database import Database
-from mjolnir.store.oracles import remember_oracle, wants_oracle
+from mjolnir.store.remembered import remember_oracle, wants_oracle
 from mjolnir.web.errors import Rejection
 
 
@@ -28,7 +28,7 @@ class Choices:
         self,
         config: Config,
         profile: Profile,
-        options: Options,
+        options: SessionOptions,
         asked: OptionsRequest,
         is_new: bool,
     ) -> Admission:

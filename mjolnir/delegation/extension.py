@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from mjolnir.config import Config, Profile
-from mjolnir.delegation import words
+from mjolnir.delegation import prompts
 from mjolnir.delegation.choices import Choices
 from mjolnir.delegation.policy import ORACLE, SUBAGENT
+from mjolnir.delegation.report_directories import ReportDirectories, report_directory, reports_root
 from mjolnir.delegation.reports import Reports
-from mjolnir.delegation.shelves import Shelves, report_directory, reports_root
-from mjolnir.delegation.shepherd import role_of
+from mjolnir.delegation.subagent_supervisor import role_of
 from mjolnir.delegation.subagents import Subagents
 from mjolnir.delegation.tools import SERVER, AgentTools
-from mjolnir.model.options import Options, OptionsRequest
-from mjolnir.sessions.extensions import Admission, Equipment, Extension
+from mjolnir.model.options import OptionsRequest, SessionOptions
+from mjolnir.sessions.agent_tools import ToolServer
+from mjolnir.sessions.extensions import Admission, Extension, LaunchExtras
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import ToolServer
 
 
 @frozen
@@ -26,14 +26,14 @@ class Delegation(Extension):
     _choices: Choices
     _subagents: Subagents
     _reports: Reports
-    _shelves: Shelves
+    _report_directories: ReportDirectories
     _tools: AgentTools
 
     async def admit(
         self,
         config: Config,
         profile: Profile,
-        options: Options,
+        options: SessionOptions,
         asked: OptionsRequest,
         is_new: bool,
     ) -> Admission:
@@ -43,18 +43,18 @@ class Delegation(Extension):
         tools = self._tools.of(session)
         return [ToolServer(SERVER, tools)] if tools else []
 
-    async def equip(self, session: Session) -> Equipment:
+    async def launch_extras(self, session: Session) -> LaunchExtras:
         record = session.record
         if record.helper is None:
             if record.checkpoint:
-                await self._shelves.restore(session)
+                await self._report_directories.restore(session)
             delegates = record.options.subagents.mode == "mjolnir"
-            return Equipment(words.FOR_PARENT if delegates else None)
+            return LaunchExtras(prompts.FOR_PARENT if delegates else None)
         if record.helper.role != SUBAGENT:
-            return Equipment(words.FOR_ORACLE if record.helper.role == ORACLE else None)
+            return LaunchExtras(prompts.FOR_ORACLE if record.helper.role == ORACLE else None)
         directory = report_directory(session)
-        return Equipment(
-            words.for_subagent(record.title, directory),
+        return LaunchExtras(
+            prompts.for_subagent(record.title, directory),
             scratch=[reports_root(session), directory],
             roots=[directory] if record.helper.directory else [],
         )
@@ -63,7 +63,7 @@ class Delegation(Extension):
         if role_of(session):
             await self._stopping(session)
         elif await self._subagents.of(session):
-            await self._shelves.save(session)
+            await self._report_directories.save(session)
 
     async def destroying(self, session: Session) -> None:
         if role_of(session):

@@ -5,7 +5,13 @@ from attrs import evolve
 from mjolnir.config import Config
 from mjolnir.config.features import ModelChoice
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.model.options import ModelSelection, Options, OptionsRequest, SubagentPolicy, TaskType
+from mjolnir.model.options import (
+    ModelSelection,
+    OptionsRequest,
+    SessionOptions,
+    SubagentPolicy,
+    TaskType,
+)
 
 SUBAGENT = "subagent"
 ORACLE = "oracle"
@@ -19,7 +25,7 @@ def task_choice(config: Config, policy: SubagentPolicy, task: TaskType) -> Model
     return own or _selection(getattr(config.subagents, task))
 
 
-def oracle_choice(config: Config, options: Options) -> ModelSelection | None:
+def oracle_choice(config: Config, options: SessionOptions) -> ModelSelection | None:
     return options.oracle_choice or _selection(config.subagents.oracle)
 
 
@@ -30,7 +36,7 @@ def missing(name: str) -> str:
     )
 
 
-def choice_to_spawn(config: Config, options: Options, task: TaskType) -> ModelSelection:
+def choice_to_spawn(config: Config, options: SessionOptions, task: TaskType) -> ModelSelection:
     if options.subagents.mode != "mjolnir":
         raise Conflict(f"this session's sub-agent mode is {options.subagents.mode}, not mjolnir")
     if (choice := task_choice(config, options.subagents, task)) is None:
@@ -57,8 +63,8 @@ def settle_subagents(
 
 
 def settle_oracle(
-    config: Config, kind: str, options: Options, asked: OptionsRequest
-) -> tuple[Options, str | None]:
+    config: Config, kind: str, options: SessionOptions, asked: OptionsRequest
+) -> tuple[SessionOptions, str | None]:
     """With a notice if one was asked for and cannot be had."""
     said = True if asked.oracle is None and asked.oracle_choice else asked.oracle
     options = evolve(

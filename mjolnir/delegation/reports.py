@@ -5,18 +5,18 @@ from sqlite3 import Connection
 from attrs import evolve, frozen
 
 from mjolnir.concurrency import uninterrupted
-from mjolnir.delegation import words
+from mjolnir.delegation import prompts
 from mjolnir.model.errors import Conflict
-from mjolnir.model.helpers import Report, ReportSource
-from mjolnir.model.mail import Letter, mail_id
-from mjolnir.sessions.post import Post, enclose
+from mjolnir.model.helpers import HelperReport, ReportSource
+from mjolnir.model.mail import Mail, mail_id
+from mjolnir.sessions.agent_tools import ToolCall
+from mjolnir.sessions.conversation.mail import MailDelivery, enclose
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import ToolCall
 
 
 @frozen
 class Reports:
-    _post: Post
+    _mail: MailDelivery
 
     async def hand_back(self, call: ToolCall, text: str) -> None:
         child = call.session
@@ -41,11 +41,11 @@ class Reports:
             earlier = _report(child, child.cursor, why, None)
         await child.commit(report=evolve(earlier, is_final=True))
 
-    async def _file(self, child: Session, report: Report, key: object, wake: bool) -> None:
+    async def _file(self, child: Session, report: HelperReport, key: object, wake: bool) -> None:
         parent_id, earlier = child.record.parent_id, child.record.report
         assert parent_id is not None
-        text = words.report(child.record, report.source, report.text)
-        letter = Letter(mail_id("report", child.id, str(key)), parent_id, text, wake)
+        text = prompts.report(child.record, report.source, report.text)
+        letter = Mail(mail_id("report", child.id, str(key)), parent_id, text, wake)
         # A call that a new daemon is sent again may be older than what it finds.
         is_stale = earlier and earlier.ordinal > report.ordinal and not report.is_final
 
@@ -54,14 +54,14 @@ class Reports:
 
         async def file() -> None:
             await child.commit(store, report=earlier if is_stale else report)
-            self._post.deliver(parent_id)
+            self._mail.deliver(parent_id)
 
         await uninterrupted(file())
 
 
-def _report(child: Session, ordinal: int, text: str, source: ReportSource | None) -> Report:
+def _report(child: Session, ordinal: int, text: str, source: ReportSource | None) -> HelperReport:
     earlier = child.record.report
     if earlier is None:
-        return Report(0, ordinal, text, source)
+        return HelperReport(0, ordinal, text, source)
     is_new_task = child.snapshot.owes_report
-    return Report(earlier.ordinal if is_new_task else earlier.since, ordinal, text, source)
+    return HelperReport(earlier.ordinal if is_new_task else earlier.since, ordinal, text, source)

@@ -7,29 +7,29 @@ from attrs import frozen
 from twisted.internet.defer import DeferredLock
 
 from mjolnir.concurrency import uninterrupted
-from mjolnir.delegation import words
+from mjolnir.delegation import prompts
 from mjolnir.delegation.choices import Choices
-from mjolnir.delegation.duties import takes_a_slot
+from mjolnir.delegation.next_step import takes_a_slot
 from mjolnir.delegation.policy import ORACLE, SUBAGENT, choice_to_spawn, missing, oracle_choice
 from mjolnir.delegation.reports import Reports
-from mjolnir.delegation.shepherd import Shepherd
+from mjolnir.delegation.subagent_supervisor import SubagentSupervisor
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.helpers import Helper
-from mjolnir.model.mail import Letter, mail_id
+from mjolnir.model.mail import Mail, mail_id
 from mjolnir.model.options import TaskType
+from mjolnir.protocol.frames import MAX_WAKES
+from mjolnir.sessions.agent_tools import ToolCall
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.helpers import Helpers, NewHelper
-from mjolnir.sessions.post import Post
+from mjolnir.sessions.conversation.mail import MailDelivery
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import ToolCall
-from mjolnir.sessions.work import Work, live_environment
-from mjolnir.worker.wire import MAX_WAKES
+from mjolnir.sessions.starting.helpers import Helpers, NewHelper
+from mjolnir.sessions.work.access import WorkAccess, live_environment
 
 _SHORTEST_PREFIX = 8
 
 
 @frozen
-class Task:
+class SubagentTask:
     name: str
     instructions: str
     type: TaskType = "straightforward"
@@ -41,19 +41,19 @@ class Subagents:
         self,
         configuration: Configuration,
         helpers: Helpers,
-        post: Post,
-        work: Work,
+        mail: MailDelivery,
+        work: WorkAccess,
         choices: Choices,
         reports: Reports,
-        shepherd: Shepherd,
+        subagent_supervisor: SubagentSupervisor,
     ) -> None:
         self._configuration = configuration
         self._helpers = helpers
-        self._post = post
+        self._mail = mail
         self._work = work
         self._choices = choices
         self._reports = reports
-        self._shepherd = shepherd
+        self._subagent_supervisor = subagent_supervisor
         # Held from counting a parent's children until there is one more.
         self._locks = WeakValueDictionary[str, DeferredLock]()
 
@@ -68,7 +68,7 @@ class Subagents:
                 return child
         raise NotFound(f"this session has no sub-agent {reference[:80]!r}")
 
-    async def spawn(self, parent: Session, task: Task, child_id: str) -> Session:
+    async def spawn(self, parent: Session, task: SubagentTask, child_id: str) -> Session:
         """Repeating a `child_id` gives the child that has it."""
         if parent.record.helper:
             raise Conflict("a sub-agent cannot have sub-agents of its own")
@@ -93,14 +93,14 @@ class Subagents:
             if not takes_a_slot(child.snapshot):
                 config = await self._configuration.latest_usable()
                 await self._require_slot(call.session, config.subagents.max_concurrent)
-            await self._send(call, child, words.from_parent(text))
+            await self._send(call, child, prompts.from_parent(text))
             await self._helpers.wake(child)
 
     async def tell_parent(self, call: ToolCall, text: str) -> None:
         child = call.session.record
         assert child.parent_id is not None
-        text = words.from_child(child, text)
-        await self._post.send(Letter(mail_id("tool", call.new_id), child.parent_id, text, True))
+        text = prompts.from_child(child, text)
+        await self._mail.send(Mail(mail_id("tool", call.new_id), child.parent_id, text, True))
 
     async def close(self, child: Session) -> None:
         await self._reports.end(child, "Its parent closed it before it handed back.", tell=False)
@@ -132,14 +132,14 @@ class Subagents:
     async def _start(self, parent: Session, new: NewHelper) -> Session:
         async def start() -> Session:
             child = await self._helpers.start(parent, new)
-            self._shepherd.watch(child)
+            self._subagent_supervisor.watch(child)
             return child
 
         await parent.until(lambda now: not now.record.phase.is_starting)
         return await uninterrupted(start())
 
     async def _send(self, call: ToolCall, child: Session, text: str) -> None:
-        await self._post.send(Letter(mail_id("tool", call.new_id), child.id, text, wake=True))
+        await self._mail.send(Mail(mail_id("tool", call.new_id), child.id, text, wake=True))
 
     async def _require_slot(self, parent: Session, limit: int) -> None:
         if sum(takes_a_slot(each.snapshot) for each in await self.of(parent)) >= limit:

@@ -5,21 +5,21 @@ from typing import Any
 from attrs import Attribute, field, frozen
 
 from mjolnir.concurrency import InThread
-from mjolnir.delegation.duties import status
+from mjolnir.delegation.next_step import status
 from mjolnir.delegation.policy import SUBAGENT
+from mjolnir.delegation.prompts import HANDBACK_CHARACTERS
+from mjolnir.delegation.report_directories import report_directory
 from mjolnir.delegation.reports import Reports
-from mjolnir.delegation.shelves import report_directory
-from mjolnir.delegation.shepherd import role_of
-from mjolnir.delegation.subagents import Subagents, Task
-from mjolnir.delegation.words import HANDBACK_CHARACTERS
+from mjolnir.delegation.subagent_supervisor import role_of
+from mjolnir.delegation.subagents import Subagents, SubagentTask
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.model.options import TaskType
 from mjolnir.model.session import MAX_TITLE_LENGTH
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.agent_tools import NoArguments, Tool, ToolCall
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import NoArguments, Tool, ToolCall
-from mjolnir.sessions.work import Work
+from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.web.contract import keywords
-from mjolnir.worker.wire import Json
 
 SERVER = "mj-agents"
 
@@ -46,8 +46,10 @@ class SpawnRequest:
     working_directory: str | None = field(default=None, validator=text_of_at_most(1024))
 
     @property
-    def task(self) -> Task:
-        return Task(self.task_name, self.instructions, self.task_type, self.working_directory)
+    def task(self) -> SubagentTask:
+        return SubagentTask(
+            self.task_name, self.instructions, self.task_type, self.working_directory
+        )
 
 
 @frozen
@@ -74,7 +76,7 @@ class Fetching:
 
 
 @frozen
-class Question:
+class OracleQuestion:
     question: str = field(validator=text_of_at_most(_TEXT_CHARACTERS))
 
 
@@ -87,7 +89,7 @@ class Handback:
 class AgentTools:
     _subagents: Subagents
     _reports: Reports
-    _work: Work
+    _work: WorkAccess
     _in_thread: InThread
 
     def of(self, session: Session) -> list[Tool]:
@@ -141,7 +143,7 @@ class AgentTools:
         more = f"\n[It has {found['bytes']} bytes. Go on with offset {end}.]"
         return page.decode(errors="replace") + (more if end < found["bytes"] else "")
 
-    async def ask_oracle(self, call: ToolCall, arguments: Question) -> str:
+    async def ask_oracle(self, call: ToolCall, arguments: OracleQuestion) -> str:
         """Ask a read-only advisor that can read your checkout, and remembers your earlier
         questions. This returns at once, and the answer comes later as a message that wakes you."""
         await self._subagents.ask_oracle(call, arguments.question)

@@ -5,26 +5,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     function: str
     file: str = ""
     line: int = 0
 
 
-Stack = tuple[Frame, ...]
+Stack = tuple[StackFrame, ...]
 """The innermost frame comes first."""
 
 
-class Profile(NamedTuple):
+class PprofProfile(NamedTuple):
     measures: Sequence[tuple[str, str]]
     """The name and unit of each of a sample's values. Viewers show the last."""
     samples: Mapping[Stack, Sequence[int]]
     seconds: float = 0
 
 
-def as_protobuf(profile: Profile, now: float) -> bytes:
+def as_protobuf(profile: PprofProfile, now: float) -> bytes:
     strings: dict[str, int] = {"": 0}
-    places: dict[Frame, int] = {}
+    places: dict[StackFrame, int] = {}
 
     def string(text: str) -> int:
         return strings.setdefault(text, len(strings))
@@ -43,7 +43,7 @@ def as_protobuf(profile: Profile, now: float) -> bytes:
     return gzip.compress(b"".join(parts))
 
 
-def as_text(profile: Profile) -> str:
+def as_text(profile: PprofProfile) -> str:
     lines = []
     for stack, values in sorted(profile.samples.items(), key=lambda sample: -sample[1][-1]):
         amounts = zip(profile.measures, values, strict=True)

@@ -14,12 +14,12 @@ from traceback import walk_stack
 from types import FrameType
 from typing import NamedTuple
 
-from mjolnir.diagnostics.pprof import Frame, Profile, Stack
+from mjolnir.diagnostics.pprof import PprofProfile, Stack, StackFrame
 
 _INTERVAL_SECONDS = 0.01
 _ALLOCATION_DEPTH = 16
 _WAITING = ("Condition.wait", "EPollReactor.doPoll", "PollReactor.doPoll")
-_UNSAMPLED = (Frame("(after the last sample)"),)
+_UNSAMPLED = (StackFrame("(after the last sample)"),)
 _IN_USE = (("inuse_objects", "count"), ("inuse_space", "bytes"))
 
 
@@ -65,13 +65,13 @@ def sampling() -> Iterator[list[Sample]]:
             samples.append(Sample(thread.name, time.time(), spent, _UNSAMPLED))
 
 
-def cpu_profile(samples: Sequence[Sample], seconds: float) -> Profile:
+def cpu_profile(samples: Sequence[Sample], seconds: float) -> PprofProfile:
     totals: dict[Stack, list[int]] = {}
     for each in samples:
         total = totals.setdefault(each.stack, [0, 0])
         total[0] += 1
         total[1] += each.nanoseconds
-    return Profile((("samples", "count"), ("cpu", "nanoseconds")), totals, seconds)
+    return PprofProfile((("samples", "count"), ("cpu", "nanoseconds")), totals, seconds)
 
 
 def timeline(samples: Sequence[Sample]) -> dict[str, object]:
@@ -96,12 +96,14 @@ def timeline(samples: Sequence[Sample]) -> dict[str, object]:
     return {"traceEvents": [*names, *slices]}
 
 
-def thread_profile() -> Profile:
+def thread_profile() -> PprofProfile:
     stacks = Counter(map(_stack, sys._current_frames().values()))
-    return Profile((("threads", "count"),), {stack: [count] for stack, count in stacks.items()})
+    return PprofProfile(
+        (("threads", "count"),), {stack: [count] for stack, count in stacks.items()}
+    )
 
 
-def heap_profile() -> Profile:
+def heap_profile() -> PprofProfile:
     """The objects that the collector tracks, by type: not strings, bytes or numbers."""
     # Counted in C, so that the list is gone before another thread goes on building a tuple in it.
     objects = gc.get_objects()
@@ -109,10 +111,10 @@ def heap_profile() -> Profile:
     del objects
     totals: dict[Stack, list[int]] = {}
     for (kind, size), count in census.items():
-        total = totals.setdefault((Frame(f"{kind.__module__}.{kind.__qualname__}"),), [0, 0])
+        total = totals.setdefault((StackFrame(f"{kind.__module__}.{kind.__qualname__}"),), [0, 0])
         total[0] += count
         total[1] += count * size
-    return Profile(_IN_USE, totals)
+    return PprofProfile(_IN_USE, totals)
 
 
 @contextmanager
@@ -126,21 +128,21 @@ def tracing_allocations() -> Iterator[None]:
             tracemalloc.stop()
 
 
-def allocation_profile(seconds: float) -> Profile:
+def allocation_profile(seconds: float) -> PprofProfile:
     """What was allocated while tracing, and is still held."""
     samples = {
         tuple(
-            Frame(f"{at.filename.rpartition('/')[2]}:{at.lineno}", at.filename, at.lineno)
+            StackFrame(f"{at.filename.rpartition('/')[2]}:{at.lineno}", at.filename, at.lineno)
             for at in reversed(each.traceback)
         ): [each.count, each.size]
         for each in tracemalloc.take_snapshot().statistics("traceback")
     }
-    return Profile(_IN_USE, samples, seconds)
+    return PprofProfile(_IN_USE, samples, seconds)
 
 
 def _stack(innermost: FrameType) -> Stack:
     return tuple(
-        Frame(
+        StackFrame(
             f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}",
             frame.f_code.co_filename,
             line or 0,

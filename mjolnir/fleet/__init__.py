@@ -1,1 +1,1 @@
-"""What needs both halves: managed and watched sessions together."""
+"""One list of the managed and the watched sessions, for `GET /fleet` and the monitor."""

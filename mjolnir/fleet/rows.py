@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from mjolnir.fleet.quota import Pressure
 from mjolnir.model.holds import Budget, Hold, QuotaRecovery
 from mjolnir.model.snapshot import Lifecycle, Snapshot
 from mjolnir.model.spend import DOLLAR, Sums
 from mjolnir.monitor.reading import State
 from mjolnir.monitor.reading.metrics import pressure_level
 from mjolnir.monitor.state import SessionState, SubagentSummary
+from mjolnir.quota.rules import Pressure
 
 _URGENCY = ("waiting", "error", "working", "ready")
 _STRIP_SPANS = 60
@@ -18,7 +18,7 @@ _TOKEN_METRICS = ("input", "output", "cache_read", "cache_creation")
 
 
 @frozen
-class Span:
+class StateSpan:
     """A state, which lasted until the next span began."""
 
     state: State
@@ -62,7 +62,7 @@ class FleetMember:
     title: str
     model: str
     updated_at_ms: int
-    strip: tuple[Span, ...]
+    strip: tuple[StateSpan, ...]
     tokens: int
     cost_usd: float | None = None
     parent_id: str | None = None
@@ -152,13 +152,13 @@ def managed_row(row: FleetMember, session: Snapshot, helpers: Sequence[State]) -
     )
 
 
-def _strip(session: SessionState, before: FleetMember | None, now_ms: int) -> tuple[Span, ...]:
+def _strip(session: SessionState, before: FleetMember | None, now_ms: int) -> tuple[StateSpan, ...]:
     if before is None:
         waiting_since = session.waiting_start_time if session.state == "waiting" else None
-        return (Span(session.state, waiting_since * 1000 if waiting_since else now_ms),)
+        return (StateSpan(session.state, waiting_since * 1000 if waiting_since else now_ms),)
     if before.state == session.state:
         return before.strip
-    return (*before.strip, Span(session.state, now_ms))[-_STRIP_SPANS:]
+    return (*before.strip, StateSpan(session.state, now_ms))[-_STRIP_SPANS:]
 
 
 def _summary(states: Sequence[str]) -> SubagentSummary | None:

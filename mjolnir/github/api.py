@@ -28,14 +28,14 @@ _NEXT = re.compile(r'<([^<>]+)>;\s*rel="next"')
 
 
 @frozen
-class Token:
+class ApiToken:
     secret: str = field(repr=False)
     # Whose rate limit it draws on.
     account: str
 
 
 @frozen
-class Response:
+class ApiResponse:
     status: int
     # By their names in lower case.
     headers: Mapping[str, str]
@@ -54,7 +54,7 @@ class Response:
         return found and found[1]
 
 
-Send = Callable[[str, str, Mapping[str, str], bytes | None], Awaitable[Response]]
+Send = Callable[[str, str, Mapping[str, str], bytes | None], Awaitable[ApiResponse]]
 
 
 class Denied(Conflict):
@@ -73,8 +73,8 @@ class Api:
         self._holds: dict[str, tuple[float, float]] = {}
 
     async def ask(
-        self, base: str, path: str, token: Token, *, body: object = None, etag: str | None = None
-    ) -> Response:
+        self, base: str, path: str, token: ApiToken, *, body: object = None, etag: str | None = None
+    ) -> ApiResponse:
         """A GET, or with `body` a POST. `path` is below `base`, or is a URL that GitHub gave."""
         headers = {**_HEADERS, "Authorization": f"Bearer {token.secret}"}
         headers |= {"If-None-Match": etag} if etag else {}
@@ -90,9 +90,9 @@ class Api:
         raise Failed(f"GitHub redirected {path} more than {_MOST_REDIRECTS} times")
 
     async def _exchange(
-        self, url: str, token: Token, headers: Mapping[str, str], body: object
-    ) -> Response:
-        async def send() -> Response:
+        self, url: str, token: ApiToken, headers: Mapping[str, str], body: object
+    ) -> ApiResponse:
+        async def send() -> ApiResponse:
             content = None if body is None else orjson.dumps(body)
             return await self._send("GET" if body is None else "POST", url, headers, content)
 
@@ -109,12 +109,12 @@ class Api:
             self._require_allowance(token)
         return response
 
-    def _require_allowance(self, token: Token) -> None:
+    def _require_allowance(self, token: ApiToken) -> None:
         if self._holds.get(token.account, (0, 0))[0] > self._clock.seconds():
             raise Unavailable(f"GitHub's rate limit for {token.account} is used up for now")
 
 
-def _hold_seconds(response: Response, now: float, waited: float) -> float | None:
+def _hold_seconds(response: ApiResponse, now: float, waited: float) -> float | None:
     headers = response.headers
     if (after := headers.get("retry-after", "")).isdecimal():
         return float(after)
@@ -126,7 +126,7 @@ def _hold_seconds(response: Response, now: float, waited: float) -> float | None
     return None
 
 
-def _checked(response: Response, url: str, token: Token) -> Response:
+def _checked(response: ApiResponse, url: str, token: ApiToken) -> ApiResponse:
     if response.status < 300 or response.status == 304:
         return response
     try:

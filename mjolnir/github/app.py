@@ -10,8 +10,8 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
 from mjolnir.config.features import GitHub, GitHubApp, Permissions
-from mjolnir.github.api import Api, Denied, Token
-from mjolnir.github.repositories import Repository
+from mjolnir.github.api import Api, ApiToken, Denied
+from mjolnir.github.repositories import GitHubRepository
 from mjolnir.github.secrets import as_token, read_secret
 from mjolnir.model.errors import Conflict
 
@@ -29,15 +29,15 @@ class AppTokens:
         self._in_thread = in_thread
         self._api = api
         self._minting = defaultdict[str, DeferredLock](DeferredLock)
-        self._kept: dict[str, tuple[Token, float]] = {}
+        self._kept: dict[str, tuple[ApiToken, float]] = {}
 
     async def token(
         self,
         config: GitHub,
         owner: str,
-        repositories: Sequence[Repository],
+        repositories: Sequence[GitHubRepository],
         permissions: Permissions | None,
-    ) -> Token:
+    ) -> ApiToken:
         """With no repositories, it is for the whole installation."""
         if (app := config.app) is None:
             raise Conflict("no GitHub App is configured; add [github.app] to config.toml")
@@ -56,26 +56,31 @@ class AppTokens:
                 self._kept[key] = kept
             return kept[0]
 
-    def forget(self, token: Token) -> None:
+    def forget(self, token: ApiToken) -> None:
         """For one that GitHub has refused."""
         self._kept = {name: kept for name, kept in self._kept.items() if kept[0] != token}
 
     async def _mint(
-        self, base: str, app: GitHubApp, owner: str, wanted: Sequence[Repository], scope: object
-    ) -> tuple[Token, float]:
+        self,
+        base: str,
+        app: GitHubApp,
+        owner: str,
+        wanted: Sequence[GitHubRepository],
+        scope: object,
+    ) -> tuple[ApiToken, float]:
         assertion = await self._in_thread(_assertion, app, int(self._clock.seconds()))
         listed = {name.lower(): number for name, number in app.installations.items()}
         number = listed.get(owner) or await self._discover(base, assertion, owner, wanted)
         path = f"/app/installations/{number}/access_tokens"
 
-        def parse(made: Any) -> tuple[Token, float]:
+        def parse(made: Any) -> tuple[ApiToken, float]:
             token = as_token(made["token"], "GitHub's answer", f"the App's installation on {owner}")
             return token, datetime.fromisoformat(made["expires_at"]).timestamp()
 
         return (await self._api.ask(base, path, assertion, body=scope)).read(parse)
 
     async def _discover(
-        self, base: str, assertion: Token, owner: str, wanted: Sequence[Repository]
+        self, base: str, assertion: ApiToken, owner: str, wanted: Sequence[GitHubRepository]
     ) -> int:
         for place in [f"repos/{wanted[0]}"] if wanted else [f"orgs/{owner}", f"users/{owner}"]:
             try:
@@ -87,14 +92,14 @@ class AppTokens:
         raise Conflict(f"the GitHub App is not installed on {wanted[0] if wanted else owner}")
 
 
-def _assertion(app: GitHubApp, now: int) -> Token:
+def _assertion(app: GitHubApp, now: int) -> ApiToken:
     """The JSON Web Token with which the App names itself. Blocks."""
     import jwt
 
     key = read_secret(app.private_key_path, "github.app.private_key_path")
     claims = {"iat": now - _DRIFT_SECONDS, "exp": now + _ASSERTION_SECONDS, "iss": str(app.app_id)}
     try:
-        return Token(jwt.encode(claims, key, "RS256"), "the App")
+        return ApiToken(jwt.encode(claims, key, "RS256"), "the App")
     except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
         raise Conflict(
             f"{app.private_key_path} is not an RSA private key in PEM form, with no passphrase"

@@ -12,12 +12,12 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir import __version__
 from mjolnir.concurrency import within
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import Response, Send, Token
-from mjolnir.github.repositories import Repository, web_host
+from mjolnir.github.api import ApiResponse, ApiToken, Send
+from mjolnir.github.repositories import GitHubRepository, web_host
 from mjolnir.github.scope import OutOfScope, check_git, check_graphql, check_rest
 from mjolnir.harnesses.loose_json import object_at, text_at
 from mjolnir.model.errors import Invalid, Unavailable
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 _ANSWER_SECONDS = 600
 _SENT = ("accept", "content-type", "content-encoding", "git-protocol", "graphql-features")
@@ -28,7 +28,7 @@ _REPOSITORY_OF = """query($id: ID!) { node(id: $id) {
 
 
 @frozen
-class Request:
+class BrokeredRequest:
     service: Literal["git", "api"]
     method: Literal["GET", "POST", "PATCH", "PUT", "DELETE"]
     path: str
@@ -42,7 +42,11 @@ class Broker:
     _send: Send
 
     async def forward(
-        self, config: GitHub, token: Token, own: Collection[Repository], request: Request
+        self,
+        config: GitHub,
+        token: ApiToken,
+        own: Collection[GitHubRepository],
+        request: BrokeredRequest,
     ) -> Json:
         try:
             asking = self._ask(config, token, own, request)
@@ -54,8 +58,12 @@ class Broker:
         return {"status": response.status, "headers": headers, "body": body}
 
     async def _ask(
-        self, config: GitHub, token: Token, own: Collection[Repository], request: Request
-    ) -> Response:
+        self,
+        config: GitHub,
+        token: ApiToken,
+        own: Collection[GitHubRepository],
+        request: BrokeredRequest,
+    ) -> ApiResponse:
         method, body = request.method, base64.b64decode(request.body) or None
         headers = {name: request.headers[name] for name in _SENT if name in request.headers}
         if request.service == "git":
@@ -79,9 +87,13 @@ class Broker:
         return response
 
     async def _graphql(
-        self, url: str, headers: Mapping[str, str], body: bytes | None, own: Collection[Repository]
-    ) -> Response:
-        async def ask(query: str, variables: Json) -> Response:
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        own: Collection[GitHubRepository],
+    ) -> ApiResponse:
+        async def ask(query: str, variables: Json) -> ApiResponse:
             content = orjson.dumps({"query": query, "variables": variables})
             as_json = {**headers, "content-type": "application/json"}
             return await self._send("POST", url, as_json, content)

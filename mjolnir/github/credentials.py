@@ -10,19 +10,19 @@ from attrs import frozen
 from twisted.logger import Logger
 
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import Token
-from mjolnir.github.broker import Broker, Request
-from mjolnir.github.repositories import Repository, checked_out, repository_at, web_host
-from mjolnir.github.tokens import Tokens, token_variables
+from mjolnir.github.api import ApiToken
+from mjolnir.github.broker import Broker, BrokeredRequest
+from mjolnir.github.repositories import GitHubRepository, checked_out, repository_at, web_host
+from mjolnir.github.tokens import GitHubTokens, token_variables
 from mjolnir.model.errors import Conflict, Refusal
+from mjolnir.protocol.frames import Json
+from mjolnir.protocol.worker_directory import GIT_PROGRAMS, ON_PATH
+from mjolnir.sessions.agent_tools import NoArguments, Tool, ToolCall, ToolServer
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.extensions import Equipment, Extension, scripts_directory
+from mjolnir.sessions.extensions import Extension, LaunchExtras, scripts_directory
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import NoArguments, Tool, ToolCall, ToolServer
-from mjolnir.targets.site import Site
+from mjolnir.targets.site import TargetSite
 from mjolnir.worker.checkout.login import GitLogin
-from mjolnir.worker.files import GIT_PROGRAMS, ON_PATH
-from mjolnir.worker.wire import Json
 
 _SERVER = "mj-github"
 _HELPER = "git-credential-github"
@@ -56,7 +56,7 @@ _log = Logger()
 @frozen
 class Credentials(Extension):
     _configuration: Configuration
-    _tokens: Tokens
+    _tokens: GitHubTokens
     _broker: Broker
 
     def tool_servers(self, session: Session) -> Sequence[ToolServer]:
@@ -65,19 +65,19 @@ class Credentials(Extension):
         tools = [Tool("token", self._token), Tool("request", self._request)]
         return [ToolServer(_SERVER, tools, for_agent=False)]
 
-    async def equip(self, session: Session) -> Equipment:
+    async def launch_extras(self, session: Session) -> LaunchExtras:
         """It never asks GitHub, whose outage must not keep a worker from starting."""
         config = self._configuration.last_good.github
         if not (repositories := _entitled(config, session)):
-            return Equipment()
+            return LaunchExtras()
         if not _is_dedicated(config):
             try:
                 if await self._tokens.for_session(config, repositories) is None:
-                    return Equipment()
+                    return LaunchExtras()
             except Refusal as error:
                 _log.warn("{id} has no GitHub token: {error}", id=session.id, error=str(error))
-                return Equipment()
-        return _equipment(config, session, repositories)
+                return LaunchExtras()
+        return _extras(config, session, repositories)
 
     async def git_login(self, remotes: Sequence[str]) -> GitLogin | None:
         config = self._configuration.last_good.github
@@ -104,13 +104,13 @@ class Credentials(Extension):
             )
         return (await self._token_for(config, call.session)).secret
 
-    async def _request(self, call: ToolCall, arguments: Request) -> Json:
+    async def _request(self, call: ToolCall, arguments: BrokeredRequest) -> Json:
         """Make a request to GitHub about this session's repositories."""
         config = (await self._configuration.latest_usable()).github
         token = await self._token_for(config, call.session)
         return await self._broker.forward(config, token, _entitled(config, call.session), arguments)
 
-    async def _token_for(self, config: GitHub, session: Session) -> Token:
+    async def _token_for(self, config: GitHub, session: Session) -> ApiToken:
         repositories = _entitled(config, session)
         if not repositories or not (token := await self._tokens.for_session(config, repositories)):
             raise Conflict("Mjolnir has no GitHub token for this session")
@@ -118,7 +118,7 @@ class Credentials(Extension):
 
 
 def _is_lent(config: GitHub, session: Session) -> bool:
-    is_sandbox = Site.from_json(session.environment.site).target.kind == "sandbox"
+    is_sandbox = TargetSite.from_json(session.environment.site).target.kind == "sandbox"
     return _is_dedicated(config) and not is_sandbox
 
 
@@ -126,18 +126,20 @@ def _is_dedicated(config: GitHub) -> bool:
     return config.app is not None or config.session_token_path is not None
 
 
-def _entitled(config: GitHub, session: Session) -> list[Repository]:
+def _entitled(config: GitHub, session: Session) -> list[GitHubRepository]:
     helper = session.record.helper
     if not config.session_credentials or (helper is not None and helper.read_only):
         return []
     repositories = list(checked_out(session.snapshot, web_host(config)))
     if repositories and not _is_dedicated(config):
         # On this machine an agent has the user's own login already.
-        return [] if Site.from_json(session.environment.site).is_here else repositories
+        return [] if TargetSite.from_json(session.environment.site).is_here else repositories
     return repositories
 
 
-def _equipment(config: GitHub, session: Session, repositories: Sequence[Repository]) -> Equipment:
+def _extras(
+    config: GitHub, session: Session, repositories: Sequence[GitHubRepository]
+) -> LaunchExtras:
     host, settings = web_host(config), list[tuple[str, str]]()
     name = host.partition(":")[0]
     if _is_lent(config, session):
@@ -149,12 +151,12 @@ def _equipment(config: GitHub, session: Session, repositories: Sequence[Reposito
         urls = shlex.join(f"https://{host}/{each}" for each in repositories)
         script = f'#!/bin/sh\nexec "$MJ_TOOL" {_SERVER} --git {urls} -- "$1" "${{2:-$1}}"\n'
         scripts, without_token = {f"{GIT_PROGRAMS}/git-remote-https": script}, _THROUGH_BROKER
-    if not Site.from_json(session.environment.site).is_bare:
+    if not TargetSite.from_json(session.environment.site).is_bare:
         # A container has no SSH key.
         over_ssh = (f"git@{name}:", f"ssh://git@{name}/")
         settings += [(f"url.https://{host}/.insteadOf", each) for each in over_ssh]
     gh = _GH_SCRIPT.replace("WITHOUT_TOKEN", without_token)
-    return Equipment(
+    return LaunchExtras(
         environment={} if name == "github.com" else {"GH_HOST": host},
         git_config=settings,
         scripts={**scripts, f"{ON_PATH}/gh": gh.replace("VARIABLE", token_variables(host)[0])},

@@ -17,14 +17,14 @@ _DEEPEST = 30
 
 
 @frozen
-class Field:
+class GraphqlField:
     name: str
     # A string, or a variable's value. Any other value is None.
     arguments: Mapping[str, object] = Factory(dict)
-    below: tuple["Field", ...] = ()
+    below: tuple["GraphqlField", ...] = ()
 
 
-def parse(query: str, variables: Mapping[str, object]) -> tuple[str, tuple[Field, ...]]:
+def parse(query: str, variables: Mapping[str, object]) -> tuple[str, tuple[GraphqlField, ...]]:
     """The kind of its one operation, and that operation's fields with the fragments written out."""
     if len(query) > _LONGEST:
         raise Invalid(f"the GraphQL query is longer than {_LONGEST} characters")
@@ -48,11 +48,11 @@ class _Parser:
     def __init__(self, tokens: deque[str], variables: Mapping[str, object]) -> None:
         self._tokens = tokens
         self._variables = variables
-        self._fragments: dict[str, tuple[Field, ...]] = {}
+        self._fragments: dict[str, tuple[GraphqlField, ...]] = {}
         # Fragments that use each other could otherwise grow without bound.
         self._room = iter(range(_LONGEST))
 
-    def document(self) -> tuple[str, tuple[Field, ...]]:
+    def document(self) -> tuple[str, tuple[GraphqlField, ...]]:
         operations = []
         while self._tokens:
             heading = []
@@ -67,10 +67,10 @@ class _Parser:
         [(kind, fields)] = operations
         return kind, self._written_out(fields, 0)
 
-    def _selection(self, depth: int) -> tuple[Field, ...]:
+    def _selection(self, depth: int) -> tuple[GraphqlField, ...]:
         if self._take() != "{" or depth > _DEEPEST:
             raise ValueError
-        fields: list[Field] = []
+        fields: list[GraphqlField] = []
         while not self._skip("}"):
             if not self._skip("..."):
                 fields.append(self._field(depth))
@@ -78,15 +78,17 @@ class _Parser:
                 self._name()
                 fields += self._selection(depth + 1)
             else:
-                fields.append(Field(f"...{self._name()}"))
+                fields.append(GraphqlField(f"...{self._name()}"))
         return tuple(fields)
 
-    def _field(self, depth: int) -> Field:
+    def _field(self, depth: int) -> GraphqlField:
         name = self._name()
         if self._skip(":"):
             name = self._name()
         arguments = self._arguments() if self._skip("(") else {}
-        return Field(name, arguments, self._selection(depth + 1) if self._tokens[0] == "{" else ())
+        return GraphqlField(
+            name, arguments, self._selection(depth + 1) if self._tokens[0] == "{" else ()
+        )
 
     def _arguments(self) -> dict[str, object]:
         arguments: dict[str, object] = {}
@@ -108,8 +110,10 @@ class _Parser:
             self._group(depth + 1)
         return first
 
-    def _written_out(self, fields: tuple[Field, ...], depth: int) -> tuple[Field, ...]:
-        whole: list[Field] = []
+    def _written_out(
+        self, fields: tuple[GraphqlField, ...], depth: int
+    ) -> tuple[GraphqlField, ...]:
+        whole: list[GraphqlField] = []
         for each in fields:
             if next(self._room, None) is None or depth > _DEEPEST:
                 raise ValueError
@@ -117,7 +121,7 @@ class _Parser:
                 whole += self._written_out(self._fragments[each.name[3:]], depth + 1)
             else:
                 below = self._written_out(each.below, depth + 1)
-                whole.append(Field(each.name, each.arguments, below))
+                whole.append(GraphqlField(each.name, each.arguments, below))
         return tuple(whole)
 
     def _name(self) -> str:

@@ -8,7 +8,7 @@ from attrs import frozen
 from treq import collect
 from twisted.internet.defer import CancelledError
 
-from mjolnir.github.api import Response
+from mjolnir.github.api import ApiResponse
 from mjolnir.model.errors import Unavailable
 from mjolnir.web.outgoing import Outgoing
 
@@ -21,7 +21,7 @@ class Https:
 
     async def __call__(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
-    ) -> Response:
+    ) -> ApiResponse:
         content = bytearray()
 
         def take(chunk: bytes) -> None:
@@ -40,4 +40,4 @@ class Https:
             raise Unavailable(f"GitHub could not be reached at {url}: {reason}") from None
         received = response.headers.getAllRawHeaders()
         named = {name.decode().lower(): values[-1].decode("latin-1") for name, values in received}
-        return Response(response.code, named, bytes(content))
+        return ApiResponse(response.code, named, bytes(content))

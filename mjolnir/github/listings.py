@@ -9,10 +9,10 @@ from urllib.parse import quote
 from attrs import evolve, frozen
 from twisted.logger import Logger
 
-from mjolnir.github.api import Api, Denied, Token
+from mjolnir.github.api import Api, ApiToken, Denied
 from mjolnir.github.relevance import Kind, News
-from mjolnir.github.repositories import Repository
-from mjolnir.store.github import Cursor
+from mjolnir.github.repositories import GitHubRepository
+from mjolnir.store.github import ListingCursor
 
 _MOST_PAGES = 10
 _ITEMS_PER_POLL = 50
@@ -24,7 +24,7 @@ _log = Logger()
 
 
 @frozen
-class Listing:
+class ForgeListing:
     query: str
     parse: Callable[[Any], News]
     per_poll: int | None = None
@@ -66,25 +66,25 @@ def _number(url: str) -> int:
 
 
 LISTINGS = (
-    Listing(f"issues?state=all&sort=created&{_NEWEST_FIRST}", _issue, _ITEMS_PER_POLL),
-    Listing(f"issues/comments?sort=created&{_NEWEST_FIRST}", _comment),
-    Listing(f"pulls/comments?sort=updated&{_NEWEST_FIRST}", _review_comment, has_drafts=True),
+    ForgeListing(f"issues?state=all&sort=created&{_NEWEST_FIRST}", _issue, _ITEMS_PER_POLL),
+    ForgeListing(f"issues/comments?sort=created&{_NEWEST_FIRST}", _comment),
+    ForgeListing(f"pulls/comments?sort=updated&{_NEWEST_FIRST}", _review_comment, has_drafts=True),
 )
 
 
 @frozen
-class Reader:
+class ListingReader:
     _api: Api
     _base: str
-    _token: Token
-    _repository: Repository
+    _token: ApiToken
+    _repository: GitHubRepository
 
-    def url_of(self, listing: Listing) -> str:
+    def url_of(self, listing: ForgeListing) -> str:
         return f"{self._base}/repos/{self._repository}/{listing.query}"
 
     async def read(
-        self, listing: Listing, cursor: Cursor | None, since: float
-    ) -> tuple[list[News], Cursor]:
+        self, listing: ForgeListing, cursor: ListingCursor | None, since: float
+    ) -> tuple[list[News], ListingCursor]:
         """What follows the cursor and is no older than `since`, the oldest first.
 
         Without a cursor nothing is new, and the one that it gives is the baseline.
@@ -96,7 +96,7 @@ class Reader:
             return [], cursor
         page = response.read(lambda rows: list(map(listing.parse, rows)))
         newest = max([cursor.newest if cursor else 0, *(each.serial for each in page)])
-        reached, found = Cursor(url, newest, response.headers.get("etag")), dict[int, News]()
+        reached, found = ListingCursor(url, newest, response.headers.get("etag")), dict[int, News]()
         if listing.has_drafts:
             reached = _having_seen(reached, (cursor and cursor.seen) or (), page)
         if cursor is None:
@@ -113,7 +113,7 @@ class Reader:
             page = response.read(lambda rows: list(map(listing.parse, rows)))
         taken = [found[serial] for serial in sorted(found)[: listing.per_poll]]
         if len(taken) < len(found):
-            reached = Cursor(url, taken[-1].serial, None)
+            reached = ListingCursor(url, taken[-1].serial, None)
         elif reached.seen is not None:
             reached = _having_seen(reached, reached.seen, taken)
         return [await self._with_head(each) for each in taken], reached
@@ -143,10 +143,12 @@ class Reader:
         return news
 
 
-def _was_read(news: News, cursor: Cursor) -> bool:
+def _was_read(news: News, cursor: ListingCursor) -> bool:
     return news.serial <= cursor.newest if cursor.seen is None else news.serial in cursor.seen
 
 
-def _having_seen(cursor: Cursor, before: Sequence[int], news: Sequence[News]) -> Cursor:
+def _having_seen(
+    cursor: ListingCursor, before: Sequence[int], news: Sequence[News]
+) -> ListingCursor:
     serials = dict.fromkeys([*(each.serial for each in news), *before])
     return evolve(cursor, seen=tuple(serials)[:_SEEN_KEPT])

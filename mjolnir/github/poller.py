@@ -9,15 +9,15 @@ from twisted.logger import Logger
 from mjolnir.concurrency import uninterrupted
 from mjolnir.config.features import GitHub
 from mjolnir.github.api import Api, Denied
-from mjolnir.github.listener import Listener, began
-from mjolnir.github.listings import LISTINGS, Listing, Reader
-from mjolnir.github.repositories import Repository
-from mjolnir.github.tokens import Tokens
+from mjolnir.github.listings import LISTINGS, ForgeListing, ListingReader
+from mjolnir.github.repositories import GitHubRepository
+from mjolnir.github.subscribers import Subscribers, began
+from mjolnir.github.tokens import GitHubTokens
 from mjolnir.model.errors import Refusal
-from mjolnir.model.mail import Letter
-from mjolnir.sessions.post import Post, enclose
+from mjolnir.model.mail import Mail
+from mjolnir.sessions.conversation.mail import MailDelivery, enclose
 from mjolnir.store.database import Database
-from mjolnir.store.github import CURSORS, Cursor
+from mjolnir.store.github import CURSORS, ListingCursor
 
 _log = Logger()
 
@@ -25,22 +25,26 @@ _log = Logger()
 class Poller:
     """A cursor moves in the same write as the letters for what it passed."""
 
-    def __init__(self, database: Database, api: Api, tokens: Tokens, post: Post) -> None:
+    def __init__(
+        self, database: Database, api: Api, tokens: GitHubTokens, mail: MailDelivery
+    ) -> None:
         self._database = database
         self._api = api
         self._tokens = tokens
-        self._post = post
+        self._mail = mail
         # GitHub asks its clients for one request at a time.
         self._asking = DeferredLock()
-        self._problems: dict[Repository, list[str]] = {}
+        self._problems: dict[GitHubRepository, list[str]] = {}
 
-    async def poll(self, config: GitHub, repository: Repository, told: Sequence[Listener]) -> bool:
+    async def poll(
+        self, config: GitHub, repository: GitHubRepository, told: Sequence[Subscribers]
+    ) -> bool:
         """False if there is no token to poll with. A problem is logged once while it lasts."""
         problems = []
         try:
             if (token := await self._tokens.for_daemon(config, [repository])) is None:
                 return False
-            reader = Reader(self._api, config.watch.api_base, token, repository)
+            reader = ListingReader(self._api, config.watch.api_base, token, repository)
             for listing in LISTINGS:
                 try:
                     await self._read(reader, listing, told)
@@ -56,7 +60,9 @@ class Poller:
         self._problems[repository] = problems
         return True
 
-    async def _read(self, reader: Reader, listing: Listing, told: Sequence[Listener]) -> None:
+    async def _read(
+        self, reader: ListingReader, listing: ForgeListing, told: Sequence[Subscribers]
+    ) -> None:
         stored = await self._database.read(CURSORS.select, "id = ?", reader.url_of(listing))
         cursor, since = next(iter(stored), None), min(began(each.session) for each in told)
         async with self._asking:
@@ -69,10 +75,10 @@ class Poller:
             letters = [letter for author, letter in relevant if author in writers]
             await uninterrupted(self._database.write(_advance, reached, letters))
             for session_id in {letter.session_id for letter in letters}:
-                self._post.deliver(session_id)
+                self._mail.deliver(session_id)
 
 
-def _advance(db: Connection, cursor: Cursor, letters: Sequence[Letter]) -> None:
+def _advance(db: Connection, cursor: ListingCursor, letters: Sequence[Mail]) -> None:
     CURSORS.insert(db, cursor)
     for letter in letters:
         enclose(db, letter)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.github.repositories import Repository
+from mjolnir.github.repositories import GitHubRepository
 from mjolnir.model.transcript import Item
 from mjolnir.model.wiki import clipped, storable
 
@@ -44,22 +44,22 @@ class News:
 
 
 @frozen
-class Footprint:
+class SessionReferences:
     branch: str | None = None
     commits: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
 
 
-def opened_by(call: Item) -> Iterator[tuple[Repository, int]]:
+def opened_by(call: Item) -> Iterator[tuple[GitHubRepository, int]]:
     """The items whose URLs were printed by a tool call that opens one."""
     asked = f"{call.body.get('title')} {call.body.get('rawInput')}"
     if call.body.get("status") == "completed" and _CREATING.search(asked):
         for found in _ITEM_URL.finditer(f"{call.text} {call.body.get('rawOutput')}"):
             if found[0] not in asked:
-                yield Repository(found[1].lower(), found[2].lower()), int(found[3])
+                yield GitHubRepository(found[1].lower(), found[2].lower()), int(found[3])
 
 
-def mentioned(news: News, footprint: Footprint) -> str | None:
+def mentioned(news: News, footprint: SessionReferences) -> str | None:
     """What it names of the session's work. It completes "it names"."""
     names = set(_names(f"{news.head} {news.text}"))
     if footprint.branch in names and footprint.branch not in _SHARED_BRANCHES:
@@ -74,7 +74,7 @@ def mentioned(news: News, footprint: Footprint) -> str | None:
     return None
 
 
-def telling(repository: Repository, news: News, reason: str) -> str:
+def telling(repository: GitHubRepository, news: News, reason: str) -> str:
     """All that a stranger wrote is quoted, so that none of it can pass for our own words."""
     where = f"{'on ' * news.is_comment}{repository}#{news.number}"
     lines = storable(clipped(news.text, _QUOTED_CHARACTERS)).splitlines()

@@ -15,14 +15,14 @@ _FULL_NAME = rf"({_OWNER})/(?!\.+(?:/|\Z))([A-Za-z0-9._-]{{1,100}}?)(?:\.git)?/?
 
 
 @frozen(order=True)
-class Repository:
+class GitHubRepository:
     """In lower case, since GitHub ignores case."""
 
     owner: str
     name: str
 
     @classmethod
-    def named(cls, text: str) -> "Repository":
+    def named(cls, text: str) -> "GitHubRepository":
         if (found := re.fullmatch(_FULL_NAME, text.strip())) is None:
             raise Invalid(f"a repository is OWNER/NAME, not {text[:80]!r}")
         return cls(found[1].lower(), found[2].lower())
@@ -45,14 +45,14 @@ def web_host(config: GitHub) -> str:
     return host if api.path else host.removeprefix("api.")
 
 
-def repository_at(url: str | None, host: str) -> Repository | None:
+def repository_at(url: str | None, host: str) -> GitHubRepository | None:
     name = re.escape(host.partition(":")[0])
     forms = rf"https://(?:www\.)?{re.escape(host)}/|ssh://\w+@{name}(?::\d+)?/|\w+@{name}:"
     found = re.fullmatch(f"(?:{forms}){_FULL_NAME}", url or "", re.IGNORECASE | re.ASCII)
-    return found and Repository(found[1].lower(), found[2].lower())
+    return found and GitHubRepository(found[1].lower(), found[2].lower())
 
 
-def checked_out(session: Snapshot, host: str) -> dict[Repository, str]:
+def checked_out(session: Snapshot, host: str) -> dict[GitHubRepository, str]:
     """Each with its id in the checkout, the primary one first.
 
     They come from the daemon's own record, so an agent cannot add one by adding a remote.
@@ -63,7 +63,7 @@ def checked_out(session: Snapshot, host: str) -> dict[Repository, str]:
     return {repository: name for repository, name in found if repository}
 
 
-def of_one_owner(repositories: Iterable[Repository]) -> list[Repository]:
+def of_one_owner(repositories: Iterable[GitHubRepository]) -> list[GitHubRepository]:
     """Those of the first one's owner, since a token is of one installation."""
     listed = list(repositories)
     return [each for each in listed if each.owner == listed[0].owner]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import unquote
 
-from mjolnir.github.graphql import Field, parse
-from mjolnir.github.repositories import Repository
+from mjolnir.github.graphql import GraphqlField, parse
+from mjolnir.github.repositories import GitHubRepository
 from mjolnir.model.errors import Conflict
 
 _GIT = re.compile(
@@ -62,22 +62,22 @@ _MUTATIONS = {
 
 
 class OutOfScope(Conflict):
-    def __init__(self, what: str, own: Collection[Repository]) -> None:
+    def __init__(self, what: str, own: Collection[GitHubRepository]) -> None:
         super().__init__(
             "Mjolnir gives this session only the code, issues, pull requests and checks of "
             f"{', '.join(map(str, own))}, and so refused {what[:200]}"
         )
 
 
-def check_git(method: str, path: str, own: Collection[Repository]) -> None:
+def check_git(method: str, path: str, own: Collection[GitHubRepository]) -> None:
     found = _GIT.fullmatch(f"{method} {path}")
-    if not found or Repository.named(found[1] or found[2]) not in own:
+    if not found or GitHubRepository.named(found[1] or found[2]) not in own:
         raise OutOfScope(f"{method} {path}", own)
 
 
-def check_rest(method: str, path: str, own: Collection[Repository]) -> None:
+def check_rest(method: str, path: str, own: Collection[GitHubRepository]) -> None:
     found = _REST.fullmatch(path)
-    if found and Repository.named(found[1]) in own:
+    if found and GitHubRepository.named(found[1]) in own:
         below = unquote(found[2])
         is_listed = _WRITABLE.fullmatch(below) or (method == "GET" and _READABLE.fullmatch(below))
         if is_listed and ".." not in re.split(r"[/\\;]", below) and "%" not in below:
@@ -86,7 +86,7 @@ def check_rest(method: str, path: str, own: Collection[Repository]) -> None:
 
 
 def check_graphql(
-    query: str, variables: Mapping[str, object], own: Collection[Repository]
+    query: str, variables: Mapping[str, object], own: Collection[GitHubRepository]
 ) -> list[str]:
     """Returns the ids of the objects that it names, whose repositories only GitHub knows."""
     kind, fields = parse(query, variables)
@@ -113,7 +113,7 @@ def check_graphql(
     return ids
 
 
-def _check_inside(fields: Iterable[Field], own: Collection[Repository]) -> None:
+def _check_inside(fields: Iterable[GraphqlField], own: Collection[GitHubRepository]) -> None:
     for each in fields:
         if each.name in _INSIDE:
             _check_inside(each.below, own)
@@ -121,7 +121,7 @@ def _check_inside(fields: Iterable[Field], own: Collection[Repository]) -> None:
             _check_outside([each], own)
 
 
-def _check_outside(fields: Iterable[Field], own: Collection[Repository]) -> None:
+def _check_outside(fields: Iterable[GraphqlField], own: Collection[GitHubRepository]) -> None:
     for each in fields:
         # With a name, one of these could be any repository or project.
         is_chosen = {"name", "login", "number"} & set(each.arguments)

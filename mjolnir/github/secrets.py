@@ -2,7 +2,7 @@
 
 import re
 
-from mjolnir.github.api import Token
+from mjolnir.github.api import ApiToken
 from mjolnir.model.errors import Conflict
 
 _MOST_BYTES = 2**16
@@ -18,8 +18,8 @@ def read_secret(path: str, key: str) -> str:
         raise Conflict(f"{key} is {path}, which cannot be read: {error.strerror}") from None
 
 
-def as_token(text: str, source: str, account: str | None = None) -> Token:
+def as_token(text: str, source: str, account: str | None = None) -> ApiToken:
     """It goes into a header and into Git's credential protocol, so it is one printable word."""
     if not _TOKEN.fullmatch(text.strip()):
         raise Conflict(f"{source} does not hold one GitHub token")
-    return Token(text.strip(), account or f"the token in {source}")
+    return ApiToken(text.strip(), account or f"the token in {source}")

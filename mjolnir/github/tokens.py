@@ -6,9 +6,9 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread, within
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import Token
+from mjolnir.github.api import ApiToken
 from mjolnir.github.app import AppTokens
-from mjolnir.github.repositories import Repository, of_one_owner, web_host
+from mjolnir.github.repositories import GitHubRepository, of_one_owner, web_host
 from mjolnir.github.secrets import as_token, read_secret
 from mjolnir.model.errors import Refusal
 from mjolnir.targets.machine import Machine, run
@@ -24,7 +24,7 @@ def token_variables(host: str) -> tuple[str, str]:
     return "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"
 
 
-class Tokens:
+class GitHubTokens:
     def __init__(
         self,
         clock: IReactorTime,
@@ -38,16 +38,20 @@ class Tokens:
         self._machine = machine
         self._environ = environ
         self._app = app
-        self._from_gh: dict[str, tuple[Token | None, float]] = {}
+        self._from_gh: dict[str, tuple[ApiToken | None, float]] = {}
 
-    async def for_daemon(self, config: GitHub, repositories: Sequence[Repository]) -> Token | None:
+    async def for_daemon(
+        self, config: GitHub, repositories: Sequence[GitHubRepository]
+    ) -> ApiToken | None:
         """It stays on this machine."""
         if config.app is None:
             return await self._personal(config)
         wanted = of_one_owner(repositories)
         return await self._app.token(config, wanted[0].owner, wanted, None)
 
-    async def for_session(self, config: GitHub, repositories: Sequence[Repository]) -> Token | None:
+    async def for_session(
+        self, config: GitHub, repositories: Sequence[GitHubRepository]
+    ) -> ApiToken | None:
         if (path := config.session_token_path) is not None:
             text = await self._in_thread(read_secret, path, "github.session_token_path")
             return as_token(text, path)
@@ -58,12 +62,12 @@ class Tokens:
             config, wanted[0].owner, wanted, config.app.session_permissions
         )
 
-    def forget(self, token: Token) -> None:
+    def forget(self, token: ApiToken) -> None:
         """For one that GitHub has refused."""
         self._app.forget(token)
         self._from_gh.clear()
 
-    async def _personal(self, config: GitHub) -> Token | None:
+    async def _personal(self, config: GitHub) -> ApiToken | None:
         host = web_host(config)
         for name in token_variables(host):
             if text := self._environ.get(name, "").strip():
@@ -74,7 +78,7 @@ class Tokens:
             self._from_gh[host] = token, self._clock.seconds() + _GH_KEPT_SECONDS
         return token
 
-    async def _ask_gh(self, host: str) -> Token | None:
+    async def _ask_gh(self, host: str) -> ApiToken | None:
         """None if it is not installed, or not signed in."""
         asking = run(self._machine, ["gh", "auth", "token", "--hostname", host])
         try:

@@ -8,19 +8,19 @@ from twisted.internet.task import deferLater
 
 from mjolnir.concurrency import Tasks
 from mjolnir.config import Config
-from mjolnir.github.listener import Listener
 from mjolnir.github.poller import Poller
-from mjolnir.github.repositories import Repository, checked_out, web_host
+from mjolnir.github.repositories import GitHubRepository, checked_out, web_host
+from mjolnir.github.subscribers import Subscribers
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 
-_GLANCE_SECONDS = 1
+_UPDATE_SECONDS = 1
 
 
-class Watcher:
+class GitHubWatcher:
     """It runs one task for each repository that a session is listening to."""
 
     def __init__(
@@ -30,7 +30,7 @@ class Watcher:
         feed: Feed,
         registry: Registry,
         poller: Poller,
-        new_listener: Callable[[Session, Repository, str], Listener],
+        new_listener: Callable[[Session, GitHubRepository, str], Subscribers],
     ) -> None:
         self._clock = clock
         self._configuration = configuration
@@ -39,7 +39,7 @@ class Watcher:
         self._poller = poller
         self._new_listener = new_listener
         self._tasks = Tasks()
-        self._listeners: dict[Repository, dict[str, Listener]] = {}
+        self._listeners: dict[GitHubRepository, dict[str, Subscribers]] = {}
 
     def start(self) -> None:
         self._tasks.start_loop("The GitHub watcher", self._clock, self._enrol)
@@ -48,7 +48,7 @@ class Watcher:
         await self._tasks.stop()
 
     async def _enrol(self) -> None:
-        async for changed in self._feed.glances(self._clock, _GLANCE_SECONDS):
+        async for changed in self._feed.changes(self._clock, _UPDATE_SECONDS):
             for snapshot in changed:
                 session = self._registry.loaded(snapshot.record.id)
                 for repository, name in _watched(self._configuration.last_good, snapshot).items():
@@ -60,7 +60,7 @@ class Watcher:
                         watch = partial(self._watch, repository)
                         self._tasks.start_loop(f"Watching {repository}", self._clock, watch)
 
-    async def _watch(self, repository: Repository) -> None:
+    async def _watch(self, repository: GitHubRepository) -> None:
         listeners = self._listeners[repository]
         while True:
             config = await self._configuration.latest_usable()
@@ -74,7 +74,7 @@ class Watcher:
         del self._listeners[repository]
 
 
-def _watched(config: Config, session: Snapshot) -> dict[Repository, str]:
+def _watched(config: Config, session: Snapshot) -> dict[GitHubRepository, str]:
     record = session.record
     is_on = config.github.watch.enabled and config.jev.enabled
     is_live = record.phase.is_live or record.phase.is_starting

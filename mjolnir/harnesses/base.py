@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from mjolnir.harnesses import provider_messages
+from mjolnir.harnesses import provider_errors
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at
 from mjolnir.harnesses.provider_details import provider_details, quota_details
-from mjolnir.harnesses.storage import Exports, Transcripts
+from mjolnir.harnesses.storage import ExportedStorage, TranscriptStorage
 from mjolnir.harnesses.token_counts import token_counts
 
 Json = dict[str, Any]
@@ -43,7 +43,7 @@ class Login(NamedTuple):
     program: str | None = None  # Another executable, from the same package or from PATH.
 
 
-class TurnReport(NamedTuple):
+class AgentReport(NamedTuple):
     """All that an agent gave in answer to one prompt."""
 
     result: Json | None
@@ -56,7 +56,7 @@ class TurnReport(NamedTuple):
 class ProviderFailure(NamedTuple):
     """Why a turn failed. Only a `transient` failure is worth sending again."""
 
-    kind: provider_messages.FailureKind
+    kind: provider_errors.FailureKind
     message: str
     code: str | None = None
     http_status: int | None = None
@@ -66,12 +66,12 @@ class ProviderFailure(NamedTuple):
     def from_message(
         cls, message: str, code: str | None = None, http_status: int | None = None
     ) -> ProviderFailure:
-        message = message[: provider_messages.MAX_MESSAGE_LENGTH]
-        status = http_status or provider_messages.status_in(message)
-        kind = provider_messages.classify(message, status)
-        return cls(kind, message, code, status, provider_messages.reset_in(message))
+        message = message[: provider_errors.MAX_MESSAGE_LENGTH]
+        status = http_status or provider_errors.status_in(message)
+        kind = provider_errors.classify(message, status)
+        return cls(kind, message, code, status, provider_errors.reset_in(message))
 
-    def unless_known(self, kind: provider_messages.FailureKind) -> ProviderFailure:
+    def unless_known(self, kind: provider_errors.FailureKind) -> ProviderFailure:
         """Fall back on what an error code says, where the message said nothing."""
         return self._replace(kind=kind) if self.kind == "other" else self
 
@@ -103,7 +103,9 @@ class Harness:
     forgets_failed_prompts: bool = False
     quota_stop_reason: str | None = None  # What a turn that ran out of quota is said to stop for.
     error_code_key: str = "code"  # Where an error's `data` names its kind.
-    storage: Transcripts | Exports | None = None  # How it keeps conversations, if that is known.
+    storage: TranscriptStorage | ExportedStorage | None = (
+        None  # How it keeps conversations, if that is known.
+    )
     has_own_sandbox: bool = False  # Unless it is unconstrained.
     read_only_modes: Sequence[str] = ("read-only", "plan")  # Best first.
 
@@ -168,7 +170,7 @@ class Harness:
         Where there is one, it is loaded in place of a `session/fork`. The fork of such an agent
         would go on working in its parent's checkout.
         """
-        if isinstance(self.storage, Exports):
+        if isinstance(self.storage, ExportedStorage):
             return self.storage.copy_id(native_id, directory)
         return None
 
@@ -190,7 +192,7 @@ class Harness:
         """Whether an `agent_message_chunk` comes from the adapter rather than the model."""
         return False
 
-    def failure(self, report: TurnReport) -> ProviderFailure | None:
+    def failure(self, report: AgentReport) -> ProviderFailure | None:
         """What went wrong, even if the agent called it a success."""
         error = report.error
         if error is None:
@@ -213,7 +215,7 @@ class Harness:
         """One report of tokens, for a turn or for one of its models, in the API's shape."""
         return token_counts(usage)
 
-    def usage(self, report: TurnReport) -> Json | None:
+    def usage(self, report: AgentReport) -> Json | None:
         """The turn's token counts in the API's shape, if the agent gave any."""
         usage = value_at(report.result, "usage")
         counts = self.counts(usage)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.claude_usage import responses_in
 from mjolnir.harnesses.loose_json import text_at
-from mjolnir.harnesses.storage import Folder, PaidResponse, Transcripts
+from mjolnir.harnesses.storage import PaidResponse, TranscriptFolder, TranscriptStorage
 
 SETUP_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
 _LONGEST_FOLDER_NAME = 200
@@ -17,12 +17,14 @@ _DELEGATING = ("Agent", "Task")
 _WRITING = ("Edit", "Write", "NotebookEdit", "ExitPlanMode")
 
 
-class _Projects(Transcripts):
+class _Projects(TranscriptStorage):
     folders = "projects/*"
 
-    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
+    def folder(self, cwd: str, index: Mapping[str, str]) -> TranscriptFolder:
         """Claude prefers this folder and then tries the others, so a near miss is harmless."""
-        return Folder(f"projects/{re.sub('[^a-zA-Z0-9]', '-', cwd)[:_LONGEST_FOLDER_NAME]}")
+        return TranscriptFolder(
+            f"projects/{re.sub('[^a-zA-Z0-9]', '-', cwd)[:_LONGEST_FOLDER_NAME]}"
+        )
 
     def transcript(self, native_id: str) -> str:
         return f"{native_id}.jsonl"
@@ -78,7 +80,7 @@ class Claude(Harness):
             return True
         return text_at(chunk, "_meta", "claudeCode", "kind") == "informational"
 
-    def failure(self, report: TurnReport) -> ProviderFailure | None:
+    def failure(self, report: AgentReport) -> ProviderFailure | None:
         failure = super().failure(report)
         if failure is None:
             return None

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
-from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.codex_usage import responses_in
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at, with_members
-from mjolnir.harnesses.storage import Header, PaidResponse, Transcripts
+from mjolnir.harnesses.storage import PaidResponse, TranscriptHeader, TranscriptStorage
 
 _NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
 _ID_LENGTH = 36
 _DELEGATING = ("agents.enabled", "features.multi_agent", "features.multi_agent_v2")
 
 
-class _Rollouts(Transcripts):
+class _Rollouts(TranscriptStorage):
     """The databases beside these hold absolute paths, and Codex fills them again by itself."""
 
     folders = "sessions"
@@ -23,9 +23,9 @@ class _Rollouts(Transcripts):
     def transcript(self, native_id: str) -> str:
         return f"*/*/*/rollout-????-??-??T??-??-??-{native_id}.jsonl"
 
-    def header(self, first_line: object) -> Header:
+    def header(self, first_line: object) -> TranscriptHeader:
         meta = value_at(first_line, "payload")
-        return Header(
+        return TranscriptHeader(
             text_at(meta, "id"),
             parent=text_at(meta, "source", "subagent", "thread_spawn", "parent_thread_id"),
             base=text_at(meta, "history_base", "thread_id"),
@@ -90,7 +90,7 @@ class Codex(Harness):
         text = text_at(chunk, "content", "text") or ""
         return value_at(chunk, "messageId") is None and text.startswith(_NOTICES)
 
-    def failure(self, report: TurnReport) -> ProviderFailure | None:
+    def failure(self, report: AgentReport) -> ProviderFailure | None:
         failure = super().failure(report)
         if failure is not None:
             spent = failure.code == "usageLimitExceeded"
@@ -102,6 +102,6 @@ class Codex(Harness):
         return ProviderFailure.from_message(words or "Codex failed without saying why")
 
 
-def _last_thread_status(report: TurnReport) -> str | None:
+def _last_thread_status(report: AgentReport) -> str | None:
     path = ("_meta", "codex", "threadStatus", "type")
     return next(filter(None, (text_at(info, *path) for info in report.session_info[::-1])), None)

@@ -9,9 +9,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, ProviderFailure, TurnReport
+from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.loose_json import count_at, object_at, text_at
-from mjolnir.harnesses.storage import Folder, Header, PaidResponse, Transcripts, is_plain_name
+from mjolnir.harnesses.storage import (
+    PaidResponse,
+    TranscriptFolder,
+    TranscriptHeader,
+    TranscriptStorage,
+    is_plain_name,
+)
 
 _TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 _COMMENT = re.compile(rb'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -19,12 +25,12 @@ _REGISTRY = "projects.json"
 _MARKER = ".project_root"
 
 
-class _Chats(Transcripts):
+class _Chats(TranscriptStorage):
     folders = "tmp/*"
     index = (_REGISTRY, f"tmp/*/{_MARKER}")
     resolves_cwd = False
 
-    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
+    def folder(self, cwd: str, index: Mapping[str, str]) -> TranscriptFolder:
         """Gemini believes its registry unless a marker disagrees, and then looks for a marker."""
         owners = {path.split("/")[1]: index[path].strip() for path in index if path != _REGISTRY}
         try:
@@ -34,7 +40,7 @@ class _Chats(Transcripts):
         if not is_plain_name(name) or owners.get(name, cwd) != cwd:
             unused = f"project-{hashlib.sha256(os.fsencode(cwd)).hexdigest()[:16]}"
             name = next((name for name, owner in owners.items() if owner == cwd), unused)
-        return Folder(f"tmp/{name}", {_MARKER: cwd})
+        return TranscriptFolder(f"tmp/{name}", {_MARKER: cwd})
 
     def transcript(self, native_id: str) -> str:
         return f"chats/session-*-{native_id[:8]}.jsonl"
@@ -43,8 +49,8 @@ class _Chats(Transcripts):
         own = [f"{native_id}/{name}/**" for name in ("plans", "tasks", "tracker")]
         return (f"chats/{native_id}/**", f"tool-outputs/session-{native_id}/**", *own)
 
-    def header(self, first_line: object) -> Header:
-        return Header(text_at(first_line, "sessionId"))
+    def header(self, first_line: object) -> TranscriptHeader:
+        return TranscriptHeader(text_at(first_line, "sessionId"))
 
     def responses(self, record: Json, memory: Json) -> Iterable[PaidResponse]:
         given, output, thoughts, cached = (
@@ -116,7 +122,7 @@ class Gemini(Harness):
     def is_notice(self, chunk: Json) -> bool:
         return (text_at(chunk, "content", "text") or "").startswith("[MODE_UPDATE] ")
 
-    def failure(self, report: TurnReport) -> ProviderFailure | None:
+    def failure(self, report: AgentReport) -> ProviderFailure | None:
         """The message is often the provider's whole response."""
         failure = super().failure(report)
         if failure is None:

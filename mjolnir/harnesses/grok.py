@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from mjolnir.harnesses.base import Harness, Invocation, Json, Login, TurnReport
+from mjolnir.harnesses.base import AgentReport, Harness, Invocation, Json, Login
 from mjolnir.harnesses.loose_json import count_at, object_at, text_at, value_at
-from mjolnir.harnesses.storage import Folder, Transcripts
+from mjolnir.harnesses.storage import TranscriptFolder, TranscriptStorage
 
 _NOTIFICATIONS = ("_x.ai/session/update", "_x.ai/session_notification", "session/update")
 _LONGEST_NAME = 255
 
 
-class _Sessions(Transcripts):
+class _Sessions(TranscriptStorage):
     folders = "sessions/*"
 
-    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
-        return Folder(f"sessions/{quote(cwd, safe='')[:_LONGEST_NAME]}")
+    def folder(self, cwd: str, index: Mapping[str, str]) -> TranscriptFolder:
+        return TranscriptFolder(f"sessions/{quote(cwd, safe='')[:_LONGEST_NAME]}")
 
     def transcript(self, native_id: str) -> str:
         return f"{native_id}/updates.jsonl"
@@ -63,7 +63,7 @@ class Grok(Harness):
         }
         return super().counts({**implied, **object_at(usage)})
 
-    def usage(self, report: TurnReport) -> Json | None:
+    def usage(self, report: AgentReport) -> Json | None:
         """Grok gives its ledger of a prompt in the answer, in a notification, or in both."""
         meta = object_at(report.result, "_meta")
         prompt_id = text_at(meta, "promptId")

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from mjolnir.harnesses.base import Harness, Json, Login, NpmPackage, TurnReport
+from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage
 from mjolnir.harnesses.loose_json import (
     count_at,
     items_at,
@@ -17,7 +17,12 @@ from mjolnir.harnesses.loose_json import (
     value_at,
     with_members,
 )
-from mjolnir.harnesses.storage import Entry, Exports, Header, is_plain_name
+from mjolnir.harnesses.storage import (
+    ExportedStorage,
+    StoredConversation,
+    TranscriptHeader,
+    is_plain_name,
+)
 
 # OpenCode has no mode for this, and by default it asks for none of them.
 _ASKED_FOR = ("bash", "webfetch", "websearch")
@@ -39,16 +44,16 @@ FROM session JOIN (SELECT id AS id_ FROM family) ON id = id_
 _LOCAL_KEYS = ("workspaceID", "share", "revert")
 
 
-class _Database(Exports):
+class _Database(ExportedStorage):
     """`--pure` keeps plugins from running, the repository's among them."""
 
     def list_arguments(self, native_ids: Sequence[str]) -> Sequence[str]:
         query = _FAMILY.format(ids=", ".join(f"'{each}'" for each in native_ids))
         return ("db", query, "--format", "json", "--pure")
 
-    def entries(self, listing: object) -> dict[str, Entry]:
+    def entries(self, listing: object) -> dict[str, StoredConversation]:
         return {
-            text_at(row, "id") or "": Entry(text_at(row, "parent_id"), json.dumps(row))
+            text_at(row, "id") or "": StoredConversation(text_at(row, "parent_id"), json.dumps(row))
             for row in items_at(listing)
         }
 
@@ -58,8 +63,10 @@ class _Database(Exports):
     def import_arguments(self, path: str) -> Sequence[str]:
         return ("import", path, "--pure")
 
-    def header(self, document: object) -> Header:
-        return Header(text_at(document, "info", "id"), text_at(document, "info", "parentID"))
+    def header(self, document: object) -> TranscriptHeader:
+        return TranscriptHeader(
+            text_at(document, "info", "id"), text_at(document, "info", "parentID")
+        )
 
     def confined(self, document: object) -> Json:
         info = {k: v for k, v in object_at(document, "info").items() if k not in _LOCAL_KEYS}
@@ -175,7 +182,7 @@ class OpenCode(Harness):
     def modes(self, unconstrained: bool) -> Sequence[str]:
         return ("build",)
 
-    def usage(self, report: TurnReport) -> Json | None:
+    def usage(self, report: AgentReport) -> Json | None:
         """A request that was cut off counts zero, even in a turn that is said to have ended."""
         usage = super().usage(report)
         return {**usage, "scope": "unspecified"} if usage and not usage["total_tokens"] else usage

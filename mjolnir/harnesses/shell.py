@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from mjolnir.harnesses.base import Harness, ProviderFailure, TurnReport, error_message
+from mjolnir.harnesses.base import AgentReport, Harness, ProviderFailure, error_message
 
 
 class Shell(Harness):
     kind = "shell"
     title = "Shell"
 
-    def failure(self, report: TurnReport) -> ProviderFailure | None:
+    def failure(self, report: AgentReport) -> ProviderFailure | None:
         """There is no provider, and a command is never worth running again unasked."""
         if report.error is None:
             return None

@@ -17,7 +17,7 @@ def is_plain_name(value: object) -> bool:
     return isinstance(value, str) and bool(_PLAIN_NAME.fullmatch(value))
 
 
-class Header(NamedTuple):
+class TranscriptHeader(NamedTuple):
     """What a transcript's first line says of it."""
 
     native_id: str | None
@@ -38,21 +38,21 @@ class PaidResponse(NamedTuple):
     counts: Counts
 
 
-class Folder(NamedTuple):
+class TranscriptFolder(NamedTuple):
     path: str  # Below the home.
     markers: Mapping[str, str] = {}  # Files that it needs, if the agent is to know it.
 
 
-class Transcripts:
+class TranscriptStorage:
     """Files that grow at their end, in one folder of the home or in one for each cwd."""
 
     folders: str  # A glob below the home. All other paths and globs start from a folder.
     index: Sequence[str] = ()  # Globs below the home, of the files that `folder` needs to see.
     resolves_cwd = True  # Whether the agent follows the links in its cwd to name a folder.
 
-    def folder(self, cwd: str, index: Mapping[str, str]) -> Folder:
+    def folder(self, cwd: str, index: Mapping[str, str]) -> TranscriptFolder:
         """Where the agent looks when it runs in `cwd`."""
-        return Folder(self.folders)
+        return TranscriptFolder(self.folders)
 
     def transcript(self, native_id: str) -> str:
         """A glob of the file by which the agent finds a conversation."""
@@ -62,7 +62,7 @@ class Transcripts:
         """Globs of what else belongs to that conversation alone."""
         return ()
 
-    def header(self, first_line: object) -> Header | None:
+    def header(self, first_line: object) -> TranscriptHeader | None:
         """Read a transcript's first line, where its name does not tell everything."""
         return None
 
@@ -79,14 +79,14 @@ class Transcripts:
         return ()
 
 
-class Entry(NamedTuple):
+class StoredConversation(NamedTuple):
     """A conversation in an agent's database."""
 
     parent: str | None
     revision: str  # Changes whenever the conversation does.
 
 
-class Exports:
+class ExportedStorage:
     """A database that only the agent's own commands read and write, one JSON document at a time.
 
     Arguments here take the place of those that make the agent speak ACP.
@@ -96,7 +96,7 @@ class Exports:
         """To print, as JSON, these conversations and those of all their sub-agents."""
         raise NotImplementedError
 
-    def entries(self, listing: object) -> dict[str, Entry]:
+    def entries(self, listing: object) -> dict[str, StoredConversation]:
         raise NotImplementedError
 
     def export_arguments(self, native_id: str) -> Sequence[str]:
@@ -106,7 +106,7 @@ class Exports:
         """To add what the database lacks of a document, and tie it to the command's cwd."""
         raise NotImplementedError
 
-    def header(self, document: object) -> Header:
+    def header(self, document: object) -> TranscriptHeader:
         raise NotImplementedError
 
     def confined(self, document: object) -> dict[str, Any]:

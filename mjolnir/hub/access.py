@@ -8,11 +8,11 @@ from urllib.parse import parse_qs
 from attrs import frozen
 from twisted.web.http import Request
 
-from mjolnir.hub.tokens import DEFAULT_WORKSPACE, Tokens
+from mjolnir.hub.tokens import DEFAULT_WORKSPACE, HubTokens
 from mjolnir.notify.pusher import Subscriber
-from mjolnir.store.hub.tokens import Right, Token
+from mjolnir.store.hub.tokens import HubToken, Right
 from mjolnir.web.errors import Rejection
-from mjolnir.web.gates import LoopbackGate
+from mjolnir.web.guards import LoopbackGuard
 
 AUTH_IS_OFF = "this hub was started without --auth, so it has no tokens, codes or pushes"
 
@@ -29,12 +29,12 @@ def lacks(right: Right) -> str:
 
 @frozen
 class Access:
-    tokens: Tokens
+    tokens: HubTokens
     has_auth: bool
 
     def check(self, request: Request) -> None:
         if not self.has_auth:
-            LoopbackGate().check(request)
+            LoopbackGuard().check(request)
         elif not _OPEN.fullmatch(request.path):
             self._find(request)
 
@@ -49,13 +49,13 @@ class Access:
             return bearer.decode("latin-1")
         return parse_qs(request.uri.partition(b"?")[2].decode("latin-1")).get("token", [""])[0]
 
-    def token(self, request: Request, right: Right) -> Token:
+    def token(self, request: Request, right: Right) -> HubToken:
         token = self._find(request)
         if not self.tokens.allows(token, right):
             raise Rejection(403, lacks(right))
         return token
 
-    def _find(self, request: Request) -> Token:
+    def _find(self, request: Request) -> HubToken:
         self.require_auth()
         if (token := self.tokens.find(self.secret(request))) is None:
             message = "this request needs one of the hub's tokens, as 'Authorization: Bearer TOKEN'"

@@ -7,9 +7,9 @@ from collections import deque
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.hub.tokens import Tokens, check_workspace
+from mjolnir.hub.tokens import HubTokens, check_workspace
 from mjolnir.model.errors import Failed
-from mjolnir.store.hub.tokens import Right, Token
+from mjolnir.store.hub.tokens import HubToken, Right
 from mjolnir.web.errors import Rejection
 
 ALPHABET = "ABCDEFGHJKMNPQRSTVWXYZ23456789"
@@ -21,21 +21,21 @@ MOST_FAILURES, FAILURE_SECONDS = 10, 60
 @frozen
 class _Offer:
     workspace: str
-    issuer: Token | None
+    issuer: HubToken | None
     expires_at: float
 
 
 class Codes:
     """Failures count together wherever they come from, since addresses are cheap."""
 
-    def __init__(self, clock: IReactorTime, tokens: Tokens, right: Right) -> None:
+    def __init__(self, clock: IReactorTime, tokens: HubTokens, right: Right) -> None:
         self._clock = clock
         self._tokens = tokens
         self._right: Right = right
         self._offers: dict[str, _Offer] = {}
         self._failures = deque([-math.inf] * MOST_FAILURES, MOST_FAILURES)
 
-    def issue(self, workspace: str, issuer: Token | None) -> str:
+    def issue(self, workspace: str, issuer: HubToken | None) -> str:
         """The code ends with its issuer. The hub's operator is None."""
         check_workspace(workspace)
         self._offers = {code: each for code, each in self._offers.items() if self._stands(each)}
@@ -45,7 +45,7 @@ class Codes:
         self._offers[code] = _Offer(workspace, issuer, self._clock.seconds() + LIFETIME_SECONDS)
         return f"{code[:4]}-{code[4:]}"
 
-    async def redeem(self, typed: str, label: str) -> tuple[str, Token]:
+    async def redeem(self, typed: str, label: str) -> tuple[str, HubToken]:
         now = self._clock.seconds()
         if (wait := self._failures[0] + FAILURE_SECONDS - now) > 0:
             seconds = str(math.ceil(wait))

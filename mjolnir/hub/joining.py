@@ -11,8 +11,8 @@ from twisted.web.http import Request
 from mjolnir.hub.access import Access
 from mjolnir.hub.codes import LIFETIME_SECONDS, Codes
 from mjolnir.notify.pusher import Pusher
-from mjolnir.store.hub.tokens import Token
-from mjolnir.web.gates import require_own_page
+from mjolnir.store.hub.tokens import HubToken
+from mjolnir.web.guards import require_own_page
 from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Content
 
@@ -20,7 +20,7 @@ _BODY_BYTES = 4096
 
 
 @frozen
-class Invitation:
+class HubInvitation:
     code: str
     expires_in: int
     pair_url: str | None = None
@@ -47,13 +47,13 @@ class Invitations:
     pairing: Codes
     enrolment: Codes
 
-    def to_pair(self, base_url: str, workspace: str, issuer: Token | None) -> Invitation:
+    def to_pair(self, base_url: str, workspace: str, issuer: HubToken | None) -> HubInvitation:
         code = self.pairing.issue(workspace, issuer)
-        return Invitation(code, LIFETIME_SECONDS, pair_url=f"{base_url}/pair/{code}/")
+        return HubInvitation(code, LIFETIME_SECONDS, pair_url=f"{base_url}/pair/{code}/")
 
-    def to_enrol(self, base_url: str, workspace: str, issuer: Token | None) -> Invitation:
+    def to_enrol(self, base_url: str, workspace: str, issuer: HubToken | None) -> HubInvitation:
         code = self.enrolment.issue(workspace, issuer)
-        return Invitation(code, LIFETIME_SECONDS, enroll_url=f"{base_url}/enroll/{code}")
+        return HubInvitation(code, LIFETIME_SECONDS, enroll_url=f"{base_url}/enroll/{code}")
 
 
 @frozen
@@ -67,7 +67,7 @@ class JoiningResource:
 
     @app.route("/push/pairings", methods=["POST"])
     @typed(status=201)
-    def invite_browser(self, request: Request) -> Invitation:
+    def invite_browser(self, request: Request) -> HubInvitation:
         token = self._access.token(request, "read")
         return self._invitations.to_pair(self._base_url(request), token.workspace, token)
 
@@ -82,7 +82,7 @@ class JoiningResource:
 
     @app.route("/enroll/requests", methods=["POST"])
     @typed(status=201)
-    def invite_daemon(self, request: Request) -> Invitation:
+    def invite_daemon(self, request: Request) -> HubInvitation:
         token = self._access.token(request, "publish")
         return self._invitations.to_enrol(self._base_url(request), token.workspace, token)
 

@@ -7,9 +7,9 @@ from klein import Klein
 
 from mjolnir.hub.access import Access
 from mjolnir.hub.frames import Json
-from mjolnir.hub.joining import Granted, Invitation, Invitations
+from mjolnir.hub.joining import Granted, HubInvitation, Invitations
 from mjolnir.hub.tokens import DEFAULT_WORKSPACE
-from mjolnir.hub.workspace import Workspaces
+from mjolnir.hub.workspace import HubWorkspaces
 from mjolnir.store.hub.tokens import Right
 from mjolnir.web.handlers import typed
 
@@ -32,7 +32,7 @@ class OperatorResource:
 
     _access: Access
     _invitations: Invitations
-    _workspaces: Workspaces
+    _workspaces: HubWorkspaces
     _url: Callable[[], str]
 
     @app.route("/hub", methods=["GET"])
@@ -69,12 +69,12 @@ class OperatorResource:
 
     @app.route("/push/pairings", methods=["POST"])
     @typed(status=201)
-    def invite_browser(self, body: NewCode) -> Invitation:
+    def invite_browser(self, body: NewCode) -> HubInvitation:
         self._access.require_auth()
         return self._invitations.to_pair(self._url(), body.workspace, None)
 
     @app.route("/enroll/requests", methods=["POST"])
     @typed(status=201)
-    def invite_daemon(self, body: NewCode) -> Invitation:
+    def invite_daemon(self, body: NewCode) -> HubInvitation:
         self._access.require_auth()
         return self._invitations.to_enrol(self._url(), body.workspace, None)

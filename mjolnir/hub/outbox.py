@@ -10,7 +10,7 @@ from mjolnir.concurrency import Signal
 MOST_OWED = 100_000
 
 
-class Client(Protocol):
+class HubClient(Protocol):
     @property
     def full(self) -> bool: ...
 
@@ -21,8 +21,8 @@ class Client(Protocol):
     def abort(self) -> None: ...
 
 
-class Outbox:
-    def __init__(self, client: Client) -> None:
+class ClientOutbox:
+    def __init__(self, client: HubClient) -> None:
         self._client = client
         self._owed: OrderedDict[Hashable, str] = OrderedDict()
         self._behind = Signal()

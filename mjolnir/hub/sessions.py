@@ -7,10 +7,10 @@ from twisted.web.http import Request
 
 import mjolnir
 from mjolnir.hub.access import Access
+from mjolnir.hub.connection import HubConnection
 from mjolnir.hub.frames import LONGEST_HELLO, Json
-from mjolnir.hub.link import Link
 from mjolnir.hub.listing import listing
-from mjolnir.hub.workspace import Workspaces
+from mjolnir.hub.workspace import HubWorkspaces
 from mjolnir.web.handlers import typed
 from mjolnir.web.websocket import WebSocket
 
@@ -21,7 +21,7 @@ class HubSessionsResource:
 
     _clock: IReactorTime
     _access: Access
-    _workspaces: Workspaces
+    _workspaces: HubWorkspaces
 
     @app.route("/version", methods=["GET"])
     @typed()
@@ -45,5 +45,7 @@ class HubSessionsResource:
     @app.route("/sessions/stream", methods=["GET"])
     @typed()
     def stream(self, request: Request) -> WebSocket:
-        link = Link(self._clock, self._access, self._workspaces, self._access.secret(request))
+        link = HubConnection(
+            self._clock, self._access, self._workspaces, self._access.secret(request)
+        )
         return WebSocket(link.serve, LONGEST_HELLO)

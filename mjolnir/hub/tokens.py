@@ -14,7 +14,15 @@ from mjolnir.locations import IDENTIFIER, IDENTIFIER_RULE
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.notify.notices import one_line
 from mjolnir.store.database import Database
-from mjolnir.store.hub.tokens import TOKENS, Claim, Right, Token, add_right, load_access, put_claim
+from mjolnir.store.hub.tokens import (
+    TOKENS,
+    DaemonClaim,
+    HubToken,
+    Right,
+    add_right,
+    load_access,
+    put_claim,
+)
 
 DEFAULT_WORKSPACE = "default"
 MOST_CLAIMS = 10_000
@@ -25,15 +33,15 @@ def check_workspace(name: str) -> None:
         raise Invalid(f"a workspace's name must be {IDENTIFIER_RULE}")
 
 
-class Tokens:
+class HubTokens:
     """All are in memory, so no request waits for the disk to be let in or turned away."""
 
     def __init__(self, clock: IReactorTime, database: Database) -> None:
         self._clock = clock
         self._database = database
-        self._by_digest: dict[str, Token] = {}
-        self._claims: dict[str, dict[str, Claim]] = {}
-        self._watchers: dict[Callable[[], None], Token] = {}
+        self._by_digest: dict[str, HubToken] = {}
+        self._claims: dict[str, dict[str, DaemonClaim]] = {}
+        self._watchers: dict[Callable[[], None], HubToken] = {}
         self._tasks = Tasks()
 
     def start(self) -> None:
@@ -49,7 +57,7 @@ class Tokens:
         await self._tasks.stop()
 
     @property
-    def all(self) -> Collection[Token]:
+    def all(self) -> Collection[HubToken]:
         return self._by_digest.values()
 
     @property
@@ -57,20 +65,20 @@ class Tokens:
         """Those to which a daemon has published."""
         return self._claims.keys()
 
-    def claims_in(self, workspace: str) -> Collection[Claim]:
+    def claims_in(self, workspace: str) -> Collection[DaemonClaim]:
         return self._claims.get(workspace, {}).values()
 
-    def find(self, secret: str) -> Token | None:
+    def find(self, secret: str) -> HubToken | None:
         return self._by_digest.get(_digest(secret.strip()))
 
     async def issue(
         self, label: str, workspace: str, rights: Collection[Right]
-    ) -> tuple[str, Token]:
+    ) -> tuple[str, HubToken]:
         """The secret is not kept. With no `rights`, the token takes the first that it uses."""
         check_workspace(workspace)
         secret, now = f"mjh_{secrets.token_urlsafe(32)}", int(self._clock.seconds())
         label = one_line(label, LONGEST_LABEL)
-        token = Token(
+        token = HubToken(
             secrets.token_hex(4),
             _digest(secret),
             label,
@@ -82,7 +90,7 @@ class Tokens:
         await uninterrupted(self._add(token))
         return secret, token
 
-    def allows(self, token: Token, right: Right) -> bool:
+    def allows(self, token: HubToken, right: Right) -> bool:
         if token.rights:
             return right in token.rights
         decided = evolve(token, can_read=right == "read", can_publish=right == "publish")
@@ -97,20 +105,20 @@ class Tokens:
         await uninterrupted(self._remove(token))
 
     @contextmanager
-    def watching(self, token: Token, revoked: Callable[[], None]) -> Iterator[None]:
+    def watching(self, token: HubToken, revoked: Callable[[], None]) -> Iterator[None]:
         self._watchers[revoked] = token
         try:
             yield
         finally:
             del self._watchers[revoked]
 
-    def claim(self, workspace: str, token: Token | None, hello: Hello) -> bool:
+    def claim(self, workspace: str, token: HubToken | None, hello: Hello) -> bool:
         """Returns whether the id is new. Raises `Conflict` if it is another daemon's.
 
         An id belongs to the first key that comes with it or, with no key, to the first token.
         """
         proof = _digest(hello.daemon_key or (token.digest if token else ""))
-        claim = Claim(f"{workspace}/{hello.daemon_id}", proof, token.id if token else None)
+        claim = DaemonClaim(f"{workspace}/{hello.daemon_id}", proof, token.id if token else None)
         claims = self._claims.setdefault(workspace, {})
         before = claims.get(claim.id)
         if before is None and len(claims) >= MOST_CLAIMS:
@@ -134,23 +142,23 @@ class Tokens:
         finally:
             note(int(self._clock.seconds()))
 
-    def _keep(self, claim: Claim) -> None:
+    def _keep(self, claim: DaemonClaim) -> None:
         claims = self._claims[claim.workspace]
         if claims.get(claim.id) != claim:
             claims[claim.id] = claim
             self._tasks.start("Storing a daemon's id", self._store(claim))
 
-    async def _store(self, claim: Claim) -> None:
+    async def _store(self, claim: DaemonClaim) -> None:
         await self._database.write(put_claim, claim)
 
-    async def _store_right(self, token: Token, right: Right) -> None:
+    async def _store_right(self, token: HubToken, right: Right) -> None:
         await self._database.write(add_right, token.id, right)
 
-    async def _add(self, token: Token) -> None:
+    async def _add(self, token: HubToken) -> None:
         await self._database.write(lambda db: TOKENS.insert(db, token))
         self._by_digest[token.digest] = token
 
-    async def _remove(self, token: Token) -> None:
+    async def _remove(self, token: HubToken) -> None:
         await self._database.write(TOKENS.delete, token.id)
         self._by_digest.pop(token.digest, None)
         claims = self.claims_in(token.workspace)

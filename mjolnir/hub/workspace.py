@@ -8,24 +8,24 @@ from attrs import define, field
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.hub.frames import DaemonSnapshot, Json, Push, write
-from mjolnir.hub.outbox import Outbox
+from mjolnir.hub.outbox import ClientOutbox
 from mjolnir.model.errors import Conflict
-from mjolnir.notify.herald import Herald, Source
-from mjolnir.notify.notices import Glimpse
-from mjolnir.store.hub.tokens import Claim
+from mjolnir.notify.announcer import Announcer, NoticeSource
+from mjolnir.notify.notices import SessionSummary
+from mjolnir.store.hub.tokens import DaemonClaim
 
 MOST_SESSIONS, MOST_CHARACTERS = 5000, 2**25
 _LISTED_OFFLINE_SECONDS = 7 * 86_400
 
-ClaimsIn = Callable[[str], Iterable[Claim]]
+ClaimsIn = Callable[[str], Iterable[DaemonClaim]]
 
 
 @define(eq=False)
-class Daemon:
+class PublishingDaemon:
     """`pushes` holds the last frame about each session, ready to be sent again."""
 
     id: str
-    source: Source
+    source: NoticeSource
     since: int
     replaced: Callable[[], None]
     is_new: bool
@@ -37,14 +37,16 @@ class Daemon:
         return [orjson.loads(text)["msg"]["session"] for text in self.pushes.values()]
 
 
-class Workspace:
-    def __init__(self, clock: IReactorTime, herald: Herald, claims_in: ClaimsIn, name: str) -> None:
+class HubWorkspace:
+    def __init__(
+        self, clock: IReactorTime, announcer: Announcer, claims_in: ClaimsIn, name: str
+    ) -> None:
         self._clock = clock
-        self._herald = herald
+        self._announcer = announcer
         self._claims_in = claims_in
         self._name = name
-        self._clients: list[Outbox] = []
-        self.daemons: dict[str, Daemon] = {}
+        self._clients: list[ClientOutbox] = []
+        self.daemons: dict[str, PublishingDaemon] = {}
 
     def machines(self) -> list[Json]:
         """The daemons that are connected, and then those that have been lately."""
@@ -62,7 +64,7 @@ class Workspace:
         return self.daemons[daemon_id].sessions() if daemon_id in self.daemons else []
 
     @contextmanager
-    def watching(self, client: Outbox) -> Iterator[None]:
+    def watching(self, client: ClientOutbox) -> Iterator[None]:
         client.put("snapshot", write("snapshot", daemons=self.machines()))
         for daemon in self.daemons.values():
             for session_id, text in daemon.pushes.items():
@@ -76,12 +78,14 @@ class Workspace:
     @contextmanager
     def publishing(
         self, daemon_id: str, label: str, is_new: bool, replaced: Callable[[], None]
-    ) -> Iterator[Daemon]:
+    ) -> Iterator[PublishingDaemon]:
         """`replaced` must leave this block. It is called if the daemon comes on another link."""
         if earlier := self.daemons.get(daemon_id):
             earlier.replaced()
-        source = Source(label, self._name, daemon_id)
-        daemon = self.daemons[daemon_id] = Daemon(daemon_id, source, self._now, replaced, is_new)
+        source = NoticeSource(label, self._name, daemon_id)
+        daemon = self.daemons[daemon_id] = PublishingDaemon(
+            daemon_id, source, self._now, replaced, is_new
+        )
         self._tell_status(daemon, "connected")
         try:
             yield daemon
@@ -91,7 +95,7 @@ class Workspace:
                 self._remove(daemon, session_id)
             self._tell_status(daemon, "disconnected")
 
-    def replace(self, daemon: Daemon, snapshot: DaemonSnapshot) -> None:
+    def replace(self, daemon: PublishingDaemon, snapshot: DaemonSnapshot) -> None:
         """What a daemon's first snapshot ever holds is no news."""
         daemon.agents = snapshot.agents
         for session_id in daemon.pushes.keys() - {each["session_id"] for each in snapshot.sessions}:
@@ -101,7 +105,7 @@ class Workspace:
             self._put(daemon, {"type": f"session_{kind}", "session": session}, daemon.is_new)
         daemon.is_new = False
 
-    def apply(self, daemon: Daemon, push: Push) -> None:
+    def apply(self, daemon: PublishingDaemon, push: Push) -> None:
         if push.session is None:
             self._tell(None, self._frame(daemon, push.message))
         elif push.message["type"] == "session_deleted":
@@ -109,7 +113,7 @@ class Workspace:
         else:
             self._put(daemon, push.message, is_baseline=False)
 
-    def _put(self, daemon: Daemon, message: Json, is_baseline: bool) -> None:
+    def _put(self, daemon: PublishingDaemon, message: Json, is_baseline: bool) -> None:
         session, text = message["session"], self._frame(daemon, message)
         session_id = session["session_id"]
         daemon.characters += len(text) - len(daemon.pushes.get(session_id, ""))
@@ -117,16 +121,18 @@ class Workspace:
         if len(daemon.pushes) > MOST_SESSIONS or daemon.characters > MOST_CHARACTERS:
             raise Conflict("the daemon has more sessions than the hub keeps for one")
         self._tell((daemon.id, session_id), text)
-        self._herald.see(daemon.source, Glimpse.of(session), is_baseline=is_baseline)
+        self._announcer.see(daemon.source, SessionSummary.of(session), is_baseline=is_baseline)
 
-    def _remove(self, daemon: Daemon, session_id: str, message: Json | None = None) -> None:
+    def _remove(
+        self, daemon: PublishingDaemon, session_id: str, message: Json | None = None
+    ) -> None:
         if (last := daemon.pushes.pop(session_id, None)) is not None:
             daemon.characters -= len(last)
             message = message or {"type": "session_deleted", "session": {"session_id": session_id}}
             self._tell((daemon.id, session_id), self._frame(daemon, message))
-            self._herald.lose(daemon.source, session_id)
+            self._announcer.lose(daemon.source, session_id)
 
-    def _tell_status(self, daemon: Daemon, status: str) -> None:
+    def _tell_status(self, daemon: PublishingDaemon, status: str) -> None:
         machine = _machine(daemon.id, daemon.source.machine, status, self._now)
         self._tell((daemon.id,), write("daemon_status", **machine))
 
@@ -134,7 +140,7 @@ class Workspace:
         for client in self._clients:
             client.put(subject, text)
 
-    def _frame(self, daemon: Daemon, message: Json) -> str:
+    def _frame(self, daemon: PublishingDaemon, message: Json) -> str:
         return write("push", source=daemon.id, ts=self._now, msg=message)
 
     @property
@@ -142,16 +148,18 @@ class Workspace:
         return int(self._clock.seconds())
 
 
-class Workspaces(dict[str, Workspace]):
+class HubWorkspaces(dict[str, HubWorkspace]):
     """Each is made when it is first used."""
 
-    def __init__(self, clock: IReactorTime, herald: Herald, claims_in: ClaimsIn) -> None:
+    def __init__(self, clock: IReactorTime, announcer: Announcer, claims_in: ClaimsIn) -> None:
         self._clock = clock
-        self._herald = herald
+        self._announcer = announcer
         self._claims_in = claims_in
 
-    def __missing__(self, name: str) -> Workspace:
-        return self.setdefault(name, Workspace(self._clock, self._herald, self._claims_in, name))
+    def __missing__(self, name: str) -> HubWorkspace:
+        return self.setdefault(
+            name, HubWorkspace(self._clock, self._announcer, self._claims_in, name)
+        )
 
 
 def _machine(daemon_id: str, label: str, status: str, since: int) -> Json:

@@ -26,7 +26,7 @@ class Commit(NamedTuple):
 
 
 @frozen
-class Git:
+class GitHistory:
     """Each method raises Failed unless `directory` is in a repository."""
 
     _environ: Mapping[str, str]

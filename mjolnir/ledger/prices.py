@@ -15,7 +15,7 @@ from mjolnir.ledger.rates import Rates
 from mjolnir.model.tokens import Tokens
 
 if TYPE_CHECKING:
-    from mjolnir.ledger.catalogue import Listing
+    from mjolnir.ledger.builtin_prices import ListedModel
 
 _LONG_CONTEXT = "[1m]"
 # No price changes more often than this, in seconds.
@@ -23,7 +23,7 @@ _PRICE_STEP = 900
 _FREE = Price(Microdollars(0), Microdollars(0), provider="local")
 
 
-class Tariff:
+class PriceTable:
     """The prices under one configuration. It blocks until `Prices.load` has been awaited."""
 
     def __init__(self, overrides: Mapping[str, Price]) -> None:
@@ -47,8 +47,8 @@ class Tariff:
             listing.context_window if listing else None
         )
 
-    def _search(self, model: str) -> "tuple[Price | None, Listing | None]":
-        from mjolnir.ledger.catalogue import look_up
+    def _search(self, model: str) -> "tuple[Price | None, ListedModel | None]":
+        from mjolnir.ledger.builtin_prices import look_up
 
         name = plain_name(model).lower()
         price = self._named.get(name) or self._named.get(name.rpartition("/")[2])
@@ -72,24 +72,24 @@ class Prices:
         self._clock = clock
         self._in_thread = in_thread
         self._overrides = overrides
-        self._tariff = Tariff({})
+        self._price_table = PriceTable({})
         self._is_loaded = False
 
     async def load(self) -> None:
         """After the first time, it returns at once."""
         if not self._is_loaded:
-            await self._in_thread(import_module, "mjolnir.ledger.catalogue")
+            await self._in_thread(import_module, "mjolnir.ledger.builtin_prices")
             self._is_loaded = True
 
     @property
-    def tariff(self) -> Tariff:
-        if (overrides := self._overrides()) != self._tariff.overrides:
-            self._tariff = Tariff(overrides)
-        return self._tariff
+    def price_table(self) -> PriceTable:
+        if (overrides := self._overrides()) != self._price_table.overrides:
+            self._price_table = PriceTable(overrides)
+        return self._price_table
 
     def cost(self, model: str, tokens: Tokens) -> int | None:
-        rates = self.tariff.rates(model, self._clock.seconds())
+        rates = self.price_table.rates(model, self._clock.seconds())
         return None if rates is None else sum(rates.costs(astuple(tokens, recurse=False)))
 
     def context_window(self, model: str) -> int | None:
-        return self.tariff.context_window(model)
+        return self.price_table.context_window(model)

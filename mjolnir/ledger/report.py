@@ -34,7 +34,7 @@ class Line:
 
 
 @frozen
-class Reports:
+class CostReports:
     _database: Database
     _ledger: Ledger
 

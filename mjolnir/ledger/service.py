@@ -9,9 +9,9 @@ from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Signal, now_ms
-from mjolnir.ledger.grains import read_cells
-from mjolnir.ledger.posting import Books
 from mjolnir.ledger.prices import Prices
+from mjolnir.ledger.sum_levels import read_cells
+from mjolnir.ledger.transactions import LedgerTransactions
 from mjolnir.model.spend import Axis, Cell, Period, Posting, Selection, Sums
 from mjolnir.store.database import Database
 from mjolnir.store.ledger import entries, spend, turns
@@ -47,8 +47,8 @@ class Ledger:
         if postings:
             await self._prices.load()
         async with self._lock:
-            books = await self._books()
-            is_news = await self._database.write_replayable(books.post, postings, read)
+            transactions = await self._transactions()
+            is_news = await self._database.write_replayable(transactions.post, postings, read)
         if is_news:
             self.changed.notify()
 
@@ -64,10 +64,10 @@ class Ledger:
         """Take in the managed turns that have ended, and any change of prices."""
         await self._reread_configuration()
         async with self._lock:
-            books = await self._books()
+            transactions = await self._transactions()
             while await self._database.read(turns.is_unsettled):
                 await self._prices.load()
-                await self._database.write_replayable(books.settle)
+                await self._database.write_replayable(transactions.settle)
 
     async def cells(
         self, periods: Sequence[Period], axes: Sequence[Axis], selection: Selection
@@ -87,12 +87,15 @@ class Ledger:
         cells = await self.cells([period], (), Selection(workspace_id=workspace_id))
         return Sums.of(cell.sums for cell in cells)
 
-    async def _books(self) -> Books:
-        tariff, write = self._prices.tariff, self._database.write_replayable
-        books = Books(tariff, self.zone)
-        basis = {"prices": f"{_catalogue_version()} {tariff.overrides}", "zone": str(self.zone)}
+    async def _transactions(self) -> LedgerTransactions:
+        price_table, write = self._prices.price_table, self._database.write_replayable
+        transactions = LedgerTransactions(price_table, self.zone)
+        basis = {
+            "prices": f"{_catalogue_version()} {price_table.overrides}",
+            "zone": str(self.zone),
+        }
         if basis == self._basis:
-            return books
+            return transactions
         self._basis = {}
         stored = await self._database.read(_stored_basis)
         if stored is None:
@@ -103,10 +106,10 @@ class Ledger:
             await write(entries.save_basis, {"prices": ""})
             last = "" if stored.get("prices") != basis["prices"] else None
             while last is not None:
-                last = await write(books.reprice, last)
-            await write(books.rebase, basis)
+                last = await write(transactions.reprice, last)
+            await write(transactions.rebase, basis)
         self._basis = basis
-        return books
+        return transactions
 
 
 def _stored_basis(db: Connection) -> dict[str, str] | None:

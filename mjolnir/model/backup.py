@@ -20,7 +20,7 @@ class Shortfall:
 
 
 @frozen
-class Manifest:
+class BackupManifest:
     format: str
     version: int
     created_at_ms: int

@@ -7,13 +7,13 @@ import orjson
 from cattrs import Converter
 from cattrs.gen import make_dict_unstructure_fn, override
 
-from mjolnir.worker.state import SessionState
+from mjolnir.protocol.state import JournalState
 
 T = TypeVar("T")
 
 _converter = Converter(detailed_validation=False)
-_converter.register_unstructure_hook(SessionState, SessionState.to_json)
-_converter.register_structure_hook(SessionState, lambda data, _: SessionState.from_json(data))
+_converter.register_unstructure_hook(JournalState, JournalState.to_json)
+_converter.register_structure_hook(JournalState, lambda data, _: JournalState.from_json(data))
 
 
 @_converter.register_unstructure_hook_factory(attrs.has)

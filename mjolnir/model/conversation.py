@@ -7,7 +7,7 @@ from mjolnir.model.quota import Quota
 from mjolnir.model.transcript import Role
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
-from mjolnir.worker.state import SessionState
+from mjolnir.protocol.state import JournalState
 
 
 @frozen
@@ -31,7 +31,7 @@ class RunningTool:
 class Conversation:
     """Its size is bounded however long the session runs, since it is stored with every batch."""
 
-    state: SessionState = Factory(SessionState)
+    state: JournalState = Factory(JournalState)
     turn_count: int = 0
     # The position in the transcript before which the agent remembers nothing.
     cleared_at: int = 0

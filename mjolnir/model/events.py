@@ -4,7 +4,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 EventType = Literal[
     "turn_started",
@@ -19,7 +19,7 @@ CommandOutcome = Literal["succeeded", "cancelled", "rejected", "failed"]
 
 
 @frozen
-class Event:
+class NewEvent:
     type: EventType
     at_ms: int
     data: Json
@@ -54,7 +54,7 @@ def command_ended(
     reason: str | None = None,
     message: str | None = None,
     related: list[str] | None = None,
-) -> Event:
+) -> NewEvent:
     data: Json = {
         "owner": owner,
         "command_id": command_id,
@@ -63,9 +63,9 @@ def command_ended(
     }
     cause = {} if outcome == "succeeded" else {"reason": reason, "message": message}
     correlation = {"related_command_ids": related} if related else {}
-    return Event("command_ended", at_ms, {**data, **cause, **correlation})
+    return NewEvent("command_ended", at_ms, {**data, **cause, **correlation})
 
 
-def session_fault(at_ms: int, reason: str, message: str, command_id: str | None = None) -> Event:
+def session_fault(at_ms: int, reason: str, message: str, command_id: str | None = None) -> NewEvent:
     data = {"reason": reason, "message": message, "command_id": command_id}
-    return Event("session_fault", at_ms, data)
+    return NewEvent("session_fault", at_ms, data)

@@ -17,13 +17,13 @@ class Helper:
     read_only: bool = False
     # Where its agent runs, if not where its parent's does.
     directory: str | None = None
-    # Whether each thing that it is asked ends in a `Report`.
+    # Whether each thing that it is asked ends in a `HelperReport`.
     reports: bool = False
     task_type: TaskType | None = None
 
 
 @frozen
-class Report:
+class HelperReport:
     """It answers all that the helper was asked after `since`, up to `ordinal`."""
 
     since: int

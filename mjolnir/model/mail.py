@@ -9,7 +9,7 @@ from mjolnir.model.session import SessionRecord
 
 
 @frozen
-class Letter:
+class Mail:
     """Mail that waits in the store until its session can take it. `id` is a `mail_id`."""
 
     id: str

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from mjolnir.model import codec
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 _LISTED_CHOICES = 40
 
@@ -67,7 +67,7 @@ def not_offered(what: str, value: str | None, choices: Sequence[Choice]) -> str 
 
 
 @frozen
-class QuotaWindow:
+class RemainingQuota:
     remaining: float  # From 0 to 1.
     resets_in_seconds: float
     length_seconds: float
@@ -78,7 +78,7 @@ class Candidate:
     profile_id: str
     is_usage_priced: bool
     # Empty while nothing is known.
-    windows: Sequence[QuotaWindow] = ()
+    windows: Sequence[RemainingQuota] = ()
 
     @property
     def headroom(self) -> float:

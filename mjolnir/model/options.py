@@ -33,7 +33,7 @@ class ReviewPolicy:
 
 
 @frozen
-class Options:
+class SessionOptions:
     """They are kept on resume, move and fork."""
 
     subagents: SubagentPolicy = Factory(SubagentPolicy)
@@ -45,8 +45,8 @@ class Options:
     budget: Budget | None = None
 
     @property
-    def for_helper(self) -> "Options":
-        return Options(
+    def for_helper(self) -> "SessionOptions":
+        return SessionOptions(
             SubagentPolicy("none"),
             no_project_memory=self.no_project_memory,
             no_github_events=self.no_github_events,

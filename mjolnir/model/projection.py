@@ -8,7 +8,7 @@ from attrs import Factory, define, evolve
 from mjolnir.harnesses.rate_limits import OTHER_WINDOW
 from mjolnir.model import codec
 from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
-from mjolnir.model.events import Event, EventType, command_ended, session_fault
+from mjolnir.model.events import EventType, NewEvent, command_ended, session_fault
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.spend import ReportedTurn, TurnReport
@@ -16,8 +16,8 @@ from mjolnir.model.transcript import Part, Role, proposed_plan
 from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
-from mjolnir.worker.state import fold
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
+from mjolnir.protocol.state import fold
 
 _MAX_RUNNING_TOOLS = 64
 _FINAL_TOOL_STATUSES = ("completed", "failed")
@@ -38,7 +38,7 @@ class Changes:
     parts: list[Part] = Factory(list)
     turns: list[Turn] = Factory(list)
     spend: list[ReportedTurn] = Factory(list)
-    events: list[Event] = Factory(list)
+    events: list[NewEvent] = Factory(list)
     # Prompts that will not reach the agent though nobody withdrew them.
     unsent: list[Turn] = Factory(list)
 
@@ -299,4 +299,4 @@ class _Step:
         self._changes.parts.append(Part(stable_id, role, self._ordinal, self._at, **content))
 
     def _emit(self, event_type: EventType, **data: object) -> None:
-        self._changes.events.append(Event(event_type, self._at, data))
+        self._changes.events.append(NewEvent(event_type, self._at, data))

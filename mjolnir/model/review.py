@@ -7,12 +7,12 @@ from attrs import evolve, frozen
 
 from mjolnir.model.options import ModelSelection
 
-SeatState = Literal["pending", "running", "done", "findings", "failed"]
+ReviewerState = Literal["pending", "running", "done", "findings", "failed"]
 VerdictKind = Literal["clean", "findings", "failed"]
 
 
 @frozen
-class Change:
+class ReviewedChange:
     """What is under review in one repository. `base` is a commit, or the empty tree."""
 
     repository: str
@@ -22,12 +22,12 @@ class Change:
 
 
 @frozen
-class Seat:
+class ReviewerProgress:
     """One reviewer's part."""
 
     choice: ModelSelection
     profile_id: str
-    state: SeatState = "pending"
+    state: ReviewerState = "pending"
     child_id: str | None = None
     # The parent's, when the child was started. A suspend or a move ends it.
     epoch: int | None = None
@@ -42,15 +42,15 @@ class Seat:
     def is_open(self) -> bool:
         return self.state in ("pending", "running")
 
-    def failed(self, why: str) -> "Seat":
+    def failed(self, why: str) -> "ReviewerProgress":
         return evolve(self, state="failed", failure=why)
 
-    def answered(self, findings: tuple[str, ...]) -> "Seat":
+    def answered(self, findings: tuple[str, ...]) -> "ReviewerProgress":
         return evolve(self, state="findings" if findings else "done", findings=findings)
 
 
 @frozen
-class Verdict:
+class ReviewVerdict:
     kind: VerdictKind
     text: str
 
@@ -59,18 +59,18 @@ class Verdict:
 class Review:
     id: str
     session_id: str
-    changes: tuple[Change, ...]
-    seats: tuple[Seat, ...]
+    changes: tuple[ReviewedChange, ...]
+    seats: tuple[ReviewerProgress, ...]
     note: str | None = None
-    verdict: Verdict | None = None
+    verdict: ReviewVerdict | None = None
     # The agent's reason for setting each finding aside, in their order.
     overrides: tuple[str, ...] = ()
 
     @property
-    def findings(self) -> list[tuple[Seat, str]]:
+    def findings(self) -> list[tuple[ReviewerProgress, str]]:
         return [(seat, finding) for seat in self.seats for finding in seat.findings]
 
-    def with_seat(self, index: int, seat: Seat) -> "Review":
+    def with_seat(self, index: int, seat: ReviewerProgress) -> "Review":
         return evolve(self, seats=(*self.seats[:index], seat, *self.seats[index + 1 :]))
 
     def next_child_id(self, index: int) -> str:

@@ -7,9 +7,9 @@ from enum import StrEnum
 from attrs import Factory, frozen
 
 from mjolnir.model.errors import Invalid
-from mjolnir.model.helpers import Helper, Report
-from mjolnir.model.options import Options
-from mjolnir.worker.wire import Json
+from mjolnir.model.helpers import Helper, HelperReport
+from mjolnir.model.options import SessionOptions
+from mjolnir.protocol.frames import Json
 
 MAX_TITLE_LENGTH = 120
 _FULL_OBJECT_ID = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")
@@ -201,11 +201,11 @@ class SessionRecord:
     checkpoint: Checkpoint | None = None
     upgrade: Upgrade | None = None
     error: str | None = None
-    options: Options = Factory(Options)
+    options: SessionOptions = Factory(SessionOptions)
     # These are set only for a helper, which works in its parent's environment.
     parent_id: str | None = None
     helper: Helper | None = None
-    report: Report | None = None
+    report: HelperReport | None = None
     # It came from a backup, so its original may still be at work somewhere.
     is_restored: bool = False
     lost_work: LostWork | None = None

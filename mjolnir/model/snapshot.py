@@ -9,7 +9,7 @@ from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.session import Environment, Phase, SessionRecord, UnsentPrompt, Upgrade
-from mjolnir.worker.wire import TERMINAL_HOLD, Json
+from mjolnir.protocol.frames import TERMINAL_HOLD, Json
 
 RelayState = Literal[
     "connected", "disconnected", "unreachable", "target_missing", "projection_integrity"

@@ -5,7 +5,7 @@ from typing import Literal
 from attrs import frozen
 
 from mjolnir.model.holds import QuotaRecovery
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 OutcomeKind = Literal[
     "completed", "input_required", "cancelled", "rejected", "interrupted", "failed"

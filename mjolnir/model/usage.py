@@ -3,7 +3,7 @@
 from attrs import Factory, evolve, frozen
 
 from mjolnir.model.turns import Turn
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 _COUNTERS = (
     "total_tokens",

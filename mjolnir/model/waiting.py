@@ -15,7 +15,7 @@ class Ended:
 
 
 @frozen
-class Verdict:
+class WaitVerdict:
     """Report something about the session instead."""
 
     outcome: WaitOutcome
@@ -23,14 +23,14 @@ class Verdict:
     turn_id: int | None = None
 
 
-Answer = Ended | Verdict
+Answer = Ended | WaitVerdict
 
 
 def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Answer | None:
     """None means that the wait goes on."""
     record, conversation = session.record, session.conversation
     if session.is_gone:
-        return Verdict("stopped", "the session was destroyed")
+        return WaitVerdict("stopped", "the session was destroyed")
     if turn_id is not None and conversation.has_ended(turn_id) and not _cut_off(session, turn_id):
         return _reported(session, turn_id)
     if record.phase.is_starting or record.phase.is_closing:
@@ -38,11 +38,11 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
     if record.phase is Phase.PARKED and turn_id is None and conversation.last_turn:
         return Ended(conversation.last_turn.accepted_ordinal)
     if record.phase is Phase.LAUNCH_FAILED:
-        return Verdict("error", record.error)
+        return WaitVerdict("error", record.error)
     if not record.phase.is_live:
-        return Verdict("stopped", record.error or f"the session is {session.lifecycle}")
+        return WaitVerdict("stopped", record.error or f"the session is {session.lifecycle}")
     if return_on_input and session.pending_elicitations:
-        return Verdict("input_required", turn_id=conversation.turn_id)
+        return WaitVerdict("input_required", turn_id=conversation.turn_id)
     if turn_id is not None or not session.is_idle or session.owes_report:
         return None
     return _settled(session)
@@ -54,8 +54,8 @@ def _settled(session: Snapshot) -> Answer | None:
         # The mail may start a turn as soon as the checkpoint or the upload is over.
         return None
     if session.error is not None:
-        return Verdict("error", session.error)
-    return Verdict("finished") if last is None else Ended(last.accepted_ordinal)
+        return WaitVerdict("error", session.error)
+    return WaitVerdict("finished") if last is None else Ended(last.accepted_ordinal)
 
 
 def _reported(session: Snapshot, turn_id: int) -> Answer | None:
@@ -68,7 +68,7 @@ def _reported(session: Snapshot, turn_id: int) -> Answer | None:
     if report.source is not None or turn_id <= report.since or last is None:
         return Ended(turn_id)
     if report.is_final and last.outcome.succeeded:
-        return Verdict("stopped", report.text, turn_id)
+        return WaitVerdict("stopped", report.text, turn_id)
     return Ended(turn_id if last.outcome.succeeded else last.accepted_ordinal)
 
 
@@ -82,11 +82,11 @@ def _cut_off(session: Snapshot, turn_id: int) -> bool:
     )
 
 
-def timed_out(session: Snapshot, turn_id: int | None, seconds: int, now_ms: int) -> Verdict:
+def timed_out(session: Snapshot, turn_id: int | None, seconds: int, now_ms: int) -> WaitVerdict:
     """Says enough to tell a turn that is working from one that is stuck or out of sight."""
     running = session.conversation.turn_id
     message = f"no outcome after {seconds} s: {_doing(session, turn_id, now_ms)}"
-    return Verdict("timeout", message, turn_id or running)
+    return WaitVerdict("timeout", message, turn_id or running)
 
 
 def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:

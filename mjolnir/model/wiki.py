@@ -28,7 +28,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 @frozen(kw_only=True)
-class Entry:
+class WikiEntry:
     id: str
     standing: Standing
     # "mjolnir", or the name of a watched agent.

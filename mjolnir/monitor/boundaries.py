@@ -7,8 +7,8 @@ from attrs import frozen
 
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.adapters.base import Adapter
-from mjolnir.monitor.events import Event
-from mjolnir.monitor.launchers import Launcher, Route
+from mjolnir.monitor.events import AgentEvent
+from mjolnir.monitor.process_environment import Launcher, ProviderEndpoint
 
 
 class Grants(Protocol):
@@ -19,17 +19,17 @@ class Grants(Protocol):
 
 
 @frozen
-class Report:
+class HookReport:
     """What a hook said. It names its session by the transcript's path, or else by id."""
 
     adapter: str
-    events: Sequence[Event]
+    events: Sequence[AgentEvent]
     transcript_path: str | None = None
     session_id: str | None = None
 
 
-class Listener(Protocol):
-    async def hear(self, report: Report) -> None:
+class HookListener(Protocol):
+    async def hear(self, report: HookReport) -> None:
         """A path outside the adapter's roots is logged and dropped, and never opened."""
 
 
@@ -50,7 +50,7 @@ class Process:
     has_terminal: bool = False
     is_managed: bool = False
     launcher: Launcher | None = None
-    route: Route = Route("denied")  # noqa: RUF009
+    route: ProviderEndpoint = ProviderEndpoint("denied")  # noqa: RUF009
 
     @property
     def key(self) -> tuple[int, float]:

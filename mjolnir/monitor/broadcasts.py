@@ -6,8 +6,8 @@ from typing import Any
 
 from twisted.internet.interfaces import IDelayedCall, IReactorTime
 
-from mjolnir.monitor.board import Board
-from mjolnir.monitor.rings import CODES, WIDTHS, Ring
+from mjolnir.monitor.recent_states import CODES, WIDTHS, RecentStates
+from mjolnir.monitor.session_table import SessionTable
 from mjolnir.monitor.state import SessionState
 from mjolnir.web.rendering import render
 
@@ -17,14 +17,14 @@ Send = Callable[[str], object]
 class Broadcasts:
     """It has a timer only while there is both a listener and a session."""
 
-    def __init__(self, clock: IReactorTime, board: Board) -> None:
+    def __init__(self, clock: IReactorTime, session_table: SessionTable) -> None:
         self._clock = clock
         self._listeners: list[Send] = []
-        self._rings: dict[str, dict[int, Ring]] = {}
+        self._rings: dict[str, dict[int, RecentStates]] = {}
         self._seq = 0
         self._second = 0
         self._timer: IDelayedCall | None = None
-        board.subscribe(self._changed)
+        session_table.subscribe(self._changed)
 
     @contextmanager
     def listening(self, send: Send) -> Iterator[None]:
@@ -54,7 +54,9 @@ class Broadcasts:
             self._send("session_deleted", session=before)
         elif before is None:
             code = CODES[after.state]
-            self._rings[after.session_id] = {width: Ring(width, now, code) for width in WIDTHS}
+            self._rings[after.session_id] = {
+                width: RecentStates(width, now, code) for width in WIDTHS
+            }
             self._send("session_created", session=after)
             self._send("history_snapshot_v2", **self._history(after.session_id, now))
         else:

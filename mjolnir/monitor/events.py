@@ -9,13 +9,13 @@ from mjolnir.model.tokens import Tokens
 
 
 @frozen
-class Event:
+class AgentEvent:
     at: float | None = field(default=None, kw_only=True)
     """Unix seconds, if the record has a time."""
 
 
 @frozen
-class Described(Event):
+class Described(AgentEvent):
     """Facts about the session, which are not activity. None leaves a fact as it was."""
 
     cwd: str | None = None
@@ -29,26 +29,26 @@ class Described(Event):
 
 
 @frozen
-class Prompted(Event):
+class Prompted(AgentEvent):
     """The person began a turn."""
 
     text: str = ""
 
 
 @frozen
-class Worked(Event):
+class Worked(AgentEvent):
     """The agent is in a turn, and no other event says more."""
 
 
 @frozen
-class Said(Event):
+class Said(AgentEvent):
     """One whole message of the agent's, or one block of it."""
 
     text: str
 
 
 @frozen
-class ToolOpened(Event):
+class ToolOpened(AgentEvent):
     call: str
     name: str
     question: str = ""
@@ -56,19 +56,19 @@ class ToolOpened(Event):
 
 
 @frozen
-class ToolClosed(Event):
+class ToolClosed(AgentEvent):
     call: str
     denied: bool = False
 
 
 @frozen
-class TurnEnded(Event):
+class TurnFinished(AgentEvent):
     explicit: bool = True
     """False if the turn is over only provided that no tool is open."""
 
 
 @frozen
-class Interrupted(Event):
+class Interrupted(AgentEvent):
     denial: bool = False
     """The person refused a tool, rather than stopping the turn."""
 
@@ -87,31 +87,31 @@ class Caller:
 
 
 @frozen
-class PermissionAsked(Event):
+class PermissionAsked(AgentEvent):
     request: str = ""
     by_hook: bool = False
     caller: Caller | None = None
 
 
 @frozen
-class PermissionAnswered(Event):
+class PermissionAnswered(AgentEvent):
     request: str = ""
     by_hook: bool = False
     caller: Caller | None = None
 
 
 @frozen
-class CompactionBegan(Event):
+class CompactionBegan(AgentEvent):
     """A compaction that the person asked for."""
 
 
 @frozen
-class WentIdle(Event):
+class WentIdle(AgentEvent):
     """A hook says that the agent is at its prompt."""
 
 
 @frozen
-class Errored(Event):
+class Errored(AgentEvent):
     """The session's own failure, never a tool's. A number is None unless the agent gave it."""
 
     message: str
@@ -124,7 +124,7 @@ class Errored(Event):
 
 
 @frozen
-class Used(Event):
+class Used(AgentEvent):
     """What one model response consumed.
 
     `response` names it among all of this agent's transcripts, and is the same on every reading. It
@@ -141,12 +141,12 @@ class Used(Event):
 
 
 @frozen
-class QuotaRead(Event):
+class QuotaRead(AgentEvent):
     quota: Quota
 
 
 @frozen
-class Task:
+class ListedStep:
     """In a `TaskChanged`, None leaves a field as it was."""
 
     id: str
@@ -157,19 +157,19 @@ class Task:
 
 
 @frozen
-class TaskChanged(Event):
-    task: Task
+class TaskChanged(AgentEvent):
+    task: ListedStep
 
 
 @frozen
-class TasksListed(Event):
+class TasksListed(AgentEvent):
     """The whole list, in place of the last."""
 
-    tasks: tuple[Task, ...]
+    tasks: tuple[ListedStep, ...]
 
 
 @frozen
-class Estimated(Event):
+class Estimated(AgentEvent):
     """A progress marker that is not in a message's text."""
 
     total_rounds: int
@@ -179,7 +179,7 @@ class Estimated(Event):
 
 
 @frozen
-class ChildStarted(Event):
+class ChildStarted(AgentEvent):
     """A sub-agent that has no transcript of its own, or a process left in the background."""
 
     child: str
@@ -187,12 +187,12 @@ class ChildStarted(Event):
 
 
 @frozen
-class ChildEnded(Event):
+class ChildEnded(AgentEvent):
     """`child` may also be the id of a sub-agent's own session."""
 
     child: str
 
 
 @frozen
-class Restarted(Event):
+class Restarted(AgentEvent):
     """The transcript was cut short or replaced, and is being read again from its start."""

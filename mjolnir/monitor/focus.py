@@ -9,7 +9,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Refusal
-from mjolnir.monitor.launchers import Launcher
+from mjolnir.monitor.process_environment import Launcher
 from mjolnir.targets.machine import Machine, run
 
 _SECONDS = 3

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from attrs import evolve, frozen
 
 import mjolnir
-from mjolnir.monitor.launchers import Launcher, Route
+from mjolnir.monitor.process_environment import Launcher, ProviderEndpoint
 from mjolnir.monitor.reading import State
 
 
@@ -40,7 +40,7 @@ class SessionState:
     yield_state: Literal["productive", "reverted", "unknown"] = "unknown"
     pid: int | None = None
     launcher: Launcher | None = None
-    route: Route | None = None
+    route: ProviderEndpoint | None = None
     background: Background | None = None
     first_seen: int
     updated_at: int = 0

@@ -32,7 +32,7 @@ TEST = Notice("test", "Mjolnir", "Notifications are working.")
 
 
 @frozen
-class Glimpse:
+class SessionSummary:
     """As much of a session as a notice needs."""
 
     session_id: str
@@ -43,7 +43,7 @@ class Glimpse:
     managed: bool
 
     @classmethod
-    def of(cls, session: Mapping[str, Any]) -> "Glimpse":
+    def of(cls, session: Mapping[str, Any]) -> "SessionSummary":
         """From the monitor API's JSON, in which only `session_id` and `state` can be relied on."""
         state, managed = session["state"], _get(session, "managed", False)
         metrics: dict[str, Any] = _get(session, "metrics", {})
@@ -78,7 +78,7 @@ class Glimpse:
         return Notice(occasion, title, body, where, self.session_id, self.managed, daemon_id)
 
 
-def occasion_of(told: Mark | None, now: Glimpse, has_worked: bool) -> Occasion | None:
+def occasion_of(told: Mark | None, now: SessionSummary, has_worked: bool) -> Occasion | None:
     """`has_worked` is whether it has been seen working since `told`."""
     mark = now.mark
     has_worked = has_worked or (told is not None and told.state == "working")

@@ -12,13 +12,13 @@ from mjolnir.config import Config, ConfigError
 from mjolnir.config.notices import Webhook, is_http_url
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.state import SessionState
-from mjolnir.notify.bulletins import Bulletins
-from mjolnir.notify.courier import PAUSES, Courier
-from mjolnir.notify.herald import Herald, Source
-from mjolnir.notify.notices import TEST, Glimpse, Notice
+from mjolnir.notify.announcer import Announcer, NoticeSource
+from mjolnir.notify.fan_out import Delivery, FanOut, Send
+from mjolnir.notify.notices import TEST, Notice, SessionSummary
 from mjolnir.notify.pusher import Pusher
-from mjolnir.notify.rounds import Delivery, Rounds, Send
-from mjolnir.notify.webhooks import webhook_parcel
+from mjolnir.notify.retrying_sender import PAUSES, RetryingSender
+from mjolnir.notify.session_reports import SessionReports
+from mjolnir.notify.webhooks import webhook_post_request
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.store.database import Database
 from mjolnir.targets.machine import Machine, run
@@ -35,42 +35,42 @@ class Notifier:
         clock: IReactorTime,
         database: Database,
         configuration: Configuration,
-        bulletins: Bulletins,
+        session_reports: SessionReports,
         hostname: str,
         pusher: Pusher,
-        courier: Courier,
+        sender: RetryingSender,
         machine_with: Callable[[Mapping[str, str]], Machine],
     ) -> None:
         self._clock = clock
         self._configuration = configuration
-        self._bulletins = bulletins
-        self._source = Source(hostname)
+        self._session_reports = session_reports
+        self._source = NoticeSource(hostname)
         self._pusher = pusher
-        self._courier = courier
+        self._sender = sender
         self._machine_with = machine_with
-        self._rounds = Rounds()
-        self._herald = Herald(
+        self._fan_out = FanOut()
+        self._announcer = Announcer(
             clock, database, lambda: configuration.last_good.notify.delay_seconds, self._announce
         )
         self._unsubscribe: Callable[[], None] = lambda: None
 
     def start(self) -> None:
-        self._unsubscribe = self._bulletins.board.subscribe(self._changed)
-        for session in self._bulletins.board.sessions.values():
+        self._unsubscribe = self._session_reports.session_table.subscribe(self._changed)
+        for session in self._session_reports.session_table.sessions.values():
             self._changed(None, session)
 
     async def stop(self) -> None:
         self._unsubscribe()
-        await self._herald.stop()
+        await self._announcer.stop()
 
     async def test(self) -> list[Delivery]:
         return await self._send(await self._configuration.current(), TEST, pauses=())
 
     def _changed(self, before: SessionState | None, after: SessionState | None) -> None:
-        if after is not None and (bulletin := self._bulletins.of(after.session_id)):
-            self._herald.see(self._source, Glimpse.of(bulletin))
+        if after is not None and (session_report := self._session_reports.of(after.session_id)):
+            self._announcer.see(self._source, SessionSummary.of(session_report))
         elif before is not None:
-            self._herald.lose(self._source, before.session_id)
+            self._announcer.lose(self._source, before.session_id)
 
     async def _announce(self, audience: str, notice: Notice) -> None:
         config = await self._configuration.latest_usable()
@@ -86,7 +86,7 @@ class Notifier:
         ]
         if config.notify.command:
             sends.append(("command", partial(self._run, config.notify.command, notice)))
-        others = Deferred.fromCoroutine(self._rounds.make(sends))
+        others = Deferred.fromCoroutine(self._fan_out.make(sends))
         try:
             pushed = await self._pusher.announce(self._source.audience, notice, pauses)
         except BaseException:
@@ -104,8 +104,8 @@ class Notifier:
         url, token = values["url"].strip(), values["token"].strip()
         if not is_http_url(url):
             raise Failed("its url does not start with https:// or http://")
-        parcel = webhook_parcel(webhook.shape, url, token, notice)
-        if (status := await self._courier.deliver(parcel, pauses)) >= 300:
+        post_request = webhook_post_request(webhook.shape, url, token, notice)
+        if (status := await self._sender.deliver(post_request, pauses)) >= 300:
             raise Failed(f"its server answered {status}")
 
     async def _run(self, argv: Sequence[str], notice: Notice) -> None:

@@ -11,10 +11,10 @@ from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.model.errors import Failed
-from mjolnir.notify.courier import PAUSES, Courier
 from mjolnir.notify.endpoints import check_endpoint
+from mjolnir.notify.fan_out import Delivery, FanOut, Send
 from mjolnir.notify.notices import Notice
-from mjolnir.notify.rounds import Delivery, Rounds, Send
+from mjolnir.notify.retrying_sender import PAUSES, RetryingSender
 from mjolnir.notify.webpush import Vapid, check_keys
 from mjolnir.store.database import Database
 from mjolnir.store.notifications import (
@@ -46,18 +46,18 @@ class Pusher:
         self,
         clock: IReactorTime,
         database: Database,
-        courier: Courier,
+        sender: RetryingSender,
         load_secret: Callable[[], Awaitable[str]],
         policy: Callable[[], Awaitable[PushPolicy]],
     ) -> None:
         self._clock = clock
         self._database = database
-        self._courier = courier
+        self._sender = sender
         self._load_secret = load_secret
         self._policy = policy
         self._vapid: Vapid | None = None
         self._loading = DeferredLock()
-        self._rounds: defaultdict[str, Rounds] = defaultdict(Rounds)
+        self._fan_out: defaultdict[str, FanOut] = defaultdict(FanOut)
 
     async def public_key(self) -> str:
         return (await self._keys()).public_key
@@ -97,13 +97,15 @@ class Pusher:
             )
             for each in to
         ]
-        return await self._rounds[audience].make(sends)
+        return await self._fan_out[audience].make(sends)
 
     async def _send(self, to: Subscription, notice: Notice, pauses: Sequence[float]) -> None:
         policy, vapid = await self._policy(), await self._keys()
         is_allowed = check_endpoint(to.endpoint, policy.allowed_hosts)
-        parcel = vapid.parcel(to, notice, policy.contact, self._clock.seconds(), not is_allowed)
-        status = await self._courier.deliver(parcel, pauses)
+        post_request = vapid.post_request(
+            to, notice, policy.contact, self._clock.seconds(), not is_allowed
+        )
+        status = await self._sender.deliver(post_request, pauses)
         if status in _EXPIRED:
             await self.drop(to)
             raise Failed("the subscription has expired, and is dropped")

@@ -3,14 +3,14 @@
 from base64 import b64encode
 from html import escape
 
-from mjolnir.notify.courier import Parcel
 from mjolnir.notify.notices import Notice
+from mjolnir.notify.retrying_sender import PostRequest
 from mjolnir.web.rendering import JSON, render
 
 _NTFY_TAGS = {"waiting": "question", "failed": "x", "finished": "white_check_mark", "test": "bell"}
 
 
-def webhook_parcel(shape: str, url: str, token: str, notice: Notice) -> Parcel:
+def webhook_post_request(shape: str, url: str, token: str, notice: Notice) -> PostRequest:
     headers = {"Content-Type": JSON} | ({"Authorization": f"Bearer {token}"} if token else {})
     if shape == "ntfy":
         headers |= {
@@ -19,9 +19,11 @@ def webhook_parcel(shape: str, url: str, token: str, notice: Notice) -> Parcel:
             "Priority": "high" if notice.event in ("waiting", "failed") else "default",
             "Tags": _NTFY_TAGS[notice.event],
         }
-        return Parcel(url, headers, (notice.body or notice.title).encode())
+        return PostRequest(url, headers, (notice.body or notice.title).encode())
     if shape == "slack":
         # Unescaped, an agent's `<!channel>` would call everyone.
         text = escape(f"{notice.title}\n{notice.body}".strip(), quote=False)
-        return Parcel(url, headers, render({"text": text, "mrkdwn": False, "unfurl_links": False}))
-    return Parcel(url, headers, render(notice))
+        return PostRequest(
+            url, headers, render({"text": text, "mrkdwn": False, "unfurl_links": False})
+        )
+    return PostRequest(url, headers, render(notice))

@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from mjolnir.model.errors import Invalid
-from mjolnir.notify.courier import Parcel
 from mjolnir.notify.notices import Notice
+from mjolnir.notify.retrying_sender import PostRequest
 from mjolnir.store.notifications import Subscription
 from mjolnir.web.rendering import render
 
@@ -32,9 +32,9 @@ class Vapid:
         self.public_key = _encode(point)
         self._signature = lru_cache(self._sign)
 
-    def parcel(
+    def post_request(
         self, to: Subscription, notice: Notice, contact: str, now: float, public_only: bool
-    ) -> Parcel:
+    ) -> PostRequest:
         import http_ece  # type: ignore[import-untyped]
 
         body = http_ece.encrypt(
@@ -57,7 +57,7 @@ class Vapid:
         if not origin.endswith(".push.apple.com"):
             topic = hashlib.sha256(render([to.auth, notice.machine, notice.session_id])).digest()
             headers["Topic"] = _encode(topic[:24])
-        return Parcel(to.endpoint, headers, body, public_only)
+        return PostRequest(to.endpoint, headers, body, public_only)
 
     def _sign(self, origin: str, contact: str, since: int) -> str:
         import jwt

@@ -10,9 +10,9 @@ from zope.interface import implementer
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
 from mjolnir.model.errors import Failed, Unavailable
+from mjolnir.protocol.frames import GREETING, Json, encode
 from mjolnir.relay.errors import refusal_from
-from mjolnir.relay.inbox import Inbox, StreamEnded, UnexpectedFrame, parse_frame
-from mjolnir.worker.wire import GREETING, Json, encode
+from mjolnir.relay.stream_reader import StreamEnded, StreamReader, UnexpectedFrame, parse_frame
 
 Spawn = Callable[[str, IProcessProtocol], Awaitable[None]]
 # Gives the next piece of a job's input, and b"" at the end.
@@ -49,7 +49,9 @@ async def run_job(
         await feeding.stop()
 
 
-async def _result(output: Inbox, sink: Sink | None, progress: Callable[[str], None] | None) -> Json:
+async def _result(
+    output: StreamReader, sink: Sink | None, progress: Callable[[str], None] | None
+) -> Json:
     while not (await output.line()).rstrip().endswith(GREETING):
         pass
     while True:
@@ -71,7 +73,7 @@ async def _result(output: Inbox, sink: Sink | None, progress: Callable[[str], No
 class _JobProcess(ProcessProtocol):
     """It is the producer of the job's input, which the transport pauses when the job is behind."""
 
-    output: Inbox
+    output: StreamReader
 
     def __init__(self) -> None:
         self._changed = Signal()
@@ -82,7 +84,7 @@ class _JobProcess(ProcessProtocol):
         self.link_failure: Unavailable | None = None
 
     def connectionMade(self) -> None:
-        self.output = Inbox(cast(IPushProducer, self.transport))
+        self.output = StreamReader(cast(IPushProducer, self.transport))
 
     def send(self, data: bytes) -> None:
         assert self.transport is not None

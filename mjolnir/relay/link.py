@@ -15,12 +15,12 @@ from mjolnir.concurrency import Signal, Tasks, within
 from mjolnir.model.errors import NoWorker, Refusal, TargetMissing
 from mjolnir.model.projection import Gap
 from mjolnir.model.snapshot import RelayView
-from mjolnir.relay.calls import Calls, Performer
+from mjolnir.protocol import frames
+from mjolnir.protocol.frames import Json
 from mjolnir.relay.errors import WrongWorker
-from mjolnir.relay.inbox import StreamEnded
 from mjolnir.relay.protocol import WorkerProtocol
-from mjolnir.worker import wire
-from mjolnir.worker.wire import Json
+from mjolnir.relay.stream_reader import StreamEnded
+from mjolnir.relay.tool_calls import Performer, ToolCallRunner
 
 _log = Logger()
 
@@ -51,7 +51,7 @@ class Projector(Protocol):
     def relay_changed(self, view: RelayView | None) -> None: ...
 
 
-class Link:
+class WorkerLink:
     def __init__(
         self,
         clock: IReactorTime,
@@ -71,7 +71,7 @@ class Link:
         self._stopped = False
         self._restarting = False
         self._failures = 0
-        self.calls = Calls(perform, partial(self.request, "answer"))
+        self.calls = ToolCallRunner(perform, partial(self.request, "answer"))
         self.greeting: Json | None = None
         # Why it is not attached, if an attempt has failed since it last was.
         self.trouble: Exception | None = None
@@ -157,7 +157,7 @@ class Link:
             await self._connect(protocol)
             hello = {
                 **self._identity,
-                "versions": [wire.OLDEST_VERSION, wire.VERSION],
+                "versions": [frames.OLDEST_VERSION, frames.VERSION],
                 "after": self._projector.cursor,
             }
             greeting = await within(_HELLO_SECONDS, self._clock, protocol.greet("hello", hello))

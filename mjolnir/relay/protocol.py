@@ -9,15 +9,15 @@ from twisted.internet.interfaces import IPushProducer
 from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure
 
+from mjolnir.protocol.frames import Json, encode
 from mjolnir.relay.errors import refusal_from
-from mjolnir.relay.inbox import Inbox, StreamEnded, UnexpectedFrame, parse_frame
-from mjolnir.worker.wire import Json, encode
+from mjolnir.relay.stream_reader import StreamEnded, StreamReader, UnexpectedFrame, parse_frame
 
 _CALL = {"id": str, "server": str, "tool": str, "arguments": dict, "ordinal": int}
 
 
 class WorkerProtocol(Protocol):
-    _inbox: Inbox
+    _inbox: StreamReader
 
     def __init__(self) -> None:
         self._request_ids = itertools.count(1)
@@ -25,7 +25,7 @@ class WorkerProtocol(Protocol):
         self.is_closed = False
 
     def connectionMade(self) -> None:
-        self._inbox = Inbox(cast(IPushProducer, self.transport))
+        self._inbox = StreamReader(cast(IPushProducer, self.transport))
 
     def dataReceived(self, data: bytes) -> None:
         self._inbox.feed(data)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Literal
 
 from mjolnir.replies import cues
-from mjolnir.replies.notices import read_notice
 from mjolnir.replies.phrases import Phrases
+from mjolnir.replies.provider_errors import read_notice
 from mjolnir.replies.scanner import TAIL_LENGTH, Sentence, scan
 
 Reading = Literal["question", "quota", "transient", "unfinished"]

@@ -9,18 +9,18 @@ from twisted.logger import Logger
 
 from mjolnir.config import Config, Profile
 from mjolnir.model.errors import NotFound, Refusal
-from mjolnir.model.options import Options, OptionsRequest
+from mjolnir.model.options import OptionsRequest, SessionOptions
+from mjolnir.protocol.frames import Json
+from mjolnir.protocol.worker_directory import BIN
+from mjolnir.sessions.agent_tools import Tool, ToolCall, ToolServer
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import Tool, ToolCall, ToolServer
 from mjolnir.worker.checkout.login import GitLogin
-from mjolnir.worker.files import BIN
-from mjolnir.worker.wire import Json
 
 _log = Logger()
 
 
 @frozen
-class Equipment:
+class LaunchExtras:
     """What an agent is given when its worker starts. Only `scripts` is written to the target."""
 
     # Goes before the first prompt of each conversation. The transcript does not show it.
@@ -51,7 +51,7 @@ def included_in(git_directories: Sequence[str], file: str) -> list[tuple[str, st
 
 @frozen
 class Admission:
-    options: Options
+    options: SessionOptions
     notices: tuple[str, ...] = ()
 
 
@@ -66,7 +66,7 @@ class Extension:
         self,
         config: Config,
         profile: Profile,
-        options: Options,
+        options: SessionOptions,
         asked: OptionsRequest,
         is_new: bool,
     ) -> Admission:
@@ -77,9 +77,9 @@ class Extension:
         """Asked as its worker starts, and again at each call, which only these can answer."""
         return ()
 
-    async def equip(self, session: Session) -> Equipment:
+    async def launch_extras(self, session: Session) -> LaunchExtras:
         """A failure keeps the worker from starting."""
-        return Equipment()
+        return LaunchExtras()
 
     async def git_login(self, remotes: Sequence[str]) -> GitLogin | None:
         """For Mjolnir's own Git on the daemon's machine, as it clones these or pushes to them."""
@@ -111,7 +111,7 @@ class Extensions:
         self,
         config: Config,
         profile: Profile,
-        options: Options,
+        options: SessionOptions,
         asked: OptionsRequest,
         is_new: bool,
     ) -> Admission:
@@ -122,8 +122,8 @@ class Extensions:
             notices += admitted.notices
         return Admission(options, tuple(notices))
 
-    async def equip(self, session: Session, launch: Json) -> Json:
-        given = [await each.equip(session) for each in self._all]
+    async def launch_extras(self, session: Session, launch: Json) -> Json:
+        given = [await each.launch_extras(session) for each in self._all]
         variables = {name: value for each in given for name, value in each.environment.items()}
         return {
             **launch,

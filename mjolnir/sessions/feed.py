@@ -77,7 +77,7 @@ class Feed:
         newer = takewhile(lambda entry: entry[0] > version, reversed(self._sessions.values()))
         return [session for _, session in newer]
 
-    async def glances(self, clock: IReactorTime, seconds: float) -> AsyncIterator[list[Snapshot]]:
+    async def changes(self, clock: IReactorTime, seconds: float) -> AsyncIterator[list[Snapshot]]:
         """The sessions that have changed, at most this often, and never while none has."""
         version = 0
         while True:

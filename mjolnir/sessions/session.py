@@ -10,17 +10,17 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Signal, now_ms, uninterrupted
 from mjolnir.model.errors import Unavailable
-from mjolnir.model.events import Event, StoredEvent
+from mjolnir.model.events import NewEvent, StoredEvent
 from mjolnir.model.projection import project
 from mjolnir.model.session import Environment, Phase, SessionRecord
 from mjolnir.model.snapshot import RelayView, Snapshot
+from mjolnir.protocol.frames import Json
 from mjolnir.sessions.feed import Feed
 from mjolnir.store.conversations import store_changes
 from mjolnir.store.database import Database
 from mjolnir.store.events import append_events
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.unsent import count_unsent
-from mjolnir.worker.wire import Json
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class Session:
         self,
         also: Callable[[Connection], object] = lambda db: None,
         *,
-        events: Sequence[Event] = (),
+        events: Sequence[NewEvent] = (),
         shown: dict[str, Any] | None = None,
         **changes: Any,
     ) -> None:

@@ -4,23 +4,23 @@ from attrs import frozen
 from twisted.logger import Logger
 
 from mjolnir.model.session import Operation
-from mjolnir.sessions.caretaker import Caretaker
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.discovery import Discovery
-from mjolnir.sessions.disk_space import DiskSpace
+from mjolnir.sessions.conversation.mail import MailDelivery
+from mjolnir.sessions.environments.host_health import HostHealth
+from mjolnir.sessions.environments.logins import Logins
+from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.feed import Feed
-from mjolnir.sessions.hosts import Hosts
 from mjolnir.sessions.lifecycle.runner import Runner
-from mjolnir.sessions.logins import Logins
-from mjolnir.sessions.post import Post
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.spool import Spool
-from mjolnir.sessions.workers import Workers
+from mjolnir.sessions.starting.model_discovery import ModelDiscovery
+from mjolnir.sessions.upkeep.disk_space import DiskSpace
+from mjolnir.sessions.upkeep.idle_sessions import IdleSessions
+from mjolnir.sessions.work.temporary_files import TemporaryFiles
 from mjolnir.store.database import Database
 from mjolnir.store.events import frontier
 from mjolnir.store.sessions import sessions_to_tend
-from mjolnir.targets.catalog import Targets
+from mjolnir.targets.kinds import Targets
 
 _log = Logger()
 
@@ -30,21 +30,21 @@ class Supervisor:
     _database: Database
     _feed: Feed
     _registry: Registry
-    _spool: Spool
+    _temporary_files: TemporaryFiles
     _workers: Workers
     _runner: Runner
-    _caretaker: Caretaker
-    _discovery: Discovery
+    _idle_sessions: IdleSessions
+    _discovery: ModelDiscovery
     _configuration: Configuration
-    _hosts: Hosts
+    _hosts: HostHealth
     _logins: Logins
     _targets: Targets
-    _post: Post
+    _mail: MailDelivery
     _disk: DiskSpace
 
     def start(self) -> None:
         """Before anything is served, so that no request sees a session that is not yet tended."""
-        self._spool.clear()
+        self._temporary_files.clear()
         self._feed.start_at(self._database.read_at_startup(frontier))
         to_tend = self._database.read_at_startup(sessions_to_tend)
         # All are loaded first, since an operation looks at its session's parent and helpers.
@@ -52,8 +52,8 @@ class Supervisor:
             with _log.failuresHandled("{part} could not start", part=f"the session {session.id}"):
                 self._pick_up(session, operations)
         self._disk.start()
-        self._post.start()
-        self._caretaker.start()
+        self._mail.start()
+        self._idle_sessions.start()
         self._discovery.learn_from(self._feed, self._workers)
 
     def _pick_up(self, session: Session, operations: list[Operation]) -> None:
@@ -67,8 +67,8 @@ class Supervisor:
         """Workers, and their turns, carry on."""
         await self._workers.stop_answering()
         await self._disk.stop()
-        await self._post.stop()
-        await self._caretaker.stop()
+        await self._mail.stop()
+        await self._idle_sessions.stop()
         await self._discovery.stop()
         await self._hosts.stop()
         await self._logins.stop()

@@ -13,11 +13,11 @@ from mjolnir.model.errors import Failed
 from mjolnir.model.projection import project
 from mjolnir.model.session import Phase, UnsentPrompt
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.protocol.frames import Json
 from mjolnir.store.conversations import has_command, store_changes
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.unsent import keep_unsent
-from mjolnir.worker.outcome import unanswered
-from mjolnir.worker.wire import Json
+from mjolnir.worker.turns.outcome import unanswered
 
 _UNDER_WAY = {"environments", "operations", "letters"}
 _SECRET = {"browsers", "publishing", "push_subscriptions"}

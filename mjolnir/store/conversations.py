@@ -11,12 +11,12 @@ from mjolnir.model.projection import Changes
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
+from mjolnir.protocol.frames import Json, Seed
+from mjolnir.protocol.state import JournalState
 from mjolnir.store.events import append_events
 from mjolnir.store.ledger.turns import note_turns
 from mjolnir.store.transcript import add_part
 from mjolnir.store.unsent import keep_commands
-from mjolnir.worker.state import SessionState
-from mjolnir.worker.wire import Json, Seed
 
 
 def load_conversation(db: Connection, session_id: str) -> Conversation:
@@ -83,7 +83,7 @@ def adopt_seed(db: Connection, session_id: str, seed: Seed) -> Conversation:
             "INSERT INTO commands VALUES (?, ?, ?, ?, ?, NULL)",
             (session_id, command_id, ordinal, digest, command),
         )
-    conversation = Conversation(SessionState.from_json(seed["state"]))
+    conversation = Conversation(JournalState.from_json(seed["state"]))
     save_conversation(db, session_id, conversation)
     return conversation
 

@@ -11,8 +11,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 from twisted.internet.defer import Deferred
 
 from mjolnir.concurrency import InThread
+from mjolnir.disk_reserve import is_full
 from mjolnir.model.errors import Failed
-from mjolnir.reserve import is_full
 from mjolnir.store.schema import migrate, migrations
 
 T = TypeVar("T")

@@ -5,14 +5,14 @@ from sqlite3 import Connection
 
 import orjson
 
-from mjolnir.model.events import Event, EventFilter, StoredEvent
+from mjolnir.model.events import EventFilter, NewEvent, StoredEvent
 from mjolnir.model.session import SessionRecord
 
 _PAGE_EVENTS = 256
 
 
 def append_events(
-    db: Connection, session: SessionRecord, events: Iterable[Event]
+    db: Connection, session: SessionRecord, events: Iterable[NewEvent]
 ) -> list[StoredEvent]:
     stored = []
     for event in events:

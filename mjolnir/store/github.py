@@ -6,7 +6,7 @@ from mjolnir.store.rows import Table
 
 
 @frozen
-class Cursor:
+class ListingCursor:
     """`id` is the listing's URL. It has an `etag` only if nothing in it is left to read."""
 
     id: str
@@ -16,4 +16,4 @@ class Cursor:
     seen: tuple[int, ...] | None = None
 
 
-CURSORS = Table("github_cursors", Cursor, nested=("seen",))
+CURSORS = Table("github_cursors", ListingCursor, nested=("seen",))

@@ -8,7 +8,7 @@ from mjolnir.store.rows import Table
 
 
 @frozen
-class Destination:
+class HubDestination:
     url: str
     token: str = field(default="", repr=False)
     label: str = ""
@@ -19,7 +19,7 @@ class Destination:
 class Publishing:
     daemon_id: str
     daemon_key: str = field(repr=False)
-    destination: Destination | None = None
+    destination: HubDestination | None = None
     seed: str = ""
 
 

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from attrs import asdict, evolve, fields_dict
 
-from mjolnir.model.wiki import Entry, Message, Query, document
+from mjolnir.model.wiki import Message, Query, WikiEntry, document
 
 MIGRATIONS = (
     """
@@ -56,7 +56,7 @@ MIGRATIONS = (
     """,
 )
 
-_FIELDS = tuple(fields_dict(Entry))
+_FIELDS = tuple(fields_dict(WikiEntry))
 _COLUMNS = ", ".join(_FIELDS)
 _OF_ENTRY = "entry = (SELECT number FROM entries WHERE id = ?)"
 _PREVIEW_CHARACTERS = 200
@@ -67,7 +67,9 @@ def format_version(db: Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def put_entry(db: Connection, entry: Entry, changed: Sequence[Message], anew: bool = False) -> None:
+def put_entry(
+    db: Connection, entry: WikiEntry, changed: Sequence[Message], anew: bool = False
+) -> None:
     """`anew` drops the messages that it had. The count and the preview are worked out here."""
     if db.execute("SELECT 1 FROM forgotten WHERE id = ?", (entry.id,)).fetchone():
         return
@@ -124,11 +126,11 @@ def ids_starting_with(db: Connection, prefix: str) -> list[str]:
     return [row[0] for row in db.execute(query, (prefix,))]
 
 
-def entry_named(db: Connection, entry_id: str) -> Entry | None:
+def entry_named(db: Connection, entry_id: str) -> WikiEntry | None:
     return next(iter(_entries(db, "WHERE id = ?", entry_id)), None)
 
 
-def entries_starting_with(db: Connection, prefix: str) -> list[Entry]:
+def entries_starting_with(db: Connection, prefix: str) -> list[WikiEntry]:
     # Ids are hexadecimal, so "g" sorts after every continuation.
     return _entries(db, "WHERE id >= ?1 AND id < ?1 || 'g' AND messages", prefix)
 
@@ -139,7 +141,7 @@ def entries_standing(db: Connection, standing: str) -> dict[str, tuple[str, str,
     return {row[0]: (row[1], row[2], row[3]) for row in db.execute(query, (standing,))}
 
 
-def matching_entries(db: Connection, query: Query, limit: int) -> list[Entry]:
+def matching_entries(db: Connection, query: Query, limit: int) -> list[WikiEntry]:
     """The most recently active first."""
     if not query.terms:
         newest = "WHERE recency NOT NULL ORDER BY recency DESC LIMIT ?"
@@ -151,7 +153,7 @@ def matching_entries(db: Connection, query: Query, limit: int) -> list[Entry]:
 
 def matching_sessions(
     db: Connection, query: Query, limit: int, project: str, machine_id: str | None
-) -> list[Entry]:
+) -> list[WikiEntry]:
     """As `matching_entries`, among the sessions that Mjolnir has run on one project."""
     if not (query.terms or query.is_blank):
         return []
@@ -179,12 +181,12 @@ def messages_of(db: Connection, entry_id: str, newest_first: bool = False) -> It
         yield from (Message(*row) for row in rows)
 
 
-def _entries(db: Connection, clauses: str, *parameters: object) -> list[Entry]:
+def _entries(db: Connection, clauses: str, *parameters: object) -> list[WikiEntry]:
     rows = db.execute(f"SELECT {_COLUMNS} FROM entries {clauses}", parameters)
-    return [Entry(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+    return [WikiEntry(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
 
 
-def _save(db: Connection, entry: Entry) -> int:
+def _save(db: Connection, entry: WikiEntry) -> int:
     marks = ", ".join(f":{field}" for field in _FIELDS)
     [(number,)] = db.execute(
         f"INSERT INTO entries ({_COLUMNS}) VALUES ({marks}) "
@@ -194,7 +196,7 @@ def _save(db: Connection, entry: Entry) -> int:
     return int(number)
 
 
-def _list(db: Connection, entry: Entry) -> None:
+def _list(db: Connection, entry: WikiEntry) -> None:
     [(recency,)] = db.execute(
         """
         UPDATE entries SET recency = (

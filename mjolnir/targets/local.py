@@ -14,15 +14,15 @@ from twisted.internet.protocol import Factory, Protocol
 from mjolnir.concurrency import InThread
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Failed, NoWorker
-from mjolnir.targets.archive import build_archive, read_sources
+from mjolnir.system.unix_socket import socket_address
+from mjolnir.targets.driver import Directories
 from mjolnir.targets.machine import Machine
-from mjolnir.targets.place import Directories
-from mjolnir.targets.shipping import Program
 from mjolnir.targets.site import Health, Size
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.targets.worker_archive import build_archive, read_sources
+from mjolnir.targets.worker_code import WorkerProgram
 
 
-class LocalPlace:
+class LocalDriver:
     def __init__(
         self, machine: Machine, sockets: IReactorUNIX, in_thread: InThread, locations: Locations
     ) -> None:
@@ -68,10 +68,10 @@ class LocalPlace:
     def terminal(self, directory: str) -> list[str]:
         return ["/bin/sh", "-c", 'cd "$1" && exec "${SHELL:-/bin/sh}"', "sh", directory]
 
-    async def program(self) -> Program:
+    async def program(self) -> WorkerProgram:
         """The same archive, to send to other machines."""
         archive = await self._built()
-        return Program(archive.name, await self._in_thread(archive.read_bytes))
+        return WorkerProgram(archive.name, await self._in_thread(archive.read_bytes))
 
     async def _built(self) -> Path:
         if self.archive is None:

@@ -5,7 +5,7 @@ from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
 from mjolnir import config
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 _converter = Converter()
 _converter.register_structure_hook(
@@ -29,10 +29,10 @@ class Mount:
 
 
 @frozen
-class Site:
+class TargetSite:
     """It is stored, so its target has no `environment`. An agent gets that from its worker."""
 
-    machine: config.Machine
+    machine: config.MachineSettings
     target: config.Target
     # Of the container or pod: lower-case letters, digits and hyphens. It is the session's alone.
     name: str
@@ -40,12 +40,12 @@ class Site:
     mounts: tuple[Mount, ...] = ()
 
     @classmethod
-    def of(cls, configured: config.Config, target: config.Target) -> "Site":
+    def of(cls, configured: config.Config, target: config.Target) -> "TargetSite":
         """Before it has been given a name."""
         return cls(configured.machines[target.machine], evolve(target, environment={}), "")
 
     @classmethod
-    def bare(cls, machine: config.Machine) -> "Site":
+    def bare(cls, machine: config.MachineSettings) -> "TargetSite":
         """For a job on the machine itself, whether or not a target names it."""
         return cls(machine, config.Target(machine.id, "bare", machine.id), "")
 
@@ -72,7 +72,7 @@ class Site:
         return asdict(self, filter=lambda field, _: field.name != "environment")
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Site":
+    def from_json(cls, stored: Json) -> "TargetSite":
         return _converter.structure(stored, cls)
 
 

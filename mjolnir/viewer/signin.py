@@ -10,7 +10,7 @@ from klein import Klein
 from twisted.web.http import Request
 
 from mjolnir.web.errors import Rejection
-from mjolnir.web.gates import require_honest_name, require_own_page
+from mjolnir.web.guards import require_honest_name, require_own_page
 from mjolnir.web.handlers import typed
 from mjolnir.web.signin.browsers import Browsers
 from mjolnir.web.signin.codes import Code, Tickets
@@ -35,7 +35,7 @@ class Proof:
 
 
 @frozen
-class Link:
+class SignInLink:
     token: str
 
 
@@ -80,7 +80,7 @@ class SignInResource:
 
     @app.route("/auth/login", methods=["GET"])
     @typed(status=303)
-    async def with_link(self, query: Link, request: Request) -> None:
+    async def with_link(self, query: SignInLink, request: Request) -> None:
         onward = "/"
         if self._tickets.redeem(query.token) or is_same(query.token, self._browsers.key.link_token):
             if self._cookies.safe_kind(request):

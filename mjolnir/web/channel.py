@@ -22,10 +22,10 @@ from twisted.web.http_headers import Headers
 from mjolnir.model.errors import Invalid, Refusal, Unavailable
 from mjolnir.web.errors import Rejection, as_refusal, body_of, headers_of, status_of
 from mjolnir.web.events import EventSink
-from mjolnir.web.gates import Gate
+from mjolnir.web.guards import Guard
 from mjolnir.web.rendering import JSON
 from mjolnir.web.routes import RouteTable
-from mjolnir.web.websocket import Peer
+from mjolnir.web.websocket import WebSocketPeer
 
 # Closing on a client that is still sending resets the connection, and the refusal is lost with
 # it. So what follows is read and thrown away, until the client pauses or has had long enough.
@@ -33,13 +33,13 @@ LINGER_QUIET_SECONDS = 5
 LINGER_SECONDS = 30
 
 
-class Server(Protocol):
+class ChannelOwner(Protocol):
     """What a channel needs of the site that accepted it."""
 
     reactor: Any
     resource: Any
     table: RouteTable
-    gate: Gate
+    guard: Guard
     headers: Mapping[str, str]
     is_own_user: Callable[[Any, Any], Deferred[bool]] | None
 
@@ -85,14 +85,14 @@ class Request(server.Request):
 
 class Channel(http.HTTPChannel):
     requestFactory = Request
-    site: Server
+    site: ChannelOwner
     transport: Any
     _command: bytes
     _path: bytes
     _refused = False
     _is_stranger = False
     _linger: IDelayedCall | None = None
-    websocket: Peer | None = None
+    websocket: WebSocketPeer | None = None
 
     def connectionMade(self) -> None:
         super().connectionMade()
@@ -179,7 +179,7 @@ class Channel(http.HTTPChannel):
         self.persistent = False
         if not self._handlingRequest:
             self.dismiss()
-        elif self.requests and isinstance(self.requests[0].producer, EventSink | Peer):
+        elif self.requests and isinstance(self.requests[0].producer, EventSink | WebSocketPeer):
             self.requests[0].producer.close()
 
     def dismiss(self) -> None:
@@ -197,7 +197,7 @@ class Channel(http.HTTPChannel):
         request.parseCookies()
         if self._is_stranger:
             raise Rejection(403, "this port serves only the user who runs it")
-        self.site.gate.check(request)
+        self.site.guard.check(request)
         try:
             path = unquote_to_bytes(request.path).decode()
         except UnicodeDecodeError:

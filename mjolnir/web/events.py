@@ -12,8 +12,8 @@ from twisted.python.failure import Failure
 from twisted.web.server import Request
 
 from mjolnir.web.errors import as_refusal, body_of
-from mjolnir.web.outflow import Outflow
 from mjolnir.web.rendering import render
+from mjolnir.web.response_producer import ResponseProducer
 
 KEEPALIVE_SECONDS = 15
 
@@ -40,7 +40,7 @@ class Frame:
         return numbered_frame(self.id, self.event, data)
 
 
-class EventSink(Outflow):
+class EventSink(ResponseProducer):
     """One subscriber's end of a stream."""
 
     _producing: Deferred[None]

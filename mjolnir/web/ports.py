@@ -14,7 +14,7 @@ from twisted.python.failure import Failure
 from twisted.web.server import Site
 
 from mjolnir.model.errors import Conflict
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.system.unix_socket import socket_address
 
 BACKLOG = 512
 

@@ -10,7 +10,7 @@ from attrs import field, frozen
 from twisted.internet.defer import CancelledError
 from twisted.web.server import Request
 
-from mjolnir.web.outflow import Outflow
+from mjolnir.web.response_producer import ResponseProducer
 
 BYTES = "application/octet-stream"
 
@@ -44,7 +44,7 @@ class Download:
     headers: Mapping[str, str] = field(factory=dict)
 
     async def deliver(self, request: Request) -> None:
-        with self.file, Outflow(request) as outflow:
+        with self.file, ResponseProducer(request) as producer:
             start = self.file.tell()
             remaining = self.file.seek(0, io.SEEK_END) - start
             self.file.seek(start)
@@ -56,7 +56,7 @@ class Download:
                 if not piece:
                     raise EOFError("the file shrank while it was being sent")
                 remaining -= len(piece)
-                await outflow.write(piece)
+                await producer.write(piece)
 
 
 def _describe(request: Request, content_type: str, headers: Mapping[str, str], size: int) -> None:

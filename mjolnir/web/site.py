@@ -11,7 +11,7 @@ from twisted.internet.interfaces import IAddress, IReactorTime
 from twisted.web import server
 
 from mjolnir.web.channel import Channel
-from mjolnir.web.gates import Gate
+from mjolnir.web.guards import Guard
 from mjolnir.web.routes import RouteTable
 
 IDLE_SECONDS = 300
@@ -32,13 +32,13 @@ class Site(server.Site):
         self,
         clock: IReactorTime,
         table: RouteTable,
-        gate: Gate,
+        guard: Guard,
         headers: Mapping[str, str],
         is_own_user: Callable[[Any, Any], Deferred[bool]] | None = None,
     ) -> None:
         super().__init__(table.resource(), reactor=clock, parsePOSTFormSubmission=False)
         self.table = table
-        self.gate = gate
+        self.guard = guard
         self.headers = headers
         self.is_own_user = is_own_user
         self._channels: set[Channel] = set()

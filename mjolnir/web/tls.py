@@ -21,14 +21,14 @@ _log = Logger()
 
 
 @frozen
-class Identity:
+class TlsIdentity:
     context: SSL.Context
     name: str | None
     """The first host that the certificate names outright."""
     expires_at: float
 
 
-def read_identity(certificate_pem: bytes, key_pem: bytes, source: str) -> Identity:
+def read_identity(certificate_pem: bytes, key_pem: bytes, source: str) -> TlsIdentity:
     """The certificate may be followed by its chain. `source` names the two, for a refusal."""
     try:
         certificates = x509.load_pem_x509_certificates(certificate_pem)
@@ -37,7 +37,7 @@ def read_identity(certificate_pem: bytes, key_pem: bytes, source: str) -> Identi
         key = crypto.load_privatekey(crypto.FILETYPE_PEM, key_pem, b"")
         options = CertificateOptions(privateKey=key, certificate=leaf, extraCertChain=chain)
         own = certificates[0]
-        return Identity(options.getContext(), _name(own), own.not_valid_after_utc.timestamp())
+        return TlsIdentity(options.getContext(), _name(own), own.not_valid_after_utc.timestamp())
     except (ValueError, crypto.Error, SSL.Error) as error:
         raise Invalid(f"{source} are not a PEM certificate and its unencrypted key") from error
 
@@ -60,7 +60,7 @@ class IdentityFiles:
         self._seen = self._stamp()
         self._identity = self._read()
 
-    def current(self) -> Identity:
+    def current(self) -> TlsIdentity:
         if (stamp := self._stamp()) != self._seen:
             self._seen = stamp
             try:
@@ -75,7 +75,7 @@ class IdentityFiles:
         except OSError:
             return None
 
-    def _read(self) -> Identity:
+    def _read(self) -> TlsIdentity:
         certificate, key = (Path(file).read_bytes() for file in self._files)
         return read_identity(certificate, key, " and ".join(self._files))
 
@@ -85,7 +85,7 @@ class IdentityFiles:
 class RenewableTLS:
     """Asks for the identity at each new connection, and leaves open ones alone."""
 
-    _current: Callable[[], Identity]
+    _current: Callable[[], TlsIdentity]
 
     def serverConnectionForTLS(self, tlsProtocol: Any) -> SSL.Connection:
         return SSL.Connection(self._current().context)

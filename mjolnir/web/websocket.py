@@ -14,7 +14,7 @@ from wsproto import ConnectionType, WSConnection, events
 from wsproto.utilities import ProtocolError
 
 from mjolnir.model.errors import Invalid
-from mjolnir.web.outflow import Outflow
+from mjolnir.web.response_producer import ResponseProducer
 
 BACKLOG_BYTES = 2**20
 # Even a quick client falls behind a burst, such as the messages that greet it.
@@ -24,7 +24,7 @@ NORMAL, GOING_AWAY, TOO_BIG, INTERNAL_ERROR = 1000, 1001, 1009, 1011
 _log = Logger()
 
 
-class Peer(Outflow):
+class WebSocketPeer(ResponseProducer):
     """One client. It is dropped if it stays `BACKLOG_BYTES` behind what its socket holds.
 
     Set `received` to hear its text messages, and `ponged` to hear it answer a `ping`.
@@ -133,13 +133,13 @@ class Peer(Outflow):
 class WebSocket:
     """A reply that lasts until `serve` ends. `serve` is cancelled when the client goes."""
 
-    serve: Callable[[Peer], Coroutine[Any, Any, None]]
+    serve: Callable[[WebSocketPeer], Coroutine[Any, Any, None]]
     longest_message: int = 2**16
 
     async def deliver(self, request: Any) -> None:
         if request.channel is None:
             return
-        with Peer(request, self.longest_message) as peer, suppress(CancelledError):
+        with WebSocketPeer(request, self.longest_message) as peer, suppress(CancelledError):
             peer.accept()
             try:
                 await self.serve(peer)

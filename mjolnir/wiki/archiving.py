@@ -15,7 +15,7 @@ from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.store.database import Database
-from mjolnir.store.published import published_and_suspended
+from mjolnir.store.sessions import published_and_suspended
 from mjolnir.wiki.managed import ManagedConversations
 
 _DAY_MS = 86_400_000
@@ -24,7 +24,7 @@ _PAUSE_SECONDS = 3600
 _log = Logger()
 
 
-class Archivist:
+class Archiver:
     """It looks at the start, and then at most hourly: after a change, or once a session is due."""
 
     def __init__(

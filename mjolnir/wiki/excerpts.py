@@ -6,7 +6,7 @@ from itertools import islice
 
 from attrs import frozen
 
-from mjolnir.model.wiki import Entry, Message, Query, clipped
+from mjolnir.model.wiki import Message, Query, WikiEntry, clipped
 
 _SNIPPET_CHARACTERS = 160
 _MOST_BLOCKS = 200
@@ -55,7 +55,7 @@ def hits(messages: Iterable[Message], total: int, query: Query, context: int, wi
     return Hits(tuple(blocks), total - shown)
 
 
-def brief(entry: Entry, first: Message, newest_first: Iterable[Message], limit: int) -> str:
+def brief(entry: WikiEntry, first: Message, newest_first: Iterable[Message], limit: int) -> str:
     """How it began, and as much of how it ended as fits in `limit` characters."""
     facts = f"Project: {entry.project or 'unknown'}. Agent: {entry.harness or entry.tool}."
     opening = [f"# {entry.title}", facts, _quoted(first, limit // 4)]

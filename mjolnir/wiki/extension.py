@@ -7,11 +7,11 @@ from mjolnir.model.errors import Failed, Refusal
 from mjolnir.sessions.extensions import Extension
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.work import Work
+from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.store.database import Database
-from mjolnir.store.published import mark_published
-from mjolnir.wiki.follower import Follower
+from mjolnir.store.sessions import mark_published
 from mjolnir.wiki.managed import ManagedConversations
+from mjolnir.wiki.updater import IndexUpdater
 
 _log = Logger()
 
@@ -20,9 +20,9 @@ _log = Logger()
 class Indexing(Extension):
     _database: Database
     _registry: Registry
-    _work: Work
+    _work: WorkAccess
     _conversations: ManagedConversations
-    _follower: Follower
+    _follower: IndexUpdater
 
     async def suspending(self, session: Session) -> None:
         """Neither part can fail a suspend, which deletes no conversation."""

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.model.errors import Conflict, NotFound
-from mjolnir.sessions.spool import Spool
+from mjolnir.sessions.work.temporary_files import TemporaryFiles
 from mjolnir.store.database import Database
 from mjolnir.store.forgetting import forget_traces
 from mjolnir.store.sessions import sessions_starting_with
@@ -31,7 +31,7 @@ class Forgotten:
 class Forgetting:
     _database: Database
     _index: Index
-    _spool: Spool
+    _temporary_files: TemporaryFiles
     _log_file: str
 
     async def forget(self, reference: str) -> Forgotten:
@@ -55,7 +55,7 @@ class Forgetting:
         await self._database.write(forget_traces, erased)
         await self._index.erase_deleted()
         await self._database.erase_deleted()
-        await self._spool.run(_blank_log_entries, self._log_file, erased)
+        await self._temporary_files.run(_blank_log_entries, self._log_file, erased)
         return Forgotten((entry_id, *sorted(erased.keys() - {entry_id})))
 
 

@@ -11,7 +11,7 @@ from mjolnir.concurrency import uninterrupted
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.transcript import Role
-from mjolnir.model.wiki import Entry, Message, storable
+from mjolnir.model.wiki import Message, WikiEntry, storable
 from mjolnir.sessions.feed import Feed
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import last_changes, sessions_starting_with
@@ -69,8 +69,8 @@ class ManagedConversations:
 
 
 def _news(
-    db: Connection, session_id: str, known: Entry | None
-) -> tuple[Entry | None, list[Message]]:
+    db: Connection, session_id: str, known: WikiEntry | None
+) -> tuple[WikiEntry | None, list[Message]]:
     if not (found := sessions_starting_with(db, session_id)):
         return None, []
     entry, changed = _described(found[0]), []
@@ -84,13 +84,13 @@ def _news(
     return evolve(entry, cursor=str(cursor), updated_ms=updated_ms), changed
 
 
-def _described(session: Snapshot) -> Entry:
+def _described(session: Snapshot) -> WikiEntry:
     record, project = session.record, session.record.project
     directory = project.in_place
     if directory is None and project.machine_id:
         source = project.repositories[0].source
         directory = posixpath.normpath(posixpath.join(source, project.subdirectory))
-    return Entry(
+    return WikiEntry(
         id=record.id,
         standing="archived" if record.phase is Phase.DESTROYING else "mine",
         tool="mjolnir",

@@ -11,24 +11,24 @@ from contextlib import closing
 from attrs import evolve
 
 from mjolnir.model.session import default_title
-from mjolnir.model.wiki import Entry, Message, storable
+from mjolnir.model.wiki import Message, WikiEntry, storable
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Adapter, Transcript
-from mjolnir.monitor.events import Described, Event, Prompted, Restarted, Said
+from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
+from mjolnir.monitor.events import AgentEvent, Described, Prompted, Restarted, Said
 from mjolnir.monitor.spending.projects import project_name
-from mjolnir.monitor.spending.tally import source_of
+from mjolnir.monitor.spending.responses import source_of
 from mjolnir.store.wiki import entry_named, put_entry
 
 _BUSY_SECONDS = 60
 
 
-def entry_id(agent: str, transcript: Transcript) -> str:
+def entry_id(agent: str, transcript: TranscriptFile) -> str:
     return hashlib.sha256(f"{agent} {source_of(transcript)[0]}".encode()).hexdigest()[:32]
 
 
 def read_on(
-    adapter: Adapter, transcript: Transcript, known: Entry | None, own_directory: str
-) -> tuple[Entry, list[Message], bool]:
+    adapter: Adapter, transcript: TranscriptFile, known: WikiEntry | None, own_directory: str
+) -> tuple[WikiEntry, list[Message], bool]:
     """What follows the last reading, as `put_entry` takes it. Blocks."""
     blank = _blank(adapter, transcript)
     entry, anew = known or blank, False
@@ -59,9 +59,9 @@ def read_on(
     return entry, messages, anew
 
 
-def _blank(adapter: Adapter, transcript: Transcript) -> Entry:
+def _blank(adapter: Adapter, transcript: TranscriptFile) -> WikiEntry:
     modified_ms = int(min(max(transcript.modified, 0), time.time()) * 1000)
-    return Entry(
+    return WikiEntry(
         id=entry_id(adapter.name, transcript),
         standing="native",
         tool=adapter.name,
@@ -75,11 +75,13 @@ def _blank(adapter: Adapter, transcript: Transcript) -> Entry:
     )
 
 
-def _when(event: Event, latest_ms: int) -> int:
+def _when(event: AgentEvent, latest_ms: int) -> int:
     return int(event.at * 1000) if event.at and 0 < event.at * 1000 < latest_ms else latest_ms
 
 
-def _enter(db: sqlite3.Connection, agent: str, transcript: Transcript, own_directory: str) -> None:
+def _enter(
+    db: sqlite3.Connection, agent: str, transcript: TranscriptFile, own_directory: str
+) -> None:
     known = entry_named(db, entry_id(agent, transcript))
     try:
         news = read_on(ADAPTERS[agent], transcript, known, own_directory)
@@ -100,7 +102,7 @@ def main() -> None:
         for agent, fields in request["jobs"]:
             # The next daemon starts a reader of its own.
             if os.getppid() == daemon:
-                _enter(db, agent, Transcript(*fields), request["own_directory"])
+                _enter(db, agent, TranscriptFile(*fields), request["own_directory"])
 
 
 if __name__ == "__main__":

@@ -4,11 +4,16 @@ from attrs import evolve, frozen
 
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import StartingPoint
-from mjolnir.model.wiki import Entry
+from mjolnir.model.wiki import WikiEntry
 from mjolnir.sessions.configuration import Configuration, enabled
-from mjolnir.sessions.creations import KeepAnswer
-from mjolnir.sessions.launcher import DEFAULT_TARGET, Launched, Launcher, NewSession
-from mjolnir.sessions.projects import ProjectChoice
+from mjolnir.sessions.starting.creator import (
+    DEFAULT_TARGET,
+    CreatedSession,
+    NewSession,
+    SessionCreator,
+)
+from mjolnir.sessions.starting.projects import ProjectChoice
+from mjolnir.sessions.starting.repeated_requests import KeepAnswer
 from mjolnir.wiki.service import Wiki
 
 _OPENING = (
@@ -36,16 +41,18 @@ class Restoration:
 class Restorer:
     _wiki: Wiki
     _configuration: Configuration
-    _launcher: Launcher
+    _creator: SessionCreator
 
-    async def restore(self, entry: Entry, wanted: Restoration, keep: KeepAnswer) -> Launched:
+    async def restore(
+        self, entry: WikiEntry, wanted: Restoration, keep: KeepAnswer
+    ) -> CreatedSession:
         config = await self._configuration.current()
         profile_id = wanted.profile_id or entry.profile_id
         target_id = wanted.target_id or entry.target_id or DEFAULT_TARGET
         is_shell = profile_id and enabled("profile", profile_id, config.profiles).kind == "shell"
         machine_id = enabled("target", target_id, config.targets).machine
         summary = await self._wiki.brief(entry, _BRIEF_CHARACTERS)
-        launched = await self._launcher.launch(
+        launched = await self._creator.launch(
             NewSession(
                 _project(entry, wanted.project_directory, machine_id),
                 workspace_id=wanted.workspace_id,
@@ -64,7 +71,7 @@ class Restorer:
         return launched
 
 
-def _project(entry: Entry, directory: str | None, machine_id: str) -> ProjectChoice:
+def _project(entry: WikiEntry, directory: str | None, machine_id: str) -> ProjectChoice:
     if directory is not None:
         return ProjectChoice(None, directory, None, StartingPoint())
     if not (entry.bundle_id or entry.directory) or entry.machine_id not in (None, machine_id):

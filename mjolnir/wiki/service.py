@@ -11,7 +11,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, NotFound
-from mjolnir.model.wiki import Entry, Query
+from mjolnir.model.wiki import Query, WikiEntry
 from mjolnir.store.wiki import (
     entries_starting_with,
     first_mention,
@@ -20,8 +20,8 @@ from mjolnir.store.wiki import (
     messages_of,
 )
 from mjolnir.wiki import excerpts
-from mjolnir.wiki.follower import Follower
 from mjolnir.wiki.index import Index, VersionMismatch
+from mjolnir.wiki.updater import IndexUpdater
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 _PATIENCE_SECONDS = 2
@@ -38,7 +38,7 @@ class IndexStatus:
 
 @frozen
 class Match:
-    entry: Entry
+    entry: WikiEntry
     snippet: str | None
 
 
@@ -46,7 +46,7 @@ class Match:
 class Wiki:
     _clock: IReactorTime
     _index: Index
-    _followers: Sequence[Follower]
+    _followers: Sequence[IndexUpdater]
 
     async def search(
         self, query: Query, limit: int, project: tuple[str, str | None] | None = None
@@ -62,7 +62,7 @@ class Wiki:
             return [], IndexStatus("version_mismatch", False, str(error))
         return matches, IndexStatus("indexing" if is_first_pass else "ready", is_working, problem)
 
-    async def find(self, reference: str) -> Entry:
+    async def find(self, reference: str) -> WikiEntry:
         """By its id, or by a unique prefix of at least eight characters."""
         matches = []
         if _ID_OR_PREFIX.fullmatch(reference):
@@ -74,10 +74,10 @@ class Wiki:
             raise Conflict(f"{reference} is the start of {len(matches)} ids in the wiki")
         return matches[0]
 
-    async def brief(self, entry: Entry, limit: int) -> str:
+    async def brief(self, entry: WikiEntry, limit: int) -> str:
         return await self._index.read(_brief, entry, limit)
 
-    async def hits(self, entry: Entry, query: Query, context: int, width: int) -> excerpts.Hits:
+    async def hits(self, entry: WikiEntry, query: Query, context: int, width: int) -> excerpts.Hits:
         return await self._index.read(_hits, entry, query, context, width)
 
     async def _top_up(self) -> None:
@@ -107,12 +107,14 @@ def _matches(
     ]
 
 
-def _brief(db: Connection, entry: Entry, limit: int) -> str:
+def _brief(db: Connection, entry: WikiEntry, limit: int) -> str:
     prompts = (each for each in messages_of(db, entry.id) if each.role == "user")
     if (first := next(prompts, None) or next(messages_of(db, entry.id), None)) is None:
         raise NotFound(f"the wiki no longer has the conversation {entry.id}")
     return excerpts.brief(entry, first, messages_of(db, entry.id, newest_first=True), limit)
 
 
-def _hits(db: Connection, entry: Entry, query: Query, context: int, width: int) -> excerpts.Hits:
+def _hits(
+    db: Connection, entry: WikiEntry, query: Query, context: int, width: int
+) -> excerpts.Hits:
     return excerpts.hits(messages_of(db, entry.id), entry.messages, query, context, width)

@@ -11,9 +11,9 @@ from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
 from mjolnir.concurrency import InThread, Signal
-from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
 from mjolnir.monitor.boundaries import Grants
-from mjolnir.monitor.spending.tally import source_of
+from mjolnir.monitor.spending.responses import source_of
 from mjolnir.store.wiki import entries_standing, entry_named, forget_entries, put_entry
 from mjolnir.targets.machine import Completed, Machine, run
 from mjolnir.wiki import reading
@@ -25,7 +25,7 @@ _BYTES_IN_A_THREAD = 2**20
 
 _log = Logger()
 
-Found = dict[str, tuple[Adapter, Transcript]]
+Found = dict[str, tuple[Adapter, TranscriptFile]]
 Known = Mapping[str, tuple[str, str, str]]
 
 
@@ -33,16 +33,16 @@ Known = Mapping[str, tuple[str, str, str]]
 class Homes:
     """Where transcripts are, and which of them are not a hand-started session's."""
 
-    home: Home
+    home: AgentHome
     adapters: Sequence[Adapter]
     own_directory: str
     is_managed: Callable[[str], bool]
 
-    def is_foreign(self, transcript: Transcript) -> bool:
+    def is_foreign(self, transcript: TranscriptFile) -> bool:
         names = filter(None, [transcript.session_id, transcript.parent_id])
         return not any(map(self.is_managed, names))
 
-    def transcripts(self, adapter: Adapter) -> Iterator[Transcript]:
+    def transcripts(self, adapter: Adapter) -> Iterator[TranscriptFile]:
         """Blocks."""
         return adapter.transcripts_below(adapter.all_roots(self.home))
 
@@ -75,7 +75,7 @@ class WatchedConversations:
     def is_behind(self) -> bool:
         return bool(self._noticed) or self._needs_listing
 
-    def notice(self, adapter: Adapter, transcript: Transcript) -> None:
+    def notice(self, adapter: Adapter, transcript: TranscriptFile) -> None:
         """Call this whenever a transcript has changed."""
         self._noticed[reading.entry_id(adapter.name, transcript)] = adapter, transcript
         if transcript.is_archived:
@@ -135,7 +135,7 @@ class WatchedConversations:
             await self._read_here(name, adapter, transcript)
         return None
 
-    async def _read_here(self, name: str, adapter: Adapter, transcript: Transcript) -> None:
+    async def _read_here(self, name: str, adapter: Adapter, transcript: TranscriptFile) -> None:
         known = await self._index.read(entry_named, name)
         if adapter not in self._granted:
             return

@@ -4,20 +4,20 @@ import importlib
 import os
 import sys
 
-from mjolnir.worker import programs
 from mjolnir.worker.job import Job, stop_when_abandoned
+from mjolnir.worker.system import old_archives
 
 
 def main() -> None:
     archive, name = sys.argv[:2]
     if name == "confine":
-        importlib.import_module("mjolnir.worker.confinement.start").main()
-    programs.hold(archive)
+        importlib.import_module("mjolnir.confinement.start").main()
+    old_archives.hold(archive)
     if name == "start":
-        programs.prune(os.path.dirname(os.path.abspath(archive)))
+        old_archives.prune(os.path.dirname(os.path.abspath(archive)))
     if name in ("serve", "shell", "bridge", "mcp", "tool"):
         # These are not jobs: they own their streams.
-        importlib.import_module(f"mjolnir.worker.{name}").main()
+        importlib.import_module(f"mjolnir.worker.entry_points.{name}").main()
         return
     job = Job(sys.stdin.buffer, sys.stdout.buffer)
     stop_when_abandoned(sys.stdin.fileno())

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from mjolnir.worker.wire import GREETING, Json, WireError, code_of, encode
+from mjolnir.protocol.frames import GREETING, Json, WireError, code_of, encode
 
 _CHUNK_BYTES = 2**18
 

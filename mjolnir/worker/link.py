@@ -7,13 +7,7 @@ import os
 from collections.abc import Callable
 from typing import cast
 
-from mjolnir.worker.journal import Journal
-from mjolnir.worker.journal_file import Cursor
-from mjolnir.worker.lines import LineSplitter
-from mjolnir.worker.session import Session
-from mjolnir.worker.tool_calls import ToolCalls
-from mjolnir.worker.untrusted import as_count, as_list, as_object, as_text, parse_object
-from mjolnir.worker.wire import (
+from mjolnir.protocol.frames import (
     MAX_AGENT_LINE_BYTES,
     OLDEST_VERSION,
     VERSION,
@@ -23,22 +17,33 @@ from mjolnir.worker.wire import (
     WireError,
     encode,
 )
+from mjolnir.protocol.json_values import as_count, as_list, as_object, as_text, parse_object
+from mjolnir.system.lines import LineSplitter
+from mjolnir.worker.journal.journal_file import JournalCursor
+from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.session import WorkerSession
+from mjolnir.worker.tools.calls import ToolCalls
 
 _GOODBYE_SECONDS = 1.0
 
 
-class Links:
+class DaemonLinks:
     """All connections to the socket, of which at most one is attached."""
 
     def __init__(
-        self, session: Session, journal: Journal, calls: ToolCalls, session_id: str, build: str
+        self,
+        session: WorkerSession,
+        journal: Journal,
+        calls: ToolCalls,
+        session_id: str,
+        build: str,
     ) -> None:
         self.session = session
         self.journal = journal
         self.calls = calls
         self.session_id = session_id
         self._build = build
-        self.attached: Link | None = None
+        self.attached: DaemonLink | None = None
         journal.on_written = self._written
         calls.on_call = self._called
 
@@ -72,14 +77,14 @@ class Links:
             self.attached.send_records()
 
 
-class Link(asyncio.Protocol):
-    def __init__(self, links: Links) -> None:
+class DaemonLink(asyncio.Protocol):
+    def __init__(self, links: DaemonLinks) -> None:
         self._links = links
         self._file = links.journal.file
         self._loop = asyncio.get_running_loop()
         self._splitter = LineSplitter(MAX_AGENT_LINE_BYTES)
         self._closed: asyncio.Future[None] = self._loop.create_future()
-        self._cursor = Cursor(0, 0)
+        self._cursor = JournalCursor(0, 0)
         self._congested = False
         self._finishing = False
         self._more: asyncio.Handle | None = None
@@ -209,7 +214,7 @@ class Link(asyncio.Protocol):
             self._cursor = self._file.cursor(self._cursor.ordinal)
         return {}
 
-    def _session(self) -> Session:
+    def _session(self) -> WorkerSession:
         if self._links.attached is not self:
             raise WireError("refused", "A link must say hello first.")
         return self._links.session

@@ -12,15 +12,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from mjolnir.worker.agent import Agent
-from mjolnir.worker.agent_setup import AgentSetup
-from mjolnir.worker.dispatch import Sending, dispatch, seconds_to_retry
-from mjolnir.worker.endings import end_queued, end_steered
-from mjolnir.worker.intake import Intake
-from mjolnir.worker.journal import Journal
-from mjolnir.worker.outcome import unanswered, unsuccessful
-from mjolnir.worker.scripts import Scripts
-from mjolnir.worker.wire import Json, Outcome, WireError
+from mjolnir.protocol.frames import Json, Outcome, WireError
+from mjolnir.worker.acp.agent import Agent
+from mjolnir.worker.acp.agent_setup import AgentSetup
+from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.tools.scripts import Scripts
+from mjolnir.worker.turns.command_intake import CommandIntake
+from mjolnir.worker.turns.dispatch import Sending, dispatch, seconds_to_retry
+from mjolnir.worker.turns.endings import end_queued, end_steered
+from mjolnir.worker.turns.outcome import unanswered, unsuccessful
 
 # An agent that dies this often, each time young and unprompted, waits for the next prompt.
 _MAX_EARLY_DEATHS = 3
@@ -31,11 +31,11 @@ _CLOSING = "The session's worker was stopped."
 _RESTARTED = "The worker was restarted."
 
 
-class Session:
+class WorkerSession:
     def __init__(self, setup: AgentSetup, journal: Journal) -> None:
         self._setup = setup
         self._journal = journal
-        self._intake = Intake(journal, not setup.is_shell, self._clearing)
+        self._intake = CommandIntake(journal, not setup.is_shell, self._clearing)
         self._scripts = Scripts(setup, journal, self._advance)
         self._agent: Agent | None = None
         self._life: asyncio.Task[None] | None = None
@@ -88,7 +88,7 @@ class Session:
 
     @property
     def _parked(self) -> bool:
-        commands = self._journal.ledger.commands.values()
+        commands = self._journal.index.commands.values()
         return any(command["kind"] == "hold" and command.get("park") for command in commands)
 
     def _clearing(self) -> list[str]:

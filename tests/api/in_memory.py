@@ -4,11 +4,11 @@ from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.prompts import PromptsResource
 from mjolnir.api.control.transcript import TranscriptResource
 from mjolnir.api.control.waits import WaitsResource
-from mjolnir.sessions.prompts import Prompts
-from mjolnir.sessions.reading import Transcripts
-from mjolnir.sessions.subscriptions import Subscriptions
-from mjolnir.sessions.waits import Waits
-from mjolnir.web.gates import OpenGate
+from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
+from mjolnir.sessions.conversation.prompts import Prompts
+from mjolnir.sessions.conversation.transcripts import Transcripts
+from mjolnir.sessions.conversation.waits import Waits
+from mjolnir.web.guards import OpenGuard
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
 
@@ -20,8 +20,8 @@ def site_of(memory):
         WaitsResource(registry, waits),
         PromptsResource(registry, Prompts(clock, database, workers=None, runner=None), waits),
         EventsResource(
-            clock, registry, None, Subscriptions(clock, database, memory.feed, registry)
+            clock, registry, None, EventSubscriptions(clock, database, memory.feed, registry)
         ),
         TranscriptResource(clock, registry, Transcripts(database)),
     ]
-    return Site(clock, RouteTable("", resources), OpenGate(), {})
+    return Site(clock, RouteTable("", resources), OpenGuard(), {})

@@ -7,7 +7,7 @@ import pytest
 from mjolnir.cli.acp.content import prompt_text
 from mjolnir.cli.acp.questions import answer_from, form_request
 from mjolnir.cli.acp.updates import Updates
-from mjolnir.worker import forms
+from mjolnir.worker.questions import forms
 from tests.support.editor import Editor
 from tests.support.sessions import RemoteSession
 

@@ -14,13 +14,7 @@ from twisted.python.failure import Failure
 
 from mjolnir.client.blocking import BlockingClient
 from mjolnir.client.deferred import TreqClient
-from mjolnir.client.errors import (
-    Disconnected,
-    Incompatible,
-    NotRunning,
-    OperationFailed,
-    Refused,
-)
+from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, OperationFailed, Refused
 from tests.support.canned_server import answer, canned_server
 from tests.support.daemon import Daemon, wait_until
 from tests.support.http_client import TIMEOUT

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from mjolnir.config import ConfigError, load_config
-from mjolnir.config.editing import Edit, edited_text
+from mjolnir.config.editing import ConfigEdit, edited_text
 from mjolnir.locations import Locations
 
 FILE = """\
@@ -25,7 +25,7 @@ class Home:
         self.file.write_text(FILE)
 
     def edit(self, **values):
-        edits = [Edit(tuple(key.split("__")), value) for key, value in values.items()]
+        edits = [ConfigEdit(tuple(key.split("__")), value) for key, value in values.items()]
         return edited_text(self.locations, self.environ, edits)
 
     def config(self, **values):

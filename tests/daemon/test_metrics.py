@@ -4,7 +4,7 @@ from contextlib import closing
 from prometheus_client.parser import text_string_to_metric_families
 
 from mjolnir.model.events import session_fault
-from mjolnir.sessions.tally import Tally
+from mjolnir.sessions.conversation.turn_counts import TurnCounts
 from tests.support.http_client import exchange
 from tests.support.memory import result_of
 from tests.support.sessions import start_session
@@ -52,7 +52,7 @@ def test_metrics_need_the_token_and_follow_the_work(own, project, tmp_path):
 
 
 def test_a_burst_of_more_events_than_the_feed_keeps_is_all_counted(memory):
-    session, tally = memory.add_session(), Tally(memory.clock, memory.database, memory.feed)
+    session, tally = memory.add_session(), TurnCounts(memory.clock, memory.database, memory.feed)
     tally.start()
     for count in (600, 1):
         result_of(session.commit(events=[session_fault(0, "worker_restarted", "")] * count))

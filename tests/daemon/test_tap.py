@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from mjolnir.locations import Locations
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.system.unix_socket import socket_address
 from tests.support.daemon import SCRIPTS, Daemon
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sessions.test_crashes import forwards
+from tests.sessions.lifecycle.test_crashes import forwards
 from tests.support.daemon import wait_until
 from tests.support.delegation import CONFIG, call, children, hears, start_parent
 from tests.support.leftovers import assert_tidy

@@ -3,12 +3,12 @@ import subprocess
 
 import pytest
 
-from mjolnir.delegation.review.gate import gate
+from mjolnir.delegation.review.pre_push_hook import gate
 from mjolnir.delegation.review.replies import findings_in
-from mjolnir.worker import outfit
+from mjolnir.protocol.frames import WireError
+from mjolnir.worker.checkout.changes.reviewed import mark, set_baseline, unreviewed
 from mjolnir.worker.checkout.git import Git
-from mjolnir.worker.checkout.reviewed import mark, set_baseline, unreviewed
-from mjolnir.worker.wire import WireError
+from mjolnir.worker.tools import provided
 from tests.support.repositories import ENVIRONMENT, commit, git, make_repository, write
 
 
@@ -67,14 +67,14 @@ def test_a_range_starts_at_what_is_reviewed_or_shared(project, clone):
 
 def test_the_gate_holds_only_the_agent_in_its_repository_and_runs_its_hooks(clone, tmp_path):
     worker = tmp_path / "worker"
-    equipment = gate(str(worker / "bin"), [os.path.realpath(clone / ".git")], "Ask.")
+    extras = gate(str(worker / "bin"), [os.path.realpath(clone / ".git")], "Ask.")
     launch = {
         "directory": str(worker),
-        "scripts": equipment.scripts,
-        "git_config": equipment.git_config,
+        "scripts": extras.scripts,
+        "git_config": extras.git_config,
     }
-    outfit.lay_out(launch, "")
-    agent = {**equipment.environment, **outfit.variables(launch, {})}
+    provided.lay_out(launch, "")
+    agent = {**extras.environment, **provided.variables(launch, {})}
     for name in ("pre-commit", "pre-push"):
         write(clone, {f".git/hooks/{name}": f"#!/bin/sh\ncat > {tmp_path}/{name}\n"})
         (clone / ".git" / "hooks" / name).chmod(0o755)

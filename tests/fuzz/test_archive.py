@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from mjolnir.worker.checkout.archive import open_archive
-from mjolnir.worker.checkout.manifest import payloads
-from mjolnir.worker.checkout.store import Store
-from mjolnir.worker.checkout.verify import verify
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.checkout.checkpoints.manifest import payloads
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
+from mjolnir.worker.checkout.checkpoints.verify import verify
 from tests.support.mutations import garbled, mutated, rounds
 from tests.support.repositories import Keeper, Machine, commit, git, make_repository, top, write
 
@@ -70,7 +70,7 @@ def test_a_forged_manifest_is_verified_or_refused(keeper, tmp_path):
         path.write_bytes(repacked(keeper.saved, forge))
         try:
             with open_archive(str(path), print) as archive:
-                verify(archive, Store(str(keeper.store)))
+                verify(archive, ProjectStore(str(keeper.store)))
         except WireError as error:
             refused.append(str(error))
     assert any("damaged or unsafe" in each for each in refused)

@@ -2,8 +2,8 @@
 
 import re
 
-from mjolnir.worker.journal_file import FORMAT, HEADER, from_line, new_record, to_line
-from mjolnir.worker.recovery import recover
+from mjolnir.worker.journal.journal_file import FORMAT, HEADER, from_line, new_record, to_line
+from mjolnir.worker.journal.recovery import recover
 from tests.support.mutations import garbled, rounds
 from tests.support.workers import seed_from
 

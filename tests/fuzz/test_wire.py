@@ -9,10 +9,10 @@ from twisted.internet.testing import StringTransport
 from twisted.python.failure import Failure
 
 from mjolnir.model.errors import Refusal
-from mjolnir.relay.inbox import StreamEnded
+from mjolnir.protocol.frames import GREETING, WireError
 from mjolnir.relay.jobs import run_job
 from mjolnir.relay.protocol import WorkerProtocol
-from mjolnir.worker.wire import GREETING, WireError
+from mjolnir.relay.stream_reader import StreamEnded
 from tests.support.memory import result_of
 from tests.support.mutations import rounds, spoiled_line
 from tests.support.workers import Worker, state_of

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from mjolnir.github.repositories import Repository
+from mjolnir.github.repositories import GitHubRepository
 from mjolnir.github.scope import check_git, check_graphql, check_rest
 from mjolnir.model.errors import Refusal
 from tests.support.daemon import Daemon
@@ -13,7 +13,7 @@ from tests.support.repositories import git, make_repository
 from tests.support.sessions import start_session
 from tests.support.stations import station_of
 
-OWN = [Repository("acme", "web")]
+OWN = [GitHubRepository("acme", "web")]
 CONFIG = """
 [github.watch]
 api_base = "{github.api}"

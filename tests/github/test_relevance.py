@@ -1,10 +1,10 @@
 import pytest
 
-from mjolnir.github.relevance import Footprint, News, mentioned, telling
-from mjolnir.github.repositories import Repository, repository_at
+from mjolnir.github.relevance import News, SessionReferences, mentioned, telling
+from mjolnir.github.repositories import GitHubRepository, repository_at
 
-WEB = Repository("acme", "web")
-WORK = Footprint("fix/dates", ("1a2b3c4d" * 5,), ("src/dates.py", "build"))
+WEB = GitHubRepository("acme", "web")
+WORK = SessionReferences("fix/dates", ("1a2b3c4d" * 5,), ("src/dates.py", "build"))
 
 
 def issue(text, head=""):
@@ -30,7 +30,7 @@ def test_only_a_whole_name_counts(text, named):
 
 
 def test_a_shared_branch_is_nobodys():
-    assert mentioned(issue("Broken on main"), Footprint("main")) is None
+    assert mentioned(issue("Broken on main"), SessionReferences("main")) is None
 
 
 def test_every_line_of_a_strangers_text_is_quoted():

@@ -5,16 +5,16 @@ from twisted.internet.task import Clock
 
 from mjolnir.config.features import GitHub as Settings
 from mjolnir.config.features import GitHubApp, GitHubWatch
-from mjolnir.github.api import Api, Denied, Response, Token
+from mjolnir.github.api import Api, ApiResponse, ApiToken, Denied
 from mjolnir.github.app import AppTokens
-from mjolnir.github.listings import LISTINGS, Reader
-from mjolnir.github.repositories import Repository
+from mjolnir.github.listings import LISTINGS, ListingReader
+from mjolnir.github.repositories import GitHubRepository
 from mjolnir.model.errors import Conflict, Failed, Unavailable
 from tests.support.github import APP_ID, PERSONAL_TOKEN, GitHub, write_key
 from tests.support.memory import result_of
 
-WEB = Repository("acme", "web")
-PERSONAL = Token(PERSONAL_TOKEN, "you")
+WEB = GitHubRepository("acme", "web")
+PERSONAL = ApiToken(PERSONAL_TOKEN, "you")
 ISSUES = LISTINGS[0]
 
 
@@ -36,11 +36,13 @@ class World:
         return result_of(self.api.ask(self.github.api, "/repos/acme/web/issues", PERSONAL))
 
     def read(self, cursor):
-        return result_of(Reader(self.api, self.github.api, PERSONAL, WEB).read(ISSUES, cursor, 0))
+        return result_of(
+            ListingReader(self.api, self.github.api, PERSONAL, WEB).read(ISSUES, cursor, 0)
+        )
 
     async def _send(self, method, url, headers, body):
         lowered = {name.lower(): value for name, value in headers.items()}
-        return Response(*self.github.answer(method, url, lowered, body))
+        return ApiResponse(*self.github.answer(method, url, lowered, body))
 
     async def _at_once(self, function, *arguments):
         return function(*arguments)
@@ -126,7 +128,7 @@ def test_a_reviews_comments_come_once_though_a_later_one_was_read_before_them(wo
 
     def poll():
         nonlocal cursor
-        reader = Reader(world.api, github.api, PERSONAL, WEB)
+        reader = ListingReader(world.api, github.api, PERSONAL, WEB)
         news, cursor = result_of(reader.read(LISTINGS[2], cursor, 0))
         return [each.text.rpartition("\n")[2] for each in news]
 

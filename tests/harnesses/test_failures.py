@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mjolnir.harnesses import HARNESSES
-from mjolnir.harnesses.base import ProviderFailure, TurnReport
+from mjolnir.harnesses.base import AgentReport, ProviderFailure
 
 ENDED = {"stopReason": "end_turn", "usage": None}
 QUOTA = "You exceeded your current quota."
@@ -11,7 +11,7 @@ QUOTA = "You exceeded your current quota."
 
 def failure(kind, code, message, **data):
     error = {"code": code, "message": message, "data": data}
-    return HARNESSES[kind].failure(TurnReport(None, error, (), ""))
+    return HARNESSES[kind].failure(AgentReport(None, error, (), ""))
 
 
 def statuses(*names):
@@ -68,18 +68,18 @@ def test_an_error_is_classified(kind, code, message, data, expected):
 )
 def test_a_codex_success_can_be_a_failure(words, expected, status):
     info = [*statuses("active", "systemError"), {"title": "later"}]
-    report = TurnReport(ENDED, None, info, f"I will fix the quota exceeded page.\n\n{words}\n\n")
+    report = AgentReport(ENDED, None, info, f"I will fix the quota exceeded page.\n\n{words}\n\n")
     assert HARNESSES["codex"].failure(report) == ProviderFailure(expected, words, None, status)
 
 
 def test_a_codex_turn_that_recovers_is_no_failure():
-    report = TurnReport(ENDED, None, statuses("systemError", "active", "idle"), QUOTA)
+    report = AgentReport(ENDED, None, statuses("systemError", "active", "idle"), QUOTA)
     assert HARNESSES["codex"].failure(report) is None
 
 
 def test_the_providers_own_words_are_kept():
     error = {"code": -32603, "message": "Internal error", "data": {"message": QUOTA}}
-    assert HARNESSES["codex"].failure(TurnReport(None, error, (), "")).message == QUOTA
+    assert HARNESSES["codex"].failure(AgentReport(None, error, (), "")).message == QUOTA
     body = '{"error": {"message": "Overloaded", "status": "UNAVAILABLE"}}'
     assert failure("gemini", 529, body) == ("transient", "Overloaded", "UNAVAILABLE", 529, None)
 
@@ -129,7 +129,7 @@ ANYTHING = st.recursive(
 @given(ANYTHING, ANYTHING)
 def test_any_json_is_read_and_an_error_always_has_a_message(result, error):
     for harness in HARNESSES.values():
-        report = TurnReport(result, error, [result], "")
+        report = AgentReport(result, error, [result], "")
         assert harness.is_notice(result) is False
         assert (harness.usage(report) or {}).get("scope") in (None, "turn", "unspecified")
         assert error is None or harness.failure(report).message

@@ -1,12 +1,12 @@
 import pytest
 
 from mjolnir.harnesses import HARNESSES
-from mjolnir.harnesses.base import TurnReport
+from mjolnir.harnesses.base import AgentReport
 
 
 def usage(kind, counts, stop="end_turn", **meta):
     result = {"stopReason": stop, "usage": counts, "_meta": meta}
-    return HARNESSES[kind].usage(TurnReport(result, None, (), ""))
+    return HARNESSES[kind].usage(AgentReport(result, None, (), ""))
 
 
 def tokens(given_input, output, total, **subsets):
@@ -62,7 +62,7 @@ def test_groks_ledger_gives_an_exact_cost_and_a_row_for_each_model(incomplete, s
     row = tokens(100, 20, 120, cachedReadTokens=40, reasoningTokens=5)
     extras = {"costUsdTicks": 12_000_000_001, "modelCalls": 2, "usageIsIncomplete": incomplete}
     result = {"_meta": {"usage": {**row, **extras, "modelUsage": {"build": row}}}}
-    found = HARNESSES["grok"].usage(TurnReport(result, None, (), ""))
+    found = HARNESSES["grok"].usage(AgentReport(result, None, (), ""))
     details = found.pop("provider_details")
     assert (found["scope"], found["input_tokens"], found["thought_tokens"]) == (scope, 100, 5)
     assert details == {
@@ -75,7 +75,7 @@ def test_groks_ledger_gives_an_exact_cost_and_a_row_for_each_model(incomplete, s
 def grok_usage(result, *updates, error=None):
     grok = HARNESSES["grok"]
     notices = [grok.usage_notice("_x.ai/session/update", {"update": each}) for each in updates]
-    return grok.usage(TurnReport(result, error, (), "", list(filter(None, notices))))
+    return grok.usage(AgentReport(result, error, (), "", list(filter(None, notices))))
 
 
 def completed(prompt_id, counts, **more):

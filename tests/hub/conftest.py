@@ -2,7 +2,7 @@ import pytest
 from twisted.internet.defer import maybeDeferred
 from twisted.internet.task import Clock
 
-from mjolnir.hub.tokens import Tokens
+from mjolnir.hub.tokens import HubTokens
 from mjolnir.store.database import Database
 from mjolnir.store.schema import HUB_SCHEMA, migrations
 
@@ -22,4 +22,4 @@ def database(tmp_path):
 
 @pytest.fixture
 def tokens(clock, database):
-    return Tokens(clock, database)
+    return HubTokens(clock, database)

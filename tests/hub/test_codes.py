@@ -4,7 +4,7 @@ import pytest
 from twisted.internet.defer import Deferred, maybeDeferred
 
 from mjolnir.hub.codes import Codes
-from mjolnir.hub.tokens import Tokens
+from mjolnir.hub.tokens import HubTokens
 from mjolnir.store.database import Database
 from mjolnir.web.errors import Rejection
 from tests.support.memory import result_of
@@ -66,7 +66,7 @@ def test_two_who_redeem_one_code_at_once_get_one_token(clock, database, tmp_path
         lambda function, *arguments: disk.addCallback(lambda _: function(*arguments)),
         maybeDeferred,
     )
-    tokens = Tokens(clock, slow)
+    tokens = HubTokens(clock, slow)
     codes = Codes(clock, tokens, "read")
     code = codes.issue("lab", None)
     first = Deferred.fromCoroutine(codes.redeem(code, "first"))

@@ -6,11 +6,11 @@ from twisted.internet.defer import Deferred
 
 from mjolnir.concurrency import Signal
 from mjolnir.hub.heartbeat import BEAT_SECONDS, Heartbeat
-from mjolnir.hub.outbox import Outbox
+from mjolnir.hub.outbox import ClientOutbox
 from mjolnir.hub.publishing.forwarder import Forwarder
-from mjolnir.monitor.board import Board
+from mjolnir.monitor.session_table import SessionTable
 from mjolnir.monitor.state import SessionState
-from mjolnir.notify.bulletins import Bulletins
+from mjolnir.notify.session_reports import SessionReports
 
 
 class FarEnd:
@@ -36,7 +36,7 @@ def session(name, count=1, **metrics):
 
 def test_a_slow_client_gets_the_latest_of_each_subject():
     client = FarEnd()
-    outbox = Outbox(client)
+    outbox = ClientOutbox(client)
     Deferred.fromCoroutine(outbox.catch_up())
     client.full = True
     for number in range(1000):
@@ -48,17 +48,17 @@ def test_a_slow_client_gets_the_latest_of_each_subject():
 
 
 def test_a_slow_hub_gets_the_latest_of_each_session(clock):
-    board, hub = Board(), FarEnd()
-    board.put(session("kept"))
-    board.put(session("ended"))
-    Forwarder(clock, Bulletins(board, {}), [], hub)
+    session_table, hub = SessionTable(), FarEnd()
+    session_table.put(session("kept"))
+    session_table.put(session("ended"))
+    Forwarder(clock, SessionReports(session_table, {}), [], hub)
     hub.full = True
     for number in range(1000):
-        board.put(session("kept", number))
-        board.put(session(f"brief-{number}"))
-        board.remove(f"brief-{number}")
-    board.remove("ended")
-    board.put(session("new"))
+        session_table.put(session("kept", number))
+        session_table.put(session(f"brief-{number}"))
+        session_table.remove(f"brief-{number}")
+    session_table.remove("ended")
+    session_table.put(session("new"))
     hub.drain()
     snapshot, *pushes = hub.heard
     assert [each["session_id"] for each in snapshot["sessions"]] == ["kept", "ended"]
@@ -67,10 +67,10 @@ def test_a_slow_hub_gets_the_latest_of_each_session(clock):
 
 
 def test_what_does_not_fit_in_a_snapshot_follows_it(clock):
-    board, hub = Board(), FarEnd()
+    session_table, hub = SessionTable(), FarEnd()
     for number in range(5):
-        board.put(session(str(number), text="x" * 10**6))
-    Forwarder(clock, Bulletins(board, {}), [], hub)
+        session_table.put(session(str(number), text="x" * 10**6))
+    Forwarder(clock, SessionReports(session_table, {}), [], hub)
     assert len(hub.heard[0]["sessions"]) == 2
     assert [each["msg"]["session"]["session_id"] for each in hub.heard[1:]] == ["2", "3", "4"]
 

@@ -5,9 +5,9 @@ import pytest
 
 from mjolnir.hub.frames import DaemonSnapshot, Hello, Push, parse
 from mjolnir.hub.listing import listing
-from mjolnir.hub.workspace import Workspace
+from mjolnir.hub.workspace import HubWorkspace
 from mjolnir.model.errors import Invalid
-from mjolnir.notify.herald import Herald
+from mjolnir.notify.announcer import Announcer
 from mjolnir.web.rendering import render
 
 SESSION = {
@@ -69,8 +69,8 @@ def test_any_frame_is_refused_or_can_be_cached_listed_and_announced(seed, clock,
     async def announce(audience, notice):
         notices.append(render(notice))
 
-    herald = Herald(clock, database, lambda: 0, announce)
-    workspace = Workspace(clock, herald, lambda name: [], "default")
+    announcer = Announcer(clock, database, lambda: 0, announce)
+    workspace = HubWorkspace(clock, announcer, lambda name: [], "default")
     with workspace.publishing("d", "laptop", False, None) as daemon:
         for _ in range(1500):
             try:

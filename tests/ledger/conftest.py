@@ -3,11 +3,11 @@ from zoneinfo import ZoneInfo
 import pytest
 from twisted.internet.defer import maybeDeferred, succeed
 
-from mjolnir.ledger.git import Git
-from mjolnir.ledger.history.query import HistoryQuery
-from mjolnir.ledger.history.service import History
+from mjolnir.ledger.git import GitHistory
+from mjolnir.ledger.history.query import ChartQuery
+from mjolnir.ledger.history.service import Charts
 from mjolnir.ledger.prices import Prices
-from mjolnir.ledger.report import Reports
+from mjolnir.ledger.report import CostReports
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.spend import Account, Selection
 from mjolnir.store.observations import Observed, observe
@@ -29,8 +29,8 @@ class Office(Memory):
         self.ledger = Ledger(
             self.clock, self.database, prices, ZoneInfo(zone), lambda: succeed(None)
         )
-        self.history = History(
-            self.clock, maybeDeferred, self.database, self.ledger, Git(ENVIRONMENT)
+        self.history = Charts(
+            self.clock, maybeDeferred, self.database, self.ledger, GitHistory(ENVIRONMENT)
         )
 
     def post(self, session, name, at, counts=(100, 20, 0, 0, 0), cost=0, **labels):
@@ -43,11 +43,11 @@ class Office(Memory):
         self.write(observe, Observed(session, "claude-code", *facts))
 
     def chart(self, with_managed=True, **query):
-        return result_of(self.history.chart(HistoryQuery(**query), with_managed))
+        return result_of(self.history.chart(ChartQuery(**query), with_managed))
 
     def lines(self, by, since=None, until=None, zone=None):
         zone = ZoneInfo(zone) if zone else self.ledger.zone
-        reports = Reports(self.database, self.ledger)
+        reports = CostReports(self.database, self.ledger)
         lines, _ = result_of(reports.lines(by, since, until, zone, Selection()))
         return {line.key: line.sums for line in lines}
 

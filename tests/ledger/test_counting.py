@@ -7,8 +7,8 @@ from attrs import evolve
 from twisted.internet.task import Clock
 
 from mjolnir.config.prices import Price
-from mjolnir.fleet.turn_spend import TurnSpend
 from mjolnir.model.spend import DOLLAR
+from mjolnir.quota.turn_spend import TurnSpend
 from tests.support.memory import Journal, result_of
 from tests.support.spending import COST, MODEL
 

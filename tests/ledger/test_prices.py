@@ -5,7 +5,7 @@ from twisted.internet.defer import maybeDeferred
 from twisted.internet.task import Clock
 
 from mjolnir.config.prices import Price, microdollars
-from mjolnir.ledger.prices import Prices, Tariff
+from mjolnir.ledger.prices import Prices, PriceTable
 from mjolnir.ledger.rates import share
 from mjolnir.model.spend import DOLLAR
 from mjolnir.model.tokens import Tokens
@@ -41,7 +41,7 @@ def test_a_long_prompt_raises_the_price_of_the_whole_response():
 
 def test_a_response_has_the_price_of_its_day():
     before, after = (datetime(2025, month, 1, tzinfo=UTC).timestamp() for month in (5, 7))
-    assert [Tariff({}).rates("o3", at).input for at in (before, after)] == [10**7, 2 * 10**6]
+    assert [PriceTable({}).rates("o3", at).input for at in (before, after)] == [10**7, 2 * 10**6]
 
 
 @pytest.mark.parametrize("model", ["", "<synthetic>", "default", "claude-next", "a/b/c"])
@@ -75,7 +75,7 @@ def test_a_shared_cost_loses_nothing():
 def test_a_faster_tier_costs_more(model, times):
     at = int(datetime(2026, 12, 1, tzinfo=UTC).timestamp())
     fast, usual = (
-        sum(Tariff({}).rates(each, at).costs((1000, 100, 10_000, 0, 0), True))
+        sum(PriceTable({}).rates(each, at).costs((1000, 100, 10_000, 0, 0), True))
         for each in (model, model.partition("[")[0])
     )
     assert fast == times * usual

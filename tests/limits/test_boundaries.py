@@ -12,27 +12,27 @@ import pytest
 from twisted.internet.defer import Deferred
 from twisted.internet.testing import StringTransport
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.checks import CheckRequest
 from mjolnir.api.control.github import TokenQuery
 from mjolnir.api.control.ui_requests import UiAction
 from mjolnir.api.control.work import _as_text
 from mjolnir.cli.output import Failure
 from mjolnir.cli.parameters import _decode
-from mjolnir.config.editing import Edit
+from mjolnir.config.editing import ConfigEdit
 from mjolnir.delegation.memory.documents import Documents
-from mjolnir.delegation.tools import Handback, Question
+from mjolnir.delegation.tools import Handback, OracleQuestion
 from mjolnir.hub import frames
 from mjolnir.ledger.history.timelines import between
 from mjolnir.model.errors import Refusal
 from mjolnir.model.wiki import Query
-from mjolnir.relay.inbox import Inbox, StreamEnded
+from mjolnir.protocol.frames import WireError
+from mjolnir.relay.stream_reader import StreamEnded, StreamReader
 from mjolnir.sessions.lifecycle.move import Move
+from mjolnir.system.small_files import read_files
 from mjolnir.web.parsing import parse_body
-from mjolnir.worker.checkout.archive import open_archive
-from mjolnir.worker.forms import form_request
-from mjolnir.worker.small_files import read_files
-from mjolnir.worker.wire import WireError
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.questions.forms import form_request
 from tests.support.memory import result_of
 from tests.support.mortal import THOROUGH
 
@@ -58,12 +58,12 @@ def path_of(size):
 
 
 BOUNDARIES = {
-    "prompt": (MIB, lambda n: limits.prompt_text(None, FIELD, "é" + "x" * (n - 2))),
-    "command id": (128, lambda n: limits.command_id(None, FIELD, "x" * n)),
-    "title": (120, lambda n: limits.title(None, FIELD, "é" * n)),
-    "wait": (3600, partial(limits.wait_seconds, None, FIELD)),
-    "path": (3072, lambda n: limits.path(None, FIELD, path_of(n))),
-    "file name": (255, lambda n: limits.path(None, FIELD, "x" * n)),
+    "prompt": (MIB, lambda n: validators.prompt_text(None, FIELD, "é" + "x" * (n - 2))),
+    "command id": (128, lambda n: validators.command_id(None, FIELD, "x" * n)),
+    "title": (120, lambda n: validators.title(None, FIELD, "é" * n)),
+    "wait": (3600, partial(validators.wait_seconds, None, FIELD)),
+    "path": (3072, lambda n: validators.path(None, FIELD, path_of(n))),
+    "file name": (255, lambda n: validators.path(None, FIELD, "x" * n)),
     "body nesting": (64, lambda n: parse_body(b'{"a":%a}' % nested(n), dict[str, object])),
     "check": (64 * KIB, lambda n: CheckRequest("x" * n)),
     "diff as JSON": (32 * MIB, lambda n: _as_text(io.BytesIO(bytes(n)))),
@@ -71,12 +71,12 @@ BOUNDARIES = {
     "search length": (1000, lambda n: Query.of("a" * n)),
     "chart": (3660, lambda n: between(0, n * 86400, UTC)),
     "repositories": (500, lambda n: TokenQuery(repo=("a/b",) * n)),
-    "settings": (100, lambda n: UiAction("stage_settings", edits=(Edit(("a",), 1),) * n)),
-    "setting's path": (8, lambda n: Edit(("a",) * n, 1)),
+    "settings": (100, lambda n: UiAction("stage_settings", edits=(ConfigEdit(("a",), 1),) * n)),
+    "setting's path": (8, lambda n: ConfigEdit(("a",) * n, 1)),
     "mj's input": (16 * MIB, lambda n: _decode(io.BytesIO(b"x" * n), "input")),
     "form fields": (32, lambda n: form(**{f"f{each}": {} for each in range(n)})),
     "form options": (100, lambda n: form(f={"enum": list(map(str, range(n)))})),
-    "text for a sub-agent": (256 * KIB, lambda n: Question("x" * n)),
+    "text for a sub-agent": (256 * KIB, lambda n: OracleQuestion("x" * n)),
     "report": (4000, lambda n: Handback("x" * n)),
     "hub nesting": (32, lambda n: hub_frame("push", msg={"type": "x", "a": nested(n - 2)})),
     "hub id": (256, lambda n: hub_frame("hello", role="daemon", daemon_id="x" * n)),
@@ -122,7 +122,7 @@ def test_files_at_the_limit_are_taken_and_more_are_refused(name, tmp_path_factor
 
 
 def test_a_frame_that_never_ends_is_given_up():
-    inbox = Inbox(StringTransport())
+    inbox = StreamReader(StringTransport())
     line = Deferred.fromCoroutine(inbox.line())
     for _ in range(193):
         inbox.feed(bytes(MIB))

@@ -9,19 +9,19 @@ from twisted.internet.defer import Deferred, succeed
 from twisted.internet.task import Clock
 
 from mjolnir.delegation.review.replies import findings_in
-from mjolnir.github.api import Api, Response, Token
-from mjolnir.github.listings import Listing, Reader
+from mjolnir.github.api import Api, ApiResponse, ApiToken
+from mjolnir.github.listings import ForgeListing, ListingReader
 from mjolnir.hub.frames import Hello, Push
-from mjolnir.hub.outbox import Outbox
-from mjolnir.hub.tokens import Tokens
-from mjolnir.hub.workspace import Workspace
+from mjolnir.hub.outbox import ClientOutbox
+from mjolnir.hub.tokens import HubTokens
+from mjolnir.hub.workspace import HubWorkspace
 from mjolnir.model.errors import Conflict, Failed
 from mjolnir.monitor.reading.bounds import remember
-from mjolnir.notify.rounds import Rounds
-from mjolnir.store.github import Cursor
+from mjolnir.notify.fan_out import FanOut
+from mjolnir.protocol.state import JournalState
+from mjolnir.store.github import ListingCursor
 from mjolnir.store.notifications import Subscription, add_subscription
-from mjolnir.worker.state import SessionState
-from mjolnir.worker.tool_calls import ToolCalls
+from mjolnir.worker.tools.calls import ToolCalls
 from tests.support.memory import result_of
 from tests.support.workers import Worker, state_of
 
@@ -47,7 +47,7 @@ def test_background_tasks_and_open_questions(link):
 
 
 def test_tool_calls_and_their_arguments():
-    calls, refusals = ToolCalls(SimpleNamespace(state=SessionState())), []
+    calls, refusals = ToolCalls(SimpleNamespace(state=JournalState())), []
 
     def call(text):
         offer = {"name": "server", "for_agent": True}
@@ -70,7 +70,7 @@ def test_findings():
 
 def test_notifications_under_way():
     slow = [Deferred() for _ in range(201)]
-    made = Deferred.fromCoroutine(Rounds().make([("push", lambda d=each: d) for each in slow]))
+    made = Deferred.fromCoroutine(FanOut().make([("push", lambda d=each: d) for each in slow]))
     for each in slow:
         each.callback(None)
     errors = [delivery.error for delivery in result_of(made)]
@@ -88,7 +88,7 @@ def test_push_subscriptions(memory):
 
 
 def test_daemon_ids_in_a_hubs_workspace(memory):
-    tokens = Tokens(memory.clock, SimpleNamespace(write=lambda *change: succeed(None)))
+    tokens = HubTokens(memory.clock, SimpleNamespace(write=lambda *change: succeed(None)))
     assert all(tokens.claim("team", None, Hello("", str(number))) for number in range(10_000))
     with pytest.raises(Conflict, match="10000 daemons"):
         tokens.claim("team", None, Hello("", "one more"))
@@ -100,8 +100,8 @@ def test_sessions_that_a_hub_keeps_for_a_daemon(size, fitting, memory):
         session = {"session_id": name, "state": "ready", "padding": "x" * size}
         workspace.apply(daemon, Push({"type": "session_updated", "session": session}, session))
 
-    deaf = SimpleNamespace(see=lambda *glimpse, is_baseline: None, lose=lambda *session: None)
-    workspace = Workspace(memory.clock, deaf, lambda name: [], "team")
+    deaf = SimpleNamespace(see=lambda *summary, is_baseline: None, lose=lambda *session: None)
+    workspace = HubWorkspace(memory.clock, deaf, lambda name: [], "team")
     with workspace.publishing("laptop", "Laptop", False, None) as daemon:
         for number in range(fitting):
             show(str(number))
@@ -111,7 +111,7 @@ def test_sessions_that_a_hub_keeps_for_a_daemon(size, fitting, memory):
 
 def test_messages_that_a_hub_owes_a_client():
     aborted = []
-    outbox = Outbox(SimpleNamespace(full=True, abort=lambda: aborted.append(True)))
+    outbox = ClientOutbox(SimpleNamespace(full=True, abort=lambda: aborted.append(True)))
     for number in range(100_000):
         outbox.put(number, "text")
     assert not aborted
@@ -127,9 +127,9 @@ def github(answer):
 
 def test_redirects_from_github():
     def ask(redirects):
-        moved, found = Response(301, {"location": "/next"}, b""), Response(200, {}, b"{}")
+        moved, found = ApiResponse(301, {"location": "/next"}, b""), ApiResponse(200, {}, b"{}")
         api = github(lambda number: moved if number < redirects else found)
-        return result_of(api.ask("https://github.invalid", "/", Token("secret", "account")))
+        return result_of(api.ask("https://github.invalid", "/", ApiToken("secret", "account")))
 
     assert ask(3).status == 200
     with pytest.raises(Failed, match="more than 3 times"):
@@ -140,13 +140,15 @@ def test_redirects_from_github():
 def test_pages_of_a_github_listing(pages):
     def page(number):
         link = {"link": '</next>; rel="next"'} if number + 1 < pages else {}
-        return Response(200, link, b"[%d]" % (pages - number))
+        return ApiResponse(200, link, b"[%d]" % (pages - number))
 
-    listing = Listing(
+    listing = ForgeListing(
         "issues", lambda serial: SimpleNamespace(serial=serial, published_at=0, kind="issue")
     )
-    reader = Reader(github(page), "https://github.invalid", Token("secret", "account"), "acme/web")
-    news, _ = result_of(reader.read(listing, Cursor("url", 0, None), 0))
+    reader = ListingReader(
+        github(page), "https://github.invalid", ApiToken("secret", "account"), "acme/web"
+    )
+    news, _ = result_of(reader.read(listing, ListingCursor("url", 0, None), 0))
     assert [each.serial for each in news] == [*range(pages - 9, pages + 1)]
 
 

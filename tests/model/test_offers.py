@@ -1,13 +1,13 @@
 import pytest
 
-from mjolnir.model.offers import Candidate, QuotaWindow, best_profile
+from mjolnir.model.offers import Candidate, RemainingQuota, best_profile
 
 HOUR = 3600
 
 
 def subscription(name, *windows):
     return Candidate(
-        name, False, [QuotaWindow(left, resets * HOUR, 5 * HOUR) for left, resets in windows]
+        name, False, [RemainingQuota(left, resets * HOUR, 5 * HOUR) for left, resets in windows]
     )
 
 

@@ -3,8 +3,8 @@ from twisted.internet.defer import Deferred, maybeDeferred
 from twisted.internet.task import Clock
 
 from mjolnir.model.errors import Failed, Unavailable
-from mjolnir.notify.courier import PAUSES, Courier, Parcel
-from mjolnir.notify.outbound import Outbound
+from mjolnir.notify.http_post import HttpPoster
+from mjolnir.notify.retrying_sender import PAUSES, PostRequest, RetryingSender
 from mjolnir.web.outgoing import Outgoing
 from tests.support.hub import self_signed
 from tests.support.memory import result_of
@@ -15,12 +15,14 @@ from tests.support.real_reactor import on_a_reactor
 def delivering(*outcomes):
     clock, left = Clock(), list(outcomes)
 
-    async def post(parcel):
+    async def post(post_request):
         if isinstance(outcome := left.pop(0), Exception):
             raise outcome
         return outcome
 
-    delivery = Deferred.fromCoroutine(Courier(clock, post).deliver(Parcel("", {}, b""), PAUSES))
+    delivery = Deferred.fromCoroutine(
+        RetryingSender(clock, post).deliver(PostRequest("", {}, b""), PAUSES)
+    )
     clock.pump(PAUSES)
     return result_of(delivery)
 
@@ -38,12 +40,14 @@ def test_what_may_have_arrived_is_not_sent_again():
 
 @on_a_reactor
 async def test_a_failure_is_explained_without_the_url(reactor, tmp_path):
-    post = Outbound(Outgoing(reactor, {}), maybeDeferred)
+    post = HttpPoster(Outgoing(reactor, {}), maybeDeferred)
     with PushService(self_signed(tmp_path)) as service:
         with pytest.raises(Failed, match="certificate verify failed") as untrusted:
-            await post(Parcel(f"{service.url}/secret", {}, b"x"))
+            await post(PostRequest(f"{service.url}/secret", {}, b"x"))
         with pytest.raises(Failed) as unusable:
-            await post(Parcel(f"{service.url}/secret", {"Authorization": "\ud800secret"}, b"x"))
+            await post(
+                PostRequest(f"{service.url}/secret", {"Authorization": "\ud800secret"}, b"x")
+            )
     with pytest.raises(Unavailable, match="refused") as away:
-        await post(Parcel(f"{service.url}/secret", {}, b"x"))
+        await post(PostRequest(f"{service.url}/secret", {}, b"x"))
     assert not any("secret" in str(each.value) for each in (untrusted, unusable, away))

@@ -5,9 +5,9 @@ from twisted.internet.defer import maybeDeferred
 from twisted.internet.testing import MemoryReactorClock
 
 from mjolnir.model.errors import Invalid
-from mjolnir.notify.courier import Parcel
 from mjolnir.notify.endpoints import check_endpoint
-from mjolnir.notify.outbound import Outbound
+from mjolnir.notify.http_post import HttpPoster
+from mjolnir.notify.retrying_sender import PostRequest
 from mjolnir.web.outgoing import Outgoing
 from tests.support.memory import result_of
 
@@ -48,7 +48,7 @@ def test_what_is_not_a_plain_url_is_refused(endpoint):
 
 def test_a_public_name_with_a_private_address_is_never_dialled():
     reactor = MemoryReactorClock()
-    post = Outbound(Outgoing(reactor, {}), maybeDeferred, lambda host: ["2600::1", "10.0.0.1"])
+    post = HttpPoster(Outgoing(reactor, {}), maybeDeferred, lambda host: ["2600::1", "10.0.0.1"])
     with pytest.raises(Invalid, match="public address"):
-        result_of(post(Parcel("https://push.example.com/", {}, b"", public_only=True)))
+        result_of(post(PostRequest("https://push.example.com/", {}, b"", public_only=True)))
     assert reactor.tcpClients == []

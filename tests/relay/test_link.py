@@ -9,8 +9,8 @@ from twisted.internet.task import Clock
 from twisted.internet.testing import StringTransport
 
 from mjolnir.model.errors import Conflict, Failed, NoWorker, Unavailable
-from mjolnir.relay.link import Link
-from mjolnir.worker.wire import encode
+from mjolnir.protocol.frames import encode
+from mjolnir.relay.link import WorkerLink
 from tests.support.memory import result_of
 
 
@@ -22,7 +22,7 @@ class Ends:
         self.connect_errors, self.stores, self.views = [], [], []
         self.cursor = self.starts = 0
         self.batches = []
-        self.link = Link(self.clock, "session", 2, self, self)
+        self.link = WorkerLink(self.clock, "session", 2, self, self)
 
     async def connect(self, protocol):
         if self.connect_errors:

@@ -9,8 +9,8 @@ import zlib
 import pytest
 
 from mjolnir.activation import deactivated
-from mjolnir.worker.relocation import relocate
-from mjolnir.worker.search_paths import redirected
+from mjolnir.system.search_paths import redirected
+from mjolnir.worker.checkout.creating.relocation import relocate
 from tests.support.daemon import Daemon
 from tests.support.repositories import git
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Home
+from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.events import Used
 from mjolnir.monitor.reading import Reading, fold, metrics_of, state_of
 from tests.support.following import FlatPrices, as_lines
@@ -20,7 +20,7 @@ def transcripts(agent, home):
     adapter = ADAPTERS[agent]
     return {
         transcript.session_id: transcript
-        for root in adapter.roots(Home(str(home), {}))
+        for root in adapter.roots(AgentHome(str(home), {}))
         for path in sorted(Path(root).rglob("*"))
         for transcript in adapter.transcripts_at(root, str(path))
     }

@@ -5,7 +5,7 @@ import socket
 import threading
 from contextlib import contextmanager, suppress
 
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.system.unix_socket import socket_address
 
 
 def answer(body=b"{}", status=200, version="1"):

@@ -5,10 +5,10 @@ import sys
 from twisted.internet.defer import Deferred, maybeDeferred
 from twisted.python.failure import Failure
 
-from mjolnir.monitor.adapters.base import Home
-from mjolnir.monitor.consent.catalogue import AGENTS
-from mjolnir.monitor.consent.declarations import Daemon
+from mjolnir.monitor.adapters.base import AgentHome
+from mjolnir.monitor.consent.declarations import HookTarget
 from mjolnir.monitor.consent.installations import Installations
+from mjolnir.monitor.consent.permissions import AGENTS
 from mjolnir.monitor.consent.service import Consent
 
 
@@ -27,8 +27,8 @@ class Machine:
         self.home.mkdir(exist_ok=True)
         self.data.mkdir(exist_ok=True)
         self.store = self.data / "permissions.json"
-        home = Home(str(self.home), {"PATH": str(root / "bin"), **environ})
-        daemon = Daemon(label, python, str(self.data / "daemon.sock"))
+        home = AgentHome(str(self.home), {"PATH": str(root / "bin"), **environ})
+        daemon = HookTarget(label, python, str(self.data / "daemon.sock"))
         installations = Installations(str(self.data / "installed.json"), home, daemon)
         self.consent = Consent(maybeDeferred, str(self.store), mode, AGENTS, home, installations)
         self.consent.load()

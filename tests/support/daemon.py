@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from mjolnir.locations import Locations
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.http_client import TIMEOUT, EventReader, UnixConnection, exchange, tcp_connection
 from tests.support.jobs import run_job, shared_archive
 

@@ -6,7 +6,7 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.system.unix_socket import socket_address
 
 TIMEOUT = 90
 

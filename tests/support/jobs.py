@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from mjolnir.targets.archive import build_archive
-from mjolnir.worker.wire import GREETING, WireError, encode
+from mjolnir.protocol.frames import GREETING, WireError, encode
+from mjolnir.targets.worker_archive import build_archive
 
 # Set it to the oldest Python that a target may have.
 WORKER_PYTHON = os.environ.get("MJ_TEST_WORKER_PYTHON", sys.executable)

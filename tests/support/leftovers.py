@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from mjolnir.store.sessions import ENVIRONMENTS, OPERATIONS, sessions_in
-from mjolnir.worker.processes import MARK_VARIABLE, mark_of
+from mjolnir.worker.system.processes import MARK_VARIABLE, mark_of
 from tests.support.daemon import wait_until
 from tests.support.sessions import processes_under
 

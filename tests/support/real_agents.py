@@ -19,9 +19,8 @@ from dataclasses import dataclass
 import psutil
 import tomlkit
 
-from mjolnir.harnesses import HARNESSES
-from mjolnir.worker import adapters
-from mjolnir.worker.wire import WireError
+from mjolnir.harnesses import HARNESSES, installation
+from mjolnir.protocol.frames import WireError
 from tests.support import model_server
 
 KINDS = ("claude", "codex", "opencode", "gemini")
@@ -48,7 +47,7 @@ def cache_dir():
 
 def installed(kind):
     """The agent's executable, or None."""
-    return adapters.locate(HARNESSES[kind], cache_dir(), {})
+    return installation.locate(HARNESSES[kind], cache_dir(), {})
 
 
 def require_no_network():
@@ -167,7 +166,7 @@ def main():
     kinds = parser.parse_args().kinds
     try:
         for kind in kinds:
-            print(adapters.ensure(HARNESSES[kind], cache_dir(), os.environ, print))
+            print(installation.ensure(HARNESSES[kind], cache_dir(), os.environ, print))
     except (RuntimeError, WireError) as error:
         sys.exit(str(error))
 

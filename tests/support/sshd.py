@@ -182,7 +182,7 @@ class Sshd:
         }
 
     def machine(self, client="openssh", extra_args=(), **changes):
-        return config.Machine("remote", **self.keys(client, extra_args, **changes))
+        return config.MachineSettings("remote", **self.keys(client, extra_args, **changes))
 
     def toml(self, machine_id="remote", client="openssh", extra_args=(), **changes):
         keys = self.keys(client, extra_args, **changes)

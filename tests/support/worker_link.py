@@ -6,8 +6,8 @@ import uuid
 
 import orjson
 
-from mjolnir.worker import wire
-from mjolnir.worker.unix_socket import socket_address
+from mjolnir.protocol import frames
+from mjolnir.system.unix_socket import socket_address
 
 PATIENCE = 90
 
@@ -20,7 +20,7 @@ class WorkerLink:
         self._socket.settimeout(PATIENCE)
         self._frames = self._socket.makefile("rb")
         try:
-            with socket_address(f"{directory}/{wire.SOCKET_NAME}") as address:
+            with socket_address(f"{directory}/{frames.SOCKET_NAME}") as address:
                 self._socket.connect(address)
         except OSError:
             self.close()
@@ -53,14 +53,14 @@ class WorkerLink:
         while "n" in (frame := self.read()):
             pass
         if "error" in frame:
-            raise wire.WireError(**frame["error"])
+            raise frames.WireError(**frame["error"])
         return frame["result"]
 
     def request(self, method, /, **params):
-        self.send(wire.encode({"id": next(self._ids), "method": method, "params": params}))
+        self.send(frames.encode({"id": next(self._ids), "method": method, "params": params}))
         return self.reply()
 
-    def hello(self, session_id, epoch, after=0, versions=(wire.OLDEST_VERSION, wire.VERSION)):
+    def hello(self, session_id, epoch, after=0, versions=(frames.OLDEST_VERSION, frames.VERSION)):
         self.cursor = after
         params = {"session_id": session_id, "epoch": epoch, "after": after, "versions": versions}
         return self.request("hello", **params)

@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from mjolnir.worker.ledger import Ledger
-from mjolnir.worker.state import SessionState
+from mjolnir.protocol.state import JournalState
+from mjolnir.worker.journal.index import JournalIndex
 from tests.support.jobs import run_job
 from tests.support.worker_link import PATIENCE, WorkerLink
 
@@ -16,7 +16,7 @@ SCRIPTED_AGENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("scri
 
 def seed_from(records=()):
     """What a daemon that has stored these records hands to a new worker."""
-    ledger = Ledger({"state": SessionState().to_json(), "known": {}, "commands": {}})
+    ledger = JournalIndex({"state": JournalState().to_json(), "known": {}, "commands": {}})
     for record in records:
         ledger.apply(record)
     return ledger.to_seed()
@@ -25,7 +25,7 @@ def seed_from(records=()):
 def state_of(link):
     """The state after all that the worker has written. The link must have read from the start."""
     link.catch_up()
-    return SessionState.from_json(seed_from(link.records)["state"])
+    return JournalState.from_json(seed_from(link.records)["state"])
 
 
 def why(turn_ended):

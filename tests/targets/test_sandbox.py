@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from mjolnir.config import Profile
+from mjolnir.confinement.proxy import is_allowed
+from mjolnir.system.small_files import read_files
 from mjolnir.targets.sandbox.providers import provider_access, without_credentials
-from mjolnir.worker.confinement.proxy import is_allowed
-from mjolnir.worker.small_files import read_files
 from tests.support.daemon import Daemon
 from tests.support.echo_server import echo_server
 from tests.support.repositories import make_repository, write

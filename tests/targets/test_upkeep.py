@@ -9,8 +9,9 @@ import tarfile
 
 import pytest
 
-from mjolnir.worker import node, programs
-from mjolnir.worker.wire import WireError
+from mjolnir.harnesses import node_runtime
+from mjolnir.protocol.frames import WireError
+from mjolnir.worker.system import old_archives
 from tests.support.jobs import run_job
 
 FAKE_NODE = b"#!/bin/sh\necho v22.20.0\n"
@@ -24,7 +25,7 @@ echo '#!/usr/bin/env node' >"$2/node_modules/.bin/codex-acp"
 
 def mirror_of(directory, platform):
     """Laid out as nodejs.org is. The result is a release that trusts it."""
-    name, version = f"node-{node.PINNED.version}-{platform}", node.PINNED.version
+    name, version = f"node-{node_runtime.PINNED.version}-{platform}", node_runtime.PINNED.version
     path = directory / version / f"{name}.tar.gz"
     path.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(path, "w:gz") as archive:
@@ -35,7 +36,9 @@ def mirror_of(directory, platform):
         link = tarfile.TarInfo(f"{name}/bin/npm")
         link.type, link.linkname = tarfile.SYMTYPE, "../lib/npm-cli"
         archive.addfile(link)
-    return node.Release(version, {platform: hashlib.sha256(path.read_bytes()).hexdigest()})
+    return node_runtime.NodeRelease(
+        version, {platform: hashlib.sha256(path.read_bytes()).hexdigest()}
+    )
 
 
 def test_node_is_installed_only_from_a_download_with_the_pinned_checksum(archive, tmp_path):
@@ -44,13 +47,13 @@ def test_node_is_installed_only_from_a_download_with_the_pinned_checksum(archive
     request = {"harness": "codex", "cache": str(cache), "environment": environ, "with_node": True}
     with pytest.raises(WireError, match=r"`node` is not on PATH.*could not be downloaded"):
         run_job(archive, "install", request)
-    releases = {platform: mirror_of(mirror, platform) for platform in node.PINNED.digests}
+    releases = {platform: mirror_of(mirror, platform) for platform in node_runtime.PINNED.digests}
     with pytest.raises(WireError, match="wrong checksum"):
         run_job(archive, "install", request)
     assert list((cache / "node").iterdir()) == []
 
     for platform, release in releases.items():
-        directory = node.ensure(release, platform, str(cache), environ, print)
+        directory = node_runtime.ensure(release, platform, str(cache), environ, print)
         assert os.stat(f"{directory}/node").st_uid == os.getuid()
     shutil.rmtree(mirror)
     found = run_job(archive, "install", request).result
@@ -62,7 +65,7 @@ def test_node_is_installed_only_from_a_download_with_the_pinned_checksum(archive
 def test_a_platform_without_a_build_of_node_is_named(tmp_path):
     environ = {"NODEJS_ORG_MIRROR": tmp_path.as_uri()}
     with pytest.raises(WireError, match="no build for linux-x64-musl"):
-        node.ensure(node.PINNED, "linux-x64-musl", str(tmp_path), environ, print)
+        node_runtime.ensure(node_runtime.PINNED, "linux-x64-musl", str(tmp_path), environ, print)
 
 
 def test_only_archives_that_are_old_and_not_running_are_pruned(tmp_path):
@@ -72,7 +75,7 @@ def test_only_archives_that_are_old_and_not_running_are_pruned(tmp_path):
         os.utime(tmp_path / name, None if "recent" in name else (0, 0))
     with open(tmp_path / "worker-running.pyz") as running:
         fcntl.flock(running, fcntl.LOCK_SH)
-        programs.prune(str(tmp_path))
+        old_archives.prune(str(tmp_path))
     assert sorted(os.listdir(tmp_path)) == kept
 
 
@@ -80,7 +83,7 @@ def test_a_job_marks_its_archive_as_used(archive, tmp_path):
     copy = shutil.copy(archive, tmp_path)
     os.utime(copy, (0, 0))
     run_job(copy, "remove", {"directory": str(tmp_path / "nothing")})
-    programs.prune(str(tmp_path))
+    old_archives.prune(str(tmp_path))
     assert os.path.exists(copy)
 
 

@@ -7,9 +7,9 @@ from twisted.web.http import Request
 from twisted.web.test.requesthelper import DummyChannel
 
 from mjolnir.web.errors import Rejection
-from mjolnir.web.gates import BearerGate
+from mjolnir.web.guards import BearerGuard
 from mjolnir.web.signin.browsers import Browsers
-from mjolnir.web.signin.cookies import CookieGate, Cookies
+from mjolnir.web.signin.cookies import CookieGuard, Cookies
 from tests.support.memory import result_of
 
 DESK, PHONE, ELSEWHERE = "100.64.0.1", "100.64.0.2", "100.64.0.3"
@@ -36,9 +36,9 @@ class Viewer:
         return [each.partition(b";")[0].decode() for each in request.cookies], f"Bearer {key}"
 
     def admits(self, address, **headers):
-        gate = CookieGate(self.cookies, self.browsers, BearerGate("token"))
+        guard = CookieGuard(self.cookies, self.browsers, BearerGuard("token"))
         try:
-            gate.check(request_from(address, **headers))
+            guard.check(request_from(address, **headers))
         except Rejection:
             return False
         return True

@@ -6,7 +6,7 @@ from twisted.internet.defer import Deferred
 from mjolnir.model.errors import Failed
 from mjolnir.web.events import KEEPALIVE_SECONDS, EventStream, Frame
 from mjolnir.web.handlers import typed
-from mjolnir.web.outflow import STALL_SECONDS
+from mjolnir.web.response_producer import STALL_SECONDS
 from tests.web.wire import Client, ask, make_site
 
 KEEPALIVE = b": keepalive\n\n"

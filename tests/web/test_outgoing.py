@@ -7,8 +7,8 @@ from twisted.internet.testing import MemoryReactorClock, StringTransport
 
 from mjolnir.github.http import Https
 from mjolnir.model.errors import Invalid, Unavailable
-from mjolnir.notify.courier import Parcel
-from mjolnir.notify.outbound import Outbound
+from mjolnir.notify.http_post import HttpPoster
+from mjolnir.notify.retrying_sender import PostRequest
 from mjolnir.proxies import Proxy, UnusableProxy, proxy_for
 from mjolnir.web.outgoing import Outgoing
 from mjolnir.web.tunnel import Tunnel
@@ -90,12 +90,12 @@ def test_what_is_not_a_proxy_is_named(answer, why):
 def test_a_push_asks_the_proxy_for_the_address_that_was_checked_and_for_no_private_one():
     reactor, transport = MemoryReactorClock(), StringTransport()
     outgoing = Outgoing(reactor, {"HTTPS_PROXY": "127.0.0.1:8"})
-    parcel = Parcel("https://push.example.com/", {}, b"", public_only=True)
+    parcel = PostRequest("https://push.example.com/", {}, b"", public_only=True)
     with pytest.raises(Invalid, match="public address"):
-        result_of(Outbound(outgoing, maybeDeferred, lambda host: ["10.0.0.1"])(parcel))
+        result_of(HttpPoster(outgoing, maybeDeferred, lambda host: ["10.0.0.1"])(parcel))
     assert reactor.tcpClients == []
 
-    Deferred.fromCoroutine(Outbound(outgoing, maybeDeferred, lambda host: ["2600::1"])(parcel))
+    Deferred.fromCoroutine(HttpPoster(outgoing, maybeDeferred, lambda host: ["2600::1"])(parcel))
     reactor.advance(0)
     [(host, port, factory, *_)] = reactor.tcpClients
     factory.buildProtocol(None).makeConnection(transport)
@@ -109,7 +109,7 @@ async def test_webhooks_and_github_are_reached_through_the_proxy(reactor, proxy,
     with PushService() as plain, PushService(tls) as secure:
         for service in (plain, secure):
             url = f"{far(service.url)}/hook"
-            assert await Outbound(outgoing, maybeDeferred)(Parcel(url, {}, b"one")) == 201
+            assert await HttpPoster(outgoing, maybeDeferred)(PostRequest(url, {}, b"one")) == 201
             assert (await Https(outgoing)("POST", url, {}, b"two")).status == 201
             for body in (b"one", b"two"):
                 headers, received = service.next_post("/hook")
@@ -119,7 +119,7 @@ async def test_webhooks_and_github_are_reached_through_the_proxy(reactor, proxy,
 
         stranger = Outgoing(reactor, {"HTTPS_PROXY": f"127.0.0.1:{proxy.port}"})
         with pytest.raises(Unavailable, match=f"the proxy at 127.0.0.1:{proxy.port} answered 407"):
-            await Outbound(stranger, maybeDeferred)(Parcel(url, {}, b""))
+            await HttpPoster(stranger, maybeDeferred)(PostRequest(url, {}, b""))
 
 
 @pytest.mark.parametrize(

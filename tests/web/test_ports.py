@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from mjolnir.model.errors import Conflict
+from mjolnir.system.unix_socket import socket_address
 from mjolnir.web.ports import remove_stale_socket
-from mjolnir.worker.unix_socket import socket_address
 
 
 def test_a_socket_is_removed_only_once_nothing_answers_on_it(tmp_path):

@@ -3,7 +3,7 @@ from klein import Klein
 from twisted.internet.defer import Deferred
 
 from mjolnir.web.channel import LINGER_SECONDS
-from mjolnir.web.gates import BearerGate
+from mjolnir.web.guards import BearerGuard
 from mjolnir.web.handlers import DEFAULT_BODY_BYTES, typed
 from mjolnir.web.site import GRACE_SECONDS, IDLE_SECONDS
 from tests.web.wire import Client, ask, error_of, head, make_site
@@ -45,7 +45,7 @@ class Scales:
 
 @pytest.mark.parametrize("credentials", ["X: y", "Authorization: Bearer é", "Authorization: key"])
 def test_a_stranger_is_refused_before_the_body(credentials):
-    client = Client(make_site(Scales(), gate=BearerGate("key")))
+    client = Client(make_site(Scales(), guard=BearerGuard("key")))
     client.feed(head("POST", "/v1/nothing", "Content-Length: 5", credentials))
     response = client.response()
     assert "token" in error_of(response, 401)
@@ -53,7 +53,7 @@ def test_a_stranger_is_refused_before_the_body(credentials):
 
 
 def test_the_token_admits():
-    site = make_site(Scales(), gate=BearerGate("key"))
+    site = make_site(Scales(), guard=BearerGuard("key"))
     assert ask(site, "POST", "/v1/usual", b"ab", "authorization: bearer key").json == 2
 
 

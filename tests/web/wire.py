@@ -8,7 +8,7 @@ from twisted.internet.task import Clock
 from twisted.internet.testing import StringTransport
 from twisted.python.failure import Failure
 
-from mjolnir.web.gates import OpenGate
+from mjolnir.web.guards import OpenGuard
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
 from tests.support.http_client import Response
@@ -16,8 +16,8 @@ from tests.support.http_client import Response
 HEADERS = {"Mj-Api-Version": "1", "Cache-Control": "no-store"}
 
 
-def make_site(*resources, gate=None):
-    return Site(Clock(), RouteTable("/v1", resources), gate or OpenGate(), HEADERS)
+def make_site(*resources, guard=None):
+    return Site(Clock(), RouteTable("/v1", resources), guard or OpenGuard(), HEADERS)
 
 
 def head(method, path, *headers):

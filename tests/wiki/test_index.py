@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from twisted.internet.defer import maybeDeferred
 
 from mjolnir.model.errors import Failed
-from mjolnir.model.wiki import Entry, Message, Query
+from mjolnir.model.wiki import Message, Query, WikiEntry
 from mjolnir.store.wiki import MIGRATIONS, forget_entries, matching_entries, put_entry
 from mjolnir.wiki import excerpts
-from mjolnir.wiki.follower import Follower
 from mjolnir.wiki.index import Index
 from mjolnir.wiki.managed import ManagedConversations
 from mjolnir.wiki.service import Wiki
+from mjolnir.wiki.updater import IndexUpdater
 from tests.support.memory import Journal, result_of
 
 
 def entry(name="a", updated_ms=1):
     facts = {"standing": "native", "tool": "codex", "title": "Title", "project": "shop"}
-    return Entry(id=name, started_ms=0, updated_ms=updated_ms, **facts)
+    return WikiEntry(id=name, started_ms=0, updated_ms=updated_ms, **facts)
 
 
 def messages(*texts):
@@ -112,7 +112,7 @@ class Parts:
     def __init__(self, memory, path):
         self.index = Index(str(path), maybeDeferred, maybeDeferred)
         self.managed = ManagedConversations(memory.database, memory.feed, self.index)
-        self.follower = Follower(memory.clock, self.managed, memory.feed.changed)
+        self.follower = IndexUpdater(memory.clock, self.managed, memory.feed.changed)
         self.wiki = Wiki(memory.clock, self.index, [self.follower])
 
     def search(self, text):

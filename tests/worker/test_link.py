@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from mjolnir.worker.wire import VERSION, WireError
+from mjolnir.protocol.frames import VERSION, WireError
 from tests.support.workers import seed_from, wait_until
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mjolnir.worker.wire import MAX_QUEUED_PROMPTS, WireError
+from mjolnir.protocol.frames import MAX_QUEUED_PROMPTS, WireError
 from tests.support.workers import is_running, state_of, why
 
 

@@ -6,7 +6,7 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.prompts import NoFields
-from mjolnir.sessions.backups import Backups
+from mjolnir.sessions.upkeep.backups import Backups
 from mjolnir.web.contract import Media
 from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Download

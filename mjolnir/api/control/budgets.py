@@ -4,12 +4,12 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.budget_requests import BudgetRequest
-from mjolnir.fleet.budgets import Budgets
-from mjolnir.fleet.gatekeeper import Gatekeeper
 from mjolnir.model.errors import NotFound
 from mjolnir.model.holds import Budget
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.spend import DOLLAR, Sums
+from mjolnir.quota.budgets import Budgets
+from mjolnir.quota.enforcer import LimitEnforcer
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.web.handlers import typed
@@ -65,7 +65,7 @@ class BudgetsResource:
     _registry: Registry
     _workspaces: Workspaces
     _budgets: Budgets
-    _gatekeeper: Gatekeeper
+    _enforcer: LimitEnforcer
 
     @app.route("/budgets", methods=["GET"])
     @typed()
@@ -119,13 +119,13 @@ class BudgetsResource:
     async def _set_own(self, session_id: str, budget: Budget | None) -> BudgetView:
         session = await self._registry.find(session_id)
         await self._budgets.set_own(session, budget)
-        await self._gatekeeper.review(lambda each: session.id in (each.id, each.parent_id))
+        await self._enforcer.review(lambda each: session.id in (each.id, each.parent_id))
         return await self._of(session.record)
 
     async def _set_daily(self, workspace_id: str, budget: Budget | None) -> BudgetView:
         await self._name_of(workspace_id)
         await self._budgets.set_daily(workspace_id, budget)
-        await self._gatekeeper.review(lambda each: each.workspace_id == workspace_id)
+        await self._enforcer.review(lambda each: each.workspace_id == workspace_id)
         return await self._of_workspace(workspace_id)
 
     async def _name_of(self, workspace_id: str) -> str:

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from attrs import Attribute, field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.model.errors import Invalid
-from mjolnir.sessions.checks import Checks
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.work.checks import Checks
 from mjolnir.web.contract import keywords
 from mjolnir.web.handlers import typed
 
@@ -24,7 +24,7 @@ def _command(body: object, field: "Attribute[Any]", text: str) -> None:
 @frozen
 class CheckRequest:
     command: str = field(validator=_command)
-    timeout_secs: int = field(default=600, validator=limits.wait_seconds)
+    timeout_secs: int = field(default=600, validator=validators.wait_seconds)
 
 
 @frozen

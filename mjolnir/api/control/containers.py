@@ -6,11 +6,11 @@ from klein import Klein
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Invalid
+from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.upgrades import Upgrades
-from mjolnir.sessions.work import live_environment
-from mjolnir.targets.catalog import Targets
+from mjolnir.sessions.work.access import live_environment
 from mjolnir.targets.containers import UpgradePreview
+from mjolnir.targets.kinds import Targets
 from mjolnir.web.handlers import typed
 
 
@@ -43,7 +43,7 @@ class ContainersResource:
     app = Klein()
 
     _registry: Registry
-    _upgrades: Upgrades
+    _upgrades: ContainerUpgrades
     _targets: Targets
     _in_thread: InThread
 
@@ -81,5 +81,5 @@ class ContainersResource:
         """Get a command that, on the daemon's machine, opens a shell in the session's checkout."""
         environment = live_environment(await self._registry.find(session_id))
         assert environment.checkout is not None
-        place, directory = self._targets.of(environment), environment.checkout["cwd"]
-        return Terminal(tuple(await self._in_thread(place.terminal, directory)))
+        driver, directory = self._targets.of(environment), environment.checkout["cwd"]
+        return Terminal(tuple(await self._in_thread(driver.terminal, directory)))

@@ -8,7 +8,7 @@ from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.ledger.report import By, Line, Reports
+from mjolnir.ledger.report import By, CostReports, Line
 from mjolnir.model.errors import Invalid
 from mjolnir.model.spend import DOLLAR, Axis, Selection
 from mjolnir.monitor.spending.backfill import Backfill, BackfillProgress
@@ -67,7 +67,7 @@ class CostResource:
     app = Klein()
 
     _clock: IReactorTime
-    _reports: Reports
+    _reports: CostReports
     _backfill: Backfill
     _zone_name: str
 

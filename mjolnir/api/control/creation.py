@@ -5,7 +5,7 @@ from functools import partial
 from attrs import field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.budget_requests import BudgetRequest
 from mjolnir.api.control.delegating import (
     ChoiceRequest,
@@ -13,18 +13,18 @@ from mjolnir.api.control.delegating import (
     SubagentsRequest,
     options_request,
 )
-from mjolnir.model.options import Options
+from mjolnir.model.options import SessionOptions
 from mjolnir.model.session import Resources, StartingPoint
-from mjolnir.sessions.creations import Creations
-from mjolnir.sessions.launcher import Launched, Launcher, NewSession
-from mjolnir.sessions.projects import ProjectChoice
+from mjolnir.sessions.starting.creator import CreatedSession, NewSession, SessionCreator
+from mjolnir.sessions.starting.projects import ProjectChoice
+from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.web.handlers import typed
 
 
 @frozen
 class MountRequest:
-    source: str = field(validator=limits.absolute_path)
-    destination: str = field(validator=limits.absolute_path)
+    source: str = field(validator=validators.absolute_path)
+    destination: str = field(validator=validators.absolute_path)
 
 
 @frozen
@@ -33,7 +33,7 @@ class CreateRequest:
     profile_id: str | None = None
     target_id: str | None = None
     bundle_id: str | None = None
-    project_directory: str | None = field(default=None, validator=limits.absolute_path)
+    project_directory: str | None = field(default=None, validator=validators.absolute_path)
     project_is_local: bool = False
     create_managed_worktree: bool | None = None
     at: str | None = None
@@ -41,8 +41,8 @@ class CreateRequest:
     base: str | None = None
     no_later_history: bool = False
     include_uncommitted: bool = False
-    title: str | None = field(default=None, validator=limits.title)
-    prompt: str | None = field(default=None, validator=limits.prompt_text)
+    title: str | None = field(default=None, validator=validators.title)
+    prompt: str | None = field(default=None, validator=validators.prompt_text)
     model: str | None = None
     effort: str | None = None
     subagents: SubagentsRequest | None = None
@@ -59,7 +59,7 @@ class CreateRequest:
     remember_container_size: bool = False
     additional_mounts: tuple[MountRequest, ...] = ()
     # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=limits.command_id)
+    command_id: str | None = field(default=None, validator=validators.command_id)
 
 
 @frozen
@@ -73,11 +73,11 @@ class Created:
 class CreationResource:
     app = Klein()
 
-    _launcher: Launcher
-    _creations: Creations
+    _creator: SessionCreator
+    _repeated_requests: RepeatedRequests
 
     @app.route("/sessions", methods=["POST"])
-    @typed(status=201, limit=limits.PROMPT_BODY_BYTES)
+    @typed(status=201, limit=validators.PROMPT_BODY_BYTES)
     async def create(self, body: CreateRequest) -> Created:
         """Create a session. It starts in the background, and is then given its first prompt."""
         start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
@@ -103,13 +103,13 @@ class CreationResource:
             asked=options_request(
                 body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
             ),
-            options=Options(
+            options=SessionOptions(
                 review=body.review.policy if body.review else None,
                 no_project_memory=body.no_project_memory,
                 no_github_events=body.no_github_events,
                 budget=body.budget.budget if body.budget else None,
             ),
         )
-        launch = partial(self._launcher.launch, wanted)
-        launched = await self._creations.once(body.command_id, body, Launched, launch)
+        launch = partial(self._creator.launch, wanted)
+        launched = await self._repeated_requests.once(body.command_id, body, CreatedSession, launch)
         return Created(launched.session_id, None, launched.notice)

@@ -14,8 +14,8 @@ from mjolnir.api.control.views import timestamp
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Conflict
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.disk_space import DiskSpace
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.upkeep.disk_space import DiskSpace
 from mjolnir.web.handlers import typed
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.config.features import MAX_REVIEWERS
 from mjolnir.model.errors import Invalid
 from mjolnir.model.options import ModelSelection, OptionsRequest, ReviewPolicy, SubagentPolicy
@@ -12,8 +12,8 @@ from mjolnir.model.options import ModelSelection, OptionsRequest, ReviewPolicy, 
 
 @frozen
 class ChoiceRequest:
-    model: str = field(validator=limits.name)
-    effort: str | None = field(default=None, validator=limits.name)
+    model: str = field(validator=validators.name)
+    effort: str | None = field(default=None, validator=validators.name)
 
     def __attrs_post_init__(self) -> None:
         if self.effort == "adaptive":

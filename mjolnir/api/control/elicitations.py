@@ -6,10 +6,10 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.shapes import ElicitationJson
-from mjolnir.sessions.prompts import Prompts
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.handlers import typed
-from mjolnir.worker.wire import Json
 
 
 @frozen

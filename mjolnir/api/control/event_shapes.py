@@ -9,7 +9,7 @@ from mjolnir.model.events import CommandOutcome, EventType
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.snapshot import Activity
 from mjolnir.model.turns import Diagnostic, Outcome
-from mjolnir.worker.wire import Origin
+from mjolnir.protocol.frames import Origin
 
 FrameType = Literal[EventType, "activity_changed"]
 

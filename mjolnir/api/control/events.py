@@ -19,9 +19,9 @@ from mjolnir.api.control.event_shapes import (
 from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Activity, Snapshot
+from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.subscriptions import Subscriptions
 from mjolnir.sessions.workspaces import Workspaces
 from mjolnir.web.contract import Header, Sends
 from mjolnir.web.events import EventSink, EventStream, Frame, numbered_frame
@@ -88,7 +88,7 @@ class EventsResource:
     _clock: IReactorTime
     _registry: Registry
     _workspaces: Workspaces
-    _subscriptions: Subscriptions
+    _subscriptions: EventSubscriptions
 
     @app.route("/events", methods=["GET"])
     @typed()

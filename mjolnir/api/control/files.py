@@ -6,9 +6,9 @@ from urllib.parse import quote_plus
 from attrs import field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.work import Work
+from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.web.contract import Header, Media
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
@@ -42,13 +42,13 @@ Fetched = Annotated[Download, Media(BYTES), Media(_ZIP), Media(JSON, Listing), _
 
 @frozen
 class FetchQuery:
-    path: str = field(validator=limits.path)
+    path: str = field(validator=validators.path)
     list: bool = False
 
 
 @frozen
 class UploadQuery:
-    path: str = field(validator=limits.path)
+    path: str = field(validator=validators.path)
     overwrite: bool = False
 
 
@@ -63,7 +63,7 @@ class FilesResource:
     app = Klein()
 
     _registry: Registry
-    _work: Work
+    _work: WorkAccess
 
     @app.route("/sessions/<session_id>/files", methods=["GET"])
     @typed()

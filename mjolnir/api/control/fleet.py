@@ -5,7 +5,7 @@ from typing import Annotated
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.fleet import view
+from mjolnir.fleet import service
 from mjolnir.fleet.rows import FleetMember
 from mjolnir.web.contract import Sends
 from mjolnir.web.events import EventSink, EventStream, Frame
@@ -33,7 +33,7 @@ class FleetChange:
 class FleetResource:
     app = Klein()
 
-    _fleet: view.Fleet
+    _fleet: service.FleetService
 
     @app.route("/fleet", methods=["GET"])
     @typed()
@@ -50,7 +50,7 @@ class FleetResource:
     async def _follow(self, sink: EventSink) -> None:
         shown: dict[str, FleetMember] | None = None
         quota_version = None
-        async for rows in self._fleet.glances():
+        async for rows in self._fleet.changes():
             changed = tuple(row for row in rows if not shown or shown.get(row.id) is not row)
             has_news = shown is None or changed or len(shown) != len(rows)
             shown = {row.id: row for row in rows}

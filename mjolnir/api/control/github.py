@@ -4,7 +4,7 @@ from attrs import field, frozen
 from klein import Klein
 
 from mjolnir.github.app import AppTokens
-from mjolnir.github.repositories import Repository, owner_named
+from mjolnir.github.repositories import GitHubRepository, owner_named
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.web.handlers import typed
@@ -40,7 +40,7 @@ class GitHubResource:
     @typed()
     async def token(self, query: TokenQuery) -> GitHubToken:
         """Get a secret token of the GitHub App, for one owner or some of its repositories."""
-        repositories = [Repository.named(each) for each in query.repo]
+        repositories = [GitHubRepository.named(each) for each in query.repo]
         owner = repositories[0].owner if repositories else owner_named(query.owner or "")
         if any(each.owner != owner for each in repositories):
             raise Invalid("a token is of one installation, so its repositories need one owner")

@@ -4,7 +4,7 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.prompts import NoFields
-from mjolnir.sessions.handoffs import Handoffs, NativeCommand
+from mjolnir.sessions.conversation.terminal_handoffs import Handoffs, NativeCommand
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.handlers import typed
 

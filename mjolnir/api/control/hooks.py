@@ -3,7 +3,7 @@
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.monitor.hooks.reception import MAX_PAYLOAD_BYTES, Reception
+from mjolnir.monitor.hooks.service import MAX_PAYLOAD_BYTES, HookService
 from mjolnir.web.handlers import typed
 
 
@@ -11,16 +11,16 @@ from mjolnir.web.handlers import typed
 class HooksResource:
     app = Klein()
 
-    _reception: Reception
+    _hook_service: HookService
 
     @app.route("/hooks/<agent>", methods=["POST"])
     @typed(limit=MAX_PAYLOAD_BYTES)
     async def hook(self, agent: str, body: bytes) -> None:
         """Take the JSON of a watched agent's hook. Without consent it is dropped."""
-        await self._reception.receive(agent, body)
+        await self._hook_service.receive(agent, body)
 
     @app.route("/hooks/<agent>/statusline", methods=["POST"])
     @typed(limit=MAX_PAYLOAD_BYTES)
     async def statusline(self, agent: str, body: bytes) -> None:
         """Take the JSON of Claude Code's status line. Without consent it is dropped."""
-        await self._reception.receive(f"{agent}/statusline", body)
+        await self._hook_service.receive(f"{agent}/statusline", body)

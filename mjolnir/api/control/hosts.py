@@ -5,8 +5,8 @@ from klein import Klein
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.hosts import Hosts
-from mjolnir.targets.site import Site
+from mjolnir.sessions.environments.host_health import HostHealth
+from mjolnir.targets.site import TargetSite
 from mjolnir.web.handlers import typed
 
 
@@ -30,7 +30,7 @@ class HostsResource:
     app = Klein()
 
     _configuration: Configuration
-    _hosts: Hosts
+    _hosts: HostHealth
 
     @app.route("/hosts", methods=["GET"])
     @typed()
@@ -39,7 +39,8 @@ class HostsResource:
         config = await self._configuration.latest_usable()
         targets = [each for each in config.targets.values() if each.enabled]
         checks = [
-            uninterrupted(self._hosts.check(Site.of(config, each), afresh=True)) for each in targets
+            uninterrupted(self._hosts.check(TargetSite.of(config, each), afresh=True))
+            for each in targets
         ]
         found = []
         for target, check in zip(targets, checks, strict=True):

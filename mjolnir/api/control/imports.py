@@ -5,12 +5,12 @@ from functools import partial
 from attrs import field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
-from mjolnir.fleet.adoption.service import Adopted, Adoption, Wanted
-from mjolnir.fleet.adoption.sources import AGENTS
+from mjolnir.adoption.candidates import AGENTS
+from mjolnir.adoption.service import Adopted, Adoption, Wanted
+from mjolnir.api.control import validators
 from mjolnir.model.errors import Invalid
-from mjolnir.sessions.creations import Creations
-from mjolnir.sessions.imports import Imports
+from mjolnir.sessions.starting.imports import Imports
+from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.web.handlers import typed
 
 _KINDS = {agent: kind for kind, agent in AGENTS.items()}
@@ -21,16 +21,16 @@ class ImportRequest:
     """`harness` and `session` may be the `agent` and `id` of a member of the fleet."""
 
     harness: str
-    session: str | None = field(default=None, validator=limits.name)
+    session: str | None = field(default=None, validator=validators.name)
     latest: bool = False
     profile_id: str | None = None
     workspace_id: str | None = None
     bundle_id: str | None = None
-    title: str | None = field(default=None, validator=limits.title)
+    title: str | None = field(default=None, validator=validators.title)
     include_uncommitted: bool = False
     allow_omitted_non_git: bool = False
     # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=limits.command_id)
+    command_id: str | None = field(default=None, validator=validators.command_id)
 
     def __attrs_post_init__(self) -> None:
         if self.latest == (self.session is not None):
@@ -43,7 +43,7 @@ class ImportsResource:
 
     _adoption: Adoption
     _imports: Imports
-    _creations: Creations
+    _repeated_requests: RepeatedRequests
 
     @app.route("/imports", methods=["POST"])
     @typed(status=201)
@@ -60,6 +60,6 @@ class ImportsResource:
             allow_in_place=body.allow_omitted_non_git,
         )
         adopt = partial(self._adoption.adopt, wanted)
-        adopted = await self._creations.once(body.command_id, body, Adopted, adopt)
+        adopted = await self._repeated_requests.once(body.command_id, body, Adopted, adopt)
         await self._imports.see_through(adopted.session_id)
         return adopted

@@ -5,22 +5,22 @@ from functools import partial
 from attrs import field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.creation import Created
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import CheckpointView
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.sessions.checkpoints import latest
-from mjolnir.sessions.creations import Creations
-from mjolnir.sessions.destruction import Destruction, Losses
-from mjolnir.sessions.forks import Forks
-from mjolnir.sessions.launcher import Launched
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.lifecycle.destroy_requests import DestroyRequests, Losses
+from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests, Queue
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.transfers import Destination, Queue, Transfers
-from mjolnir.sessions.work import live_environment
+from mjolnir.sessions.starting.creator import CreatedSession
+from mjolnir.sessions.starting.forks import Forks
+from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
+from mjolnir.sessions.work.access import live_environment
+from mjolnir.sessions.work.checkpoints import latest
 from mjolnir.web.handlers import typed
-from mjolnir.worker.wire import Json
 
 
 @frozen
@@ -76,10 +76,10 @@ class ForkRequest:
     profile_id: str | None = None
     target_id: str | None = None
     workspace_id: str | None = None
-    title: str | None = field(default=None, validator=limits.title)
-    prompt: str | None = field(default=None, validator=limits.prompt_text)
+    title: str | None = field(default=None, validator=validators.title)
+    prompt: str | None = field(default=None, validator=validators.prompt_text)
     # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=limits.command_id)
+    command_id: str | None = field(default=None, validator=validators.command_id)
 
 
 @frozen
@@ -96,17 +96,19 @@ class LifecycleResource:
 
     _registry: Registry
     _runner: Runner
-    _transfers: Transfers
+    _lifecycle_requests: LifecycleRequests
     _forks: Forks
-    _creations: Creations
-    _destruction: Destruction
+    _repeated_requests: RepeatedRequests
+    _destroy_requests: DestroyRequests
 
     @app.route("/sessions/<session_id>/suspend", methods=["POST"])
     @typed(status=202)
     async def suspend(self, session_id: str, body: SuspendRequest) -> Suspending:
         """Save a verified recovery copy, then release the checkout. A wait answers when it ends."""
         session = await self._registry.find(session_id)
-        await self._transfers.suspend(session, body.acknowledge_unpublished_work, body.exclude)
+        await self._lifecycle_requests.suspend(
+            session, body.acknowledge_unpublished_work, body.exclude
+        )
         helpers = [each.snapshot for each in self._registry.sharing(session.id)]
         return Suspending.of(session.id, helpers)
 
@@ -118,14 +120,14 @@ class LifecycleResource:
         wanted = Destination(
             body.profile_id, body.target_id, body.workspace_id, body.queue, body.clear_resources
         )
-        to = await self._transfers.resume(session, wanted)
+        to = await self._lifecycle_requests.resume(session, wanted)
         return Resuming.of(session.id, to)
 
     @app.route("/sessions/<session_id>/restart", methods=["POST"])
     @typed(status=202)
     async def restart(self, session_id: str, body: NoFields) -> None:
         """Start the agent again in the same checkout. A running turn is cancelled."""
-        await self._transfers.restart(await self._registry.find(session_id))
+        await self._lifecycle_requests.restart(await self._registry.find(session_id))
 
     @app.route("/sessions/<session_id>/checkpoint", methods=["POST"])
     @typed()
@@ -133,18 +135,20 @@ class LifecycleResource:
         """Save and verify a recovery copy now. The session must be between turns."""
         session = await self._registry.find(session_id)
         live_environment(session)
-        await (await self._runner.errand(session, "checkpoint")).outcome()
+        await (await self._runner.side_operation(session, "checkpoint")).outcome()
         return CheckpointView.of(latest(session))
 
     @app.route("/sessions/<session_id>/fork", methods=["POST"])
-    @typed(status=201, limit=limits.PROMPT_BODY_BYTES)
+    @typed(status=201, limit=validators.PROMPT_BODY_BYTES)
     async def fork(self, session_id: str, body: ForkRequest) -> Created:
         """Create a session with this one's files and conversation."""
         parent = await self._registry.find(session_id)
         wanted = Destination(body.profile_id, body.target_id, body.workspace_id)
         title = " ".join((body.title or "").split())
         fork = partial(self._forks.fork, parent, wanted, title, body.prompt)
-        made = await self._creations.once(body.command_id, [parent.id, body], Launched, fork)
+        made = await self._repeated_requests.once(
+            body.command_id, [parent.id, body], CreatedSession, fork
+        )
         return Created(made.session_id, None)
 
     @app.route("/sessions/<session_id>/destroy", methods=["POST"])
@@ -154,10 +158,10 @@ class LifecycleResource:
 
         Its conversation stays in the wiki until it is forgotten.
         """
-        await self._destruction.destroy(await self._registry.find(session_id), body.abandon)
+        await self._destroy_requests.destroy(await self._registry.find(session_id), body.abandon)
 
     @app.route("/sessions/<session_id>/destroy/preview", methods=["POST"])
     @typed()
     async def preview_destroy(self, session_id: str, body: NoFields) -> Losses:
         """Say what destroying a session would lose that is known to exist nowhere else."""
-        return await self._destruction.losses(await self._registry.find(session_id))
+        return await self._destroy_requests.losses(await self._registry.find(session_id))

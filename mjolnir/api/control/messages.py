@@ -7,11 +7,11 @@ from attrs import field, frozen
 from klein import Klein
 from twisted.web.server import Request
 
-from mjolnir.api.control import limits
-from mjolnir.api.control.session_gate import sender_of
+from mjolnir.api.control import validators
+from mjolnir.api.control.session_guard import sender_of
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
-from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.handlers import typed
 
@@ -20,8 +20,8 @@ from mjolnir.web.handlers import typed
 class MessageRequest:
     """Repeating a `request_id` sends nothing new."""
 
-    text: str = field(validator=limits.prompt_text)
-    request_id: str | None = field(default=None, validator=limits.command_id)
+    text: str = field(validator=validators.prompt_text)
+    request_id: str | None = field(default=None, validator=validators.command_id)
     sender_session_id: str | None = None
 
 
@@ -36,8 +36,8 @@ class MessageReply:
 class EventRequest:
     """With `wake`, an idle agent is given a turn for it."""
 
-    text: str = field(validator=limits.prompt_text)
-    key: str | None = field(default=None, validator=limits.command_id)
+    text: str = field(validator=validators.prompt_text)
+    key: str | None = field(default=None, validator=validators.command_id)
     wake: bool = False
 
 
@@ -55,7 +55,7 @@ class MessagesResource:
     _prompts: Prompts
 
     @app.route("/sessions/<session_id>/message", methods=["POST"])
-    @typed(status=202, limit=limits.PROMPT_BODY_BYTES)
+    @typed(status=202, limit=validators.PROMPT_BODY_BYTES)
     async def message(
         self, request: Request, session_id: str, body: MessageRequest
     ) -> MessageReply:
@@ -79,7 +79,7 @@ class MessagesResource:
         return MessageReply(session.id, "mailbox")
 
     @app.route("/sessions/<session_id>/events", methods=["POST"])
-    @typed(status=202, limit=limits.PROMPT_BODY_BYTES)
+    @typed(status=202, limit=validators.PROMPT_BODY_BYTES)
     async def event(self, session_id: str, body: EventRequest) -> EventReply:
         """Put an untrusted event in the mailbox. One whose key has been seen before is dropped."""
         session, key = await self._registry.find(session_id), body.key or uuid4().hex

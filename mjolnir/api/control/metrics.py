@@ -14,9 +14,9 @@ from mjolnir.ledger.service import Ledger
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.turns import OutcomeKind
-from mjolnir.monitor.board import Board
+from mjolnir.monitor.session_table import SessionTable
+from mjolnir.sessions.conversation.turn_counts import TurnCounts
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.tally import Tally
 from mjolnir.store import totals
 from mjolnir.store.database import Database
 from mjolnir.web.handlers import typed
@@ -50,8 +50,8 @@ class MetricsResource:
     _in_thread: InThread
     _database: Database
     _registry: Registry
-    _tally: Tally
-    _board: Board
+    _turn_counts: TurnCounts
+    _session_table: SessionTable
     _ledger: Ledger
 
     @app.route("/metrics", methods=["GET"])
@@ -69,11 +69,11 @@ class MetricsResource:
         yield _Series("build_info", "The version.", ("version",), {(mjolnir.__version__,): 1})
         by_phase = {(each.value,): phases.get(each, 0) for each in Phase}
         yield _Series("sessions", "Managed sessions.", ("phase",), by_phase)
-        ended = {(kind,): self._tally.outcomes[kind] for kind in get_args(OutcomeKind)}
+        ended = {(kind,): self._turn_counts.outcomes[kind] for kind in get_args(OutcomeKind)}
         yield _Series("turns", "Turns ended.", ("outcome",), ended, "counter")
-        faults = {(reason,): count for reason, count in self._tally.faults.items()}
+        faults = {(reason,): count for reason, count in self._turn_counts.faults.items()}
         yield _Series("session_faults", "Faults of sessions.", ("reason",), faults, "counter")
-        watched = (each for each in self._board.sessions.values() if not each.managed)
+        watched = (each for each in self._session_table.sessions.values() if not each.managed)
         by_state = Counter((each.adapter, each.state) for each in watched)
         yield _Series("watched_sessions", "Sessions started by hand.", ("agent", "state"), by_state)
 

@@ -7,10 +7,10 @@ from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, opti
 from mjolnir.api.control.lifecycle import Resuming
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.model.errors import NotFound
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.provisioning import Environments
+from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests, Queue
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.transfers import Destination, Queue, Transfers
 from mjolnir.web.handlers import typed
 
 
@@ -65,7 +65,7 @@ class MovesResource:
 
     _registry: Registry
     _runner: Runner
-    _transfers: Transfers
+    _lifecycle_requests: LifecycleRequests
     _environments: Environments
 
     @app.route("/sessions/<session_id>/move", methods=["POST"])
@@ -73,7 +73,7 @@ class MovesResource:
     async def move(self, session_id: str, body: MoveRequest) -> Resuming:
         """Move a live session to another profile or target. A wait answers when it has arrived."""
         session = await self._registry.find(session_id)
-        to = await self._transfers.move(
+        to = await self._lifecycle_requests.move(
             session, body.destination, body.allow_large_transfer, body.exclude
         )
         return Resuming.of(session.id, to)
@@ -83,7 +83,9 @@ class MovesResource:
     async def preview(self, session_id: str, body: MoveRequest) -> MovePreview:
         """Check a move and say what it would do, changing nothing."""
         session = await self._registry.find(session_id)
-        plan = await self._transfers.plan_move(session, body.destination, body.allow_large_transfer)
+        plan = await self._lifecycle_requests.plan_move(
+            session, body.destination, body.allow_large_transfer
+        )
         state = session.snapshot.conversation.state
         return MovePreview(
             session_id=session.id,
@@ -99,7 +101,7 @@ class MovesResource:
     @typed(status=202)
     async def cancel(self, session_id: str, body: NoFields) -> None:
         """Cancel a move. The session is left live if it had not yet left, and else suspended."""
-        self._transfers.cancel_move(await self._registry.find(session_id))
+        self._lifecycle_requests.cancel_move(await self._registry.find(session_id))
 
     @app.route("/sessions/<session_id>/move-sources", methods=["GET"])
     @typed()
@@ -114,7 +116,7 @@ class MovesResource:
         session = await self._registry.find(session_id)
         if source_id not in [each.id for each in await self._environments.unused(session)]:
             raise NotFound(f"this session has no retained source {source_id!r}")
-        await (await self._runner.errand(session, "clean_up", {"id": source_id})).outcome()
+        await (await self._runner.side_operation(session, "clean_up", {"id": source_id})).outcome()
         return await self._retained(session_id)
 
     async def _retained(self, session_id: str) -> RetainedSources:

@@ -7,13 +7,13 @@ from typing import Annotated
 from klein import Klein
 
 import mjolnir
+from mjolnir.protocol.frames import Json
 from mjolnir.web.contract import Media
 from mjolnir.web.handlers import typed
 from mjolnir.web.openapi import document
 from mjolnir.web.rendering import JSON, render
 from mjolnir.web.replies import Content
 from mjolnir.web.routes import RouteTable
-from mjolnir.worker.wire import Json
 
 
 class OpenApiResource:

@@ -8,10 +8,10 @@ from klein import Klein
 
 from mjolnir.config import Bundle, Config
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.hosts import Availability, Hosts, Reading
-from mjolnir.sessions.projects import Projects
-from mjolnir.sessions.saved_default import LaunchDefault, SavedDefault
-from mjolnir.targets.site import Site
+from mjolnir.sessions.environments.host_health import Availability, HealthReading, HostHealth
+from mjolnir.sessions.starting.projects import Projects
+from mjolnir.sessions.starting.saved_default import LaunchDefault, SavedDefault
+from mjolnir.targets.site import TargetSite
 from mjolnir.web.handlers import typed
 
 
@@ -77,7 +77,7 @@ class OptionsResource:
     app = Klein()
 
     _configuration: Configuration
-    _hosts: Hosts
+    _hosts: HostHealth
     _projects: Projects
     _default: SavedDefault
 
@@ -102,7 +102,7 @@ class OptionsResource:
             BundleOption(name, name, (RepositoryOption(name, name),)) for name in remembered
         ]
         targets = [each for each in config.targets.values() if each.enabled]
-        readings = [self._hosts.glance(Site.of(config, each)) for each in targets]
+        readings = [self._hosts.update(TargetSite.of(config, each)) for each in targets]
         return Options(
             revision=config.revision ^ zlib.crc32(" ".join(remembered).encode()),
             profiles=tuple(
@@ -116,7 +116,7 @@ class OptionsResource:
             default=await self._default.get(config),
         )
 
-    def _target(self, config: Config, reading: Reading) -> TargetOption:
+    def _target(self, config: Config, reading: HealthReading) -> TargetOption:
         site, availability = reading.site, self._hosts.availability(reading)
         return TargetOption(
             id=site.target.id,
@@ -127,7 +127,7 @@ class OptionsResource:
             unavailable_reason=_reason(site) if availability == "unavailable" else None,
         )
 
-    def _host_options(self, readings: list[Reading]) -> Iterator[HostOption]:
+    def _host_options(self, readings: list[HealthReading]) -> Iterator[HostOption]:
         for host in dict.fromkeys(each.site.machine.id for each in readings):
             own = [each for each in readings if each.site.machine.id == host]
             checked = [each.health for each in own if each.health is not None]
@@ -142,7 +142,7 @@ class OptionsResource:
                 )
 
 
-def _reason(site: Site) -> str:
+def _reason(site: TargetSite) -> str:
     """Never the check's own words, which may name hosts, keys or paths."""
     names = {"bare": "The host", "kubernetes": "The cluster", "sandbox": "The sandbox program"}
     what = names.get(site.target.kind) or f"The {site.target.kind} engine, or its image,"

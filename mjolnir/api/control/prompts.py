@@ -7,11 +7,11 @@ from attrs import evolve, field, frozen
 from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.waits import WaitOptions, WaitReply, wait_for
-from mjolnir.sessions.prompts import Prompts
+from mjolnir.sessions.conversation.prompts import Prompts
+from mjolnir.sessions.conversation.waits import Waits
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.waits import Waits
 from mjolnir.web.contract import Status
 from mjolnir.web.handlers import typed
 
@@ -23,15 +23,15 @@ class PromptRequest:
     The timeout of `wait` includes the time that the prompt takes to be accepted.
     """
 
-    text: str = field(validator=limits.prompt_text)
-    command_id: str | None = field(default=None, validator=limits.command_id)
+    text: str = field(validator=validators.prompt_text)
+    command_id: str | None = field(default=None, validator=validators.command_id)
     queue: bool = False
     wait: WaitOptions | None = None
 
 
 @frozen
 class CommandRequest:
-    command_id: str | None = field(default=None, validator=limits.command_id)
+    command_id: str | None = field(default=None, validator=validators.command_id)
 
 
 @frozen
@@ -54,7 +54,7 @@ class PromptsResource:
     _waits: Waits
 
     @app.route("/sessions/<session_id>/prompt", methods=["POST"])
-    @typed(status=202, limit=limits.PROMPT_BODY_BYTES)
+    @typed(status=202, limit=validators.PROMPT_BODY_BYTES)
     async def prompt(
         self, session_id: str, body: PromptRequest
     ) -> Accepted | Annotated[WaitReply, Status(200)]:

@@ -5,11 +5,11 @@ from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.config import Profile
-from mjolnir.fleet.gatekeeper import Gatekeeper
-from mjolnir.fleet.quota import account_of, current_windows, guards_quota, quota_hold
-from mjolnir.fleet.readings import Readings
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota
+from mjolnir.quota.enforcer import LimitEnforcer
+from mjolnir.quota.readings import Readings
+from mjolnir.quota.rules import account_of, current_windows, guards_quota, quota_hold
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.web.handlers import typed
 
@@ -55,14 +55,14 @@ class QuotaResource:
     _clock: IReactorTime
     _configuration: Configuration
     _readings: Readings
-    _gatekeeper: Gatekeeper
+    _enforcer: LimitEnforcer
 
     @app.route("/quota", methods=["GET"])
     @typed()
     async def quota(self) -> QuotaReport:
         """List the accounts that have a reading or a reserve. An edited reserve takes effect."""
         profiles = (await self._configuration.latest_usable()).profiles.values()
-        await self._gatekeeper.review()
+        await self._enforcer.review()
         readings, now = self._readings.by_account, self._clock.seconds()
         accounts = {*readings, *(account_of(each) for each in profiles if guards_quota(each))}
         return QuotaReport(

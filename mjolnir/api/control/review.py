@@ -6,11 +6,11 @@ from uuid import uuid4
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.delegation.review import words
+from mjolnir.delegation.review import prompts
 from mjolnir.delegation.review.extension import PushReview
 from mjolnir.delegation.review.reviews import NOTHING_NEW, Reviews
 from mjolnir.model.errors import Conflict, Refusal
-from mjolnir.model.review import Review, SeatState, Verdict
+from mjolnir.model.review import Review, ReviewerState, ReviewVerdict
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.handlers import typed
 
@@ -24,7 +24,7 @@ class ReviewStarted:
 @frozen
 class ReviewerView:
     label: str
-    state: SeatState
+    state: ReviewerState
     child_session_id: str | None = None
 
 
@@ -35,14 +35,14 @@ class ReviewView:
     status: str
     child_session_id: str | None = None
     roles: tuple[ReviewerView, ...]
-    verdict: Verdict | None = None
+    verdict: ReviewVerdict | None = None
     overrides: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, review: Review) -> "ReviewView":
         roles = tuple(ReviewerView(each.label, each.state, each.child_id) for each in review.seats)
         return cls(
-            status=words.status(review),
+            status=prompts.status(review),
             child_session_id=roles[0].child_session_id,
             roles=roles,
             verdict=review.verdict,

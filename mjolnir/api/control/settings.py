@@ -7,9 +7,9 @@ from mjolnir.api.control.views import SessionView
 from mjolnir.model.errors import NotFound
 from mjolnir.model.offers import Offer
 from mjolnir.sessions.configuration import Configuration, enabled
-from mjolnir.sessions.controls import Controls
-from mjolnir.sessions.models import Models
+from mjolnir.sessions.conversation.controls import Controls
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.starting.models import Models
 from mjolnir.web.handlers import typed
 
 

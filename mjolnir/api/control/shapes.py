@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from attrs import frozen
 
 from mjolnir.model.offers import Setting
+from mjolnir.protocol.frames import Json
 from mjolnir.web.contract import Shape
-from mjolnir.worker.wire import Json
 
 
 @frozen

@@ -5,7 +5,7 @@ from uuid import uuid4
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.views import SessionView
 from mjolnir.delegation.subagents import Subagents
 from mjolnir.delegation.tools import SpawnRequest
@@ -53,7 +53,7 @@ class SubagentsResource:
     _subagents: Subagents
 
     @app.route("/sessions/<session_id>/subagents", methods=["POST"])
-    @typed(status=201, limit=limits.PROMPT_BODY_BYTES)
+    @typed(status=201, limit=validators.PROMPT_BODY_BYTES)
     async def spawn(self, session_id: str, body: SpawnRequest) -> SubagentView:
         """Start a sub-agent in this session's checkout. Its report wakes the session."""
         parent = await self._registry.find(session_id)

@@ -3,7 +3,7 @@
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.sessions.controls import Controls
+from mjolnir.sessions.conversation.controls import Controls
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.handlers import typed
 

@@ -7,13 +7,13 @@ from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.events import ResumingRequest, resume_cursor
 from mjolnir.api.control.views import SessionView
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.transcript import Item, Role
-from mjolnir.sessions.reading import Transcripts
+from mjolnir.sessions.conversation.transcripts import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.web.contract import Sends
@@ -28,8 +28,8 @@ LiveStream = Annotated[EventStream, Sends(("item",), Item), Sends(("session",), 
 
 @frozen
 class PageQuery:
-    after_seq: int = field(default=0, validator=limits.not_negative)
-    limit: int = field(default=200, validator=limits.not_negative)
+    after_seq: int = field(default=0, validator=validators.not_negative)
+    limit: int = field(default=200, validator=validators.not_negative)
 
     @property
     def size(self) -> int:
@@ -48,7 +48,7 @@ class TranscriptQuery(PageQuery):
 
 @frozen
 class HistoryQuery:
-    before_position: int | None = field(default=None, validator=limits.not_negative)
+    before_position: int | None = field(default=None, validator=validators.not_negative)
     before_id: str | None = None
 
     @property
@@ -77,7 +77,7 @@ class History:
 
 @frozen
 class LiveQuery:
-    after_seq: int | None = field(default=None, validator=limits.not_negative)
+    after_seq: int | None = field(default=None, validator=validators.not_negative)
 
 
 @frozen

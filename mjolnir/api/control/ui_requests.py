@@ -8,10 +8,10 @@ from attrs import asdict, evolve, field, frozen
 from klein import Klein
 from twisted.web.server import Request
 
-from mjolnir.api.control.session_gate import sender_of
+from mjolnir.api.control.session_guard import sender_of
 from mjolnir.concurrency import Signal
 from mjolnir.config import ConfigError
-from mjolnir.config.editing import Edit
+from mjolnir.config.editing import ConfigEdit
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.session import SessionRecord
 from mjolnir.sessions.registry import Registry
@@ -30,7 +30,7 @@ _FIELDS = {
 
 
 @keywords(minItems=1, maxItems=_MOST_EDITS)
-def _some_edits(body: object, attribute: object, edits: tuple[Edit, ...] | None) -> None:
+def _some_edits(body: object, attribute: object, edits: tuple[ConfigEdit, ...] | None) -> None:
     if edits is not None and not 1 <= len(edits) <= _MOST_EDITS:
         raise Invalid(f"`edits` must list 1 to {_MOST_EDITS} settings")
 
@@ -46,7 +46,7 @@ class UiAction:
     size: Literal["minimized", "standard", "maximized"] | None = None
     session_id: str | None = None
     placement: Literal["main", "right", "below"] | None = None
-    edits: tuple[Edit, ...] | None = field(default=None, validator=_some_edits)
+    edits: tuple[ConfigEdit, ...] | None = field(default=None, validator=_some_edits)
 
     def __attrs_post_init__(self) -> None:
         given = {name for name, value in asdict(self, recurse=False).items() if value is not None}
@@ -82,7 +82,7 @@ class UiRequestsResource:
     app = Klein()
 
     def __init__(
-        self, registry: Registry, check_edits: Callable[[Sequence[Edit]], Awaitable[object]]
+        self, registry: Registry, check_edits: Callable[[Sequence[ConfigEdit]], Awaitable[object]]
     ) -> None:
         self._registry = registry
         self._check_edits = check_edits

@@ -5,8 +5,8 @@ from klein import Klein
 
 from mjolnir.api.control.prompts import Accepted
 from mjolnir.model.session import UnsentPrompt
+from mjolnir.sessions.conversation.unsent_prompts import UnsentPrompts
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.unsent import UnsentPrompts
 from mjolnir.web.handlers import typed
 
 

@@ -6,7 +6,7 @@ from klein import Klein
 from mjolnir.api.control.transcript import PageQuery
 from mjolnir.api.control.views import TurnView
 from mjolnir.model.usage import Coverage, ProviderCost, Total
-from mjolnir.sessions.reading import Transcripts
+from mjolnir.sessions.conversation.transcripts import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.web.handlers import typed
 

@@ -3,17 +3,17 @@
 from attrs import evolve, field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.shapes import ElicitationJson, UsageJson
 from mjolnir.api.control.views import SessionView
-from mjolnir.model.helpers import Report, ReportSource
+from mjolnir.model.helpers import HelperReport, ReportSource
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, Turn, WaitOutcome
-from mjolnir.model.waiting import Verdict
+from mjolnir.model.waiting import WaitVerdict
+from mjolnir.sessions.conversation.waits import TurnSummary, Waits
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.waits import TurnReport, Waits
 from mjolnir.web.handlers import typed
 
 
@@ -21,13 +21,13 @@ from mjolnir.web.handlers import typed
 class WaitOptions:
     """With `return_on_input`, a pending question ends the wait as `input_required`."""
 
-    timeout_secs: int = field(default=600, validator=limits.wait_seconds)
+    timeout_secs: int = field(default=600, validator=validators.wait_seconds)
     return_on_input: bool = False
 
 
 @frozen
 class WaitRequest(WaitOptions):
-    turn_id: int | None = field(default=None, validator=limits.not_negative)
+    turn_id: int | None = field(default=None, validator=validators.not_negative)
 
 
 @frozen(kw_only=True)
@@ -68,8 +68,8 @@ async def wait_for(
     found = await waits.wait(session, turn_id, options.timeout_secs, options.return_on_input)
     now = session.snapshot
     view = SessionView.of(now)
-    reply = _of_session(found, view) if isinstance(found, Verdict) else _of_turn(found, view)
-    if isinstance(found, TurnReport):
+    reply = _of_session(found, view) if isinstance(found, WaitVerdict) else _of_turn(found, view)
+    if isinstance(found, TurnSummary):
         reply = _with_report(reply, found.turn, now.record.report)
     return evolve(
         reply,
@@ -87,7 +87,7 @@ async def wait_for(
     )
 
 
-def _with_report(reply: WaitReply, turn: Turn, report: Report | None) -> WaitReply:
+def _with_report(reply: WaitReply, turn: Turn, report: HelperReport | None) -> WaitReply:
     if report is None or report.source is None or turn.completed_ordinal <= report.since:
         return reply
     if (turn.turn_start_position or turn.completed_ordinal) > report.ordinal:
@@ -95,13 +95,13 @@ def _with_report(reply: WaitReply, turn: Turn, report: Report | None) -> WaitRep
     return evolve(reply, final_message=report.text, report_source=report.source)
 
 
-def _of_session(verdict: Verdict, view: SessionView) -> WaitReply:
+def _of_session(verdict: WaitVerdict, view: SessionView) -> WaitReply:
     return WaitReply(
         outcome=verdict.outcome, message=verdict.message, turn_id=verdict.turn_id, session=view
     )
 
 
-def _of_turn(report: TurnReport, view: SessionView) -> WaitReply:
+def _of_turn(report: TurnSummary, view: SessionView) -> WaitReply:
     turn = report.turn
     return WaitReply(
         outcome=turn.outcome.for_wait,

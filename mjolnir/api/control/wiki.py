@@ -6,14 +6,14 @@ from typing import Any
 from attrs import Attribute, field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.api.control.creation import Created
 from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import timestamp
 from mjolnir.model.errors import Invalid
-from mjolnir.model.wiki import Entry, Query, Standing
-from mjolnir.sessions.creations import Creations
-from mjolnir.sessions.launcher import Launched
+from mjolnir.model.wiki import Query, Standing, WikiEntry
+from mjolnir.sessions.starting.creator import CreatedSession
+from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.web.contract import keywords
 from mjolnir.web.handlers import typed
 from mjolnir.wiki.excerpts import Hits
@@ -51,9 +51,9 @@ class HitsQuery:
 
 @frozen
 class RestoreRequest(Restoration):
-    project_directory: str | None = field(default=None, validator=limits.absolute_path)
+    project_directory: str | None = field(default=None, validator=validators.absolute_path)
     # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=limits.command_id)
+    command_id: str | None = field(default=None, validator=validators.command_id)
 
 
 @frozen
@@ -116,7 +116,7 @@ class WikiSession:
     project: str
 
     @classmethod
-    def of(cls, entry: Entry) -> "WikiSession":
+    def of(cls, entry: WikiEntry) -> "WikiSession":
         return cls(
             wiki_id=entry.id,
             tool=entry.tool,
@@ -142,7 +142,7 @@ class WikiResource:
 
     _wiki: Wiki
     _restorer: Restorer
-    _creations: Creations
+    _repeated_requests: RepeatedRequests
     _forgetting: Forgetting
 
     @app.route("/wiki/search", methods=["GET"])
@@ -177,7 +177,9 @@ class WikiResource:
         """Create a session whose agent is given a summary of the conversation."""
         entry = await self._wiki.find(wiki_id)
         restore = partial(self._restorer.restore, entry, body)
-        launched = await self._creations.once(body.command_id, [entry.id, body], Launched, restore)
+        launched = await self._repeated_requests.once(
+            body.command_id, [entry.id, body], CreatedSession, restore
+        )
         return Created(launched.session_id, None, launched.notice)
 
     @app.route("/wiki/sessions/<wiki_id>/forget", methods=["POST"])

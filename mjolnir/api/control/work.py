@@ -5,12 +5,12 @@ from typing import IO, Annotated, Literal
 from attrs import asdict, field, frozen
 from klein import Klein
 
-from mjolnir.api.control import limits
+from mjolnir.api.control import validators
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.sessions.projects import identifier_for
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.work import Work
+from mjolnir.sessions.starting.projects import identifier_for
+from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.web.contract import Header, Media
 from mjolnir.web.handlers import typed
 from mjolnir.web.replies import BYTES, Download
@@ -71,7 +71,7 @@ class Pushed:
 class ApplyRequest:
     """`repository` is one of the bundle's, by default its primary one."""
 
-    directory: str = field(validator=limits.absolute_path)
+    directory: str = field(validator=validators.absolute_path)
     mode: Literal["changes", "commits"] = "changes"
     repository: str | None = None
 
@@ -89,7 +89,7 @@ class WorkResource:
     app = Klein()
 
     _registry: Registry
-    _work: Work
+    _work: WorkAccess
     _in_thread: InThread
 
     @app.route("/sessions/<session_id>/diff", methods=["GET"])

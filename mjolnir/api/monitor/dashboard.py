@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import asdict
 
-from mjolnir.monitor.rings import CODES
+from mjolnir.monitor.recent_states import CODES
 from mjolnir.monitor.state import SessionState
 
 Json = dict[str, Any]

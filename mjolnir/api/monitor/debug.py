@@ -15,7 +15,7 @@ from twisted.internet.task import deferLater
 from mjolnir import __version__
 from mjolnir.concurrency import InThread
 from mjolnir.diagnostics import profiles
-from mjolnir.diagnostics.pprof import Profile, as_protobuf, as_text
+from mjolnir.diagnostics.pprof import PprofProfile, as_protobuf, as_text
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON, render
@@ -144,7 +144,7 @@ class ProfilesResource:
         return await self._in_thread(_content, profile, query)
 
 
-def _content(profile: Profile, query: ProfileQuery) -> Content:
+def _content(profile: PprofProfile, query: ProfileQuery) -> Content:
     if query.debug:
         return Content(as_text(profile).encode(errors="replace"), _TEXT)
     return Content(as_protobuf(profile, time.time()), BYTES)

@@ -3,7 +3,7 @@
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.monitor.hooks.reception import MAX_PAYLOAD_BYTES, Reception
+from mjolnir.monitor.hooks.service import MAX_PAYLOAD_BYTES, HookService
 from mjolnir.web.handlers import typed
 
 
@@ -11,9 +11,9 @@ from mjolnir.web.handlers import typed
 class MonitorHooksResource:
     app = Klein()
 
-    _reception: Reception
+    _hook_service: HookService
 
     @app.route("/api/v1/hooks/<path:receiver>", methods=["POST"])
     @typed(limit=MAX_PAYLOAD_BYTES)
     async def hook(self, receiver: str, body: bytes) -> None:
-        await self._reception.receive(receiver, body)
+        await self._hook_service.receive(receiver, body)

@@ -4,7 +4,7 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.permissions import ConsentAnswers, record_answers
-from mjolnir.monitor.consent.catalogue import TASK_ESTIMATES
+from mjolnir.monitor.consent.permissions import TASK_ESTIMATES
 from mjolnir.monitor.consent.service import Consent
 from mjolnir.monitor.consent.snapshot import ConsentSnapshot
 from mjolnir.web.handlers import typed

@@ -9,14 +9,14 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.api.monitor.dashboard import Json, dashboard, summary
 from mjolnir.model.errors import Invalid, NotFound
-from mjolnir.monitor.board import Board
 from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.focus import Focus
+from mjolnir.monitor.session_table import SessionTable
 from mjolnir.web.errors import Rejection
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
 from mjolnir.web.replies import Content
-from mjolnir.web.websocket import Peer, WebSocket
+from mjolnir.web.websocket import WebSocket, WebSocketPeer
 
 
 @frozen
@@ -24,26 +24,28 @@ class MonitorSessionsResource:
     app = Klein()
 
     _clock: IReactorTime
-    _board: Board
+    _session_table: SessionTable
     _broadcasts: Broadcasts
     _focus: Focus
 
     @app.route("/api/v1/sessions", methods=["GET"])
     @typed()
     def sessions(self) -> Json:
-        return dashboard(self._board.sessions.values(), self._clock.seconds())
+        return dashboard(self._session_table.sessions.values(), self._clock.seconds())
 
     @app.route("/state", methods=["GET"])
     @typed()
     def state(self) -> Content:
         """Indented, since people read it."""
-        text = json.dumps(summary(self._board.sessions.values(), self._clock.seconds()), indent=2)
+        text = json.dumps(
+            summary(self._session_table.sessions.values(), self._clock.seconds()), indent=2
+        )
         return Content(f"{text}\n".encode(), JSON)
 
     @app.route("/api/v1/sessions/stream", methods=["GET"])
     @typed()
     def stream(self) -> WebSocket:
-        async def serve(peer: Peer) -> None:
+        async def serve(peer: WebSocketPeer) -> None:
             with self._broadcasts.listening(peer.send):
                 await Deferred()
 
@@ -52,7 +54,7 @@ class MonitorSessionsResource:
     @app.route("/api/v1/sessions/<session_id>/focus", methods=["POST"])
     @typed()
     async def focus(self, session_id: str) -> None:
-        session = self._board.sessions.get(session_id)
+        session = self._session_table.sessions.get(session_id)
         if session is None:
             raise NotFound(f"there is no session {session_id!r}")
         if session.launcher is None:

@@ -14,8 +14,8 @@ from mjolnir.cli.jsonrpc import Method, RpcError, Work, invalid
 from mjolnir.cli.operations import await_rest, await_success
 from mjolnir.cli.output import note
 from mjolnir.client.api import Json, route
-from mjolnir.worker import rpc
-from mjolnir.worker.untrusted import as_object
+from mjolnir.protocol import jsonrpc
+from mjolnir.protocol.json_values import as_object
 
 PROTOCOL_VERSION = 1
 
@@ -25,7 +25,7 @@ _NOT_FOUND = -32002
 class Agent:
     """`request` is what the command line says of each new session, and names the workspace."""
 
-    def __init__(self, app: App, editor: rpc.Peer, request: Json) -> None:
+    def __init__(self, app: App, editor: jsonrpc.RpcPeer, request: Json) -> None:
         self._app = app
         self._editor = editor
         self._request = request

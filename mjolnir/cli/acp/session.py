@@ -14,7 +14,7 @@ from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
 from mjolnir.cli.outcome import explanation, succeeded
 from mjolnir.client.api import Json, new_command_id, route
 from mjolnir.client.errors import ClientError, Refused
-from mjolnir.worker import rpc
+from mjolnir.protocol import jsonrpc
 
 _AGENTS_OWN_ENDINGS = ("max_tokens", "max_turn_requests", "refusal")
 
@@ -31,7 +31,7 @@ class _Turn:
 
 class EditorSession:
     def __init__(
-        self, app: App, editor: rpc.Peer, session_id: str, cwd: str, has_forms: bool
+        self, app: App, editor: jsonrpc.RpcPeer, session_id: str, cwd: str, has_forms: bool
     ) -> None:
         self.remarks: list[str] = []  # Kept for the next prompt, when the editor is listening.
         self._editor = editor
@@ -93,7 +93,7 @@ class EditorSession:
     def _reply(self, turn: _Turn, result: Json) -> Json:
         if turn.unanswerable is not None:
             message = "the turn was interrupted, since this client cannot show the agent's form"
-            raise RpcError(rpc.INTERNAL_ERROR, f"{message}: {turn.unanswerable}")
+            raise RpcError(jsonrpc.INTERNAL_ERROR, f"{message}: {turn.unanswerable}")
         if turn.is_cancelled or result["outcome"] == "cancelled":
             return {"stopReason": "cancelled"}
         if succeeded(result):
@@ -101,7 +101,7 @@ class EditorSession:
         if result.get("stop_reason") in _AGENTS_OWN_ENDINGS:
             return {"stopReason": result["stop_reason"]}
         # Not a stop reason: a client such as acpx exits with status 0 after any of those.
-        raise RpcError(rpc.INTERNAL_ERROR, explanation(result), {"outcome": result["outcome"]})
+        raise RpcError(jsonrpc.INTERNAL_ERROR, explanation(result), {"outcome": result["outcome"]})
 
     def _interrupt(self, turn: _Turn | None) -> Json:
         if turn is not None and not turn.has_started:
@@ -134,7 +134,7 @@ class EditorSession:
                 self._interrupt(turn)
 
     def _ask(self, question: Json, method: str, params: Json) -> None:
-        def on_reply(reply: rpc.Reply) -> None:
+        def on_reply(reply: jsonrpc.Reply) -> None:
             if reply.error and self._turn is None:
                 self._asked.remove(question["id"])  # It may be ready to ask during a prompt.
             else:

@@ -9,7 +9,7 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, counted, note, say, size, warn
 from mjolnir.cli.saving import copy, whole_file
 from mjolnir.client.api import LONG_SILENCE_SECONDS
-from mjolnir.model.backup import Manifest
+from mjolnir.model.backup import BackupManifest
 
 
 @click.command()
@@ -54,6 +54,6 @@ def restore(app: App, file: str) -> None:
     note(f"None is running. `{app.command_line('resume')} --session ID` brings one back.")
 
 
-def _tell_shortfalls(manifest: Manifest) -> None:
+def _tell_shortfalls(manifest: BackupManifest) -> None:
     for each in manifest.shortfalls:
         warn(f"{each.session_id[:SHORT_ID]} is without {each.lacking}: {each.reason}")

@@ -14,11 +14,10 @@ from mjolnir.cli.machine.settings import current_config, read_file, remind_to_re
 from mjolnir.cli.output import Failure, note, say
 from mjolnir.cli.parameters import require_text
 from mjolnir.config import Config, ConfigError, Profile, setup_token_name
-from mjolnir.harnesses import HARNESSES
+from mjolnir.harnesses import HARNESSES, installation
 from mjolnir.harnesses.base import Login
 from mjolnir.harnesses.claude import Claude
-from mjolnir.worker import adapters
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 
 
 def sign_in(app: App, profile_id: str | None) -> None:
@@ -75,7 +74,9 @@ def _run(app: App, config: Config, profile: Profile, login: Login) -> None:
     harness = HARNESSES[profile.kind]
     try:
         environ = {**os.environ, **config.environment_of(profile)}
-        program = adapters.ensure(harness, app.locations.cache_dir, environ, note, login.program)
+        program = installation.ensure(
+            harness, app.locations.cache_dir, environ, note, login.program
+        )
     except (ConfigError, WireError) as error:
         raise Failure(str(error)) from None
     if profile.home:

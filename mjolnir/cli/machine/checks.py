@@ -13,10 +13,9 @@ from mjolnir.client.api import LONG_SILENCE_SECONDS, Client
 from mjolnir.client.errors import ClientError, NotRunning
 from mjolnir.client.launcher import Launcher
 from mjolnir.config import Config, ConfigError, Profile, load_config
-from mjolnir.harnesses import HARNESSES
+from mjolnir.confinement import hiding
+from mjolnir.harnesses import HARNESSES, installation
 from mjolnir.model.versions import version_command, version_problem
-from mjolnir.worker import adapters
-from mjolnir.worker.confinement import hiding
 
 Status = Literal["ready", "warning", "fixable", "unsupported"]
 
@@ -109,8 +108,8 @@ def _check_profile(app: App, config: Config, profile: Profile) -> Check:
         if not (where := shutil.which(program, path=environ.get("PATH"))):
             advice = "Install it, or correct the profile's `command`."
             return Check(name, "fixable", f"the program `{program}` was not found", advice)
-    elif not (where := adapters.locate(harness, app.locations.cache_dir, environ)):
-        if problem := adapters.node_problem(harness, environ):
+    elif not (where := installation.locate(harness, app.locations.cache_dir, environ)):
+        if problem := installation.node_problem(harness, environ):
             return Check(name, "fixable", problem, f"Install Node.js with npm, {then}.")
         where = "its adapter is installed on first use"
     # A login can also lie in a keychain, or not be needed, so its absence proves nothing.

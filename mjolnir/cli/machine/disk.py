@@ -13,7 +13,7 @@ from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.output import counted, one_line, size
 from mjolnir.client.api import Client, Json
 from mjolnir.client.errors import ClientError
-from mjolnir.reserve import Reserve
+from mjolnir.disk_reserve import DiskReserve
 
 # Each of these holds a directory for each session.
 _PARTS = {"checkouts": "checkout", "workers": "worker", "sessions": "archives"}
@@ -45,7 +45,7 @@ class _Meter:
 def check_disk(app: App, most_sessions: int | None) -> Iterator[Check]:
     """The largest sessions come first. Those past `most_sessions` are summed up."""
     meter, data = _Meter(), app.locations.data_dir
-    if os.path.isdir(data) and (shortage := Reserve(data).shortage()):
+    if os.path.isdir(data) and (shortage := DiskReserve(data).shortage()):
         destroy, suspend = app.command_line("destroy"), app.command_line("suspend")
         advice = f"Free some space. `{destroy}` and `{suspend}` have a reserve to work with."
         yield Check("disk", "fixable", shortage, advice)

@@ -11,7 +11,7 @@ from mjolnir.cli.jsonrpc import Method, RpcError, invalid
 from mjolnir.cli.mcp.tool import Tool, Unsuccessful
 from mjolnir.client.api import Json
 from mjolnir.client.errors import ClientError
-from mjolnir.worker.untrusted import as_object
+from mjolnir.protocol.json_values import as_object
 
 STATELESS_VERSIONS = ("2026-07-28",)
 HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")

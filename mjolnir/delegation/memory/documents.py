@@ -9,7 +9,7 @@ from attrs import frozen
 
 from mjolnir.model.errors import Conflict, Failed, Invalid
 from mjolnir.monitor.consent.files import read_text, write_text
-from mjolnir.worker.checkout.scratch import sync
+from mjolnir.system.directories import sync
 
 INDEX = "MEMORY.md"
 CONFLICTS = "conflicts"

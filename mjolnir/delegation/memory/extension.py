@@ -10,9 +10,9 @@ from mjolnir.delegation.memory.tools import MemoryTools
 from mjolnir.delegation.policy import TOOL_KINDS
 from mjolnir.delegation.review.policy import REVIEWER
 from mjolnir.model.session import SessionRecord
-from mjolnir.sessions.extensions import Equipment, Extension
+from mjolnir.sessions.agent_tools import Tool, ToolServer
+from mjolnir.sessions.extensions import Extension, LaunchExtras
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import Tool, ToolServer
 
 _SERVER = "mj-memory"
 _WITHOUT_CLAUDES_OWN = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
@@ -37,13 +37,13 @@ class ProjectMemory(Extension):
         writing = [] if record.helper and record.helper.read_only else self._tools.writing
         return [ToolServer(_SERVER, [*self._tools.reading, *writing, *self._history])]
 
-    async def equip(self, session: Session) -> Equipment:
+    async def launch_extras(self, session: Session) -> LaunchExtras:
         record = session.record
         opening = await self._memory.opening(session) if has_memory(record) else ""
         # Claude files its own notes by directory, so no later session would find a clone's.
         keeps_its_own = has_memory(record) and record.project.in_place is not None
         is_turned_off = record.harness_kind == "claude" and not keeps_its_own
-        return Equipment(
+        return LaunchExtras(
             _context(opening) if opening else None, _WITHOUT_CLAUDES_OWN if is_turned_off else {}
         )
 

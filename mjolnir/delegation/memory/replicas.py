@@ -10,21 +10,21 @@ from twisted.internet.defer import DeferredLock
 from mjolnir.concurrency import InThread, uninterrupted
 from mjolnir.delegation.memory.documents import CONFLICTS, DOCUMENT_BYTES, Documents, plain
 from mjolnir.model.errors import Conflict, NotFound
-from mjolnir.sessions.jobs import Jobs
+from mjolnir.sessions.agent_tools import ToolCall
+from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import ToolCall
 from mjolnir.store.database import Database
 from mjolnir.store.memory import answer_to, record_edit, replica_of, set_replica
 
 
 @frozen
-class Outcome:
+class EditOutcome:
     replica: str | None
     answer: str
 
 
 # It is given the session's replica and the stored text. Either is None if there is none.
-Edit = Callable[[str | None, str | None], Awaitable[Outcome]]
+Edit = Callable[[str | None, str | None], Awaitable[EditOutcome]]
 
 
 @frozen
@@ -57,25 +57,25 @@ class Memory:
         return text
 
     async def write(self, call: ToolCall, name: str, rewrite: Callable[[str], str]) -> str:
-        async def edit(replica: str | None, stored: str | None) -> Outcome:
+        async def edit(replica: str | None, stored: str | None) -> EditOutcome:
             text = plain(rewrite(replica or ""))
             if len(text.encode()) > DOCUMENT_BYTES:
                 raise Conflict(f"a document has at most {DOCUMENT_BYTES} bytes; split it")
             if stored is None or stored in (replica, text):
                 await self._in_thread(self.documents(call.session).write, {name: text})
-                return Outcome(text, "Saved.")
+                return EditOutcome(text, "Saved.")
             if replica is None:
                 raise Conflict(f"{name} exists; read it before you change it")
-            return Outcome(text, await self._merge(call, name, replica, stored, text))
+            return EditOutcome(text, await self._merge(call, name, replica, stored, text))
 
         return await self._once(call, name, edit)
 
     async def delete(self, call: ToolCall, name: str) -> str:
-        async def edit(replica: str | None, stored: str | None) -> Outcome:
+        async def edit(replica: str | None, stored: str | None) -> EditOutcome:
             if stored not in (None, replica):
                 raise Conflict(f"{name} holds what you have not seen; read it before you delete it")
             await self._in_thread(self.documents(call.session).delete, name)
-            return Outcome(None, "Deleted.")
+            return EditOutcome(None, "Deleted.")
 
         return await self._once(call, name, edit)
 

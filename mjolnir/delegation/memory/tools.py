@@ -5,33 +5,33 @@ from attrs import frozen
 from mjolnir.delegation.memory.documents import document_name, plain
 from mjolnir.delegation.memory.replicas import Memory
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.sessions.tools import NoArguments, Tool, ToolCall
+from mjolnir.sessions.agent_tools import NoArguments, Tool, ToolCall
 
 # Claude cuts off a tool's answer at 25,000 tokens.
 _PAGE_CHARACTERS = 40_000
 
 
 @frozen
-class Reading:
+class ReadRequest:
     path: str
     offset: int = 0
 
 
 @frozen
-class Writing:
+class WriteRequest:
     path: str
     text: str
 
 
 @frozen
-class Editing:
+class EditRequest:
     path: str
     old: str
     new: str
 
 
 @frozen
-class Deleting:
+class DeleteRequest:
     path: str
 
 
@@ -55,7 +55,7 @@ class MemoryTools:
         """List the documents in this project's memory, with their sizes in bytes."""
         return await self._memory.sizes(call.session)
 
-    async def read(self, call: ToolCall, arguments: Reading) -> str:
+    async def read(self, call: ToolCall, arguments: ReadRequest) -> str:
         """Read a document in this project's memory, from a character offset."""
         if (start := arguments.offset) < 0:
             raise Invalid("`offset` cannot be negative")
@@ -64,7 +64,7 @@ class MemoryTools:
         more = f"\n[There is more. Go on with offset {end}.]" if end < len(text) else ""
         return text[start:end] + more
 
-    async def write(self, call: ToolCall, arguments: Writing) -> str:
+    async def write(self, call: ToolCall, arguments: WriteRequest) -> str:
         """Save a whole document in this project's memory, which outlasts your checkout and is
         shared with every session of the project. Keep what a later session would need and could
         not learn from the code: the user's preferences, decisions, traps. Never keep a secret.
@@ -73,7 +73,7 @@ class MemoryTools:
         name = document_name(arguments.path)
         return await self._memory.write(call, name, lambda _: arguments.text)
 
-    async def edit(self, call: ToolCall, arguments: Editing) -> str:
+    async def edit(self, call: ToolCall, arguments: EditRequest) -> str:
         """In a document of this project's memory that you have read, replace `old`, which must
         occur once, with `new`. With an empty `old`, add `new` at the end."""
 
@@ -86,6 +86,6 @@ class MemoryTools:
 
         return await self._memory.write(call, document_name(arguments.path), rewrite)
 
-    async def delete(self, call: ToolCall, arguments: Deleting) -> str:
+    async def delete(self, call: ToolCall, arguments: DeleteRequest) -> str:
         """Delete a document of this project's memory that you have read."""
         return await self._memory.delete(call, document_name(arguments.path))

@@ -2,14 +2,14 @@
 
 from attrs import frozen
 
-from mjolnir.delegation.review import words
+from mjolnir.delegation.review import prompts
 from mjolnir.model import codec
 from mjolnir.model.errors import Unavailable
-from mjolnir.model.review import Change, Review
-from mjolnir.sessions.jobs import Jobs
+from mjolnir.model.review import Review, ReviewedChange
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.work import live_environment
-from mjolnir.worker.wire import Json
+from mjolnir.sessions.work.access import live_environment
 
 # Claude cuts off a tool's answer at 25,000 tokens.
 _PAGE_BYTES = 48_000
@@ -22,14 +22,14 @@ class Commits:
     async def git_directories(self, session: Session) -> list[str]:
         return list((await self._run(session, "git_directories"))["directories"])
 
-    async def unreviewed(self, session: Session) -> tuple[Change, ...]:
+    async def unreviewed(self, session: Session) -> tuple[ReviewedChange, ...]:
         found = await self._run(session, "review_range")
-        return tuple(codec.from_json(each, Change) for each in found["changes"])
+        return tuple(codec.from_json(each, ReviewedChange) for each in found["changes"])
 
     async def page(self, session: Session, review: Review, offset: int) -> str:
         request = {"changes": codec.to_json(review.changes), "offset": offset, "limit": _PAGE_BYTES}
         found = await self._run(session, "review_patch", **request)
-        return words.page(found["text"], found["next"])
+        return prompts.page(found["text"], found["next"])
 
     async def mark(self, session: Session, review: Review) -> None:
         epoch = session.record.epoch

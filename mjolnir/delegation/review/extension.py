@@ -6,17 +6,17 @@ from attrs import Factory, evolve, frozen
 
 from mjolnir.config import Config, Profile
 from mjolnir.delegation.choices import Choices
-from mjolnir.delegation.review import words
+from mjolnir.delegation.review import prompts
 from mjolnir.delegation.review.commits import Commits
-from mjolnir.delegation.review.gate import gate
 from mjolnir.delegation.review.policy import REVIEWER, reviewers, why_off
+from mjolnir.delegation.review.pre_push_hook import gate
 from mjolnir.delegation.review.tools import ReviewTools
 from mjolnir.model.errors import Invalid
-from mjolnir.model.options import Options, OptionsRequest
+from mjolnir.model.options import OptionsRequest, SessionOptions
+from mjolnir.sessions.agent_tools import ToolServer
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.extensions import Admission, Equipment, Extension, scripts_directory
+from mjolnir.sessions.extensions import Admission, Extension, LaunchExtras, scripts_directory
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.tools import ToolServer
 from mjolnir.store.database import Database
 from mjolnir.store.reviews import gated_sessions, set_gated
 
@@ -48,7 +48,7 @@ class PushReview(Extension):
         self,
         config: Config,
         profile: Profile,
-        options: Options,
+        options: SessionOptions,
         asked: OptionsRequest,
         is_new: bool,
     ) -> Admission:
@@ -68,19 +68,19 @@ class PushReview(Extension):
             return [self._tools.for_reviewer]
         return [self._tools.for_author] if session.id in self._gated else []
 
-    async def equip(self, session: Session) -> Equipment:
+    async def launch_extras(self, session: Session) -> LaunchExtras:
         if parent_id := session.record.parent_id:
-            instructions = words.FOR_REVIEWER if _is_reviewer(session) else None
+            instructions = prompts.FOR_REVIEWER if _is_reviewer(session) else None
             if parent_id not in self._gated:
-                return Equipment(instructions)
-            return await self._gate(session, words.ADVICE_FOR_HELPER, instructions)
+                return LaunchExtras(instructions)
+            return await self._gate(session, prompts.ADVICE_FOR_HELPER, instructions)
         is_wanted = await self._is_wanted(session)
         if is_wanted != (session.id in self._gated):
             await self._database.write(set_gated, session.id, is_wanted)
             self._gated.symmetric_difference_update([session.id])
         if not is_wanted:
-            return Equipment()
-        return await self._gate(session, words.ADVICE, words.FOR_AUTHOR)
+            return LaunchExtras()
+        return await self._gate(session, prompts.ADVICE, prompts.FOR_AUTHOR)
 
     async def _is_wanted(self, session: Session) -> bool:
         record, environment = session.record, session.snapshot.environment
@@ -90,10 +90,10 @@ class PushReview(Extension):
         config = await self._configuration.latest_usable()
         return why_off(config, record.harness_kind, record.options) is None
 
-    async def _gate(self, session: Session, advice: str, instructions: str | None) -> Equipment:
+    async def _gate(self, session: Session, advice: str, instructions: str | None) -> LaunchExtras:
         directories = await self._commits.git_directories(session)
-        equipment = gate(scripts_directory(session), directories, advice)
-        return evolve(equipment, instructions=instructions)
+        extras = gate(scripts_directory(session), directories, advice)
+        return evolve(extras, instructions=instructions)
 
 
 def _is_reviewer(session: Session) -> bool:

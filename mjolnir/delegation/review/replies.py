@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from mjolnir.delegation.words import clipped
+from mjolnir.delegation.prompts import clipped
 
 MAX_FINDINGS = 50
 

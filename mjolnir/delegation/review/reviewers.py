@@ -7,22 +7,22 @@ from attrs import evolve, frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.delegation.review import words
+from mjolnir.delegation.prompts import clipped
+from mjolnir.delegation.review import prompts
 from mjolnir.delegation.review.commits import Commits, is_in_place
 from mjolnir.delegation.review.policy import REVIEWER
 from mjolnir.delegation.review.replies import findings_in
-from mjolnir.delegation.words import clipped
 from mjolnir.model.errors import NotFound
 from mjolnir.model.helpers import Helper
-from mjolnir.model.review import Review, Seat
+from mjolnir.model.review import Review, ReviewerProgress
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.turns import Turn
 from mjolnir.sessions.configuration import Configuration, enabled
-from mjolnir.sessions.helpers import Helpers, NewHelper
-from mjolnir.sessions.prompts import Prompts
-from mjolnir.sessions.reading import Transcripts
+from mjolnir.sessions.conversation.prompts import Prompts
+from mjolnir.sessions.conversation.transcripts import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.starting.helpers import Helpers, NewHelper
 from mjolnir.store.reviews import change_review
 
 _PATIENCE_SECONDS = 3600
@@ -40,7 +40,7 @@ class Reviewers:
     _transcripts: Transcripts
     _commits: Commits
 
-    async def start(self, parent: Session, review: Review, index: int) -> Seat:
+    async def start(self, parent: Session, review: Review, index: int) -> ReviewerProgress:
         """The seat is running from the write that adds its child."""
         seat, child_id = review.seats[index], review.next_child_id(index)
         config = await self._configuration.latest_usable()
@@ -48,7 +48,7 @@ class Reviewers:
             child_id,
             Helper(REVIEWER, read_only=True),
             f"review by {seat.label}",
-            words.task(review, await self._commits.page(parent, review, 0)),
+            prompts.task(review, await self._commits.page(parent, review, 0)),
             enabled("profile", seat.profile_id, config.profiles),
             seat.choice.model,
             seat.choice.effort,
@@ -58,7 +58,7 @@ class Reviewers:
         await self._helpers.start(parent, new, lambda db: change_review(db, review.id, take))
         return seat
 
-    async def hear(self, parent: Session, seat: Seat) -> Seat:
+    async def hear(self, parent: Session, seat: ReviewerProgress) -> ReviewerProgress:
         """The seat is pending again if its child was stopped by its parent's suspend or move."""
         assert seat.child_id is not None
         try:
@@ -72,13 +72,13 @@ class Reviewers:
             return evolve(seat, state="pending")
         return answered or seat.failed("it was stopped before it answered")
 
-    async def dismiss(self, seat: Seat) -> None:
+    async def dismiss(self, seat: ReviewerProgress) -> None:
         with suppress(NotFound):
             child = await self._registry.find(seat.child_id or "")
             if child.record.phase.can_be_prompted:
                 await self._helpers.dismiss(child)
 
-    async def _answer(self, child: Session, seat: Seat) -> Seat | None:
+    async def _answer(self, child: Session, seat: ReviewerProgress) -> ReviewerProgress | None:
         """None if it was stopped."""
         reminded_after: Turn | None = None
         while True:
@@ -96,7 +96,7 @@ class Reviewers:
             if (findings := findings_in(said)) is not None:
                 return seat.answered(findings)
             if not await self._prompts.has_accepted(child, _REMINDER_ID):
-                await self._prompts.remind(child, _REMINDER_ID, words.REMINDER)
+                await self._prompts.remind(child, _REMINDER_ID, prompts.REMINDER)
                 reminded_after = turn
             elif child.snapshot.conversation is seen.conversation:
                 return seat.failed(f"its reply is no review: {clipped(said, _QUOTED_CHARACTERS)}")

@@ -9,12 +9,12 @@ from twisted.internet.defer import DeferredLock
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.delegation.choices import Choices
-from mjolnir.delegation.review import words
+from mjolnir.delegation.review import prompts
 from mjolnir.delegation.review.commits import Commits
-from mjolnir.delegation.review.panel import Panel
 from mjolnir.delegation.review.policy import REVIEWER, reviewers, why_off
+from mjolnir.delegation.review.runner import ReviewRunner
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.model.review import Review, Seat
+from mjolnir.model.review import Review, ReviewerProgress
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
@@ -29,7 +29,7 @@ class Reviews:
     _configuration: Configuration
     _choices: Choices
     _commits: Commits
-    _panel: Panel
+    _review_runner: ReviewRunner
     _locks: WeakValueDictionary[str, DeferredLock] = Factory(WeakValueDictionary)
 
     async def latest(self, session_id: str) -> Review | None:
@@ -47,26 +47,28 @@ class Reviews:
             if not session.record.phase.is_live:
                 raise Conflict(f"this session is {session.record.phase.description}")
             if latest and latest.verdict is None:
-                raise Conflict(f"a review is running; await its verdict. {words.status(latest)}")
+                raise Conflict(f"a review is running; await its verdict. {prompts.status(latest)}")
             config, options = await self._configuration.current(), session.record.options
             if reason := why_off(config, session.record.harness_kind, options):
                 raise Conflict(reason)
             if not (changes := await self._commits.unreviewed(session)):
                 return None
             seats = [
-                Seat(choice, (await self._choices.profile_for(config, REVIEWER, choice)).id)
+                ReviewerProgress(
+                    choice, (await self._choices.profile_for(config, REVIEWER, choice)).id
+                )
                 for choice in reviewers(config, options)
             ]
             review = Review(review_id, session.id, changes, tuple(seats), note)
             stored = self._database.write(add_review, review)
-            await uninterrupted(stored.addCallback(lambda _: self._panel.convene(review)))
+            await uninterrupted(stored.addCallback(lambda _: self._review_runner.convene(review)))
             return review
 
     async def override(self, session: Session, reasons: Mapping[int, str]) -> None:
         async with self._lock(session):
             review = await self.latest(session.id)
             if review is None or review.verdict is None or review.verdict.kind != "findings":
-                state = words.status(review) if review else "There has been no review"
+                state = prompts.status(review) if review else "There has been no review"
                 raise Conflict(f"only a verdict of findings can be overridden. {state}")
             numbers = range(1, len(review.findings) + 1)
             if set(reasons) != set(numbers):

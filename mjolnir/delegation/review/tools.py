@@ -6,13 +6,13 @@ from mjolnir.delegation.review.commits import Commits
 from mjolnir.delegation.review.reviews import NOTHING_NEW, Reviews
 from mjolnir.delegation.tools import text_of_at_most
 from mjolnir.model.errors import Conflict, Invalid
-from mjolnir.sessions.tools import Tool, ToolCall, ToolServer
+from mjolnir.sessions.agent_tools import Tool, ToolCall, ToolServer
 
 _SERVER = "mj-review"
 
 
 @frozen
-class Request:
+class ReviewToolRequest:
     note: str | None = field(default=None, validator=text_of_at_most(8000))
 
 
@@ -56,7 +56,7 @@ class ReviewTools:
     def for_reviewer(self) -> ToolServer:
         return ToolServer(_SERVER, [Tool("read_patch", self.read_patch)])
 
-    async def request(self, call: ToolCall, arguments: Request) -> str:
+    async def request(self, call: ToolCall, arguments: ReviewToolRequest) -> str:
         """Have your commits reviewed, which a push requires. Commit all tracked changes first.
         The note tells the reviewers what the change is for. This returns at once, and the verdict
         comes later as a message that wakes you."""

@@ -8,7 +8,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.hub import frames
 from mjolnir.monitor.state import SessionState
-from mjolnir.notify.bulletins import Bulletins
+from mjolnir.notify.session_reports import SessionReports
 from mjolnir.web.rendering import render
 
 _SNAPSHOT_BYTES = frames.LONGEST_FRAME // 2
@@ -25,14 +25,18 @@ class Forwarder:
     """Starts with a snapshot, and lasts as long as one link."""
 
     def __init__(
-        self, clock: IReactorTime, bulletins: Bulletins, agents: Sequence[object], hub: Hub
+        self,
+        clock: IReactorTime,
+        session_reports: SessionReports,
+        agents: Sequence[object],
+        hub: Hub,
     ) -> None:
         self._clock = clock
-        self._bulletins = bulletins
+        self._session_reports = session_reports
         self._hub = hub
-        self._stale = dict.fromkeys(bulletins.board.sessions)
+        self._stale = dict.fromkeys(session_reports.session_table.sessions)
         self._known: set[str] = set()
-        self.stop = bulletins.board.subscribe(self._changed)
+        self.stop = session_reports.session_table.subscribe(self._changed)
         hub.drained = self._flush
         self._send("daemon_snapshot", sessions=self._first_sessions(), agents=agents)
         self._flush()
@@ -42,7 +46,7 @@ class Forwarder:
         sessions: list[object] = []
         size = 0
         for session_id in list(self._stale):
-            text = render(self._bulletins.of(session_id))
+            text = render(self._session_reports.of(session_id))
             if (size := size + len(text)) > _SNAPSHOT_BYTES:
                 break
             sessions.append(orjson.loads(text))
@@ -63,7 +67,7 @@ class Forwarder:
         while self._stale and not self._hub.full:
             session_id = next(iter(self._stale))
             del self._stale[session_id]
-            if session := self._bulletins.of(session_id):
+            if session := self._session_reports.of(session_id):
                 kind = "session_updated" if session_id in self._known else "session_created"
                 self._known.add(session_id)
             else:

@@ -14,10 +14,10 @@ from mjolnir.concurrency import Tasks, uninterrupted
 from mjolnir.hub import frames
 from mjolnir.model.errors import Invalid, Unavailable
 from mjolnir.store.database import Database
-from mjolnir.store.publishing import Destination, Publishing, load_publishing, save_publishing
+from mjolnir.store.publishing import HubDestination, Publishing, load_publishing, save_publishing
 
 if TYPE_CHECKING:
-    from mjolnir.hub.publishing.dialler import Dialler
+    from mjolnir.hub.publishing.reconnector import HubReconnector
 
 _LONGEST_TOKEN = 1024
 
@@ -44,8 +44,8 @@ class Publisher:
         self,
         database: Database,
         hostname: str,
-        seed: Destination | None,
-        dial: Callable[[Destination, str], "Dialler"],
+        seed: HubDestination | None,
+        dial: Callable[[HubDestination, str], "HubReconnector"],
     ) -> None:
         self._database = database
         self._hostname = hostname
@@ -54,7 +54,7 @@ class Publisher:
         self._seed_digest = hashlib.sha256(proposal).hexdigest() if proposal else ""
         self._dial = dial
         self._stored = Publishing(str(uuid.uuid4()), secrets.token_hex(32))
-        self._current: tuple[Destination, Dialler] | None = None
+        self._current: tuple[HubDestination, HubReconnector] | None = None
         self._changing = DeferredLock()
         self._is_stopped = False
         self._tasks = Tasks()
@@ -73,11 +73,13 @@ class Publisher:
         async with self._changing:
             if self._current is None:
                 return PublishStatus(False)
-            to, dialler = self._current
+            to, reconnector = self._current
             label, daemon_id = to.label or self._hostname, self._stored.daemon_id
-            return PublishStatus(True, to.url, dialler.state, daemon_id, label, dialler.error)
+            return PublishStatus(
+                True, to.url, reconnector.state, daemon_id, label, reconnector.error
+            )
 
-    async def configure(self, to: Destination | None) -> None:
+    async def configure(self, to: HubDestination | None) -> None:
         await uninterrupted(self._change(to, destination=to, seed=self._seed_digest))
 
     async def _resume(self) -> None:
@@ -89,7 +91,7 @@ class Publisher:
                 _log.warn("Not publishing to a hub: {error}", error=str(error))
 
     async def _change(
-        self, to: Destination | None, destination: Destination | None, seed: str
+        self, to: HubDestination | None, destination: HubDestination | None, seed: str
     ) -> None:
         """The last two are stored. So is the daemon's id, before any hub has heard it."""
         async with self._changing:
@@ -103,14 +105,14 @@ class Publisher:
             if not is_same:
                 await self._switch(wanted)
 
-    async def _switch(self, wanted: "tuple[Destination, Dialler] | None") -> None:
+    async def _switch(self, wanted: "tuple[HubDestination, HubReconnector] | None") -> None:
         if self._current is not None:
             await self._current[1].stop()
         self._current = wanted
         if wanted is not None:
             wanted[1].start()
 
-    def _hello(self, to: Destination) -> str:
+    def _hello(self, to: HubDestination) -> str:
         if len(to.token) > _LONGEST_TOKEN or not (to.token.isascii() and to.token.isprintable()):
             raise Invalid(f"the token must be at most {_LONGEST_TOKEN} printable ASCII characters")
         if len(to.label) > frames.LONGEST_LABEL:

@@ -4,7 +4,7 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.hub.publishing.publisher import Publisher, PublishStatus
-from mjolnir.store.publishing import Destination
+from mjolnir.store.publishing import HubDestination
 from mjolnir.web.handlers import typed
 
 
@@ -31,6 +31,6 @@ class PublishResource:
     @app.route("/api/v1/relay/publish", methods=["PUT"])
     @typed()
     async def configure(self, body: PublishSettings) -> PublishStatus:
-        to = Destination(body.url.strip(), body.token.strip(), body.label.strip(), body.ca)
+        to = HubDestination(body.url.strip(), body.token.strip(), body.label.strip(), body.ca)
         await self._publisher.configure(to if body.enabled else None)
         return await self._publisher.status()

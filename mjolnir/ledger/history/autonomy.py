@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from statistics import quantiles
 
 from mjolnir.ledger.history.overlap import Level, by_project, peaks
-from mjolnir.ledger.history.query import HistoryQuery
+from mjolnir.ledger.history.query import ChartQuery
 from mjolnir.ledger.history.timelines import Timeline
+from mjolnir.protocol.frames import Json
 from mjolnir.store.ledger.activity import Stretch
-from mjolnir.worker.wire import Json
 
 SAMPLE_FLOOR = 20
 PANEL_LIMIT = 5
 
 
 def autonomy_chart(
-    query: HistoryQuery, timeline: Timeline, spans: Sequence[Stretch], ever: tuple[int, int]
+    query: ChartQuery, timeline: Timeline, spans: Sequence[Stretch], ever: tuple[int, int]
 ) -> Json:
     earliest, recorded = ever
     subagents = sum(span.is_subagent for span in spans)

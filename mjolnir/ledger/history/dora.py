@@ -5,10 +5,10 @@ from statistics import median
 
 from attrs import frozen
 
-from mjolnir.ledger.git import Commit, Git, Tag
+from mjolnir.ledger.git import Commit, GitHistory, Tag
 from mjolnir.ledger.history.timelines import DAY, HOUR, Timeline
 from mjolnir.model.errors import Failed
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 _ABBREVIATION = 7
 
@@ -22,7 +22,9 @@ class Release:
     fixes: int | None
 
 
-def read_dora(git: Git, project: str, directories: Sequence[str], timeline: Timeline) -> Json:
+def read_dora(
+    git: GitHistory, project: str, directories: Sequence[str], timeline: Timeline
+) -> Json:
     """From the first directory that is still a repository. Blocks."""
     for directory in directories:
         try:

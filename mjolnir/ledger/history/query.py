@@ -36,7 +36,7 @@ _PINNED: dict[Chart, Group] = {
 
 
 @frozen
-class HistoryQuery:
+class ChartQuery:
     chart: Chart = "cost"
     group: Group = "project"
     range: Range = "day"

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import linear_regression
 
-from mjolnir.ledger.footprint import grams_per_token
-from mjolnir.ledger.history.query import TOKEN_TYPES, HistoryQuery
+from mjolnir.ledger.co2 import grams_per_token
+from mjolnir.ledger.history.query import TOKEN_TYPES, ChartQuery
 from mjolnir.ledger.history.timelines import Timeline
 from mjolnir.model.spend import DOLLAR, Axis, Cell, Sums
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
 
 TOP_CONTRIBUTORS = 5
 _LONGEST_HORIZON = 60
@@ -16,13 +16,13 @@ _NANOGRAMS = 10**9
 _UNITS = {"tokens": 1, "co2": _NANOGRAMS}
 
 
-def axes_of(query: HistoryQuery) -> tuple[Axis, ...]:
+def axes_of(query: ChartQuery) -> tuple[Axis, ...]:
     """The labels that `spend_chart` needs on its cells."""
     grouped = () if query.axis == "token_type" else (query.axis,)
     return (*grouped, "model") if query.chart == "co2" else grouped
 
 
-def spend_chart(query: HistoryQuery, timeline: Timeline, cells: Sequence[Cell]) -> Json:
+def spend_chart(query: ChartQuery, timeline: Timeline, cells: Sequence[Cell]) -> Json:
     """Amounts stay integers until they are shown."""
     points: dict[tuple[int, str], int] = defaultdict(int)
     by_label: dict[str, int] = defaultdict(int)
@@ -47,7 +47,7 @@ def spend_chart(query: HistoryQuery, timeline: Timeline, cells: Sequence[Cell]) 
 
 
 def series_chart(
-    query: HistoryQuery,
+    query: ChartQuery,
     timeline: Timeline,
     points: Mapping[tuple[int, str], int],
     by_label: Mapping[str, int],
@@ -71,7 +71,7 @@ def series_chart(
     }
 
 
-def frame(query: HistoryQuery, timeline: Timeline) -> Json:
+def frame(query: ChartQuery, timeline: Timeline) -> Json:
     return {
         "range": timeline.name,
         "chart": query.chart,
@@ -84,7 +84,7 @@ def frame(query: HistoryQuery, timeline: Timeline) -> Json:
     }
 
 
-def _amounts(query: HistoryQuery, cells: Sequence[Cell]) -> Iterator[tuple[int, str, int]]:
+def _amounts(query: ChartQuery, cells: Sequence[Cell]) -> Iterator[tuple[int, str, int]]:
     kinds, is_by_kind = query.token_types, query.axis == "token_type"
     for bucket, labels, sums in cells:
         amounts = sums.counts if query.chart in _UNITS else sums.costs

@@ -9,21 +9,21 @@ from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from mjolnir.concurrency import InThread, Tasks, uninterrupted
-from mjolnir.ledger.git import Git
-from mjolnir.ledger.grains import read_cells
+from mjolnir.ledger.git import GitHistory
 from mjolnir.ledger.history.autonomy import autonomy_chart
 from mjolnir.ledger.history.dora import read_dora
-from mjolnir.ledger.history.query import HistoryQuery
+from mjolnir.ledger.history.query import ChartQuery
 from mjolnir.ledger.history.series import axes_of, spend_chart
 from mjolnir.ledger.history.states import agents_chart, state_chart
 from mjolnir.ledger.history.timelines import DAY, MINUTE, Timeline
 from mjolnir.ledger.history.yields import newly_reverted, yield_chart
 from mjolnir.ledger.service import Ledger
+from mjolnir.ledger.sum_levels import read_cells
 from mjolnir.model.errors import Failed
 from mjolnir.model.spend import Selection
+from mjolnir.protocol.frames import Json
 from mjolnir.store.database import Database
 from mjolnir.store.ledger import accounts, activity
-from mjolnir.worker.wire import Json
 from mjolnir.zones import name_of
 
 _SWEEP_SECONDS = 30 * MINUTE
@@ -32,9 +32,14 @@ _SWEPT_SECONDS = 30 * DAY
 _log = Logger()
 
 
-class History:
+class Charts:
     def __init__(
-        self, clock: IReactorTime, in_thread: InThread, database: Database, ledger: Ledger, git: Git
+        self,
+        clock: IReactorTime,
+        in_thread: InThread,
+        database: Database,
+        ledger: Ledger,
+        git: GitHistory,
     ) -> None:
         self._clock = clock
         self._in_thread = in_thread
@@ -51,7 +56,7 @@ class History:
     async def stop(self) -> None:
         await self._tasks.stop()
 
-    async def chart(self, query: HistoryQuery, with_managed: bool) -> Json:
+    async def chart(self, query: ChartQuery, with_managed: bool) -> Json:
         now = self._clock.seconds()
         timeline, selection = query.timeline(now, self._ledger.zone), query.selection(with_managed)
         await self._ledger.settle()
@@ -70,7 +75,7 @@ class History:
             reading = self._in_thread(read_dora, self._git, project, directories, timeline)
             return await uninterrupted(reading)
 
-    async def _yield(self, query: HistoryQuery, timeline: Timeline, selection: Selection) -> Json:
+    async def _yield(self, query: ChartQuery, timeline: Timeline, selection: Selection) -> Json:
         whole = [(timeline.start * 1000, timeline.end * 1000)]
         cells = await self._ledger.cells(whole, ("project", "session"), selection)
         heads = await self._database.read(activity.heads, 0)
@@ -97,7 +102,7 @@ class History:
 
 
 def _from_store(
-    db: Connection, query: HistoryQuery, timeline: Timeline, selection: Selection, now: float
+    db: Connection, query: ChartQuery, timeline: Timeline, selection: Selection, now: float
 ) -> Json:
     match query.chart:
         case "agents" | "state":

@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from mjolnir.ledger.history.overlap import Level, buckets_of, by_project, peaks
-from mjolnir.ledger.history.query import HistoryQuery
+from mjolnir.ledger.history.query import ChartQuery
 from mjolnir.ledger.history.series import frame, series_chart
 from mjolnir.ledger.history.timelines import Timeline
+from mjolnir.protocol.frames import Json
 from mjolnir.store.ledger.activity import Stretch
-from mjolnir.worker.wire import Json
 
 STATES = ("working", "waiting", "ready", "error")
 _ACTIVE = ("working", "waiting")
 
 
-def agents_chart(query: HistoryQuery, timeline: Timeline, stretches: Sequence[Stretch]) -> Json:
+def agents_chart(query: ChartQuery, timeline: Timeline, stretches: Sequence[Stretch]) -> Json:
     """Each value is a peak, and so is the total: peaks at different moments do not add up."""
     active = [each for each in stretches if each.state in _ACTIVE]
     points: dict[tuple[int, str], int] = {}
@@ -28,7 +28,7 @@ def agents_chart(query: HistoryQuery, timeline: Timeline, stretches: Sequence[St
     return {**chart, "concurrency": concurrency}
 
 
-def state_chart(query: HistoryQuery, timeline: Timeline, stretches: Sequence[Stretch]) -> Json:
+def state_chart(query: ChartQuery, timeline: Timeline, stretches: Sequence[Stretch]) -> Json:
     """A cell counts the sessions that were in that state during that bucket."""
     present = {
         (each.state, each.project, bucket, each.session)

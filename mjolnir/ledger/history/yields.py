@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from mjolnir.ledger.git import Git
+from mjolnir.ledger.git import GitHistory
 from mjolnir.ledger.history.timelines import Timeline
 from mjolnir.model.errors import Failed
 from mjolnir.model.spend import DOLLAR, Cell
+from mjolnir.protocol.frames import Json
 from mjolnir.store.ledger.activity import Head
-from mjolnir.worker.wire import Json
 
 
-def newly_reverted(git: Git, heads: Iterable[Head]) -> set[str]:
+def newly_reverted(git: GitHistory, heads: Iterable[Head]) -> set[str]:
     """One search of each directory's history. Blocks."""
     standing = defaultdict(list)
     for head in heads:

@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import line_name
-from mjolnir.monitor.adapters.lines import LineAdapter, Source, file_transcript
+from mjolnir.monitor.adapters.lines import LineAdapter, LineContext, file_transcript
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     Prompted,
     Restarted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
 )
 
@@ -38,19 +38,19 @@ _SCALES = {"": 1, "k": 1000, "M": 1000_000}
 _KEPT_CHARACTERS = 8000
 
 
-class Aider(LineAdapter):
+class AiderAdapter(LineAdapter):
     name = "aider"
     display_name = "Aider"
     read_permission = "history"
     silence_ends_turn = 1.5
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return ()
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         return ()
 
-    def transcript_of_process(self, pid: int, cwd: str) -> Transcript | None:
+    def transcript_of_process(self, pid: int, cwd: str) -> TranscriptFile | None:
         """Aider writes at the top of the repository, if it is in one."""
         above = (Path(cwd), *Path(cwd).parents)
         top = next((folder for folder in above if os.path.exists(folder / ".git")), cwd)
@@ -64,7 +64,7 @@ class Aider(LineAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv) == "aider"
 
-    def parse_line(self, line: bytes, source: Source) -> Iterator[Event]:
+    def parse_line(self, line: bytes, source: LineContext) -> Iterator[AgentEvent]:
         raw, memory = line.decode(errors="replace"), source.memory
         text = raw.rstrip()
         # Aider ends its own lines with two spaces, which tells them from a reply's Markdown.
@@ -90,21 +90,21 @@ class Aider(LineAdapter):
             memory["reply"] = f"{memory.get('reply', '')}\n{text}"[-_KEPT_CHARACTERS:]
             memory["is_untold"] = True
 
-    def caught_up(self, source: Source) -> Iterable[Event]:
+    def caught_up(self, source: LineContext) -> Iterable[AgentEvent]:
         return _tell_reply(source.memory)
 
 
-def _tell_reply(memory: dict[str, Any]) -> list[Event]:
+def _tell_reply(memory: dict[str, Any]) -> list[AgentEvent]:
     return [Said(memory["reply"].strip())] if memory.pop("is_untold", False) else []
 
 
-def _end_reply(memory: dict[str, Any]) -> list[Event]:
+def _end_reply(memory: dict[str, Any]) -> list[AgentEvent]:
     events = _tell_reply(memory)
     memory.pop("reply", None)
     return events
 
 
-def _notice(text: str, source: Source) -> Iterator[Event]:
+def _notice(text: str, source: LineContext) -> Iterator[AgentEvent]:
     if found := _MODEL.match(text):
         source.memory["model"] = found[1]
         yield Described(model=found[1])
@@ -124,10 +124,10 @@ def _notice(text: str, source: Source) -> Iterator[Event]:
         if found[1]:
             source.memory["failure"] = [text[:_KEPT_CHARACTERS], found[2]]
             yield Errored(text, found[2], "terminal")
-        yield TurnEnded()
+        yield TurnFinished()
 
 
-def _usage(text: str, source: Source) -> Iterator[Event]:
+def _usage(text: str, source: LineContext) -> Iterator[AgentEvent]:
     counts = dict.fromkeys(("sent", "received", "cache hit", "cache write"), 0)
     for digits, scale, kind in _COUNT.findall(text):
         counts[kind] = round(float(digits.replace(",", "")) * _SCALES[scale])
@@ -139,7 +139,7 @@ def _usage(text: str, source: Source) -> Iterator[Event]:
     yield _priced(text, source)
 
 
-def _priced(text: str, source: Source) -> Used:
+def _priced(text: str, source: LineContext) -> Used:
     """The cost follows the counts, on their line or on the next."""
     response, *counts = source.memory["used"]
     cost = float(found[1]) if (found := _COST.search(text)) else None

@@ -9,22 +9,22 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import if_changed, steps
 from mjolnir.monitor.adapters.database import read_database
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript
+from mjolnir.monitor.adapters.lines import JsonLinesAdapter, LineContext, file_transcript
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.adapters.protobuf import pick
 from mjolnir.monitor.adapters.tail import open_regular
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
-    Event,
     Prompted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Worked,
 )
 
@@ -35,18 +35,18 @@ _SEARCHED_SIBLINGS = 8
 _LINKED_SECONDS = 3600
 
 
-class Antigravity(JsonLinesAdapter):
+class AntigravityAdapter(JsonLinesAdapter):
     name = "antigravity"
     display_name = "Antigravity"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [
             os.path.join(home.path, ".gemini", product, folder)
             for product in ("antigravity-cli", "antigravity")
             for folder in ("brain", "conversations")
         ]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         base = os.path.dirname(root)
         match steps(root, path):
             case [name, ".system_generated", "logs", "transcript.jsonl" | "transcript_full.jsonl"]:
@@ -60,7 +60,7 @@ class Antigravity(JsonLinesAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv) == "agy"
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         at, text, memory = record.time("created_at"), record.text("content"), source.memory
         if record.text("type") == "USER_INPUT":
             memory["open"] = []
@@ -77,7 +77,7 @@ class Antigravity(JsonLinesAdapter):
             # Results carry no id, and come in the order of the calls.
             yield ToolClosed(memory["open"].pop(0), at=at) if memory.get("open") else Worked(at=at)
 
-    def caught_up(self, source: Source) -> Iterator[Event]:
+    def caught_up(self, source: LineContext) -> Iterator[AgentEvent]:
         name = source.transcript.session_id
         base = source.transcript.path.removesuffix(_LOG.format(name))
         if not source.memory.get("has_workspace"):
@@ -89,7 +89,7 @@ class Antigravity(JsonLinesAdapter):
             yield from if_changed(source.memory, "generation", facts)
 
 
-def _plan(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _plan(record: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     memory, calls = source.memory, record.each("tool_calls")
     yield from (ToolClosed(call, at=at) for call in memory.get("open", ()))
     if text := record.text("content"):
@@ -102,7 +102,7 @@ def _plan(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
         if os.path.isabs(cwd) and not memory.get("has_workspace"):
             yield Described(cwd=cwd, at=at)
     if not calls:
-        yield TurnEnded(at=at)
+        yield TurnFinished(at=at)
 
 
 def _generation(connection: sqlite3.Connection) -> Described:
@@ -115,15 +115,15 @@ def _generation(connection: sqlite3.Connection) -> Described:
     )
 
 
-def _log(base: str, name: str) -> list[Transcript]:
+def _log(base: str, name: str) -> list[TranscriptFile]:
     return file_transcript(os.path.join(base, _LOG.format(name)), name)
 
 
-def _parent(base: str, child: Transcript) -> str | None:
+def _parent(base: str, child: TranscriptFile) -> str | None:
     """Only the parent records the link. It is sought among the logs written at about that time."""
     if time.time() - child.modified > _LINKED_SECONDS:
         return None
-    siblings: list[Transcript] = []
+    siblings: list[TranscriptFile] = []
     with suppress(OSError):
         names = set(os.listdir(os.path.join(base, "brain"))) - {child.session_id}
         siblings = [log for name in names for log in _log(base, name)]

@@ -7,26 +7,26 @@ from typing import Any, ClassVar
 
 from attrs import frozen
 
-from mjolnir.monitor.events import Event
+from mjolnir.monitor.events import AgentEvent
 
 # Where a reading stopped, and what its parser must remember. It is stored as JSON.
 Cursor = Mapping[str, Any]
 
 
 @frozen
-class Home:
+class AgentHome:
     """Whose agents are watched. `profiles` gives the variables that point each at its own home."""
 
     path: str
     environ: Mapping[str, str]
     profiles: Callable[[], Sequence[Mapping[str, str]]] = tuple
 
-    def with_profiles(self) -> list["Home"]:
-        return [self, *(Home(self.path, {**self.environ, **each}) for each in self.profiles())]
+    def with_profiles(self) -> list["AgentHome"]:
+        return [self, *(AgentHome(self.path, {**self.environ, **each}) for each in self.profiles())]
 
 
 @frozen
-class Transcript:
+class TranscriptFile:
     """One session's record: a file, or its rows of a database."""
 
     session_id: str
@@ -41,14 +41,14 @@ class Transcript:
 
 @frozen
 class Batch:
-    events: Sequence[Event]
+    events: Sequence[AgentEvent]
     cursor: Cursor
     has_more: bool = False
     is_gone: bool = False
 
 
 @frozen
-class Claim:
+class ProcessClaim:
     """An agent's own record of which process runs a session."""
 
     pid: int
@@ -68,17 +68,17 @@ class Adapter(ABC):
     holds_transcript_open: ClassVar[bool] = False
 
     @abstractmethod
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         """The directories that hold its transcripts, existing or not. Blocks."""
 
-    def all_roots(self, home: Home) -> list[str]:
+    def all_roots(self, home: AgentHome) -> list[str]:
         """Those of the person's own agent and of every profile, each once. Blocks."""
         found: dict[str, str] = {}
         for root in (root for each in home.with_profiles() for root in self.roots(each)):
             found.setdefault(os.path.realpath(root), root)
         return list(found.values())
 
-    def transcripts_below(self, roots: Iterable[str]) -> Iterator[Transcript]:
+    def transcripts_below(self, roots: Iterable[str]) -> Iterator[TranscriptFile]:
         """Blocks."""
         for root in roots:
             for directory, _, names in os.walk(root):
@@ -86,11 +86,11 @@ class Adapter(ABC):
                     yield from self.transcripts_at(root, os.path.join(directory, name))
 
     @abstractmethod
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         """Those to read again when this file under `root` changes. Blocks."""
 
     @abstractmethod
-    def read(self, transcript: Transcript, cursor: Cursor) -> Batch:
+    def read(self, transcript: TranscriptFile, cursor: Cursor) -> Batch:
         """A bounded amount of what follows `cursor`, which starts empty. Blocks."""
 
     @abstractmethod
@@ -104,10 +104,10 @@ class Adapter(ABC):
         """
         return self
 
-    def claims(self, home: Home) -> Iterable[Claim]:
+    def claims(self, home: AgentHome) -> Iterable[ProcessClaim]:
         """Blocks."""
         return ()
 
-    def transcript_of_process(self, pid: int, cwd: str) -> Transcript | None:
+    def transcript_of_process(self, pid: int, cwd: str) -> TranscriptFile | None:
         """For an agent that writes beside its work, not under a root. Blocks."""
         return None

@@ -6,17 +6,17 @@ from glob import escape, glob
 from itertools import chain
 
 from mjolnir.monitor.adapters import claude_records
-from mjolnir.monitor.adapters.base import Adapter, Claim, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, AgentHome, ProcessClaim, TranscriptFile
 from mjolnir.monitor.adapters.fields import Fields
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
-    Source,
+    LineContext,
     file_transcript,
     first_record,
     json_file,
     overridden,
 )
-from mjolnir.monitor.events import Event
+from mjolnir.monitor.events import AgentEvent
 
 _NOT_SESSIONS = frozenset(
     {"daemon", "mcp", "auth", "doctor", "install", "plugin", "setup-token", "update"}
@@ -26,14 +26,14 @@ _LONGEST_REPORT = 4096
 _USERS = b'"message":{"role":"user"'
 
 
-class ClaudeCode(JsonLinesAdapter):
+class ClaudeCodeAdapter(JsonLinesAdapter):
     name = "claude-code"
     display_name = "Claude Code"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [os.path.join(_config_directory(home), "projects")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         stem, extension = os.path.splitext(path.removeprefix(root).strip(os.sep))
         if extension != ".jsonl":
             return ()
@@ -58,24 +58,24 @@ class ClaudeCode(JsonLinesAdapter):
             or os.path.dirname(program).endswith("/claude/versions")
         )
 
-    def claims(self, home: Home) -> Iterator[Claim]:
+    def claims(self, home: AgentHome) -> Iterator[ProcessClaim]:
         directories = dict.fromkeys(map(_config_directory, home.with_profiles()))
         patterns = (os.path.join(escape(each), "sessions", "*.json") for each in directories)
         for path in chain.from_iterable(map(glob, patterns)):
             record = json_file(path)
             if (pid := record.count("pid")) and (session_id := record.text("sessionId")):
                 is_background = record.text("kind") == "bg"
-                yield Claim(pid, session_id, record.text("name") if is_background else None)
+                yield ProcessClaim(pid, session_id, record.text("name") if is_background else None)
 
-    def parse(self, record: Fields, source: Source) -> Iterable[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterable[AgentEvent]:
         return claude_records.events_of(record, source)
 
     def for_usage(self) -> Adapter:
         return _ClaudeUsage()
 
 
-class _ClaudeUsage(ClaudeCode):
-    def parse_line(self, line: bytes, source: Source) -> Iterable[Event]:
+class _ClaudeUsage(ClaudeCodeAdapter):
+    def parse_line(self, line: bytes, source: LineContext) -> Iterable[AgentEvent]:
         """Each block of a response repeats its usage and then its id. Only one is parsed."""
         is_users = line.startswith(_USERS, line.find(b'"message":', 0, _LONGEST_REPORT))
         if is_users or (start := line.rfind(b'"usage"')) < 0:
@@ -91,9 +91,9 @@ class _ClaudeUsage(ClaudeCode):
             source.memory["report"] = report
         return found
 
-    def parse(self, record: Fields, source: Source) -> Iterable[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterable[AgentEvent]:
         return claude_records.usage_of(record, source)
 
 
-def _config_directory(home: Home) -> str:
+def _config_directory(home: AgentHome) -> str:
     return overridden(home, "CLAUDE_CONFIG_DIR", ".claude")

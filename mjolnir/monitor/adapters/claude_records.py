@@ -8,9 +8,9 @@ from mjolnir.model.tokens import Tokens
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters import claude_tools
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.adapters.lines import Source
+from mjolnir.monitor.adapters.lines import LineContext
 
-Events = Iterator[events.Event]
+Events = Iterator[events.AgentEvent]
 
 # Not `tool_use`: every block of a response carries it, those before the call included.
 _FINAL_STOPS = ("end_turn", "stop_sequence", "refusal")
@@ -26,7 +26,7 @@ _NOTIFICATION = "<task-notification>"
 _COMMAND_PART = re.compile(r"<command-(?:name|args)>([^<]*)")
 
 
-def events_of(record: Fields, source: Source) -> Events:
+def events_of(record: Fields, source: LineContext) -> Events:
     at = record.time("timestamp")
     if record.flag("isSidechain") and source.transcript.parent_id is None:
         # An old release writes a sub-agent's lines among its parent's.
@@ -47,14 +47,14 @@ def events_of(record: Fields, source: Source) -> Events:
             yield from _notification(record.prose("attachment", "prompt"), source, at)
 
 
-def usage_of(record: Fields, source: Source) -> Events:
+def usage_of(record: Fields, source: LineContext) -> Events:
     at = record.time("timestamp")
     if record.get("type") == "assistant":
         yield from _facts(record, source, at)
     yield from _used(record, source, at)
 
 
-def _facts(record: Fields, source: Source, at: float | None) -> Events:
+def _facts(record: Fields, source: LineContext, at: float | None) -> Events:
     facts = [record.text("cwd"), record.text("gitBranch"), record.text("version")]
     if any(facts) and facts != source.memory.get("facts"):
         source.memory["facts"] = facts
@@ -64,7 +64,7 @@ def _facts(record: Fields, source: Source, at: float | None) -> Events:
         yield events.Described(permission_mode=mode, at=at)
 
 
-def _used(record: Fields, source: Source, at: float | None) -> list[events.Used]:
+def _used(record: Fields, source: LineContext, at: float | None) -> list[events.Used]:
     line = f"{source.transcript.session_id}:{source.line}"
     return [
         events.Used(
@@ -74,7 +74,7 @@ def _used(record: Fields, source: Source, at: float | None) -> list[events.Used]
     ]
 
 
-def _assistant(record: Fields, source: Source, at: float | None) -> Events:
+def _assistant(record: Fields, source: LineContext, at: float | None) -> Events:
     message = record.at("message")
     used = _used(record, source, at)
     context_tokens = used[0].tokens.total if used else None
@@ -92,10 +92,10 @@ def _assistant(record: Fields, source: Source, at: float | None) -> Events:
         if block.get("type") == "tool_use":
             yield from claude_tools.opened(block, source, at)
     if message.get("stop_reason") in _FINAL_STOPS:
-        yield events.TurnEnded(explicit=False, at=at)
+        yield events.TurnFinished(explicit=False, at=at)
 
 
-def _user(record: Fields, source: Source, at: float | None) -> Events:
+def _user(record: Fields, source: LineContext, at: float | None) -> Events:
     blocks = record.each("message", "content")
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
@@ -117,25 +117,25 @@ def _is_typed(record: Fields, text: str) -> bool:
     )
 
 
-def _notification(text: str, source: Source, at: float | None) -> Events:
+def _notification(text: str, source: LineContext, at: float | None) -> Events:
     if _NOTIFICATION in text[:1000]:
         for child in re.findall(r"<task-id>([^<]{1,200})</task-id>", text):
             yield from claude_tools.child_ended(child, source, at)
 
 
-def _system(record: Fields, source: Source, at: float | None) -> Events:
+def _system(record: Fields, source: LineContext, at: float | None) -> Events:
     match record.get("subtype"):
         case "turn_duration":
             pending = source.memory["pending"] = record.count("pendingBackgroundAgentCount")
             yield events.Described(background_agents=pending, at=at)
-            yield events.TurnEnded(at=at)
+            yield events.TurnFinished(at=at)
         case "stop_hook_summary":
-            yield events.TurnEnded(at=at)
+            yield events.TurnFinished(at=at)
         case "compact_boundary":
             compaction = record.at("compactMetadata")
             yield events.Described(context_tokens=compaction.whole("postTokens"), at=at)
             if compaction.get("trigger") == "manual":
-                yield events.TurnEnded(at=at)
+                yield events.TurnFinished(at=at)
         case "api_error":
             yield _retry(record, at)
 

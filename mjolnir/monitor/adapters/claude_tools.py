@@ -6,10 +6,10 @@ from attrs import asdict
 
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.fields import Fields
-from mjolnir.monitor.adapters.lines import Source
+from mjolnir.monitor.adapters.lines import LineContext
 from mjolnir.monitor.adapters.markers import estimates_in
 
-Events = Iterator[events.Event]
+Events = Iterator[events.AgentEvent]
 
 _REFUSAL = "The user doesn't want to proceed"
 # The person refused, but said what to do instead, so the turn goes on.
@@ -20,7 +20,7 @@ _FINISHED = ("completed", "failed", "killed")
 _MOST_REMEMBERED = 100
 
 
-def opened(block: Fields, source: Source, at: float | None) -> Events:
+def opened(block: Fields, source: LineContext, at: float | None) -> Events:
     call, name, given = block.text("id"), block.text("name"), block.at("input")
     questions = given.each("questions")
     yield events.ToolOpened(call, name, questions[0].text("question") if questions else "", at=at)
@@ -43,7 +43,7 @@ def opened(block: Fields, source: Source, at: float | None) -> Events:
         yield from child_ended(given.text("task_id") or given.text("shell_id"), source, at)
 
 
-def closed(block: Fields, result: Fields, source: Source, at: float | None) -> Events:
+def closed(block: Fields, result: Fields, source: LineContext, at: float | None) -> Events:
     call, has_failed = block.text("tool_use_id"), block.flag("is_error")
     refusal = block.prose("content") if has_failed else ""
     is_denied = refusal.startswith(_REFUSAL) and _REDIRECTION not in refusal
@@ -62,7 +62,7 @@ def closed(block: Fields, result: Fields, source: Source, at: float | None) -> E
         yield from child_ended(shell, source, at)
 
 
-def child_ended(child: str, source: Source, at: float | None) -> Events:
+def child_ended(child: str, source: LineContext, at: float | None) -> Events:
     """The same news comes several times, and does not say which kind of child it is about."""
     yield events.ChildEnded(child, at=at)
     yield events.ChildEnded(f"agent-{child}", at=at)
@@ -72,9 +72,9 @@ def child_ended(child: str, source: Source, at: float | None) -> Events:
         yield events.Described(background_agents=pending, at=at)
 
 
-def _task(task_id: str, given: Fields, subject: str | None) -> events.Task:
+def _task(task_id: str, given: Fields, subject: str | None) -> events.ListedStep:
     status = given.get("status")
-    return events.Task(
+    return events.ListedStep(
         task_id,
         subject,
         status if status in _STATUSES else None,
@@ -84,7 +84,7 @@ def _task(task_id: str, given: Fields, subject: str | None) -> events.Task:
 
 
 def _task_created(
-    call: str, task_id: str, has_failed: bool, source: Source, at: float | None
+    call: str, task_id: str, has_failed: bool, source: LineContext, at: float | None
 ) -> Events:
     creating = dict(source.memory["creating"])
     guess = creating.pop(call, None)
@@ -93,11 +93,11 @@ def _task_created(
         return
     taken = source.memory.get("numbered", [])
     if guess["id"] != task_id and guess["id"] not in taken:
-        yield events.TaskChanged(events.Task(guess["id"], status="deleted"), at=at)
+        yield events.TaskChanged(events.ListedStep(guess["id"], status="deleted"), at=at)
     if task_id:
         source.memory["numbered"] = [*taken, task_id][-_MOST_REMEMBERED:]
         source.memory["tasks"] = max(source.memory["tasks"], _number(task_id))
-        yield events.TaskChanged(events.Task(**{**guess, "id": task_id}), at=at)
+        yield events.TaskChanged(events.ListedStep(**{**guess, "id": task_id}), at=at)
 
 
 def _number(task_id: str) -> int:

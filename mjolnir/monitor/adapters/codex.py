@@ -10,18 +10,18 @@ from attrs import evolve
 from mjolnir.harnesses.codex_usage import note_settings
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters import codex_usage, compressed
-from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
-    Source,
+    LineContext,
     file_transcript,
     first_record,
     overridden,
 )
 from mjolnir.monitor.adapters.tail import Tail
 
-Events = Iterator[events.Event]
+Events = Iterator[events.AgentEvent]
 
 _ROLLOUT = re.compile(r"rollout-.*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?\.jsonl(?:\.zst)?")
 # What Codex itself adds in the person's name, between turns too.
@@ -35,16 +35,16 @@ _NOT_SESSIONS = frozenset(
 )
 
 
-class Codex(JsonLinesAdapter):
+class CodexAdapter(JsonLinesAdapter):
     name = "codex"
     display_name = "Codex"
     holds_transcript_open = True
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         directory = overridden(home, "CODEX_HOME", ".codex")
         return [os.path.join(directory, name) for name in ("sessions", codex_usage.ARCHIVE)]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         name = _ROLLOUT.fullmatch(os.path.basename(path))
         if name is None:
             return ()
@@ -68,7 +68,7 @@ class Codex(JsonLinesAdapter):
         is_codex = bool(argv) and os.path.basename(argv[0]) == "codex"
         return is_codex and _NOT_SESSIONS.isdisjoint(argv[1:2])
 
-    def parse(self, record: Fields, source: Source) -> Events:
+    def parse(self, record: Fields, source: LineContext) -> Events:
         payload, at = record.at("payload"), record.time("timestamp")
         note_settings(record.get(), source.memory)
         match record.get("type"):
@@ -94,8 +94,8 @@ class Codex(JsonLinesAdapter):
         return _CodexUsage()
 
 
-class _CodexUsage(Codex):
-    def parse_line(self, line: bytes, source: Source) -> Iterable[events.Event]:
+class _CodexUsage(CodexAdapter):
+    def parse_line(self, line: bytes, source: LineContext) -> Iterable[events.AgentEvent]:
         return super().parse_line(line, source) if any(map(line.__contains__, _FOR_USAGE)) else ()
 
 
@@ -138,13 +138,13 @@ def _call(item: Fields, at: float | None) -> Events:
         yield events.TasksListed(tuple(_task(*each) for each in enumerate(steps, 1)), at=at)
 
 
-def _task(number: int, step: Fields) -> events.Task:
+def _task(number: int, step: Fields) -> events.ListedStep:
     status = step.get("status")
     is_known = status in ("in_progress", "completed")
-    return events.Task(str(number), step.text("step"), status if is_known else "pending")
+    return events.ListedStep(str(number), step.text("step"), status if is_known else "pending")
 
 
-def _event(event: Fields, source: Source, at: float | None) -> Events:
+def _event(event: Fields, source: LineContext, at: float | None) -> Events:
     match event.get("type"):
         case "task_started":
             codex_usage.turn_began(event.text("turn_id"), source)
@@ -161,7 +161,7 @@ def _event(event: Fields, source: Source, at: float | None) -> Events:
         case "task_complete":
             if error := event.at("error"):
                 yield _failure(error, at)
-            yield events.TurnEnded(at=at)
+            yield events.TurnFinished(at=at)
 
 
 def _failure(error: Fields, at: float | None) -> events.Errored:

@@ -12,7 +12,7 @@ from mjolnir.model.tokens import Tokens
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.compressed import open_lines
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.adapters.lines import Source
+from mjolnir.monitor.adapters.lines import LineContext
 from mjolnir.monitor.adapters.tail import LONGEST_LINE
 
 ARCHIVE = "archived_sessions"
@@ -24,7 +24,7 @@ _TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _COPYING_SECONDS = 1
 
 
-def forked(origin: str, source: Source, at: float | None) -> None:
+def forked(origin: str, source: LineContext, at: float | None) -> None:
     """What follows may be copies of the lines of `origin`, under new times."""
     directory = os.path.dirname(source.transcript.path)
     name = f"rollout-*{escape(origin.replace(os.sep, ''))}.jsonl*"
@@ -37,13 +37,13 @@ def forked(origin: str, source: Source, at: float | None) -> None:
     source.memory["is_fork"] = True
 
 
-def turn_began(turn_id: str, source: Source) -> None:
+def turn_began(turn_id: str, source: LineContext) -> None:
     turn, session = _TIMED_ID.match(turn_id), _TIMED_ID.match(source.transcript.session_id)
     if turn and session and turn[0] >= session[0]:
         source.memory.pop("copying", None)
 
 
-def counted(event: Fields, source: Source, at: float | None) -> Iterator[events.Event]:
+def counted(event: Fields, source: LineContext, at: float | None) -> Iterator[events.AgentEvent]:
     info = event.at("info")
     total, last = _counts(info.at("total_token_usage")), _counts(info.at("last_token_usage"))
     if info:
@@ -84,7 +84,7 @@ def _growth(total: list[int], last: list[int], memory: dict[str, Any]) -> list[i
     return [new - old for new, old in zip(memory["total"], before, strict=True)]
 
 
-def _is_copy(total: list[int], source: Source, at: float | None) -> bool:
+def _is_copy(total: list[int], source: LineContext, at: float | None) -> bool:
     copying = source.memory.get("copying")
     if copying is None:
         return False

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Home
+from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.adapters.fields import Fields
-from mjolnir.monitor.adapters.lines import Source, overridden
-from mjolnir.monitor.events import Event, Task, TasksListed
+from mjolnir.monitor.adapters.lines import LineContext, overridden
+from mjolnir.monitor.events import AgentEvent, ListedStep, TasksListed
 
 _STATUSES: dict[str, Literal["in_progress", "completed"]] = {
     "in_progress": "in_progress",
@@ -16,7 +16,7 @@ _STATUSES: dict[str, Literal["in_progress", "completed"]] = {
 }
 
 
-def data_directories(home: Home, *names: str) -> list[str]:
+def data_directories(home: AgentHome, *names: str) -> list[str]:
     """Both places, since the agent's shell and the daemon may disagree on XDG_DATA_HOME."""
     bases = overridden(home, "XDG_DATA_HOME", ".local/share"), f"{home.path}/.local/share"
     return list(dict.fromkeys(os.path.normpath(os.path.join(base, *names)) for base in bases))
@@ -40,23 +40,25 @@ def question(arguments: Fields) -> str:
     return first.text("question")
 
 
-def todo_list(holder: Fields, key: str, subject: str, at: float | None) -> Iterator[Event]:
+def todo_list(holder: Fields, key: str, subject: str, at: float | None) -> Iterator[AgentEvent]:
     """The whole list under `key`, if there is one, numbered from 1 and less what was cancelled."""
     if isinstance(holder.get(key), list):
         tasks = (
-            Task(str(number), item.text(subject), _STATUSES.get(item.text("status"), "pending"))
+            ListedStep(
+                str(number), item.text(subject), _STATUSES.get(item.text("status"), "pending")
+            )
             for number, item in enumerate(holder.each(key), 1)
             if item.text(subject) and item.text("status") != "cancelled"
         )
         yield TasksListed(tuple(tasks), at=at)
 
 
-def if_changed(memory: dict[str, Any], key: str, *events: Event) -> Iterable[Event]:
+def if_changed(memory: dict[str, Any], key: str, *events: AgentEvent) -> Iterable[AgentEvent]:
     """For what is stated afresh at every reading: nothing, if it is as it was last time."""
     previous, memory[key] = memory.get(key), repr(events)
     return () if previous == memory[key] else events
 
 
-def line_name(source: Source) -> str:
+def line_name(source: LineContext) -> str:
     """Names the response in a record that has no id."""
     return f"{source.transcript.session_id}:{source.line}"

@@ -8,17 +8,22 @@ from typing import Any
 from attrs import astuple, evolve
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import line_name, question, steps, tokens
 from mjolnir.monitor.adapters.fields import Fields
-from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript, overridden
+from mjolnir.monitor.adapters.lines import (
+    JsonLinesAdapter,
+    LineContext,
+    file_transcript,
+    overridden,
+)
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.events import (
+    AgentEvent,
     ChildEnded,
     ChildStarted,
     Described,
     Errored,
-    Event,
     Interrupted,
     PermissionAnswered,
     PermissionAsked,
@@ -26,7 +31,7 @@ from mjolnir.monitor.events import (
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
     Worked,
 )
@@ -34,14 +39,14 @@ from mjolnir.monitor.events import (
 _MODEL_KEYS = ("newModel", "chosenModel", "model", "currentModel", "selectedModel")
 
 
-class Copilot(JsonLinesAdapter):
+class CopilotAdapter(JsonLinesAdapter):
     name = "copilot"
     display_name = "GitHub Copilot"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [os.path.join(overridden(home, "COPILOT_HOME", ".copilot"), "session-state")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         match steps(root, path):
             case [name, "events.jsonl"]:
                 return file_transcript(path, name)
@@ -50,7 +55,7 @@ class Copilot(JsonLinesAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv) == "copilot"
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         kind, data, at = record.text("type"), record.at("data"), record.time("timestamp")
         match kind:
             case "subagent.started":
@@ -69,7 +74,7 @@ class Copilot(JsonLinesAdapter):
         yield from _usage(record, source, at)
 
 
-def _facts(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _facts(kind: str, data: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     model = next(
         (name for key in _MODEL_KEYS if (name := data.text(key)) not in ("", "auto")), None
     )
@@ -87,7 +92,7 @@ def _facts(kind: str, data: Fields, source: Source, at: float | None) -> Iterato
         yield facts
 
 
-def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _turn(kind: str, data: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     memory = source.memory
     match kind:
         case "user.message":
@@ -100,11 +105,11 @@ def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator
             yield Said(data.text("content"), at=at) if data.text("content") else Worked(at=at)
         case "assistant.turn_end":
             memory["in_turn"] = False
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
         case "session.compaction_start":
             yield Worked(at=at)
         case "session.compaction_complete" if not memory.get("in_turn"):
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
         case "abort":
             memory["in_turn"] = False
             yield Interrupted(at=at)
@@ -113,7 +118,7 @@ def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator
             yield Errored(message, data.text("errorType") or None, "terminal", status, at=at)
 
 
-def _tool(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _tool(kind: str, data: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     call = data.text("toolCallId")
     if kind == "tool.user_requested" or data.flag("isUserRequested"):
         source.memory["users_call"] = call
@@ -125,7 +130,7 @@ def _tool(kind: str, data: Fields, source: Source, at: float | None) -> Iterator
         yield ToolClosed(call, at=at)
 
 
-def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _usage(record: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     """The totals include the output that each message has told, so only what is new is added."""
     data, memory = record.at("data"), source.memory
     counted = memory.setdefault("counted", {})

@@ -9,7 +9,7 @@ from copy import deepcopy
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
-from mjolnir.monitor.adapters.base import Adapter, Batch, Cursor, Transcript
+from mjolnir.monitor.adapters.base import Adapter, Batch, Cursor, TranscriptFile
 from mjolnir.monitor.adapters.fields import Fields
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ class DatabaseAdapter(Adapter):
     ) -> Batch:
         """`memory` is a copy of the cursor, to change and return."""
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         database = os.path.join(root, self.database)
         if path not in (database, f"{database}-wal"):
             return ()
@@ -82,7 +82,7 @@ class DatabaseAdapter(Adapter):
         span = float("inf") if path == database else _DAY
         found = read_database(database, lambda connection: list(self.sessions(connection, span)))
         return [
-            Transcript(
+            TranscriptFile(
                 row.text("id"),
                 f"{database}{self.reported_suffix}?session={row.text('id')}",
                 row.time("modified") or 0,
@@ -93,7 +93,7 @@ class DatabaseAdapter(Adapter):
             if row.text("id")
         ]
 
-    def read(self, transcript: Transcript, cursor: Cursor) -> Batch:
+    def read(self, transcript: TranscriptFile, cursor: Cursor) -> Batch:
         session_id = transcript.session_id
         database = transcript.path.removesuffix(f"{self.reported_suffix}?session={session_id}")
         batch = read_database(

@@ -8,23 +8,23 @@ from typing import Any
 
 from attrs import evolve
 
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import line_name, question, todo_list, tokens
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.adapters.frames import first_line, tail_frames
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
-    Source,
+    LineContext,
     file_transcript,
     first_record,
     overridden,
 )
 from mjolnir.monitor.adapters.programs import is_from_package, program
 from mjolnir.monitor.adapters.tail import Tail
+from mjolnir.monitor.adapters.zstd_frames import first_line, tail_frames
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     PermissionAnswered,
     PermissionAsked,
@@ -32,7 +32,7 @@ from mjolnir.monitor.events import (
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
 )
 
@@ -40,15 +40,15 @@ _LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(\.zstd)?")
 _VERSIONS = (3, 4)
 
 
-class Dsh(JsonLinesAdapter):
+class DshAdapter(JsonLinesAdapter):
     name = "dsh"
     display_name = "DeepSeek Harness"
     holds_transcript_open = True
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [os.path.join(overridden(home, "DSH_HOME", ".dsh"), "sessions")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         directory, name = os.path.split(path)
         # The process that has the lock open runs the session.
         if name != "session.lock" and not _LOG.fullmatch(name):
@@ -70,7 +70,7 @@ class Dsh(JsonLinesAdapter):
             return tail_frames(path, position)
         return super().tail(path, position)
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         if record.text("type") == "session":
             at, version = record.time("createdAt"), record.whole("version")
             yield Described(cwd=record.text("cwd") or None, at=at)
@@ -84,7 +84,7 @@ class Dsh(JsonLinesAdapter):
             yield from _tool(kind, data, at)
 
 
-def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _turn(kind: str, data: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     match kind, data.text("reason", "kind"):
         case "turn/start", _:
             yield Prompted(at=at)
@@ -107,12 +107,12 @@ def _turn(kind: str, data: Fields, source: Source, at: float | None) -> Iterator
             yield Interrupted(at=at)
         case "turn/end", "error":
             yield _failure(data.at("reason", "error"), at)
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
         case "turn/end", _:
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
 
 
-def _tool(kind: str, data: Fields, at: float | None) -> Iterator[Event]:
+def _tool(kind: str, data: Fields, at: float | None) -> Iterator[AgentEvent]:
     match kind:
         case "tool/call":
             asked = question(parse_json(data.text("arguments")))
@@ -133,7 +133,7 @@ def _failure(error: Fields, at: float | None) -> Errored:
     return Errored(message, error.text("code") or None, "terminal", error.whole("status"), at=at)
 
 
-def _answer(data: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _answer(data: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     message, usage = data.at("message"), data.at("usage")
     model = message.text("source", "model") or None
     used = tokens(usage, "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")

@@ -6,21 +6,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from glob import escape, glob
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import line_name, question, steps, todo_list
 from mjolnir.monitor.adapters.fields import Fields
-from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript, overridden
+from mjolnir.monitor.adapters.lines import (
+    JsonLinesAdapter,
+    LineContext,
+    file_transcript,
+    overridden,
+)
 from mjolnir.monitor.adapters.programs import is_from_package, program, subcommand
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     Prompted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
     Worked,
 )
@@ -29,14 +34,14 @@ _WORKSPACE = re.compile(r"Workspace Directories:\**\s*- (.+)")
 _NOT_PROMPTS = ("I ran the following shell command:", "<session_context>")
 
 
-class GeminiCli(JsonLinesAdapter):
+class GeminiCliAdapter(JsonLinesAdapter):
     name = "gemini-cli"
     display_name = "Gemini CLI"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [os.path.join(overridden(home, "GEMINI_CLI_HOME", ""), ".gemini", "tmp")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         if not path.endswith(".jsonl"):
             return ()
         match steps(root, path.removesuffix(".jsonl")):
@@ -53,7 +58,7 @@ class GeminiCli(JsonLinesAdapter):
         is_gemini = program(argv) == "gemini" or is_from_package(argv, "@google/gemini-cli")
         return is_gemini and subcommand(argv) not in ("mcp", "extensions", "skills", "hooks")
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         at, text = record.time("timestamp"), _text(record)
         # `$set` restates the history. Only its preamble has anything new.
         for message in record.each("$set", "messages")[:1] or [record]:
@@ -76,7 +81,7 @@ class GeminiCli(JsonLinesAdapter):
                 yield Interrupted(at=at)
             case "error":
                 yield Errored(text or "The request failed", phase="terminal", at=at)
-                yield TurnEnded(at=at)
+                yield TurnFinished(at=at)
             # A request that fails is taken back, and without a terminal nothing says why.
             case "" if record.text("$rewindTo") == (source.memory.get("unanswered") or None):
                 yield Interrupted()
@@ -87,12 +92,12 @@ def _text(message: Fields) -> str:
     return message.text("content") or "\n".join(filter(None, parts))
 
 
-def _workspace(text: str, at: float | None) -> Iterator[Event]:
+def _workspace(text: str, at: float | None) -> Iterator[AgentEvent]:
     if text.startswith("<session_context>") and (found := _WORKSPACE.search(text)):
         yield Described(cwd=found[1].strip(), at=at)
 
 
-def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _usage(record: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     counts, model = record.at("tokens"), record.text("model") or None
     cached = counts.count("cached")
     used = Tokens(max(counts.count("input") - cached, 0), counts.count("output"), cached)
@@ -102,7 +107,9 @@ def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
         yield Used(name, used, model, thoughts=counts.count("thoughts"), at=at)
 
 
-def _answer(record: Fields, text: str, source: Source, at: float | None) -> Iterator[Event]:
+def _answer(
+    record: Fields, text: str, source: LineContext, at: float | None
+) -> Iterator[AgentEvent]:
     said = [record.text("id") or line_name(source), len(text)]
     is_new = text.strip() and source.memory.get("said") != said
     source.memory["said"] = said
@@ -118,10 +125,12 @@ def _answer(record: Fields, text: str, source: Source, at: float | None) -> Iter
         if status in ("success", "error", "cancelled"):
             yield from _close(call_id, source, call.time("timestamp") or at, status == "cancelled")
     if text.strip() and not calls:
-        yield TurnEnded(explicit=False, at=at)
+        yield TurnFinished(explicit=False, at=at)
 
 
-def _close(call: str, source: Source, at: float | None, denied: bool = False) -> Iterator[Event]:
+def _close(
+    call: str, source: LineContext, at: float | None, denied: bool = False
+) -> Iterator[AgentEvent]:
     """A result is written twice, and the second must not wake a turn that was cancelled."""
     if call in source.memory.get("open", ()):
         source.memory["open"].remove(call)

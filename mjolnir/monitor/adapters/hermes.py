@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mjolnir.monitor.adapters.base import Batch, Home
+from mjolnir.monitor.adapters.base import AgentHome, Batch
 from mjolnir.monitor.adapters.common import if_changed, todo_list, tokens
 from mjolnir.monitor.adapters.database import BATCH_ROWS, DatabaseAdapter, rows
 from mjolnir.monitor.adapters.fields import Fields, parse_json
@@ -12,13 +12,13 @@ from mjolnir.monitor.adapters.lines import overridden
 from mjolnir.monitor.adapters.programs import command, program
 from mjolnir.monitor.adapters.tail import BATCH_BYTES
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
-    Event,
     Prompted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
     Worked,
 )
@@ -46,13 +46,13 @@ _NOT_SESSIONS = {
 _LIST_PREFIX = "\0json:"
 
 
-class Hermes(DatabaseAdapter):
+class HermesAdapter(DatabaseAdapter):
     name = "hermes"
     display_name = "Hermes Agent"
     read_permission = "store"
     database = "state.db"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [overridden(home, "HERMES_HOME", ".hermes")]
 
     def is_process(self, argv: Sequence[str]) -> bool:
@@ -90,7 +90,7 @@ class Hermes(DatabaseAdapter):
             at = memory.get("at") or facts.at
             events += if_changed(memory, "used", Used(session_id, used, model, at=at))
         if ended := session.time("ended_at"):
-            events += if_changed(memory, "ended", TurnEnded(at=ended))
+            events += if_changed(memory, "ended", TurnFinished(at=ended))
         return Batch(events, memory)
 
 
@@ -110,7 +110,7 @@ def _next_messages(
     return messages, False
 
 
-def _message(row: Fields) -> Iterator[Event]:
+def _message(row: Fields) -> Iterator[AgentEvent]:
     at, text = row.time("timestamp"), row.text("content")
     if text.startswith(_LIST_PREFIX):
         text = parse_json(text.removeprefix(_LIST_PREFIX)).prose()
@@ -127,7 +127,7 @@ def _message(row: Fields) -> Iterator[Event]:
                 if not arguments.flag("merge"):
                     yield from todo_list(arguments, "todos", "content", at)
             if row.text("finish_reason") not in ("", "tool_calls"):
-                yield TurnEnded(explicit=not calls, at=at)
+                yield TurnFinished(explicit=not calls, at=at)
         case "tool":
             # The call may hold only the items to merge. Its result holds them all.
             if row.text("tool_name") == "todo":

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from glob import escape, glob
 
-from mjolnir.monitor.adapters.base import Claim, Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, ProcessClaim, TranscriptFile
 from mjolnir.monitor.adapters.common import line_name, steps, tokens
 from mjolnir.monitor.adapters.fields import Fields
-from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript, json_file
+from mjolnir.monitor.adapters.lines import JsonLinesAdapter, LineContext, file_transcript, json_file
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     PermissionAnswered,
     PermissionAsked,
@@ -21,7 +21,7 @@ from mjolnir.monitor.events import (
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
     Worked,
 )
@@ -30,14 +30,14 @@ _TOOL_BLOCK = re.compile(r"(Terminal|Tool|ViewFiles|FileChanges|Mcp)BlockUpdated
 _PROCESS_FILE = re.compile(r"(\d{1,9})-(.+)-[^-]+\.json")
 
 
-class Junie(JsonLinesAdapter):
+class JunieAdapter(JsonLinesAdapter):
     name = "junie"
     display_name = "Junie"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [os.path.join(home.path, ".junie", "sessions")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         match steps(root, path):
             case [name, "events.jsonl"] if name.startswith("session-"):
                 return file_transcript(path, name)
@@ -46,12 +46,12 @@ class Junie(JsonLinesAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv) == "junie"
 
-    def claims(self, home: Home) -> Iterator[Claim]:
+    def claims(self, home: AgentHome) -> Iterator[ProcessClaim]:
         for path in glob(f"{escape(home.path)}/.junie/processes/*.json"):
             if named := _PROCESS_FILE.fullmatch(os.path.basename(path)):
-                yield Claim(int(named[1]), json_file(path).text("sessionId") or named[2])
+                yield ProcessClaim(int(named[1]), json_file(path).text("sessionId") or named[2])
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         at, memory = record.time("timestampMs"), source.memory
         event = record.at("event", "agentEvent") or record
         match kind := event.text("kind"):
@@ -75,7 +75,7 @@ class Junie(JsonLinesAdapter):
             case "TaskState" | "CancelAgentEvent":
                 memory["task"] = "over"
                 yield from _ask(False, source, at)
-                yield TurnEnded(at=at) if kind == "TaskState" else Interrupted(at=at)
+                yield TurnFinished(at=at) if kind == "TaskState" else Interrupted(at=at)
             # Every block is drawn again when a task ends.
             case _ if memory.get("task") != "over":
                 yield from _block(event, source, at)
@@ -83,13 +83,13 @@ class Junie(JsonLinesAdapter):
             yield from _ask(state == "INPUT_REQUIRED", source, at)
 
 
-def _ask(is_asking: bool, source: Source, at: float | None) -> Iterator[Event]:
+def _ask(is_asking: bool, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     if is_asking != source.memory.get("is_asking", False):
         source.memory["is_asking"] = is_asking
         yield PermissionAsked(at=at) if is_asking else PermissionAnswered(at=at)
 
 
-def _block(event: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _block(event: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     step, running = event.text("stepId"), source.memory.setdefault("open", [])
     if tool := _TOOL_BLOCK.fullmatch(event.text("kind")):
         if event.text("status") == "IN_PROGRESS" and step not in running:
@@ -105,7 +105,7 @@ def _block(event: Fields, source: Source, at: float | None) -> Iterator[Event]:
             yield Said(text, at=at)
 
 
-def _usage(event: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _usage(event: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     """Small models serve side requests. The session's own is the one with the largest prompt."""
     for index, usage in enumerate(event.each("modelUsage")):
         used = tokens(usage, "inputTokens", "outputTokens", "cacheInputTokens", "cacheCreateTokens")

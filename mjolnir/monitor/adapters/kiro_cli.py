@@ -3,39 +3,39 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import if_changed
 from mjolnir.monitor.adapters.fields import Fields
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
-    Source,
+    LineContext,
     file_transcript,
     json_file,
     overridden,
 )
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
-    Event,
+    ListedStep,
     Prompted,
     Said,
-    Task,
     TaskChanged,
     TasksListed,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
 )
 
 
-class KiroCli(JsonLinesAdapter):
+class KiroCliAdapter(JsonLinesAdapter):
     name = "kiro-cli"
     display_name = "Kiro CLI"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return [os.path.join(overridden(home, "KIRO_HOME", ".kiro"), "sessions", "cli")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         stem, extension = os.path.splitext(path)
         if os.path.dirname(path) != root or extension not in (".jsonl", ".json"):
             return ()
@@ -44,7 +44,7 @@ class KiroCli(JsonLinesAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv) == "kiro-cli"
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         at = record.time("data", "meta", "timestamp")
         text = "\n".join(filter(None, (block.text() for block in _blocks(record, "text"))))
         match record.text("kind"):
@@ -59,12 +59,12 @@ class KiroCli(JsonLinesAdapter):
                     if call.text("name") == "todo_list":
                         yield from _tasks(call.at("input"), source)
                 if not calls:
-                    yield TurnEnded(at=at)
+                    yield TurnFinished(at=at)
             case "ToolResults":
                 for result in _blocks(record, "toolResult"):
                     yield ToolClosed(result.text("toolUseId"), at=at)
 
-    def caught_up(self, source: Source) -> Iterable[Event]:
+    def caught_up(self, source: LineContext) -> Iterable[AgentEvent]:
         sidecar = json_file(source.transcript.path.removesuffix("l"))
         if not sidecar:
             return ()
@@ -84,15 +84,15 @@ def _blocks(record: Fields, kind: str) -> list[Fields]:
     return [each.at("data") for each in record.each("data", "content") if each.text("kind") == kind]
 
 
-def _tasks(order: Fields, source: Source) -> Iterator[Event]:
+def _tasks(order: Fields, source: LineContext) -> Iterator[AgentEvent]:
     if order.text("command") == "create":
         source.memory["tasks"] = 0
         yield TasksListed(())
     for task in order.each("tasks") + order.each("new_tasks"):
         number = source.memory["tasks"] = source.memory.get("tasks", 0) + 1
         subject = task.text("task_description") or task.text()
-        yield TaskChanged(Task(str(number), subject, "pending"))
+        yield TaskChanged(ListedStep(str(number), subject, "pending"))
     for task in order.each("completed_task_ids"):
-        yield TaskChanged(Task(task.text() or str(task.count()), status="completed"))
+        yield TaskChanged(ListedStep(task.text() or str(task.count()), status="completed"))
     for task in order.each("remove_task_ids"):
-        yield TaskChanged(Task(task.text() or str(task.count()), status="deleted"))
+        yield TaskChanged(ListedStep(task.text() or str(task.count()), status="deleted"))

@@ -9,18 +9,18 @@ from typing import Any
 
 from attrs import define
 
-from mjolnir.monitor.adapters.base import Adapter, Batch, Cursor, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, AgentHome, Batch, Cursor, TranscriptFile
 from mjolnir.monitor.adapters.compressed import open_lines
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.tail import LONGEST_LINE, Tail, open_regular, tail
-from mjolnir.monitor.events import Event, Restarted
+from mjolnir.monitor.events import AgentEvent, Restarted
 
 
 @define
-class Source:
+class LineContext:
     """What a parser knows besides the line in hand."""
 
-    transcript: Transcript
+    transcript: TranscriptFile
     memory: dict[str, Any]
     """The parser's own, to change. Small and JSON: it is stored in the cursor."""
     line: int = 0
@@ -29,13 +29,13 @@ class Source:
 
 class LineAdapter(Adapter):
     @abstractmethod
-    def parse_line(self, line: bytes, source: Source) -> Iterable[Event]: ...
+    def parse_line(self, line: bytes, source: LineContext) -> Iterable[AgentEvent]: ...
 
     def is_whole(self, line: bytes) -> bool:
         """Whether a last line with no ending can be read already."""
         return False
 
-    def caught_up(self, source: Source) -> Iterable[Event]:
+    def caught_up(self, source: LineContext) -> Iterable[AgentEvent]:
         """What the files beside the transcript add, each time its end is reached. Blocks."""
         return ()
 
@@ -43,15 +43,15 @@ class LineAdapter(Adapter):
         """Blocks."""
         return tail(path, position, self.is_whole)
 
-    def read(self, transcript: Transcript, cursor: Cursor) -> Batch:
+    def read(self, transcript: TranscriptFile, cursor: Cursor) -> Batch:
         try:
             new = self.tail(transcript.path, cursor.get("position", {}))
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return Batch((), cursor, is_gone=True)
-        events: list[Event] = []
+        events: list[AgentEvent] = []
         if new.was_replaced:
             events, cursor = [Restarted()], {}
-        source = Source(transcript, deepcopy(cursor.get("memory", {})), cursor.get("line", 0))
+        source = LineContext(transcript, deepcopy(cursor.get("memory", {})), cursor.get("line", 0))
         for line in new.lines:
             if line and not line.isspace():
                 source.line += 1
@@ -64,10 +64,10 @@ class LineAdapter(Adapter):
 
 class JsonLinesAdapter(LineAdapter):
     @abstractmethod
-    def parse(self, record: Fields, source: Source) -> Iterable[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterable[AgentEvent]:
         """Malformed lines never get here. A record of an unknown type should yield nothing."""
 
-    def parse_line(self, line: bytes, source: Source) -> Iterable[Event]:
+    def parse_line(self, line: bytes, source: LineContext) -> Iterable[AgentEvent]:
         record = parse_json(line)
         return self.parse(record, source) if record else ()
 
@@ -75,7 +75,9 @@ class JsonLinesAdapter(LineAdapter):
         return line.rstrip().endswith(b"}") and bool(parse_json(line))
 
 
-def file_transcript(path: str, session_id: str, parent_id: str | None = None) -> list[Transcript]:
+def file_transcript(
+    path: str, session_id: str, parent_id: str | None = None
+) -> list[TranscriptFile]:
     """The one transcript that is this file, or none if there is no such file."""
     try:
         status = os.stat(path)
@@ -83,7 +85,7 @@ def file_transcript(path: str, session_id: str, parent_id: str | None = None) ->
         return []
     if not stat.S_ISREG(status.st_mode):
         return []
-    return [Transcript(session_id, path, status.st_mtime, status.st_size, parent_id)]
+    return [TranscriptFile(session_id, path, status.st_mtime, status.st_size, parent_id)]
 
 
 def first_record(path: str) -> Fields:
@@ -104,7 +106,7 @@ def json_file(path: str) -> Fields:
         return Fields()
 
 
-def overridden(home: Home, variable: str, default: str) -> str:
+def overridden(home: AgentHome, variable: str, default: str) -> str:
     """The directory in `variable` if that is absolute, or else `default` under the home."""
     value = home.environ.get(variable, "")
     return os.path.normpath(value) if os.path.isabs(value) else os.path.join(home.path, default)

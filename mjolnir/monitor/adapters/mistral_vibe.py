@@ -5,12 +5,12 @@ import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import if_changed, question, steps, todo_list
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
-    Source,
+    LineContext,
     file_transcript,
     json_file,
     overridden,
@@ -18,29 +18,29 @@ from mjolnir.monitor.adapters.lines import (
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.adapters.tail import BATCH_BYTES, open_regular
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
-    Event,
     Prompted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
 )
 
 
-class MistralVibe(JsonLinesAdapter):
+class MistralVibeAdapter(JsonLinesAdapter):
     name = "mistral-vibe"
     display_name = "Mistral Vibe"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         base = overridden(home, "VIBE_HOME", ".vibe")
         chosen = _settings(base).text("session_logging", "save_dir")
         if chosen.startswith("~/"):
             chosen = home.path + chosen[1:]
         return [os.path.normpath(chosen if os.path.isabs(chosen) else f"{base}/logs/session")]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         messages = os.path.join(os.path.dirname(path), "messages.jsonl")
         match steps(root, path):
             case [name, "messages.jsonl" | "meta.json"]:
@@ -55,7 +55,7 @@ class MistralVibe(JsonLinesAdapter):
         is_own_python = name.startswith("python") and "mistral-vibe/bin/python" in argv[0]
         return name in ("vibe", "vibe-acp", "Vibe CLI") or (is_own_python and "-c" not in argv)
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         match record.text("role"):
             case "user" if not record.flag("injected"):
                 yield Prompted(record.prose("content"))
@@ -69,11 +69,11 @@ class MistralVibe(JsonLinesAdapter):
                     if name == "todo":
                         yield from todo_list(arguments, "todos", "content", None)
                 if not record.each("tool_calls"):
-                    yield TurnEnded()
+                    yield TurnFinished()
             case "tool":
                 yield ToolClosed(record.text("tool_call_id"))
 
-    def caught_up(self, source: Source) -> Iterator[Event]:
+    def caught_up(self, source: LineContext) -> Iterator[AgentEvent]:
         meta = json_file(os.path.join(os.path.dirname(source.transcript.path), "meta.json"))
         if not meta:
             return

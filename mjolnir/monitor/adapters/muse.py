@@ -7,7 +7,7 @@ from glob import escape, glob
 
 from attrs import evolve
 
-from mjolnir.monitor.adapters.base import Batch, Cursor, Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, Batch, Cursor, TranscriptFile
 from mjolnir.monitor.adapters.common import (
     data_directories,
     line_name,
@@ -17,12 +17,12 @@ from mjolnir.monitor.adapters.common import (
     tokens,
 )
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.adapters.lines import JsonLinesAdapter, Source, file_transcript
+from mjolnir.monitor.adapters.lines import JsonLinesAdapter, LineContext, file_transcript
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     PermissionAnswered,
     PermissionAsked,
@@ -30,7 +30,7 @@ from mjolnir.monitor.events import (
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
 )
 
@@ -39,15 +39,15 @@ _TWIN_DAYS = 7
 _LAST_MICROSECOND = 10**17
 
 
-class Muse(JsonLinesAdapter):
+class MuseAdapter(JsonLinesAdapter):
     name = "muse"
     display_name = "Muse Code"
     holds_transcript_open = True
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return data_directories(home, "muse", "sessions")
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         # The process that has the lock open runs the session.
         if os.path.basename(path) == ".session.lock":
             path = os.path.join(os.path.dirname(path), _LOG)
@@ -64,7 +64,7 @@ class Muse(JsonLinesAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv).startswith("muse-bin-")
 
-    def read(self, transcript: Transcript, cursor: Cursor) -> Batch:
+    def read(self, transcript: TranscriptFile, cursor: Cursor) -> Batch:
         own = super().read(transcript, cursor)
         if transcript.parent_id is None or own.is_gone:
             return own
@@ -78,7 +78,7 @@ class Muse(JsonLinesAdapter):
                 has_more, seen = batch.has_more, batch.cursor
         return Batch(events, {**own.cursor, "twin": seen}, has_more)
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         wrapped = [parse_json(child.text("record_json")) for child in record.each("children")]
         for index, each in enumerate(wrapped or [record]):
             yield from _record(each, f"{line_name(source)}:{index}", source)
@@ -94,7 +94,7 @@ def _days(directory: str, direction: int) -> list[str]:
         return []
 
 
-def _record(record: Fields, response: str, source: Source) -> Iterator[Event]:
+def _record(record: Fields, response: str, source: LineContext) -> Iterator[AgentEvent]:
     stamp = record.get("recorded_at")
     at = stamp / 1e6 if type(stamp) is int and 0 < stamp < _LAST_MICROSECOND else None
     payload, event = record.at("payload"), record.at("payload", "event")
@@ -123,7 +123,7 @@ def _record(record: Fields, response: str, source: Source) -> Iterator[Event]:
             )
 
 
-def _approval(event: Fields, at: float | None) -> Iterator[Event]:
+def _approval(event: Fields, at: float | None) -> Iterator[AgentEvent]:
     """A model reviews most requests, and the person is asked only if it does not approve."""
     request = event.text("pending_action_id")
     match event.text("kind"):
@@ -135,7 +135,9 @@ def _approval(event: Fields, at: float | None) -> Iterator[Event]:
             yield PermissionAnswered(request, at=at)
 
 
-def _run(event: Fields, response: str, source: Source, at: float | None) -> Iterator[Event]:
+def _run(
+    event: Fields, response: str, source: LineContext, at: float | None
+) -> Iterator[AgentEvent]:
     memory = source.memory
     match event.text("kind"):
         case "started":
@@ -158,13 +160,15 @@ def _run(event: Fields, response: str, source: Source, at: float | None) -> Iter
             yield from _ending(event, memory.pop("error_class", None) or None, at)
 
 
-def _ending(event: Fields, error_class: str | None, at: float | None) -> Iterator[Event]:
+def _ending(event: Fields, error_class: str | None, at: float | None) -> Iterator[AgentEvent]:
     if event.text("terminal") == "failed":
         yield Errored(event.text("reason") or "The run failed", error_class, "terminal", at=at)
-    yield Interrupted(at=at) if event.text("terminal") == "cancelled" else TurnEnded(at=at)
+    yield Interrupted(at=at) if event.text("terminal") == "cancelled" else TurnFinished(at=at)
 
 
-def _usage(event: Fields, response: str, model: str | None, at: float | None) -> Iterator[Event]:
+def _usage(
+    event: Fields, response: str, model: str | None, at: float | None
+) -> Iterator[AgentEvent]:
     kinds = "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"
     used = tokens(event.at("usage"), *kinds)
     read = used.cache_read or event.count("usage", "cached_tokens")

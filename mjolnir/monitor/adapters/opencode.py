@@ -6,22 +6,22 @@ from typing import Any
 
 from mjolnir.harnesses.model_names import served_by
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Batch, Home
+from mjolnir.monitor.adapters.base import AgentHome, Batch
 from mjolnir.monitor.adapters.common import data_directories, if_changed, question, todo_list
 from mjolnir.monitor.adapters.database import BATCH_ROWS, DatabaseAdapter, rows
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.programs import program, subcommand
 from mjolnir.monitor.adapters.tail import BATCH_BYTES
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     Prompted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
     Worked,
 )
@@ -54,14 +54,14 @@ _REFUSALS = ("The user rejected permission to use this specific tool call.", "Th
 _MOST_UNFINISHED = 100
 
 
-class OpenCode(DatabaseAdapter):
+class OpenCodeAdapter(DatabaseAdapter):
     name = "opencode"
     display_name = "OpenCode"
     read_permission = "database"
     database = "opencode.db"
     reported_suffix = "-wal"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         return data_directories(home, "opencode")
 
     def is_process(self, argv: Sequence[str]) -> bool:
@@ -117,7 +117,7 @@ class _Reading:
         memory["unfinished"] = self._unfinished[-_MOST_UNFINISHED:]
         return Batch(events, memory, has_more, is_gone=bool(session.get("time_archived")))
 
-    def _part(self, part_id: str) -> Iterator[Event]:
+    def _part(self, part_id: str) -> Iterator[AgentEvent]:
         row = next(rows(self._connection, _PART, part_id), Fields())
         self._bytes += len(row.text("data"))
         part, message = parse_json(row.text("data")), parse_json(row.text("message"))
@@ -152,7 +152,7 @@ class _Reading:
             for sibling in rows(self._connection, _SIBLINGS, row.text("message_id"))
         )
 
-    def _tool(self, row: Fields, part: Fields, is_new: bool) -> Iterator[Event]:
+    def _tool(self, row: Fields, part: Fields, is_new: bool) -> Iterator[AgentEvent]:
         call, state = part.text("callID") or row.text("id"), part.at("state")
         asked = question(state.at("input"))
         # A call is listed before its arguments have arrived, so a question opens it anew.
@@ -174,7 +174,7 @@ class _Reading:
 
     def _usage(
         self, row: Fields, part: Fields, message: Fields, model: str | None
-    ) -> Iterator[Event]:
+    ) -> Iterator[AgentEvent]:
         at, counts = row.time("time_created"), part.at("tokens")
         cache = counts.count("cache", "read"), counts.count("cache", "write")
         used = Tokens(counts.count("input"), counts.count("output"), *cache)
@@ -184,7 +184,7 @@ class _Reading:
         if used.total and not (completed and completed < (self._session.time("time_created") or 0)):
             yield Used(row.text("id"), used, model, part.number("cost") or None, at=at)
 
-    def _finish(self, row: Fields, reason: str) -> Iterator[Event]:
+    def _finish(self, row: Fields, reason: str) -> Iterator[AgentEvent]:
         at = row.time("time_created")
         self._memory["stepped"] = row.text("message_id")
         if self._memory.pop("was_refused", False):
@@ -193,13 +193,13 @@ class _Reading:
             yield Interrupted(at=at)
         elif reason == "error":
             yield Errored("The model's response failed", phase="terminal", at=at)
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
         elif reason in ("stop", "length", "content-filter"):
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
         else:
             yield Worked(at=at)
 
-    def _ending(self) -> Iterator[Event]:
+    def _ending(self) -> Iterator[AgentEvent]:
         """A failure, an abort or a shell command ends a message, but adds no part to say so."""
         row = next(rows(self._connection, _LAST_MESSAGE, self._session.get("id")), Fields())
         message, at = parse_json(row.text("data")), row.time("time_updated")
@@ -209,7 +209,7 @@ class _Reading:
         if self._memory.get("ending") == ending:
             return
         if error.text("name") == "MessageAbortedError":
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
             yield Interrupted(at=at)
         elif error:
             text = error.text("data", "message") or error.text("message") or error.text("name")
@@ -217,9 +217,9 @@ class _Reading:
             yield Errored(
                 text or error.text(), error.text("name") or None, "terminal", status, at=at
             )
-            yield TurnEnded(at=at)
+            yield TurnFinished(at=at)
         elif message.get("time", "completed") and self._memory.get("stepped") != row.text("id"):
-            yield TurnEnded(explicit=False, at=at)
+            yield TurnFinished(explicit=False, at=at)
         else:
             return
         self._memory["ending"] = ending

@@ -4,40 +4,40 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from mjolnir.harnesses.model_names import served_by
-from mjolnir.monitor.adapters.base import Home, Transcript
+from mjolnir.monitor.adapters.base import AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.common import line_name, tokens
 from mjolnir.monitor.adapters.fields import Fields
 from mjolnir.monitor.adapters.lines import (
     JsonLinesAdapter,
-    Source,
+    LineContext,
     file_transcript,
     first_record,
     overridden,
 )
 from mjolnir.monitor.adapters.programs import program
 from mjolnir.monitor.events import (
+    AgentEvent,
     Described,
     Errored,
-    Event,
     Interrupted,
     Prompted,
     Said,
     ToolClosed,
     ToolOpened,
-    TurnEnded,
+    TurnFinished,
     Used,
 )
 
 
-class Pi(JsonLinesAdapter):
+class PiAdapter(JsonLinesAdapter):
     name = "pi"
     display_name = "Pi"
 
-    def roots(self, home: Home) -> Sequence[str]:
+    def roots(self, home: AgentHome) -> Sequence[str]:
         sessions = os.path.join(overridden(home, "PI_CODING_AGENT_DIR", ".pi/agent"), "sessions")
         return [overridden(home, "PI_CODING_AGENT_SESSION_DIR", sessions)]
 
-    def transcripts_at(self, root: str, path: str) -> Iterable[Transcript]:
+    def transcripts_at(self, root: str, path: str) -> Iterable[TranscriptFile]:
         if not path.endswith(".jsonl"):
             return ()
         parent = first_record(path).text("parentSession")
@@ -46,7 +46,7 @@ class Pi(JsonLinesAdapter):
     def is_process(self, argv: Sequence[str]) -> bool:
         return program(argv) == "pi"
 
-    def parse(self, record: Fields, source: Source) -> Iterator[Event]:
+    def parse(self, record: Fields, source: LineContext) -> Iterator[AgentEvent]:
         at, message = record.time("timestamp"), record.at("message")
         match record.text("type"), message.text("role"):
             case "session", _:
@@ -54,7 +54,7 @@ class Pi(JsonLinesAdapter):
             case "model_change", _:
                 yield Described(model=record.text("modelId") or None, at=at)
             case "compaction", _:
-                yield TurnEnded(explicit=False, at=at)
+                yield TurnFinished(explicit=False, at=at)
             case "message", "user":
                 source.memory.pop("has_failed", None)
                 yield Prompted(message.prose("content"), at=at)
@@ -69,7 +69,7 @@ def _stem(path: str) -> str:
     return os.path.basename(path).removesuffix(".jsonl")
 
 
-def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _usage(record: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     message = record.at("message")
     usage, model = (
         message.at("usage"),
@@ -85,7 +85,7 @@ def _usage(record: Fields, source: Source, at: float | None) -> Iterator[Event]:
         yield Used(response, used, model, usage.number("cost", "total") or None, at=at)
 
 
-def _answer(message: Fields, source: Source, at: float | None) -> Iterator[Event]:
+def _answer(message: Fields, source: LineContext, at: float | None) -> Iterator[AgentEvent]:
     reason = message.text("stopReason")
     # Another answer is the only sign that a failure was not final.
     if source.memory.pop("has_failed", False):
@@ -97,9 +97,9 @@ def _answer(message: Fields, source: Source, at: float | None) -> Iterator[Event
     elif reason == "error":
         source.memory["has_failed"] = True
         yield Errored(message.text("errorMessage") or "The request failed", phase="terminal", at=at)
-        yield TurnEnded(at=at)
+        yield TurnFinished(at=at)
     else:
         calls = [block for block in message.each("content") if block.text("type") == "toolCall"]
         yield from (ToolOpened(call.text("id"), call.text("name"), at=at) for call in calls)
         if not calls:
-            yield TurnEnded(explicit=reason == "stop", at=at)
+            yield TurnFinished(explicit=reason == "stop", at=at)

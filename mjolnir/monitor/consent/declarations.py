@@ -7,26 +7,26 @@ from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
-from mjolnir.monitor.adapters.base import Home
+from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.consent.edits import Edit
 
 
 @frozen
-class Folder:
+class SettingsFolder:
     """An agent's own directory: `below` the directory in `variable`, or else at `usual`."""
 
     usual: str
     variable: str = ""
     below: str = ""
 
-    def of(self, home: Home) -> str:
+    def of(self, home: AgentHome) -> str:
         moved = home.environ.get(self.variable, "")
         parts = (moved, self.below) if os.path.isabs(moved) else (home.path, self.usual)
         return os.path.normpath(os.path.join(*parts))
 
 
 @frozen
-class Daemon:
+class HookTarget:
     """What an installed hook must know of the daemon that it reports to."""
 
     label: str
@@ -46,7 +46,7 @@ class Daemon:
 
 
 @frozen
-class Change:
+class FileChange:
     file: str
     """Below the permission's folder."""
     edit: Edit
@@ -56,8 +56,8 @@ class Change:
 
 @frozen
 class Installer:
-    folder: Folder
-    changes: Callable[[Daemon], Sequence[Change]]
+    folder: SettingsFolder
+    changes: Callable[[HookTarget], Sequence[FileChange]]
     needs_version: str | None = None
 
 
@@ -72,19 +72,19 @@ class Permission:
 
 
 @frozen
-class Agent:
+class AgentDeclaration:
     name: str
     display_name: str
     permissions: Sequence[Permission]
     program: str | None = None
     """None for what every machine has."""
-    folder: Folder | None = None
+    folder: SettingsFolder | None = None
 
-    def executable(self, home: Home) -> str | None:
+    def executable(self, home: AgentHome) -> str | None:
         """Blocks."""
         return self.program and shutil.which(self.program, path=home.environ.get("PATH", ""))
 
-    def is_detected(self, home: Home) -> bool:
+    def is_detected(self, home: AgentHome) -> bool:
         """It opens nothing, so it needs no consent. Blocks."""
         has_folder = self.folder is not None and os.path.isdir(self.folder.of(home))
         return self.program is None or has_folder or self.executable(home) is not None

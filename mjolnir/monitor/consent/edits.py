@@ -78,7 +78,7 @@ def _at(value: Any, path: Path) -> Any:
 
 
 @frozen
-class Setting:
+class SettingEdit:
     """One member of a JSON object."""
 
     key: str
@@ -143,7 +143,7 @@ class Statusline:
 
 
 @frozen
-class Block:
+class BlockEdit:
     """Lines between two comments. `comment` has `{}` where a comment's words go."""
 
     comment: str

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from attrs import frozen
 
 from mjolnir.model.errors import Failed
-from mjolnir.monitor.adapters.base import Home
-from mjolnir.monitor.consent.declarations import Agent, Change, Daemon, Installer
+from mjolnir.monitor.adapters.base import AgentHome
+from mjolnir.monitor.consent.declarations import AgentDeclaration, FileChange, HookTarget, Installer
 from mjolnir.monitor.consent.edits import Edit
 from mjolnir.monitor.consent.files import read_text, write_text
 from mjolnir.monitor.consent.json_text import Malformed
@@ -24,10 +24,10 @@ class Installations:
     """A receipt is stored before a file changes, and no file is opened to undo what has none."""
 
     _path: str
-    _home: Home
-    _daemon: Daemon
+    _home: AgentHome
+    _daemon: HookTarget
 
-    def install(self, agent: Agent, key: str, installer: Installer) -> None:
+    def install(self, agent: AgentDeclaration, key: str, installer: Installer) -> None:
         receipts = load_receipts(self._path)
         prefix = f"{agent.name}/{key}/"
         if installer.needs_version and not _installed(receipts, prefix):
@@ -44,7 +44,7 @@ class Installations:
         for path, name in wanted:
             self._add(receipts, path, name, changes[name].edit)
 
-    def undo(self, agent: Agent, key: str, installer: Installer) -> None:
+    def undo(self, agent: AgentDeclaration, key: str, installer: Installer) -> None:
         receipts = load_receipts(self._path)
         prefix = f"{agent.name}/{key}/"
         if installed := _installed(receipts, prefix):
@@ -99,7 +99,7 @@ def _installed(receipts: Receipts, prefix: str) -> list[tuple[str, str]]:
     ]
 
 
-def _locate(change: Change, folder: str) -> str | None:
+def _locate(change: FileChange, folder: str) -> str | None:
     with _reporting(os.path.join(folder, change.file)):
         file = change.choose(folder) if change.choose else change.file
     return file and os.path.join(folder, file)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.consent import json_text
-from mjolnir.monitor.consent.declarations import Change, Daemon
-from mjolnir.monitor.consent.edits import Block, Entries, InToml, Setting, Statusline
+from mjolnir.monitor.consent.declarations import FileChange, HookTarget
+from mjolnir.monitor.consent.edits import BlockEdit, Entries, InToml, SettingEdit, Statusline
 from mjolnir.monitor.consent.files import read_text
 from mjolnir.monitor.hooks.payloads import ENDS_OF_FORMS, PROMPTS
 
@@ -67,7 +67,7 @@ export const Mjolnir = async () => ({
 """
 
 
-def claude_hooks(daemon: Daemon) -> Sequence[Change]:
+def claude_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     matchers = {
         "PermissionRequest": None,
         "PreToolUse": _BLOCKING_TOOLS,
@@ -77,30 +77,32 @@ def claude_hooks(daemon: Daemon) -> Sequence[Change]:
         "Stop": None,
         "Notification": "|".join(("idle_prompt", *PROMPTS, *ENDS_OF_FORMS)),
     }
-    return [Change("settings.json", _groups(daemon, "claudecode", matchers, TIMEOUT_SECONDS))]
+    return [FileChange("settings.json", _groups(daemon, "claudecode", matchers, TIMEOUT_SECONDS))]
 
 
-def claude_statusline(daemon: Daemon) -> Sequence[Change]:
+def claude_statusline(daemon: HookTarget) -> Sequence[FileChange]:
     receiver = "claudecode/statusline"
-    return [Change("settings.json", Statusline(daemon.mark(receiver), daemon.command(receiver)))]
+    return [
+        FileChange("settings.json", Statusline(daemon.mark(receiver), daemon.command(receiver)))
+    ]
 
 
-def claude_instructions(daemon: Daemon) -> Sequence[Change]:
-    return [Change("CLAUDE.md", Block("<!-- {} -->", daemon.label, _ESTIMATES))]
+def claude_instructions(daemon: HookTarget) -> Sequence[FileChange]:
+    return [FileChange("CLAUDE.md", BlockEdit("<!-- {} -->", daemon.label, _ESTIMATES))]
 
 
-def codex_hooks(daemon: Daemon) -> Sequence[Change]:
+def codex_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     matchers = dict.fromkeys(["PermissionRequest", "PostToolUse", "Stop"])
-    return [Change("hooks.json", _groups(daemon, "codex", matchers, TIMEOUT_SECONDS))]
+    return [FileChange("hooks.json", _groups(daemon, "codex", matchers, TIMEOUT_SECONDS))]
 
 
-def gemini_hooks(daemon: Daemon) -> Sequence[Change]:
+def gemini_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     matchers = dict.fromkeys(["Notification", "AfterTool", "AfterAgent"])
     milliseconds = TIMEOUT_SECONDS * 1000
-    return [Change("settings.json", _groups(daemon, "gemini-cli", matchers, milliseconds))]
+    return [FileChange("settings.json", _groups(daemon, "gemini-cli", matchers, milliseconds))]
 
 
-def copilot_hooks(daemon: Daemon) -> Sequence[Change]:
+def copilot_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     hook = {"type": "command", "bash": _harmless(daemon, "copilot"), "timeoutSec": TIMEOUT_SECONDS}
     entries = [
         (("hooks", "notification"), {**hook, "matcher": "permission_prompt|elicitation_dialog"}),
@@ -108,17 +110,17 @@ def copilot_hooks(daemon: Daemon) -> Sequence[Change]:
         (("hooks", "Stop"), hook),
     ]
     edit = Entries(daemon.mark("copilot"), entries, {"version": 1})
-    return [Change(f"hooks/{daemon.label}.json", edit)]
+    return [FileChange(f"hooks/{daemon.label}.json", edit)]
 
 
-def antigravity_hooks(daemon: Daemon) -> Sequence[Change]:
+def antigravity_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     command = f"{daemon.command('antigravity')} 2>/dev/null || echo '{{}}'"
     hook = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
     edit = Entries(daemon.mark("antigravity"), [((daemon.label, "Stop"), hook)])
-    return [Change("hooks.json", edit)]
+    return [FileChange("hooks.json", edit)]
 
 
-def kiro_hooks(daemon: Daemon) -> Sequence[Change]:
+def kiro_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     """Hooks belong to a Kiro agent: the user's default, or else a new one like Kiro's own."""
     hook = {"command": _harmless(daemon, "kiro-cli"), "timeout_ms": TIMEOUT_SECONDS * 1000}
     seed = {
@@ -144,12 +146,12 @@ def kiro_hooks(daemon: Daemon) -> Sequence[Change]:
         return file
 
     return [
-        Change(
+        FileChange(
             settings,
-            Setting(_KIRO_DEFAULT, daemon.label),
+            SettingEdit(_KIRO_DEFAULT, daemon.label),
             lambda folder: None if chosen_by_user(folder) else settings,
         ),
-        Change(
+        FileChange(
             agent,
             Entries(daemon.mark("kiro-cli"), entries, seed),
             lambda folder: chosen_by_user(folder) or agent,
@@ -157,7 +159,7 @@ def kiro_hooks(daemon: Daemon) -> Sequence[Change]:
     ]
 
 
-def vibe_hooks(daemon: Daemon) -> Sequence[Change]:
+def vibe_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     hook = {
         "name": daemon.label,
         "type": "post_agent",
@@ -165,11 +167,11 @@ def vibe_hooks(daemon: Daemon) -> Sequence[Change]:
         "timeout": TIMEOUT_SECONDS,
     }
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in hook.items()]
-    block = Block("# {}", daemon.label, "\n".join(["[[hooks]]", *lines]))
-    return [Change("hooks.toml", InToml(block))]
+    block = BlockEdit("# {}", daemon.label, "\n".join(["[[hooks]]", *lines]))
+    return [FileChange("hooks.toml", InToml(block))]
 
 
-def hermes_hooks(daemon: Daemon) -> Sequence[Change]:
+def hermes_hooks(daemon: HookTarget) -> Sequence[FileChange]:
     from mjolnir.monitor.consent.yaml_hooks import YamlHooks
 
     # Hermes uses no shell, and runs only the pairs of event and command that are approved.
@@ -177,28 +179,28 @@ def hermes_hooks(daemon: Daemon) -> Sequence[Change]:
     events = ("pre_approval_request", "post_approval_response", "on_session_end")
     approvals = [(("approvals",), {"event": event, "command": command}) for event in events]
     return [
-        Change("config.yaml", YamlHooks(mark, command, events, TIMEOUT_SECONDS)),
-        Change("shell-hooks-allowlist.json", Entries(mark, approvals)),
+        FileChange("config.yaml", YamlHooks(mark, command, events, TIMEOUT_SECONDS)),
+        FileChange("shell-hooks-allowlist.json", Entries(mark, approvals)),
     ]
 
 
-def pi_hooks(daemon: Daemon) -> Sequence[Change]:
-    return [Change(f"extensions/{daemon.label}.js", _script(daemon, "pi", _PI_EXTENSION))]
+def pi_hooks(daemon: HookTarget) -> Sequence[FileChange]:
+    return [FileChange(f"extensions/{daemon.label}.js", _script(daemon, "pi", _PI_EXTENSION))]
 
 
-def opencode_hooks(daemon: Daemon) -> Sequence[Change]:
-    return [Change(f"plugin/{daemon.label}.js", _script(daemon, "opencode", _OPENCODE_PLUGIN))]
+def opencode_hooks(daemon: HookTarget) -> Sequence[FileChange]:
+    return [FileChange(f"plugin/{daemon.label}.js", _script(daemon, "opencode", _OPENCODE_PLUGIN))]
 
 
-def kitty_remote_control(daemon: Daemon) -> Sequence[Change]:
+def kitty_remote_control(daemon: HookTarget) -> Sequence[FileChange]:
     socket = os.path.join(os.path.dirname(daemon.socket), "kitty")
     lines = f"allow_remote_control socket-only\nlisten_on unix:{socket}"
     # Of two settings kitty takes the later, which is then the user's own.
-    return [Change("kitty.conf", Block("# {}", daemon.label, lines, goes_first=True))]
+    return [FileChange("kitty.conf", BlockEdit("# {}", daemon.label, lines, goes_first=True))]
 
 
 def _groups(
-    daemon: Daemon, receiver: str, matchers: Mapping[str, str | None], timeout: int
+    daemon: HookTarget, receiver: str, matchers: Mapping[str, str | None], timeout: int
 ) -> Entries:
     hooks = [{"type": "command", "command": _harmless(daemon, receiver), "timeout": timeout}]
     entries = [
@@ -208,11 +210,11 @@ def _groups(
     return Entries(daemon.mark(receiver), entries)
 
 
-def _harmless(daemon: Daemon, receiver: str) -> str:
+def _harmless(daemon: HookTarget, receiver: str) -> str:
     """It succeeds in silence even when Mjolnir has been uninstalled."""
     return f"{daemon.command(receiver)} 2>/dev/null || true"
 
 
-def _script(daemon: Daemon, receiver: str, source: str) -> Block:
+def _script(daemon: HookTarget, receiver: str, source: str) -> BlockEdit:
     post = _POST_IN_JAVASCRIPT % json.dumps(daemon.argv(receiver))
-    return Block("// {}", daemon.label, post + source)
+    return BlockEdit("// {}", daemon.label, post + source)

@@ -8,9 +8,9 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import InThread, Tasks, uninterrupted
 from mjolnir.model.errors import Failed, Invalid
-from mjolnir.monitor.adapters.base import Home
+from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.consent.answers import Key, State, add_answers, load_answers
-from mjolnir.monitor.consent.declarations import Agent, Installer, Permission
+from mjolnir.monitor.consent.declarations import AgentDeclaration, Installer, Permission
 from mjolnir.monitor.consent.installations import Installations
 from mjolnir.monitor.consent.snapshot import AgentConsent, ConsentSnapshot, Mode, PermissionView
 
@@ -25,8 +25,8 @@ class Consent:
         in_thread: InThread,
         path: str,
         mode: Mode,
-        agents: Sequence[Agent],
-        home: Home,
+        agents: Sequence[AgentDeclaration],
+        home: AgentHome,
         installations: Installations,
     ) -> None:
         self._in_thread = in_thread
@@ -139,14 +139,14 @@ class Consent:
                 self._errors[key] = f"it failed unexpectedly ({type(error).__name__})"
                 _log.failure("{key} is not in effect", key="/".join(key))
 
-    def _align(self, agent: Agent, key: Key, installer: Installer) -> None:
+    def _align(self, agent: AgentDeclaration, key: Key, installer: Installer) -> None:
         if self._state(key) != "granted":
             self._installations.undo(agent, key[1], installer)
         # Granting everything is no reason to make a home for an agent that the user does not have.
         elif self._answers.get(key) == "granted" or agent.is_detected(self._home):
             self._installations.install(agent, key[1], installer)
 
-    def _view(self, agent: Agent) -> AgentConsent:
+    def _view(self, agent: AgentDeclaration) -> AgentConsent:
         def view(permission: Permission) -> PermissionView:
             key = (agent.name, permission.key)
             return PermissionView(

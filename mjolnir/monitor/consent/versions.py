@@ -4,14 +4,14 @@ import re
 import subprocess
 
 from mjolnir.model.errors import Failed
-from mjolnir.monitor.adapters.base import Home
-from mjolnir.monitor.consent.declarations import Agent
+from mjolnir.monitor.adapters.base import AgentHome
+from mjolnir.monitor.consent.declarations import AgentDeclaration
 
 _PATIENCE_SECONDS = 10
 _VERSION = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}")
 
 
-def require_version(agent: Agent, least: str, home: Home) -> None:
+def require_version(agent: AgentDeclaration, least: str, home: AgentHome) -> None:
     """One that is not on the daemon's PATH, or does not say, is given the benefit. Blocks."""
     if (executable := agent.executable(home)) is None:
         return

@@ -10,9 +10,9 @@ from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.fields import Fields
 from mjolnir.monitor.adapters.markers import estimates_in
-from mjolnir.monitor.boundaries import Report
+from mjolnir.monitor.boundaries import HookReport
 
-_Events = Iterator[events.Event]
+_Events = Iterator[events.AgentEvent]
 
 _ASKED = events.PermissionAsked(by_hook=True)
 _ANSWERED = events.PermissionAnswered(by_hook=True)
@@ -43,19 +43,19 @@ class Receiver:
     id_in: Callable[[Fields], str | None] = _nothing
     permission: str = "hooks"
 
-    def report(self, body: Fields, now: float) -> Report:
+    def report(self, body: Fields, now: float) -> HookReport:
         path = self.path_in(body)
         session_id = None if path else self.id_in(body) or None
         if not (path or session_id) and self.path_in is not _nothing:
             raise Invalid("the field 'transcript_path' is required")
-        return Report(self.adapter, tuple(self.read(body, now)), path, session_id)
+        return HookReport(self.adapter, tuple(self.read(body, now)), path, session_id)
 
 
 def _stopped(last_message: str = "") -> _Events:
     yield _ANSWERED
     if last_message:
         yield events.Said(last_message)
-    yield events.TurnEnded()
+    yield events.TurnFinished()
 
 
 def _claude(body: Fields, now: float) -> _Events:

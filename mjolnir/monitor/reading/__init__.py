@@ -8,7 +8,7 @@ stored = dump(reading)
 """
 
 from mjolnir.monitor.reading.autonomy import Autonomy, Span
-from mjolnir.monitor.reading.bloat import BASELINE_SECONDS, CacheProfile
+from mjolnir.monitor.reading.cache_writes import BASELINE_SECONDS, CacheProfile
 from mjolnir.monitor.reading.folding import fold
 from mjolnir.monitor.reading.metrics import metrics_of
 from mjolnir.monitor.reading.rules import State, Surroundings, next_change, state_of

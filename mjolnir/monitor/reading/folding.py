@@ -13,14 +13,16 @@ from mjolnir.monitor.adapters.markers import estimates_in
 from mjolnir.monitor.reading.bounds import remember
 from mjolnir.monitor.reading.forecast import with_sample
 from mjolnir.monitor.reading.state import Reading
-from mjolnir.monitor.reading.turn import Turn
+from mjolnir.monitor.reading.turn import WatchedTurn
 
 T = TypeVar("T")
 
 _RECENT_CHILDREN = 64
 
 
-def fold(reading: Reading, news: Iterable[events.Event], seen: float, prices: PriceList) -> Reading:
+def fold(
+    reading: Reading, news: Iterable[events.AgentEvent], seen: float, prices: PriceList
+) -> Reading:
     """`seen` is when the transcript was last written, or when a hook was heard.
 
     Timers run from it, not from the times in records, which another clock may have written.
@@ -116,7 +118,7 @@ class _Folder:
 
 
 _FACTS = [field.name for field in attrs.fields(events.Described) if field.name != "at"]
-_STEPS: dict[type[events.Event], Callable[[_Folder, Any], None]] = {
+_STEPS: dict[type[events.AgentEvent], Callable[[_Folder, Any], None]] = {
     events.Described: _Folder.described,
     events.Prompted: _Folder.prompted,
     events.Said: _Folder.said,
@@ -131,16 +133,16 @@ _STEPS: dict[type[events.Event], Callable[[_Folder, Any], None]] = {
     events.ChildEnded: _Folder.child_ended,
     events.Restarted: _Folder.restarted,
 }
-_TURN_STEPS: dict[type[events.Event], Callable[[Turn, Any, float], None]] = {
-    events.Prompted: Turn.prompted,
-    events.Worked: Turn.worked,
-    events.ToolOpened: Turn.tool_opened,
-    events.ToolClosed: Turn.tool_closed,
-    events.TurnEnded: Turn.ended,
-    events.Interrupted: Turn.interrupted,
-    events.PermissionAsked: Turn.permission_asked,
-    events.PermissionAnswered: Turn.permission_answered,
-    events.CompactionBegan: Turn.compaction_began,
-    events.WentIdle: Turn.went_idle,
-    events.Errored: Turn.errored,
+_TURN_STEPS: dict[type[events.AgentEvent], Callable[[WatchedTurn, Any, float], None]] = {
+    events.Prompted: WatchedTurn.prompted,
+    events.Worked: WatchedTurn.worked,
+    events.ToolOpened: WatchedTurn.tool_opened,
+    events.ToolClosed: WatchedTurn.tool_closed,
+    events.TurnFinished: WatchedTurn.ended,
+    events.Interrupted: WatchedTurn.interrupted,
+    events.PermissionAsked: WatchedTurn.permission_asked,
+    events.PermissionAnswered: WatchedTurn.permission_answered,
+    events.CompactionBegan: WatchedTurn.compaction_began,
+    events.WentIdle: WatchedTurn.went_idle,
+    events.Errored: WatchedTurn.errored,
 }

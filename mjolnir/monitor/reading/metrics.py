@@ -5,7 +5,7 @@ from typing import Any
 from mjolnir.model.codec import to_json
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.reading import confidence
-from mjolnir.monitor.reading.bloat import Bloat, bloat_of
+from mjolnir.monitor.reading.cache_writes import Bloat, bloat_of
 from mjolnir.monitor.reading.forecast import exhausted_at
 from mjolnir.monitor.reading.models import declared_window, display_name
 from mjolnir.monitor.reading.rules import ALONE, Surroundings, completed_turns, state_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import Factory, define, evolve, frozen
 
-from mjolnir.monitor.events import Estimated, Task
+from mjolnir.monitor.events import Estimated, ListedStep
 from mjolnir.monitor.reading.bounds import MOST_ENTRIES, clip, remember
 
 _MARKER_LIFETIME = 180
@@ -45,7 +45,7 @@ class Estimate:
 
 
 @define
-class Progress:
+class TaskProgress:
     tasks: dict[str, ListedTask] = Factory(dict)
     marked: Estimate | None = None
     listed: Estimate | None = None
@@ -59,14 +59,14 @@ class Progress:
         estimate = _following(self.marked, "marker", event.total_rounds, event.completed_rounds, at)
         self.marked = evolve(estimate, risk=event.risk, confidence=event.confidence)
 
-    def task_changed(self, task: Task, at: float) -> None:
+    def task_changed(self, task: ListedStep, at: float) -> None:
         if task.status == "deleted":
             self.tasks.pop(task.id, None)
         elif task.subject is not None or task.id in self.tasks:
             remember(self.tasks, task.id, _changed(self.tasks.get(task.id), task, at))
         self._count(at)
 
-    def tasks_listed(self, tasks: Sequence[Task], at: float) -> None:
+    def tasks_listed(self, tasks: Sequence[ListedStep], at: float) -> None:
         self.tasks = {
             task.id: _changed(self.tasks.get(task.id), task, at)
             for task in tasks[:MOST_ENTRIES]
@@ -100,7 +100,7 @@ def _following(last: Estimate | None, source: str, total: int, done: int, at: fl
     return Estimate(source, total, done, at, last.timed_from, last.rounds_before)
 
 
-def _changed(known: ListedTask | None, change: Task, at: float) -> ListedTask:
+def _changed(known: ListedTask | None, change: ListedStep, at: float) -> ListedTask:
     known = known or ListedTask(change.id)
     status = change.status or known.status
     return ListedTask(

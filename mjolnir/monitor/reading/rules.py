@@ -6,9 +6,9 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.monitor.reading.bloat import CacheProfile
+from mjolnir.monitor.reading.cache_writes import CacheProfile
 from mjolnir.monitor.reading.state import Reading
-from mjolnir.monitor.reading.turn import Turn
+from mjolnir.monitor.reading.turn import WatchedTurn
 
 State = Literal["working", "waiting", "ready", "error"]
 
@@ -48,7 +48,7 @@ ALONE = Surroundings()
 @frozen
 class _Moment:
     reading: Reading
-    turn: Turn
+    turn: WatchedTurn
     around: Surroundings
     now: float
 

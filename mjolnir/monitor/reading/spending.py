@@ -18,7 +18,7 @@ _NOTHING: Counts = (0, 0, 0, 0, 0)
 
 
 @frozen
-class Response:
+class CountedResponse:
     counts: Counts = _NOTHING
     cost: float = 0
     is_own_cost: bool = False
@@ -31,7 +31,7 @@ class Spending:
     """In billionths of a dollar."""
     co2_grams: float = 0
     has_undisclosed_co2: bool = False
-    recent: dict[str, Response] = Factory(dict)
+    recent: dict[str, CountedResponse] = Factory(dict)
     cache_writes_by_turn: list[int] = Factory(list)
 
     @property
@@ -43,15 +43,15 @@ class Spending:
 
     def used(self, event: Used, model: str, prices: PriceList) -> None:
         """Priced here, since a long prompt changes the rate and a sum cannot show that."""
-        before = self.recent.pop(event.response, None) or Response()
+        before = self.recent.pop(event.response, None) or CountedResponse()
         counts = _largest(before.counts, event.tokens)
         if event.cost_usd:
             cost = max(event.cost_usd * BILLION, before.cost if before.is_own_cost else 0)
-            after = Response(counts, cost, is_own_cost=True)
+            after = CountedResponse(counts, cost, is_own_cost=True)
         elif before.is_own_cost or counts == before.counts:
-            after = Response(counts, before.cost, before.is_own_cost)
+            after = CountedResponse(counts, before.cost, before.is_own_cost)
         else:
-            after = Response(counts, prices.cost(model, Tokens(*counts)) or 0)
+            after = CountedResponse(counts, prices.cost(model, Tokens(*counts)) or 0)
         remember(self.recent, event.response, after, _RECENT_RESPONSES)
         self.cost += after.cost - before.cost
         if counts != before.counts:

@@ -8,11 +8,11 @@ from attrs import Factory, define
 
 from mjolnir.model import codec
 from mjolnir.model.quota import Quota
-from mjolnir.monitor.reading.bloat import FEWEST_TURNS, CacheProfile
-from mjolnir.monitor.reading.progress import Progress
-from mjolnir.monitor.reading.speech import Speech
+from mjolnir.monitor.reading.cache_writes import FEWEST_TURNS, CacheProfile
+from mjolnir.monitor.reading.messages import Messages
+from mjolnir.monitor.reading.progress import TaskProgress
 from mjolnir.monitor.reading.spending import Spending
-from mjolnir.monitor.reading.turn import Turn
+from mjolnir.monitor.reading.turn import WatchedTurn
 
 VERSION = 1
 
@@ -36,10 +36,10 @@ class Reading:
     """When each was seen to end. A sub-agent's session that is silent since then is finished."""
     quota: Quota | None = None
     quota_samples: list[Quota] = Factory(list)
-    turn: Turn = Factory(Turn)
-    speech: Speech = Factory(Speech)
+    turn: WatchedTurn = Factory(WatchedTurn)
+    speech: Messages = Factory(Messages)
     spending: Spending = Factory(Spending)
-    progress: Progress = Factory(Progress)
+    progress: TaskProgress = Factory(TaskProgress)
 
     @property
     def background_processes(self) -> int:

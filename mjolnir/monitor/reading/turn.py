@@ -24,7 +24,7 @@ class OpenTool:
 
 
 @define
-class Turn:
+class WatchedTurn:
     """Each method takes an event, and when it was seen."""
 
     phase: Literal["new", "running", "idle", "over", "interrupted", "denied"] = "new"
@@ -77,7 +77,7 @@ class Turn:
         if event.denied:
             self.phase, self.stopped_by = "denied", "denial"
 
-    def ended(self, event: events.TurnEnded, seen: float) -> None:
+    def ended(self, event: events.TurnFinished, seen: float) -> None:
         if event.explicit:
             self.tools = {
                 call: tool for call, tool in self.tools.items() if tool.name in _OUTLASTING_TOOLS
@@ -155,7 +155,7 @@ class Turn:
         if self.error and self.error.phase == "retrying":
             self.error = None
 
-    def _led_up_to_hook(self, event: events.Event) -> bool:
+    def _led_up_to_hook(self, event: events.AgentEvent) -> bool:
         if event.at is None or self.hook_asked_at is None:
             return False
         return 0 <= self.hook_asked_at - event.at < _TRANSCRIPT_LAG

@@ -9,11 +9,11 @@ from twisted.logger import Logger
 from mjolnir.concurrency import InThread, Signal, Tasks
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.errors import Refusal
-from mjolnir.monitor.adapters.base import Adapter, Home
+from mjolnir.monitor.adapters.base import Adapter, AgentHome
 from mjolnir.monitor.boundaries import Grants
-from mjolnir.monitor.spending.bulk import Job, Parcel
-from mjolnir.monitor.spending.crew import Crew
-from mjolnir.monitor.spending.tally import source_of
+from mjolnir.monitor.spending.bulk import Job, SpendBatch
+from mjolnir.monitor.spending.reader_processes import ReaderProcesses
+from mjolnir.monitor.spending.responses import source_of
 
 _log = Logger()
 
@@ -37,15 +37,15 @@ class Backfill:
         ledger: Ledger,
         grants: Grants,
         adapters: Sequence[Adapter],
-        home: Home,
-        crew: Crew,
+        home: AgentHome,
+        reader_processes: ReaderProcesses,
     ) -> None:
         self._in_thread = in_thread
         self._ledger = ledger
         self._grants = grants
         self._adapters = adapters
         self._home = home
-        self._crew = crew
+        self._reader_processes = reader_processes
         self._tasks = Tasks()
         self._granted: list[Adapter] = []
         self._running: Deferred[None] | None = None
@@ -79,7 +79,7 @@ class Backfill:
             self.progress = evolve(self.progress, total=len(jobs))
             if jobs:
                 self._tasks.start("Loading prices", self._ledger.prepare())
-                await self._crew.read(jobs, self._enter)
+                await self._reader_processes.read(jobs, self._enter)
         except (Refusal, OSError) as error:
             self._note(str(error))
         finally:
@@ -87,10 +87,10 @@ class Backfill:
                 self.progress = evolve(self.progress, is_running=False)
                 self._ended.notify()
 
-    async def _enter(self, parcel: Parcel) -> None:
-        await self._ledger.post(parcel.postings, parcel.read)
-        self.progress = evolve(self.progress, read=self.progress.read + len(parcel.read))
-        for problem in parcel.problems:
+    async def _enter(self, batch: SpendBatch) -> None:
+        await self._ledger.post(batch.postings, batch.read)
+        self.progress = evolve(self.progress, read=self.progress.read + len(batch.read))
+        for problem in batch.problems:
             self._note(problem)
 
     def _note(self, problem: str) -> None:
@@ -98,7 +98,7 @@ class Backfill:
         self.progress = evolve(self.progress, problem=problem)
 
 
-def _unread(adapters: Sequence[Adapter], home: Home, known: Mapping[str, str]) -> list[Job]:
+def _unread(adapters: Sequence[Adapter], home: AgentHome, known: Mapping[str, str]) -> list[Job]:
     """Oldest first, so that a response is met in its own transcript before it is in a copy."""
     jobs = {
         name: (adapter.name, transcript)

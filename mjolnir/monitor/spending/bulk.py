@@ -11,53 +11,53 @@ import orjson
 
 from mjolnir.model.spend import Posting
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Transcript
-from mjolnir.monitor.spending.tally import Tally, source_of
+from mjolnir.monitor.adapters.base import TranscriptFile
+from mjolnir.monitor.spending.responses import ResponseReader, source_of
 
 # Each parcel is one transaction, which other writes wait for.
 _MOST_RESPONSES = 2000
 _MOST_TRANSCRIPTS = 100
 
 # An adapter's name, and one of its transcripts.
-Job = tuple[str, Transcript]
+Job = tuple[str, TranscriptFile]
 
 
-class Parcel(NamedTuple):
+class SpendBatch(NamedTuple):
     postings: list[Posting]
     # The stamps of the transcripts that it completes.
     read: dict[str, str]
     problems: list[str]
 
 
-def parcels(jobs: Iterable[Job]) -> Iterator[Parcel]:
+def batches(jobs: Iterable[Job]) -> Iterator[SpendBatch]:
     """Blocks."""
-    parcel, responses = Parcel([], {}, []), 0
+    batch, responses = SpendBatch([], {}, []), 0
     for agent, transcript in jobs:
-        tally, has_more = Tally(ADAPTERS[agent].for_usage()), True
+        response_reader, has_more = ResponseReader(ADAPTERS[agent].for_usage()), True
         name, stamp = source_of(transcript)
         while has_more:
             try:
-                postings, has_more = tally.read(transcript)
+                postings, has_more = response_reader.read(transcript)
             except Exception as error:
-                parcel.problems.append(f"{name}: {error!a}")
+                batch.problems.append(f"{name}: {error!a}")
                 break
-            parcel.postings.extend(postings)
+            batch.postings.extend(postings)
             responses += sum(len(each) for _, each in postings)
             if not has_more:
-                parcel.read[name] = stamp
-            if responses >= _MOST_RESPONSES or len(parcel.read) >= _MOST_TRANSCRIPTS:
-                yield parcel
-                parcel, responses = Parcel([], {}, []), 0
-    yield parcel
+                batch.read[name] = stamp
+            if responses >= _MOST_RESPONSES or len(batch.read) >= _MOST_TRANSCRIPTS:
+                yield batch
+                batch, responses = SpendBatch([], {}, []), 0
+    yield batch
 
 
 def main() -> None:
     """Jobs arrive as one JSON array, and each parcel leaves as a line."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.freeze()
-    jobs = [(agent, Transcript(*fields)) for agent, fields in json.load(sys.stdin)]
-    for parcel in parcels(jobs):
-        sys.stdout.buffer.write(orjson.dumps(parcel, default=tuple) + b"\n")
+    jobs = [(agent, TranscriptFile(*fields)) for agent, fields in json.load(sys.stdin)]
+    for batch in batches(jobs):
+        sys.stdout.buffer.write(orjson.dumps(batch, default=tuple) + b"\n")
         sys.stdout.flush()
 
 

@@ -6,10 +6,10 @@ from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
-from mjolnir.monitor.adapters.base import Adapter, Home, Transcript
+from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
 from mjolnir.monitor.boundaries import LazyPrices, ProcessSource
-from mjolnir.monitor.roster import Roster
-from mjolnir.monitor.watching.repositories import Git
+from mjolnir.monitor.visible_sessions import VisibleSessions
+from mjolnir.monitor.watching.repositories import RepositoryReader
 from mjolnir.store.database import Database
 
 
@@ -18,10 +18,10 @@ class Context:
     clock: IReactorTime
     in_thread: InThread
     database: Database
-    home: Home
+    home: AgentHome
     prices: LazyPrices
     processes: ProcessSource
-    git: Git
-    roster: Roster
-    grew: Callable[[Adapter, Transcript], object]
+    git: RepositoryReader
+    visible_sessions: VisibleSessions
+    grew: Callable[[Adapter, TranscriptFile], object]
     """Told of each transcript once what it has gained has been read."""

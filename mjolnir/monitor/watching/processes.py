@@ -14,8 +14,8 @@ from attrs import evolve, frozen
 from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.boundaries import Process
-from mjolnir.monitor.launchers import Route, launcher_of, route_of
-from mjolnir.worker.processes import MARK_VARIABLE
+from mjolnir.monitor.process_environment import ProviderEndpoint, launcher_of, route_of
+from mjolnir.worker.system.processes import MARK_VARIABLE
 
 # A new process may yet become an agent, by `exec` or by changing its title. An old one seldom does.
 _YOUNG_SECONDS = 10
@@ -95,7 +95,7 @@ class SystemProcesses:
             return None
         process = evolve(process, is_managed=MARK_VARIABLE in environ)
         if with_environment:
-            route = route_of(adapter, environ) if environ else Route("unreadable")
+            route = route_of(adapter, environ) if environ else ProviderEndpoint("unreadable")
             process = evolve(process, launcher=launcher_of(environ, handle.terminal()), route=route)
         return _Sighting(handle, process)
 

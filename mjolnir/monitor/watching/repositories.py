@@ -11,7 +11,7 @@ _SECONDS = 5
 
 
 @frozen
-class Repository:
+class RepositoryFacts:
     """Outside Git it has only a name."""
 
     name: str = ""
@@ -21,25 +21,25 @@ class Repository:
 
 @frozen
 class _Answer:
-    repository: Repository
+    repository: RepositoryFacts
     files: Sequence[str] = ()
     """Git replaces one of these whenever the answer changes."""
     stamps: object = None
     """Theirs from before the question was asked."""
 
 
-class Git:
+class RepositoryReader:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self._answers: dict[Path, _Answer] = {}
 
-    def describe(self, cwd: str) -> Repository:
+    def describe(self, cwd: str) -> RepositoryFacts:
         """A linked worktree has the name of its main one."""
         directory = Path(cwd)
         top = next((d for d in (directory, *directory.parents) if os.path.exists(d / ".git")), None)
         if top is None or not directory.is_absolute():
-            return Repository(directory.name)
-        answer = self._answers.get(top, _Answer(Repository()))
+            return RepositoryFacts(directory.name)
+        answer = self._answers.get(top, _Answer(RepositoryFacts()))
         stamps = {file: _stamp(file) for file in answer.files}
         if not stamps or stamps != answer.stamps:
             answer = self._answers[top] = evolve(self._ask(top), stamps=stamps)
@@ -57,8 +57,10 @@ class Git:
                 branch = "" if ref == "HEAD" else ref.removeprefix("refs/heads/")
                 names = ("HEAD", ref, "packed-refs", "reftable/tables.list")
                 files = [f"{folder}/{name}" for folder in {own, common} for name in names]
-                return _Answer(Repository(main.name, branch, head), files)
-        return _Answer(Repository(top.name, "".join(self._lines(top, "branch", "--show-current"))))
+                return _Answer(RepositoryFacts(main.name, branch, head), files)
+        return _Answer(
+            RepositoryFacts(top.name, "".join(self._lines(top, "branch", "--show-current")))
+        )
 
     def _lines(self, directory: Path, *arguments: str) -> list[str]:
         environ = {k: v for k, v in self._environ.items() if not k.startswith("GIT_")}

@@ -9,12 +9,12 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
 from mjolnir.monitor.adapters.base import Adapter
-from mjolnir.monitor.boundaries import Grants, Process, Report
-from mjolnir.monitor.consent.catalogue import PROCESS_ENVIRONMENT
+from mjolnir.monitor.boundaries import Grants, HookReport, Process
+from mjolnir.monitor.consent.permissions import PROCESS_ENVIRONMENT
 from mjolnir.monitor.watching.context import Context
 
 if TYPE_CHECKING:
-    from mjolnir.monitor.watching.watcher import Watcher
+    from mjolnir.monitor.watching.watcher import AgentWatcher
 
 # Nothing tells an ordinary user that a process has started.
 SCAN_SECONDS = 1
@@ -37,7 +37,7 @@ class Monitor:
         self._adapters = adapters
         self._grants = grants
         self._from_thread = from_thread
-        self._watchers: dict[str, Watcher] = {}
+        self._watchers: dict[str, AgentWatcher] = {}
         self._watchers_changed = Signal()
         self._tasks = Tasks()
         self._scanning = DeferredLock()
@@ -58,7 +58,7 @@ class Monitor:
             self._retire(next(iter(self._watchers)), forget=False)
         await self._tasks.stop()
 
-    async def hear(self, report: Report) -> None:
+    async def hear(self, report: HookReport) -> None:
         if watcher := self._watchers.get(report.adapter):
             await watcher.hear(report)
 
@@ -67,15 +67,15 @@ class Monitor:
             if not self._grants.is_granted(adapter.name, adapter.read_permission):
                 self._retire(adapter.name, forget=True)
             elif adapter.name not in self._watchers:
-                from mjolnir.monitor.watching.watcher import Watcher
+                from mjolnir.monitor.watching.watcher import AgentWatcher
 
-                watcher = Watcher(self._context, adapter, self._from_thread, self._scan)
+                watcher = AgentWatcher(self._context, adapter, self._from_thread, self._scan)
                 self._watchers[adapter.name] = watcher
                 watcher.start()
         self._watchers_changed.notify()
 
     def _retire(self, name: str, *, forget: bool) -> None:
-        async def stop(watcher: "Watcher") -> None:
+        async def stop(watcher: "AgentWatcher") -> None:
             await uninterrupted(watcher.stop(forget=forget))
 
         if watcher := self._watchers.pop(name, None):
@@ -102,11 +102,13 @@ class Monitor:
         for watcher in watchers if processes is not None else ():
             watcher.see([each for each in processes or () if each.adapter == watcher.adapter.name])
 
-    def _look(self, watchers: list["Watcher"], with_environment: bool) -> Sequence[Process] | None:
+    def _look(
+        self, watchers: list["AgentWatcher"], with_environment: bool
+    ) -> Sequence[Process] | None:
         self._scans += 1
         with _log.failuresHandled("Could not look for agents' processes"):
             for watcher in watchers:
-                watcher.library.check(self._scans % _SCANS_BETWEEN_WALKS == 0)
+                watcher.transcript_files.check(self._scans % _SCANS_BETWEEN_WALKS == 0)
             adapters = [watcher.adapter for watcher in watchers]
             return self._context.processes.scan(adapters, with_environment)
         return None

@@ -6,9 +6,9 @@ from math import inf
 from attrs import Factory, define, evolve
 
 from mjolnir.model.tokens import PriceList
-from mjolnir.monitor.adapters.base import Adapter, Transcript
+from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
 from mjolnir.monitor.boundaries import Process
-from mjolnir.monitor.events import Event
+from mjolnir.monitor.events import AgentEvent
 from mjolnir.monitor.reading import (
     CacheProfile,
     Reading,
@@ -19,8 +19,8 @@ from mjolnir.monitor.reading import (
     state_of,
 )
 from mjolnir.monitor.state import Background, SessionState, SubagentSummary
-from mjolnir.monitor.watching.bookmarks import Bookmark
-from mjolnir.monitor.watching.repositories import Repository
+from mjolnir.monitor.watching.read_positions import ReadPosition
+from mjolnir.monitor.watching.repositories import RepositoryFacts
 
 # A transcript that changed this recently is a live session, with or without a process.
 FRESH_SECONDS = 120
@@ -34,8 +34,8 @@ class Watched:
 
     id: str
     adapter: Adapter
-    transcript: Transcript | None
-    bookmark: Bookmark
+    transcript: TranscriptFile | None
+    read_position: ReadPosition
     alive_at: float
     was_running_unseen: bool = False
     process: Process | None = None
@@ -44,12 +44,12 @@ class Watched:
     background_name: str | None = None
     parent: "Watched | None" = None
     children: list["Watched"] = Factory(list)
-    heard: list[tuple[Sequence[Event], float]] = Factory(list)
+    heard: list[tuple[Sequence[AgentEvent], float]] = Factory(list)
     """What hooks said and when. It is folded once the transcript has been caught up with."""
     is_caught_up: bool = False
     has_news: bool = False
     removed_at: float | None = None
-    repository: Repository = Factory(Repository)
+    repository: RepositoryFacts = Factory(RepositoryFacts)
     described_cwd: str | None = None
     is_reverted: bool = False
     has_live_background: bool = False
@@ -60,7 +60,7 @@ class Watched:
 
     @property
     def reading(self) -> Reading:
-        return self.bookmark.reading
+        return self.read_position.reading
 
     @property
     def cwd(self) -> str:
@@ -89,7 +89,7 @@ class Watched:
         return last + (FRESH_SECONDS if is_finished_child else _PROCESSLESS_SECONDS)
 
     def note(self, **changes: object) -> None:
-        self.bookmark = evolve(self.bookmark, **changes)  # type: ignore[arg-type]
+        self.read_position = evolve(self.read_position, **changes)  # type: ignore[arg-type]
 
     def family(self) -> Iterator["Watched"]:
         """Itself, and then those below it that have been read."""
@@ -107,7 +107,7 @@ class Watched:
         self.due_at = min(next_change(self.reading, now, around) or inf, self.expires_at)
 
     def draft(self, now: float, prices: PriceList) -> SessionState:
-        bookmark, process = self.bookmark, self.top.process
+        read_position, process = self.read_position, self.top.process
         metrics = metrics_of(self.reading, now, prices, self._surroundings)
         productive = "reverted" if self.is_reverted else "productive"
         return SessionState(
@@ -118,20 +118,20 @@ class Watched:
             transcript_path=self.transcript.path if self.transcript else "",
             git_branch=self.repository.branch or self.reading.git_branch or "",
             project_name=self.repository.name,
-            head_commit=bookmark.head_commit,
-            yield_state=productive if bookmark.head_commit else "unknown",  # type: ignore[arg-type]
+            head_commit=read_position.head_commit,
+            yield_state=productive if read_position.head_commit else "unknown",  # type: ignore[arg-type]
             pid=process.pid if process else None,
             launcher=process.launcher if process else None,
             route=process.route if process else None,
             background=self._background,
-            first_seen=bookmark.first_seen,
+            first_seen=read_position.first_seen,
             confidence="medium" if self.removed_at is None else "high",
-            event_count=max(bookmark.event_count, 1),
+            event_count=max(read_position.event_count, 1),
             last_event=self._last_event,
             metrics=metrics,
             parent_session_id=self.parent_id,
             subagents=self._subagents(metrics["open_subagents"]),
-            last_transcript_size=bookmark.size,
+            last_transcript_size=read_position.size,
             waiting_start_time=int(self.reading.turn.active_at),
             autonomy_span_start_lower_bound=self.was_running_unseen,
             managed=(process and process.is_managed) or None,
@@ -165,7 +165,7 @@ class Watched:
             return "process_new"
         if self.removed_at is not None:
             return "transcript_removed"
-        return "transcript_activity" if self.bookmark.event_count > 1 else "transcript_new"
+        return "transcript_activity" if self.read_position.event_count > 1 else "transcript_new"
 
     def _subagents(self, in_process: int) -> SubagentSummary | None:
         states = [child.state for child in self._children_read] + ["working"] * in_process

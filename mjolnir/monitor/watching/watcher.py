@@ -10,14 +10,14 @@ from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks
-from mjolnir.monitor.adapters.base import Adapter, Transcript
-from mjolnir.monitor.boundaries import Process, Report
-from mjolnir.monitor.watching.binder import Binder
+from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
+from mjolnir.monitor.boundaries import HookReport, Process
 from mjolnir.monitor.watching.context import Context
-from mjolnir.monitor.watching.library import Library
-from mjolnir.monitor.watching.publisher import Publisher
+from mjolnir.monitor.watching.live_sessions import LiveSessions
+from mjolnir.monitor.watching.process_matcher import ProcessMatcher
+from mjolnir.monitor.watching.publisher import WatchedPublisher
 from mjolnir.monitor.watching.session import Watched
-from mjolnir.monitor.watching.shelf import Shelf
+from mjolnir.monitor.watching.transcript_files import TranscriptFiles
 
 _SAVE_SECONDS = 2
 # An agent's own record of its process can lag behind the process, and behind the transcript.
@@ -29,7 +29,7 @@ _SECOND_LOOKS = (0.05, 0.25, 1, 2, 4, 8, 15, 30)
 _log = Logger()
 
 
-class Watcher:
+class AgentWatcher:
     """`scan` looks at the processes afresh, and has each watcher `see` its own."""
 
     def __init__(
@@ -40,20 +40,22 @@ class Watcher:
         scan: Callable[[], Coroutine[Any, Any, None]],
     ) -> None:
         self.adapter = adapter
-        self.library = Library(adapter, context.home, context.processes)
+        self.transcript_files = TranscriptFiles(adapter, context.home, context.processes)
         self._context = context
         self._from_thread = from_thread
         self._scan = scan
-        self._shelf = Shelf(context, adapter, self.library)
-        self._binder = Binder(context, adapter, self.library, self._shelf)
-        self._publisher = Publisher(context, self._shelf)
+        self._live_sessions = LiveSessions(context, adapter, self.transcript_files)
+        self._process_matcher = ProcessMatcher(
+            context, adapter, self.transcript_files, self._live_sessions
+        )
+        self._publisher = WatchedPublisher(context, self._live_sessions)
         self._tasks = Tasks()
         self._woken, self._stepped = Signal(), Signal()
         self._timer: IDelayedCall | None = None
         self._is_due = self._have_files_changed = True
         self._is_stopped = False
         self._processes: Sequence[Process] = ()
-        self._reports: list[tuple[Report, float]] = []
+        self._reports: list[tuple[HookReport, float]] = []
         self._heard = self._shown = 0
         self._unsettled_until = self._bind_at = 0.0
         self._save_at = inf
@@ -67,10 +69,10 @@ class Watcher:
         await self._tasks.stop()
         self._sleep_until(inf)
         self._stepped.notify()
-        for session in list(self._shelf.live.values()):
-            self._shelf.drop(session)
-        await self._context.in_thread(self.library.close)
-        await (self._shelf.bookmarks.forget() if forget else self._save())
+        for session in list(self._live_sessions.live.values()):
+            self._live_sessions.drop(session)
+        await self._context.in_thread(self.transcript_files.close)
+        await (self._live_sessions.read_positions.forget() if forget else self._save())
 
     def see(self, processes: Sequence[Process]) -> None:
         if processes != self._processes:
@@ -78,7 +80,7 @@ class Watcher:
             self._unsettle()
             self._wake()
 
-    async def hear(self, report: Report) -> None:
+    async def hear(self, report: HookReport) -> None:
         """Returns once it shows, unless the transcript is still being caught up with."""
         self._reports.append((report, self._now))
         self._heard += 1
@@ -91,7 +93,9 @@ class Watcher:
         return self._context.clock.seconds()
 
     async def _run(self) -> None:
-        await self._context.in_thread(self.library.open, lambda: self._from_thread(self._on_files))
+        await self._context.in_thread(
+            self.transcript_files.open, lambda: self._from_thread(self._on_files)
+        )
         while True:
             await self._woken.until(lambda: self._is_due)
             self._is_due, heard = False, self._heard
@@ -107,61 +111,69 @@ class Watcher:
             self._stepped.notify()
 
     async def _step(self) -> None:
-        shelf = self._shelf
+        live_sessions = self._live_sessions
         if self._have_files_changed or min(self._second_looks, default=inf) <= self._now:
             self._have_files_changed = False
             self._second_looks = [each for each in self._second_looks if each > self._now]
-            await shelf.take_in(await self._context.in_thread(self.library.changes, self._now))
+            await live_sessions.take_in(
+                await self._context.in_thread(self.transcript_files.changes, self._now)
+            )
         while self._reports:
             await self._deliver(*self._reports.pop(0))
-        newcomers = [each for each in shelf.unread if not each.is_caught_up]
-        await shelf.read()
+        newcomers = [each for each in live_sessions.unread if not each.is_caught_up]
+        await live_sessions.read()
         if any(each.is_caught_up for each in newcomers):
             await self._scan()
             self._unsettle()
-        elif any(each.top.needs_binding for each in shelf.touched) and self._processes:
+        elif any(each.top.needs_binding for each in live_sessions.touched) and self._processes:
             self._bind_at = min(self._bind_at, self._now + _REBIND_SECONDS)
         over = await self._bind() if self._bind_at <= self._now else []
         await self._publisher.publish()
         for session in over:
-            shelf.end(session)
+            live_sessions.end(session)
         if self._save_at <= self._now:
             await self._save()
-        if shelf.known or self._processes:
+        if live_sessions.known or self._processes:
             await self._context.prices.load()  # So that the first append need not wait for them.
 
-    async def _deliver(self, report: Report, at: float) -> None:
-        found: Sequence[Transcript | None] = [self._shelf.known.get(report.session_id or "")]
+    async def _deliver(self, report: HookReport, at: float) -> None:
+        found: Sequence[TranscriptFile | None] = [
+            self._live_sessions.known.get(report.session_id or "")
+        ]
         if report.transcript_path is not None:
-            inside = await self._context.in_thread(self.library.find, report.transcript_path)
+            inside = await self._context.in_thread(
+                self.transcript_files.find, report.transcript_path
+            )
             if inside is None:
                 path = report.transcript_path[:500]
                 _log.warn("Dropped a hook for {path!r}, outside the agent's roots", path=path)
                 return
             found = [t for t in inside if len(inside) == 1 or t.session_id == report.session_id]
         for transcript in filter(None, found):
-            self._shelf.known[transcript.session_id] = transcript
-            if session := await self._shelf.open(transcript, at):
+            self._live_sessions.known[transcript.session_id] = transcript
+            if session := await self._live_sessions.open(transcript, at):
                 session.heard.append((report.events, at))
 
     async def _bind(self) -> list[Watched]:
         processes = self._processes
         # An agent with no root writes beside its work, where only looking will find it.
-        is_polled = bool(processes) and not self.library.trees
+        is_polled = bool(processes) and not self.transcript_files.trees
         is_unsettled = is_polled or (bool(processes) and self._now < self._unsettled_until)
         self._bind_at = self._now + _REBIND_SECONDS if is_unsettled else inf
-        return await self._binder.bind(processes)
+        return await self._process_matcher.bind(processes)
 
     def _save(self) -> Deferred[None]:
-        unsaved, self._shelf.unsaved, self._save_at = self._shelf.unsaved, {}, inf
-        return self._shelf.bookmarks.save([(name, s.bookmark) for name, s in unsaved.items()])
+        unsaved, self._live_sessions.unsaved, self._save_at = self._live_sessions.unsaved, {}, inf
+        return self._live_sessions.read_positions.save(
+            [(name, s.read_position) for name, s in unsaved.items()]
+        )
 
     def _plan(self) -> None:
-        shelf = self._shelf
-        if shelf.unsaved:
+        live_sessions = self._live_sessions
+        if live_sessions.unsaved:
             self._save_at = min(self._save_at, self._now + _SAVE_SECONDS)
-        due = [session.due_at for session in shelf.live.values()] + self._second_looks
-        self._sleep_until(min(self._save_at, self._bind_at, shelf.next_read_at, *due))
+        due = [session.due_at for session in live_sessions.live.values()] + self._second_looks
+        self._sleep_until(min(self._save_at, self._bind_at, live_sessions.next_read_at, *due))
 
     def _sleep_until(self, moment: float) -> None:
         if self._timer is not None and self._timer.active():
@@ -174,7 +186,7 @@ class Watcher:
 
     def _on_files(self) -> None:
         self._have_files_changed = True
-        if self.library.is_database:
+        if self.transcript_files.is_database:
             self._second_looks = [self._now + delay for delay in _SECOND_LOOKS]
         self._wake()
 

@@ -6,9 +6,9 @@ from attrs import frozen
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.session import Operation
+from mjolnir.protocol.frames import Json
 from mjolnir.sessions.lifecycle.machine import Input, Lifecycle
 from mjolnir.sessions.session import Session
-from mjolnir.worker.wire import Json
 
 # What an action returns is stored, and added to the parameters that later steps see.
 Action = Callable[[Session, Operation], Awaitable[Json | None]]
@@ -49,7 +49,7 @@ class Chain:
     done: Input
 
     @classmethod
-    def errand(cls, steps: Sequence[Step], fault: str = "command_failed") -> "Chain":
+    def side_operation(cls, steps: Sequence[Step], fault: str = "command_failed") -> "Chain":
         """It leaves the session as it was, and a crash undoes it, since its caller has gone."""
         return cls([Stage(steps, Lifecycle.stayed, fault)], Lifecycle.stayed)
 
@@ -58,7 +58,7 @@ class Chain:
         if operation.step in (None, *(step.name for step in self.steps_from(None))):
             return self
         failing = Chain.unknown(operation)
-        return Chain.errand(failing.steps_from(None)) if self.is_errand else failing
+        return Chain.side_operation(failing.steps_from(None)) if self.is_side_operation else failing
 
     @classmethod
     def unknown(cls, operation: Operation) -> "Chain":
@@ -72,7 +72,7 @@ class Chain:
         return cls([Stage([step], Lifecycle.broke)], Lifecycle.broke)
 
     @property
-    def is_errand(self) -> bool:
+    def is_side_operation(self) -> bool:
         return self.done is Lifecycle.stayed
 
     def steps_from(self, name: str | None) -> Sequence[Step]:

@@ -5,31 +5,31 @@ from collections.abc import Callable
 from attrs import evolve
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.sessions.agents import Agents
-from mjolnir.sessions.checkpoints import Checkpoints
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.agents import Agents
+from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
+from mjolnir.sessions.environments.jobs import Jobs
+from mjolnir.sessions.environments.provisioning import Environments
+from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.extensions import Extensions
-from mjolnir.sessions.helpers import Helpers
-from mjolnir.sessions.jobs import Jobs
-from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Step
-from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps
 from mjolnir.sessions.lifecycle.create import Create
 from mjolnir.sessions.lifecycle.destroy import abandon, destroy
 from mjolnir.sessions.lifecycle.export import Exports
-from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.lifecycle.helper import HelperOperations
 from mjolnir.sessions.lifecycle.importing import Import
+from mjolnir.sessions.lifecycle.lost_environment import rescue
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.move import Move
-from mjolnir.sessions.lifecycle.rescue import rescue
 from mjolnir.sessions.lifecycle.restart import Restart
 from mjolnir.sessions.lifecycle.resume import Resume
+from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.lifecycle.suspend import suspend
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.spool import Spool
-from mjolnir.sessions.upgrades import Upgrades
-from mjolnir.sessions.workers import Workers
+from mjolnir.sessions.starting.helpers import Helpers
+from mjolnir.sessions.work.checkpoints import Checkpoints
+from mjolnir.sessions.work.temporary_files import TemporaryFiles
 from mjolnir.store.database import Database
 
 
@@ -37,19 +37,19 @@ def all_chains(
     clock: IReactorTime,
     database: Database,
     jobs: Jobs,
-    spool: Spool,
+    temporary_files: TemporaryFiles,
     agents: Agents,
     workers: Workers,
     environments: Environments,
     checkpoints: Checkpoints,
-    upgrades: Upgrades,
+    upgrades: ContainerUpgrades,
     registry: Registry,
     helpers: Callable[[], Helpers],
     extensions: Extensions,
 ) -> dict[str, Chain]:
-    gate = Gate(clock, registry, workers)
-    starting = Starting(clock, database, workers, gate)
-    saving = Saving(checkpoints, gate, workers, extensions)
+    gate = GateSteps(clock, registry, workers)
+    starting = StartSteps(clock, database, workers, gate)
+    saving = CheckpointSteps(checkpoints, gate, workers, extensions)
     resume = Resume(environments, checkpoints, starting)
     tidy = Step("remove", "Removing an old checkout", environments.remove_named)
     dismiss_helpers = Step(
@@ -76,10 +76,10 @@ def all_chains(
         "destroy": destroy(environments, checkpoints, extensions, destroy_helpers),
         "abandon": abandon(clock, environments, checkpoints, extensions, abandon_helpers),
         "checkpoint": saving.chain,
-        "handoff": Chain.errand(
+        "handoff": Chain.side_operation(
             [gate.barrier("handoff", lambda now: now.busy_with), gate.step_aside, gate.lower]
         ),
-        "clean_up": Chain.errand([tidy]),
-        **Exports(clock, jobs, spool, checkpoints, gate, saving).chains,
+        "clean_up": Chain.side_operation([tidy]),
+        **Exports(clock, jobs, temporary_files, checkpoints, gate, saving).chains,
         **HelperOperations(registry, workers, environments, extensions, gate, starting).chains,
     }

@@ -7,21 +7,21 @@ from attrs import evolve
 from mjolnir.model import codec
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Checkpoint, Operation
-from mjolnir.sessions.checkpoints import Checkpoints
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.chain import Chain, Step
-from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.workers import Workers
-from mjolnir.worker.checkout.ignored import IgnoredRules
-from mjolnir.worker.wire import Json
+from mjolnir.sessions.work.checkpoints import Checkpoints
+from mjolnir.worker.checkout.checkpoints.ignored_files import IgnoredRules
 
 
-class Saving:
+class CheckpointSteps:
     """A session with no checkout has nothing newer than its last checkpoint, so each step skips."""
 
     def __init__(
-        self, checkpoints: Checkpoints, gate: Gate, workers: Workers, extensions: Extensions
+        self, checkpoints: Checkpoints, gate: GateSteps, workers: Workers, extensions: Extensions
     ) -> None:
         self._checkpoints = checkpoints
         self._gate = gate
@@ -39,7 +39,7 @@ class Saving:
 
     @property
     def chain(self) -> Chain:
-        return Chain.errand(self.live, fault="checkpoint_failed")
+        return Chain.side_operation(self.live, fault="checkpoint_failed")
 
     async def _capture(self, session: Session, operation: Operation) -> Json | None:
         if session.snapshot.environment is None:

@@ -4,17 +4,17 @@ from attrs import frozen
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.session import Operation
-from mjolnir.sessions.environments import Environments
-from mjolnir.sessions.lifecycle.agent import Starting
+from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.session import Session
 
 
 @frozen
 class Create:
     _environments: Environments
-    _starting: Starting
+    _starting: StartSteps
 
     @property
     def chain(self) -> Chain:

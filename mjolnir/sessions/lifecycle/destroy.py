@@ -6,12 +6,12 @@ from twisted.logger import Logger
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Operation
-from mjolnir.sessions.checkpoints import Checkpoints
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.work.checkpoints import Checkpoints
 
 # Longer than a worker takes to be stopped.
 _ABANDON_SECONDS = 15

@@ -11,14 +11,14 @@ from twisted.logger import Logger
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Failed, Refusal
 from mjolnir.model.session import Operation
-from mjolnir.sessions.checkpoints import Checkpoints
-from mjolnir.sessions.jobs import Jobs
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.lifecycle.chain import Chain, Step
-from mjolnir.sessions.lifecycle.checkpoint import Saving
-from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps
+from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.spool import Spool
-from mjolnir.worker.wire import Json
+from mjolnir.sessions.work.checkpoints import Checkpoints
+from mjolnir.sessions.work.temporary_files import TemporaryFiles
 
 _log = Logger()
 
@@ -31,10 +31,10 @@ class Exports:
 
     _clock: IReactorTime
     _jobs: Jobs
-    _spool: Spool
+    _temporary_files: TemporaryFiles
     _checkpoints: Checkpoints
-    _gate: Gate
-    _saving: Saving
+    _gate: GateSteps
+    _saving: CheckpointSteps
 
     @property
     def chains(self) -> dict[str, Chain]:
@@ -46,11 +46,15 @@ class Exports:
         applying = partial(self._from_saved, "apply")
         apply = Step("apply", "Applying the work", applying, self._undo_apply, cancellable=False)
         return {
-            "export_branch": Chain.errand([gate.barrier("export", is_busy), push, gate.lower]),
-            "export_saved_branch": Chain.errand([*saved, push_saved], fault="checkpoint_failed"),
-            "upload": Chain.errand([gate.barrier("upload", is_busy), put, gate.lower]),
-            "export_bundle": Chain.errand([*saved, bundle], fault="checkpoint_failed"),
-            "apply": Chain.errand([*saved, apply], fault="checkpoint_failed"),
+            "export_branch": Chain.side_operation(
+                [gate.barrier("export", is_busy), push, gate.lower]
+            ),
+            "export_saved_branch": Chain.side_operation(
+                [*saved, push_saved], fault="checkpoint_failed"
+            ),
+            "upload": Chain.side_operation([gate.barrier("upload", is_busy), put, gate.lower]),
+            "export_bundle": Chain.side_operation([*saved, bundle], fault="checkpoint_failed"),
+            "apply": Chain.side_operation([*saved, apply], fault="checkpoint_failed"),
         }
 
     async def _push(self, session: Session, operation: Operation) -> Json:
@@ -73,7 +77,7 @@ class Exports:
 
     async def _put(self, session: Session, operation: Operation) -> Json:
         request = {"checkout": session.environment.checkout, **operation.parameters["request"]}
-        async with self._spool.reading(operation.parameters["file"]) as source:
+        async with self._temporary_files.reading(operation.parameters["file"]) as source:
             putting = self._jobs.run(session.environment, "put", request, source=source)
             try:
                 return {"result": await within(_TRANSFER_SECONDS, self._clock, putting)}

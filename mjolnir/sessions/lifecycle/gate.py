@@ -9,19 +9,19 @@ from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, Failed, Refusal, TargetMissing
 from mjolnir.model.session import Operation
 from mjolnir.model.snapshot import Snapshot
+from mjolnir.protocol.frames import LIFECYCLE_HOLD, TERMINAL_HOLD, Json
+from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.run import Postponed
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.workers import Workers, command
-from mjolnir.worker.wire import LIFECYCLE_HOLD, TERMINAL_HOLD, Json
 
 NOT_IDLE = "the session has more to do"
 
 _STOP_SECONDS = 120
 
 
-class Gate:
+class GateSteps:
     def __init__(self, clock: IReactorTime, registry: Registry, workers: Workers) -> None:
         self._clock = clock
         self._registry = registry

@@ -6,15 +6,15 @@ from attrs import frozen
 
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Operation
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.provisioning import Environments
+from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.extensions import Extensions
-from mjolnir.sessions.lifecycle.agent import Starting
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
-from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.workers import Workers
 
 
 @frozen
@@ -23,8 +23,8 @@ class HelperOperations:
     _workers: Workers
     _environments: Environments
     _extensions: Extensions
-    _gate: Gate
-    _starting: Starting
+    _gate: GateSteps
+    _starting: StartSteps
 
     @property
     def chains(self) -> dict[str, Chain]:

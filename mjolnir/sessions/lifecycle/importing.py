@@ -6,12 +6,12 @@ from attrs import evolve, frozen
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.session import Operation
-from mjolnir.sessions.checkpoints import Checkpoints, latest
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
-from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.work.checkpoints import Checkpoints, latest
 from mjolnir.store.ledger.turns import note_turns
 
 
@@ -21,7 +21,7 @@ class Import:
 
     _environments: Environments
     _checkpoints: Checkpoints
-    _saving: Saving
+    _saving: CheckpointSteps
 
     @property
     def chain(self) -> Chain:

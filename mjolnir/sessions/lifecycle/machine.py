@@ -56,7 +56,7 @@ class Lifecycle(Protocol):
     def dismiss(self) -> Decision:
         """Stop a helper for good."""
 
-    def errand(self) -> Decision:
+    def side_operation(self) -> Decision:
         """Something that leaves the session where it is, such as a checkpoint or an export."""
 
     # Where an operation, finished or undone, has left the session.
@@ -141,8 +141,8 @@ _upon(Lifecycle.dismiss, [Phase.SUSPENDING], effect=Effect.JOIN)
 _upon(Lifecycle.dismiss, [Phase.SUSPENDED, Phase.DESTROYING, Phase.DESTROYED])
 _upon(Lifecycle.dismiss, _ANY, Phase.SUSPENDING, Effect.BEGIN)
 
-_upon(Lifecycle.errand, [Phase.RUNNING, Phase.SUSPENDED, Phase.FAILED], effect=Effect.QUEUE)
-_refuse(Lifecycle.errand, _ANY, ", so it cannot do that now")
+_upon(Lifecycle.side_operation, [Phase.RUNNING, Phase.SUSPENDED, Phase.FAILED], effect=Effect.QUEUE)
+_refuse(Lifecycle.side_operation, _ANY, ", so it cannot do that now")
 
 _upon(Lifecycle.came_up, [Phase.CREATING, Phase.SUSPENDING, *_ARRIVING], Phase.RUNNING)
 _upon(Lifecycle.came_up, [Phase.PARKING], Phase.RUNNING)

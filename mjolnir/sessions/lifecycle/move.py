@@ -4,15 +4,15 @@ from attrs import frozen
 
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Operation
-from mjolnir.sessions.agents import Agents
-from mjolnir.sessions.checkpoints import latest
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.agents import Agents
+from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
-from mjolnir.sessions.lifecycle.checkpoint import Saving
-from mjolnir.sessions.lifecycle.gate import Gate
+from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps
+from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.resume import Resume
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.work.checkpoints import latest
 
 LARGE_TRANSFER_BYTES = 10**9
 
@@ -23,8 +23,8 @@ class Move:
 
     _environments: Environments
     _agents: Agents
-    _gate: Gate
-    _saving: Saving
+    _gate: GateSteps
+    _saving: CheckpointSteps
     _resume: Resume
     _dismiss_helpers: Step
 

@@ -3,14 +3,14 @@
 from attrs import frozen
 
 from mjolnir.model.session import Operation
-from mjolnir.sessions.agents import Agents
-from mjolnir.sessions.lifecycle.agent import Starting
+from mjolnir.sessions.environments.agents import Agents
+from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
+from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
-from mjolnir.sessions.lifecycle.gate import NOT_IDLE, Gate
+from mjolnir.sessions.lifecycle.gate import NOT_IDLE, GateSteps
 from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.upgrades import Upgrades
-from mjolnir.sessions.workers import Workers
 
 
 @frozen
@@ -19,9 +19,9 @@ class Restart:
 
     _agents: Agents
     _workers: Workers
-    _upgrades: Upgrades
-    _gate: Gate
-    _starting: Starting
+    _upgrades: ContainerUpgrades
+    _gate: GateSteps
+    _starting: StartSteps
 
     @property
     def chain(self) -> Chain:

@@ -6,13 +6,13 @@ from functools import partial
 from attrs import evolve, frozen
 
 from mjolnir.model.session import Operation
-from mjolnir.sessions.checkpoints import Checkpoints, latest
-from mjolnir.sessions.environments import Environments
-from mjolnir.sessions.lifecycle.agent import Starting
+from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
-from mjolnir.sessions.placements import settings_from
+from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.starting.placements import settings_from
+from mjolnir.sessions.work.checkpoints import Checkpoints, latest
 from mjolnir.store.conversations import save_conversation
 
 
@@ -22,7 +22,7 @@ class Resume:
 
     _environments: Environments
     _checkpoints: Checkpoints
-    _starting: Starting
+    _starting: StartSteps
 
     @property
     def chain(self) -> Chain:

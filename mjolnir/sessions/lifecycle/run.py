@@ -8,10 +8,10 @@ from twisted.internet.defer import Deferred
 
 from mjolnir.concurrency import Signal
 from mjolnir.model.errors import Conflict, Refusal
-from mjolnir.model.events import Event, command_ended, session_fault
+from mjolnir.model.events import NewEvent, command_ended, session_fault
 from mjolnir.model.session import Operation
+from mjolnir.protocol.frames import Json
 from mjolnir.sessions.lifecycle.chain import Chain, Step
-from mjolnir.worker.wire import Json
 
 
 class Postponed(Conflict):
@@ -74,7 +74,7 @@ class Run:
         self.is_over = True
         self._ended.notify()
 
-    def events(self, chain: Chain, at_ms: int) -> list[Event]:
+    def events(self, chain: Chain, at_ms: int) -> list[NewEvent]:
         operation, error = self.operation, self.error
         related = [each] if (each := operation.parameters.get("gate")) else None
         ended = partial(
@@ -89,5 +89,9 @@ class Run:
             case Postponed():
                 reason = "checkpoint_deferred" if fault == "checkpoint_failed" else None
                 return [ended("rejected", reason or "admission_rejected", str(error))]
-        faults = [] if chain.is_errand else [session_fault(at_ms, fault, str(error), operation.id)]
+        faults = (
+            []
+            if chain.is_side_operation
+            else [session_fault(at_ms, fault, str(error), operation.id)]
+        )
         return [ended("failed", fault, str(error)), *faults]

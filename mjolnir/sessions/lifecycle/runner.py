@@ -13,9 +13,10 @@ from twisted.logger import Logger
 from mjolnir.concurrency import Tasks, now_ms, uninterrupted
 from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
 from mjolnir.model.session import Operation, Phase
+from mjolnir.protocol.frames import Json
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
-from mjolnir.sessions.lifecycle.patience import (
+from mjolnir.sessions.lifecycle.retries import (
     despite_the_disk,
     despite_the_store,
     despite_the_target,
@@ -24,7 +25,6 @@ from mjolnir.sessions.lifecycle.run import Cancelled, Postponed, Run, new_operat
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import OPERATIONS
-from mjolnir.worker.wire import Json
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class Runner:
         self._database = database
         self._chains = chains
         self._on_destroyed = on_destroyed
-        self._lanes: dict[str, _Lane] = {}
+        self._queues: dict[str, _Lane] = {}
         self._tasks = Tasks()
         self._stopping = False
 
@@ -63,11 +63,11 @@ class Runner:
         """Run operations that are in the store already."""
         for operation in operations:
             run, chain = Run(operation), self._chain_of(operation)
-            if chain.is_errand:
+            if chain.is_side_operation:
                 run.cancel(Cancelled("the daemon was restarted", "controller_restarted"))
-            self._line_up(self._lane(session), run)
+            self._line_up(self._queue(session), run)
         if operations:
-            self._start(self._lane(session))
+            self._start(self._queue(session))
 
     async def request(
         self,
@@ -80,18 +80,22 @@ class Runner:
         operation = new_operation(given.__name__, parameters)
         return await self._request(session, given, operation, only_from)
 
-    async def errand(self, session: Session, kind: str, parameters: Json | None = None) -> Run:
-        return await self._request(session, Lifecycle.errand, new_operation(kind, parameters))
+    async def side_operation(
+        self, session: Session, kind: str, parameters: Json | None = None
+    ) -> Run:
+        return await self._request(
+            session, Lifecycle.side_operation, new_operation(kind, parameters)
+        )
 
     def under_way(self, session: Session) -> Sequence[Run]:
-        lane = self._lanes.get(session.id)
-        return lane.runs if lane else []
+        queue = self._queues.get(session.id)
+        return queue.runs if queue else []
 
     async def stop(self) -> None:
         """Leave every operation where it is, for the next daemon to finish."""
         self._stopping = True
         await self._tasks.stop()
-        for run in [run for lane in self._lanes.values() for run in lane.runs]:
+        for run in [run for queue in self._queues.values() for run in queue.runs]:
             run.error = Unavailable("the daemon is shutting down")
             run.end()
 
@@ -99,42 +103,42 @@ class Runner:
         chain = self._chains.get(operation.kind)
         return chain.or_failing(operation) if chain else Chain.unknown(operation)
 
-    def _drop_if_idle(self, result: T, lane: _Lane) -> T:
-        is_idle = not (lane.runs or lane.deciding.locked)
-        if is_idle and self._lanes.get(lane.session.id) is lane:
-            del self._lanes[lane.session.id]
+    def _drop_if_idle(self, result: T, queue: _Lane) -> T:
+        is_idle = not (queue.runs or queue.deciding.locked)
+        if is_idle and self._queues.get(queue.session.id) is queue:
+            del self._queues[queue.session.id]
         return result
 
-    def _lane(self, session: Session) -> _Lane:
-        if session.id not in self._lanes:
-            self._lanes[session.id] = _Lane(session)
-        return self._lanes[session.id]
+    def _queue(self, session: Session) -> _Lane:
+        if session.id not in self._queues:
+            self._queues[session.id] = _Lane(session)
+        return self._queues[session.id]
 
-    def _line_up(self, lane: _Lane, run: Run) -> None:
-        earlier = list(lane.runs)
-        lane.runs.append(run)
-        if not self._chain_of(run.operation).is_errand:
+    def _line_up(self, queue: _Lane, run: Run) -> None:
+        earlier = list(queue.runs)
+        queue.runs.append(run)
+        if not self._chain_of(run.operation).is_side_operation:
             for each in earlier:
                 each.overtake(run.operation.kind)
 
-    def _start(self, lane: _Lane) -> None:
+    def _start(self, queue: _Lane) -> None:
         if not self._stopping:
-            work = partial(self._work_through, lane)
-            self._tasks.start_loop(f"the lifecycle of {lane.session.id}", self._clock, work)
+            work = partial(self._work_through, queue)
+            self._tasks.start_loop(f"the lifecycle of {queue.session.id}", self._clock, work)
 
     def _request(
         self, session: Session, given: Input, operation: Operation, only_from: Phase | None = None
     ) -> Deferred[Run]:
         if self._stopping:
             raise Unavailable("the daemon is shutting down")
-        lane = self._lane(session)
-        admitted = lane.deciding.run(self._admit, lane, given, operation, only_from)
-        return uninterrupted(admitted.addBoth(self._drop_if_idle, lane))
+        queue = self._queue(session)
+        admitted = queue.deciding.run(self._admit, queue, given, operation, only_from)
+        return uninterrupted(admitted.addBoth(self._drop_if_idle, queue))
 
     async def _admit(
-        self, lane: _Lane, given: Input, operation: Operation, only_from: Phase | None
+        self, queue: _Lane, given: Input, operation: Operation, only_from: Phase | None
     ) -> Run:
-        session = lane.session
+        session = queue.session
         if only_from not in (None, session.record.phase):
             raise Conflict(f"this session is {session.record.phase.description}")
         decision = decide(session.record.phase, given)
@@ -143,7 +147,7 @@ class Runner:
         if session.snapshot.damage and decision.phase is not Phase.DESTROYING:
             raise Conflict(f"this session can only be destroyed, since {session.snapshot.damage}")
         if decision.effect is Effect.JOIN:
-            return lane.runs[-1]
+            return queue.runs[-1]
         if decision.effect is Effect.NOTHING:
             return Run(operation, is_over=True)
         changes: dict[str, Any] = {}
@@ -151,19 +155,19 @@ class Runner:
             changes = {"phase": decision.phase, "error": None}
         store = partial(OPERATIONS.insert, value=operation, session_id=session.id)
         await session.commit(store, **changes)
-        run, was_at_rest = Run(operation), not lane.runs
-        self._line_up(lane, run)
+        run, was_at_rest = Run(operation), not queue.runs
+        self._line_up(queue, run)
         if was_at_rest:
-            self._start(lane)
+            self._start(queue)
         return run
 
-    async def _work_through(self, lane: _Lane) -> None:
-        while await self._run(lane, lane.runs[0]):
+    async def _work_through(self, queue: _Lane) -> None:
+        while await self._run(queue, queue.runs[0]):
             pass
 
-    async def _run(self, lane: _Lane, run: Run) -> bool:
+    async def _run(self, queue: _Lane, run: Run) -> bool:
         """Whether another operation follows."""
-        session, chain = lane.session, self._chain_of(run.operation)
+        session, chain = queue.session, self._chain_of(run.operation)
         if run.operation.failure is not None:
             run.error = run.cancelled or Failed(run.operation.failure)
         else:
@@ -176,12 +180,12 @@ class Runner:
         rest = chain.done if run.error is None else await self._backwards(session, run, chain)
 
         def finish() -> Deferred[bool]:
-            finished = lane.deciding.run(self._finish, lane, run, rest)
-            return uninterrupted(finished.addBoth(self._drop_if_idle, lane))
+            finished = queue.deciding.run(self._finish, queue, run, rest)
+            return uninterrupted(finished.addBoth(self._drop_if_idle, queue))
 
         def report(delay: str) -> None:
             session.report(delay)
-            if chain.is_errand:
+            if chain.is_side_operation:
                 # Its caller need not wait to hear what has happened already.
                 run.end()
 
@@ -193,7 +197,7 @@ class Runner:
                 raise run.cancelled
             run.taking = step
             attempt = partial(self._take, session, run, step.name, step.progress, step.do)
-            await (attempt() if chain.is_errand else self._patiently(session, attempt))
+            await (attempt() if chain.is_side_operation else self._patiently(session, attempt))
 
         run.forwards = forwards = succeed(None)
         for step in chain.steps_from(run.operation.step):
@@ -201,7 +205,7 @@ class Runner:
         return forwards
 
     async def _backwards(self, session: Session, run: Run, chain: Chain) -> Input:
-        if not chain.is_errand:
+        if not chain.is_side_operation:
             # First, or a crash would send the next daemon forwards over steps that were undone.
             await self._patiently(session, partial(self._record, run, failure=str(run.error)))
         stage = chain.stage_of(run.operation.step)
@@ -218,7 +222,7 @@ class Runner:
     async def _undo(self, session: Session, run: Run, chain: Chain, step: Step) -> None:
         if step.undo is None or not run.needs_undoing(step):
             return
-        if chain.is_errand:
+        if chain.is_side_operation:
             # A crash undoes it anyway, so it can clean up on a full disk without a record.
             await step.undo(session, run.operation)
             return
@@ -266,10 +270,10 @@ class Runner:
         _log.failure("{kind} failed at {step}", kind=run.operation.kind, step=run.operation.step)
         return Failed(f"{type(error).__name__}: {error}")
 
-    async def _finish(self, lane: _Lane, run: Run, rest: Input) -> bool:
-        session, chain = lane.session, self._chain_of(run.operation)
+    async def _finish(self, queue: _Lane, run: Run, rest: Input) -> bool:
+        session, chain = queue.session, self._chain_of(run.operation)
         changes: dict[str, Any] = {}
-        if not (run.overtaken or chain.is_errand):
+        if not (run.overtaken or chain.is_side_operation):
             changes["phase"] = decide(session.record.phase, rest).phase
             is_fine = run.error is None or isinstance(run.error, Postponed)
             changes["error"] = None if is_fine else str(run.error)
@@ -279,8 +283,8 @@ class Runner:
             shown={"progress": None},
             **changes,
         )
-        lane.runs.remove(run)
+        queue.runs.remove(run)
         if session.snapshot.is_gone:
             self._on_destroyed(session)
         run.end()
-        return bool(lane.runs)
+        return bool(queue.runs)

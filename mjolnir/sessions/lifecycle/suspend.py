@@ -1,12 +1,12 @@
 """Putting a session away. Its checkout goes only after a copy of it has been verified."""
 
-from mjolnir.sessions.environments import Environments
+from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
-from mjolnir.sessions.lifecycle.checkpoint import Saving
+from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 
 
-def suspend(saving: Saving, environments: Environments, dismiss_helpers: Step) -> Chain:
+def suspend(saving: CheckpointSteps, environments: Environments, dismiss_helpers: Step) -> Chain:
     release = Step("release", "Removing the checkout", environments.abandon, environments.leave)
     save = [*saving.stopped, saving.extensions, dismiss_helpers]
     stages = [

@@ -11,7 +11,7 @@ Right = Literal["read", "publish"]
 
 
 @frozen
-class Token:
+class HubToken:
     id: str
     digest: str
     label: str
@@ -27,7 +27,7 @@ class Token:
 
 
 @frozen
-class Claim:
+class DaemonClaim:
     id: str
     proof: str
     token_id: str | None
@@ -43,11 +43,11 @@ class Claim:
         return self.id.partition("/")[2]
 
 
-TOKENS = Table("tokens", Token)
-CLAIMS = Table("claims", Claim)
+TOKENS = Table("tokens", HubToken)
+CLAIMS = Table("claims", DaemonClaim)
 
 
-def load_access(db: Connection) -> tuple[list[Token], list[Claim]]:
+def load_access(db: Connection) -> tuple[list[HubToken], list[DaemonClaim]]:
     return TOKENS.select(db, "true"), CLAIMS.select(db, "true")
 
 
@@ -55,7 +55,7 @@ def add_right(db: Connection, token_id: str, right: Right) -> None:
     TOKENS.update(db, token_id, {f"can_{right}": True})
 
 
-def put_claim(db: Connection, claim: Claim) -> None:
+def put_claim(db: Connection, claim: DaemonClaim) -> None:
     """Unless its token has been revoked meanwhile."""
     if claim.token_id is None or TOKENS.select(db, "id = ?", claim.token_id):
         CLAIMS.delete(db, claim.id)

@@ -17,7 +17,7 @@ WITHIN_PERIODS = (
 WITH_ACCOUNTS = "CROSS JOIN ledger_accounts ON ledger_accounts.id = account"
 
 
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     key: str
     at: int
     account: int
@@ -45,37 +45,37 @@ def as_json(values: Iterable[object]) -> str:
     return orjson.dumps(list(values)).decode()
 
 
-def load_entries(db: Connection, keys: Iterable[str]) -> dict[str, tuple[Entry, str]]:
+def load_entries(db: Connection, keys: Iterable[str]) -> dict[str, tuple[LedgerEntry, str]]:
     """Those that exist, each with its model."""
     rows = db.execute(
         "SELECT entry.*, model FROM json_each(?) wanted "
         f"CROSS JOIN ledger_entries entry ON entry.key = wanted.value {WITH_ACCOUNTS}",
         (as_json(keys),),
     )
-    return {row[0]: (Entry(*row[:-1]), row[-1]) for row in rows}
+    return {row[0]: (LedgerEntry(*row[:-1]), row[-1]) for row in rows}
 
 
-def entries_after(db: Connection, key: str, limit: int) -> list[tuple[Entry, str]]:
+def entries_after(db: Connection, key: str, limit: int) -> list[tuple[LedgerEntry, str]]:
     rows = db.execute(
         f"SELECT entry.*, model FROM ledger_entries entry {WITH_ACCOUNTS} "
         "WHERE key > ? ORDER BY key LIMIT ?",
         (key, limit),
     )
-    return [(Entry(*row[:-1]), row[-1]) for row in rows]
+    return [(LedgerEntry(*row[:-1]), row[-1]) for row in rows]
 
 
-def save_entries(db: Connection, entries: Iterable[Entry]) -> None:
-    marks = ", ".join("?" * len(Entry._fields))
+def save_entries(db: Connection, entries: Iterable[LedgerEntry]) -> None:
+    marks = ", ".join("?" * len(LedgerEntry._fields))
     db.executemany(f"REPLACE INTO ledger_entries VALUES ({marks})", entries)
 
 
-def delete_entries(db: Connection, key: str) -> list[Entry]:
+def delete_entries(db: Connection, key: str) -> list[LedgerEntry]:
     """The entry with this key, and those whose keys add a slash and more to it."""
     query = (
         "DELETE FROM ledger_entries "
         "WHERE key = ?1 OR (key > ?1 || '/' AND key < ?1 || '0') RETURNING *"
     )
-    return [Entry(*row) for row in db.execute(query, (key,))]
+    return [LedgerEntry(*row) for row in db.execute(query, (key,))]
 
 
 def quarters_of(db: Connection, accounts: Iterable[int]) -> list[int]:

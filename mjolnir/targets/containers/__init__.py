@@ -1,5 +1,5 @@
 """Environments in containers: Podman, Docker and Apple's `container`."""
 
-from mjolnir.targets.containers.place import ContainerPlace, UpgradePreview
+from mjolnir.targets.containers.driver import ContainerDriver, UpgradePreview
 
-__all__ = ["ContainerPlace", "UpgradePreview"]
+__all__ = ["ContainerDriver", "UpgradePreview"]

@@ -10,14 +10,14 @@ from mjolnir.model.errors import Unavailable
 from mjolnir.targets.containers.docker import bind
 from mjolnir.targets.containers.engine import LABEL, LAYOUT_VERSION, Engine
 from mjolnir.targets.machine import Completed, Machine, run
-from mjolnir.targets.site import Site
+from mjolnir.targets.site import TargetSite
 
 WORKSPACE = "/workspace"
 
 _MARK = "mjolnir-directory:"
 
 
-class Storage(Protocol):
+class ContainerStorage(Protocol):
     """What keeps a workspace when its container goes. Every method can be repeated."""
 
     @property
@@ -31,7 +31,7 @@ class Storage(Protocol):
     async def remove(self) -> None: ...
 
 
-def storage_of(engine: Engine, site: Site) -> Storage | None:
+def storage_of(engine: Engine, site: TargetSite) -> ContainerStorage | None:
     """None if the workspace is in the container's own layer."""
     match site.target.workspace_storage.kind:
         case "podman-volume":

@@ -1,5 +1,5 @@
 """A pod for each environment, through the user's kubectl."""
 
-from mjolnir.targets.kubernetes.place import PodPlace
+from mjolnir.targets.kubernetes.driver import PodDriver
 
-__all__ = ["PodPlace"]
+__all__ = ["PodDriver"]

@@ -8,8 +8,8 @@ from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.kubernetes.manifest import WORKSPACE, sweeper_pod
 from mjolnir.targets.kubernetes.pod import Pod
 from mjolnir.targets.machine import run
-from mjolnir.targets.shipping import PYTHON
-from mjolnir.targets.site import Site
+from mjolnir.targets.site import TargetSite
+from mjolnir.targets.worker_code import PYTHON
 
 CLAIMS = "persistentvolumeclaims"
 
@@ -26,10 +26,10 @@ if os.path.exists(sys.argv[1]):
 
 
 @frozen
-class Claim:
+class VolumeClaim:
     _clock: IReactorTime
     _kubectl: Kubectl
-    _site: Site
+    _site: TargetSite
     name: str
 
     async def exists(self) -> bool:

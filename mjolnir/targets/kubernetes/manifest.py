@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from mjolnir.config.kubernetes import PodSettings
-from mjolnir.targets.site import Site
-from mjolnir.worker.wire import Json
+from mjolnir.protocol.frames import Json
+from mjolnir.targets.site import TargetSite
 
 CONTAINER = "agent"
 WORKSPACE = "/workspace"
@@ -38,7 +38,7 @@ class Origin(NamedTuple):
     is_replacement: bool
 
 
-def settings_of(site: Site) -> PodSettings:
+def settings_of(site: TargetSite) -> PodSettings:
     assert site.target.pod is not None
     return site.target.pod
 
@@ -51,7 +51,7 @@ def origin_of(pod: Json) -> Origin:
     )
 
 
-def session_pod(site: Site, *, replacement: bool = False) -> Json:
+def session_pod(site: TargetSite, *, replacement: bool = False) -> Json:
     """Of a claim it sees only its own directory, so sessions cannot read each other's logins."""
     own_directory = {"subPath": site.name} if settings_of(site).volume_claim else {}
     pod = _pod(site, site.name, own_directory)
@@ -60,12 +60,12 @@ def session_pod(site: Site, *, replacement: bool = False) -> Json:
     return pod
 
 
-def sweeper_pod(site: Site) -> Json:
+def sweeper_pod(site: TargetSite) -> Json:
     """It sees the whole claim, as it must to remove the session's directory."""
     return _pod(site, f"{site.name}-sweep", {})
 
 
-def _pod(site: Site, name: str, mount: Json) -> Json:
+def _pod(site: TargetSite, name: str, mount: Json) -> Json:
     settings = settings_of(site)
     claim = settings.volume_claim
     volume: Json = {"persistentVolumeClaim": {"claimName": claim}} if claim else {"emptyDir": {}}
@@ -86,7 +86,7 @@ def _pod(site: Site, name: str, mount: Json) -> Json:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
-def _container(site: Site, mount: Json) -> Json:
+def _container(site: TargetSite, mount: Json) -> Json:
     settings, size = settings_of(site), site.size
     chosen = {"cpu": f"{size.cpus:g}", "memory": str(size.memory_bytes)} if size else {}
     container = {

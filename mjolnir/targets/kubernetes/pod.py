@@ -8,10 +8,10 @@ from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
 from mjolnir.model.errors import Failed, Unavailable
+from mjolnir.protocol.frames import Json
 from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.kubernetes.manifest import origin_of
-from mjolnir.targets.kubernetes.status import State, Status, status_of
-from mjolnir.worker.wire import Json
+from mjolnir.targets.kubernetes.status import PodStatus, State, status_of
 
 # Twice the time that the cluster gives a pod to stop.
 _DELETION_SECONDS = 60
@@ -24,7 +24,7 @@ class Pod:
     _kubectl: Kubectl
     name: str
 
-    def describe(self, status: Status) -> str:
+    def describe(self, status: PodStatus) -> str:
         return f"the pod {self.name} {status.reason}"
 
     async def read(self) -> Json | None:
@@ -43,7 +43,9 @@ class Pod:
             await self.delete()
         await self._kubectl.create(manifest)
 
-    async def settle(self, seconds: float, progress: Callable[[str], None] | None = None) -> Status:
+    async def settle(
+        self, seconds: float, progress: Callable[[str], None] | None = None
+    ) -> PodStatus:
         """Its status once it has stopped waiting, or when the time is up."""
         deadline, looks, reported = self._clock.seconds() + seconds, 0, None
         while (status := status_of(pod := await self.read())).state is State.WAITING:
@@ -77,7 +79,7 @@ class Pod:
             looks += 1
             await deferLater(self._clock, _pause(looks))
 
-    async def _explained(self, status: Status, pod: Json) -> Status:
+    async def _explained(self, status: PodStatus, pod: Json) -> PodStatus:
         if "nodeName" in pod["spec"] and (warning := await self._kubectl.last_warning(pod)):
-            return Status(status.state, f"{status.reason}: {warning}")
+            return PodStatus(status.state, f"{status.reason}: {warning}")
         return status

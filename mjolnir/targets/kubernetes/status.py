@@ -3,8 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from mjolnir.protocol.frames import Json
 from mjolnir.targets.kubernetes.manifest import CONTAINER
-from mjolnir.worker.wire import Json
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 _CREATION_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
@@ -21,23 +21,25 @@ class State(Enum):
     LOST = auto()
 
 
-class Status(NamedTuple):
+class PodStatus(NamedTuple):
     state: State
     # It completes "the pod NAME".
     reason: str
 
 
-ABSENT = Status(State.LOST, "no longer exists: it was deleted, or its node was drained or removed")
+ABSENT = PodStatus(
+    State.LOST, "no longer exists: it was deleted, or its node was drained or removed"
+)
 
 
-def status_of(pod: Json | None) -> Status:
+def status_of(pod: Json | None) -> PodStatus:
     if pod is None:
         return ABSENT
     if loss := _loss(pod):
-        return Status(State.LOST, loss)
+        return PodStatus(State.LOST, loss)
     scheduled = _condition(pod, "PodScheduled")
     if scheduled.get("status") != "True":
-        return Status(State.WAITING, _saying("is waiting for a node", scheduled))
+        return PodStatus(State.WAITING, _saying("is waiting for a node", scheduled))
     return _container_status(pod)
 
 
@@ -64,23 +66,25 @@ def _loss(pod: Json) -> str | None:
     return _saying("was ended by its node", status)
 
 
-def _container_status(pod: Json) -> Status:
+def _container_status(pod: Json) -> PodStatus:
     state, ending = _container(pod).get("state", {}), _last_ending(pod)
     if "running" in state:
         history = f"was restarted after it {_ended(pod, ending)}" if ending else "is running"
-        return Status(State.RUNNING, history)
+        return PodStatus(State.RUNNING, history)
     waiting = state.get("waiting", {})
     if waiting.get("reason") in _PULL_FAILURES:
-        return Status(State.STUCK, _saying(f"cannot pull its image {_spec(pod)['image']}", waiting))
+        return PodStatus(
+            State.STUCK, _saying(f"cannot pull its image {_spec(pod)['image']}", waiting)
+        )
     if ending:
         is_stuck = waiting.get("reason") == "CrashLoopBackOff" or ending.get("reason") in (
             "OOMKilled",
             *_START_FAILURES,
         )
-        return Status(State.STUCK if is_stuck else State.WAITING, _ended(pod, ending))
+        return PodStatus(State.STUCK if is_stuck else State.WAITING, _ended(pod, ending))
     if waiting.get("reason") in _CREATION_FAILURES:
-        return Status(State.STUCK, _saying("cannot start", waiting))
-    return Status(State.WAITING, f"is starting on the node {pod['spec'].get('nodeName')}")
+        return PodStatus(State.STUCK, _saying("cannot start", waiting))
+    return PodStatus(State.WAITING, f"is starting on the node {pod['spec'].get('nodeName')}")
 
 
 def _ended(pod: Json, ending: Json) -> str:

@@ -20,8 +20,8 @@ from mjolnir.config import Profile
 from mjolnir.harnesses import HARNESSES
 from mjolnir.harnesses.loose_json import object_at, text_at, with_members
 from mjolnir.model.errors import Conflict
-from mjolnir.worker.small_files import described
-from mjolnir.worker.wire import PROXY_URL, Json, ProviderLogin, ProviderRoute
+from mjolnir.protocol.frames import PROXY_URL, Json, ProviderLogin, ProviderRoute
+from mjolnir.system.small_files import described
 
 _LOGIN = "mjolnir-placeholder-login"
 # For each kind: the variable that names its provider's address, and the usual address.

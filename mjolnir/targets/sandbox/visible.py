@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
-from mjolnir.worker.search_paths import is_under
-from mjolnir.worker.wire import Access
+from mjolnir.protocol.frames import Access
+from mjolnir.system.search_paths import is_under
 
 # Not /run nor /var, where services keep their sockets.
 _SYSTEM = (

@@ -11,7 +11,7 @@ class Full(Unavailable):
     """The host allows no more commands on this connection. This one did not start."""
 
 
-class Connection(Protocol):
+class SshConnection(Protocol):
     async def start(self, command: RemoteCommand) -> None:
         """Return once it is running."""
 
@@ -19,6 +19,6 @@ class Connection(Protocol):
         """It ends every command, and can be repeated."""
 
 
-class Client(Protocol):
-    async def connect(self, lost: Callable[[], None]) -> Connection:
+class SshClient(Protocol):
+    async def connect(self, lost: Callable[[], None]) -> SshConnection:
         """Log in. `lost` is called when the connection ends, for whatever reason."""

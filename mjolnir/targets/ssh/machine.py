@@ -12,9 +12,9 @@ from mjolnir import config
 from mjolnir.concurrency import Tasks
 from mjolnir.model.errors import Unavailable
 from mjolnir.targets.machine import Machine, run
-from mjolnir.targets.ssh.boundaries import Client
+from mjolnir.targets.ssh.boundaries import SshClient
 from mjolnir.targets.ssh.command import RemoteCommand
-from mjolnir.targets.ssh.gate import Gate
+from mjolnir.targets.ssh.dial_limit import DialLimit
 from mjolnir.targets.ssh.openssh import OpenSsh
 from mjolnir.targets.ssh.options import Option, options_of
 from mjolnir.targets.ssh.pool import Pool
@@ -29,7 +29,7 @@ class SshMachine:
     def __init__(
         self,
         reactor: Any,
-        machine: config.Machine,
+        machine: config.MachineSettings,
         local: Machine,
         environ: Mapping[str, str],
         state_directory: str,
@@ -74,8 +74,8 @@ class SshMachine:
         logins = self._environ.get("MJ_SSH_MAX_CONCURRENT", "").strip() or _LOGINS_AT_ONCE
         if not logins.isdecimal() or int(logins) < 1:
             raise Unavailable(f"MJ_SSH_MAX_CONCURRENT must be 1 or more, not {logins!r}")
-        gate = Gate(self._reactor, self._host, int(logins))
-        client: Client = self._openssh
+        gate = DialLimit(self._reactor, self._host, int(logins))
+        client: SshClient = self._openssh
         if self._machine.client == "conch":
             from mjolnir.targets.ssh.conch.client import Conch
 
@@ -95,7 +95,7 @@ class SshMachine:
 class _Unshared:
     """A login for each command."""
 
-    def __init__(self, ssh: OpenSsh, gate: Gate) -> None:
+    def __init__(self, ssh: OpenSsh, gate: DialLimit) -> None:
         self._ssh = ssh
         self._gate = gate
         self._commands: set[RemoteCommand] = set()
@@ -131,7 +131,7 @@ class _Unshared:
 
 def connect_to(
     reactor: Any,
-    machine: config.Machine,
+    machine: config.MachineSettings,
     local: Machine,
     environ: Mapping[str, str],
     state_directory: str | os.PathLike[str],

@@ -48,7 +48,7 @@ class Option(NamedTuple):
         return [self.name, self.value] if f"{self.name[1]}:" in _FLAGS else [self.name]
 
 
-def options_of(machine: config.Machine) -> list[Option]:
+def options_of(machine: config.MachineSettings) -> list[Option]:
     """Where two set the same thing, the first counts."""
     try:
         pairs, rest = getopt.getopt(list(machine.extra_args), _FLAGS)
@@ -68,7 +68,7 @@ def options_of(machine: config.Machine) -> list[Option]:
     return [option for option in options if option.key not in _IMPLIED]
 
 
-def bad_arguments(machine: config.Machine, problem: str) -> Unavailable:
+def bad_arguments(machine: config.MachineSettings, problem: str) -> Unavailable:
     return Unavailable(f"machines.{machine.id}.extra_args: {problem}")
 
 

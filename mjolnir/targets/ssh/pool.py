@@ -8,9 +8,9 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted, within
 from mjolnir.model.errors import Unavailable
-from mjolnir.targets.ssh.boundaries import Client, Connection, Full
+from mjolnir.targets.ssh.boundaries import Full, SshClient, SshConnection
 from mjolnir.targets.ssh.command import RemoteCommand
-from mjolnir.targets.ssh.gate import PATIENCE_SECONDS, Gate
+from mjolnir.targets.ssh.dial_limit import PATIENCE_SECONDS, DialLimit
 
 # sshd allows ten. `ssh` keeps one for itself, and one that has just ended may still be counted.
 COMMANDS_PER_CONNECTION = 8
@@ -20,7 +20,7 @@ COMMANDS_PER_CONNECTION = 8
 class _Share:
     """A connection, or the promise of one, and how much of it is taken."""
 
-    connection: Connection | None = None
+    connection: SshConnection | None = None
     problem: Exception | None = None
     taken: int = 0
     room: int = COMMANDS_PER_CONNECTION
@@ -28,7 +28,7 @@ class _Share:
 
 
 class Pool:
-    def __init__(self, clock: IReactorTime, client: Client, gate: Gate) -> None:
+    def __init__(self, clock: IReactorTime, client: SshClient, gate: DialLimit) -> None:
         self._clock = clock
         self._client = client
         self._gate = gate
@@ -116,5 +116,5 @@ class Pool:
                 self._closing.start("an SSH logout", _close(share.connection))
 
 
-async def _close(connection: Connection) -> None:
+async def _close(connection: SshConnection) -> None:
     await uninterrupted(connection.close())

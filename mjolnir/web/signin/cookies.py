@@ -14,7 +14,7 @@ from twisted.web.http import Request
 
 from mjolnir.store.browsers import Browser
 from mjolnir.web.errors import Rejection
-from mjolnir.web.gates import Gate, require_own_page
+from mjolnir.web.guards import Guard, require_own_page
 from mjolnir.web.signin.browsers import LIFETIME_SECONDS, Browsers
 from mjolnir.web.signin.keys import Credential
 
@@ -95,12 +95,12 @@ def _is_from_afar(request: Request) -> bool:
 
 
 @frozen
-class CookieGate:
+class CookieGuard:
     """Leaves to `otherwise` a request that has no cookie, or a token that is no page key."""
 
     _cookies: Cookies
     _browsers: Browsers
-    _otherwise: Gate
+    _otherwise: Guard
 
     def check(self, request: Request) -> None:
         has_token = (request.getHeader(b"Authorization") or b"").lower().startswith(b"bearer")

@@ -9,10 +9,10 @@ import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from mjolnir.protocol.frames import Json, WireError, encode
+from mjolnir.system.directories import scratch, sync, temporary_directory
+from mjolnir.system.paths import Tree, is_within, read_chunks
 from mjolnir.worker.checkout.layout import Checkout
-from mjolnir.worker.checkout.paths import Tree, is_within, read_chunks
-from mjolnir.worker.checkout.scratch import scratch, sync, temporary_directory
-from mjolnir.worker.wire import Json, WireError, encode
 
 MAX_TRANSFER_BYTES = 16 * 2**20
 MAX_DIRECTORY_BYTES = 128 * 2**20

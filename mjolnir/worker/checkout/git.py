@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, cast
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
+from mjolnir.system.paths import CHUNK_BYTES
 
-CHUNK_BYTES = 2**18
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 # These say who the user is and how to reach a remote. Every other GIT_ variable is dropped.

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from typing import TypedDict
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 
 
-class Repository(TypedDict):
+class CheckoutRepository(TypedDict):
     id: str
     path: str  # Its top level.
     destination: str  # Where it lies below a managed root.
     primary: bool
-    source: str  # No URL in a `Repository` holds credentials.
+    source: str  # No URL in a `CheckoutRepository` holds credentials.
     origin: str | None
     base: str | None  # What a diff compares against. None if there was no commit yet.
     start: str | None  # The commit that was checked out.
@@ -30,7 +30,7 @@ class Checkout(TypedDict):
     cwd: str  # Where the agent runs.
     subdirectory: str  # `cwd`, relative to the primary repository.
     managed: bool  # Whether we made `root`, and so may remove it.
-    repositories: list[Repository]  # Empty for a directory without Git.
+    repositories: list[CheckoutRepository]  # Empty for a directory without Git.
 
 
 class Inspection(TypedDict):
@@ -41,18 +41,18 @@ class Inspection(TypedDict):
     secret_filters: list[str]
 
 
-class Source(TypedDict):
+class SourceRequest(TypedDict):
     id: str
     source: str  # A URL, or the absolute path of a repository's top level.
     destination: str
     primary: bool
 
 
-class Selection(TypedDict, total=False):
+class RepositorySelection(TypedDict, total=False):
     """The request of `prepare`."""
 
     root: str
-    repositories: list[Source]
+    repositories: list[SourceRequest]
     subdirectory: str
     at: str | None
     branch: str | None
@@ -79,7 +79,7 @@ class Comparison(TypedDict):
     head_descends_from_base: bool
 
 
-def repository_of(checkout: Checkout, repository_id: str | None = None) -> Repository:
+def repository_of(checkout: Checkout, repository_id: str | None = None) -> CheckoutRepository:
     """The repository of that id, or else the primary one."""
     for repository in checkout["repositories"]:
         if repository["id"] == repository_id or (repository_id is None and repository["primary"]):
@@ -89,7 +89,9 @@ def repository_of(checkout: Checkout, repository_id: str | None = None) -> Repos
     raise WireError("refused", f"{checkout['cwd']} is not in a Git repository")
 
 
-def managed_checkout(root: str, repositories: list[Repository], subdirectory: str) -> Checkout:
+def managed_checkout(
+    root: str, repositories: list[CheckoutRepository], subdirectory: str
+) -> Checkout:
     """The checkout that these repositories make once they lie under `root`."""
     placed = [repository.copy() for repository in repositories]
     for repository in placed:

@@ -7,11 +7,11 @@ import json
 import os
 from collections.abc import Callable, Iterable
 
+from mjolnir.protocol.frames import WireError
+from mjolnir.system.directories import publish, scratch
+from mjolnir.system.paths import append, read_bytes
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined
 from mjolnir.worker.checkout.layout import Prepared
-from mjolnir.worker.checkout.paths import append, read_bytes
-from mjolnir.worker.checkout.scratch import publish, scratch
-from mjolnir.worker.wire import WireError
 
 BASIS = "mjolnir/basis-1"
 _RECEIPT = ".git/mjolnir/receipt-1"

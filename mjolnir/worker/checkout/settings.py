@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from mjolnir.system.paths import append
+from mjolnir.worker.checkout.checkpoints.remotes import is_safe
 from mjolnir.worker.checkout.git import Git, without_credentials
-from mjolnir.worker.checkout.paths import append
-from mjolnir.worker.checkout.remotes import is_safe
 
 Setting = tuple[str, str]
 

@@ -6,9 +6,8 @@ import os
 import shutil
 import stat
 
-from mjolnir.worker.checkout.git import CHUNK_BYTES
-from mjolnir.worker.checkout.paths import Tree
-from mjolnir.worker.checkout.scratch import scratch, sync
+from mjolnir.system.directories import scratch, sync
+from mjolnir.system.paths import CHUNK_BYTES, Tree
 
 
 def is_file(tree: Tree, path: str) -> bool:

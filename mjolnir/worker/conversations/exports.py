@@ -8,13 +8,13 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
-from mjolnir.harnesses.storage import Entry, Exports, is_plain_name
-from mjolnir.worker.agent_command import AgentCommand
-from mjolnir.worker.checkout.native import Native
-from mjolnir.worker.checkout.paths import Tree, find, named, read_bytes
-from mjolnir.worker.checkout.scratch import remove_tree
+from mjolnir.harnesses.storage import ExportedStorage, StoredConversation, is_plain_name
+from mjolnir.protocol.frames import WireError
+from mjolnir.system.directories import remove_tree
+from mjolnir.system.paths import Tree, find, named, read_bytes
+from mjolnir.worker.acp.agent_command import AgentCommand
+from mjolnir.worker.checkout.checkpoints.agent_files import AgentFiles
 from mjolnir.worker.conversations.copies import install, is_file
-from mjolnir.worker.wire import WireError
 
 # In an archive: ID/export.json and ID/results/NAME below this. The number is the format's.
 CARRIED = "exports-1"
@@ -26,15 +26,15 @@ _PATIENCE_SECONDS = 600
 _ERROR_CHARACTERS = 500
 
 
-class Database:
-    def __init__(self, storage: Exports, command: AgentCommand, staging: str) -> None:
+class AgentDatabase:
+    def __init__(self, storage: ExportedStorage, command: AgentCommand, staging: str) -> None:
         """`command` runs the agent's program, with no arguments yet."""
         self._storage = storage
         self._command = command
         self._staging = Tree(staging)
         self._results = Tree(os.path.realpath(storage.results_directory(command.environment)))
 
-    def gather(self, native_id: str) -> Native | None:
+    def gather(self, native_id: str) -> AgentFiles | None:
         """Each export starts the agent, so those that an earlier run left are used if current."""
         entries = self._list([native_id])
         if native_id not in entries:
@@ -46,7 +46,7 @@ class Database:
                 self._staging.write(f"{directory}/{_REVISION}", [revision])
         patterns = (_EXPORT, f"{_RESULTS}/*")
         files = [f"{CARRIED}/{each}/{pattern}" for each in entries for pattern in patterns]
-        return Native(root=self._staging.root, files=files)
+        return AgentFiles(root=self._staging.root, files=files)
 
     def place(self, native_id: str, cwd: str, copy_for: str | None) -> None:
         documents = self._carried(native_id)
@@ -108,7 +108,7 @@ class Database:
             if each not in held or held[each].parent == self._storage.header(document).parent
         ]
 
-    def _list(self, native_ids: Sequence[str]) -> dict[str, Entry]:
+    def _list(self, native_ids: Sequence[str]) -> dict[str, StoredConversation]:
         path = self._fresh("listing.json")
         self._run(self._storage.list_arguments(native_ids), self._staging.root, path)
         entries = self._storage.entries(_load(path))

@@ -8,9 +8,9 @@ from contextlib import suppress
 from datetime import datetime, timezone
 
 from mjolnir.harnesses.loose_json import text_at
-from mjolnir.harnesses.storage import PaidResponse, Transcripts
+from mjolnir.harnesses.storage import PaidResponse, TranscriptStorage
+from mjolnir.protocol.frames import MAX_AGENT_LINE_BYTES, Json
 from mjolnir.worker.conversations.transcripts import folders_of, logs_of
-from mjolnir.worker.wire import MAX_AGENT_LINE_BYTES, Json
 
 # How much one call reads, so that a long conversation never stalls the worker.
 _BYTES_AT_ONCE = 2**22
@@ -19,7 +19,7 @@ _BYTES_AT_ONCE = 2**22
 class TranscriptSpending:
     """It follows one conversation from turn to turn, and reads each line once."""
 
-    def __init__(self, storage: Transcripts, home: str, native_id: str) -> None:
+    def __init__(self, storage: TranscriptStorage, home: str, native_id: str) -> None:
         self._storage = storage
         self._home = home
         self.native_id = native_id

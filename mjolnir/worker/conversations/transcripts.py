@@ -11,12 +11,17 @@ from datetime import datetime, timezone
 from functools import reduce
 from typing import NamedTuple
 
-from mjolnir.harnesses.storage import Folder, Header, Transcripts, is_plain_name
-from mjolnir.worker.checkout.native import Native
-from mjolnir.worker.checkout.paths import Tree, append, find, is_within, matches, read_bytes
-from mjolnir.worker.checkout.scratch import remove_tree
+from mjolnir.harnesses.storage import (
+    TranscriptFolder,
+    TranscriptHeader,
+    TranscriptStorage,
+    is_plain_name,
+)
+from mjolnir.protocol.frames import encode
+from mjolnir.system.directories import remove_tree
+from mjolnir.system.paths import Tree, append, find, is_within, matches, read_bytes
+from mjolnir.worker.checkout.checkpoints.agent_files import AgentFiles
 from mjolnir.worker.conversations.copies import agree, extends, install, is_file, later
-from mjolnir.worker.wire import encode
 
 # In an archive, paths below this start from the agent's folder. The number is the format's.
 CARRIED = "transcripts-1"
@@ -34,7 +39,9 @@ class _Member(NamedTuple):
     size: int | None = None  # How much of it counts, if not all.
 
 
-def gather(storage: Transcripts, folders: list[str], native_id: str, staging: str) -> Native | None:
+def gather(
+    storage: TranscriptStorage, folders: list[str], native_id: str, staging: str
+) -> AgentFiles | None:
     remove_tree(staging)
     copies = _copies(storage, folders, native_id)
     if not any(members[0].is_transcript for members in copies.values()):
@@ -44,11 +51,11 @@ def gather(storage: Transcripts, folders: list[str], native_id: str, staging: st
         staged = shutil.copy2(latest.file, Tree(staging).place(f"{CARRIED}/{path}"))
         if latest.size is not None and latest.size < os.path.getsize(staged):
             os.truncate(staged, latest.size)
-    return Native(root=staging, files=[f"{CARRIED}/**"])
+    return AgentFiles(root=staging, files=[f"{CARRIED}/**"])
 
 
 def place(
-    storage: Transcripts,
+    storage: TranscriptStorage,
     home: str,
     folders: list[str],
     native_id: str,
@@ -67,7 +74,7 @@ def place(
     if borrowed:
         # The parent may be writing to its copy, so that stays where it is.
         holding = (each for each in folders if _copies(storage, [each], native_id))
-        folder = next((Folder(os.path.relpath(each, home)) for each in holding), folder)
+        folder = next((TranscriptFolder(os.path.relpath(each, home)) for each in holding), folder)
     carried = os.path.join(staging, CARRIED)
     copies = _copies(storage, folders + ([] if os.path.islink(carried) else [carried]), native_id)
     for name, text in folder.markers.items() if copies else ():
@@ -113,20 +120,22 @@ def _latest(members: list[_Member]) -> _Member:
     return by_file[reduce(later, by_file)]
 
 
-def folders_of(storage: Transcripts, home: str, spared: str | None) -> list[str]:
+def folders_of(storage: TranscriptStorage, home: str, spared: str | None) -> list[str]:
     """Real paths, so that a folder with two names is not taken for a stale copy of itself."""
     found = glob.glob(os.path.join(glob.escape(home), storage.folders, ""))
     real = {os.path.realpath(folder) for folder in found}
     return sorted(each for each in real if not (spared and is_within(spared, each)))
 
 
-def logs_of(storage: Transcripts, folder: str, native_id: str) -> list[str]:
+def logs_of(storage: TranscriptStorage, folder: str, native_id: str) -> list[str]:
     """The conversation's transcript in that folder, and those of its sub-agents."""
     members = _members(storage, Tree(folder), native_id)
     return [each.file for each in members if each.file.endswith(".jsonl") and each.size is None]
 
 
-def _copies(storage: Transcripts, folders: list[str], native_id: str) -> dict[str, list[_Member]]:
+def _copies(
+    storage: TranscriptStorage, folders: list[str], native_id: str
+) -> dict[str, list[_Member]]:
     copies: dict[str, list[_Member]] = {}
     for folder in folders:
         for member in _members(storage, Tree(folder), native_id):
@@ -134,7 +143,7 @@ def _copies(storage: Transcripts, folders: list[str], native_id: str) -> dict[st
     return copies
 
 
-def _members(storage: Transcripts, folder: Tree, native_id: str) -> Iterator[_Member]:
+def _members(storage: TranscriptStorage, folder: Tree, native_id: str) -> Iterator[_Member]:
     def member(path: str) -> _Member:
         return _Member(path, os.path.join(folder.root, path))
 
@@ -160,17 +169,21 @@ def _members(storage: Transcripts, folder: Tree, native_id: str) -> Iterator[_Me
                     yield member(path)._replace(is_shared=True, size=header.base_bytes)
 
 
-def _transcripts(storage: Transcripts, folder: Tree, native_id: str) -> dict[str, Header]:
+def _transcripts(
+    storage: TranscriptStorage, folder: Tree, native_id: str
+) -> dict[str, TranscriptHeader]:
     headers = {
-        path: _header(storage, folder, path) or Header(native_id)
+        path: _header(storage, folder, path) or TranscriptHeader(native_id)
         for path in find(folder.root, [storage.transcript(native_id)])
         if is_file(folder, path)
     }
     return {path: header for path, header in headers.items() if header.native_id == native_id}
 
 
-def _sub_agents(storage: Transcripts, folder: Tree, native_id: str) -> dict[str, Header]:
-    children: dict[str | None, dict[str, Header]] = {}
+def _sub_agents(
+    storage: TranscriptStorage, folder: Tree, native_id: str
+) -> dict[str, TranscriptHeader]:
+    children: dict[str | None, dict[str, TranscriptHeader]] = {}
     for path in storage.possible_sub_agents(
         native_id, find(folder.root, [storage.transcript("*")])
     ):
@@ -178,7 +191,7 @@ def _sub_agents(storage: Transcripts, folder: Tree, native_id: str) -> dict[str,
         child = header.native_id or "" if header else ""
         if header and is_plain_name(child) and matches(path, storage.transcript(child)):
             children.setdefault(header.parent, {})[path] = header
-    found: dict[str, Header] = {}
+    found: dict[str, TranscriptHeader] = {}
     pending: list[str | None] = [native_id]
     while pending:
         generation = children.pop(pending.pop(), {})
@@ -187,7 +200,7 @@ def _sub_agents(storage: Transcripts, folder: Tree, native_id: str) -> dict[str,
     return found
 
 
-def _header(storage: Transcripts, folder: Tree, path: str) -> Header | None:
+def _header(storage: TranscriptStorage, folder: Tree, path: str) -> TranscriptHeader | None:
     with open(os.path.join(folder.root, path), "rb") as file:
         line = file.readline(_HEADER_BYTES)
     try:

@@ -11,12 +11,12 @@ It notes beside the archive what it applied, so that the next apply brings only 
 
 import os
 
-from mjolnir.worker.checkout.apply import apply
-from mjolnir.worker.checkout.archive import open_archive
+from mjolnir.protocol.frames import Json, WireError
+from mjolnir.worker.checkout.changes.apply import apply
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.checkout.store import Store
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json, WireError
 
 
 def run(job: Job) -> Json:
@@ -24,7 +24,7 @@ def run(job: Job) -> Json:
     if request["mode"] not in ("commits", "changes"):
         raise WireError("invalid", "the mode must be `commits` or `changes`")
     repository = repository_of(request["checkout"], request.get("repository"))
-    store, as_commits = Store(request["store"]), request["mode"] == "commits"
+    store, as_commits = ProjectStore(request["store"]), request["mode"] == "commits"
     with open_archive(request["archive"], job.progress) as archive:
         return apply(
             archive,

@@ -4,9 +4,9 @@ Request: {directory: the user's}
 Result: {notices: [sentence]}
 """
 
-from mjolnir.worker.checkout.apply import undo_interrupted
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.apply import undo_interrupted
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -5,16 +5,16 @@ Result: {repository: its id, head, commits: how many, size, uncommitted: files, 
 Errors: `refused` if there are no such commits.
 """
 
-from mjolnir.worker.checkout.archive import open_archive
-from mjolnir.worker.checkout.export import write_bundle
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.export import write_bundle
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.checkout.store import Store
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
     request = job.request
     repository = repository_of(request["checkout"], request.get("repository"))
     with open_archive(request["archive"], job.progress) as archive:
-        return write_bundle(archive, Store(request["store"]), repository, request["output"])
+        return write_bundle(archive, ProjectStore(request["store"]), repository, request["output"])

@@ -11,9 +11,9 @@ A whole checkpoint is these jobs, of which the first and third run on the target
     capture > ARCHIVE; store_lacks; if it wants anything, store_send > FILE and store_add; verify
 """
 
-from mjolnir.worker.checkout.capture import capture
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.checkpoints.capture import capture
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

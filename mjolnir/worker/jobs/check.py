@@ -13,13 +13,13 @@ import sys
 import threading
 import time
 
-from mjolnir.worker.confinement.request import confining, inherited
-from mjolnir.worker.diagnostics import Redactor, secrets_in
+from mjolnir.confinement.request import confining, inherited
+from mjolnir.protocol.frames import Json
+from mjolnir.system.search_paths import redirected
+from mjolnir.worker.acp.agent_log import Redactor, secrets_in
+from mjolnir.worker.entry_points.shell import ShellCommand
 from mjolnir.worker.job import Job
-from mjolnir.worker.processes import MARK_VARIABLE, Family, mark_of
-from mjolnir.worker.search_paths import redirected
-from mjolnir.worker.shell import Command
-from mjolnir.worker.wire import Json
+from mjolnir.worker.system.processes import MARK_VARIABLE, ProcessFamily, mark_of
 
 KEPT_CHARACTERS = 2**14
 
@@ -48,7 +48,7 @@ def run(job: Job) -> Json:
     os.environ.update({**environment, **request["environment"], **added, MARK_VARIABLE: mark})
     began = time.monotonic()
     try:
-        command = Command(request["command"].replace("\r\n", "\n"), request["cwd"], prefix)
+        command = ShellCommand(request["command"].replace("\r\n", "\n"), request["cwd"], prefix)
         deadline = threading.Timer(request["timeout_secs"], command.cancel)
         deadline.daemon = True
         deadline.start()
@@ -61,4 +61,4 @@ def run(job: Job) -> Json:
             "elapsed_ms": round((time.monotonic() - began) * 1000),
         }
     finally:
-        Family(mark).end()
+        ProcessFamily(mark).end()

@@ -9,10 +9,10 @@ Result: {native: {root, files: [glob patterns]}, or null if there is nothing to 
 The agent may be idle or stopped.
 """
 
-from mjolnir.worker.conversations.carrier import Carrier
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.conversations.transfer import ConversationTransfer
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    return {"native": Carrier(job.request, job.progress).gather()}
+    return {"native": ConversationTransfer(job.request, job.progress).gather()}

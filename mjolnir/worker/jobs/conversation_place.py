@@ -8,11 +8,11 @@ Result: {}
 directory is removed afterwards. It may be empty or missing, as it is for a repeat.
 """
 
-from mjolnir.worker.conversations.carrier import Carrier
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.conversations.transfer import ConversationTransfer
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    Carrier(job.request, job.progress).place()
+    ConversationTransfer(job.request, job.progress).place()
     return {}

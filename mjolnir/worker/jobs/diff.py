@@ -7,9 +7,9 @@ Result: {base, head, head_descends_from_base}, of the primary or the named repos
 Errors, before any data: `refused` for an unknown base, or a directory without Git.
 """
 
-from mjolnir.worker.checkout.diff import write_diff
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.diff import write_diff
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

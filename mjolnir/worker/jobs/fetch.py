@@ -7,9 +7,9 @@ Errors, before any data: `invalid` for an empty path; `refused` for one that is 
 or outside the boundary and the temporary directory.
 """
 
+from mjolnir.protocol.frames import Json
 from mjolnir.worker.checkout.files import fetch
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

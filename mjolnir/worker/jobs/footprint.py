@@ -4,11 +4,11 @@ Request: {checkout, repository: an id}
 Result: {branch: null on the remote's default one, commits: the newest 500, files: up to 2,000}
 """
 
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.own_work import default_branch
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.checkout.own_work import default_branch
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 _MOST_COMMITS = 500
 _MOST_FILES = 2000

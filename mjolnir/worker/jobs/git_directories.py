@@ -6,9 +6,9 @@ Result: {directories}
 
 import os
 
+from mjolnir.protocol.frames import Json
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -5,9 +5,9 @@ Result: {directory: its real path, repository: its Git top level or null, dirty,
 Errors: `invalid` if it is missing or not a directory; `refused` if Git cannot read its repository.
 """
 
-from mjolnir.worker.checkout.source import inspect
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.creating.source import inspect
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import os
 
-from mjolnir.harnesses import HARNESSES
-from mjolnir.worker import adapters
+from mjolnir.harnesses import HARNESSES, installation
+from mjolnir.protocol.frames import Json, WireError
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json, WireError
 
 
 def run(job: Job) -> Json:
@@ -19,10 +18,10 @@ def run(job: Job) -> Json:
     if kind not in HARNESSES:
         raise WireError("unknown", f"there is no kind of agent called {kind!r}")
     # A profile may give its agent another HOME, which does not move the target's cache.
-    cache = job.request.get("cache") or adapters.default_cache(os.environ)
+    cache = job.request.get("cache") or installation.default_cache(os.environ)
     environ = {**os.environ, **(job.request.get("environment") or {})}
     harness, added = HARNESSES[kind], {}
     if job.request.get("with_node"):
-        added = adapters.node_environment(harness, cache, environ, job.progress)
-    found: Json = {"executable": adapters.ensure(harness, cache, environ | added, job.progress)}
+        added = installation.node_environment(harness, cache, environ, job.progress)
+    found: Json = {"executable": installation.ensure(harness, cache, environ | added, job.progress)}
     return {**found, "environment": added} if added else found

@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from mjolnir.protocol.frames import Json
+from mjolnir.system.directories import scratch, temporary_scratch
 from mjolnir.worker.checkout.git import Git, GitError
-from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 _SIDES = ("stored", "base", "edited")
 # Git's exit status counts the conflicts, up to this.

@@ -18,11 +18,11 @@ A repeat gives the same result. It is `refused` if the selection or the checkout
 
 from typing import cast
 
-from mjolnir.worker.checkout.layout import Selection
-from mjolnir.worker.checkout.prepare import prepare
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.creating.prepare import prepare
+from mjolnir.worker.checkout.layout import RepositorySelection
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    return dict(prepare(cast(Selection, job.request), job.progress))
+    return dict(prepare(cast(RepositorySelection, job.request), job.progress))

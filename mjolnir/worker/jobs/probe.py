@@ -8,33 +8,33 @@ import sys
 import tempfile
 from typing import cast
 
-from mjolnir.worker import files
-from mjolnir.worker.agent import Agent
-from mjolnir.worker.agent_setup import agent_setup
-from mjolnir.worker.calls import CallFailed
+from mjolnir.protocol import worker_directory
+from mjolnir.protocol.frames import Json, Launch, WireError
+from mjolnir.protocol.state import JournalState
+from mjolnir.worker.acp.agent import Agent
+from mjolnir.worker.acp.agent_setup import agent_setup
+from mjolnir.worker.acp.requests import RequestFailed
 from mjolnir.worker.job import Job
-from mjolnir.worker.journal import Journal
-from mjolnir.worker.processes import Family, mark_of
-from mjolnir.worker.state import SessionState
-from mjolnir.worker.wire import Json, Launch, WireError
+from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.system.processes import ProcessFamily, mark_of
 
 
 def run(job: Job) -> Json:
     with tempfile.TemporaryDirectory(prefix="mj-probe-") as directory:
         cwd = os.path.join(directory, "project")
         os.mkdir(cwd)
-        seed = {"state": SessionState().to_json(), "known": {}, "commands": {}}
+        seed = {"state": JournalState().to_json(), "known": {}, "commands": {}}
         place = {"directory": directory, "cwd": cwd, "extra_roots": []}
         launch = cast(Launch, {**job.request, **place, "session_id": "probe", "seed": seed})
         try:
             return {"options": asyncio.run(_probe(launch, job.request.get("model")))}
         finally:
-            Family(mark_of(directory)).end()
+            ProcessFamily(mark_of(directory)).end()
 
 
 async def _probe(launch: Launch, model: str | None) -> list[Json]:
     setup = agent_setup(launch, os.path.abspath(sys.argv[0]))
-    journal = Journal(os.path.join(launch["directory"], files.JOURNAL), launch["seed"])
+    journal = Journal(os.path.join(launch["directory"], worker_directory.JOURNAL), launch["seed"])
     ready = asyncio.Event()
     agent = Agent(setup, journal, ready.set)
     life = asyncio.ensure_future(agent.live())
@@ -46,8 +46,8 @@ async def _probe(launch: Launch, model: str | None) -> list[Json]:
     await life
     try:
         return reading.result()
-    except CallFailed as failure:
-        raise WireError("failed", setup.diagnostics.redact(str(failure))) from failure
+    except RequestFailed as failure:
+        raise WireError("failed", setup.agent_log.redact(str(failure))) from failure
 
 
 async def _options(agent: Agent, ready: asyncio.Event, model: str | None) -> list[Json]:

@@ -6,9 +6,9 @@ Request: {checkout, with_ignored?: count the ignored files that no tool rebuilds
 Result: {unpublished: bool, summary: a sentence, or null}. In place, nothing is unpublished.
 """
 
-from mjolnir.worker.checkout.publication import unpublished_work
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.pushing import unpublished_work
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -5,9 +5,9 @@ Result: {branch, remote, head, uncommitted: how many changed files stayed behind
 Errors: `refused` for a bad name, no remote or no commit; `failed` with Git's words otherwise.
 """
 
-from mjolnir.worker.checkout.publication import push
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.pushing import push
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

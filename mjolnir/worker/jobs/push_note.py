@@ -4,9 +4,9 @@ Request: {checkout, pushed: the result of `push_saved`}
 Result: {}
 """
 
-from mjolnir.worker.checkout.publication import note_pushed
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.pushing import note_pushed
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -9,16 +9,16 @@ Errors: as for `push`; `refused` too for a repository that uses Git LFS.
 import os
 from collections.abc import Iterable
 
-from mjolnir.worker.checkout.archive import open_archive
-from mjolnir.worker.checkout.layout import Repository, repository_of
-from mjolnir.worker.checkout.parcel import Parcel
-from mjolnir.worker.checkout.paths import Tree
-from mjolnir.worker.checkout.publication import push_saved
-from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
-from mjolnir.worker.checkout.store import Store
-from mjolnir.worker.checkout.verify import state_of, unpacked
+from mjolnir.protocol.frames import Json
+from mjolnir.system.directories import scratch, temporary_scratch
+from mjolnir.system.paths import Tree
+from mjolnir.worker.checkout.changes.pushing import push_saved
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.checkout.checkpoints.multipart import Multipart
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
+from mjolnir.worker.checkout.checkpoints.verify import state_of, unpacked
+from mjolnir.worker.checkout.layout import CheckoutRepository, repository_of
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
@@ -28,20 +28,23 @@ def run(job: Job) -> Json:
         return _push_supplied(job, repository)
     with open_archive(request["archive"], job.progress) as archive:
         state = state_of(archive.manifest, repository)
-        with unpacked(archive, state, Store(request["store"])) as git:
+        with unpacked(archive, state, ProjectStore(request["store"])) as git:
             return push_saved(git, state, repository, request["branch"])
 
 
-def _push_supplied(job: Job, repository: Repository) -> Json:
+def _push_supplied(job: Job, repository: CheckoutRepository) -> Json:
     data = job.read()
-    parcel = Parcel(data)
+    multipart = Multipart(data)
     with scratch(temporary_scratch()) as directory:
-        Tree(directory).write("archive", parcel.part())
+        Tree(directory).write("archive", multipart.part())
         with open_archive(os.path.join(directory, "archive"), job.progress) as archive:
-            state, store = state_of(archive.manifest, repository), Store(f"{directory}/store")
+            state, store = (
+                state_of(archive.manifest, repository),
+                ProjectStore(f"{directory}/store"),
+            )
             with store.view(state["object_format"], state["shallow"]) as git:
                 for each in archive.manifest["repositories"]:
-                    (git.add_pack if each is state else _skip)(parcel.part())
+                    (git.add_pack if each is state else _skip)(multipart.part())
                 _skip(data)
                 if state["pack"]:
                     git.add_pack(archive.read(state["pack"]))

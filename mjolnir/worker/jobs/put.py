@@ -7,9 +7,9 @@ Errors: `invalid` for an empty or absolute path; `refused` for one past the boun
 link, or taken; `failed` if another number of bytes arrives.
 """
 
+from mjolnir.protocol.frames import Json
 from mjolnir.worker.checkout.files import put
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

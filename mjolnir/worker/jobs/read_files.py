@@ -6,10 +6,10 @@ Result: {files}, for `write_files`. A root that is a URL, or has gone, has none.
 
 import os
 
-from mjolnir.worker.checkout.paths import find, is_work_path
+from mjolnir.protocol.frames import Json
+from mjolnir.system.paths import find, is_work_path
+from mjolnir.system.small_files import read_files
 from mjolnir.worker.job import Job
-from mjolnir.worker.small_files import read_files
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -13,10 +13,10 @@ import re
 from typing import Any
 
 from mjolnir.harnesses import HARNESSES
-from mjolnir.worker.checkout.paths import find
+from mjolnir.protocol.frames import Json, WireError
+from mjolnir.system.paths import find
+from mjolnir.system.small_files import described, read_files
 from mjolnir.worker.job import Job
-from mjolnir.worker.small_files import described, read_files
-from mjolnir.worker.wire import Json, WireError
 
 _REFRESH_TOKEN = re.compile(r"refresh(_?token)?", re.IGNORECASE)
 _STAGED = "/staged"

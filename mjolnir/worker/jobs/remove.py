@@ -4,9 +4,9 @@ Request: {directory}
 Result: {}, also if it was gone already. No link is followed.
 """
 
-from mjolnir.worker.checkout.scratch import remove
+from mjolnir.protocol.frames import Json
+from mjolnir.system.directories import remove
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

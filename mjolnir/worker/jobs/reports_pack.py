@@ -11,9 +11,9 @@ import stat
 import tarfile
 from typing import IO, cast
 
-from mjolnir.worker.checkout.paths import find, is_work_path
+from mjolnir.protocol.frames import Json, WireError
+from mjolnir.system.paths import find, is_work_path
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json, WireError
 
 MAX_BYTES = 64 * 2**20
 

@@ -9,10 +9,10 @@ import io
 import os
 import tarfile
 
-from mjolnir.worker.checkout.paths import Tree, is_work_path
-from mjolnir.worker.checkout.scratch import scratch
+from mjolnir.protocol.frames import Json, WireError
+from mjolnir.system.directories import scratch
+from mjolnir.system.paths import Tree, is_work_path
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json, WireError
 
 
 def run(job: Job) -> Json:

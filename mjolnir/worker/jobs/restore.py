@@ -20,16 +20,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mjolnir.worker.checkout.archive import open_archive
+from mjolnir.protocol.frames import Json
+from mjolnir.system.directories import scratch, temporary_scratch
+from mjolnir.system.paths import Tree
+from mjolnir.worker.checkout.checkpoints.agent_files import restore_native
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.checkout.checkpoints.multipart import Multipart
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
+from mjolnir.worker.checkout.checkpoints.restore import History, restore
 from mjolnir.worker.checkout.layout import Prepared
-from mjolnir.worker.checkout.native import restore_native
-from mjolnir.worker.checkout.parcel import Parcel
-from mjolnir.worker.checkout.paths import Tree
-from mjolnir.worker.checkout.restore import History, restore
-from mjolnir.worker.checkout.scratch import scratch, temporary_scratch
-from mjolnir.worker.checkout.store import Store
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
@@ -51,15 +51,15 @@ def run(job: Job) -> Json:
 def _supplied(job: Job) -> Iterator[tuple[str, History]]:
     request = job.request
     if request.get("archive"):
-        yield request["archive"], lambda state: Store(request["store"]).history(state)
+        yield request["archive"], lambda state: ProjectStore(request["store"]).history(state)
         return
     data = job.read()
-    parcel = Parcel(data)
+    multipart = Multipart(data)
     # Beside the root, because the temporary directory may be in memory.
     beside = temporary_scratch() if request.get("native_only") else request["root"]
     with scratch(os.path.normpath(beside)) as directory:
-        Tree(directory).write("archive", parcel.part())
-        yield os.path.join(directory, "archive"), lambda _: parcel.part()
+        Tree(directory).write("archive", multipart.part())
+        yield os.path.join(directory, "archive"), lambda _: multipart.part()
     # A repeat needs none of the history, but the sender expects all of it to be read.
     for _ in data:
         pass

@@ -5,10 +5,10 @@ Result: {commit}
 Errors: `refused` unless it is in HEAD's history, and published or older than the session.
 """
 
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.reviewed import set_baseline
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.checkout.reviewed import set_baseline
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

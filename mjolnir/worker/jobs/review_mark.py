@@ -4,11 +4,11 @@ Request: {checkout, changes: [{repository, head}]}
 Result: {}
 """
 
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.reviewed import mark
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.checkout.reviewed import mark
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -9,10 +9,10 @@ from __future__ import annotations
 import codecs
 from collections.abc import Iterator
 
+from mjolnir.protocol.frames import Json
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import repository_of
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

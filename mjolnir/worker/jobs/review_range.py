@@ -5,10 +5,10 @@ Result: {changes: [{repository, path, base, head}]}, without the repositories th
 Errors: `refused` while a tracked file has uncommitted changes, or without a repository.
 """
 
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.changes.reviewed import unreviewed
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.checkout.reviewed import unreviewed
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -8,10 +8,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from mjolnir.worker.checkout.paths import Tree
+from mjolnir.protocol.frames import Json
+from mjolnir.system.paths import Tree
+from mjolnir.system.small_files import write_files
 from mjolnir.worker.job import Job
-from mjolnir.worker.small_files import write_files
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -10,12 +10,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mjolnir.worker import files
+from mjolnir.protocol import worker_directory
+from mjolnir.protocol.frames import Json, WireError, encode
+from mjolnir.worker.checkout.creating.relocation import relocate
 from mjolnir.worker.job import Job
-from mjolnir.worker.processes import MARK_VARIABLE, mark_of
-from mjolnir.worker.relocation import relocate
-from mjolnir.worker.systemd_scope import move_to_scope
-from mjolnir.worker.wire import Json, WireError, encode
+from mjolnir.worker.system.processes import MARK_VARIABLE, mark_of
+from mjolnir.worker.system.systemd_scope import move_to_scope
 
 # How long another worker may hold the lock without listening, as it starts or stops.
 _PATIENCE_SECONDS = 60.0
@@ -25,11 +25,11 @@ _POLL_SECONDS = 0.02
 def run(job: Job) -> Json:
     directory = os.path.abspath(job.request["directory"])
     os.makedirs(directory, mode=0o700, exist_ok=True)
-    lock = files.open_lock(directory)
+    lock = worker_directory.open_lock(directory)
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not files.try_lock(lock):
-        if files.is_listening(directory):
-            return {"pid": files.read_pid(lock)}
+    while not worker_directory.try_lock(lock):
+        if worker_directory.is_listening(directory):
+            return {"pid": worker_directory.read_pid(lock)}
         if time.monotonic() > deadline:
             raise WireError("failed", f"A worker holds {directory}, but does not listen.")
         time.sleep(_POLL_SECONDS)
@@ -41,14 +41,14 @@ def run(job: Job) -> Json:
 
 def _write_label(directory: str, label: Json) -> None:
     """What the daemon knows of the session, for `mj recover` to read if it should forget."""
-    path = os.path.join(directory, files.LABEL)
-    with open(f"{path}.new", "wb", opener=files.open_private) as file:
+    path = os.path.join(directory, worker_directory.LABEL)
+    with open(f"{path}.new", "wb", opener=worker_directory.open_private) as file:
         file.write(encode(label))
     os.replace(file.name, path)
 
 
 def _relocate_copies(directory: str, launch: Json) -> None:
-    done = Path(directory, files.RELOCATED)
+    done = Path(directory, worker_directory.RELOCATED)
     if launch.get("copied") and launch["sources"] and not done.exists():
         source, clone = next(iter(launch["sources"].items()))
         relocate(source, clone, launch["copied"])
@@ -57,11 +57,11 @@ def _relocate_copies(directory: str, launch: Json) -> None:
 
 def _spawn(launch: Json, lock: int) -> Json:
     """The worker inherits the lock, so no other can slip in while it starts."""
-    log_path = os.path.join(launch["directory"], files.WORKER_LOG)
+    log_path = os.path.join(launch["directory"], worker_directory.WORKER_LOG)
     with suppress(FileNotFoundError):
         if os.path.getsize(log_path):
             os.replace(log_path, f"{log_path}.1")
-    with open(log_path, "ab", opener=files.open_private) as log:
+    with open(log_path, "ab", opener=worker_directory.open_private) as log:
         worker = subprocess.Popen(
             [sys.executable, "-I", "-S", os.path.abspath(sys.argv[0]), "serve"],
             stdin=subprocess.PIPE,

@@ -6,10 +6,10 @@ import os
 import signal
 import time
 
-from mjolnir.worker import files
+from mjolnir.protocol import worker_directory
+from mjolnir.protocol.frames import Json, WireError
 from mjolnir.worker.job import Job
-from mjolnir.worker.processes import Family, mark_of, send_signal
-from mjolnir.worker.wire import Json, WireError
+from mjolnir.worker.system.processes import ProcessFamily, mark_of, send_signal
 
 # A worker needs up to three seconds for its agent to leave, two for TERM and one for its link.
 _PATIENCE_SECONDS = 8.0
@@ -18,20 +18,20 @@ _POLL_SECONDS = 0.02
 
 def run(job: Job) -> Json:
     directory = job.request["directory"]
-    family = Family(mark_of(directory), with_scripts=True)
-    if os.path.exists(os.path.join(directory, files.LOCK)):
-        _ask_to_leave(files.open_lock(directory), family)
+    family = ProcessFamily(mark_of(directory), with_scripts=True)
+    if os.path.exists(os.path.join(directory, worker_directory.LOCK)):
+        _ask_to_leave(worker_directory.open_lock(directory), family)
     if survivors := family.end():
         raise WireError("failed", f"These processes could not be ended: {sorted(survivors)}")
     return {}
 
 
-def _ask_to_leave(lock: int, family: Family) -> None:
+def _ask_to_leave(lock: int, family: ProcessFamily) -> None:
     """Wait for the lock and keep it, so that no new worker starts among the dying."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     asked = None
-    while not files.try_lock(lock) and time.monotonic() < deadline:
-        pid = files.read_pid(lock)
+    while not worker_directory.try_lock(lock) and time.monotonic() < deadline:
+        pid = worker_directory.read_pid(lock)
         if pid is not None and pid != asked and pid in family.living():
             send_signal({pid}, signal.SIGTERM)
             asked = pid

@@ -4,14 +4,14 @@ Request: {store, wants: from `store_lacks`, path: a file of what `store_send` wr
 Result: {}. The caller removes the file.
 """
 
-from mjolnir.worker.checkout.parcel import Parcel
-from mjolnir.worker.checkout.paths import read_chunks
-from mjolnir.worker.checkout.store import Store
+from mjolnir.protocol.frames import Json
+from mjolnir.system.paths import read_chunks
+from mjolnir.worker.checkout.checkpoints.multipart import Multipart
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
-    parcel = Parcel(read_chunks(job.request["path"]))
-    Store(job.request["store"]).add(job.request["wants"], parcel)
+    multipart = Multipart(read_chunks(job.request["path"]))
+    ProjectStore(job.request["store"]).add(job.request["wants"], multipart)
     return {}

@@ -4,12 +4,12 @@ Request: {archive: a path, store: the project's directory, made if need be}
 Result: {wants: [...]}, for `store_send` and `store_add`. Usually it is empty.
 """
 
-from mjolnir.worker.checkout.archive import open_archive
-from mjolnir.worker.checkout.store import Store
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.checkpoints.archive import open_archive
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
     with open_archive(job.request["archive"], job.progress) as archive:
-        return {"wants": Store(job.request["store"]).lacks(archive.manifest)}
+        return {"wants": ProjectStore(job.request["store"]).lacks(archive.manifest)}

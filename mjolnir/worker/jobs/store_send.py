@@ -5,14 +5,14 @@ Data out: what `store_add` reads.
 Result: {}
 """
 
-from mjolnir.worker.checkout.archive import Meter
-from mjolnir.worker.checkout.store import send_history
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.checkout.checkpoints.archive import ByteCounter
+from mjolnir.worker.checkout.checkpoints.project_store import send_history
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
     history = send_history(job.request["checkout"], job.request["wants"])
-    for chunk in Meter("Saved history:", job.progress).count(history):
+    for chunk in ByteCounter("Saved history:", job.progress).count(history):
         job.write(chunk)
     return {}

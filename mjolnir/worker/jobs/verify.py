@@ -8,14 +8,14 @@ Errors: `refused` for a format that this release does not read; `failed` for any
 
 import os
 
-from mjolnir.worker.checkout.archive import open_archive, sha256_of
-from mjolnir.worker.checkout.manifest import damaged
-from mjolnir.worker.checkout.paths import read_chunks
-from mjolnir.worker.checkout.scratch import sync
-from mjolnir.worker.checkout.store import Store
-from mjolnir.worker.checkout.verify import state_of, verify
+from mjolnir.protocol.frames import Json
+from mjolnir.system.directories import sync
+from mjolnir.system.paths import read_chunks
+from mjolnir.worker.checkout.checkpoints.archive import open_archive, sha256_of
+from mjolnir.worker.checkout.checkpoints.manifest import damaged
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
+from mjolnir.worker.checkout.checkpoints.verify import state_of, verify
 from mjolnir.worker.job import Job
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:
@@ -25,7 +25,7 @@ def run(job: Job) -> Json:
     if request.get("sha256") not in (None, sha256):
         raise damaged("it does not match the hash that its target reported")
     with open_archive(path, job.progress) as archive:
-        verify(archive, Store(request["store"]))
+        verify(archive, ProjectStore(request["store"]))
         for repository in checkout["repositories"] if checkout and checkout["managed"] else []:
             state_of(archive.manifest, repository)
         session = {"session": archive.session()} if request.get("with_session") else {}

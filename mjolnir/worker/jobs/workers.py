@@ -11,10 +11,10 @@ import json
 import os
 from contextlib import suppress
 
-from mjolnir.worker import files
+from mjolnir.protocol import worker_directory
+from mjolnir.protocol.frames import Json
 from mjolnir.worker.job import Job
-from mjolnir.worker.journal_file import HEADER, from_line
-from mjolnir.worker.wire import Json
+from mjolnir.worker.journal.journal_file import HEADER, from_line
 
 
 def run(job: Job) -> Json:
@@ -23,7 +23,7 @@ def run(job: Job) -> Json:
     paths = {name: os.path.join(root, name) for name in names}
     return {
         "workers": [
-            {"name": name, "running": files.is_listening(path), "label": _label(path)}
+            {"name": name, "running": worker_directory.is_listening(path), "label": _label(path)}
             for name, path in paths.items()
             if os.path.isdir(path)
         ],
@@ -32,13 +32,16 @@ def run(job: Job) -> Json:
 
 
 def _label(directory: str) -> object:
-    with suppress(OSError, ValueError), open(os.path.join(directory, files.LABEL), "rb") as file:
+    with (
+        suppress(OSError, ValueError),
+        open(os.path.join(directory, worker_directory.LABEL), "rb") as file,
+    ):
         return json.load(file)
     return None
 
 
 def _seed(directory: str) -> object:
-    with suppress(OSError), open(os.path.join(directory, files.JOURNAL), "rb") as file:
+    with suppress(OSError), open(os.path.join(directory, worker_directory.JOURNAL), "rb") as file:
         if file.readline() == HEADER:
             return from_line(file.readline())
     return None

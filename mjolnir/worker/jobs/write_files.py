@@ -4,9 +4,9 @@ Request: {root, files, replace?: whether to overwrite those that are there}
 Result: {}
 """
 
+from mjolnir.protocol.frames import Json
+from mjolnir.system.small_files import write_files
 from mjolnir.worker.job import Job
-from mjolnir.worker.small_files import write_files
-from mjolnir.worker.wire import Json
 
 
 def run(job: Job) -> Json:

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Claim, Home
+from mjolnir.monitor.adapters.base import AgentHome, ProcessClaim
 from mjolnir.monitor.adapters.protobuf import pick
 from tests.support.agent_homes import Session, append, transcripts
 from tests.support.following import as_lines
@@ -172,7 +172,7 @@ def test_vibe_counts_its_totals_once_though_the_transcript_is_rewritten(after_a_
 )
 def test_vibes_settings_can_move_its_sessions(settings, root, tmp_path):
     append(tmp_path / ".vibe/config.toml", settings.encode())
-    assert ADAPTERS["mistral-vibe"].roots(Home(str(tmp_path), {})) == [str(tmp_path / root)]
+    assert ADAPTERS["mistral-vibe"].roots(AgentHome(str(tmp_path), {})) == [str(tmp_path / root)]
 
 
 @pytest.mark.parametrize("totals", [copilot_totals(150, 25, 50, 7), copilot_totals(50, 5, 10, 7)])
@@ -267,4 +267,6 @@ def test_junie_names_its_processes_and_its_tasks_are_no_sessions(after_a_turn, t
     append(session.path.with_name("task-1") / "events.jsonl", b"{}\n")
     append(tmp_path / ".junie/processes/41-session-s-9f.json", b"{")
     assert list(transcripts("junie", tmp_path)) == ["session-s"]
-    assert list(ADAPTERS["junie"].claims(Home(str(tmp_path), {}))) == [Claim(41, "session-s")]
+    assert list(ADAPTERS["junie"].claims(AgentHome(str(tmp_path), {}))) == [
+        ProcessClaim(41, "session-s")
+    ]

@@ -3,18 +3,10 @@ import json
 import pytest
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.base import Claim, Home
-from mjolnir.monitor.adapters.claude_code import ClaudeCode
+from mjolnir.monitor.adapters.base import AgentHome, ProcessClaim
+from mjolnir.monitor.adapters.claude_code import ClaudeCodeAdapter
 from mjolnir.monitor.events import PermissionAsked, Used
-from tests.support.claude_lines import (
-    assistant,
-    call,
-    notification,
-    prompt,
-    reply,
-    result,
-    system,
-)
+from tests.support.claude_lines import assistant, call, notification, prompt, reply, result, system
 from tests.support.following import Follower
 
 REFUSAL = "The user doesn't want to proceed with this tool use."
@@ -22,7 +14,7 @@ REFUSAL = "The user doesn't want to proceed with this tool use."
 
 @pytest.fixture
 def session(tmp_path):
-    return Follower(ClaudeCode(), tmp_path, "project/session.jsonl").append(prompt("Fix it"))
+    return Follower(ClaudeCodeAdapter(), tmp_path, "project/session.jsonl").append(prompt("Fix it"))
 
 
 def test_a_turn_is_working_until_its_last_word(session):
@@ -180,12 +172,15 @@ def test_which_files_are_sessions(tmp_path, name, found):
     path = tmp_path / name
     path.parent.mkdir(parents=True)
     path.write_text('{"sessionId": "old"}\n')
-    transcripts = ClaudeCode().transcripts_at(str(tmp_path), str(path))
+    transcripts = ClaudeCodeAdapter().transcripts_at(str(tmp_path), str(path))
     assert [(each.session_id, each.parent_id) for each in transcripts] == found
 
 
 def test_only_an_absolute_override_moves_the_home():
-    roots = [ClaudeCode().roots(Home("/me", {"CLAUDE_CONFIG_DIR": at})) for at in ("/a/", "a")]
+    roots = [
+        ClaudeCodeAdapter().roots(AgentHome("/me", {"CLAUDE_CONFIG_DIR": at}))
+        for at in ("/a/", "a")
+    ]
     assert roots == [["/a/projects"], ["/me/.claude/projects"]]
 
 
@@ -195,7 +190,10 @@ def test_claims_skip_a_half_written_record(tmp_path):
     (directory / "1.json").write_text('{"pid": 1, "sessionId": "a", "name": "x"}')
     (directory / "2.json").write_text('{"pid": 2, "sessionId": "b", "kind": "bg"}')
     (directory / "3.json").write_text('{"pid": 3, "sess')
-    assert set(ClaudeCode().claims(Home(str(tmp_path), {}))) == {Claim(1, "a"), Claim(2, "b", "")}
+    assert set(ClaudeCodeAdapter().claims(AgentHome(str(tmp_path), {}))) == {
+        ProcessClaim(1, "a"),
+        ProcessClaim(2, "b", ""),
+    }
 
 
 @pytest.mark.parametrize(
@@ -211,4 +209,4 @@ def test_claims_skip_a_half_written_record(tmp_path):
     ],
 )
 def test_which_processes_are_sessions(command, is_session):
-    assert ClaudeCode().is_process(command.split()) is is_session
+    assert ClaudeCodeAdapter().is_process(command.split()) is is_session

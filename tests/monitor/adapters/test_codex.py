@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mjolnir.model.tokens import Tokens
-from mjolnir.monitor.adapters.codex import Codex
+from mjolnir.monitor.adapters.codex import CodexAdapter
 from mjolnir.monitor.events import Used
 from tests.support.following import Follower
 
@@ -33,7 +33,9 @@ def count(total, last=None, second=0):
 def rollout(tmp_path):
     def start(id, day="01", **header):
         name = f"2026/03/{day}/rollout-2026-03-{day}T10-00-00-{id}.jsonl"
-        return Follower(Codex(), tmp_path, name).append(line("session_meta", id=id, **header))
+        return Follower(CodexAdapter(), tmp_path, name).append(
+            line("session_meta", id=id, **header)
+        )
 
     return start
 

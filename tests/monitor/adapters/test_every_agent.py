@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import pytest
 
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.adapters.base import Home
+from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.adapters.fields import Fields
-from mjolnir.monitor.adapters.lines import Source
+from mjolnir.monitor.adapters.lines import LineContext
 from mjolnir.monitor.icons import icon_svg
 from mjolnir.monitor.reading import Reading, dump, fold
 from tests.support.agent_homes import Session, append, transcripts
@@ -61,7 +61,7 @@ def test_a_field_of_the_wrong_type_leaves_a_reading_that_can_be_stored(agent, tm
     transcript, events = session.transcript(), []
     for record in records:
         for bad in spoiled(record):
-            events += ADAPTERS[agent].parse(Fields(bad), Source(transcript, {}))
+            events += ADAPTERS[agent].parse(Fields(bad), LineContext(transcript, {}))
     session.reading = fold(Reading(), events, 1, FlatPrices())
     assert dump(session.reading)
     assert session.write(*records) == "ready"
@@ -84,8 +84,8 @@ def test_a_field_of_the_wrong_type_leaves_a_reading_that_can_be_stored(agent, tm
 )
 def test_an_override_moves_the_roots_only_if_it_is_absolute(agent, variable, roots):
     adapter = ADAPTERS[agent]
-    assert adapter.roots(Home("/h", {variable: "/x/"})) == roots
-    assert adapter.roots(Home("/h", {variable: "x"})) == adapter.roots(Home("/h", {}))
+    assert adapter.roots(AgentHome("/h", {variable: "/x/"})) == roots
+    assert adapter.roots(AgentHome("/h", {variable: "x"})) == adapter.roots(AgentHome("/h", {}))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_lock_file_leads_to_its_session(agent, lock, tmp_path):
     append(session.path.with_name(lock), b"")
     assert transcripts(agent, tmp_path) == {}
     session.write(*records)
-    (root,) = ADAPTERS[agent].roots(Home(str(tmp_path), {}))
+    (root,) = ADAPTERS[agent].roots(AgentHome(str(tmp_path), {}))
     found = ADAPTERS[agent].transcripts_at(root, str(session.path.with_name(lock)))
     assert found == [session.transcript()]
 

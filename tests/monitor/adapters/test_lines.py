@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mjolnir.monitor.adapters.base import Transcript
-from mjolnir.monitor.adapters.claude_code import ClaudeCode
+from mjolnir.monitor.adapters.base import TranscriptFile
+from mjolnir.monitor.adapters.claude_code import ClaudeCodeAdapter
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.tail import BATCH_BYTES, LONGEST_LINE
 from mjolnir.monitor.events import Restarted
@@ -24,7 +24,7 @@ CONVERSATION = as_lines(
 
 
 def follow(root):
-    return Follower(ClaudeCode(), root, "project/session.jsonl")
+    return Follower(ClaudeCodeAdapter(), root, "project/session.jsonl")
 
 
 @pytest.fixture
@@ -111,8 +111,8 @@ def test_a_line_past_the_limit_costs_only_itself(session, clean):
 @pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: None])
 def test_what_is_no_longer_a_file_is_gone(tmp_path, make):
     make(tmp_path / "session.jsonl")
-    transcript = Transcript("session", str(tmp_path / "session.jsonl"), 0, 0)
-    assert ClaudeCode().read(transcript, {}).is_gone
+    transcript = TranscriptFile("session", str(tmp_path / "session.jsonl"), 0, 0)
+    assert ClaudeCodeAdapter().read(transcript, {}).is_gone
 
 
 @pytest.mark.parametrize("wrong", [None, True, -1, 1e300, "text", [1], {"a": []}])

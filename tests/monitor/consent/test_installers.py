@@ -6,7 +6,7 @@ import tomllib
 import pytest
 import yaml
 
-from mjolnir.monitor.consent.catalogue import AGENTS
+from mjolnir.monitor.consent.permissions import AGENTS
 from tests.support.consent import Machine
 
 CHANGING = [(a.name, each.key) for a in AGENTS for each in a.permissions if each.installer]

@@ -4,7 +4,7 @@ import pytest
 
 from mjolnir.model.errors import Failed, Invalid
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.consent.catalogue import AGENTS
+from mjolnir.monitor.consent.permissions import AGENTS
 from tests.support.consent import Machine, finished
 
 

@@ -105,7 +105,7 @@ def test_headlines():
     shown = metrics(
         e.Prompted("Move the parser to its own package.\nKeep the tests."),
         e.Said("Moved. " * 50 + "**Should I delete the old one?** It is unused."),
-        e.TurnEnded(),
+        e.TurnFinished(),
     )
     assert shown["task_summary"] == "Move the parser to its own package. Keep the tests."
     assert shown["intent_headline"] == "Move the parser to its own package."
@@ -123,7 +123,7 @@ def test_the_eta_blends_the_measured_pace_with_the_assumed():
 
 
 def test_a_newer_task_list_replaces_a_stale_marker():
-    news = marker(5, 1), e.TasksListed((e.Task("1", "Read"),), at=NOW + 1)
+    news = marker(5, 1), e.TasksListed((e.ListedStep("1", "Read"),), at=NOW + 1)
     sources = [metrics(*news, now=NOW + age)["task_estimate"]["source"] for age in (179, 180)]
     assert sources == ["marker", "tasks"]
 
@@ -158,7 +158,7 @@ def turns(*cache_writes):
         yield from (
             e.Prompted(),
             e.Used(str(number), Tokens(cache_write_1h=written)),
-            e.TurnEnded(),
+            e.TurnFinished(),
         )
 
 

@@ -9,7 +9,7 @@ from mjolnir.monitor import events as e
 from mjolnir.monitor.reading import Reading, Surroundings, dump, fold, load, next_change, state_of
 from tests.support.following import NOW, FlatPrices
 
-GO, END = e.Prompted("Go"), e.TurnEnded()
+GO, END = e.Prompted("Go"), e.TurnFinished()
 BASH, EDIT = e.ToolOpened("a", "Bash"), e.ToolOpened("b", "Edit")
 HOOK = e.PermissionAsked(by_hook=True)
 OWN_HOOK = e.PermissionAsked(by_hook=True, caller=e.Caller("", "Bash"))
@@ -25,7 +25,7 @@ CASES = {
     "no turn yet": ([e.Described(cwd="/")], "ready"),
     "a prompt": ([GO], "working"),
     "a finished turn": ([GO, BASH, e.Said("Done."), END], "ready"),
-    "an unsure end with a tool open": ([GO, BASH, e.TurnEnded(explicit=False)], "working"),
+    "an unsure end with a tool open": ([GO, BASH, e.TurnFinished(explicit=False)], "working"),
     "a sub-agent outlasts the turn": ([GO, e.ToolOpened("a", "Agent"), END], "working"),
     "a question under way": ([GO, e.Said("Which?")], "working"),
     "a closing question": ([GO, e.Said("Which?"), END], "waiting"),
@@ -115,7 +115,7 @@ ANY_EVENT = st.sampled_from(
         e.Used("1", Tokens(1, 9), "gemini"),
         e.Used("1", Tokens(1, 159), cost_usd=0.1),
         e.QuotaRead(Quota((QuotaWindow(1.5, 300),), 1, credits={"balance": "1"})),
-        e.TaskChanged(e.Task("1", "Read", "completed")),
+        e.TaskChanged(e.ListedStep("1", "Read", "completed")),
         e.Estimated(3, 1),
         e.ChildEnded("c"),
         e.Restarted(),
@@ -141,7 +141,7 @@ def test_a_reading_stops_growing():
         for name in map(str, range(10_000, 10_000 + turns)):
             used = e.Used(name, Tokens(1, cache_write_5m=1))
             news = [GO, used, e.Said(name), e.ChildStarted(name), e.ChildEnded(f"x{name}"), END]
-            reading = after(*news, e.TaskChanged(e.Task(name, name)), start=reading)
+            reading = after(*news, e.TaskChanged(e.ListedStep(name, name)), start=reading)
         return len(orjson.dumps(dump(reading)))
 
     assert size(500) < size(250) + 100

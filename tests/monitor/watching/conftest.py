@@ -9,20 +9,20 @@ from twisted.internet.defer import maybeDeferred
 from twisted.internet.task import Clock
 from twisted.logger import LogLevel, globalLogPublisher
 
-from mjolnir.monitor.adapters.base import Home
-from mjolnir.monitor.adapters.claude_code import ClaudeCode
+from mjolnir.monitor.activity_log import ActivityLog
+from mjolnir.monitor.adapters.base import AgentHome
+from mjolnir.monitor.adapters.claude_code import ClaudeCodeAdapter
 from mjolnir.monitor.boundaries import Process
-from mjolnir.monitor.chronicle import Chronicle
-from mjolnir.monitor.roster import Roster
+from mjolnir.monitor.visible_sessions import VisibleSessions
 from mjolnir.monitor.watching.context import Context
-from mjolnir.monitor.watching.repositories import Git
+from mjolnir.monitor.watching.repositories import RepositoryReader
 from mjolnir.monitor.watching.service import Monitor
 from tests.support.daemon import wait_until
 from tests.support.memory import result_of
 from tests.support.watching import ClaudeTranscript
 
 
-class CountingClaude(ClaudeCode):
+class CountingClaude(ClaudeCodeAdapter):
     def __init__(self):
         self.lines = 0
         self.looked_at = []
@@ -51,10 +51,14 @@ class Rig:
         self._from_threads = SimpleQueue()
 
     def start(self):
-        self.roster = Roster(self.clock, str(self.home / "data"), lambda: "mjolnir" in self.granted)
-        self.sessions = self.roster.public.sessions
-        self._chronicle = Chronicle(self.clock, self.database, self.roster.everything)
-        home, git = Home(str(self.home), {}), Git({"PATH": os.environ["PATH"]})
+        self.visible_sessions = VisibleSessions(
+            self.clock, str(self.home / "data"), lambda: "mjolnir" in self.granted
+        )
+        self.sessions = self.visible_sessions.public.sessions
+        self._activity_log = ActivityLog(
+            self.clock, self.database, self.visible_sessions.everything
+        )
+        home, git = AgentHome(str(self.home), {}), RepositoryReader({"PATH": os.environ["PATH"]})
         context = Context(
             self.clock,
             maybeDeferred,
@@ -63,18 +67,18 @@ class Rig:
             self,
             self,
             git,
-            self.roster,
+            self.visible_sessions,
             lambda *_: 0,
         )
         self.monitor = Monitor(context, [self.adapter], self, self._from_threads.put)
-        self._chronicle.start()
+        self._activity_log.start()
         self.monitor.start()
         self.wait(0)
 
     def stop(self):
         result_of(self.monitor.stop())
-        self.roster.close()
-        result_of(self._chronicle.stop())
+        self.visible_sessions.close()
+        result_of(self._activity_log.stop())
 
     def transcript(self, cwd="/nowhere/project", parent=None):
         return _Timed(self, cwd, parent)

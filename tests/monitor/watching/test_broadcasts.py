@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from twisted.internet.task import Clock
 
-from mjolnir.monitor.board import Board
 from mjolnir.monitor.broadcasts import Broadcasts
-from mjolnir.monitor.rings import CODES
+from mjolnir.monitor.recent_states import CODES
+from mjolnir.monitor.session_table import SessionTable
 from mjolnir.monitor.state import SessionState
 
 
@@ -34,10 +34,10 @@ class Client:
 
 
 def test_a_bucket_keeps_the_highest_code():
-    clock, board, client = Clock(), Board(), Client()
-    broadcasts = Broadcasts(clock, board)
+    clock, session_table, client = Clock(), SessionTable(), Client()
+    broadcasts = Broadcasts(clock, session_table)
     for state, seconds in (("working", 1.2), ("error", 0.1), ("ready", 1), ("waiting", 1)):
-        board.put(session(state))
+        session_table.put(session(state))
         clock.advance(seconds)
     assert not clock.getDelayedCalls()
     with broadcasts.listening(client):
@@ -49,11 +49,11 @@ def test_a_bucket_keeps_the_highest_code():
 
 @given(st.lists(st.tuples(st.sampled_from(list(CODES)), st.floats(0, 90)), min_size=1, max_size=6))
 def test_following_the_stream_gives_what_a_new_snapshot_would(changes):
-    clock, board, follower, newcomer = Clock(), Board(), Client(), Client()
-    broadcasts = Broadcasts(clock, board)
+    clock, session_table, follower, newcomer = Clock(), SessionTable(), Client(), Client()
+    broadcasts = Broadcasts(clock, session_table)
     with broadcasts.listening(follower):
         for state, seconds in changes:
-            board.put(session(state))
+            session_table.put(session(state))
             clock.advance(seconds)
         with broadcasts.listening(newcomer):
             assert vars(follower) == vars(newcomer)

@@ -4,10 +4,10 @@ import shutil
 import pytest
 from attrs import evolve
 
-from mjolnir.monitor.boundaries import Report
+from mjolnir.monitor.boundaries import HookReport
 from mjolnir.monitor.events import ChildStarted, PermissionAsked
-from mjolnir.monitor.roster import Managed
 from mjolnir.monitor.state import Background, SubagentSummary
+from mjolnir.monitor.visible_sessions import Managed
 from tests.support.memory import result_of
 from tests.support.repositories import git
 
@@ -21,7 +21,7 @@ def claim(rig, pid, transcript, **fields):
 
 
 def hook(rig, path, events=ASKED):
-    result_of(rig.monitor.hear(Report("claude-code", events, str(path))))
+    result_of(rig.monitor.hear(HookReport("claude-code", events, str(path))))
 
 
 def test_nothing_is_read_before_consent_or_kept_after_it(rig):
@@ -306,19 +306,21 @@ def test_a_managed_transcript_is_never_a_session_of_its_own(rig):
     rig.start()
     draft = evolve(rig.sessions[template.id], session_id="m", cwd="/nowhere/project", managed=True)
     seen = []
-    rig.roster.public.subscribe(lambda before, after: seen.append((after or before).session_id))
+    rig.visible_sessions.public.subscribe(
+        lambda before, after: seen.append((after or before).session_id)
+    )
 
-    rig.roster.manage(Managed(draft, None))
+    rig.visible_sessions.manage(Managed(draft, None))
     transcript = rig.transcript().prompt().reply()
     rig.transcript(parent=transcript).prompt()
     rig.until(lambda: rig.adapter.lines == 4)
-    rig.roster.manage(Managed(draft, transcript.id))
-    assert rig.roster.everything.sessions["m"].metrics["cum_output_tokens"] == 20
+    rig.visible_sessions.manage(Managed(draft, transcript.id))
+    assert rig.visible_sessions.everything.sessions["m"].metrics["cum_output_tokens"] == 20
     assert seen == []
 
     rig.granted.add("mjolnir")
-    rig.roster.consent_changed()
-    rig.roster.release("m")
+    rig.visible_sessions.consent_changed()
+    rig.visible_sessions.release("m")
     assert seen == ["m", "m"]
 
 
@@ -326,9 +328,9 @@ def test_a_transcript_that_names_a_checkout_late_is_hidden_then(rig):
     template = rig.transcript("/other").prompt()
     rig.start()
     draft = evolve(rig.sessions[template.id], session_id="late", cwd="")
-    rig.roster.watch(draft)
+    rig.visible_sessions.watch(draft)
     assert "late" in rig.sessions
-    rig.roster.watch(evolve(draft, cwd=f"{rig.home}/data/checkouts/project"))
+    rig.visible_sessions.watch(evolve(draft, cwd=f"{rig.home}/data/checkouts/project"))
     assert "late" not in rig.sessions
 
 
@@ -336,8 +338,10 @@ def test_a_conversation_that_its_session_has_left_is_shown_while_a_person_runs_i
     transcript = rig.transcript("/other").prompt()
     rig.start()
     by_hand = evolve(rig.sessions[transcript.id], pid=7)
-    rig.roster.manage(Managed(evolve(by_hand, session_id="m", managed=True), transcript.id))
-    rig.roster.watch(by_hand)
-    assert list(rig.roster.everything.sessions) == ["m"]
-    rig.roster.release("m")
-    assert list(rig.roster.everything.sessions) == [transcript.id]
+    rig.visible_sessions.manage(
+        Managed(evolve(by_hand, session_id="m", managed=True), transcript.id)
+    )
+    rig.visible_sessions.watch(by_hand)
+    assert list(rig.visible_sessions.everything.sessions) == ["m"]
+    rig.visible_sessions.release("m")
+    assert list(rig.visible_sessions.everything.sessions) == [transcript.id]

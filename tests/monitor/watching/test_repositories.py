@@ -1,11 +1,11 @@
 import os
 
-from mjolnir.monitor.watching.repositories import Git, Repository
+from mjolnir.monitor.watching.repositories import RepositoryFacts, RepositoryReader
 from tests.support.repositories import git
 
 
 def test_each_move_of_head_is_seen(project, tmp_path):
-    asked = Git({"PATH": os.environ["PATH"]})
+    asked = RepositoryReader({"PATH": os.environ["PATH"]})
     linked = tmp_path / "linked"
     git(project, "worktree", "add", "-b", "side", str(linked))
     for command, branch in (
@@ -17,13 +17,13 @@ def test_each_move_of_head_is_seen(project, tmp_path):
         (("switch", "--detach"), ""),
     ):
         git(linked, *command)
-        expected = Repository("project", branch, git(linked, "rev-parse", "HEAD").strip())
+        expected = RepositoryFacts("project", branch, git(linked, "rev-parse", "HEAD").strip())
         assert [asked.describe(str(linked / "below")) for _ in range(3)] == [expected] * 3
 
 
 def test_a_directory_without_a_commit_has_no_head(tmp_path):
-    asked = Git({"PATH": os.environ["PATH"]})
+    asked = RepositoryReader({"PATH": os.environ["PATH"]})
     git(tmp_path, "init", "-b", "trunk", "new")
-    assert asked.describe(str(tmp_path / "new")) == Repository("new", "trunk")
-    assert asked.describe("/nowhere/plain") == Repository("plain")
-    assert asked.describe("") == Repository()
+    assert asked.describe(str(tmp_path / "new")) == RepositoryFacts("new", "trunk")
+    assert asked.describe("/nowhere/plain") == RepositoryFacts("plain")
+    assert asked.describe("") == RepositoryFacts()

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.repositories import contents, make_repository, top, write
 
 LIMIT = 16 * 2**20

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.repositories import commit, contents, git, top, write
 
 needs = {
@@ -127,8 +127,10 @@ def test_git_crypt_is_unlocked_here_and_locked_elsewhere(keeper, machine, source
     with pytest.raises(WireError, match=r"b\.key are not encrypted"):
         keeper.run("pack", **keeper.selection(source, dirty=True), **paths)
     packed = keeper.run("pack", **keeper.selection(source), **paths).result["checkout"]
-    parcel, root = paths["output"].read_bytes(), machine.directory / "away"
-    away = machine.run("restore", parcel, checkout=packed, root=root, away=True).result["checkout"]
+    multipart, root = paths["output"].read_bytes(), machine.directory / "away"
+    away = machine.run("restore", multipart, checkout=packed, root=root, away=True).result[
+        "checkout"
+    ]
     for each in (away, resumed(keeper, away, root="home")):
         assert (top(each) / "a.key").read_bytes().startswith(b"\0GITCRYPT")
         assert not (top(each) / ".git/git-crypt").exists()

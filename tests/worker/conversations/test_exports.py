@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mjolnir.harnesses import HARNESSES
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.repositories import write
 
 STAND_IN = """

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support import real_agents
 from tests.support.repositories import contents
 from tests.support.workers import seed_from

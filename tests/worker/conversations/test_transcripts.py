@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.repositories import write
 
 ID = "01a2aef0-6b89-7280-be1f-183c5257ab59"

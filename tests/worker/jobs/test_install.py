@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.jobs import run_job
 
 NPM = """

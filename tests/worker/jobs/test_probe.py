@@ -1,6 +1,6 @@
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.jobs import run_job
 from tests.support.workers import SCRIPTED_AGENT, is_running
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mjolnir.worker.wire import WireError
+from mjolnir.protocol.frames import WireError
 from tests.support.workers import Worker, wait_until
 
 

@@ -19,25 +19,33 @@ from twisted.internet.threads import deferToThreadPool
 from mjolnir import config
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Unavailable
-from mjolnir.targets.ssh.conch.identities import Agent, Identity, KeyFiles, in_order, read_key_files
+from mjolnir.targets.ssh.conch.identities import (
+    KeyFiles,
+    SshAgent,
+    SshIdentity,
+    in_order,
+    read_key_files,
+)
 from mjolnir.targets.ssh.conch.known_hosts import KnownHost
-from mjolnir.targets.ssh.conch.login import Login
+from mjolnir.targets.ssh.conch.login import PublicKeyLogin
 from mjolnir.targets.ssh.conch.settings import settings_of
 from mjolnir.targets.ssh.conch.transport import Channels, HostTransport
 
 
 class Conch:
-    def __init__(self, reactor: Any, machine: config.Machine, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, reactor: Any, machine: config.MachineSettings, environ: Mapping[str, str]
+    ) -> None:
         self._reactor = reactor
         self._settings = settings_of(machine, environ)
 
     async def connect(self, lost: Callable[[], None]) -> HostTransport:
         settings, threads = self._settings, self._reactor.getThreadPool()
         known, files = await deferToThreadPool(self._reactor, threads, self._read_files)
-        agent = Agent()
+        agent = SshAgent()
         try:
             identities = in_order(files, await self._held_by(agent), settings.identities_only)
-            login = Login(settings.user, Channels(), identities, files.problems)
+            login = PublicKeyLogin(settings.user, Channels(), identities, files.problems)
             return await self._log_in(HostTransport(self._reactor, settings, known, login, lost))
         finally:
             if agent.transport is not None:
@@ -56,7 +64,7 @@ class Conch:
         known = KnownHost(self._settings.known_as, texts)
         return known, read_key_files(self._settings.identity_files)
 
-    async def _held_by(self, agent: Agent) -> list[Identity]:
+    async def _held_by(self, agent: SshAgent) -> list[SshIdentity]:
         if socket := self._settings.agent_socket:
             # A variable that outlived its agent is common, and a key file may do.
             with suppress(ConnectError, ConchError):

@@ -22,7 +22,7 @@ from twisted.python.failure import Failure
 _AGENT_FLAGS = {b"rsa-sha2-256": 2, b"rsa-sha2-512": 4}
 
 
-class Identity(Protocol):
+class SshIdentity(Protocol):
     @property
     def blob(self) -> bytes:
         """The public key."""
@@ -41,7 +41,7 @@ class _FileIdentity:
 
 @frozen
 class KeyFiles:
-    usable: list[Identity] = Factory(list)
+    usable: list[SshIdentity] = Factory(list)
     # Public keys whose private half only an agent can use.
     locked: list[bytes] = Factory(list)
     problems: list[str] = Factory(list)
@@ -70,8 +70,8 @@ def read_key_files(paths: Iterable[str]) -> KeyFiles:
     return files
 
 
-class Agent(SSHAgentClient):
-    async def identities(self) -> list[Identity]:
+class SshAgent(SSHAgentClient):
+    async def identities(self) -> list[SshIdentity]:
         return [_AgentIdentity(blob, self) for blob, _ in await self.requestIdentities()]
 
     async def sign(self, blob: bytes, data: bytes, algorithm: bytes) -> bytes:
@@ -91,16 +91,16 @@ class Agent(SSHAgentClient):
 @frozen
 class _AgentIdentity:
     blob: bytes
-    _agent: Agent
+    _agent: SshAgent
 
     async def sign(self, data: bytes, algorithm: bytes) -> bytes:
         return await self._agent.sign(self.blob, data, algorithm)
 
 
-def in_order(files: KeyFiles, held: list[Identity], only_files: bool) -> list[Identity]:
+def in_order(files: KeyFiles, held: list[SshIdentity], only_files: bool) -> list[SshIdentity]:
     """The named keys come first, since a host hangs up after a few wrong ones."""
     named = [identity for identity in held if identity.blob in files.locked]
-    chosen: dict[bytes, Identity] = {}
+    chosen: dict[bytes, SshIdentity] = {}
     for identity in (*files.usable, *named, *([] if only_files else held)):
         chosen.setdefault(identity.blob, identity)
     return list(chosen.values())

@@ -9,14 +9,18 @@ from twisted.conch.ssh.service import SSHService
 from twisted.conch.ssh.userauth import MSG_USERAUTH_REQUEST, SSHUserAuthClient
 
 from mjolnir.concurrency import Tasks
-from mjolnir.targets.ssh.conch.identities import Identity
+from mjolnir.targets.ssh.conch.identities import SshIdentity
 
 
-class Login(SSHUserAuthClient):
+class PublicKeyLogin(SSHUserAuthClient):
     transport: Any
 
     def __init__(
-        self, user: str, then: SSHService, identities: Sequence[Identity], problems: Sequence[str]
+        self,
+        user: str,
+        then: SSHService,
+        identities: Sequence[SshIdentity],
+        problems: Sequence[str],
     ) -> None:
         super().__init__(user.encode(), then)
         self._untried = list(identities)

@@ -34,7 +34,7 @@ _LARGEST_NUMBER = 65535
 
 
 @frozen
-class Settings:
+class ConchSettings:
     host: str
     port: int
     user: str
@@ -49,7 +49,7 @@ class Settings:
     keepalives_missed: int
 
 
-def settings_of(machine: config.Machine, environ: Mapping[str, str]) -> Settings:
+def settings_of(machine: config.MachineSettings, environ: Mapping[str, str]) -> ConchSettings:
     options = [option for option in options_of(machine) if option not in _NO_CONFIGURATION]
     try:
         return _settings(machine.host or "", options, environ)
@@ -57,7 +57,7 @@ def settings_of(machine: config.Machine, environ: Mapping[str, str]) -> Settings
         raise bad_arguments(machine, str(error)) from None
 
 
-def _settings(destination: str, options: list[Option], environ: Mapping[str, str]) -> Settings:
+def _settings(destination: str, options: list[Option], environ: Mapping[str, str]) -> ConchSettings:
     if refused := [option.name for option in options if option.key not in _HONOURED]:
         raise ValueError(f'the conch client cannot honour {", ".join(refused)}; use "openssh"')
     first = {option.key: option for option in reversed(options)}
@@ -73,7 +73,7 @@ def _settings(destination: str, options: list[Option], environ: Mapping[str, str
         for key, usual in _KNOWN_HOSTS.items()
         for path in (_paths(first[key]) if key in first else usual)
     ]
-    return Settings(
+    return ConchSettings(
         host=host,
         port=port,
         user=first["user"].value if "user" in first else user or getpass.getuser(),

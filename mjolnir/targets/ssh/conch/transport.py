@@ -22,8 +22,8 @@ from mjolnir.targets.ssh.boundaries import Full
 from mjolnir.targets.ssh.command import RemoteCommand
 from mjolnir.targets.ssh.conch.channel import CommandChannel
 from mjolnir.targets.ssh.conch.known_hosts import KnownHost
-from mjolnir.targets.ssh.conch.login import Login
-from mjolnir.targets.ssh.conch.settings import Settings
+from mjolnir.targets.ssh.conch.login import PublicKeyLogin
+from mjolnir.targets.ssh.conch.settings import ConchSettings
 
 # Conch would log every channel. What goes wrong is raised instead.
 _SILENT = Logger(observer=lambda event: None)  # type: ignore[arg-type]
@@ -45,9 +45,9 @@ class HostTransport(SSHClientTransport):
     def __init__(
         self,
         clock: IReactorTime,
-        settings: Settings,
+        settings: ConchSettings,
         known: KnownHost,
-        login: Login,
+        login: PublicKeyLogin,
         lost: Callable[[], None],
     ) -> None:
         self.supportedPublicKeys = known.algorithms

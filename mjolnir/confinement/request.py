@@ -1,0 +1,38 @@
+"""Asking for a command to be confined."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping
+
+from mjolnir.protocol.frames import Access, Confinement
+
+VARIABLE = "MJ_CONFINEMENT"
+
+# All that a sandbox gets of the daemon's environment.
+_HARMLESS = re.compile(r"PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|USER|LOGNAME|SHELL|MJ_\w+_MS")
+
+
+def own_command(archive: str, stage: str) -> list[str]:
+    return [sys.executable, "-I", "-S", os.path.abspath(archive), "confine", stage]
+
+
+def harmless(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if _HARMLESS.fullmatch(name)}
+
+
+def inherited(confinement: Confinement | None, environ: Mapping[str, str]) -> Mapping[str, str]:
+    return harmless(environ) if confinement and confinement["network"] else environ
+
+
+def confining(
+    confinement: Confinement | None, archive: str, also: Mapping[str, Access]
+) -> tuple[list[str], dict[str, str]]:
+    """What goes before a command, and what its environment gains."""
+    if confinement is None:
+        return [], {}
+    paths = {os.path.abspath(archive): "read", **confinement["paths"], **also}
+    return own_command(archive, "outside"), {VARIABLE: json.dumps({**confinement, "paths": paths})}

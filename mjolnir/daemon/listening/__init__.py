@@ -1,0 +1,1 @@
+"""The sockets and ports on which the daemon serves."""

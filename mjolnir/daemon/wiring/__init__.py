@@ -1,0 +1,1 @@
+"""Building each feature's services and routes. `daemon.service` puts these parts together."""

@@ -1,0 +1,73 @@
+"""Wiring for what lets a browser or another machine in: sign-in, and the tailnet."""
+
+# mypy: allow-untyped-calls
+
+import os
+from collections.abc import Sequence
+
+from attrs import frozen
+from twisted.application.service import IService
+from twisted.internet.defer import Deferred, DeferredLock
+
+from mjolnir.api.control.browsers import BrowsersResource
+from mjolnir.api.control.tailnet import TailnetResource
+from mjolnir.daemon.foundation import Foundation
+from mjolnir.daemon.listening.control import ControlListeners
+from mjolnir.daemon.listening.tailnet import TailnetService
+from mjolnir.daemon.listening.tailscale import Tailscale
+from mjolnir.daemon.listening.token import load_token, replace_token
+from mjolnir.daemon.running import Running
+from mjolnir.model.errors import Failed
+from mjolnir.viewer.signin import SignInResource, is_sign_in
+from mjolnir.web.guards import ExceptPublic, Guard
+from mjolnir.web.signin.browsers import Browsers
+from mjolnir.web.signin.codes import Code, Tickets
+from mjolnir.web.signin.cookies import CookieGuard, Cookies
+from mjolnir.web.signin.keys import SigningKey
+
+
+@frozen
+class RemotePart:
+    control_resources: Sequence[object]
+    control_pages: Sequence[object]
+    """Served outside the control API's prefix."""
+    cookies: Cookies
+    tailnet: TailnetService
+    service: IService
+
+
+def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePart:
+    reactor, locations = foundation.reactor, foundation.locations
+    key_file = os.path.join(locations.data_dir, "phone-cookie-key")
+    browsers = Browsers(reactor, foundation.database)
+    cookies = Cookies(browsers, locations.instance)
+    code, tickets = Code(reactor), Tickets(reactor)
+    replacing = DeferredLock()
+
+    def admit_browsers(bearer: Guard) -> Guard:
+        browsers.open(SigningKey(load_token(key_file)))
+        return ExceptPublic(CookieGuard(cookies, browsers, bearer), is_sign_in)
+
+    def replace_key() -> Deferred[SigningKey]:
+        return replacing.run(foundation.in_thread, _replace_key, key_file)
+
+    listeners.widen_guard = admit_browsers
+    tailscale = Tailscale(reactor, foundation.in_thread, foundation.environ)
+    tailnet = TailnetService(reactor, tailscale, listeners)
+    return RemotePart(
+        [
+            BrowsersResource(listeners, browsers, code, tickets, replace_key),
+            TailnetResource(tailnet),
+        ],
+        [SignInResource(browsers, cookies, code, tickets, lambda: listeners.owns_localhost)],
+        cookies,
+        tailnet,
+        Running(reactor, tailnet),
+    )
+
+
+def _replace_key(path: str) -> SigningKey:
+    try:
+        return SigningKey(replace_token(path))
+    except OSError as error:
+        raise Failed(f"nobody was signed out: {path} cannot be written: {error.strerror}") from None

@@ -1,0 +1,226 @@
+"""What a journal's records add up to.
+
+The worker and the daemon fold the same records with the same function. So the daemon can always
+seed a new worker with what it stored, whatever became of the old one's journal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from mjolnir.protocol.frames import QUOTA_RECOVERY, Json, Origin
+
+GATE_KINDS = ("barrier", "hold")
+QUEUED_KINDS = ("prompt", "clear")
+
+
+class OpenCommand(NamedTuple):
+    """A command that was accepted and has not ended. Its text is kept elsewhere."""
+
+    ordinal: int
+    kind: str
+    purpose: str | None = None
+    origin: Origin | None = None
+    attempt: int | None = None
+    not_before_ms: int | None = None
+
+
+class RunningTurn(NamedTuple):
+    command_id: str
+    position: int
+    started_at_ms: int
+
+
+@dataclass(frozen=True)
+class JournalState:
+    """Never changed in place. A record that changes nothing but the ordinal shares its parts."""
+
+    ordinal: int = 0
+    epoch: int = 0
+    agent: Literal["starting", "ready", "stopped", "failed"] = "stopped"
+    agent_error: str | None = None
+    native_id: str | None = None
+    # Most agents cannot load a conversation that was never prompted.
+    prompted: bool = False
+    # The conversation is another session's: the agent must copy it, and never continue it.
+    borrowed: bool = False
+    commands: Mapping[str, OpenCommand] = field(default_factory=dict)
+    turn: RunningTurn | None = None
+    elicitations: Mapping[str, Json] = field(default_factory=dict)
+    options: Sequence[Json] = field(default_factory=list)
+    settings: Mapping[str, str] = field(default_factory=dict)
+    tasks: Sequence[Json] = field(default_factory=list)
+    tasks_known: bool | None = None
+    # What was offered to the running turn -> that turn's command id, once the agent has taken it.
+    steered: Mapping[str, str | None] = field(default_factory=dict)
+    continuations: int = 0  # Since the user's last prompt.
+    wakes: int = 0  # The turns that mail has started since then.
+    instructed: bool = False  # The conversation has had the launch's instructions.
+
+    @property
+    def queue(self) -> list[str]:
+        """The ids of the prompts and clears that wait to be dispatched, next first."""
+        running = self.turn and self.turn.command_id
+        waiting = [
+            key
+            for key, command in self.commands.items()
+            if command.kind in QUEUED_KINDS and key != running and key not in self.steered
+        ]
+        return sorted(waiting, key=lambda key: _place_in_queue(self.commands[key]))
+
+    @property
+    def retry(self) -> OpenCommand | None:
+        """The retry that is armed and has not started. It is first in the queue."""
+        running = self.turn and self.turn.command_id
+        for key, command in self.commands.items():
+            if command.origin == "retry" and key != running:
+                return command
+        return None
+
+    @property
+    def gates(self) -> list[str]:
+        """The ids of the barriers and holds that keep dispatch closed."""
+        return [key for key, command in self.commands.items() if command.kind in GATE_KINDS]
+
+    def open(self, kind: str) -> list[str]:
+        """The ids of the open commands of one kind, oldest first."""
+        return [key for key, command in self.commands.items() if command.kind == kind]
+
+    def to_json(self) -> Json:
+        return {
+            **vars(self),
+            "commands": {key: command._asdict() for key, command in self.commands.items()},
+            "turn": self.turn and self.turn._asdict(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Json) -> JournalState:
+        commands = {key: OpenCommand(**value) for key, value in stored["commands"].items()}
+        turn = stored["turn"] and RunningTurn(**stored["turn"])
+        return cls(**{**stored, "commands": commands, "turn": turn})
+
+
+def _place_in_queue(command: OpenCommand) -> tuple[bool, bool]:
+    """What finishes an earlier turn goes first."""
+    return command.origin != "retry", command.purpose != QUOTA_RECOVERY
+
+
+def fold(state: JournalState, record: Json) -> JournalState:
+    """The state after one more record."""
+    changes = _CHANGES.get(record["type"])
+    # This runs for every record, and `dataclasses.replace` takes several times as long.
+    after = object.__new__(JournalState)
+    vars(after).update(
+        vars(state), ordinal=record["n"], **(changes(state, record) if changes else {})
+    )
+    return after
+
+
+def _worker_started(state: JournalState, record: Json) -> Json:
+    return {"epoch": record["epoch"], "agent": "starting", "agent_error": None, "tasks": []}
+
+
+def _agent_starting(state: JournalState, record: Json) -> Json:
+    return {"agent": "starting", "agent_error": None}
+
+
+def _agent_ready(state: JournalState, record: Json) -> Json:
+    return {
+        "agent": "ready",
+        "native_id": record["native_id"],
+        "prompted": state.prompted and record["resumed"],
+        "instructed": state.instructed and record["resumed"],
+        "borrowed": False,
+        "tasks_known": record.get("tasks_known"),
+    }
+
+
+def _agent_stopped(state: JournalState, record: Json) -> Json:
+    if record["failed"]:
+        return {"agent": "failed", "agent_error": record["message"], "tasks": []}
+    return {"agent": "stopped", "tasks": []}
+
+
+def _accepted(state: JournalState, record: Json) -> Json:
+    command = record["command"]
+    opened = OpenCommand(record["n"], *map(command.get, OpenCommand._fields[1:]))
+    changes: Json = {"commands": {**state.commands, command["command_id"]: opened}}
+    if opened.origin == "continuation":
+        changes["continuations"] = state.continuations + 1
+    elif opened.origin == "mailbox":
+        changes["wakes"] = state.wakes + 1
+    elif opened.kind == "prompt" and opened.origin is None and not record["command"].get("routine"):
+        changes["continuations"] = changes["wakes"] = 0
+    return changes
+
+
+def _turn_started(state: JournalState, record: Json) -> Json:
+    return {
+        "turn": RunningTurn(record["command_id"], record["n"], record["at"]),
+        "prompted": True,
+        "instructed": state.instructed or "instructed" in record,
+    }
+
+
+def _ended(state: JournalState, record: Json) -> Json:
+    command_id = record["command_id"]
+    commands = {key: value for key, value in state.commands.items() if key != command_id}
+    was_running = state.turn is not None and state.turn.command_id == command_id
+    turn = None if was_running else state.turn
+    return {"commands": commands, "turn": turn, **_unsteered(state, record)}
+
+
+def _steered(state: JournalState, record: Json) -> Json:
+    return {"steered": {**state.steered, record["command_id"]: record.get("into")}}
+
+
+def _unsteered(state: JournalState, record: Json) -> Json:
+    return {"steered": {k: v for k, v in state.steered.items() if k != record["command_id"]}}
+
+
+def _asked(state: JournalState, record: Json) -> Json:
+    return {"elicitations": {**state.elicitations, record["request"]["id"]: record["request"]}}
+
+
+def _answered(state: JournalState, record: Json) -> Json:
+    answered = record["elicitation_id"]
+    return {"elicitations": {k: v for k, v in state.elicitations.items() if k != answered}}
+
+
+def _options(state: JournalState, record: Json) -> Json:
+    return {"options": record["options"]}
+
+
+def _setting(state: JournalState, record: Json) -> Json:
+    return {"settings": {**state.settings, record["key"]: record["value"]}}
+
+
+def _cleared(state: JournalState, record: Json) -> Json:
+    return {"native_id": record["native_id"], "prompted": False, "instructed": False}
+
+
+def _tasks(state: JournalState, record: Json) -> Json:
+    return {"tasks": record["tasks"]}
+
+
+_CHANGES: dict[str, Callable[[JournalState, Json], Json]] = {
+    "worker_started": _worker_started,
+    "agent_starting": _agent_starting,
+    "agent_ready": _agent_ready,
+    "agent_stopped": _agent_stopped,
+    "accepted": _accepted,
+    "turn_started": _turn_started,
+    "turn_ended": _ended,
+    "command_ended": _ended,
+    "asked": _asked,
+    "answered": _answered,
+    "options": _options,
+    "steering": _steered,
+    "steered": _steered,
+    "unsteered": _unsteered,
+    "setting": _setting,
+    "cleared": _cleared,
+    "tasks": _tasks,
+}

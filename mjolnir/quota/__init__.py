@@ -1,0 +1,1 @@
+"""Subscriptions' quota and budgets: reading them, and holding or stopping sessions by them."""

@@ -1,0 +1,1 @@
+"""What is said to a session and read from it: prompts, mail, waits, transcripts and events."""

@@ -1,0 +1,124 @@
+"""What a client says to a running session."""
+
+import math
+from weakref import WeakKeyDictionary
+
+from twisted.internet.interfaces import IReactorTime
+
+from mjolnir.concurrency import within
+from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.session import Phase
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.protocol.frames import Json
+from mjolnir.sessions.environments.workers import Workers, command
+from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.session import Session
+from mjolnir.store.conversations import accepted_ordinal, has_command
+from mjolnir.store.database import Database
+
+HOLD_SECONDS = 60
+# A worker that has only just attached is given a moment to answer.
+_LEAST_SECONDS = 1
+
+
+class Prompts:
+    def __init__(
+        self, clock: IReactorTime, database: Database, workers: Workers, runner: Runner
+    ) -> None:
+        self._clock = clock
+        self._database = database
+        self._workers = workers
+        self._runner = runner
+        self._interrupts = WeakKeyDictionary[Session, int]()
+
+    async def send(
+        self,
+        session: Session,
+        text: str,
+        command_id: str | None,
+        *,
+        queue: bool = False,
+        seconds: float = math.inf,
+    ) -> int:
+        """The prompt's turn id, once it is on its worker's disk. That may take `seconds`."""
+        is_away = session.snapshot.is_in_terminal
+        if is_away and not (command_id and await self.has_accepted(session, command_id)):
+            raise Conflict("this session was handed to a terminal; restart it to take it back")
+        if text.strip() == "/clear":
+            submitted = command("clear", command_id)
+        else:
+            submitted = command("prompt", command_id, text=text, queue=queue)
+        ordinal = await self._submit(session, submitted, seconds)
+        await session.clear_error()
+        return ordinal
+
+    async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
+        await self._submit(session, command("mail", command_id, text=text, wake=wake))
+
+    async def remind(self, session: Session, command_id: str, text: str, **more: str) -> None:
+        """A prompt of Mjolnir's own, which is no sign that the user is there."""
+        reminder = command("prompt", command_id, text=text, queue=True, routine=True, **more)
+        await self._submit(session, reminder)
+
+    async def has_accepted(self, session: Session, command_id: str) -> bool:
+        return await self._database.read(has_command, session.id, command_id)
+
+    async def clear_queue(self, session: Session, command_id: str | None) -> int:
+        return await self._submit(session, command("clear_queue", command_id))
+
+    async def interrupt(self, session: Session) -> None:
+        phase = session.record.phase
+        if not (phase.is_live or phase.is_starting):
+            raise Conflict(f"this session is {session.snapshot.lifecycle}, so it has no turn")
+        self._interrupts[session] = self._interrupts.get(session, 0) + 1
+        session.changed.notify()
+        if session.record.first_prompt is not None:
+            await session.commit(first_prompt=None)
+        if session.record.phase.is_live or session.snapshot.conversation.state.turn:
+            await self._workers.submit(session, command("interrupt"))
+
+    async def respond(self, session: Session, elicitation_id: str, answer: Json) -> None:
+        if not any(each["id"] == elicitation_id for each in session.snapshot.pending_elicitations):
+            raise NotFound(f"the session has no pending request {elicitation_id!r}")
+        await self._workers.request(
+            session, "respond", {"elicitation_id": elicitation_id, **answer}
+        )
+
+    async def _submit(self, session: Session, submitted: Json, seconds: float = math.inf) -> int:
+        deadline = self._clock.seconds() + seconds
+        if not session.snapshot.takes_prompts:
+            interrupts = self._interrupts.get(session, 0)
+            if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
+                return ordinal
+            await self._hold(session, interrupts, min(seconds, HOLD_SECONDS))
+        left = max(deadline - self._clock.seconds(), _LEAST_SECONDS)
+        return await self._workers.submit(session, submitted, left)
+
+    async def _hold(self, session: Session, interrupts: int, seconds: float) -> None:
+        """Keep a prompt, unacknowledged, while the session's worker is on its way."""
+
+        def is_ready(now: Snapshot) -> bool:
+            if self._interrupts.get(session, 0) != interrupts:
+                raise Conflict("the prompt was withdrawn by an interrupt before it was accepted")
+            if not now.record.phase.can_be_prompted:
+                can_resume = now.record.phase is Phase.SUSPENDED and not now.record.helper
+                advice = "; resume it first" if can_resume else ""
+                why = f": {now.error}" if now.error else advice
+                raise Conflict(f"this session is {now.lifecycle} and cannot take a prompt{why}")
+            return now.takes_prompts or now.record.phase is Phase.PARKED
+
+        async def hold() -> None:
+            await session.until(is_ready)
+            while session.record.phase is Phase.PARKED:
+                await self._runner.request(session, Lifecycle.wake)
+                await session.until(is_ready)
+
+        try:
+            await within(seconds, self._clock, hold())
+        except TimeoutError:
+            now = session.snapshot
+            why = now.progress or now.relay_detail or "its worker is not attached"
+            raise Conflict(
+                f"this session could not take the prompt within {seconds:g} s: {why}"
+            ) from None

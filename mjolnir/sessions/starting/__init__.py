@@ -1,0 +1,1 @@
+"""Accepting a request for a new session, and choosing its project, profile, model and target."""

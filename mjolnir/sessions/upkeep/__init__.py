@@ -1,0 +1,1 @@
+"""What the daemon does unasked: suspending idle sessions, backups, disk space and lost workers."""

@@ -1,0 +1,1 @@
+"""The files that a session has produced: reading them, checking them and saving them."""

@@ -1,0 +1,12 @@
+"""Mail on its way to a session."""
+
+from sqlite3 import Connection
+
+from mjolnir.model.mail import Mail
+from mjolnir.store.rows import Table
+
+LETTERS = Table("letters", Mail)
+
+
+def recipients(db: Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT DISTINCT session_id FROM letters")]

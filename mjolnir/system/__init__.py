@@ -1,0 +1,1 @@
+"""Paths, directories and sockets, for the daemon and the worker alike. Standard library only."""

@@ -1,0 +1,45 @@
+"""Small files, often secret, that pass from one job to another as JSON and touch no archive."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Mapping
+
+from mjolnir.protocol.frames import Json, WireError
+from mjolnir.system.paths import Tree, is_relative
+
+_MAX_BYTES = 16 * 2**20
+
+
+def read_files(paths: Mapping[str, str]) -> dict[str, Json]:
+    """By the name that each is to have. A link gives what it points at, if that is a file."""
+    files, room = {}, _MAX_BYTES
+    for name, path in paths.items():
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                data = file.read(room + 1)
+            room -= len(data)
+            if room < 0:
+                raise WireError(
+                    "refused", f"with {path}, the files to send pass {_MAX_BYTES} bytes"
+                )
+            files[name] = described(data, os.stat(path).st_mode)
+    return files
+
+
+def described(data: bytes, mode: int) -> Json:
+    return {"data": base64.b64encode(data).decode(), "mode": mode & 0o777}
+
+
+def write_files(root: str, files: Mapping[str, Json], replace: bool) -> None:
+    """Each appears whole, and no link is followed."""
+    os.makedirs(root, exist_ok=True)
+    tree = Tree(root)
+    for name, file in files.items():
+        if not is_relative(name):
+            raise WireError("invalid", f"{name!r} is not a path inside {root}")
+        if replace or tree.status(name) is None:
+            partial = f"{name}.{os.urandom(4).hex()}"
+            tree.write(partial, [base64.b64decode(file["data"])], file["mode"])
+            os.replace(tree.place(partial), tree.place(name))

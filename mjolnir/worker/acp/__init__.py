@@ -1,0 +1,1 @@
+"""Starting an agent and speaking the Agent Client Protocol to it."""

@@ -1,0 +1,1 @@
+"""Getting a session's changes out: diffs, exports, pushes and `mj apply`."""

@@ -1,0 +1,296 @@
+"""Bringing a session's work into the user's own checkout.
+
+Every merge is done on a bench first. Then the user's repository is written in one transaction.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from mjolnir.protocol.frames import Json, WireError
+from mjolnir.system.paths import Tree, find, named, parents
+from mjolnir.worker.checkout.changes.last_applied import AppliedRecord, LastApplied
+from mjolnir.worker.checkout.changes.own_work import base_branches, taken_in
+from mjolnir.worker.checkout.changes.transaction import (
+    Transaction,
+    changed_meanwhile,
+    is_interrupted,
+    transaction,
+)
+from mjolnir.worker.checkout.changes.trial_repository import (
+    TrialRepository,
+    conflict,
+    unmerged_paths,
+)
+from mjolnir.worker.checkout.checkpoints import git_index, git_state
+from mjolnir.worker.checkout.checkpoints.archive import Archive
+from mjolnir.worker.checkout.checkpoints.manifest import RepositoryState
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
+from mjolnir.worker.checkout.checkpoints.saved_tree import nested_in, pinned_commits, saved_tree
+from mjolnir.worker.checkout.checkpoints.verify import own_commits, state_of, unpacked
+from mjolnir.worker.checkout.creating import source as sources
+from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.layout import CheckoutRepository, below
+
+
+def apply(
+    archive: Archive,
+    store: ProjectStore,
+    repository: CheckoutRepository,
+    directory: str,
+    as_commits: bool,
+    records: str,
+) -> Json:
+    """`records` is the session's own directory on this machine."""
+    state, user = state_of(archive.manifest, repository), _repository_at(directory)
+    with transaction(user) as change, ExitStack() as trials:
+        work = _Apply(archive, store, records, change, trials)
+        result = work.run(repository, state, user, as_commits)
+    if result["commits"]:
+        user.attempt("update-index", "-q", "--refresh")
+    return result
+
+
+def undo_interrupted(directory: str) -> list[str]:
+    """Put back what an apply that was killed had replaced. Gives notices."""
+    top = sources.top_level(directory) if os.path.isdir(directory) else None
+    if top is None or not is_interrupted(Git.at(top)):
+        return []
+    with transaction(Git.at(top)) as change:
+        return change.notices
+
+
+class _Apply:
+    """One apply: of a repository, and of the submodules in it."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        store: ProjectStore,
+        records: str,
+        change: Transaction,
+        trials: ExitStack,
+    ) -> None:
+        self._archive = archive
+        self._store = store
+        self._records = records
+        self._change = change
+        self._trials = trials
+        self._notices = change.notices
+        # For each repository: its path in the user's, an index of its files, and what is to change.
+        self._staged: list[tuple[str, Git, list[str]]] = []
+        self._applied: list[AppliedRecord] = []
+
+    def run(
+        self, repository: CheckoutRepository, state: RepositoryState, user: Git, as_commits: bool
+    ) -> Json:
+        trial = self._trial(state, user)
+        git, start, head = trial.git, repository["start"], state["head"]
+        heads = [user.head()]
+        tips = base_branches(repository, state["refs"])
+        upstream = taken_in(git, start, head, tips, own_commits(git, state))
+        if as_commits and not _can_leave_out(git, upstream, head, heads[0]):
+            upstream = []
+        base = repository["snapshot"] or start or git.empty_tree()
+        base = trial.brought_up_to(base, upstream, start) if start else base
+        had, pending = _pending(git, [*filter(None, [start]), *upstream], head, heads[0])
+        since = had if had and all(git.is_ancestor(each, had) for each in upstream) else base
+        for commit in pending if as_commits else []:
+            heads.append(trial.replay(commit, heads[-1]))
+        lacked = [each for each in upstream if not (heads[0] and git.is_ancestor(each, heads[0]))]
+        try:
+            self._stage_files(trial, state, "", base, since, heads[-1])
+        except WireError as error:
+            if lacked and error.code == "refused":
+                raise WireError("refused", f"{error}. {_behind(lacked)}") from None
+            raise
+        if heads[-1] and heads[-1] != heads[0]:
+            self._stage_commits(trial, user, heads[0], heads[-1])
+        files = sorted(below(top, path) for top, _, paths in self._staged for path in paths)
+        self._change.commit(files, [heads[0], heads[-1]], self._check_unchanged)
+        for record in self._applied:
+            record.publish()
+        notices = [*self._notices, *_left_behind(self._archive, state)]
+        notices += [_behind(lacked)] if lacked else []
+        return {
+            "head": heads[-1],
+            "commits": len(set(heads)) - 1,
+            "files": files,
+            "notices": notices,
+        }
+
+    def _trial(self, state: RepositoryState, user: Git) -> TrialRepository:
+        if git_state.is_unfinished(user) or unmerged_paths(user):
+            raise WireError("refused", f"finish the merge or rebase in {user.path} first")
+        if user.object_format() != state["object_format"]:
+            raise WireError("refused", f"{user.path} is not a checkout of the session's project")
+        git = self._trials.enter_context(unpacked(self._archive, state, self._store))
+        pending = [state]
+        for each in pending:
+            if unresolved := [entry.path for entry in each["index"]["added"] if entry.stage != "0"]:
+                raise WireError(
+                    "refused", f"the session has unresolved conflicts in {named(unresolved)}"
+                )
+            for _, inner in nested_in(self._archive.manifest, each):
+                pending.append(inner)
+                if inner["pack"]:
+                    git.add_pack(self._archive.read(inner["pack"]))
+        return TrialRepository(git, user)
+
+    def _stage_files(
+        self,
+        trial: TrialRepository,
+        state: RepositoryState,
+        top: str,
+        base: str,
+        since: str,
+        head: str | None,
+    ) -> None:
+        """`base` is what the work stands on, and `since` the last of it that the user committed."""
+        record = AppliedRecord(self._records, trial.as_user, state)
+        theirs = saved_tree(trial, self._archive, state, base)
+        earlier = _on_base(trial, record.read(trial), base) or since
+        touched = {*trial.changed_paths(since, theirs), *trial.changed_paths(since, earlier)}
+        working, ours = _working_tree(trial, sorted(touched))
+        # The user may have edited what an earlier apply brought, or have thrown it away.
+        caught_up, edited = trial.merge_keeping_ours(since, ours, earlier)
+        if edited:
+            self._notices.append(
+                "Your edits to what was applied earlier were kept, in "
+                f"{named(below(top, path) for path in edited)}."
+            )
+        merged = trial.merge(earlier, caught_up, theirs, "your own")
+        _check_room(trial, ours, merged)
+        links = {**pinned_commits(trial, ours), **pinned_commits(trial, merged)}
+        paths = [path for path in trial.changed_paths(ours, merged) if path not in links]
+        written = set(trial.changed_paths(ours, merged, "--diff-filter=d")).intersection(paths)
+        new = trial.as_user.in_work_tree(Tree(self._change.files.new).directory(top))
+        trial.with_index(new, merged).run("checkout-index", "-z", "--stdin", feed=joined(written))
+        self._staged.append((top, working, paths))
+        record.stage(
+            trial, LastApplied(trial.git.text("rev-parse", f"{base}^{{tree}}"), theirs, head)
+        )
+        self._applied.append(record)
+        self._stage_submodules(trial, state, top, base)
+
+    def _stage_submodules(
+        self, outer: TrialRepository, state: RepositoryState, top: str, base: str
+    ) -> None:
+        pinned = pinned_commits(outer, base)
+        for path, inner in nested_in(self._archive.manifest, state):
+            is_untouched = inner["head"] == pinned.get(path) and inner["uncommitted"] == 0
+            if path not in pinned or is_untouched:
+                continue
+            if not Tree(outer.as_user.path).status(f"{path}/.git"):
+                raise WireError(
+                    "refused",
+                    f"the session changed the submodule {named([below(top, path)])}, which is not "
+                    "checked out here; nothing was changed",
+                )
+            user = Git.at(os.path.join(outer.as_user.path, path))
+            trial, commit = self._trial(inner, user), pinned[path]
+            self._stage_files(trial, inner, below(top, path), commit, commit, user.head())
+
+    def _stage_commits(self, trial: TrialRepository, user: Git, old: str | None, new: str) -> None:
+        git = git_index.with_index_copy(trial.as_user, os.path.join(self._change.own.new, "index"))
+        staged = git.text("write-tree")
+        restaged = trial.merge(old or trial.git.empty_tree(), staged, new, "your staged changes")
+        git.run("read-tree", "-m", "-i", staged, restaged)
+        # `--strict`, because these objects came from wherever the agent ran.
+        user.add_pack(git.pack([new, staged, restaged], [old] if old else []), "--strict")
+
+    def _check_unchanged(self) -> None:
+        """An editor takes no lock, and may have saved a file since it was merged."""
+        for top, working, paths in self._staged:
+            working.attempt("update-index", "-q", "--refresh")
+            known, files = set(working.records("ls-files", "-z")), Tree(working.path)
+            edited = set(working.records("diff-files", "--name-only", "-z"))
+            edited.update(_files_among(files, [path for path in paths if path not in known]))
+            if changed := edited.intersection(paths):
+                raise changed_meanwhile(below(top, path) for path in changed)
+
+
+def _repository_at(directory: str) -> Git:
+    top = sources.top_level(sources.existing_directory(directory))
+    if top is None:
+        raise WireError("refused", f"{directory} is not in a Git repository")
+    return Git.at(top)
+
+
+def _can_leave_out(git: Git, upstream: list[str], head: str | None, user_head: str | None) -> bool:
+    """A fast-forward brings the base branch's commits along, and so does a merge commit."""
+    if not (upstream and head and user_head) or git.is_ancestor(user_head, head):
+        return False
+    return not git.run("rev-list", "--merges", "-1", head, "--not", *upstream, "--")
+
+
+def _pending(
+    git: Git, began: list[str], head: str | None, user_head: str | None
+) -> tuple[str | None, list[str]]:
+    """The session's commits that the user lacks, oldest first, and the one that they follow."""
+    if head is None:
+        return None, []
+    known = [f"^{commit}" for commit in began]
+    commits = git.lines("rev-list", "--first-parent", "--reverse", head, *known, "--")
+    lacking, had = set(commits), None
+    if user_head and commits:
+        options = ("--cherry-pick", "--right-only", f"{user_head}...{head}")
+        lacking = set(git.lines("rev-list", *options, *known, "--"))
+    while commits and commits[0] not in lacking:
+        had = commits.pop(0)
+    return had, [commit for commit in commits if commit in lacking]
+
+
+def _on_base(trial: TrialRepository, applied: LastApplied | None, base: str) -> str | None:
+    """The work that was applied earlier, as it would be on the base that the session has now."""
+    return trial.merge_keeping_ours(applied.base, applied.work, base)[0] if applied else None
+
+
+def _behind(lacked: list[str]) -> str:
+    commits = ", ".join(commit[:8] for commit in lacked)
+    return f"The session's work stands on {commits} of its base branch, which you have yet to pull."
+
+
+def _files_among(tree: Tree, paths: list[str]) -> list[str]:
+    return [p for p in paths if (found := tree.status(p)) and not stat.S_ISDIR(found.st_mode)]
+
+
+def _working_tree(trial: TrialRepository, touched: list[str]) -> tuple[Git, str]:
+    """An index and a tree of the user's tracked files, and of any others in the session's way."""
+    git, files = trial.with_user_index("working"), Tree(trial.as_user.path)
+    git.run("add", "--update")
+    paths = sorted({step for path in touched for step in (*parents(path), path)})
+    present = _files_among(files, paths)
+    # These flags would hide the user's edits from the merge.
+    flagged = {r[2:] for r in git.records("ls-files", "-v", "-z") if not r.startswith("H")}
+    for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+        git_index.update_paths(git, flagged.intersection(present), option)
+    git_index.update_paths(git, present, "--add", "--replace")
+    return git, git.text("write-tree")
+
+
+def _check_room(trial: TrialRepository, ours: str, merged: str) -> None:
+    """Git would clear a directory of ignored files to make room for a new file."""
+    deleted = set(trial.changed_paths(ours, merged, "--diff-filter=D"))
+    root, links = trial.as_user.path, pinned_commits(trial, merged)
+    for path in trial.changed_paths(ours, merged, "--diff-filter=AT"):
+        status = Tree(root).status(path)
+        if status and stat.S_ISDIR(status.st_mode) and path not in links:
+            inside = {f"{path}/{name}" for name in find(os.path.join(root, path), ["**"])}
+            if inside - deleted:
+                raise conflict(inside - deleted, "your untracked files")
+
+
+def _left_behind(archive: Archive, state: RepositoryState) -> Iterator[str]:
+    others = [
+        each["id"]
+        for each in archive.manifest["repositories"]
+        if each["id"] and each is not state and (each["made"] or each["uncommitted"])
+    ]
+    if others:
+        yield f"The session also changed {named(others)}; each repository is applied by itself."
+    if state["stashes"]:
+        yield "The session's stashes were not applied."

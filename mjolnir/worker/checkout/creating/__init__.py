@@ -1,0 +1,1 @@
+"""Making a new session's checkout from its source repositories."""

@@ -1,0 +1,165 @@
+"""Finding what a checkout holds: which files differ from the index, and what is nested in it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+
+from mjolnir.system.paths import Tree, is_work_path, named, parents, read_chunks
+from mjolnir.worker.checkout.checkpoints.git_index import (
+    EXECUTABLE,
+    GITLINK,
+    LINK,
+    IndexEntry,
+    read_index,
+)
+from mjolnir.worker.checkout.git import Git, GitError
+from mjolnir.worker.checkout.layout import Checkout, below
+
+_MAX_CRLF_BYTES = 8 * 2**20
+
+
+class CheckoutStatus:
+    """One repository's index and untracked paths."""
+
+    def __init__(self, git: Git) -> None:
+        self.git = git
+        self.tree = Tree(git.path)
+        self.head = git.head()
+        self.entries, self.index = read_index(git, self.head)
+        self.obstacles: list[str] = []  # What a checkpoint cannot carry.
+        listed = self._untracked()
+        tracked = {entry.path for entry in self.entries}
+        self.untracked = [path for path in listed if not path.endswith("/")]
+        tops = {path[:-1] for path in listed if path.endswith("/")} | tracked
+        self.nested = sorted(filter(self._holds_repository, tops))
+        self._find_obstacles(tracked)
+
+    def _untracked(self) -> list[str]:
+        ended = self.git.attempt("ls-files", "-z", "--others", "--exclude-standard")
+        if ended.returncode:
+            raise GitError("ls-files", ended.returncode, ended.stderr)
+        for line in os.fsdecode(ended.stderr).splitlines():
+            if line.startswith("warning: could not open directory "):
+                self.obstacles.append(f"the unreadable directory {line.split(' ', 5)[5]}")
+        listed = os.fsdecode(ended.stdout).split("\0")[:-1]
+        if reserved := {path for path in listed if not is_work_path(path.rstrip("/"))}:
+            self.obstacles.append(f"{named(reserved)}, whose name Git reserves")
+        return [path for path in listed if path not in reserved]
+
+    def _holds_repository(self, path: str) -> bool:
+        # Most paths are files, which the first test settles cheaply.
+        marker = f"{path}/.git"
+        return os.access(below(self.git.path, marker), os.F_OK) and bool(self.tree.status(marker))
+
+    def _find_obstacles(self, tracked: set[str]) -> None:
+        # Git lists neither of these, so they would be lost without a word.
+        directories = {parent for path in tracked for parent in parents(path)}
+        for path in sorted(filter(self._holds_repository, directories)):
+            self.obstacles.append(f"the repository made inside the tracked {named([path])}")
+        self.nested = [path for path in self.nested if path not in directories]
+        for path in {entry.path for entry in self.entries if entry.mode == GITLINK}:
+            status = self.tree.status(path)
+            plain = status and stat.S_ISDIR(status.st_mode) and not self._holds_repository(path)
+            if plain and any(_files_below(below(self.git.path, path))):
+                self.obstacles.append(f"the files in {named([path])}, a submodule not checked out")
+
+
+class Differences:
+    """How the working files differ from the bytes of the index's blobs, with no filter between."""
+
+    def __init__(self, survey: CheckoutStatus) -> None:
+        self.changed = set(survey.untracked)
+        self.absent: set[str] = set()
+        self.crlf: set[str] = set()  # The same as its blob, but for the line endings.
+        self.modes: dict[str, int] = {}  # The same as its blob, with unusual permissions.
+        self._tree = survey.tree
+        self._allowed = os.stat(survey.git.path).st_mode & 0o777
+        intended = set(survey.index["intent_to_add"])
+        for entry in survey.entries:
+            self._compare(entry, has_blob=entry.stage == "0" and entry not in intended)
+
+    def _compare(self, entry: IndexEntry, has_blob: bool) -> None:
+        status = self._tree.status(entry.path)
+        kind = stat.S_IFMT(status.st_mode) if status else None
+        if kind == stat.S_IFDIR and entry.mode == GITLINK:
+            return
+        if status is None or kind not in (stat.S_IFREG, stat.S_IFLNK):
+            self.absent.add(entry.path)
+        elif not (has_blob and self._matches(entry, status)):
+            self.changed.add(entry.path)
+        elif kind == stat.S_IFREG:
+            usual = self._allowed & (0o777 if entry.mode == EXECUTABLE else 0o666)
+            if status.st_mode & 0o777 != usual:
+                self.modes[entry.path] = status.st_mode & 0o777
+
+    def _matches(self, entry: IndexEntry, status: os.stat_result) -> bool:
+        path = os.path.join(self._tree.root, entry.path)
+        if stat.S_ISLNK(status.st_mode):
+            target = os.fsencode(os.readlink(path))
+            return entry.mode == LINK and _is_blob(entry, len(target), [target])
+        if entry.mode in (LINK, GITLINK) or not os.access(path, os.R_OK):
+            return False
+        if status.st_size > _MAX_CRLF_BYTES:
+            return _is_blob(entry, status.st_size, read_chunks(path))
+        with open(path, "rb", buffering=0) as file:
+            content = file.readall()
+        if _is_blob(entry, len(content), [content]):
+            return True
+        plain = content.replace(b"\r", b"")
+        if plain.replace(b"\n", b"\r\n") == content and _is_blob(entry, len(plain), [plain]):
+            self.crlf.add(entry.path)
+        return entry.path in self.crlf
+
+
+def is_linked_worktree(path: str) -> bool:
+    if not os.path.isfile(os.path.join(path, ".git")):
+        return False
+    ended = Git.at(path).attempt("rev-parse", "--git-dir", "--git-common-dir")
+    return len(set(ended.stdout.splitlines())) > 1
+
+
+def loose_paths(checkout: Checkout) -> tuple[list[str], list[str]]:
+    """The files, and the repositories, that lie in a root beside those that we put there."""
+    ours = {repository["destination"] for repository in checkout["repositories"]}
+    files, repositories = [], []
+    pending = [""] if checkout["managed"] and "" not in ours else []
+    while pending:
+        directory = pending.pop()
+        for entry in os.scandir(below(checkout["root"], directory)):
+            path = below(directory, entry.name)
+            if path in ours:
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                files.append(path)
+            elif not os.path.exists(os.path.join(entry.path, ".git")):
+                pending.append(path)
+            else:
+                repositories.append(path)
+    return sorted(files), sorted(repositories)
+
+
+def linked_worktrees(git: Git) -> list[str]:
+    lines = git.lines("worktree", "list", "--porcelain")
+    paths = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
+    return [path for path in paths[1:] if os.path.exists(os.path.join(path, ".git"))]
+
+
+def holds_work(worktree: Git) -> bool:
+    """Whether a linked worktree holds more than its repository's refs say."""
+    stray = worktree.head() and worktree.run("rev-list", "-1", "HEAD", "--not", "--glob=refs/*")
+    return bool(stray or worktree.changed_paths())
+
+
+def _files_below(directory: str) -> Iterator[str]:
+    return (name for _, _, names in os.walk(directory) for name in names)
+
+
+def _is_blob(entry: IndexEntry, size: int, content: Iterable[bytes]) -> bool:
+    digest = hashlib.sha1(usedforsecurity=False) if len(entry.object) == 40 else hashlib.sha256()
+    digest.update(b"blob %d\0" % size)
+    for chunk in content:
+        digest.update(chunk)
+    return digest.hexdigest() == entry.object

@@ -1,0 +1,1 @@
+"""The append-only record of a session, which is the truth about it, and its recovery."""

@@ -1,0 +1,130 @@
+"""Recording what happens: in memory at once, and on disk a batch at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from mjolnir.protocol.frames import MAX_FRAME_BYTES, RecordType, Seed, WireError, code_of
+from mjolnir.protocol.json_values import present
+from mjolnir.protocol.state import JournalState
+from mjolnir.worker.journal.journal_file import JournalFile, new_record, to_line
+from mjolnir.worker.journal.recovery import recover
+
+_BATCH_SECONDS = 0.01
+_RETRY_SECONDS = 0.5
+_MERGED_CHARACTERS = 2**18
+_BACKLOG_BYTES = 2**23
+
+
+class Journal:
+    """`state` includes what has not reached `file` yet. Only `file` may be shown to others."""
+
+    def __init__(self, path: str, seed: Seed) -> None:
+        self.index = recover(path, seed)
+        self.file = JournalFile(path, self.state.ordinal)
+        self.on_written: Callable[[], None] = lambda: None
+        # Called some time after a write failed, once nothing is left to write.
+        self.on_recovered: Callable[[], None] = lambda: None
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._failing = False
+        self._lines: list[bytes] = []
+        self._bytes = 0
+        self._chunks: list[str] = []
+        self._characters = 0
+        self._stream: tuple[str, str | None] = ("", None)
+
+    @property
+    def state(self) -> JournalState:
+        return self.index.state
+
+    @property
+    def backed_up(self) -> bool:
+        """Whether so much is waiting for the disk that the agent should wait too."""
+        return self._failing and self._bytes > _BACKLOG_BYTES
+
+    def append(self, kind: RecordType, /, **fields: object) -> int:
+        """Record a fact. It is written within a moment, or whenever the disk next allows."""
+        self._seal_text()
+        record = new_record(self.state.ordinal + 1, kind, fields)
+        line = to_line(record)
+        if len(line) > MAX_FRAME_BYTES:
+            raise WireError("invalid", f"A record may hold at most {MAX_FRAME_BYTES} bytes.")
+        self.index.apply(record)
+        self._lines.append(line)
+        self._bytes += len(line)
+        self._write_later(_BATCH_SECONDS)
+        return self.state.ordinal
+
+    def end_command(
+        self,
+        command_id: str,
+        outcome: str = "succeeded",
+        reason: str | None = None,
+        message: str | None = None,
+    ) -> None:
+        why = present(reason=reason, message=message)
+        self.append("command_ended", command_id=command_id, outcome=outcome, **why)
+
+    def append_text(self, role: str, message_id: str | None, text: str) -> None:
+        """Record a chunk, in one record with its neighbours from the same message."""
+        if self._stream != (role, message_id) or self._characters >= _MERGED_CHARACTERS:
+            self._seal_text()
+            self._stream = (role, message_id)
+        self._chunks.append(text)
+        self._characters += len(text)
+        self._write_later(_BATCH_SECONDS)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Record a decision. It is on disk after the block, or else undone with a WireError."""
+        self._seal_text()
+        state, commands = self.state, dict(self.index.commands)
+        count, size = len(self._lines), self._bytes
+        try:
+            yield
+            self._write()
+        except WireError:
+            self.index.rewind(state, commands)
+            del self._lines[count:]
+            self._bytes = size
+            raise
+        self.on_written()
+
+    def _seal_text(self) -> None:
+        if self._chunks:
+            text = "".join(self._chunks)
+            self._chunks, self._characters = [], 0
+            role, message_id = self._stream
+            self.append("text", role=role, text=text, **present(message_id=message_id))
+
+    def _write(self) -> None:
+        if not self._lines:
+            return
+        try:
+            self.file.append(self._lines)
+        except OSError as error:
+            self._failing = True
+            self._write_later(_RETRY_SECONDS)
+            message = f"The session's journal cannot be written: {error.strerror}."
+            raise WireError(code_of(error), message) from error
+        self._lines, self._bytes = [], 0
+        if self._timer and not self._failing:
+            self._timer.cancel()
+            self._timer = None
+
+    def _write_later(self, seconds: float) -> None:
+        if self._timer is None:
+            self._timer = self._loop.call_later(seconds, self._write_batch)
+
+    def _write_batch(self) -> None:
+        self._seal_text()
+        self._timer = None
+        with suppress(WireError):
+            self._write()
+            self.on_written()
+            if self._failing:
+                self._failing = False
+                self.on_recovered()

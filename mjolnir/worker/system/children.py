@@ -1,0 +1,78 @@
+"""The worker's child processes. It reaps them all, so none may be started through asyncio."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from mjolnir.worker.journal.index import digest
+from mjolnir.worker.system.libc import adopt_orphans
+from mjolnir.worker.system.processes import ProcessFamily, mark_of
+
+
+class Children:
+    def __init__(self, directory: str, umask: int) -> None:
+        self._mark = mark_of(directory)
+        self._family = ProcessFamily(self._mark)
+        self._umask = umask
+        self._watched: dict[int, tuple[subprocess.Popen[bytes], Callable[[], None]]] = {}
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
+        adopt_orphans()
+
+    def spawn(
+        self,
+        argv: Sequence[str],
+        environment: Mapping[str, str],
+        cwd: str,
+        on_exit: Callable[[], None],
+        one_pipe: bool = False,
+    ) -> subprocess.Popen[bytes]:
+        """Start a program in a session of its own, with the user's umask.
+
+        It gets three pipes, or else no input and one pipe for all its output.
+        """
+        process = subprocess.Popen(
+            argv,
+            stdin=subprocess.DEVNULL if one_pipe else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if one_pipe else subprocess.PIPE,
+            bufsize=0,
+            env=environment,
+            cwd=cwd,
+            umask=self._umask,
+            start_new_session=True,
+        )
+        self._watched[process.pid] = (process, on_exit)
+        return process
+
+    def note_descendants(self) -> None:
+        """Remember who is whose child, before a parent's exit hides it."""
+        self._family.living()
+
+    async def end_all(self) -> None:
+        """End all but the scripts of this worker, and of any earlier one in its directory."""
+        await self._end(self._family)
+
+    def script_mark(self, command_id: str) -> str:
+        return f"{self._mark}.{digest(command_id)}"
+
+    async def end_script(self, command_id: str) -> None:
+        await self._end(ProcessFamily(self.script_mark(command_id)))
+
+    async def _end(self, family: ProcessFamily) -> None:
+        await self._loop.run_in_executor(None, family.end)
+        self._reap()
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while (exited := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = exited
+                if pid in self._watched:
+                    process, on_exit = self._watched.pop(pid)
+                    process.returncode = os.waitstatus_to_exitcode(status)
+                    on_exit()

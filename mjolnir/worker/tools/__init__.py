@@ -1,0 +1,1 @@
+"""What a session has beside its agent: the daemon's tools, scripts and Git settings."""

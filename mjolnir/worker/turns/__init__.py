@@ -1,0 +1,1 @@
+"""From an accepted command to the end of its turn: the queue, steering, outcomes and retries."""

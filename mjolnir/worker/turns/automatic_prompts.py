@@ -1,0 +1,59 @@
+"""The prompt that the worker sends by itself after a turn: a retry, or a continuation. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mjolnir.protocol.frames import Json
+from mjolnir.worker.journal.index import JournalIndex
+from mjolnir.worker.turns.outcome import TurnVerdict, is_slash_command
+
+MAX_CONTINUATIONS = 3
+
+_CONTINUE = (
+    "[continuation] Your last reply announced work that is not done yet. Carry on with it. "
+    "If it is done, or you need an answer first, say so and stop."
+)
+_RESUME = (
+    "[retry] A provider error cut off your last attempt at this request. "
+    "Do not redo the steps that are finished.\n\n"
+)
+
+
+class AutomaticPromptPolicy(NamedTuple):
+    retry_delays_ms: Sequence[int]
+    continues: bool
+
+
+def automatic_prompt(
+    policy: AutomaticPromptPolicy,
+    index: JournalIndex,
+    verdict: TurnVerdict,
+    called_tools: bool,
+    now_ms: int,
+) -> Json | None:
+    """The fields of the prompt to follow the running turn, if one should."""
+    state = index.state
+    assert state.turn
+    if verdict.transient:
+        prompt = index.commands[state.turn.command_id]
+        attempt = prompt.get("attempt", 0)
+        if attempt < len(policy.retry_delays_ms):
+            return {
+                "origin": "retry",
+                "text": _text_again(prompt["text"], index, called_tools),
+                "attempt": attempt + 1,
+                "not_before_ms": now_ms + policy.retry_delays_ms[attempt],
+            }
+    allowed = policy.continues and state.continuations < MAX_CONTINUATIONS
+    if verdict.unfinished and allowed and not state.queue:
+        return {"origin": "continuation", "text": _CONTINUE}
+    return None
+
+
+def _text_again(text: str, index: JournalIndex, called_tools: bool) -> str:
+    if called_tools and not text.startswith(_RESUME) and not is_slash_command(text):
+        text = _RESUME + text
+    steered = [index.commands[key]["text"] for key, host in index.state.steered.items() if host]
+    return "\n\n".join([text, *steered])

@@ -1,0 +1,99 @@
+"""Accepting a command: once only, and with the records that follow from it at once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from mjolnir.protocol.commands import check_command
+from mjolnir.protocol.frames import (
+    MAX_PENDING_MAIL,
+    MAX_QUEUED_PROMPTS,
+    CommandKind,
+    Json,
+    WireError,
+)
+from mjolnir.protocol.state import GATE_KINDS
+from mjolnir.worker.journal.index import digest
+from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.turns.endings import end_queued
+
+
+def accept_own(journal: Journal, kind: CommandKind, **fields: Any) -> Json:
+    """Accept a command that the worker has written."""
+    command_id = f"{fields.get('origin', kind)}-{os.urandom(8).hex()}"
+    command = {"command_id": command_id, "kind": kind, **fields}
+    journal.append("accepted", command=command, digest=digest(command))
+    return command
+
+
+class CommandIntake:
+    """For use inside a transaction, which a refusal undoes."""
+
+    def __init__(
+        self, journal: Journal, takes_mail: bool, clearing: Callable[[], list[str]]
+    ) -> None:
+        """`clearing` gives the queued clears that it is too late to cancel."""
+        self._journal = journal
+        self._takes_mail = takes_mail
+        self._clearing = clearing
+        self._consequences: dict[str, Callable[[Json], None]] = {
+            "prompt": self._check_queue,
+            "clear": self._check_queue,
+            "mail": self._check_mailbox,
+            "stop_task": self._check_task,
+            "interrupt": self._interrupt,
+            "clear_queue": self._clear_queue,
+            "release": self._release,
+        }
+
+    def accept(self, command: Json) -> tuple[int, bool]:
+        """The command's ordinal, and whether this is the first time that it is seen."""
+        check_command(command)
+        command_id, fingerprint = command["command_id"], digest(command)
+        if known := self._journal.index.known.get(command_id):
+            if known[1] != fingerprint:
+                raise WireError("refused", f"The id {command_id!r} belongs to another command.")
+            return known[0], False
+        ordinal = self._journal.append("accepted", command=command, digest=fingerprint)
+        if consequence := self._consequences.get(command["kind"]):
+            consequence(command)
+        return ordinal, True
+
+    def _check_queue(self, command: Json) -> None:
+        if len(self._journal.state.queue) > MAX_QUEUED_PROMPTS:
+            raise WireError("refused", f"{MAX_QUEUED_PROMPTS} prompts are already queued.")
+
+    def _check_mailbox(self, command: Json) -> None:
+        if not self._takes_mail:
+            raise WireError("refused", "A shell session takes no mail: it would run as a command.")
+        if len(self._journal.state.open("mail")) > MAX_PENDING_MAIL:
+            raise WireError("refused", f"{MAX_PENDING_MAIL} messages are already in the mailbox.")
+
+    def _check_task(self, command: Json) -> None:
+        task_id = command["task_id"]
+        if not any(
+            task["id"] == task_id and task["can_stop"] for task in self._journal.state.tasks
+        ):
+            raise WireError("refused", f"The task {task_id!r} has ended, or cannot be stopped.")
+
+    def _interrupt(self, command: Json) -> None:
+        if self._journal.state.retry and not command.get("target"):
+            self._cancel(self._journal.state.queue[:1], "The retry was interrupted.")
+        self._journal.end_command(command["command_id"])
+
+    def _clear_queue(self, command: Json) -> None:
+        queued = [key for key in self._journal.state.queue if key not in self._clearing()]
+        self._cancel(queued, "The prompt was removed from the queue.")
+        self._journal.end_command(command["command_id"])
+
+    def _cancel(self, ids: list[str], message: str) -> None:
+        end_queued(self._journal, ids, "cancelled", "requested_cancellation", message)
+
+    def _release(self, command: Json) -> None:
+        if target := self._journal.state.commands.get(command["target"]):
+            if target.kind not in (*GATE_KINDS, "limit", "meter"):
+                raise WireError("invalid", "Only a barrier, hold, limit or meter can be released.")
+            self._journal.end_command(command["target"])
+        self._journal.end_command(command["command_id"])

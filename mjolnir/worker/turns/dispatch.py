@@ -1,0 +1,94 @@
+"""Choosing what a ready agent gets next: a prompt, a clear, steering or mail."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from mjolnir.protocol.frames import MAX_WAKES, Json
+from mjolnir.protocol.state import GATE_KINDS, JournalState, RunningTurn
+from mjolnir.worker.acp.agent import Agent
+from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.turns import preambles
+from mjolnir.worker.turns.command_intake import accept_own
+from mjolnir.worker.turns.outcome import is_slash_command
+
+Sending = Callable[[], None]
+
+_BLOCKING_KINDS = (*GATE_KINDS, "limit", "shell", "set_config")
+_LAST_WAKE = (
+    f"Messages have started {MAX_WAKES} turns since the user's last prompt. "
+    "Any more will wait for the next one."
+)
+
+
+def dispatch(
+    journal: Journal, agent: Agent, takes_preambles: bool, instructions: str | None
+) -> Sending | None:
+    """Record the next step, if there is one, and return what takes it once that is on disk."""
+    state = journal.state
+    if any(command.kind in _BLOCKING_KINDS for command in state.commands.values()):
+        return None
+    if state.turn:
+        return _steer(journal, agent, state.turn) if agent.steerable else None
+    if agent.controls.underway("clear") or seconds_to_retry(state):
+        return None
+    queue = state.queue
+    command = journal.index.commands[queue[0]] if queue else None
+    if command is None and takes_preambles:
+        command = _wake(journal)
+    if command is None:
+        return None
+    if command["kind"] == "clear":
+        return partial(agent.controls.start, command)
+    riding, first = [], []
+    if takes_preambles and not is_slash_command(command["text"]):
+        riding = [*preambles.pending(journal, "brief"), *preambles.pending(journal, "mail")]
+        first = [instructions] if instructions and not state.instructed else []
+    for preamble in riding:
+        preambles.deliver(journal, preamble)
+    marks = {"instructed": True} if first else {}
+    journal.append("turn_started", command_id=command["command_id"], **marks)
+    return partial(
+        agent.turns.prompt, command, [*first, *(preamble["text"] for preamble in riding)]
+    )
+
+
+def seconds_to_retry(state: JournalState) -> float:
+    """How long the armed retry, if any, has yet to wait."""
+    not_before_ms = (retry := state.retry) and retry.not_before_ms
+    return max(not_before_ms / 1000 - time.time(), 0) if not_before_ms else 0
+
+
+def _steer(journal: Journal, agent: Agent, turn: RunningTurn) -> Sending | None:
+    commands = preambles.pending(journal, "mail") if agent.between_tools else []
+    if not commands:
+        head = [journal.index.commands[key] for key in journal.state.queue[:1]]
+        commands = [command for command in head if _joins(command, journal.state, turn)]
+    for command in commands:
+        journal.append("steering", command_id=command["command_id"])
+    return partial(agent.steer, commands) if commands else None
+
+
+def _joins(command: Json, state: JournalState, turn: RunningTurn) -> bool:
+    return (
+        command["kind"] == "prompt"
+        and state.commands[command["command_id"]].ordinal > turn.position
+        and not command.get("queue")
+        and not is_slash_command(command["text"])
+    )
+
+
+def _wake(journal: Journal) -> Json | None:
+    """Mail becomes a prompt only as that is sent, so emptying the queue cannot lose it."""
+    mail = preambles.pending(journal, "mail")
+    if journal.state.wakes >= MAX_WAKES or not any(each.get("wake") for each in mail):
+        return None
+    text = "\n\n".join(each["text"] for each in mail)
+    prompt = accept_own(journal, "prompt", origin="mailbox", text=text)
+    for each in mail:
+        journal.end_command(each["command_id"])
+    if journal.state.wakes == MAX_WAKES:
+        journal.append("notice", text=_LAST_WAKE)
+    return prompt

@@ -1,0 +1,67 @@
+"""Sending the worker's archive to a machine, and running jobs from it."""
+
+import os
+
+import pytest
+from twisted.internet.protocol import Protocol
+
+from mjolnir.model.errors import Failed, NoWorker, Unavailable
+from mjolnir.relay.jobs import run_job
+from mjolnir.targets.machine import LocalMachine
+from mjolnir.targets.worker_code import WorkerCode, WorkerProgram
+from tests.support.real_reactor import on_a_reactor
+from tests.support.ssh_clients import outcomes
+
+
+class Shipper:
+    """This machine, as one that can go out of reach, with a count of the transfers to it."""
+
+    def __init__(self, reactor, archive, directory):
+        self._local = LocalMachine(reactor, {"PATH": os.defpath})
+        self._archive = archive
+        self.transfers, self.is_reachable = 0, True
+        self.worker_code = WorkerCode(self, self._program, str(directory))
+
+    async def spawn(self, argv, protocol):
+        if not self.is_reachable:
+            raise Unavailable("out of reach")
+        await self._local.spawn(argv, protocol)
+
+    async def _program(self):
+        self.transfers += 1
+        return WorkerProgram(self._archive.name, self._archive.read_bytes())
+
+
+@on_a_reactor
+async def test_callers_share_one_transfer_and_an_outage_costs_no_other(reactor, archive, tmp_path):
+    shipper = Shipper(reactor, archive, tmp_path / "programs")
+    paths = await outcomes(shipper.worker_code.ship() for _ in range(300))
+    assert set(paths) == {str(tmp_path / "programs" / archive.name)}
+    for shipper.is_reachable, error in [(False, Unavailable), (True, NoWorker)]:
+        with pytest.raises(error):
+            await shipper.worker_code.connect(str(tmp_path / "socket"), Protocol())
+    assert shipper.transfers == 1
+
+
+@on_a_reactor
+async def test_callers_share_a_failure_and_the_next_tries_again(reactor, archive, tmp_path):
+    (tmp_path / "programs").touch()
+    shipper = Shipper(reactor, archive, tmp_path / "programs")
+    errors = await outcomes(shipper.worker_code.ship() for _ in range(3))
+    assert all(isinstance(error, Failed) and "File exists" in str(error) for error in errors)
+    (tmp_path / "programs").unlink()
+    await shipper.worker_code.ship()
+    assert shipper.transfers == 2
+
+
+@on_a_reactor
+async def test_an_archive_that_was_removed_is_sent_again(reactor, archive, tmp_path):
+    worker_code = Shipper(reactor, archive, tmp_path / "programs").worker_code
+    os.unlink(path := await worker_code.ship())
+    await worker_code.confirm()
+    os.unlink(path)
+    stop = {"directory": str(tmp_path / "worker")}
+    with pytest.raises(Failed, match="can't open file"):
+        await run_job(worker_code.spawn, "stop", stop)
+    await run_job(worker_code.spawn, "stop", stop)
+    assert os.path.exists(path)
