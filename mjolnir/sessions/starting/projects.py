@@ -28,7 +28,7 @@ class ProjectChoice:
     # Even for an SSH host, where it would otherwise be a path on that host.
     is_local: bool = False
 
-    def __attrs_mail_init__(self) -> None:
+    def __attrs_post_init__(self) -> None:
         if self.bundle_id is None and self.directory is None:
             raise Invalid("a session needs `bundle_id`, `project_directory` or both")
         if self.start.at is not None and self.managed is False:
