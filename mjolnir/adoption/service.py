@@ -20,6 +20,7 @@ from mjolnir.sessions.starting.creator import NewSession, SessionCreator
 from mjolnir.sessions.starting.imports import ImportedConversation, Imports
 from mjolnir.sessions.starting.projects import ProjectChoice
 from mjolnir.sessions.starting.repeated_requests import KeepAnswer
+from mjolnir.shapes.creation import Adopted
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import session_with_conversation
 
@@ -39,16 +40,6 @@ class Wanted:
     title: str | None = None
     dirty: bool = False
     allow_in_place: bool = False
-
-
-@frozen
-class Adopted:
-    session_id: str
-    native_id: str
-    profile_id: str
-    directory: str
-    title: str
-    notice: str | None
 
 
 class Adoption:

@@ -1,1 +1,1 @@
-"""HTTP resources: each parses, calls a service and renders."""
+"""The daemon's HTTP routes. Each takes a parsed request, calls a service and builds a reply."""

@@ -19,7 +19,7 @@ from mjolnir.protocol.frames import Json
 from mjolnir.sessions.agent_tools import NoArguments, Tool, ToolCall
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.access import WorkAccess
-from mjolnir.web.contract import keywords
+from mjolnir.shapes.annotations import keywords
 
 SERVER = "mj-agents"
 

@@ -7,10 +7,11 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.tokens import PriceList
 from mjolnir.model.turns import Turn
 from mjolnir.monitor.adapters import ADAPTER_NAMES
-from mjolnir.monitor.reading import Reading, State, metrics_of
+from mjolnir.monitor.reading import Reading, metrics_of
 from mjolnir.monitor.reading.bounds import one_line
 from mjolnir.monitor.state import SessionState
 from mjolnir.monitor.visible_sessions import Managed
+from mjolnir.shapes.fleet import State
 
 _TEXT_LENGTH = 200
 

@@ -2,93 +2,38 @@
 
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from mjolnir.model.holds import Budget, Hold, QuotaRecovery
-from mjolnir.model.snapshot import Lifecycle, Snapshot
+from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.spend import DOLLAR, Sums
-from mjolnir.monitor.reading import State
 from mjolnir.monitor.reading.metrics import pressure_level
-from mjolnir.monitor.state import SessionState, SubagentSummary
-from mjolnir.quota.rules import Pressure
+from mjolnir.monitor.state import SessionState
+from mjolnir.shapes.fleet import (
+    ContextUse,
+    FleetMember,
+    Pressure,
+    State,
+    StateSpan,
+    SubagentSummary,
+)
 
 _URGENCY = ("waiting", "error", "working", "ready")
 _STRIP_SPANS = 60
 _TOKEN_METRICS = ("input", "output", "cache_read", "cache_creation")
 
 
-@frozen
-class StateSpan:
-    """A state, which lasted until the next span began."""
-
-    state: State
-    since_ms: int
-
-
-@frozen
-class ContextUse:
-    """`pressure` is `safe`, and from 60, 80 and 90 percent `caution`, `warning` and `critical`."""
-
-    tokens: int
-    window: int
-    percent: float
-    pressure: str
-
-    @classmethod
-    def of(cls, tokens: int, window: int) -> "ContextUse | None":
-        if not (tokens and window):
-            return None
-        percent = 100 * tokens / window
-        return cls(tokens, window, round(percent, 1), pressure_level(percent))
+def context_use(tokens: int, window: int) -> ContextUse | None:
+    if not (tokens and window):
+        return None
+    percent = 100 * tokens / window
+    return ContextUse(tokens, window, round(percent, 1), pressure_level(percent))
 
 
-@frozen(kw_only=True)
-class FleetMember:
-    """`question` is what a waiting session asks, and `error` is why one has failed.
-
-    `strip` holds its last 60 states, oldest first. `cost_usd` is absent if nothing that it has used
-    has a price. It includes the agent's own sub-agents, whose rows each show their part.
-    The fields from `workspace_id` on belong to managed sessions.
-    """
-
-    id: str
-    managed: bool
-    agent: str
-    state: State
-    needs_person: bool
-    project: str
-    branch: str
-    directory: str
-    title: str
-    model: str
-    updated_at_ms: int
-    strip: tuple[StateSpan, ...]
-    tokens: int
-    cost_usd: float | None = None
-    parent_id: str | None = None
-    pid: int | None = None
-    question: str | None = None
-    error: str | None = None
-    subagents: SubagentSummary | None = None
-    context: ContextUse | None = None
-    quota: Pressure | None = None
-    workspace_id: str | None = None
-    profile_id: str | None = None
-    target_id: str | None = None
-    lifecycle: Lifecycle | None = None
-    queued_prompts: int | None = None
-    # The request that `question` comes from. Without one, a prompt answers it.
-    elicitation_id: str | None = None
-    hold: Hold | None = None
-    budget: Budget | None = None
-    quota_recovery: QuotaRecovery | None = None
-
-    @property
-    def rank(self) -> tuple[bool, int, int, str]:
-        """Whoever has needed a person longest is first, and then the most recent to change."""
-        since_ms = self.strip[-1].since_ms
-        age = since_ms if self.needs_person else -since_ms
-        return not self.needs_person, _URGENCY.index(self.state), age, self.id
+def rank(row: FleetMember) -> tuple[bool, int, int, str]:
+    """Whoever has needed a person longest is first, and then the most recent to change."""
+    since_ms = row.strip[-1].since_ms
+    age = since_ms if row.needs_person else -since_ms
+    return not row.needs_person, _URGENCY.index(row.state), age, row.id
 
 
 def watched_row(
@@ -116,7 +61,7 @@ def watched_row(
         question=_question(session) if session.state == "waiting" else None,
         error=metrics.get("session_error", {}).get("message"),
         subagents=session.subagents or _summary(["working"] * metrics["open_subagents"]),
-        context=ContextUse.of(metrics["total_tokens"], metrics["context_window"]),
+        context=context_use(metrics["total_tokens"], metrics["context_window"]),
         quota=quota,
     )
 
@@ -139,7 +84,7 @@ def managed_row(row: FleetMember, session: Snapshot, helpers: Sequence[State]) -
         needs_person=bool(asked) or (row.needs_person and not is_for_parent and not is_recovering),
         parent_id=record.parent_id,
         subagents=_summary(helpers) or row.subagents,
-        context=ContextUse.of(*session.conversation.context) or row.context,
+        context=context_use(*session.conversation.context) or row.context,
         workspace_id=record.workspace_id,
         profile_id=record.profile_id,
         target_id=record.target_id,

@@ -10,7 +10,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks, now_ms
 from mjolnir.fleet.managed_publisher import ManagedPublisher
-from mjolnir.fleet.rows import FleetMember, managed_row, watched_row, with_spend
+from mjolnir.fleet.rows import managed_row, rank, watched_row, with_spend
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.spend import Sums
 from mjolnir.monitor.state import SessionState
@@ -18,6 +18,7 @@ from mjolnir.monitor.visible_sessions import VisibleSessions
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.rules import pressure
 from mjolnir.sessions.registry import Registry
+from mjolnir.shapes.fleet import FleetMember
 
 # Before and after. The first is None for a new row, and the second for one that has gone.
 Subscriber = Callable[[FleetMember | None, FleetMember | None], object]
@@ -85,7 +86,7 @@ class FleetService:
         """In order, and with all that was stored before it was asked for."""
         await self._managed_publisher.catch_up()
         await self._price()
-        return sorted(self._rows.values(), key=lambda row: row.rank)
+        return sorted(self._rows.values(), key=rank)
 
     async def changes(self) -> AsyncIterator[list[FleetMember]]:
         """The rows now, and again after changes. A row that has not changed is the same object."""

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta, tzinfo
-from typing import Literal
 
 from attrs import evolve, frozen
 
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.spend import Axis, Period, Selection, Sums
+from mjolnir.shapes.spending import By
 from mjolnir.store.database import Database
 from mjolnir.store.ledger import spend
 from mjolnir.zones import day_of, midnight
-
-By = Literal["day", "week", "month", "project", "model", "session"]
 
 _AXES: dict[By, Axis] = {"project": "project", "model": "model", "session": "session"}
 

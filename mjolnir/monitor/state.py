@@ -6,22 +6,13 @@ from attrs import evolve, frozen
 
 import mjolnir
 from mjolnir.monitor.process_environment import Launcher, ProviderEndpoint
-from mjolnir.monitor.reading import State
+from mjolnir.shapes.fleet import State, SubagentSummary
 
 
 @frozen
 class Background:
     name: str
     detached: bool
-
-
-@frozen
-class SubagentSummary:
-    total: int
-    working: int
-    waiting: int
-    ready: int
-    error: int
 
 
 @frozen(kw_only=True)

@@ -2,25 +2,17 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from attrs import frozen
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.logger import Logger
 
 from mjolnir.model.errors import Refusal, Unavailable
+from mjolnir.shapes.daemon import Delivery
 
 MOST_UNDER_WAY = 200
 
 Send = Callable[[], Awaitable[None]]
 
 _log = Logger()
-
-
-@frozen
-class Delivery:
-    """`error` is absent if the other end took it."""
-
-    channel: str
-    error: str | None = None
 
 
 class FanOut:

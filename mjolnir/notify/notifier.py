@@ -13,13 +13,14 @@ from mjolnir.config.notices import Webhook, is_http_url
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.state import SessionState
 from mjolnir.notify.announcer import Announcer, NoticeSource
-from mjolnir.notify.fan_out import Delivery, FanOut, Send
+from mjolnir.notify.fan_out import FanOut, Send
 from mjolnir.notify.notices import TEST, Notice, SessionSummary
 from mjolnir.notify.pusher import Pusher
 from mjolnir.notify.retrying_sender import PAUSES, RetryingSender
 from mjolnir.notify.session_reports import SessionReports
 from mjolnir.notify.webhooks import webhook_post_request
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.shapes.daemon import Delivery
 from mjolnir.store.database import Database
 from mjolnir.targets.machine import Machine, run
 from mjolnir.web.rendering import render

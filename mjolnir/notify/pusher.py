@@ -12,10 +12,11 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.model.errors import Failed
 from mjolnir.notify.endpoints import check_endpoint
-from mjolnir.notify.fan_out import Delivery, FanOut, Send
+from mjolnir.notify.fan_out import FanOut, Send
 from mjolnir.notify.notices import Notice
 from mjolnir.notify.retrying_sender import PAUSES, RetryingSender
 from mjolnir.notify.webpush import Vapid, check_keys
+from mjolnir.shapes.daemon import Delivery
 from mjolnir.store.database import Database
 from mjolnir.store.notifications import (
     SUBSCRIPTIONS,

@@ -7,9 +7,9 @@ from klein import Klein
 from twisted.web.http import Request
 
 from mjolnir.model.errors import NotFound
-from mjolnir.notify.fan_out import Delivery
 from mjolnir.notify.notices import TEST
 from mjolnir.notify.pusher import Pusher, Subscriber
+from mjolnir.shapes.daemon import Deliveries
 from mjolnir.store.notifications import Subscription
 from mjolnir.web.handlers import typed
 
@@ -58,11 +58,6 @@ class PushSubscription:
 @frozen
 class PushSubscriptions:
     subscriptions: list[PushSubscription]
-
-
-@frozen
-class Deliveries:
-    deliveries: list[Delivery]
 
 
 @frozen

@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import asdict, frozen
 
-from mjolnir.fleet.rows import FleetMember
 from mjolnir.monitor.session_table import SessionTable
+from mjolnir.shapes.fleet import FleetMember
 
 
 @frozen

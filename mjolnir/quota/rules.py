@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from mjolnir.config import Profile
 from mjolnir.harnesses import HARNESSES
@@ -10,22 +10,13 @@ from mjolnir.harnesses.rate_limits import OTHER_WINDOW
 from mjolnir.model import offers
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota, QuotaWindow
+from mjolnir.shapes.fleet import Pressure
 
 # Longer than a five-hour window, so that a hold on one always lasts until its reset.
 STALE_SECONDS = 6 * 3600
 # A reset that is given as a delay moves a little from one report to the next.
 _SAME_RESET_SECONDS = 120
 _LATEST_RESET_SECONDS = 366 * 86400
-
-
-@frozen
-class Pressure:
-    """How full the fullest window of an account's quota is."""
-
-    account: str
-    used_percent: float
-    window_minutes: int
-    resets_at_ms: int
 
 
 def account_at(kind: str, home: str) -> str:

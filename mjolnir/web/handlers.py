@@ -11,7 +11,7 @@ from attrs import frozen
 from twisted.internet.defer import Deferred
 from twisted.web.server import Request
 
-from mjolnir.web.contract import Status, members, unwrapped
+from mjolnir.shapes.annotations import Status, members, unwrapped
 from mjolnir.web.events import EventStream
 from mjolnir.web.parsing import parse_body, parse_query, parse_text
 from mjolnir.web.rendering import JSON, render

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from types import NoneType
 from typing import Any
 
-from mjolnir.web.contract import Header, Media, Sends, unwrapped
+from mjolnir.shapes.annotations import Header, Media, Sends, unwrapped
 from mjolnir.web.errors import MEANINGS, Error
 from mjolnir.web.events import EventStream
 from mjolnir.web.rendering import JSON

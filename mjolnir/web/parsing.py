@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from mjolnir.model.errors import Invalid
-from mjolnir.web.contract import members
+from mjolnir.shapes.annotations import members
 from mjolnir.web.structuring import MAX_DEPTH, structure
 
 T = TypeVar("T")

@@ -9,11 +9,15 @@ import orjson
 from cattrs.gen import make_dict_unstructure_fn, override
 from cattrs.preconf.orjson import make_converter
 
+from mjolnir.shapes.annotations import UNREAD, is_omittable, unwrapped
+
 JSON = "application/json"
 
 _converter = make_converter()
 # orjson walks untyped values far faster, and hands back any attrs instance that it meets.
-_converter.register_unstructure_hook_func(lambda kind: kind is Any, lambda value: value)
+_converter.register_unstructure_hook_func(
+    lambda kind: kind is Any or UNREAD in unwrapped(kind)[1], lambda value: value
+)
 
 
 @_converter.register_unstructure_hook_factory(attrs.has)
@@ -21,7 +25,7 @@ def _omitting_absent_fields(cls: type) -> Callable[[Any], dict[str, Any]]:
     optional: dict[str, Any] = {
         field.name: override(omit_if_default=True)
         for field in attrs.fields(cls)
-        if field.default is None
+        if is_omittable(field)
     }
     return make_dict_unstructure_fn(cls, _converter, **optional)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import attrs
 
-from mjolnir.web.contract import Shape, members, unwrapped
+from mjolnir.shapes.annotations import is_omittable, members, unwrapped
 
 Schema = dict[str, Any]
 
@@ -28,8 +28,7 @@ class Schemas:
 
     def of(self, kind: Any, *, reading: bool = False) -> Schema:
         """Raises TypeError for a type that JSON cannot express."""
-        kind, notes = unwrapped(kind)
-        kind = next((note.kind for note in notes if isinstance(note, Shape)), kind)
+        kind, _ = unwrapped(kind)
         origin, arguments = get_origin(kind), get_args(kind)
         if kind in (Any, object):
             return {}
@@ -85,7 +84,7 @@ class Schemas:
     def _reply(self, cls: type) -> Schema:
         """Left open, because a later release may add fields."""
         hints, fields = get_type_hints(cls, include_extras=True), attrs.fields(cls)
-        required = [field.name for field in fields if field.default is not None]
+        required = [field.name for field in fields if not is_omittable(field)]
         properties = {
             field.name: (self.of if field.name in required else self._not_null)(hints[field.name])
             for field in fields

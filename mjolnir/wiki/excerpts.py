@@ -4,32 +4,14 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import islice
 
-from attrs import frozen
-
 from mjolnir.model.wiki import Message, Query, WikiEntry, clipped
+from mjolnir.shapes.wiki import Block, Hits
 
 _SNIPPET_CHARACTERS = 160
 _MOST_BLOCKS = 200
 _MOST_HITS = 100
 _SPEAKERS = {"user": "User", "agent": "Agent", "system": "Note", "plan_proposal": "Plan"}
 _GAP = "*Earlier messages are left out.*"
-
-
-@frozen
-class Block:
-    """Each hit is a start and an end in `text`, counted in Unicode code points."""
-
-    role: str
-    text: str
-    hits: tuple[tuple[int, int], ...]
-    omitted_before: int
-    truncated: bool
-
-
-@frozen
-class Hits:
-    blocks: tuple[Block, ...]
-    omitted_after: int
 
 
 def snippet(text: str, at: int) -> str:

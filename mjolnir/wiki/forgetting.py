@@ -9,6 +9,7 @@ from attrs import frozen
 from mjolnir.concurrency import uninterrupted
 from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.sessions.work.temporary_files import TemporaryFiles
+from mjolnir.shapes.wiki import Forgotten
 from mjolnir.store.database import Database
 from mjolnir.store.forgetting import forget_traces
 from mjolnir.store.sessions import sessions_starting_with
@@ -18,13 +19,6 @@ from mjolnir.wiki.index import Index
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 # A line of the log, with the indented lines that continue it.
 _LOG_ENTRY = re.compile(rb"^.*(?:\n\t.*)*", re.MULTILINE)
-
-
-@frozen
-class Forgotten:
-    """The conversation, and then its sub-agents'."""
-
-    ids: tuple[str, ...]
 
 
 @frozen

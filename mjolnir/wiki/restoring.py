@@ -14,6 +14,7 @@ from mjolnir.sessions.starting.creator import (
 )
 from mjolnir.sessions.starting.projects import ProjectChoice
 from mjolnir.sessions.starting.repeated_requests import KeepAnswer
+from mjolnir.shapes.wiki import Restoration
 from mjolnir.wiki.service import Wiki
 
 _OPENING = (
@@ -23,18 +24,6 @@ _OPENING = (
 )
 # Fits the smallest context that a profile may have, with room for the turn that follows.
 _BRIEF_CHARACTERS = 16000
-
-
-@frozen
-class Restoration:
-    """What is left out is as it was, if the conversation was a session's."""
-
-    profile_id: str | None = None
-    target_id: str | None = None
-    workspace_id: str | None = None
-    project_directory: str | None = None
-    model: str | None = None
-    effort: str | None = None
 
 
 @frozen

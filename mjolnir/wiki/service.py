@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import Literal
 
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
@@ -12,6 +11,7 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.model.wiki import Query, WikiEntry
+from mjolnir.shapes.wiki import Hits, IndexStatus
 from mjolnir.store.wiki import (
     entries_starting_with,
     first_mention,
@@ -25,15 +25,6 @@ from mjolnir.wiki.updater import IndexUpdater
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 _PATIENCE_SECONDS = 2
-
-
-@frozen
-class IndexStatus:
-    """`problem` says why the rows may be out of date."""
-
-    state: Literal["ready", "indexing", "version_mismatch"]
-    topping_up: bool
-    problem: str | None = None
 
 
 @frozen
@@ -77,7 +68,7 @@ class Wiki:
     async def brief(self, entry: WikiEntry, limit: int) -> str:
         return await self._index.read(_brief, entry, limit)
 
-    async def hits(self, entry: WikiEntry, query: Query, context: int, width: int) -> excerpts.Hits:
+    async def hits(self, entry: WikiEntry, query: Query, context: int, width: int) -> Hits:
         return await self._index.read(_hits, entry, query, context, width)
 
     async def _top_up(self) -> None:
@@ -114,7 +105,5 @@ def _brief(db: Connection, entry: WikiEntry, limit: int) -> str:
     return excerpts.brief(entry, first, messages_of(db, entry.id, newest_first=True), limit)
 
 
-def _hits(
-    db: Connection, entry: WikiEntry, query: Query, context: int, width: int
-) -> excerpts.Hits:
+def _hits(db: Connection, entry: WikiEntry, query: Query, context: int, width: int) -> Hits:
     return excerpts.hits(messages_of(db, entry.id), entry.messages, query, context, width)

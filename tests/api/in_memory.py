@@ -1,9 +1,8 @@
 """The routes that wait and stream, served from a `Memory` on its clock."""
 
 from mjolnir.api.control.events import EventsResource
-from mjolnir.api.control.prompts import PromptsResource
+from mjolnir.api.control.prompts import PromptsResource, WaitsResource
 from mjolnir.api.control.transcript import TranscriptResource
-from mjolnir.api.control.waits import WaitsResource
 from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
 from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.conversation.transcripts import Transcripts

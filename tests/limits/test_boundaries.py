@@ -12,10 +12,6 @@ import pytest
 from twisted.internet.defer import Deferred
 from twisted.internet.testing import StringTransport
 
-from mjolnir.api.control import validators
-from mjolnir.api.control.checks import CheckRequest
-from mjolnir.api.control.github import TokenQuery
-from mjolnir.api.control.ui_requests import UiAction
 from mjolnir.api.control.work import _as_text
 from mjolnir.cli.output import Failure
 from mjolnir.cli.parameters import _decode
@@ -29,6 +25,10 @@ from mjolnir.model.wiki import Query
 from mjolnir.protocol.frames import WireError
 from mjolnir.relay.stream_reader import StreamEnded, StreamReader
 from mjolnir.sessions.lifecycle.move import Move
+from mjolnir.shapes import validators
+from mjolnir.shapes.daemon import TokenQuery
+from mjolnir.shapes.ui import UiAction
+from mjolnir.shapes.work import CheckRequest
 from mjolnir.system.small_files import read_files
 from mjolnir.web.parsing import parse_body
 from mjolnir.worker.checkout.checkpoints.archive import open_archive

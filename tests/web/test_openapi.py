@@ -1,9 +1,9 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from attrs import field, frozen, make_class
 from klein import Klein
 
-from mjolnir.web.contract import Header, Media, Shape, Status, keywords
+from mjolnir.shapes.annotations import Header, Media, Status, Unread, keywords
 from mjolnir.web.handlers import typed
 from mjolnir.web.openapi import document
 from mjolnir.web.replies import Content
@@ -35,7 +35,7 @@ class Note:
     """A kept note."""
 
     author: str | None
-    stored: Annotated[dict[str, Any], Shape(Namesake)]
+    stored: Unread[Namesake]
     parent: "Note | None" = None
 
 

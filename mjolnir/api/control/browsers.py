@@ -1,4 +1,4 @@
-"""Letting browsers into the viewer, and putting them out."""
+"""Routes that sign browsers in to the viewer and out, and serve it on the tailnet."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -8,10 +8,11 @@ from klein import Klein
 from twisted.internet.defer import Deferred
 from twisted.web.http import Request
 
-from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import timestamp
 from mjolnir.concurrency import uninterrupted
 from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.shapes.daemon import BrowserList, BrowserView, Invitation, TailnetStatus, Ticket
+from mjolnir.shapes.sessions import NoFields
 from mjolnir.web.handlers import typed
 from mjolnir.web.signin.browsers import Browsers
 from mjolnir.web.signin.codes import TICKET_SECONDS, Code, Tickets
@@ -26,40 +27,6 @@ class Addresses(Protocol):
 
     @property
     def remote_url(self) -> str | None: ...
-
-
-@frozen
-class Invitation:
-    """`remote` is whether another device can reach `url`. `link` signs in with no code."""
-
-    url: str
-    remote: bool
-    code: str
-    locked_secs: int
-    link: str
-
-
-@frozen
-class Ticket:
-    """`path` is `link` without its address, for a caller that reaches the daemon by another."""
-
-    link: str
-    path: str
-    expires_in_secs: int
-
-
-@frozen
-class BrowserView:
-    id: str
-    user_agent: str
-    address: str
-    signed_in_at: str
-    expires_at: str
-
-
-@frozen
-class BrowserList:
-    browsers: tuple[BrowserView, ...]
 
 
 @frozen
@@ -136,3 +103,29 @@ class BrowsersResource:
 
 def _login_path(token: str) -> str:
     return f"/auth/login?token={token}"
+
+
+class Tailnet(Protocol):
+    status: TailnetStatus
+
+    async def check(self) -> None: ...
+
+
+@frozen
+class TailnetResource:
+    app = Klein()
+
+    _tailnet: Tailnet
+
+    @app.route("/tailnet", methods=["GET"])
+    @typed()
+    def status(self) -> TailnetStatus:
+        """Give the address on the tailnet, or say why there is none."""
+        return self._tailnet.status
+
+    @app.route("/tailnet/check", methods=["POST"])
+    @typed()
+    async def check(self, body: NoFields) -> TailnetStatus:
+        """Ask Tailscale again now. A first certificate can take a minute."""
+        await self._tailnet.check()
+        return self._tailnet.status

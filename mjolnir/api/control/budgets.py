@@ -1,9 +1,8 @@
-"""The budgets of sessions and workspaces."""
+"""Routes for the budgets of sessions and workspaces."""
 
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control.budget_requests import BudgetRequest
 from mjolnir.model.errors import NotFound
 from mjolnir.model.holds import Budget
 from mjolnir.model.session import SessionRecord
@@ -12,50 +11,31 @@ from mjolnir.quota.budgets import Budgets
 from mjolnir.quota.enforcer import LimitEnforcer
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.shapes.creation import BudgetRequest
+from mjolnir.shapes.spending import BudgetList, BudgetView
 from mjolnir.web.handlers import typed
 
 
-@frozen(kw_only=True)
-class BudgetView:
-    """Of a session and its sub-agents, or of a workspace on the day that ends at `resets_at_ms`."""
-
-    session_id: str | None = None
-    workspace_id: str | None = None
-    name: str
-    budget: Budget | None = None
-    spent_usd: float
-    spent_tokens: int
-    unpriced_tokens: int
-    is_spent: bool
-    resets_at_ms: int | None = None
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        budget: Budget | None,
-        spent: Sums,
-        *,
-        session_id: str | None = None,
-        workspace_id: str | None = None,
-        resets_at_ms: int | None = None,
-    ) -> "BudgetView":
-        return cls(
-            session_id=session_id,
-            workspace_id=workspace_id,
-            name=name,
-            budget=budget,
-            spent_usd=spent.cost / DOLLAR,
-            spent_tokens=spent.tokens,
-            unpriced_tokens=spent.unpriced_tokens,
-            is_spent=bool(budget and budget.reached(spent)),
-            resets_at_ms=resets_at_ms,
-        )
-
-
-@frozen
-class BudgetList:
-    budgets: tuple[BudgetView, ...]
+def budget_view(
+    name: str,
+    budget: Budget | None,
+    spent: Sums,
+    *,
+    session_id: str | None = None,
+    workspace_id: str | None = None,
+    resets_at_ms: int | None = None,
+) -> BudgetView:
+    return BudgetView(
+        session_id=session_id,
+        workspace_id=workspace_id,
+        name=name,
+        budget=budget,
+        spent_usd=spent.cost / DOLLAR,
+        spent_tokens=spent.tokens,
+        unpriced_tokens=spent.unpriced_tokens,
+        is_spent=bool(budget and budget.reached(spent)),
+        resets_at_ms=resets_at_ms,
+    )
 
 
 @frozen
@@ -114,7 +94,7 @@ class BudgetsResource:
 
     async def _of(self, record: SessionRecord) -> BudgetView:
         budget, spent = self._budgets.own(record), await self._budgets.spent_by(record)
-        return BudgetView.of(record.title, budget, spent, session_id=record.id)
+        return budget_view(record.title, budget, spent, session_id=record.id)
 
     async def _set_own(self, session_id: str, budget: Budget | None) -> BudgetView:
         session = await self._registry.find(session_id)
@@ -135,7 +115,7 @@ class BudgetsResource:
         raise NotFound(f"there is no workspace with the id {workspace_id!r}")
 
     async def _of_workspace(self, workspace_id: str) -> BudgetView:
-        return BudgetView.of(
+        return budget_view(
             await self._name_of(workspace_id),
             self._budgets.daily.get(workspace_id),
             await self._budgets.spent_today(workspace_id),

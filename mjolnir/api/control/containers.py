@@ -1,41 +1,18 @@
-"""Upgrading a session's container, and reaching its checkout from a terminal."""
+"""Routes that upgrade a session's container, and open a shell in its checkout."""
 
 from attrs import asdict, frozen
 from klein import Klein
 
-from mjolnir.api.control.prompts import NoFields
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work.access import live_environment
+from mjolnir.shapes.containers import Terminal, UpgradeRequest, UpgradeSelection
+from mjolnir.shapes.sessions import NoFields
 from mjolnir.targets.containers import UpgradePreview
 from mjolnir.targets.kinds import Targets
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class UpgradeSelection:
-    session_id: str
-    source_container_id: str
-    current_image: str
-    current_image_id: str
-    target_image: str
-    target_image_id: str | None
-    available: bool
-    retained_mounts: tuple[str, ...]
-    warning: str
-
-
-@frozen
-class UpgradeRequest:
-    selection: UpgradeSelection
-    acknowledge_writable_layer_loss: bool = False
-
-
-@frozen
-class Terminal:
-    command: tuple[str, ...]
 
 
 @frozen

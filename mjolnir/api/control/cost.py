@@ -1,4 +1,4 @@
-"""GET /cost"""
+"""Routes that sum spend, and chart it."""
 
 from contextlib import suppress
 from datetime import date
@@ -8,58 +8,25 @@ from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.ledger.report import By, CostReports, Line
+from mjolnir.ledger.history.query import ChartQuery
+from mjolnir.ledger.history.service import Charts
+from mjolnir.ledger.report import CostReports, Line
 from mjolnir.model.errors import Invalid
 from mjolnir.model.spend import DOLLAR, Axis, Selection
-from mjolnir.monitor.spending.backfill import Backfill, BackfillProgress
+from mjolnir.monitor.spending.backfill import Backfill
+from mjolnir.protocol.frames import Json
+from mjolnir.shapes.spending import CostQuery, CostReport, CostRow
 from mjolnir.web.handlers import typed
 from mjolnir.zones import zone_named
 
 _LONGEST_WAIT_MS = 60_000
 
 
-@frozen
-class CostQuery:
-    by: By = "day"
-    since: str | None = None
-    until: str | None = None
-    timezone: str | None = None
-    project: str | None = None
-    model: str | None = None
-    session: str | None = None
-    workspace_id: str | None = None
-    wait_ms: int = 0
-
-
-@frozen
-class CostRow:
-    key: str
-    cost_usd: float | None
-    cost_nanodollars: int
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    total_tokens: int
-    unpriced_tokens: int
-    models: tuple[str, ...]
-    unpriced_models: tuple[str, ...]
-
-    @classmethod
-    def of(cls, line: Line) -> "CostRow":
-        sums = line.sums
-        dollars = None if sums.unpriced_tokens and not sums.cost else sums.cost / DOLLAR
-        counts = (*sums.counts, sums.tokens, sums.unpriced_tokens)
-        return cls(line.key, dollars, sums.cost, *counts, line.models, line.unpriced_models)
-
-
-@frozen
-class CostReport:
-    by: By
-    timezone: str
-    rows: tuple[CostRow, ...]
-    total: CostRow
-    backfill: BackfillProgress
+def cost_row(line: Line) -> CostRow:
+    sums = line.sums
+    dollars = None if sums.unpriced_tokens and not sums.cost else sums.cost / DOLLAR
+    counts = (*sums.counts, sums.tokens, sums.unpriced_tokens)
+    return CostRow(line.key, dollars, sums.cost, *counts, line.models, line.unpriced_models)
 
 
 @frozen
@@ -99,8 +66,8 @@ class CostResource:
                 selection, query.session, not progress.is_running
             )
         lines, total = await self._reports.lines(query.by, since, until, zone, selection)
-        rows = tuple(map(CostRow.of, lines))
-        return CostReport(query.by, zone_name, rows, CostRow.of(total), progress)
+        rows = tuple(map(cost_row, lines))
+        return CostReport(query.by, zone_name, rows, cost_row(total), progress)
 
 
 def _day(text: str | None, name: str) -> date | None:
@@ -108,3 +75,16 @@ def _day(text: str | None, name: str) -> date | None:
         return None if text is None else date.fromisoformat(text)
     except ValueError:
         raise Invalid(f"`{name}` must be a day, such as 2026-03-29") from None
+
+
+@frozen
+class HistoryResource:
+    app = Klein()
+
+    _history: Charts
+
+    @app.route("/history", methods=["GET"])
+    @typed()
+    async def history(self, query: ChartQuery) -> Json:
+        """Draw a chart of spend or activity, over managed and watched sessions alike."""
+        return await self._history.chart(query, with_managed=True)

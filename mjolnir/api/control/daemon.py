@@ -1,22 +1,27 @@
-"""The daemon's own state."""
+"""Routes that describe the daemon, stop it, back it up and test its notifications."""
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Literal, Protocol
+from typing import Annotated, Protocol
 
 from attrs import frozen
 from klein import Klein
 
 import mjolnir
-from mjolnir.api.control.prompts import NoFields
-from mjolnir.api.control.tailnet import Tailnet, TailnetStatus
+from mjolnir.api.control.browsers import Tailnet
 from mjolnir.api.control.views import timestamp
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Conflict
+from mjolnir.notify.notifier import Notifier
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.upkeep.backups import Backups
 from mjolnir.sessions.upkeep.disk_space import DiskSpace
+from mjolnir.shapes.annotations import Media
+from mjolnir.shapes.daemon import DaemonStatus, Deliveries, MonitorStatus, Problem, ViewerStatus
+from mjolnir.shapes.sessions import NoFields
 from mjolnir.web.handlers import typed
+from mjolnir.web.replies import Download
 
 
 class Listeners(Protocol):
@@ -32,49 +37,6 @@ class MonitorListeners(Protocol):
     url: str | None
     socket: str | None
     problems: list[str]
-
-
-@frozen
-class MonitorStatus:
-    """`url` or `socket` is absent if it could not be opened, and `problems` says why."""
-
-    problems: tuple[str, ...]
-    url: str | None = None
-    socket: str | None = None
-
-
-@frozen
-class ViewerStatus:
-    state: Literal["serving", "disabled", "failed"]
-    url: str | None = None
-    problem: str | None = None
-
-
-@frozen
-class Problem:
-    """Something that is wrong now: the disk, a part of the daemon, or one session."""
-
-    kind: Literal["disk", "part", "session"]
-    message: str
-    session_id: str | None = None
-
-
-@frozen
-class DaemonStatus:
-    pid: int
-    version: str
-    started_at: str
-    instance: str | None
-    clients: int
-    sessions: int
-    config_file: str
-    data_directory: str
-    token_file: str
-    viewer: ViewerStatus
-    tailnet: TailnetStatus
-    monitor: MonitorStatus
-    warnings: tuple[str, ...]
-    problems: tuple[Problem, ...]
 
 
 @frozen
@@ -140,3 +102,35 @@ class DaemonResource:
         if self._listeners.url is None:
             return ViewerStatus("failed", problem=self._listeners.problem)
         return ViewerStatus("serving", self._listeners.url)
+
+
+_ZIP = "application/zip"
+
+
+@frozen
+class BackupsResource:
+    app = Klein()
+
+    _backups: Backups
+
+    @app.route("/backup", methods=["POST"])
+    @typed()
+    async def backup(self, body: NoFields) -> Annotated[Download, Media(_ZIP)]:
+        """Checkpoint every idle session, and get all sessions as one file for `mj restore`.
+
+        Its `manifest.json` lists, under `shortfalls`, the work that it lacks.
+        """
+        return Download(await self._backups.make(), _ZIP)
+
+
+@frozen
+class NotificationsResource:
+    app = Klein()
+
+    _notifier: Notifier
+
+    @app.route("/notify/test", methods=["POST"])
+    @typed()
+    async def test(self) -> Deliveries:
+        """Send a test notification to every webhook, command and browser, and say how each went."""
+        return Deliveries(await self._notifier.test())

@@ -1,4 +1,4 @@
-"""GET /events"""
+"""The route that streams events."""
 
 import re
 from contextlib import aclosing
@@ -9,13 +9,6 @@ from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.web.server import Request
 
-from mjolnir.api.control.event_shapes import (
-    ActivityChanged,
-    ActivityDetails,
-    ActivityView,
-    Event,
-    FrameType,
-)
 from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Activity, Snapshot
@@ -23,7 +16,15 @@ from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.workspaces import Workspaces
-from mjolnir.web.contract import Header, Sends
+from mjolnir.shapes.annotations import Header, Sends
+from mjolnir.shapes.events import (
+    ActivityChanged,
+    ActivityDetails,
+    ActivityView,
+    Event,
+    EventsQuery,
+    FrameType,
+)
 from mjolnir.web.events import EventSink, EventStream, Frame, numbered_frame
 from mjolnir.web.handlers import typed
 
@@ -31,13 +32,6 @@ _LAST_EVENT_ID = Header("Last-Event-ID", "The cursor, as in `after_seq`.")
 _FRAMES = Sends(get_args(FrameType), Event)
 
 ResumingRequest = Annotated[Request, _LAST_EVENT_ID]
-
-
-@frozen
-class EventsQuery:
-    session_id: str | None = None
-    workspace_id: str | None = None
-    after_seq: int | None = None
 
 
 def _activity_of(session: Snapshot) -> ActivityView:

@@ -1,15 +1,15 @@
-"""Reading and writing files where a session works."""
+"""Routes that read and write files where a session works."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import quote_plus
 
-from attrs import field, frozen
+from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control import validators
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work.access import WorkAccess
-from mjolnir.web.contract import Header, Media
+from mjolnir.shapes.annotations import Header, Media
+from mjolnir.shapes.work import FetchQuery, Listing, Uploaded, UploadQuery
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
 from mjolnir.web.replies import BYTES, Download
@@ -20,42 +20,7 @@ _ZIP = "application/zip"
 _CONTENT_TYPES = {"file": BYTES, "zip": _ZIP, "listing": JSON}
 
 
-@frozen
-class FileEntry:
-    name: str
-    kind: Literal["file", "directory", "symlink", "other"]
-    size: int
-    modified: str | None
-    target: str | None = None
-
-
-@frozen
-class Listing:
-    """A directory's entries in name order, or a file by itself."""
-
-    path: str
-    entries: tuple[FileEntry, ...]
-
-
 Fetched = Annotated[Download, Media(BYTES), Media(_ZIP), Media(JSON, Listing), _FETCHED_PATH]
-
-
-@frozen
-class FetchQuery:
-    path: str = field(validator=validators.path)
-    list: bool = False
-
-
-@frozen
-class UploadQuery:
-    path: str = field(validator=validators.path)
-    overwrite: bool = False
-
-
-@frozen
-class Uploaded:
-    path: str
-    bytes: int
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""Every live session, whoever started it."""
+"""Routes that list every live session, whoever started it."""
 
 from typing import Annotated
 
@@ -6,27 +6,10 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.fleet import service
-from mjolnir.fleet.rows import FleetMember
-from mjolnir.web.contract import Sends
+from mjolnir.shapes.annotations import Sends
+from mjolnir.shapes.fleet import Fleet, FleetChange, FleetMember
 from mjolnir.web.events import EventSink, EventStream, Frame
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class Fleet:
-    sessions: tuple[FleetMember, ...]
-
-
-@frozen
-class FleetChange:
-    """`sessions` are those that are new or changed. `order` has the id of every one there is.
-
-    `quota_version` rises whenever `GET /quota` may have changed.
-    """
-
-    sessions: tuple[FleetMember, ...]
-    order: tuple[str, ...]
-    quota_version: int
 
 
 @frozen

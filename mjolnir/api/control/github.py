@@ -1,32 +1,14 @@
-"""GET /github-token"""
+"""The route that gives out tokens of the GitHub App."""
 
-from attrs import field, frozen
+from attrs import frozen
 from klein import Klein
 
 from mjolnir.github.app import AppTokens
 from mjolnir.github.repositories import GitHubRepository, owner_named
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.shapes.daemon import GitHubToken, TokenQuery
 from mjolnir.web.handlers import typed
-
-_MOST_REPOSITORIES = 500
-
-
-@frozen
-class TokenQuery:
-    owner: str | None = None
-    repo: tuple[str, ...] = ()
-
-    def __attrs_post_init__(self) -> None:
-        if (self.owner is None) == (not self.repo):
-            raise Invalid("give either `owner` or `repo`, which may be repeated")
-        if len(self.repo) > _MOST_REPOSITORIES:
-            raise Invalid(f"a token can be limited to at most {_MOST_REPOSITORIES} repositories")
-
-
-@frozen
-class GitHubToken:
-    token: str = field(repr=False)
 
 
 @frozen

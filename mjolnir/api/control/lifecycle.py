@@ -1,18 +1,15 @@
-"""Requests that change where a session is, or whether it exists."""
+"""Routes that suspend, resume, restart, checkpoint, fork and destroy a session."""
 
 from functools import partial
 
-from attrs import field, frozen
+from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control import validators
-from mjolnir.api.control.creation import Created
-from mjolnir.api.control.prompts import NoFields
-from mjolnir.api.control.views import CheckpointView
+from mjolnir.api.control.views import checkpoint_view
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol.frames import Json
-from mjolnir.sessions.lifecycle.destroy_requests import DestroyRequests, Losses
-from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests, Queue
+from mjolnir.sessions.lifecycle.destroy_requests import DestroyRequests
+from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.starting.creator import CreatedSession
@@ -20,74 +17,30 @@ from mjolnir.sessions.starting.forks import Forks
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.sessions.work.access import live_environment
 from mjolnir.sessions.work.checkpoints import latest
+from mjolnir.shapes import validators
+from mjolnir.shapes.lifecycle import (
+    DestroyRequest,
+    ForkRequest,
+    Losses,
+    ResumeRequest,
+    Resuming,
+    Suspending,
+    SuspendRequest,
+)
+from mjolnir.shapes.sessions import CheckpointView, Created, NoFields
 from mjolnir.web.handlers import typed
 
 
-@frozen
-class SuspendRequest:
-    """`exclude` has paths or globs of ignored files to leave out of the recovery copy."""
-
-    acknowledge_unpublished_work: bool = False
-    exclude: tuple[str, ...] = ()
-    # Older clients send this.
-    acknowledge_active_subagents: bool = False
+def suspending(session_id: str, helpers: list[Snapshot]) -> Suspending:
+    owing = sum(each.owes_report for each in helpers)
+    warning = f"{owing} sub-agents have not handed back; suspending stops them"
+    if owing == 1:
+        warning = "1 sub-agent has not handed back; suspending stops it"
+    return Suspending(session_id, len(helpers), owing, warning if owing else None)
 
 
-@frozen
-class Suspending:
-    session_id: str
-    stopped_subagents: int
-    subagents_not_handed_back: int
-    warning: str | None = None
-
-    @classmethod
-    def of(cls, session_id: str, helpers: list[Snapshot]) -> "Suspending":
-        owing = sum(each.owes_report for each in helpers)
-        warning = f"{owing} sub-agents have not handed back; suspending stops them"
-        if owing == 1:
-            warning = "1 sub-agent has not handed back; suspending stops it"
-        return cls(session_id, len(helpers), owing, warning if owing else None)
-
-
-@frozen
-class ResumeRequest:
-    profile_id: str | None = None
-    target_id: str | None = None
-    workspace_id: str | None = None
-    queue: Queue = "start"
-    clear_resources: bool = False
-
-
-@frozen
-class Resuming:
-    session_id: str
-    workspace_id: str
-    profile_id: str
-    target_id: str
-    notice: str | None = None
-
-    @classmethod
-    def of(cls, session_id: str, to: Json) -> "Resuming":
-        return cls(session_id, to["workspace_id"], to["profile_id"], to["target_id"], to["notice"])
-
-
-@frozen
-class ForkRequest:
-    profile_id: str | None = None
-    target_id: str | None = None
-    workspace_id: str | None = None
-    title: str | None = field(default=None, validator=validators.title)
-    prompt: str | None = field(default=None, validator=validators.prompt_text)
-    # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=validators.command_id)
-
-
-@frozen
-class DestroyRequest:
-    # It concerns linked worktrees. Every checkout here is a clone, with no branch in its source.
-    delete_branch: bool = False
-    # End it even if its target cannot be reached, and leave there whatever cannot be removed.
-    abandon: bool = False
+def resuming(session_id: str, to: Json) -> Resuming:
+    return Resuming(session_id, to["workspace_id"], to["profile_id"], to["target_id"], to["notice"])
 
 
 @frozen
@@ -110,7 +63,7 @@ class LifecycleResource:
             session, body.acknowledge_unpublished_work, body.exclude
         )
         helpers = [each.snapshot for each in self._registry.sharing(session.id)]
-        return Suspending.of(session.id, helpers)
+        return suspending(session.id, helpers)
 
     @app.route("/sessions/<session_id>/resume", methods=["POST"])
     @typed(status=202)
@@ -121,7 +74,7 @@ class LifecycleResource:
             body.profile_id, body.target_id, body.workspace_id, body.queue, body.clear_resources
         )
         to = await self._lifecycle_requests.resume(session, wanted)
-        return Resuming.of(session.id, to)
+        return resuming(session.id, to)
 
     @app.route("/sessions/<session_id>/restart", methods=["POST"])
     @typed(status=202)
@@ -136,7 +89,7 @@ class LifecycleResource:
         session = await self._registry.find(session_id)
         live_environment(session)
         await (await self._runner.side_operation(session, "checkpoint")).outcome()
-        return CheckpointView.of(latest(session))
+        return checkpoint_view(latest(session))
 
     @app.route("/sessions/<session_id>/fork", methods=["POST"])
     @typed(status=201, limit=validators.PROMPT_BODY_BYTES)

@@ -1,50 +1,22 @@
-"""Messages from the user or from another session, and events from outside."""
+"""Routes that give a session a message, an outside event or the answer to its question."""
 
-from typing import Literal
 from uuid import uuid4
 
-from attrs import field, frozen
+from attrs import frozen
 from klein import Klein
 from twisted.web.server import Request
 
-from mjolnir.api.control import validators
 from mjolnir.api.control.session_guard import sender_of
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
+from mjolnir.protocol.frames import Json
 from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.registry import Registry
+from mjolnir.shapes import validators
+from mjolnir.shapes.annotations import unread
+from mjolnir.shapes.prompts import Answer, EventReply, EventRequest, MessageReply, MessageRequest
+from mjolnir.shapes.worker_reports import Elicitation
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class MessageRequest:
-    """Repeating a `request_id` sends nothing new."""
-
-    text: str = field(validator=validators.prompt_text)
-    request_id: str | None = field(default=None, validator=validators.command_id)
-    sender_session_id: str | None = None
-
-
-@frozen
-class MessageReply:
-    session_id: str
-    via: Literal["turn", "mailbox"]
-    turn_id: int | None = None
-
-
-@frozen
-class EventRequest:
-    """With `wake`, an idle agent is given a turn for it."""
-
-    text: str = field(validator=validators.prompt_text)
-    key: str | None = field(default=None, validator=validators.command_id)
-    wake: bool = False
-
-
-@frozen
-class EventReply:
-    session_id: str
-    key: str
 
 
 @frozen
@@ -89,3 +61,27 @@ class MessagesResource:
                 session, identity, from_outside(key, body.text), wake=body.wake
             )
         return EventReply(session.id, key)
+
+
+@frozen
+class ElicitationsResource:
+    app = Klein()
+
+    _registry: Registry
+    _prompts: Prompts
+
+    @app.route("/sessions/<session_id>/elicitations", methods=["GET"])
+    @typed()
+    async def pending(self, session_id: str) -> tuple[Elicitation, ...]:
+        """List the requests that the agent is waiting to have answered."""
+        session = (await self._registry.find(session_id)).snapshot
+        return tuple(unread(session.pending_elicitations))
+
+    @app.route("/sessions/<session_id>/elicitations/<request_id>", methods=["POST"])
+    @typed(status=202)
+    async def respond(self, session_id: str, request_id: str, body: Answer) -> None:
+        """Answer a request. The answer is checked against it first, and is never stored."""
+        answer: Json = {"action": body.action}
+        if body.content is not None:
+            answer["content"] = body.content
+        await self._prompts.respond(await self._registry.find(session_id), request_id, answer)

@@ -1,62 +1,24 @@
-"""Moving a live session, and what a move can leave behind."""
+"""Routes that move a live session, and remove what a move left behind."""
 
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control.delegating import ChoiceRequest, SubagentsRequest, options_request
-from mjolnir.api.control.lifecycle import Resuming
-from mjolnir.api.control.prompts import NoFields
+from mjolnir.api.control.lifecycle import resuming
 from mjolnir.model.errors import NotFound
 from mjolnir.sessions.environments.provisioning import Environments
-from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests, Queue
+from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
+from mjolnir.shapes.creation import options_request
+from mjolnir.shapes.lifecycle import (
+    MovePreview,
+    MoveRequest,
+    Resuming,
+    RetainedSource,
+    RetainedSources,
+)
+from mjolnir.shapes.sessions import NoFields
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class MoveRequest:
-    profile_id: str | None = None
-    target_id: str | None = None
-    queue: Queue | None = None
-    allow_large_transfer: bool = False
-    # Paths or globs of ignored files to leave out of the recovery copy.
-    exclude: tuple[str, ...] = ()
-    # Forget the size and the mounts that the session was created with.
-    clear_resources: bool = False
-    subagents: SubagentsRequest | None = None
-    oracle: bool | None = None
-    oracle_choice: ChoiceRequest | None = None
-
-    @property
-    def destination(self) -> Destination:
-        options = options_request(self.subagents, self.oracle, self.oracle_choice)
-        return Destination(
-            self.profile_id, self.target_id, None, self.queue, self.clear_resources, options
-        )
-
-
-@frozen
-class MovePreview:
-    session_id: str
-    profile_id: str
-    target_id: str
-    keeps_checkout: bool
-    hands_off: bool
-    interrupts_turn: bool
-    queued_prompts: int
-
-
-@frozen
-class RetainedSource:
-    id: str
-    target_id: str
-    directory: str
-
-
-@frozen
-class RetainedSources:
-    sources: tuple[RetainedSource, ...]
 
 
 @frozen
@@ -74,9 +36,9 @@ class MovesResource:
         """Move a live session to another profile or target. A wait answers when it has arrived."""
         session = await self._registry.find(session_id)
         to = await self._lifecycle_requests.move(
-            session, body.destination, body.allow_large_transfer, body.exclude
+            session, _destination(body), body.allow_large_transfer, body.exclude
         )
-        return Resuming.of(session.id, to)
+        return resuming(session.id, to)
 
     @app.route("/sessions/<session_id>/move/preview", methods=["POST"])
     @typed()
@@ -84,7 +46,7 @@ class MovesResource:
         """Check a move and say what it would do, changing nothing."""
         session = await self._registry.find(session_id)
         plan = await self._lifecycle_requests.plan_move(
-            session, body.destination, body.allow_large_transfer
+            session, _destination(body), body.allow_large_transfer
         )
         state = session.snapshot.conversation.state
         return MovePreview(
@@ -124,3 +86,10 @@ class MovesResource:
         return RetainedSources(
             tuple(RetainedSource(each.id, each.target_id, each.directory) for each in unused)
         )
+
+
+def _destination(body: MoveRequest) -> Destination:
+    options = options_request(body.subagents, body.oracle, body.oracle_choice)
+    return Destination(
+        body.profile_id, body.target_id, None, body.queue, body.clear_resources, options
+    )

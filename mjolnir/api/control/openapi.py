@@ -1,4 +1,4 @@
-"""GET /openapi.json"""
+"""The route that serves the OpenAPI document."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -8,7 +8,7 @@ from klein import Klein
 
 import mjolnir
 from mjolnir.protocol.frames import Json
-from mjolnir.web.contract import Media
+from mjolnir.shapes.annotations import Media
 from mjolnir.web.handlers import typed
 from mjolnir.web.openapi import document
 from mjolnir.web.rendering import JSON, render

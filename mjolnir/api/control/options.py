@@ -1,4 +1,4 @@
-"""/options"""
+"""Routes that list the profiles, targets and bundles, and check the targets."""
 
 import zlib
 from collections.abc import Iterator
@@ -6,70 +6,32 @@ from collections.abc import Iterator
 from attrs import frozen
 from klein import Klein
 
+from mjolnir.concurrency import uninterrupted
 from mjolnir.config import Bundle, Config
 from mjolnir.sessions.configuration import Configuration
-from mjolnir.sessions.environments.host_health import Availability, HealthReading, HostHealth
+from mjolnir.sessions.environments.host_health import HealthReading, HostHealth
 from mjolnir.sessions.starting.projects import Projects
-from mjolnir.sessions.starting.saved_default import LaunchDefault, SavedDefault
+from mjolnir.sessions.starting.saved_default import SavedDefault
+from mjolnir.shapes.options import (
+    BundleOption,
+    HostList,
+    HostOption,
+    LaunchDefault,
+    Options,
+    ProfileOption,
+    RepositoryOption,
+    TargetHealth,
+    TargetOption,
+)
 from mjolnir.targets.site import TargetSite
 from mjolnir.web.handlers import typed
 
 
-@frozen
-class ProfileOption:
-    id: str
-    harness: str
-
-
-@frozen
-class TargetOption:
-    id: str
-    kind: str
-    requires_project_directory: bool
-    availability: Availability
-    host: str
-    unavailable_reason: str | None = None
-
-
-@frozen
-class RepositoryOption:
-    id: str
-    destination: str
-    github: str | None = None
-
-
-@frozen
-class BundleOption:
-    id: str
-    primary_repository: str
-    repositories: tuple[RepositoryOption, ...]
-
-    @classmethod
-    def of(cls, bundle: Bundle) -> "BundleOption":
-        repositories = (
-            RepositoryOption(each.id, each.destination, each.github) for each in bundle.repositories
-        )
-        return cls(bundle.id, bundle.primary_repo, tuple(repositories))
-
-
-@frozen
-class HostOption:
-    id: str
-    label: str
-    targets: tuple[str, ...]
-    stale: bool
-    refreshing: bool
-    has_error: bool
-
-
-@frozen
-class Options:
-    revision: int
-    profiles: tuple[ProfileOption, ...]
-    targets: tuple[TargetOption, ...]
-    bundles: tuple[BundleOption, ...]
-    hosts: tuple[HostOption, ...] | None = None
-    default: LaunchDefault | None = None
+def bundle_option(bundle: Bundle) -> BundleOption:
+    repositories = (
+        RepositoryOption(each.id, each.destination, each.github) for each in bundle.repositories
+    )
+    return BundleOption(bundle.id, bundle.primary_repo, tuple(repositories))
 
 
 @frozen
@@ -97,7 +59,7 @@ class OptionsResource:
             for name in await self._projects.usable_directory_bundles()
             if name not in config.bundles
         ]
-        bundles = [BundleOption.of(bundle) for bundle in config.bundles.values()]
+        bundles = [bundle_option(bundle) for bundle in config.bundles.values()]
         bundles += [
             BundleOption(name, name, (RepositoryOption(name, name),)) for name in remembered
         ]
@@ -147,3 +109,29 @@ def _reason(site: TargetSite) -> str:
     names = {"bare": "The host", "kubernetes": "The cluster", "sandbox": "The sandbox program"}
     what = names.get(site.target.kind) or f"The {site.target.kind} engine, or its image,"
     return f"{what} is missing, does not answer or cannot be used. `mj hosts` says why."
+
+
+@frozen
+class HostsResource:
+    app = Klein()
+
+    _configuration: Configuration
+    _hosts: HostHealth
+
+    @app.route("/hosts", methods=["GET"])
+    @typed()
+    async def check(self) -> HostList:
+        """Check every enabled target now. Unlike `/options`, a problem may name hosts and paths."""
+        config = await self._configuration.latest_usable()
+        targets = [each for each in config.targets.values() if each.enabled]
+        checks = [
+            uninterrupted(self._hosts.check(TargetSite.of(config, each), afresh=True))
+            for each in targets
+        ]
+        found = []
+        for target, check in zip(targets, checks, strict=True):
+            health = await check
+            size = (health.capacity.cpus, health.capacity.memory_bytes) if health.capacity else ()
+            kind = config.fused_kind(target)
+            found.append(TargetHealth(target.id, kind, target.machine, health.problem, *size))
+        return HostList(tuple(found))

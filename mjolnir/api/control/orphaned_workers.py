@@ -1,50 +1,30 @@
-"""Workers that no session's record accounts for."""
-
-from typing import Literal
+"""Routes for workers that no session's record accounts for."""
 
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control.prompts import NoFields
-from mjolnir.api.control.views import SessionView
+from mjolnir.api.control.views import session_view
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.upkeep.orphaned_workers import OrphanedWorker, OrphanedWorkers
+from mjolnir.shapes.lifecycle import Confirmation, OrphanedWorkerList, OrphanedWorkerView
+from mjolnir.shapes.sessions import NoFields, SessionView
 from mjolnir.web.handlers import typed
 
 
-@frozen
-class OrphanedWorkerView:
-    session_id: str
-    reason: Literal["no_record", "superseded"]
-    running: bool | None
-    title: str | None = None
-    target_id: str | None = None
-
-    @classmethod
-    def of(cls, orphan: OrphanedWorker) -> "OrphanedWorkerView":
-        title = orphan.label.record.title if orphan.label else None
-        return cls(orphan.session_id, orphan.reason, orphan.running, title, orphan.site.target.id)
+def orphaned_worker_view(orphan: OrphanedWorker) -> OrphanedWorkerView:
+    title = orphan.label.record.title if orphan.label else None
+    return OrphanedWorkerView(
+        orphan.session_id, orphan.reason, orphan.running, title, orphan.site.target.id
+    )
 
 
 @frozen
-class OrphanedWorkerList:
-    workers: tuple[OrphanedWorkerView, ...]
-    # By target: why its host could not be searched.
-    unsearched: dict[str, str]
-
-
-@frozen
-class Confirmation:
-    confirm: str
-
-
-@frozen
-class StraysResource:
+class OrphanedWorkersResource:
     app = Klein()
 
     _registry: Registry
-    _strays: OrphanedWorkers
+    _orphans: OrphanedWorkers
 
     @app.route("/recover", methods=["GET"])
     @typed()
@@ -56,8 +36,8 @@ class StraysResource:
     @typed()
     async def adopt(self, session_id: str, body: NoFields) -> SessionView:
         """Make such a worker a live session again, in the workspace `recovered`."""
-        session = await self._registry.find(await self._strays.adopt(session_id))
-        return SessionView.of(session.snapshot)
+        session = await self._registry.find(await self._orphans.adopt(session_id))
+        return session_view(session.snapshot)
 
     @app.route("/recover/<session_id>/destroy", methods=["POST"])
     @typed()
@@ -65,9 +45,9 @@ class StraysResource:
         """End such a worker and delete its checkout. `confirm` repeats its id."""
         if body.confirm != session_id:
             raise Invalid("`confirm` must repeat the id of the worker to destroy")
-        await self._strays.destroy(session_id)
+        await self._orphans.destroy(session_id)
         return await self._list()
 
     async def _list(self) -> OrphanedWorkerList:
-        strays, unsearched = await self._strays.scan()
-        return OrphanedWorkerList(tuple(map(OrphanedWorkerView.of, strays)), unsearched)
+        orphans, unsearched = await self._orphans.scan()
+        return OrphanedWorkerList(tuple(map(orphaned_worker_view, orphans)), unsearched)

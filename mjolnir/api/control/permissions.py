@@ -1,24 +1,13 @@
-"""Consent to what the monitor reads and changes."""
+"""Routes for consent to what the monitor reads, and for the hooks that it allows."""
 
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control.prompts import NoFields
 from mjolnir.monitor.consent.service import Consent
-from mjolnir.monitor.consent.snapshot import ConsentSnapshot
+from mjolnir.monitor.hooks.service import MAX_PAYLOAD_BYTES, HookService
+from mjolnir.shapes.permissions import ConsentAnswers, ConsentSnapshot
+from mjolnir.shapes.sessions import NoFields
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class ConsentAnswer:
-    agent: str
-    permission: str
-    grant: bool
-
-
-@frozen
-class ConsentAnswers:
-    answers: tuple[ConsentAnswer, ...]
 
 
 @frozen
@@ -50,3 +39,24 @@ class PermissionsResource:
 async def record_answers(consent: Consent, body: ConsentAnswers) -> ConsentSnapshot:
     await consent.answer({(a.agent, a.permission): a.grant for a in body.answers})
     return await consent.snapshot()
+
+
+@frozen
+class HooksResource:
+    """Where `mj hook-post` delivers, since no other user can stand in for the local socket."""
+
+    app = Klein()
+
+    _hook_service: HookService
+
+    @app.route("/hooks/<agent>", methods=["POST"])
+    @typed(limit=MAX_PAYLOAD_BYTES)
+    async def hook(self, agent: str, body: bytes) -> None:
+        """Take the JSON of a watched agent's hook. Without consent it is dropped."""
+        await self._hook_service.receive(agent, body)
+
+    @app.route("/hooks/<agent>/statusline", methods=["POST"])
+    @typed(limit=MAX_PAYLOAD_BYTES)
+    async def statusline(self, agent: str, body: bytes) -> None:
+        """Take the JSON of Claude Code's status line. Without consent it is dropped."""
+        await self._hook_service.receive(f"{agent}/statusline", body)

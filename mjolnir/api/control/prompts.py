@@ -1,47 +1,35 @@
-"""Prompting, interrupting and clearing the queue."""
+"""Routes that send prompts, wait for turns, interrupt them and list what was not sent."""
 
 from functools import partial
 from typing import Annotated
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.api.control import validators
-from mjolnir.api.control.waits import WaitOptions, WaitReply, wait_for
+from mjolnir.api.control.views import session_view
+from mjolnir.model.helpers import HelperReport
+from mjolnir.model.turns import Turn
+from mjolnir.model.waiting import WaitVerdict
 from mjolnir.sessions.conversation.prompts import Prompts
-from mjolnir.sessions.conversation.waits import Waits
+from mjolnir.sessions.conversation.unsent_prompts import UnsentPrompts
+from mjolnir.sessions.conversation.waits import TurnSummary, Waits
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.contract import Status
+from mjolnir.sessions.session import Session
+from mjolnir.shapes import validators
+from mjolnir.shapes.annotations import Status, unread
+from mjolnir.shapes.prompts import (
+    Accepted,
+    CommandRequest,
+    PromptRequest,
+    UnsentChoice,
+    UnsentList,
+    WaitOptions,
+    WaitReply,
+    WaitRequest,
+)
+from mjolnir.shapes.sessions import NoFields, SessionView
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class PromptRequest:
-    """Repeating a `command_id` gives the first turn again. `queue` never joins a running turn.
-
-    The timeout of `wait` includes the time that the prompt takes to be accepted.
-    """
-
-    text: str = field(validator=validators.prompt_text)
-    command_id: str | None = field(default=None, validator=validators.command_id)
-    queue: bool = False
-    wait: WaitOptions | None = None
-
-
-@frozen
-class CommandRequest:
-    command_id: str | None = field(default=None, validator=validators.command_id)
-
-
-@frozen
-class Accepted:
-    turn_id: int
-
-
-@frozen
-class NoFields:
-    pass
 
 
 @frozen
@@ -80,3 +68,101 @@ class PromptsResource:
         """Cancel every queued prompt. The running turn goes on."""
         session = await self._registry.find(session_id)
         return Accepted(await self._prompts.clear_queue(session, body.command_id))
+
+
+async def wait_for(
+    waits: Waits, session: Session, turn_id: int | None, options: WaitOptions
+) -> WaitReply:
+    found = await waits.wait(session, turn_id, options.timeout_secs, options.return_on_input)
+    now = session.snapshot
+    view = session_view(now)
+    reply = _of_session(found, view) if isinstance(found, WaitVerdict) else _of_turn(found, view)
+    if isinstance(found, TurnSummary):
+        reply = _with_report(reply, found.turn, now.record.report)
+    is_asking = reply.outcome == "input_required"
+    return evolve(
+        reply,
+        requested_turn_id=turn_id,
+        pending_elicitations=unread(now.pending_elicitations if is_asking else ()),
+        next=None if view.activity_state.state == "idle" else view.activity_state,
+        capacity_retry=now.retry,
+        server_retry=now.retry,
+        hold=now.hold,
+        lost_work=now.lost_work,
+        message=reply.message or now.lost_work,
+        relay=now.relay,
+    )
+
+
+def _with_report(reply: WaitReply, turn: Turn, report: HelperReport | None) -> WaitReply:
+    if report is None or report.source is None or turn.completed_ordinal <= report.since:
+        return reply
+    if (turn.turn_start_position or turn.completed_ordinal) > report.ordinal:
+        return reply
+    return evolve(reply, final_message=report.text, report_source=report.source)
+
+
+def _of_session(verdict: WaitVerdict, view: SessionView) -> WaitReply:
+    return WaitReply(
+        outcome=verdict.outcome, message=verdict.message, turn_id=verdict.turn_id, session=view
+    )
+
+
+def _of_turn(report: TurnSummary, view: SessionView) -> WaitReply:
+    turn = report.turn
+    return WaitReply(
+        outcome=turn.outcome.for_wait,
+        stop_reason=turn.outcome.stop_reason,
+        message=turn.explanation,
+        final_message=report.final_message,
+        turn_id=turn.accepted_ordinal,
+        turn_number=turn.number,
+        elapsed_ms=turn.started_at_ms and max(0, turn.completed_at_ms - turn.started_at_ms),
+        tool_calls=report.tool_calls,
+        usage=unread(turn.usage),
+        diagnostic=turn.diagnostic,
+        quota_recovery=turn.quota_recovery,
+        session=view,
+    )
+
+
+@frozen
+class WaitsResource:
+    app = Klein()
+
+    _registry: Registry
+    _waits: Waits
+
+    @app.route("/sessions/<session_id>/wait", methods=["POST"])
+    @typed()
+    async def wait(self, session_id: str, body: WaitRequest) -> WaitReply:
+        """Wait for one turn to end or, with no `turn_id`, for the session to settle."""
+        return await wait_for(
+            self._waits, await self._registry.find(session_id), body.turn_id, body
+        )
+
+
+@frozen
+class UnsentResource:
+    app = Klein()
+
+    _registry: Registry
+    _unsent: UnsentPrompts
+
+    @app.route("/sessions/<session_id>/unsent-prompts", methods=["GET"])
+    @typed()
+    async def list(self, session_id: str) -> UnsentList:
+        """List the prompts that were accepted and did not reach the agent, the oldest first."""
+        return UnsentList(tuple(await self._unsent.of(await self._registry.find(session_id))))
+
+    @app.route("/sessions/<session_id>/unsent-prompts/send", methods=["POST"])
+    @typed(status=202)
+    async def send(self, session_id: str, body: UnsentChoice) -> Accepted:
+        """Queue an unsent prompt again, and take it off the list."""
+        return Accepted(await self._unsent.send(await self._registry.find(session_id), body.id))
+
+    @app.route("/sessions/<session_id>/unsent-prompts/discard", methods=["POST"])
+    @typed(status=204)
+    async def discard(self, session_id: str, body: UnsentChoice) -> None:
+        """Take an unsent prompt off the list."""
+        await self._unsent.discard(await self._registry.find(session_id), body.id)

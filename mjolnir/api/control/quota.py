@@ -1,51 +1,17 @@
-"""GET /quota"""
+"""The route that reports each account's quota."""
 
 from attrs import frozen
 from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.config import Profile
-from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota
 from mjolnir.quota.enforcer import LimitEnforcer
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.rules import account_of, current_windows, guards_quota, quota_hold
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.shapes.spending import AccountView, QuotaReport, ReserveView, WindowView
 from mjolnir.web.handlers import typed
-
-
-@frozen(kw_only=True)
-class WindowView:
-    """`window_minutes` is 0 if the provider did not say. A window that is stale holds nothing."""
-
-    used_percent: float
-    window_minutes: int
-    resets_at_ms: int | None = None
-    stale: bool
-
-
-@frozen
-class ReserveView:
-    id: str
-    reserve_percent: int | None = None
-    fallback_profile: str | None = None
-    hold: Hold | None = None
-
-
-@frozen
-class AccountView:
-    """`account` is a kind of agent and its home, or a profile that has a key of its own."""
-
-    account: str
-    profiles: tuple[ReserveView, ...]
-    windows: tuple[WindowView, ...]
-    sampled_at_ms: int | None = None
-    plan_type: str | None = None
-
-
-@frozen
-class QuotaReport:
-    accounts: tuple[AccountView, ...]
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""What `mj` inside a session may ask: about that session, and to tell others in its name."""
+"""The guard that limits `mj` inside a session to reading it and sending in its name."""
 
 # mypy: allow-untyped-calls
 

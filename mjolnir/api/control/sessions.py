@@ -1,23 +1,21 @@
-"""Listing sessions, and looking at one."""
+"""Routes that create sessions, list them and show one."""
+
+from functools import partial
 
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control.views import SessionView
+from mjolnir.api.control.views import session_view
+from mjolnir.model.options import SessionOptions
+from mjolnir.model.session import Resources, StartingPoint
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.starting.creator import CreatedSession, NewSession, SessionCreator
+from mjolnir.sessions.starting.projects import ProjectChoice
+from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
+from mjolnir.shapes import validators
+from mjolnir.shapes.creation import CreateRequest, options_request
+from mjolnir.shapes.sessions import Created, SessionList, SessionQuery, SessionView
 from mjolnir.web.handlers import typed
-
-
-@frozen
-class SessionQuery:
-    workspace_id: str | None = None
-    # Whether to include sub-agents.
-    all: bool = True
-
-
-@frozen
-class SessionList:
-    sessions: tuple[SessionView, ...]
 
 
 @frozen
@@ -32,10 +30,56 @@ class SessionsResource:
         """List sessions, the oldest first."""
         sessions = await self._registry.snapshots(query.workspace_id)
         listed = (each for each in sessions if query.all or each.record.parent_id is None)
-        return SessionList(tuple(SessionView.of(each, detail=False) for each in listed))
+        return SessionList(tuple(session_view(each, detail=False) for each in listed))
 
     @app.route("/sessions/<session_id>", methods=["GET"])
     @typed()
     async def get(self, session_id: str) -> SessionView:
         """Get one session, with its last turn and any questions that it is waiting on."""
-        return SessionView.of((await self._registry.find(session_id)).snapshot)
+        return session_view((await self._registry.find(session_id)).snapshot)
+
+
+@frozen
+class CreationResource:
+    app = Klein()
+
+    _creator: SessionCreator
+    _repeated_requests: RepeatedRequests
+
+    @app.route("/sessions", methods=["POST"])
+    @typed(status=201, limit=validators.PROMPT_BODY_BYTES)
+    async def create(self, body: CreateRequest) -> Created:
+        """Create a session. It starts in the background, and is then given its first prompt."""
+        start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
+        mounts = tuple((each.source, each.destination) for each in body.additional_mounts)
+        wanted = NewSession(
+            project=ProjectChoice(
+                body.bundle_id,
+                body.project_directory,
+                body.create_managed_worktree,
+                start,
+                body.include_uncommitted,
+                body.project_is_local,
+            ),
+            workspace_id=body.workspace_id,
+            profile_id=body.profile_id,
+            target_id=body.target_id,
+            resources=Resources(body.cpus, body.memory_bytes, mounts),
+            remember_size=body.remember_container_size,
+            model=body.model,
+            effort=body.effort,
+            title=" ".join((body.title or "").split()),
+            prompt=body.prompt,
+            asked=options_request(
+                body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
+            ),
+            options=SessionOptions(
+                review=body.review.policy if body.review else None,
+                no_project_memory=body.no_project_memory,
+                no_github_events=body.no_github_events,
+                budget=body.budget.budget if body.budget else None,
+            ),
+        )
+        launch = partial(self._creator.launch, wanted)
+        launched = await self._repeated_requests.once(body.command_id, body, CreatedSession, launch)
+        return Created(launched.session_id, None, launched.notice)

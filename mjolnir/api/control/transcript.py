@@ -1,103 +1,44 @@
-"""Reading a conversation in pages, and following it live."""
+"""Routes that read a conversation and its usage in pages, and follow it live."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from attrs import field, frozen
+from attrs import frozen
 from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
-from mjolnir.api.control import validators
 from mjolnir.api.control.events import ResumingRequest, resume_cursor
-from mjolnir.api.control.views import SessionView
+from mjolnir.api.control.views import session_view, turn_view
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.model.transcript import Item, Role
+from mjolnir.model.transcript import Item
 from mjolnir.sessions.conversation.transcripts import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.web.contract import Sends
+from mjolnir.shapes.annotations import Sends
+from mjolnir.shapes.sessions import SessionView
+from mjolnir.shapes.transcript import (
+    Execution,
+    History,
+    HistoryCursor,
+    HistoryQuery,
+    LiveQuery,
+    PageQuery,
+    Transcript,
+    TranscriptQuery,
+    UsagePage,
+)
 from mjolnir.web.events import EventSink, EventStream, Frame
 from mjolnir.web.handlers import typed
 
-_LARGEST_PAGE = 1000
 _LIVE_REST_SECONDS = 0.02
 
 LiveStream = Annotated[EventStream, Sends(("item",), Item), Sends(("session",), SessionView)]
 
 
-@frozen
-class PageQuery:
-    after_seq: int = field(default=0, validator=validators.not_negative)
-    limit: int = field(default=200, validator=validators.not_negative)
-
-    @property
-    def size(self) -> int:
-        return min(max(self.limit, 1), _LARGEST_PAGE)
-
-
-@frozen
-class TranscriptQuery(PageQuery):
-    role: tuple[Role, ...] = ()
-    finished_only: bool = False
-
-    def __attrs_post_init__(self) -> None:
-        if self.finished_only and set(self.role) - {"agent"}:
-            raise Invalid("`finished_only` gives only agent messages, so it takes no other role")
-
-
-@frozen
-class HistoryQuery:
-    before_position: int | None = field(default=None, validator=validators.not_negative)
-    before_id: str | None = None
-
-    @property
-    def before(self) -> tuple[int, str] | None:
-        if self.before_position is not None and self.before_id is not None:
-            return self.before_position, self.before_id
-        if self.before_position is None and self.before_id is None:
-            return None
-        raise Invalid("`before_position` and `before_id` go together")
-
-
-@frozen
-class HistoryCursor:
-    position: int
-    stable_id: str
-
-
-@frozen
-class History:
-    """For the page before, pass `before` as `before_position` and `before_id`."""
-
-    items: tuple[Item, ...]
-    before: HistoryCursor | None
-    frontier: int
-
-
-@frozen
-class LiveQuery:
-    after_seq: int | None = field(default=None, validator=validators.not_negative)
-
-
-@frozen
-class Execution:
-    state: Literal["idle", "running", "closing", "closed"]
-    started_at_ms: int | None = None
-
-    @classmethod
-    def of(cls, session: Snapshot) -> "Execution":
-        phase, turn = session.activity.chat_phase, session.conversation.state.turn
-        return cls(phase, turn.started_at_ms if turn and phase == "running" else None)
-
-
-@frozen
-class Transcript:
-    session_id: str
-    latest_seq: int
-    next_after_seq: int
-    execution: Execution
-    items: tuple[Item, ...]
+def _execution(session: Snapshot) -> Execution:
+    phase, turn = session.activity.chat_phase, session.conversation.state.turn
+    return Execution(phase, turn.started_at_ms if turn and phase == "running" else None)
 
 
 @frozen
@@ -117,7 +58,7 @@ class TranscriptResource:
         """
         session = await self._registry.find(session_id)
         # Taken first, so that `idle` never comes with a page from before the turn ended.
-        execution = Execution.of(session.snapshot)
+        execution = _execution(session.snapshot)
         if query.finished_only:
             page = await self._transcripts.finished(session, query.after_seq, query.size)
         else:
@@ -154,8 +95,32 @@ class TranscriptResource:
                     break
                 frames = [Frame("item", item) for item in items[:-1]]
                 await sink.send([*frames, Frame("item", items[-1], cursor)])
-            if (view := SessionView.of(now)) != shown:
+            if (view := session_view(now)) != shown:
                 shown = view
                 await sink.send([Frame("session", view)])
             await deferLater(self._clock, _LIVE_REST_SECONDS)
             await session.changed.until(lambda: session.snapshot is not now)
+
+
+@frozen
+class UsageResource:
+    app = Klein()
+
+    _registry: Registry
+    _transcripts: Transcripts
+
+    @app.route("/sessions/<session_id>/usage", methods=["GET"])
+    @typed()
+    async def usage(self, session_id: str, query: PageQuery) -> UsagePage:
+        """Read what each turn consumed. The totals and coverage are of the whole session."""
+        session = await self._registry.find(session_id)
+        turns, summary = await self._transcripts.usage(session, query.after_seq, query.size)
+        return UsagePage(
+            session_id=session.id,
+            turns=tuple(map(turn_view, turns)),
+            next_after_seq=turns[-1].completed_ordinal if turns else query.after_seq,
+            latest_seq=summary.latest_seq,
+            totals=summary.totals,
+            coverage=summary.coverage,
+            provider_session_cost=summary.provider_session_cost,
+        )

@@ -1,139 +1,66 @@
 """The routes under /wiki."""
 
 from functools import partial
-from typing import Any
 
-from attrs import Attribute, field, frozen
+from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control import validators
-from mjolnir.api.control.creation import Created
-from mjolnir.api.control.prompts import NoFields
 from mjolnir.api.control.views import timestamp
-from mjolnir.model.errors import Invalid
-from mjolnir.model.wiki import Query, Standing, WikiEntry
+from mjolnir.model.wiki import Query, WikiEntry
 from mjolnir.sessions.starting.creator import CreatedSession
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
-from mjolnir.web.contract import keywords
+from mjolnir.shapes.sessions import Created, NoFields
+from mjolnir.shapes.wiki import (
+    BriefQuery,
+    Forgotten,
+    Hits,
+    HitsQuery,
+    RestoreRequest,
+    SearchQuery,
+    WikiBrief,
+    WikiRow,
+    WikiRows,
+    WikiSession,
+)
 from mjolnir.web.handlers import typed
-from mjolnir.wiki.excerpts import Hits
-from mjolnir.wiki.forgetting import Forgetting, Forgotten
-from mjolnir.wiki.restoring import Restoration, Restorer
-from mjolnir.wiki.service import IndexStatus, Match, Wiki
+from mjolnir.wiki.forgetting import Forgetting
+from mjolnir.wiki.restoring import Restorer
+from mjolnir.wiki.service import Match, Wiki
 
 
-def _between(default: int, least: int, most: int) -> Any:
-    @keywords(minimum=least, maximum=most)
-    def check(query: object, attribute: "Attribute[Any]", value: int) -> None:
-        if not least <= value <= most:
-            raise Invalid(f"`{attribute.name}` must be from {least} to {most}")
-
-    return field(default=default, validator=check)
-
-
-@frozen
-class SearchQuery:
-    q: str = ""
-    limit: int = _between(20, 1, 200)
-
-
-@frozen
-class BriefQuery:
-    max_chars: int = _between(24_000, 1, 1_000_000)
-
-
-@frozen
-class HitsQuery:
-    q: str = ""
-    context_messages: int = _between(1, 0, 20)
-    per_message_chars: int = _between(2000, 1, 100_000)
+def wiki_row(match: Match) -> WikiRow:
+    entry = match.entry
+    return WikiRow(
+        id=entry.id,
+        tool=entry.tool,
+        project=entry.project,
+        title=entry.title,
+        started=timestamp(entry.started_ms),
+        msgs=entry.messages,
+        preview=entry.preview,
+        archived=entry.standing == "archived",
+        native_id=entry.native_id,
+        snippet=match.snippet,
+        hel_session_id=entry.id if entry.standing == "mine" else None,
+        target=entry.target_id,
+        profile=entry.profile_id,
+        harness=entry.harness,
+    )
 
 
-@frozen
-class RestoreRequest(Restoration):
-    project_directory: str | None = field(default=None, validator=validators.absolute_path)
-    # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=validators.command_id)
-
-
-@frozen
-class WikiRow:
-    """`hel_session_id` is set while the conversation's session exists."""
-
-    id: str
-    tool: str
-    project: str
-    title: str
-    started: str
-    msgs: int
-    preview: str
-    archived: bool
-    native_id: str | None
-    snippet: str | None
-    hel_session_id: str | None
-    target: str | None
-    profile: str | None
-    harness: str | None
-
-    @classmethod
-    def of(cls, match: Match) -> "WikiRow":
-        entry = match.entry
-        return cls(
-            id=entry.id,
-            tool=entry.tool,
-            project=entry.project,
-            title=entry.title,
-            started=timestamp(entry.started_ms),
-            msgs=entry.messages,
-            preview=entry.preview,
-            archived=entry.standing == "archived",
-            native_id=entry.native_id,
-            snippet=match.snippet,
-            hel_session_id=entry.id if entry.standing == "mine" else None,
-            target=entry.target_id,
-            profile=entry.profile_id,
-            harness=entry.harness,
-        )
-
-
-@frozen
-class WikiRows:
-    rows: tuple[WikiRow, ...]
-    status: IndexStatus
-
-
-@frozen
-class WikiSession:
-    wiki_id: str
-    tool: str
-    path: str | None
-    status: Standing
-    mjolnir_session_id: str | None
-    profile_id: str | None
-    target_template_id: str | None
-    harness: str | None
-    title: str
-    project: str
-
-    @classmethod
-    def of(cls, entry: WikiEntry) -> "WikiSession":
-        return cls(
-            wiki_id=entry.id,
-            tool=entry.tool,
-            path=entry.path,
-            status=entry.standing,
-            mjolnir_session_id=None if entry.standing == "native" else entry.id,
-            profile_id=entry.profile_id,
-            target_template_id=entry.target_id,
-            harness=entry.harness,
-            title=entry.title,
-            project=entry.project,
-        )
-
-
-@frozen
-class WikiBrief:
-    markdown: str
+def wiki_session(entry: WikiEntry) -> WikiSession:
+    return WikiSession(
+        wiki_id=entry.id,
+        tool=entry.tool,
+        path=entry.path,
+        status=entry.standing,
+        mjolnir_session_id=None if entry.standing == "native" else entry.id,
+        profile_id=entry.profile_id,
+        target_template_id=entry.target_id,
+        harness=entry.harness,
+        title=entry.title,
+        project=entry.project,
+    )
 
 
 @frozen
@@ -150,13 +77,13 @@ class WikiResource:
     async def search(self, query: SearchQuery) -> WikiRows:
         """Find the conversations that have every word of `q`, the most recently active first."""
         matches, status = await self._wiki.search(Query.of(query.q), query.limit)
-        return WikiRows(tuple(map(WikiRow.of, matches)), status)
+        return WikiRows(tuple(map(wiki_row, matches)), status)
 
     @app.route("/wiki/sessions/<wiki_id>", methods=["GET"])
     @typed()
     async def describe(self, wiki_id: str) -> WikiSession:
         """Say whose a conversation is, and whether its session still exists."""
-        return WikiSession.of(await self._wiki.find(wiki_id))
+        return wiki_session(await self._wiki.find(wiki_id))
 
     @app.route("/wiki/sessions/<wiki_id>/brief", methods=["GET"])
     @typed()

@@ -1,17 +1,27 @@
-"""Getting a session's work out."""
+"""Routes that get a session's work out, and run a check on it."""
 
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated
 
-from attrs import asdict, field, frozen
+from attrs import asdict, frozen
 from klein import Klein
 
-from mjolnir.api.control import validators
 from mjolnir.concurrency import InThread
-from mjolnir.model.errors import Conflict, Invalid
+from mjolnir.model.errors import Conflict
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.starting.projects import identifier_for
 from mjolnir.sessions.work.access import WorkAccess
-from mjolnir.web.contract import Header, Media
+from mjolnir.sessions.work.checks import Checks
+from mjolnir.shapes.annotations import Header, Media
+from mjolnir.shapes.work import (
+    Applied,
+    ApplyRequest,
+    Checked,
+    CheckRequest,
+    Diff,
+    DiffQuery,
+    ExportRequest,
+    Pushed,
+)
 from mjolnir.web.handlers import typed
 from mjolnir.web.replies import BYTES, Download
 
@@ -23,65 +33,6 @@ _UNCOMMITTED = Header("x-mj-uncommitted-files", "With `count_uncommitted`, what 
 
 Patch = Annotated[Download, Media(DIFF)]
 Bundle = Annotated[Download, Media(BYTES), _DISPOSITION, _UNCOMMITTED]
-
-
-@frozen
-class DiffQuery:
-    base: str | None = None
-    json: bool = False
-    own_work: bool = False
-
-
-@frozen
-class Diff:
-    diff: str
-    base: str
-    head: str | None
-    head_descends_from_base: bool
-
-
-@frozen
-class ExportRequest:
-    """`branch` is the name to push to, and goes with the kind `branch` only.
-
-    `own_work` is as for a diff. `count_uncommitted` has the reply to a push or a bundle say how
-    many changed files it left behind. `ignore_background_work` lets Kimi's commits be bundled
-    although it has not said that it is still.
-    """
-
-    kind: Literal["patch", "branch", "bundle"]
-    branch: str | None = None
-    own_work: bool = False
-    count_uncommitted: bool = False
-    ignore_background_work: bool = False
-
-    def __attrs_post_init__(self) -> None:
-        if (self.kind == "branch") != (self.branch is not None):
-            raise Invalid("`branch` goes with the kind `branch`, and only with that")
-
-
-@frozen
-class Pushed:
-    branch: str
-    remote: str
-    uncommitted_files: int | None = None
-
-
-@frozen
-class ApplyRequest:
-    """`repository` is one of the bundle's, by default its primary one."""
-
-    directory: str = field(validator=validators.absolute_path)
-    mode: Literal["changes", "commits"] = "changes"
-    repository: str | None = None
-
-
-@frozen
-class Applied:
-    head: str | None
-    commits: int
-    files: tuple[str, ...]
-    notices: tuple[str, ...]
 
 
 @frozen
@@ -140,3 +91,19 @@ def _as_text(patch: IO[bytes]) -> str:
     if len(data) > _JSON_DIFF_BYTES:
         raise Conflict(f"the diff is over {_JSON_DIFF_BYTES} bytes; ask for it without `json`")
     return data.decode(errors="replace")
+
+
+@frozen
+class ChecksResource:
+    app = Klein()
+
+    _registry: Registry
+    _checks: Checks
+
+    @app.route("/sessions/<session_id>/check", methods=["POST"])
+    @typed()
+    async def check(self, session_id: str, body: CheckRequest) -> Checked:
+        """Run a shell command in the checkout, between turns. Hanging up stops it."""
+        session = await self._registry.find(session_id)
+        done = await self._checks.run(session, body.command, body.timeout_secs)
+        return Checked(done["outcome"], done["exit_status"], done["output"], done["elapsed_ms"])

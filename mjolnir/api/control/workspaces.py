@@ -1,4 +1,4 @@
-"""/workspaces"""
+"""Routes that list and create workspaces."""
 
 from attrs import frozen
 from klein import Klein
@@ -6,43 +6,18 @@ from klein import Klein
 from mjolnir.api.control.views import timestamp
 from mjolnir.model.workspace import Workspace
 from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.shapes.sessions import WorkspaceList, WorkspaceReply, WorkspaceRequest, WorkspaceView
 from mjolnir.web.handlers import typed
 
 
-@frozen
-class WorkspaceView:
-    id: str
-    name: str
-    created_at: str
-    last_opened_at: str
-    session_count: int
-
-    @classmethod
-    def of(cls, workspace: Workspace) -> "WorkspaceView":
-        return cls(
-            workspace.id,
-            workspace.name,
-            timestamp(workspace.created_at_ms),
-            timestamp(workspace.last_opened_at_ms),
-            workspace.session_count,
-        )
-
-
-@frozen
-class WorkspaceList:
-    workspaces: tuple[WorkspaceView, ...]
-
-
-@frozen
-class WorkspaceRequest:
-    """Once trimmed, a name has 1 to 64 characters, and no control characters."""
-
-    name: str
-
-
-@frozen
-class WorkspaceReply:
-    workspace: WorkspaceView
+def workspace_view(workspace: Workspace) -> WorkspaceView:
+    return WorkspaceView(
+        workspace.id,
+        workspace.name,
+        timestamp(workspace.created_at_ms),
+        timestamp(workspace.last_opened_at_ms),
+        workspace.session_count,
+    )
 
 
 @frozen
@@ -55,10 +30,10 @@ class WorkspacesResource:
     @typed()
     async def list(self) -> WorkspaceList:
         """List the workspaces, the most recently opened first."""
-        return WorkspaceList(tuple(map(WorkspaceView.of, await self._workspaces.all())))
+        return WorkspaceList(tuple(map(workspace_view, await self._workspaces.all())))
 
     @app.route("/workspaces", methods=["POST"])
     @typed()
     async def create(self, body: WorkspaceRequest) -> WorkspaceReply:
         """Create a workspace, or return the one that has this name in any letter case."""
-        return WorkspaceReply(WorkspaceView.of(await self._workspaces.named(body.name)))
+        return WorkspaceReply(workspace_view(await self._workspaces.named(body.name)))

@@ -1,4 +1,4 @@
-"""What this daemon is, and which agents it knows."""
+"""Routes that give the daemon's version, and the agents that it knows."""
 
 from collections.abc import Iterable, Sequence
 

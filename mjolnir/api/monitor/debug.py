@@ -1,4 +1,4 @@
-"""Diagnostics and profiles, for the daemon's own user."""
+"""Routes for diagnostics and profiles, for the daemon's own user."""
 
 import gc
 import os

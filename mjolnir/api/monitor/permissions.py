@@ -1,12 +1,13 @@
-"""Consent, on the monitor's listeners."""
+"""Routes for consent and for agents' hooks, on the monitor's listeners."""
 
 from attrs import frozen
 from klein import Klein
 
-from mjolnir.api.control.permissions import ConsentAnswers, record_answers
+from mjolnir.api.control.permissions import record_answers
 from mjolnir.monitor.consent.permissions import TASK_ESTIMATES
 from mjolnir.monitor.consent.service import Consent
-from mjolnir.monitor.consent.snapshot import ConsentSnapshot
+from mjolnir.monitor.hooks.service import MAX_PAYLOAD_BYTES, HookService
+from mjolnir.shapes.permissions import ConsentAnswers, ConsentSnapshot
 from mjolnir.web.handlers import typed
 
 _TASK_ETA = "/api/v1/activation/task-eta"
@@ -55,3 +56,15 @@ class MonitorPermissionsResource:
     async def revoke_task_eta(self) -> Activation:
         await self._consent.answer({TASK_ESTIMATES: False})
         return Activation(False)
+
+
+@frozen
+class MonitorHooksResource:
+    app = Klein()
+
+    _hook_service: HookService
+
+    @app.route("/api/v1/hooks/<path:receiver>", methods=["POST"])
+    @typed(limit=MAX_PAYLOAD_BYTES)
+    async def hook(self, receiver: str, body: bytes) -> None:
+        await self._hook_service.receive(receiver, body)

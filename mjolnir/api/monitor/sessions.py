@@ -1,4 +1,4 @@
-"""The sessions on show, their stream, and focus."""
+"""Routes that list, stream, focus and chart the sessions that the monitor shows."""
 
 import json
 
@@ -7,11 +7,16 @@ from klein import Klein
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.api.monitor.dashboard import Json, dashboard, summary
+from mjolnir.api.monitor.listings import dashboard, summary
+from mjolnir.ledger.history.query import ChartQuery
+from mjolnir.ledger.history.service import Charts
 from mjolnir.model.errors import Invalid, NotFound
+from mjolnir.monitor.boundaries import Grants
 from mjolnir.monitor.broadcasts import Broadcasts
+from mjolnir.monitor.consent.permissions import MANAGED_SESSIONS
 from mjolnir.monitor.focus import Focus
 from mjolnir.monitor.session_table import SessionTable
+from mjolnir.protocol.frames import Json
 from mjolnir.web.errors import Rejection
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
@@ -67,3 +72,17 @@ class MonitorSessionsResource:
     @typed()
     def focus_nothing(self) -> None:
         raise Invalid("the path has no session id")
+
+
+@frozen
+class MonitorHistoryResource:
+    app = Klein()
+
+    _history: Charts
+    _grants: Grants
+
+    @app.route("/api/v1/history", methods=["GET"])
+    @typed()
+    async def history(self, query: ChartQuery) -> Json:
+        """Draw a chart. Managed sessions are in it only with consent."""
+        return await self._history.chart(query, self._grants.is_granted(*MANAGED_SESSIONS))

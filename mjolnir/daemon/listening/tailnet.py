@@ -7,10 +7,10 @@ from typing import Protocol
 from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
-from mjolnir.api.control.tailnet import TailnetStatus
 from mjolnir.concurrency import Signal, Tasks, within
 from mjolnir.daemon.listening.tailscale import Node, Tailscale
 from mjolnir.model.errors import Refusal
+from mjolnir.shapes.daemon import TailnetStatus
 from mjolnir.web.tls import TlsIdentity
 
 # Tailscale may be just behind us at boot. Later, a certificate authority counts failures.

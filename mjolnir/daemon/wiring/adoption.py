@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from mjolnir.adoption.service import Adoption
 from mjolnir.adoption.terminal import TerminalGuard
-from mjolnir.api.control.handoff import HandoffResource
-from mjolnir.api.control.imports import ImportsResource
+from mjolnir.api.control.adoption import HandoffResource, ImportsResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.wiring.sessions import SessionsPart
 from mjolnir.monitor.watching.processes import watched_ancestor

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from attrs import frozen
 from twisted.application.service import IService
 
-from mjolnir.api.control.hooks import HooksResource
-from mjolnir.api.control.permissions import PermissionsResource
-from mjolnir.api.monitor.hooks import MonitorHooksResource
-from mjolnir.api.monitor.permissions import MonitorPermissionsResource
+from mjolnir.api.control.permissions import HooksResource, PermissionsResource
+from mjolnir.api.monitor.permissions import MonitorHooksResource, MonitorPermissionsResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
 from mjolnir.monitor.adapters.base import AgentHome

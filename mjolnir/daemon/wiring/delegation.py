@@ -6,9 +6,7 @@ from pathlib import Path
 from attrs import frozen
 from twisted.application.service import IService
 
-from mjolnir.api.control.memory import MemoryResource
-from mjolnir.api.control.review import ReviewResource
-from mjolnir.api.control.subagents import SubagentsResource
+from mjolnir.api.control.delegation import MemoryResource, ReviewResource, SubagentsResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.wiring.sessions import SessionsPart

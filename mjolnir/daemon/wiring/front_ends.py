@@ -6,8 +6,7 @@ from functools import partial
 
 from attrs import frozen
 
-from mjolnir.api.control.ui_lists import UiShelfResource
-from mjolnir.api.control.ui_requests import UiRequestsResource
+from mjolnir.api.control.ui import DashboardListsResource, UiRequestsResource
 from mjolnir.config.editing import edited_text
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.wiring.sessions import SessionsPart
@@ -19,7 +18,9 @@ def wire_dashboards(foundation: Foundation, sessions: SessionsPart) -> Sequence[
     try_edits = partial(edited_text, foundation.locations, foundation.environ)
     return [
         UiRequestsResource(sessions.registry, partial(foundation.in_thread, try_edits)),
-        UiShelfResource(foundation.reactor, sessions.registry, sessions.workspaces, sessions.feed),
+        DashboardListsResource(
+            foundation.reactor, sessions.registry, sessions.workspaces, sessions.feed
+        ),
     ]
 
 

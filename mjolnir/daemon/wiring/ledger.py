@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from attrs import frozen
 from twisted.application.service import IService
 
-from mjolnir.api.control.cost import CostResource
-from mjolnir.api.control.history import HistoryResource
-from mjolnir.api.monitor.history import MonitorHistoryResource
+from mjolnir.api.control.cost import CostResource, HistoryResource
+from mjolnir.api.monitor.sessions import MonitorHistoryResource
 from mjolnir.daemon.foundation import Foundation, agent_homes
 from mjolnir.daemon.running import Running
 from mjolnir.ledger.git import GitHistory

@@ -9,12 +9,11 @@ from attrs import frozen
 from twisted.application.service import IService
 from twisted.web.http import Request
 
-from mjolnir.api.control.notifications import NotificationsResource
+from mjolnir.api.control.daemon import NotificationsResource
 from mjolnir.api.monitor.about import brandings
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
 from mjolnir.daemon.wiring.web_push import wire_pushing
-from mjolnir.fleet.rows import FleetMember
 from mjolnir.hub.publishing.address import HubAddress
 from mjolnir.hub.publishing.forwarder import Forwarder
 from mjolnir.hub.publishing.publisher import Publisher
@@ -25,6 +24,7 @@ from mjolnir.notify.notifier import Notifier
 from mjolnir.notify.pusher import PushPolicy, Subscriber
 from mjolnir.notify.routes import PushResource
 from mjolnir.notify.session_reports import SessionReports
+from mjolnir.shapes.fleet import FleetMember
 from mjolnir.store.publishing import HubDestination
 from mjolnir.targets.machine import LocalMachine
 from mjolnir.web.outgoing import Outgoing

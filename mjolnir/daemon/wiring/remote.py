@@ -9,8 +9,7 @@ from attrs import frozen
 from twisted.application.service import IService
 from twisted.internet.defer import Deferred, DeferredLock
 
-from mjolnir.api.control.browsers import BrowsersResource
-from mjolnir.api.control.tailnet import TailnetResource
+from mjolnir.api.control.browsers import BrowsersResource, TailnetResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.listening.control import ControlListeners
 from mjolnir.daemon.listening.tailnet import TailnetService

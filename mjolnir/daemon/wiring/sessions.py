@@ -7,27 +7,19 @@ from functools import partial
 from attrs import frozen
 from twisted.application.service import IService
 
-from mjolnir.api.control.checks import ChecksResource
 from mjolnir.api.control.containers import ContainersResource
-from mjolnir.api.control.creation import CreationResource
-from mjolnir.api.control.elicitations import ElicitationsResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
-from mjolnir.api.control.hosts import HostsResource
 from mjolnir.api.control.lifecycle import LifecycleResource
-from mjolnir.api.control.messages import MessagesResource
+from mjolnir.api.control.messages import ElicitationsResource, MessagesResource
 from mjolnir.api.control.moves import MovesResource
-from mjolnir.api.control.options import OptionsResource
-from mjolnir.api.control.orphaned_workers import StraysResource
-from mjolnir.api.control.prompts import PromptsResource
-from mjolnir.api.control.sessions import SessionsResource
-from mjolnir.api.control.settings import SettingsResource
-from mjolnir.api.control.tasks import TasksResource
-from mjolnir.api.control.transcript import TranscriptResource
-from mjolnir.api.control.unsent import UnsentResource
-from mjolnir.api.control.usage import UsageResource
-from mjolnir.api.control.waits import WaitsResource
-from mjolnir.api.control.work import WorkResource
+from mjolnir.api.control.options import HostsResource, OptionsResource
+from mjolnir.api.control.orphaned_workers import OrphanedWorkersResource
+from mjolnir.api.control.prompts import PromptsResource, UnsentResource, WaitsResource
+from mjolnir.api.control.sessions import CreationResource, SessionsResource
+from mjolnir.api.control.settings import SettingsResource, TasksResource
+from mjolnir.api.control.transcript import TranscriptResource, UsageResource
+from mjolnir.api.control.work import ChecksResource, WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
 from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
@@ -237,7 +229,7 @@ def wire_sessions(foundation: Foundation, quota: QuotaReader) -> SessionsPart:
             registry, runner, lifecycle_requests, forks, repeated_requests, destroy_requests
         ),
         MovesResource(registry, runner, lifecycle_requests, environments),
-        StraysResource(registry, strays),
+        OrphanedWorkersResource(registry, strays),
         FilesResource(registry, work),
         PromptsResource(reactor, registry, prompts, waits),
         UnsentResource(registry, UnsentPrompts(database, prompts)),

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from typing import Literal
 
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.consent.files import read_text, write_text
+from mjolnir.shapes.permissions import State
 
 VERSION = 1
 
-State = Literal["pending", "granted", "denied"]
 Key = tuple[str, str]
 """An agent's name, and one of its permissions."""
 

@@ -9,10 +9,10 @@ from twisted.logger import Logger
 from mjolnir.concurrency import InThread, Tasks, uninterrupted
 from mjolnir.model.errors import Failed, Invalid
 from mjolnir.monitor.adapters.base import AgentHome
-from mjolnir.monitor.consent.answers import Key, State, add_answers, load_answers
+from mjolnir.monitor.consent.answers import Key, add_answers, load_answers
 from mjolnir.monitor.consent.declarations import AgentDeclaration, Installer, Permission
 from mjolnir.monitor.consent.installations import Installations
-from mjolnir.monitor.consent.snapshot import AgentConsent, ConsentSnapshot, Mode, PermissionView
+from mjolnir.shapes.permissions import AgentConsent, ConsentSnapshot, Mode, PermissionView, State
 
 _log = Logger()
 

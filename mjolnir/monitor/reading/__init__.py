@@ -11,7 +11,7 @@ from mjolnir.monitor.reading.autonomy import Autonomy, Span
 from mjolnir.monitor.reading.cache_writes import BASELINE_SECONDS, CacheProfile
 from mjolnir.monitor.reading.folding import fold
 from mjolnir.monitor.reading.metrics import metrics_of
-from mjolnir.monitor.reading.rules import State, Surroundings, next_change, state_of
+from mjolnir.monitor.reading.rules import Surroundings, next_change, state_of
 from mjolnir.monitor.reading.state import Reading, dump, load
 
 __all__ = [
@@ -20,7 +20,6 @@ __all__ = [
     "CacheProfile",
     "Reading",
     "Span",
-    "State",
     "Surroundings",
     "dump",
     "fold",

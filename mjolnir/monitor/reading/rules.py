@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from math import inf
-from typing import Literal
 
 from attrs import frozen
 
 from mjolnir.monitor.reading.cache_writes import CacheProfile
 from mjolnir.monitor.reading.state import Reading
 from mjolnir.monitor.reading.turn import WatchedTurn
-
-State = Literal["working", "waiting", "ready", "error"]
+from mjolnir.shapes.fleet import State
 
 _HOOK_PROMPT_SECONDS = 12 * 3600
 _COMPACTION_SECONDS = 5 * 60

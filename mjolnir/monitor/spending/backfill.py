@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
@@ -14,18 +14,9 @@ from mjolnir.monitor.boundaries import Grants
 from mjolnir.monitor.spending.bulk import Job, SpendBatch
 from mjolnir.monitor.spending.reader_processes import ReaderProcesses
 from mjolnir.monitor.spending.responses import source_of
+from mjolnir.shapes.spending import BackfillProgress
 
 _log = Logger()
-
-
-@frozen
-class BackfillProgress:
-    """In transcripts. `total` is zero until they have been listed."""
-
-    is_running: bool
-    read: int = 0
-    total: int = 0
-    problem: str | None = None
 
 
 class Backfill:

@@ -12,15 +12,15 @@ from mjolnir.monitor.events import AgentEvent
 from mjolnir.monitor.reading import (
     CacheProfile,
     Reading,
-    State,
     Surroundings,
     metrics_of,
     next_change,
     state_of,
 )
-from mjolnir.monitor.state import Background, SessionState, SubagentSummary
+from mjolnir.monitor.state import Background, SessionState
 from mjolnir.monitor.watching.read_positions import ReadPosition
 from mjolnir.monitor.watching.repositories import RepositoryFacts
+from mjolnir.shapes.fleet import State, SubagentSummary
 
 # A transcript that changed this recently is a live session, with or without a process.
 FRESH_SECONDS = 120

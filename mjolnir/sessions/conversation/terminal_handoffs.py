@@ -12,17 +12,7 @@ from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.lifecycle.gate import require_top_level
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
-
-
-@frozen
-class NativeCommand:
-    """`shell_command` is the others together. A profile's variables may be secret: only names."""
-
-    directory: str
-    environment: dict[str, str]
-    command: tuple[str, ...]
-    shell_command: str
-    profile_variables: tuple[str, ...]
+from mjolnir.shapes.lifecycle import NativeCommand
 
 
 @frozen

@@ -1,16 +1,13 @@
 """What is known of each target's health. It is checked when somebody asks, never on a timer."""
 
-from typing import Literal
-
 from attrs import Factory, define
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Signal, Tasks, within
 from mjolnir.model.errors import Refusal
+from mjolnir.shapes.options import Availability
 from mjolnir.targets.kinds import Targets
 from mjolnir.targets.site import Health, TargetSite
-
-Availability = Literal["ready", "stale", "unavailable", "unknown"]
 
 _FRESH_SECONDS = 60
 _CHECK_SECONDS = 45

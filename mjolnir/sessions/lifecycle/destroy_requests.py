@@ -11,18 +11,11 @@ from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.upkeep.disk_space import DiskSpace
 from mjolnir.sessions.work.access import WorkAccess
+from mjolnir.shapes.lifecycle import Losses
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import is_published
 
 _LOOK_SECONDS = 20
-
-
-@frozen
-class Losses:
-    """Each of `losses` is a sentence. A session that `is_out_of_reach` needs `abandon`."""
-
-    losses: tuple[str, ...]
-    is_out_of_reach: bool = False
 
 
 @frozen

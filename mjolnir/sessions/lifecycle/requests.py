@@ -1,7 +1,6 @@
 """Accepting requests to suspend, resume, move and restart, which the runner then carries out."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from attrs import Factory, evolve, frozen
 
@@ -22,8 +21,7 @@ from mjolnir.sessions.upkeep.disk_space import DiskSpace
 from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.sessions.work.checkpoints import is_home_of, latest
 from mjolnir.sessions.workspaces import Workspaces
-
-Queue = Literal["start", "discard"]
+from mjolnir.shapes.lifecycle import Queue
 
 
 @frozen

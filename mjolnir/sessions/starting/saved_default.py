@@ -12,14 +12,9 @@ from mjolnir.concurrency import InThread
 from mjolnir.config import Config
 from mjolnir.model.errors import Failed
 from mjolnir.sessions.configuration import enabled
+from mjolnir.shapes.options import LaunchDefault
 
 _VERSION = 1
-
-
-@frozen
-class LaunchDefault:
-    profile_id: str
-    target_id: str
 
 
 @frozen

@@ -6,8 +6,9 @@ from attrs import evolve
 
 from mjolnir.monitor.boundaries import HookReport
 from mjolnir.monitor.events import ChildStarted, PermissionAsked
-from mjolnir.monitor.state import Background, SubagentSummary
+from mjolnir.monitor.state import Background
 from mjolnir.monitor.visible_sessions import Managed
+from mjolnir.shapes.fleet import SubagentSummary
 from tests.support.memory import result_of
 from tests.support.repositories import git
 

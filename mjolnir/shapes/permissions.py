@@ -1,11 +1,10 @@
-"""Consent as clients see it."""
+"""What the monitor may read and change, and the answers that grant it."""
 
 from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.monitor.consent.answers import State
-
+State = Literal["pending", "granted", "denied"]
 Mode = Literal["ask", "grant-all"]
 
 
@@ -57,3 +56,15 @@ class ConsentSnapshot:
             if each.state == "granted" and each.effect_error
         )
         return cls(mode, agents, unapplied or None, store_error)
+
+
+@frozen
+class ConsentAnswer:
+    agent: str
+    permission: str
+    grant: bool
+
+
+@frozen
+class ConsentAnswers:
+    answers: tuple[ConsentAnswer, ...]

@@ -1,19 +1,29 @@
-"""What a type alone cannot say of a route. All but `keywords` go inside `Annotated`."""
+"""Annotations for what a type alone cannot say of a route or a field."""
 
 from collections.abc import Callable
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
-from attrs import frozen
+from attrs import Attribute, frozen
 
 _Validator = TypeVar("_Validator", bound=Callable[..., None])
+_T = TypeVar("_T")
+
+# The metadata of a field that a reply leaves out while it has its default, as it does any None.
+OMITTED = {"omitted": True}
+
+UNREAD = "unread"
+# JSON of this shape that the daemon passes on as it was stored, without building the class.
+Unread = Annotated[_T, UNREAD]
 
 
-@frozen
-class Shape:
-    """The class that describes JSON which is passed on as it was stored, without being read."""
+def unread(stored: object) -> Any:
+    """Stored JSON, as the value of an `Unread` field."""
+    return stored
 
-    kind: Any
+
+def is_omittable(attribute: "Attribute[Any]") -> bool:
+    return attribute.default is None or attribute.metadata == OMITTED
 
 
 @frozen

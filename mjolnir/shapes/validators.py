@@ -6,7 +6,7 @@ from attrs import Attribute
 
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import MAX_TITLE_LENGTH
-from mjolnir.web.contract import keywords
+from mjolnir.shapes.annotations import keywords
 
 PROMPT_BYTES = 2**20
 # JSON can spell one byte with six.

@@ -1,16 +1,12 @@
-"""What a worker reports in the API's own shape.
+"""Usage, questions and background tasks, as a worker reports them.
 
 The worker has already cleaned these values of all that an agent may send, so the daemon passes
 them on unread. The classes say what they hold, and the tests hold real replies to that.
 """
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from attrs import frozen
-
-from mjolnir.model.offers import Setting
-from mjolnir.protocol.frames import Json
-from mjolnir.web.contract import Shape
 
 
 @frozen
@@ -110,9 +106,3 @@ class BackgroundTask:
     command: str
     started_at_ms: int
     can_stop: bool
-
-
-UsageJson = Annotated[Json, Shape(Usage)]
-ElicitationJson = Annotated[Json, Shape(Elicitation)]
-SettingJson = Annotated[Json, Shape(Setting)]
-TaskJson = Annotated[Json, Shape(BackgroundTask)]

@@ -1,81 +1,39 @@
-"""Changing what the terminal dashboards show."""
+"""Routes for terminal dashboards: what they list, and requests that change what they show."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Literal
+from typing import Annotated
 
-from attrs import asdict, evolve, field, frozen
+from attrs import evolve, frozen
 from klein import Klein
+from twisted.internet.interfaces import IReactorTime
 from twisted.web.server import Request
 
 from mjolnir.api.control.session_guard import sender_of
+from mjolnir.api.control.workspaces import workspace_view
 from mjolnir.concurrency import Signal
 from mjolnir.config import ConfigError
 from mjolnir.config.editing import ConfigEdit
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.session import SessionRecord
+from mjolnir.model.snapshot import Snapshot
+from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.registry import Registry
-from mjolnir.web.contract import Sends, keywords
+from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.shapes.annotations import Sends
+from mjolnir.shapes.ui import (
+    DashboardLists,
+    SuspendedSession,
+    UiAction,
+    UiNotice,
+    UiReceipt,
+    UiRequest,
+)
 from mjolnir.web.events import EventSink, EventStream, Frame
 from mjolnir.web.handlers import typed
 
-_MOST_EDITS = 100
 # A dashboard that has stopped reading misses any before these.
 _REMEMBERED_REQUESTS = 64
-_FIELDS = {
-    "pane_size": {"pane", "size"},
-    "show_session": {"session_id", "placement"},
-    "stage_settings": {"edits"},
-}
-
-
-@keywords(minItems=1, maxItems=_MOST_EDITS)
-def _some_edits(body: object, attribute: object, edits: tuple[ConfigEdit, ...] | None) -> None:
-    if edits is not None and not 1 <= len(edits) <= _MOST_EDITS:
-        raise Invalid(f"`edits` must list 1 to {_MOST_EDITS} settings")
-
-
-@frozen
-class UiAction:
-    """`pane_size` takes `pane` and `size`, `show_session` takes `session_id` and `placement`, and
-    `stage_settings` takes `edits`.
-    """
-
-    kind: Literal["pane_size", "show_session", "stage_settings"]
-    pane: Literal["sessions", "targets", "profiles"] | None = None
-    size: Literal["minimized", "standard", "maximized"] | None = None
-    session_id: str | None = None
-    placement: Literal["main", "right", "below"] | None = None
-    edits: tuple[ConfigEdit, ...] | None = field(default=None, validator=_some_edits)
-
-    def __attrs_post_init__(self) -> None:
-        given = {name for name, value in asdict(self, recurse=False).items() if value is not None}
-        if missing := _FIELDS[self.kind] - given - {"placement"}:
-            raise Invalid(f"the action {self.kind} needs `{min(missing)}`")
-        if extra := given - _FIELDS[self.kind] - {"kind"}:
-            raise Invalid(f"the action {self.kind} does not take `{min(extra)}`")
-
-
-@frozen
-class UiRequest:
-    action: UiAction
-    from_session_id: str | None = None
-
-
-@frozen
-class UiReceipt:
-    id: int
-    dashboards: int
-
-
-@frozen
-class UiNotice:
-    """A request that has been checked. Its session ids are whole."""
-
-    id: int
-    action: UiAction
-    from_session_id: str | None = None
-    from_title: str | None = None
 
 
 class UiRequestsResource:
@@ -145,3 +103,56 @@ class UiRequestsResource:
             return (await self._registry.find(reference)).record
         except NotFound as error:
             raise Invalid(str(error)) from None
+
+
+_UPDATE_SECONDS = 0.1
+
+
+def suspended_session(session: Snapshot) -> SuspendedSession:
+    record = session.record
+    where = record.profile_id, record.target_id
+    return SuspendedSession(
+        record.id, record.workspace_id, record.title, *where, session.updated_at_ms
+    )
+
+
+@frozen
+class DashboardListsResource:
+    app = Klein()
+
+    _clock: IReactorTime
+    _registry: Registry
+    _workspaces: Workspaces
+    _feed: Feed
+
+    @app.route("/ui/shelf", methods=["GET"])
+    @typed()
+    def shelf(self) -> Annotated[EventStream, Sends(("shelf",), DashboardLists)]:
+        """Follow the workspaces and the suspended sessions. Each frame holds all of them.
+
+        A new workspace is reported with its first session.
+        """
+        return EventStream(self._follow)
+
+    async def _follow(self, sink: EventSink) -> None:
+        places = await self._send(sink)
+        async for changed in self._feed.changes(self._clock, _UPDATE_SECONDS):
+            has_moved = any(places.get(each.record.id) != _place(each) for each in changed)
+            # The feed does not name a session that has gone.
+            if has_moved or await self._registry.count() != len(places):
+                places = await self._send(sink)
+
+    async def _send(self, sink: EventSink) -> dict[str, tuple[str, bool]]:
+        sessions = await self._registry.snapshots()
+        workspaces = map(workspace_view, await self._workspaces.all())
+        suspended = (
+            suspended_session(each)
+            for each in sessions
+            if each.lifecycle == "suspended" and each.record.parent_id is None
+        )
+        await sink.send([Frame("shelf", DashboardLists(tuple(workspaces), tuple(suspended)))])
+        return {each.record.id: _place(each) for each in sessions}
+
+
+def _place(session: Snapshot) -> tuple[str, bool]:
+    return session.record.workspace_id, session.lifecycle == "suspended"

@@ -1,40 +1,22 @@
-"""POST /imports"""
+"""Routes that import a session that was started by hand, and hand one back to a terminal."""
 
 from functools import partial
 
-from attrs import field, frozen
+from attrs import frozen
 from klein import Klein
 
 from mjolnir.adoption.candidates import AGENTS
-from mjolnir.adoption.service import Adopted, Adoption, Wanted
-from mjolnir.api.control import validators
-from mjolnir.model.errors import Invalid
+from mjolnir.adoption.service import Adoption, Wanted
+from mjolnir.sessions.conversation.terminal_handoffs import Handoffs
+from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.starting.imports import Imports
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
+from mjolnir.shapes.creation import Adopted, ImportRequest
+from mjolnir.shapes.lifecycle import NativeCommand
+from mjolnir.shapes.sessions import NoFields
 from mjolnir.web.handlers import typed
 
 _KINDS = {agent: kind for kind, agent in AGENTS.items()}
-
-
-@frozen
-class ImportRequest:
-    """`harness` and `session` may be the `agent` and `id` of a member of the fleet."""
-
-    harness: str
-    session: str | None = field(default=None, validator=validators.name)
-    latest: bool = False
-    profile_id: str | None = None
-    workspace_id: str | None = None
-    bundle_id: str | None = None
-    title: str | None = field(default=None, validator=validators.title)
-    include_uncommitted: bool = False
-    allow_omitted_non_git: bool = False
-    # Repeating the request with the same id gives the same session again.
-    command_id: str | None = field(default=None, validator=validators.command_id)
-
-    def __attrs_post_init__(self) -> None:
-        if self.latest == (self.session is not None):
-            raise Invalid("an import needs either `session` or `latest`")
 
 
 @frozen
@@ -63,3 +45,17 @@ class ImportsResource:
         adopted = await self._repeated_requests.once(body.command_id, body, Adopted, adopt)
         await self._imports.see_through(adopted.session_id)
         return adopted
+
+
+@frozen
+class HandoffResource:
+    app = Klein()
+
+    _registry: Registry
+    _handoffs: Handoffs
+
+    @app.route("/sessions/<session_id>/handoff", methods=["POST"])
+    @typed()
+    async def hand_off(self, session_id: str, body: NoFields) -> NativeCommand:
+        """Stop the agent until a restart, and get the command that continues it in a terminal."""
+        return await self._handoffs.hand_off(await self._registry.find(session_id))

@@ -3,14 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Any
 
 from attrs import asdict
 
 from mjolnir.monitor.recent_states import CODES
 from mjolnir.monitor.state import SessionState
-
-Json = dict[str, Any]
+from mjolnir.protocol.frames import Json
 
 
 def dashboard(sessions: Collection[SessionState], now: float) -> Json:

@@ -4,12 +4,12 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.api.control.shapes import Elicitation, Usage
 from mjolnir.model.events import CommandOutcome, EventType
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.snapshot import Activity
 from mjolnir.model.turns import Diagnostic, Outcome
 from mjolnir.protocol.frames import Origin
+from mjolnir.shapes.worker_reports import Elicitation, Usage
 
 FrameType = Literal[EventType, "activity_changed"]
 
@@ -141,3 +141,10 @@ class Event:
         | Held
         | ActivityChanged
     )
+
+
+@frozen
+class EventsQuery:
+    session_id: str | None = None
+    workspace_id: str | None = None
+    after_seq: int | None = None

@@ -1,0 +1,128 @@
+"""A session's changes, files and checks."""
+
+from typing import Any, Literal
+
+from attrs import Attribute, field, frozen
+
+from mjolnir.model.errors import Invalid
+from mjolnir.shapes import validators
+from mjolnir.shapes.annotations import keywords
+
+
+@frozen
+class DiffQuery:
+    base: str | None = None
+    json: bool = False
+    own_work: bool = False
+
+
+@frozen
+class Diff:
+    diff: str
+    base: str
+    head: str | None
+    head_descends_from_base: bool
+
+
+@frozen
+class ExportRequest:
+    """`branch` is the name to push to, and goes with the kind `branch` only.
+
+    `own_work` is as for a diff. `count_uncommitted` has the reply to a push or a bundle say how
+    many changed files it left behind. `ignore_background_work` lets Kimi's commits be bundled
+    although it has not said that it is still.
+    """
+
+    kind: Literal["patch", "branch", "bundle"]
+    branch: str | None = None
+    own_work: bool = False
+    count_uncommitted: bool = False
+    ignore_background_work: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if (self.kind == "branch") != (self.branch is not None):
+            raise Invalid("`branch` goes with the kind `branch`, and only with that")
+
+
+@frozen
+class Pushed:
+    branch: str
+    remote: str
+    uncommitted_files: int | None = None
+
+
+@frozen
+class ApplyRequest:
+    """`repository` is one of the bundle's, by default its primary one."""
+
+    directory: str = field(validator=validators.absolute_path)
+    mode: Literal["changes", "commits"] = "changes"
+    repository: str | None = None
+
+
+@frozen
+class Applied:
+    head: str | None
+    commits: int
+    files: tuple[str, ...]
+    notices: tuple[str, ...]
+
+
+@frozen
+class FileEntry:
+    name: str
+    kind: Literal["file", "directory", "symlink", "other"]
+    size: int
+    modified: str | None
+    target: str | None = None
+
+
+@frozen
+class Listing:
+    """A directory's entries in name order, or a file by itself."""
+
+    path: str
+    entries: tuple[FileEntry, ...]
+
+
+@frozen
+class FetchQuery:
+    path: str = field(validator=validators.path)
+    list: bool = False
+
+
+@frozen
+class UploadQuery:
+    path: str = field(validator=validators.path)
+    overwrite: bool = False
+
+
+@frozen
+class Uploaded:
+    path: str
+    bytes: int
+
+
+_COMMAND_BYTES = 2**16
+
+
+@keywords(minLength=1, maxLength=_COMMAND_BYTES)
+def _command(body: object, field: "Attribute[Any]", text: str) -> None:
+    if not text.strip() or "\0" in text or len(text.encode()) > _COMMAND_BYTES:
+        raise Invalid(f"`{field.name}` cannot be blank, hold a NUL, or pass {_COMMAND_BYTES} bytes")
+
+
+@frozen
+class CheckRequest:
+    command: str = field(validator=_command)
+    timeout_secs: int = field(default=600, validator=validators.wait_seconds)
+
+
+@frozen
+class Checked:
+    """`output` is the end of what the command printed. A signal's status is 128 plus its number."""
+
+    outcome: Literal["passed", "failed", "timeout"]
+    exit_status: int
+    output: str
+    elapsed_ms: int
