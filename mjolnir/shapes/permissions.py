@@ -4,7 +4,7 @@ from typing import Literal
 
 from attrs import frozen
 
-State = Literal["pending", "granted", "denied"]
+ConsentState = Literal["pending", "granted", "denied"]
 Mode = Literal["ask", "grant-all"]
 
 
@@ -12,7 +12,7 @@ Mode = Literal["ask", "grant-all"]
 class PermissionView:
     key: str
     kind: Literal["observe", "modify"]
-    state: State
+    state: ConsentState
     title: str
     touches: str
     feature_unlocked: str

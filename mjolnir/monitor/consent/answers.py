@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.consent.files import read_text, write_text
-from mjolnir.shapes.permissions import State
+from mjolnir.shapes.permissions import ConsentState
 
 VERSION = 1
 
@@ -15,7 +15,7 @@ Key = tuple[str, str]
 _STATES = ("pending", "granted", "denied")
 
 
-def load_answers(path: str) -> dict[Key, State]:
+def load_answers(path: str) -> dict[Key, ConsentState]:
     text = (read_text(path) or "").removeprefix("\ufeff")
     if not text.strip():
         return {}
@@ -35,10 +35,10 @@ def load_answers(path: str) -> dict[Key, State]:
     return answers
 
 
-def add_answers(path: str, given: Mapping[Key, State]) -> dict[Key, State]:
+def add_answers(path: str, given: Mapping[Key, ConsentState]) -> dict[Key, ConsentState]:
     """Keeps what another process stored meanwhile, and returns all that is now stored."""
     answers = {**load_answers(path), **given}
-    agents: dict[str, dict[str, State]] = {}
+    agents: dict[str, dict[str, ConsentState]] = {}
     for (name, key), state in sorted(answers.items()):
         agents.setdefault(name, {})[key] = state
     write_text(path, json.dumps({"version": VERSION, "agents": agents}, indent=2) + "\n")

@@ -12,7 +12,13 @@ from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.consent.answers import Key, add_answers, load_answers
 from mjolnir.monitor.consent.declarations import AgentDeclaration, Installer, Permission
 from mjolnir.monitor.consent.installations import Installations
-from mjolnir.shapes.permissions import AgentConsent, ConsentSnapshot, Mode, PermissionView, State
+from mjolnir.shapes.permissions import (
+    AgentConsent,
+    ConsentSnapshot,
+    ConsentState,
+    Mode,
+    PermissionView,
+)
 
 _log = Logger()
 
@@ -38,7 +44,7 @@ class Consent:
         self._declared = {
             (agent.name, each.key): (agent, each) for agent in agents for each in agent.permissions
         }
-        self._answers: Mapping[Key, State] = {}
+        self._answers: Mapping[Key, ConsentState] = {}
         self._errors: dict[Key, str] = {}
         self._store_error: str | None = None
         self._is_known = False
@@ -84,7 +90,9 @@ class Consent:
         """Granting again what is granted retries its effect."""
         for name, key in grants:
             self._check_declared(name, key)
-        given: dict[Key, State] = {k: "granted" if yes else "denied" for k, yes in grants.items()}
+        given: dict[Key, ConsentState] = {
+            k: "granted" if yes else "denied" for k, yes in grants.items()
+        }
         await uninterrupted(self._adopt(partial(add_answers, self._path, given), given))
 
     async def reload(self) -> None:
@@ -98,14 +106,14 @@ class Consent:
         if key not in keys:
             raise Invalid(f"{name} has no permission {key[:80]!r}; it has {', '.join(keys)}")
 
-    def _state(self, key: Key) -> State:
+    def _state(self, key: Key) -> ConsentState:
         state = self._answers.get(key, "pending")
         # A store that cannot be read may hold a refusal.
         is_assumed = state == "pending" and self._mode == "grant-all" and self._is_known
         return "granted" if is_assumed else state
 
     async def _adopt(
-        self, stored: Callable[[], Mapping[Key, State]], asked: Collection[Key]
+        self, stored: Callable[[], Mapping[Key, ConsentState]], asked: Collection[Key]
     ) -> None:
         async with self._lock:
             before, errors = {key: self._state(key) for key in self._declared}, dict(self._errors)
