@@ -16,7 +16,7 @@ from mjolnir.monitor.events import (
     ToolClosed,
     ToolOpened,
 )
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 # They are stored in one transaction. The agent's own copy is whole, however long it is.
 MOST_ITEMS = 20_000

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 import click
 
 from mjolnir.cli.output import Failure, note, one_line, warn
-from mjolnir.client.api import Client, Json, route
+from mjolnir.client.api import Client, route
 from mjolnir.client.errors import ClientError
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
 from mjolnir.locations import Locations
+from mjolnir.protocol import Json
 
 if TYPE_CHECKING:
     from mjolnir.client.remote import RemoteClient

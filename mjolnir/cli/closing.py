@@ -7,8 +7,9 @@ from mjolnir.cli.app import App
 from mjolnir.cli.losses import warn_of_losses
 from mjolnir.cli.outcome import explanation, measures, succeeded
 from mjolnir.cli.output import counted, note, say
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.protocol import Json
 
 _LISTED_FILES = 20
 _WIDEST_ALIGNED = 56

@@ -5,8 +5,9 @@ import os
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import Failure
-from mjolnir.client.api import Json, new_command_id
+from mjolnir.client.api import new_command_id
 from mjolnir.client.errors import Disconnected, NotRunning
+from mjolnir.protocol import Json
 
 
 def with_defaults(app: App, request: Json) -> Json:

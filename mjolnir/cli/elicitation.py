@@ -5,7 +5,7 @@ import shlex
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import visible
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _PLACEHOLDERS = {"boolean": True, "integer": 0, "number": 0}
 

@@ -11,8 +11,9 @@ from mjolnir.cli.elicitation import describe
 from mjolnir.cli.outcome import succeeded
 from mjolnir.cli.output import Failure, note, say, warn
 from mjolnir.cli.screen import Screen
-from mjolnir.client.api import Json, given, route
+from mjolnir.client.api import given, route
 from mjolnir.client.errors import ClientError, Disconnected, Refused
+from mjolnir.protocol import Json
 
 
 class Follower:

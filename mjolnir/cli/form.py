@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from mjolnir.cli.elicitation import wording
 from mjolnir.cli.output import note, one_line, say, visible, warn
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _RECHECK_SECONDS = 2
 _YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}

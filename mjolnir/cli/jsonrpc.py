@@ -10,9 +10,9 @@ from contextlib import suppress
 import click
 
 from mjolnir.cli.output import note, one_line
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import given
 from mjolnir.client.errors import ClientError, Refused
-from mjolnir.protocol import jsonrpc
+from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.frames import encode
 from mjolnir.protocol.json_values import parse_object
 

@@ -7,7 +7,8 @@ import click
 
 from mjolnir.cli.limits import budget_of, budget_options
 from mjolnir.cli.parameters import Decorator, destination_options, stacked
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import given
+from mjolnir.protocol import Json
 
 MAX_REVIEWERS = 3
 

@@ -11,8 +11,9 @@ import click
 from mjolnir.cli.app import App
 from mjolnir.cli.output import warn
 from mjolnir.cli.parameters import stacked
-from mjolnir.client.api import Json, given, route
+from mjolnir.client.api import given, route
 from mjolnir.client.errors import ClientError
+from mjolnir.protocol import Json
 
 _NUMBER = r"((?:\d{1,3}(?:,\d{3}){1,5}|\d{1,16})(?:\.\d{1,9})?|\.\d{1,9})"
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}

@@ -2,7 +2,7 @@
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import counted, warn
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 
 def warn_of_losses(app: App, session: Json, said: str | None = None) -> None:

@@ -7,9 +7,10 @@ from mjolnir.cli.app import App
 from mjolnir.cli.losses import warn_of_losses
 from mjolnir.cli.output import note
 from mjolnir.cli.progress import Progress
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import OperationFailed, Refused
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
+from mjolnir.protocol import Json
 
 
 def await_rest(app: App, session: str) -> Json:

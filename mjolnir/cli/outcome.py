@@ -1,7 +1,7 @@
 """Putting the answer of a wait into words and an exit status."""
 
 from mjolnir.cli.output import counted, duration
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _SUCCESSFUL = ("finished", "input_required")
 

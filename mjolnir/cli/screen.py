@@ -4,7 +4,7 @@ import sys
 
 from mjolnir.cli.output import note, one_line, plain, say
 from mjolnir.cli.progress import StatusLine
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _TOOL_MARKS = {"completed": ("✓", "green"), "failed": ("✗", "red"), "interrupted": ("✗", "yellow")}
 _FAILED_TOOL_LINES = 4

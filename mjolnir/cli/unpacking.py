@@ -9,10 +9,10 @@ import zlib
 from functools import partial
 
 from mjolnir.cli.output import Failure, warn
+from mjolnir.protocol.checkouts import MAX_DIRECTORY_BYTES
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import remove_tree
 from mjolnir.system.paths import Tree, is_relative, is_within, is_work_path, named
-from mjolnir.worker.checkout.files import MAX_DIRECTORY_BYTES
 
 _CHUNK_BYTES = 2**16
 _LONGEST_NAME_BYTES = 200

@@ -9,8 +9,9 @@ from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.creating import request_session
 from mjolnir.cli.operations import await_success, place_of
 from mjolnir.cli.output import note, print_json, print_table, say, warn
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import Refused
+from mjolnir.protocol import Json
 
 
 def show_instead(app: App, reference: str, missing: Refused, as_json: bool) -> None:

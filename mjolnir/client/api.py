@@ -11,9 +11,9 @@ from urllib.parse import quote, urlencode
 from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Refused
 from mjolnir.client.http import Response, send_request
 from mjolnir.client.sse import Frame, frames
+from mjolnir.protocol import Json
 from mjolnir.system.unix_socket import socket_address
 
-Json = dict[str, Any]
 Body = Mapping[str, object] | bytes | None
 
 API_VERSION = "1"

@@ -13,7 +13,6 @@ from mjolnir.client.api import (
     LONG_SILENCE_SECONDS,
     SILENCE_SECONDS,
     Body,
-    Json,
     given,
     new_command_id,
     route,
@@ -22,6 +21,7 @@ from mjolnir.client.errors import Disconnected, NotRunning, OperationFailed, Ref
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
 from mjolnir.client.reconnect import DEFAULT_WAIT_SECONDS, PATIENCE_SECONDS
 from mjolnir.client.results import Created, Role, Session, TranscriptPage, WaitResult, Workspace
+from mjolnir.protocol import Json
 
 
 class Transport(Protocol):

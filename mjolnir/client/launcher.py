@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from mjolnir.activation import deactivated, working_directory
-from mjolnir.client.api import Client, Json
+from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError, Disconnected, Incompatible, Refused
 from mjolnir.client.services import service_for
 from mjolnir.locations import Locations
+from mjolnir.protocol import Json
 
 _DEADLINE_SECONDS = 90
 _ANSWER_SECONDS = 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.25

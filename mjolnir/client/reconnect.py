@@ -5,8 +5,9 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
-from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Client, Json, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Client, route
 from mjolnir.client.errors import ClientError, Disconnected, NotRunning, Refused
+from mjolnir.protocol import Json
 
 PATIENCE_SECONDS = 60.0
 DEFAULT_WAIT_SECONDS = 600

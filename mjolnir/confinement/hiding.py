@@ -13,7 +13,7 @@ from typing import Literal
 
 from mjolnir.confinement import bubblewrap, seatbelt
 from mjolnir.confinement.rules import Rule, rules_for
-from mjolnir.protocol.frames import Access
+from mjolnir.protocol.launch import Access
 
 Method = Literal["a mount namespace", "bubblewrap", "Seatbelt"]
 

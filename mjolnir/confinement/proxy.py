@@ -22,8 +22,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
 from mjolnir.harnesses.loose_json import text_at
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Network, ProviderRoute
+from mjolnir.protocol.launch import Network, ProviderRoute
+from mjolnir.system import worker_directory
 from mjolnir.system.unix_socket import connected
 
 _HEAD_BYTES = 2**16

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Mapping
 
-from mjolnir.protocol.frames import Access, Confinement
+from mjolnir.protocol.launch import Access, Confinement
 
 VARIABLE = "MJ_CONFINEMENT"
 

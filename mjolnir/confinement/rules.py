@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mjolnir.protocol.frames import Access
+from mjolnir.protocol.launch import Access
 
 
 class Rule(NamedTuple):

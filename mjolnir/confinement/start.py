@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from mjolnir.confinement.request import VARIABLE, own_command
 from mjolnir.confinement.rules import rules_for
-from mjolnir.protocol.frames import PROXY_URL, Confinement, Network
+from mjolnir.protocol.launch import PROXY_URL, Confinement, Network
 
 _CANNOT_RUN = 126
 
@@ -38,6 +38,21 @@ def main() -> None:
     except OSError as error:
         print(f"{argv[0]} could not be started in its confinement: {error}", file=sys.stderr)
         sys.exit(_CANNOT_RUN)
+
+
+def hide_job() -> NoReturn:
+    """Become the job that the first frame names, in the confinement that it gives."""
+    from mjolnir.confinement.hiding import hide
+
+    # Unbuffered, since the rest of the input is the job's.
+    with open(0, "rb", buffering=0, closefd=False) as stdin:
+        frame = json.loads(stdin.readline())
+    archive, confinement = os.path.abspath(sys.argv[0]), frame["confinement"]
+    try:
+        prefix = hide({archive: "read", **confinement["paths"]}, confinement["directory"])
+        _become([*prefix, sys.executable, "-I", "-S", archive, frame["job"]])
+    except OSError as error:
+        sys.exit(f"it could not be started in its confinement: {error}")
 
 
 def _supervise(confinement: Confinement, network: Network, argv: list[str]) -> int:

@@ -11,7 +11,6 @@ from textual.app import App
 from textual.command import Provider
 
 from mjolnir.cli.output import plain
-from mjolnir.client.api import Json
 from mjolnir.client.errors import ClientError, Disconnected, Refused
 from mjolnir.config import Config, ConfigError, load_config
 from mjolnir.config.editing import ConfigEdit
@@ -31,6 +30,7 @@ from mjolnir.dashboard.outbox import Prompt
 from mjolnir.dashboard.roster import EVERYTHING
 from mjolnir.dashboard.session_forms import WorkspaceForm
 from mjolnir.dashboard.settings import SettingsScreen
+from mjolnir.protocol import Json
 
 _NOTIFIER_SECONDS = 10
 

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
 from mjolnir.dashboard.composer import Composer
 from mjolnir.dashboard.desk import Desk
@@ -19,6 +19,7 @@ from mjolnir.dashboard.sidebar import Facts
 from mjolnir.dashboard.status import caption_of, card_of, status_of
 from mjolnir.dashboard.transcript import Transcript
 from mjolnir.dashboard.transcript_view import TranscriptView
+from mjolnir.protocol import Json
 
 _WELCOME = "No session is open.\n\nctrl+n starts one, and ctrl+p lists every command."
 _UNSENT_SHOWN = 3

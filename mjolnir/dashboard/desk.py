@@ -5,12 +5,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from mjolnir.cli.app import DEFAULT_WORKSPACE
-from mjolnir.client.api import Client, Json
+from mjolnir.client.api import Client
 from mjolnir.dashboard.link import Link
 from mjolnir.dashboard.memory import Memory
 from mjolnir.dashboard.outbox import Outbox
 from mjolnir.dashboard.roster import Roster
 from mjolnir.locations import Locations
+from mjolnir.protocol import Json
 
 # In place of a session's id, for the draft in the form.
 NEW_SESSION = "new"

@@ -2,9 +2,10 @@
 
 from attrs import asdict, evolve, frozen
 
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.launching import Setup, launch, usual_setup
+from mjolnir.protocol import Json
 
 _GLOBAL_DEFAULT = "go default"
 

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.dashboard.link import RETRY_SECONDS, Link
 from mjolnir.dashboard.transcript import Transcript
+from mjolnir.protocol import Json
 
 # However fast an agent writes, the keyboard gets the rest of the time.
 _REST_SECONDS = 0.05

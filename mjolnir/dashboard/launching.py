@@ -6,10 +6,10 @@ from contextlib import suppress
 from attrs import asdict, evolve, frozen
 
 from mjolnir.cli.app import DEFAULT_WORKSPACE
-from mjolnir.client.api import Json
 from mjolnir.client.errors import ClientError
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.look import joined
+from mjolnir.protocol import Json
 
 CHECKOUTS: dict[str, tuple[str, Json]] = {
     "clone": ("A private clone", {}),

@@ -8,9 +8,10 @@ from contextlib import aclosing, suppress
 from threading import Semaphore, Thread
 from typing import Any, NamedTuple, TypeVar
 
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Client, Json, new_command_id
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Client, new_command_id
 from mjolnir.client.errors import ClientError, Disconnected
 from mjolnir.client.sse import frames
+from mjolnir.protocol import Json
 
 T = TypeVar("T")
 

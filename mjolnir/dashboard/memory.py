@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mjolnir.cli.machine.settings import replace_file
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 VERSION = 1
 

@@ -6,12 +6,13 @@ from contextlib import suppress
 from textual.widget import Widget
 from textual.widgets import Input, Select
 
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
 from mjolnir.dashboard.composer import Composer
 from mjolnir.dashboard.desk import NEW_SESSION, Desk
 from mjolnir.dashboard.dialogs import Dialog, offer, picker, row
 from mjolnir.dashboard.launching import CHECKOUTS, Setup, launch, profile_names, target_names
+from mjolnir.protocol import Json
 
 _USUAL = {"": "The agent's own"}
 

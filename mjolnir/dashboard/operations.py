@@ -6,7 +6,7 @@ from typing import Any
 
 from textual.app import App
 
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Confirm
@@ -15,6 +15,7 @@ from mjolnir.dashboard.link import in_thread
 from mjolnir.dashboard.look import line
 from mjolnir.dashboard.session_forms import ModelForm, PlaceForm
 from mjolnir.dashboard.stage import Stage
+from mjolnir.protocol import Json
 
 
 class Operations:

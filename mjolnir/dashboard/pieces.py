@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 PIECE_LENGTH = 2000
 _FOLDED_LINES = {"output": 3, "diff": 10}

@@ -15,9 +15,9 @@ from textual.widgets import Button, Checkbox, Input, OptionList, Select, Selecti
 from mjolnir.cli.elicitation import wording
 from mjolnir.cli.form import parse
 from mjolnir.cli.output import visible
-from mjolnir.client.api import Json
 from mjolnir.dashboard.dialogs import Toggle
 from mjolnir.dashboard.look import label
+from mjolnir.protocol import Json
 
 _KINDS_BY_KEY = {"y": "allow_once", "n": "reject_once"}
 # Longer than a slow double click.

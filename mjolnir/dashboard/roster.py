@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 EVERYTHING, WATCHED = "", "watched"
 GROUPS = ("Needs you", "Working", "Ready", "Suspended")

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from textual.widget import Widget
 from textual.widgets import Input, Select, Static
 
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Dialog, picker, row
 from mjolnir.dashboard.launching import profile_names, target_names
 from mjolnir.dashboard.look import age, joined
 from mjolnir.dashboard.roster import Member
+from mjolnir.protocol import Json
 
 _QUEUE = {"start": "Run them", "discard": "Discard them"}
 _ABOUT = {

@@ -9,11 +9,11 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input
 
-from mjolnir.client.api import Json
 from mjolnir.dashboard.look import line, palette_of, spread
 from mjolnir.dashboard.memory import Memory
 from mjolnir.dashboard.roster import Roster
 from mjolnir.dashboard.session_list import SessionList
+from mjolnir.protocol import Json
 
 PANES = ("sessions", "targets", "profiles")
 SIZES = ("standard", "maximized", "minimized")

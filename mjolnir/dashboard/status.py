@@ -5,9 +5,9 @@ import time
 from rich.text import Text
 
 from mjolnir.cli.output import counted, duration
-from mjolnir.client.api import Json
 from mjolnir.dashboard.look import Palette, age, dollars, joined, line
 from mjolnir.dashboard.roster import Member
+from mjolnir.protocol import Json
 
 
 def status_of(session: Json, member: Member | None, palette: Palette) -> Text:

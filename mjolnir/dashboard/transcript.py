@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from mjolnir.client.api import Json
 from mjolnir.dashboard.pieces import GAP, Piece, cut, pieces_of
+from mjolnir.protocol import Json
 
 Key = tuple[int, str]
 

@@ -17,7 +17,7 @@ from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.helpers import Helper
 from mjolnir.model.mail import Mail, mail_id
 from mjolnir.model.options import TaskType
-from mjolnir.protocol.frames import MAX_WAKES
+from mjolnir.protocol.state import MAX_WAKES
 from mjolnir.sessions.agent_tools import ToolCall
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.conversation.mail import MailDelivery

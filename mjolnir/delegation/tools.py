@@ -15,7 +15,7 @@ from mjolnir.delegation.subagents import Subagents, SubagentTask
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.model.options import TaskType
 from mjolnir.model.session import MAX_TITLE_LENGTH
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.agent_tools import NoArguments, Tool, ToolCall
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.access import WorkAccess

@@ -17,7 +17,7 @@ from mjolnir.github.repositories import GitHubRepository, web_host
 from mjolnir.github.scope import OutOfScope, check_git, check_graphql, check_rest
 from mjolnir.harnesses.loose_json import object_at, text_at
 from mjolnir.model.errors import Invalid, Unavailable
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _ANSWER_SECONDS = 600
 _SENT = ("accept", "content-type", "content-encoding", "git-protocol", "graphql-features")

@@ -15,14 +15,14 @@ from mjolnir.github.broker import Broker, BrokeredRequest
 from mjolnir.github.repositories import GitHubRepository, checked_out, repository_at, web_host
 from mjolnir.github.tokens import GitHubTokens, token_variables
 from mjolnir.model.errors import Conflict, Refusal
-from mjolnir.protocol.frames import Json
-from mjolnir.protocol.worker_directory import GIT_PROGRAMS, ON_PATH
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import GitLogin
 from mjolnir.sessions.agent_tools import NoArguments, Tool, ToolCall, ToolServer
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.extensions import Extension, LaunchExtras, scripts_directory
 from mjolnir.sessions.session import Session
+from mjolnir.system.worker_directory import GIT_PROGRAMS, ON_PATH
 from mjolnir.targets.site import TargetSite
-from mjolnir.worker.checkout.login import GitLogin
 
 _SERVER = "mj-github"
 _HELPER = "git-credential-github"

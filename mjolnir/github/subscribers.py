@@ -78,6 +78,6 @@ class Subscribers:
         if (environment := self.session.snapshot.environment) is not None:
             request = {"checkout": environment.checkout, "repository": self._checkout_id}
             with suppress(Refusal, TimeoutError):
-                looking = self._jobs.run(environment, "footprint", request)
+                looking = self._jobs.run(environment, "references", request)
                 found = await within(_FOOTPRINT_SECONDS, self._clock, looking)
                 self._footprint = codec.from_json(found, SessionReferences)

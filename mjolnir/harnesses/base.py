@@ -12,8 +12,8 @@ from mjolnir.harnesses.loose_json import count_at, text_at, value_at
 from mjolnir.harnesses.provider_details import provider_details, quota_details
 from mjolnir.harnesses.storage import ExportedStorage, TranscriptStorage
 from mjolnir.harnesses.token_counts import token_counts
+from mjolnir.protocol import Json
 
-Json = dict[str, Any]
 UsageScope = Literal["turn", "last_request", "unspecified"]
 
 _AUTHENTICATION_REQUIRED = -32000
@@ -165,7 +165,7 @@ class Harness:
         return (f".bin/{program}",)
 
     def forked_id(self, native_id: str, directory: str) -> str | None:
-        """The id of the copy that `conversation_place` makes for a fork, in that worker directory.
+        """The id of the copy that `conversation_restore` makes for a fork, in that directory.
 
         Where there is one, it is loaded in place of a `session/fork`. The fork of such an agent
         would go on working in its parent's checkout.

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage, ProviderFailure
+from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.claude_usage import responses_in
 from mjolnir.harnesses.loose_json import text_at
 from mjolnir.harnesses.storage import PaidResponse, TranscriptFolder, TranscriptStorage
+from mjolnir.protocol import Json
 
 SETUP_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
 _LONGEST_FOLDER_NAME = 200

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
-from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage, ProviderFailure
+from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.codex_usage import responses_in
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at, with_members
 from mjolnir.harnesses.storage import PaidResponse, TranscriptHeader, TranscriptStorage
+from mjolnir.protocol import Json
 
 _NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
 _ID_LENGTH = 36

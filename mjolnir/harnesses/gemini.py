@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage, ProviderFailure
+from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.loose_json import count_at, object_at, text_at
 from mjolnir.harnesses.storage import (
     PaidResponse,
@@ -18,6 +18,7 @@ from mjolnir.harnesses.storage import (
     TranscriptStorage,
     is_plain_name,
 )
+from mjolnir.protocol import Json
 
 _TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 _COMMENT = re.compile(rb'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)

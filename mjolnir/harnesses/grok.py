@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from mjolnir.harnesses.base import AgentReport, Harness, Invocation, Json, Login
+from mjolnir.harnesses.base import AgentReport, Harness, Invocation, Login
 from mjolnir.harnesses.loose_json import count_at, object_at, text_at, value_at
 from mjolnir.harnesses.storage import TranscriptFolder, TranscriptStorage
+from mjolnir.protocol import Json
 
 _NOTIFICATIONS = ("_x.ai/session/update", "_x.ai/session_notification", "session/update")
 _LONGEST_NAME = 255

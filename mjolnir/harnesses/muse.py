@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from mjolnir.harnesses.base import Harness, Json, Login
+from mjolnir.harnesses.base import Harness, Login
+from mjolnir.protocol import Json
 
 
 class Muse(Harness):

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from mjolnir.harnesses.base import AgentReport, Harness, Json, Login, NpmPackage
+from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage
 from mjolnir.harnesses.loose_json import (
     count_at,
     items_at,
@@ -23,6 +23,7 @@ from mjolnir.harnesses.storage import (
     TranscriptHeader,
     is_plain_name,
 )
+from mjolnir.protocol import Json
 
 # OpenCode has no mode for this, and by default it asks for none of them.
 _ASKED_FOR = ("bash", "webfetch", "websearch")

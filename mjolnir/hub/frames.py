@@ -7,8 +7,7 @@ from attrs import field, frozen
 
 from mjolnir.model.errors import Invalid
 from mjolnir.notify.notices import one_line
-
-Json = dict[str, Any]
+from mjolnir.protocol import Json
 
 VERSION = 1
 STREAM_PATH = "/api/v1/sessions/stream"

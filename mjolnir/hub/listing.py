@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from mjolnir.hub.frames import Json
+from mjolnir.protocol import Json
 
 _DEEPEST = 8
 

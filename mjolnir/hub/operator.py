@@ -6,10 +6,10 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.hub.access import Access
-from mjolnir.hub.frames import Json
 from mjolnir.hub.joining import Granted, HubInvitation, Invitations
 from mjolnir.hub.tokens import DEFAULT_WORKSPACE
 from mjolnir.hub.workspace import HubWorkspaces
+from mjolnir.protocol import Json
 from mjolnir.store.hub.tokens import Right
 from mjolnir.web.handlers import typed
 

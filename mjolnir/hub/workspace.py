@@ -7,11 +7,12 @@ import orjson
 from attrs import define, field
 from twisted.internet.interfaces import IReactorTime
 
-from mjolnir.hub.frames import DaemonSnapshot, Json, Push, write
+from mjolnir.hub.frames import DaemonSnapshot, Push, write
 from mjolnir.hub.outbox import ClientOutbox
 from mjolnir.model.errors import Conflict
 from mjolnir.notify.announcer import Announcer, NoticeSource
 from mjolnir.notify.notices import SessionSummary
+from mjolnir.protocol import Json
 from mjolnir.store.hub.tokens import DaemonClaim
 
 MOST_SESSIONS, MOST_CHARACTERS = 5000, 2**25

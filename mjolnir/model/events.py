@@ -4,7 +4,8 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.outcomes import CommandOutcome
 
 EventType = Literal[
     "turn_started",
@@ -15,7 +16,6 @@ EventType = Literal[
     "input_resolved",
     "held",
 ]
-CommandOutcome = Literal["succeeded", "cancelled", "rejected", "failed"]
 
 
 @frozen

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from mjolnir.model import codec
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _LISTED_CHOICES = 40
 

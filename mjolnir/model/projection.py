@@ -16,7 +16,26 @@ from mjolnir.model.transcript import Part, Role, proposed_plan
 from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.records import (
+    Accepted,
+    AgentStopped,
+    Answered,
+    Asked,
+    Cleared,
+    CommandEnded,
+    ContextUsed,
+    PlanUpdate,
+    Record,
+    Spent,
+    Steered,
+    TextChunk,
+    ToolUpdate,
+    TranscriptNotice,
+    TurnEnded,
+    TurnStarted,
+    WorkerStarted,
+)
 from mjolnir.protocol.state import fold
 
 _MAX_RUNNING_TOOLS = 64
@@ -33,8 +52,8 @@ class Changes:
     """What one transaction must store for a batch of records."""
 
     conversation: Conversation
-    accepted: list[Json] = Factory(list)
-    ended: list[Json] = Factory(list)
+    accepted: list[Accepted] = Factory(list)
+    ended: list[TurnEnded | CommandEnded] = Factory(list)
     parts: list[Part] = Factory(list)
     turns: list[Turn] = Factory(list)
     spend: list[ReportedTurn] = Factory(list)
@@ -43,50 +62,48 @@ class Changes:
     unsent: list[Turn] = Factory(list)
 
 
-def project(conversation: Conversation, records: Iterable[Json]) -> Changes:
+def project(conversation: Conversation, records: Iterable[Record]) -> Changes:
     changes = Changes(conversation)
     for record in records:
         cursor = changes.conversation.cursor
         if record["n"] != cursor + 1:
             raise Gap(f"the worker sent record {record['n']} after record {cursor}")
-        _Step(changes, record).apply()
+        _Step(changes, record).apply(record)
     return changes
 
 
 class _Step:
     """Applies one record. Its handlers see the state as it was before the record."""
 
-    def __init__(self, changes: Changes, record: Json) -> None:
+    def __init__(self, changes: Changes, record: Record) -> None:
         self._changes = changes
-        self._record = record
         self._before = changes.conversation
         self._ordinal: int = record["n"]
         self._at: int = record["at"]
         self._updates: dict[str, Any] = {}
 
-    def apply(self) -> None:
-        kind = self._record["type"]
+    def apply(self, record: Record) -> None:
+        kind = record["type"]
         # A newer worker's records, like those that only the fold reads, have no handler.
         if handler := getattr(self, f"_on_{kind}", None):
-            handler()
+            handler(record)
         if kind in _FROM_THE_AGENT:
             self._updates["last_activity_at_ms"] = self._at
-        state = fold(self._before.state, self._record)
+        state = fold(self._before.state, record)
         self._changes.conversation = evolve(
             self._before, state=state, updated_at_ms=self._at, **self._updates
         )
 
-    def _on_accepted(self) -> None:
-        self._changes.accepted.append(self._record)
-        command = self._record["command"]
+    def _on_accepted(self, record: Accepted) -> None:
+        self._changes.accepted.append(record)
+        command = record["command"]
         if command["kind"] in ("prompt", "clear", "clear_queue", "interrupt"):
             self._updates["quota_recovery"] = None
         if command["kind"] == "limit" and (hold := command.get("hold")):
             self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
             self._emit("held", command_id=command["command_id"], hold=hold)
 
-    def _on_command_ended(self) -> None:
-        record = self._record
+    def _on_command_ended(self, record: CommandEnded) -> None:
         command = self._before.state.commands[record["command_id"]]
         self._changes.ended.append(record)
         if command.kind == "mail":
@@ -105,8 +122,8 @@ class _Step:
             )
         )
 
-    def _on_turn_started(self) -> None:
-        command_id = self._record["command_id"]
+    def _on_turn_started(self, record: TurnStarted) -> None:
+        command_id = record["command_id"]
         command = self._before.state.commands[command_id]
         origin = {"origin": command.origin} if command.origin else None
         if command.origin == "retry":
@@ -120,10 +137,10 @@ class _Step:
         self._updates["quota_recovery"] = None
         self._emit("turn_started", turn=self._started(command_id) | (origin or {}))
 
-    def _on_steered(self) -> None:
-        command_id = self._record["command_id"]
+    def _on_steered(self, record: Steered) -> None:
+        command_id = record["command_id"]
         self._updates["last_asked"] = self._ordinal
-        into = {"steered_into": self._record["into"]}
+        into = {"steered_into": record["into"]}
         self._add_item("user", text_of=command_id, fields=into)
         self._emit("turn_started", turn=self._started(command_id) | into)
 
@@ -135,9 +152,9 @@ class _Step:
             "started_at_ms": self._at,
         }
 
-    def _on_turn_ended(self) -> None:
-        turn = self._ended_turn()
-        self._changes.ended.append(self._record)
+    def _on_turn_ended(self, record: TurnEnded) -> None:
+        turn = self._ended_turn(record)
+        self._changes.ended.append(record)
         self._changes.turns.append(turn)
         is_the_users = self._before.state.commands[turn.command_id].origin is None
         if is_the_users and turn.number is None and turn.outcome.kind != "cancelled":
@@ -169,8 +186,8 @@ class _Step:
         if not any(w.used_percent >= 100 and w.resets_at == spent.resets_at for w in reported):
             self._updates["quota"] = Quota((spent,), self._at // 1000)
 
-    def _ended_turn(self) -> Turn:
-        record, state, host = self._record, self._before.state, self._before.last_turn
+    def _ended_turn(self, record: TurnEnded) -> Turn:
+        state, host = self._before.state, self._before.last_turn
         retry = state.commands.get(record.get("retried_as", ""))
         known = {
             "accepted_ordinal": state.commands[record["command_id"]].ordinal,
@@ -185,7 +202,7 @@ class _Step:
         elif host is not None and host.command_id == record.get("steered_into"):
             shared = ("number", "turn_start_position", "started_at_ms", "retried_as", "diagnostic")
             known |= {name: codec.to_json(getattr(host, name)) for name in shared}
-        return codec.from_json(record | known, Turn)
+        return codec.from_json({**record, **known}, Turn)
 
     def _close_turn_in_transcript(self, turn: Turn) -> None:
         self._close_message()
@@ -199,12 +216,12 @@ class _Step:
         text = f"Turn {turn.outcome.kind}: {turn.explanation}"
         self._add_item("system", text=text, fields={"outcome": outcome})
 
-    def _on_cleared(self) -> None:
+    def _on_cleared(self, record: Cleared) -> None:
         self._add_item("system", text="Context cleared.", fields={"divider": "context_cleared"})
         self._updates.update(cleared_at=self._ordinal, context=(0, 0))
 
-    def _on_text(self) -> None:
-        role, message_id = self._record["role"], self._record.get("message_id")
+    def _on_text(self, record: TextChunk) -> None:
+        role, message_id = record["role"], record.get("message_id")
         message = self._before.open_message
         if message is None or (message.role, message.message_id) != (role, message_id):
             self._close_message()
@@ -212,12 +229,10 @@ class _Step:
             streaming = self._before.state.turn is not None
             message = OpenMessage(f"{role}:{self._ordinal}", role, message_id, streaming)
             self._updates["open_message"] = message
-        self._add_part(
-            message.stable_id, role, streaming=message.streaming, text=self._record["text"]
-        )
+        self._add_part(message.stable_id, role, streaming=message.streaming, text=record["text"])
 
-    def _on_tool(self) -> None:
-        call_id, fields = self._record["tool_call_id"], self._record["fields"]
+    def _on_tool(self, record: ToolUpdate) -> None:
+        call_id, fields = record["tool_call_id"], record["fields"]
         running = dict(self._before.running_tools)
         # Some agents number their calls afresh in each turn.
         stable_id = f"tool:{self._before.turn_count}:{call_id}"
@@ -234,26 +249,26 @@ class _Step:
             proposal = {"plan": plan}
             self._add_part(f"proposal:{tool.stable_id}", "plan_proposal", fields=proposal)
 
-    def _on_plan(self) -> None:
+    def _on_plan(self, record: PlanUpdate) -> None:
         self._close_message()
-        entries = {"entries": self._record["entries"]}
+        entries = {"entries": record["entries"]}
         self._add_part(f"plan:{self._before.turn_count}", "plan", fields=entries)
 
-    def _on_notice(self) -> None:
-        self._add_item("system", text=self._record["text"])
+    def _on_notice(self, record: TranscriptNotice) -> None:
+        self._add_item("system", text=record["text"])
 
-    def _on_context(self) -> None:
-        self._updates["context"] = (self._record["used"], self._record["size"])
-        if windows := self._record.get("quota"):
+    def _on_context(self, record: ContextUsed) -> None:
+        self._updates["context"] = (record["used"], record["size"])
+        if windows := record.get("quota"):
             reading = {"windows": windows, "sampled_at": self._at // 1000}
             self._updates["quota"] = codec.from_json(reading, Quota)
-        if cost := self._record.get("cost"):
+        if cost := record.get("cost"):
             observed = ProviderCost(cost["amount"], cost["currency"], self._at)
             self._updates["usage"] = evolve(self._before.usage, provider_session_cost=observed)
             self._note_spend_so_far(report_of_cost(observed, self._before))
 
-    def _on_spent(self) -> None:
-        self._note_spend_so_far(report_so_far(self._record["models"]))
+    def _on_spent(self, record: Spent) -> None:
+        self._note_spend_so_far(report_so_far(record["models"]))
 
     def _note_spend_so_far(self, report: TurnReport | None) -> None:
         if report and (turn := self._before.state.turn) and self._before.turn_id:
@@ -263,25 +278,25 @@ class _Step:
         self._changes.spend.append(ReportedTurn(turn_id, began, self._at, report))
         self._updates["last_spend"] = self._ordinal
 
-    def _on_asked(self) -> None:
-        self._emit("input_required", turn_id=self._before.turn_id, request=self._record["request"])
+    def _on_asked(self, record: Asked) -> None:
+        self._emit("input_required", turn_id=self._before.turn_id, request=record["request"])
 
-    def _on_answered(self) -> None:
+    def _on_answered(self, record: Answered) -> None:
         self._emit(
             "input_resolved",
-            elicitation_id=self._record["elicitation_id"],
+            elicitation_id=record["elicitation_id"],
             turn_id=self._before.turn_id,
-            action=self._record["action"],
+            action=record["action"],
         )
 
-    def _on_agent_stopped(self) -> None:
-        reason = self._record["reason"]
-        if self._record["failed"] or reason == "runtime_failure":
-            self._changes.events.append(session_fault(self._at, reason, self._record["message"]))
+    def _on_agent_stopped(self, record: AgentStopped) -> None:
+        reason = record["reason"]
+        if record["failed"] or reason == "runtime_failure":
+            self._changes.events.append(session_fault(self._at, reason, record["message"]))
 
-    def _on_worker_started(self) -> None:
+    def _on_worker_started(self, record: WorkerStarted) -> None:
         state = self._before.state
-        if state.epoch == self._record["epoch"]:
+        if state.epoch == record["epoch"]:
             message = "The session's worker stopped unexpectedly, and was started again."
             self._changes.events.append(session_fault(self._at, "worker_restarted", message))
 

@@ -9,7 +9,7 @@ from attrs import Factory, frozen
 from mjolnir.model.errors import Invalid
 from mjolnir.model.helpers import Helper, HelperReport
 from mjolnir.model.options import SessionOptions
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 MAX_TITLE_LENGTH = 120
 _FULL_OBJECT_ID = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")

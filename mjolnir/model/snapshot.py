@@ -9,7 +9,8 @@ from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.session import Environment, Phase, SessionRecord, UnsentPrompt, Upgrade
-from mjolnir.protocol.frames import TERMINAL_HOLD, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.state import TERMINAL_HOLD
 
 RelayState = Literal[
     "connected", "disconnected", "unreachable", "target_missing", "projection_integrity"

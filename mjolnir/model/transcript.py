@@ -5,7 +5,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 Role = Literal["user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal", "system"]
 

@@ -9,7 +9,7 @@ from mjolnir.model.spend import DOLLAR, MOST_COST, MOST_TOKENS, UNKNOWN, TurnRep
 from mjolnir.model.tokens import Tokens
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _TICKS_PER_NANODOLLAR = 10
 

@@ -5,11 +5,9 @@ from typing import Literal
 from attrs import frozen
 
 from mjolnir.model.holds import QuotaRecovery
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.outcomes import EvidenceKind, OutcomeKind
 
-OutcomeKind = Literal[
-    "completed", "input_required", "cancelled", "rejected", "interrupted", "failed"
-]
 WaitOutcome = Literal[
     "finished", "input_required", "error", "cancelled", "quota_limit", "timeout", "stopped"
 ]
@@ -42,7 +40,7 @@ class Outcome:
 class Evidence:
     """What the harness did, unjudged: `completed` says only that it returned."""
 
-    kind: Literal["completed", "rejected", "interrupted"]
+    kind: EvidenceKind
     stop_reason: str | None = None
     message: str | None = None
 

@@ -3,7 +3,7 @@
 from attrs import Factory, evolve, frozen
 
 from mjolnir.model.turns import Turn
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _COUNTERS = (
     "total_tokens",

@@ -4,7 +4,7 @@ from attrs import evolve, frozen
 
 from mjolnir.model import codec
 from mjolnir.model.session import Environment, SessionRecord
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _VERSION = 1
 

@@ -1,4 +1,10 @@
-"""What the daemon and a worker both know: frames, commands, records and a journal's state.
+"""What the daemon and a worker both know.
 
-Like all that ships to a target, it needs only the standard library of Python 3.9.
+The daemon starts a worker with a `launch` and sends it `commands`, in `frames`. The worker answers
+with journal `records`, which add up to a `state`. Like all that ships to a target, this package
+needs only the standard library of Python 3.9.
 """
+
+from typing import Any
+
+Json = dict[str, Any]

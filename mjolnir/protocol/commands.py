@@ -1,38 +1,166 @@
-"""What a well-formed command looks like."""
+"""The commands that a worker accepts, told apart by `kind`.
+
+The worker imports these types only for mypy, so they cost it nothing.
+"""
 
 from __future__ import annotations
 
-from mjolnir.protocol.frames import Json, WireError
+from typing import TYPE_CHECKING, Literal, TypedDict, Union
 
-# Kind -> field -> its type, and whether it is required. Other fields are journaled unread.
-_FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
-    "prompt": {"text": (str, True), "queue": (bool, False), "routine": (bool, False)},
-    "clear": {},
-    "interrupt": {"target": (str, False), "spent_budget": (str, False)},
-    "clear_queue": {},
-    "barrier": {"purpose": (str, True)},
-    "hold": {"purpose": (str, True), "park": (bool, False)},
-    "limit": {"purpose": (str, True), "hold": (dict, False)},
-    "meter": {"purpose": (str, True)},
-    "shell": {"script": (str, True), "purpose": (str, False)},
-    "brief": {"text": (str, True)},
-    "set_config": {"key": (str, True), "value": (str, True)},
-    "mail": {"text": (str, True), "wake": (bool, False)},
-    "stop_task": {"task_id": (str, True)},
-    "release": {"target": (str, True)},
-}
-_OWN_FIELDS = ("origin", "attempt", "not_before_ms")
+from mjolnir.protocol import Json
+
+if TYPE_CHECKING:
+    from typing import NotRequired
+
+# Who wrote a prompt that is not the user's.
+Origin = Literal[
+    "retry",  # The last turn again, after a transient failure.
+    "continuation",  # The last reply left the work unfinished.
+    "mailbox",  # All pending mail, for an idle agent.
+    "agent",  # A turn that the agent began by itself. The text is its description.
+]
 
 
-def check_command(command: Json) -> None:
-    kind = command.get("kind")
-    if not isinstance(kind, str) or kind not in _FIELDS:
-        raise WireError("invalid", f"This worker knows no command of kind {kind!r}.")
-    if any(name in command for name in _OWN_FIELDS):
-        raise WireError("invalid", f"Only the worker sets a command's {', '.join(_OWN_FIELDS)}.")
-    for name, (expected, required) in {"command_id": (str, True), **_FIELDS[kind]}.items():
-        value = command.get(name)
-        if required and value in (None, ""):
-            raise WireError("invalid", f"A command of kind {kind} needs {name}.")
-        if value is not None and not isinstance(value, expected):
-            raise WireError("invalid", f"A command's {name} must be a {expected.__name__}.")
+class _Command(TypedDict, total=False):
+    command_id: str  # Added before it is submitted. It makes a repeat harmless.
+
+
+class PromptCommand(_Command):
+    """A prompt, which ends with `turn_ended`.
+
+    One that arrives during a turn is steered into it, unless it has `queue`, is a slash command,
+    or has something to wait for.
+    """
+
+    kind: Literal["prompt"]
+    text: str
+    queue: NotRequired[bool]
+    routine: NotRequired[bool]  # It is the daemon's, and is no sign that the user is there.
+    purpose: NotRequired[str]
+    # Only the worker sets these. The last two are for a retry.
+    origin: NotRequired[Origin]
+    attempt: NotRequired[int]  # From 1.
+    not_before_ms: NotRequired[int]
+
+
+class ClearCommand(_Command):
+    """A new conversation, queued like a prompt. If it fails, the old conversation goes on."""
+
+    kind: Literal["clear"]
+
+
+class InterruptCommand(_Command):
+    """A cancellation of the running turn or the armed retry, if any. The queue goes on."""
+
+    kind: Literal["interrupt"]
+    target: NotRequired[str]  # Cancel only the turn with this command id.
+    spent_budget: NotRequired[str]  # Which budget is the cause.
+
+
+class ClearQueueCommand(_Command):
+    """A cancellation of all that is queued, an armed retry included. Mail stays."""
+
+    kind: Literal["clear_queue"]
+
+
+class BarrierCommand(_Command):
+    """A pause in dispatch, until it is released or the link is lost."""
+
+    kind: Literal["barrier"]
+    purpose: str
+
+
+class HoldCommand(_Command):
+    """A pause in dispatch, until it is released."""
+
+    kind: Literal["hold"]
+    purpose: str
+    park: NotRequired[bool]  # Keep the agent stopped too.
+
+
+class LimitCommand(_Command):
+    """A hold for quota or a budget, which no lifecycle operation waits for or releases."""
+
+    kind: Literal["limit"]
+    purpose: str
+    hold: NotRequired[Json]  # Why, as the API shows it.
+
+
+class LimitAfterTurnsCommand(_Command):
+    """An order that, until released, makes each turn's end leave the limit `UNREVIEWED`."""
+
+    kind: Literal["meter"]  # The name that journals have stored.
+    purpose: str  # budget, or quota, for which only a turn that had news of it counts.
+
+
+class ReleaseCommand(_Command):
+    """The end of one of the four commands above. Harmless if that has ended."""
+
+    kind: Literal["release"]
+    target: str
+
+
+class ShellScriptCommand(_Command):
+    """A script that runs at once, whatever is held, and never twice. Prompts wait for it.
+
+    Its output is `text` of role terminal, with the command's id as message_id. It fails as
+    nonzero_exit, signaled, timed_out, command_failed, runtime_stopped or worker_restarted.
+    """
+
+    kind: Literal["shell"]
+    script: str
+    purpose: NotRequired[str]
+
+
+class BriefCommand(_Command):
+    """Text that goes, unseen, before the next prompt that is not a slash command.
+
+    The shell harness would run it, so there it waits for another kind of agent.
+    """
+
+    kind: Literal["brief"]
+    text: str
+
+
+class SetConfigCommand(_Command):
+    """A setting, applied once the agent is ready, whatever is held or running.
+
+    Prompts wait for it. It is `rejected` by the agent or while parked, and `failed` as timed_out.
+    """
+
+    kind: Literal["set_config"]
+    key: str
+    value: str
+
+
+class MailCommand(_Command):
+    """A message, steered in after a tool call or put before the next prompt's text."""
+
+    kind: Literal["mail"]
+    text: str
+    wake: NotRequired[bool]  # For an idle agent it becomes a prompt of its own.
+
+
+class StopTaskCommand(_Command):
+    """A stop for a background task. Refused unless `tasks` lists it with can_stop."""
+
+    kind: Literal["stop_task"]
+    task_id: str
+
+
+Command = Union[
+    PromptCommand,
+    ClearCommand,
+    InterruptCommand,
+    ClearQueueCommand,
+    BarrierCommand,
+    HoldCommand,
+    LimitCommand,
+    LimitAfterTurnsCommand,
+    ReleaseCommand,
+    ShellScriptCommand,
+    BriefCommand,
+    SetConfigCommand,
+    MailCommand,
+    StopTaskCommand,
+]

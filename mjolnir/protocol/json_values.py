@@ -5,10 +5,14 @@ from __future__ import annotations
 import json
 import math
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
 
-from mjolnir.protocol.frames import MAX_NESTING, Json
+from mjolnir.protocol import Json
 
+MAX_NESTING = 100
+
+_Fields = TypeVar("_Fields", bound=Mapping[str, object])
 _STRUCTURE = re.compile(r'["\[\]{}]')
 
 
@@ -55,7 +59,11 @@ def as_count(value: object) -> int | None:
 
 def present(**fields: object) -> Json:
     """The fields that have a value."""
-    return {name: value for name, value in fields.items() if value is not None}
+    return without_nulls(fields)
+
+
+def without_nulls(fields: _Fields) -> _Fields:
+    return cast("_Fields", {name: value for name, value in fields.items() if value is not None})
 
 
 def _float(literal: str) -> float | None:

@@ -8,9 +8,10 @@ import traceback
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, Union
 
-from mjolnir.protocol.frames import MAX_AGENT_LINE_BYTES, Json, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import MAX_AGENT_LINE_BYTES, encode
 from mjolnir.protocol.json_values import as_object, parse_object
-from mjolnir.system.lines import LineSplitter
+from mjolnir.protocol.lines import LineSplitter
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602

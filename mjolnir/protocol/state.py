@@ -8,12 +8,49 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from mjolnir.protocol.frames import QUOTA_RECOVERY, Json, Origin
+from mjolnir.protocol import Json
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.commands import Origin
+    from mjolnir.protocol.records import (
+        Accepted,
+        AgentReady,
+        AgentStarting,
+        AgentStopped,
+        Answered,
+        Asked,
+        Cleared,
+        CommandEnded,
+        OptionsOffered,
+        Record,
+        SettingApplied,
+        Steered,
+        SteeringOffered,
+        TasksListed,
+        TurnEnded,
+        TurnStarted,
+        Unsteered,
+        WorkerStarted,
+    )
 
 GATE_KINDS = ("barrier", "hold")
 QUEUED_KINDS = ("prompt", "clear")
+
+# The purpose of a hold that the next lifecycle operation releases, whoever made it.
+LIFECYCLE_HOLD = "lifecycle"
+# Of a hold that lasts while a person runs the agent themselves.
+TERMINAL_HOLD = "terminal"
+# The purpose of a limit that stands until the daemon has looked at quota and budgets.
+UNREVIEWED = "limit_review"
+# The purpose of the prompt that continues a turn after a quota stop. It goes before the queue.
+QUOTA_RECOVERY = "quota_recovery"
+
+MAX_QUEUED_PROMPTS = 256
+MAX_PENDING_MAIL = 256
+# How many turns mail may start between two prompts of the user's.
+MAX_WAKES = 100
 
 
 class OpenCommand(NamedTuple):
@@ -68,7 +105,7 @@ class JournalState:
             for key, command in self.commands.items()
             if command.kind in QUEUED_KINDS and key != running and key not in self.steered
         ]
-        return sorted(waiting, key=lambda key: _place_in_queue(self.commands[key]))
+        return sorted(waiting, key=lambda key: _queue_order(self.commands[key]))
 
     @property
     def retry(self) -> OpenCommand | None:
@@ -102,12 +139,12 @@ class JournalState:
         return cls(**{**stored, "commands": commands, "turn": turn})
 
 
-def _place_in_queue(command: OpenCommand) -> tuple[bool, bool]:
+def _queue_order(command: OpenCommand) -> tuple[bool, bool]:
     """What finishes an earlier turn goes first."""
     return command.origin != "retry", command.purpose != QUOTA_RECOVERY
 
 
-def fold(state: JournalState, record: Json) -> JournalState:
+def fold(state: JournalState, record: Record) -> JournalState:
     """The state after one more record."""
     changes = _CHANGES.get(record["type"])
     # This runs for every record, and `dataclasses.replace` takes several times as long.
@@ -118,15 +155,15 @@ def fold(state: JournalState, record: Json) -> JournalState:
     return after
 
 
-def _worker_started(state: JournalState, record: Json) -> Json:
+def _worker_started(state: JournalState, record: WorkerStarted) -> Json:
     return {"epoch": record["epoch"], "agent": "starting", "agent_error": None, "tasks": []}
 
 
-def _agent_starting(state: JournalState, record: Json) -> Json:
+def _agent_starting(state: JournalState, record: AgentStarting) -> Json:
     return {"agent": "starting", "agent_error": None}
 
 
-def _agent_ready(state: JournalState, record: Json) -> Json:
+def _agent_ready(state: JournalState, record: AgentReady) -> Json:
     return {
         "agent": "ready",
         "native_id": record["native_id"],
@@ -137,15 +174,16 @@ def _agent_ready(state: JournalState, record: Json) -> Json:
     }
 
 
-def _agent_stopped(state: JournalState, record: Json) -> Json:
+def _agent_stopped(state: JournalState, record: AgentStopped) -> Json:
     if record["failed"]:
         return {"agent": "failed", "agent_error": record["message"], "tasks": []}
     return {"agent": "stopped", "tasks": []}
 
 
-def _accepted(state: JournalState, record: Json) -> Json:
+def _accepted(state: JournalState, record: Accepted) -> Json:
     command = record["command"]
-    opened = OpenCommand(record["n"], *map(command.get, OpenCommand._fields[1:]))
+    fields: Json = {name: command.get(name) for name in OpenCommand._fields[1:]}
+    opened = OpenCommand(record["n"], **fields)
     changes: Json = {"commands": {**state.commands, command["command_id"]: opened}}
     if opened.origin == "continuation":
         changes["continuations"] = state.continuations + 1
@@ -156,7 +194,7 @@ def _accepted(state: JournalState, record: Json) -> Json:
     return changes
 
 
-def _turn_started(state: JournalState, record: Json) -> Json:
+def _turn_started(state: JournalState, record: TurnStarted) -> Json:
     return {
         "turn": RunningTurn(record["command_id"], record["n"], record["at"]),
         "prompted": True,
@@ -164,7 +202,7 @@ def _turn_started(state: JournalState, record: Json) -> Json:
     }
 
 
-def _ended(state: JournalState, record: Json) -> Json:
+def _ended(state: JournalState, record: TurnEnded | CommandEnded) -> Json:
     command_id = record["command_id"]
     commands = {key: value for key, value in state.commands.items() if key != command_id}
     was_running = state.turn is not None and state.turn.command_id == command_id
@@ -172,40 +210,40 @@ def _ended(state: JournalState, record: Json) -> Json:
     return {"commands": commands, "turn": turn, **_unsteered(state, record)}
 
 
-def _steered(state: JournalState, record: Json) -> Json:
+def _steered(state: JournalState, record: SteeringOffered | Steered) -> Json:
     return {"steered": {**state.steered, record["command_id"]: record.get("into")}}
 
 
-def _unsteered(state: JournalState, record: Json) -> Json:
+def _unsteered(state: JournalState, record: Unsteered | TurnEnded | CommandEnded) -> Json:
     return {"steered": {k: v for k, v in state.steered.items() if k != record["command_id"]}}
 
 
-def _asked(state: JournalState, record: Json) -> Json:
+def _asked(state: JournalState, record: Asked) -> Json:
     return {"elicitations": {**state.elicitations, record["request"]["id"]: record["request"]}}
 
 
-def _answered(state: JournalState, record: Json) -> Json:
+def _answered(state: JournalState, record: Answered) -> Json:
     answered = record["elicitation_id"]
     return {"elicitations": {k: v for k, v in state.elicitations.items() if k != answered}}
 
 
-def _options(state: JournalState, record: Json) -> Json:
+def _options(state: JournalState, record: OptionsOffered) -> Json:
     return {"options": record["options"]}
 
 
-def _setting(state: JournalState, record: Json) -> Json:
+def _setting(state: JournalState, record: SettingApplied) -> Json:
     return {"settings": {**state.settings, record["key"]: record["value"]}}
 
 
-def _cleared(state: JournalState, record: Json) -> Json:
+def _cleared(state: JournalState, record: Cleared) -> Json:
     return {"native_id": record["native_id"], "prompted": False, "instructed": False}
 
 
-def _tasks(state: JournalState, record: Json) -> Json:
+def _tasks(state: JournalState, record: TasksListed) -> Json:
     return {"tasks": record["tasks"]}
 
 
-_CHANGES: dict[str, Callable[[JournalState, Json], Json]] = {
+_CHANGES: dict[str, Callable[[JournalState, Any], Json]] = {
     "worker_started": _worker_started,
     "agent_starting": _agent_starting,
     "agent_ready": _agent_ready,

@@ -20,7 +20,8 @@ from mjolnir.model.errors import Refusal
 from mjolnir.model.holds import Hold
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import UNREVIEWED, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.state import UNREVIEWED
 from mjolnir.quota.budgets import UNPRICED, Budgets
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.recovery import QuotaRecoverer
@@ -44,12 +45,20 @@ def gate_commands(session: Snapshot, hold: Hold | None, meter: str | None) -> li
     state = session.conversation.state
     kept = session.conversation.hold_id if hold is not None and hold == session.hold else None
     wrong_meters = [key for key in state.open("meter") if state.commands[key].purpose != meter]
-    lacks_meter = meter is not None and wrong_meters == state.open("meter")
-    wanted = [command("meter", _new_id(), purpose=meter)] if lacks_meter else []
+    lacks_meter = wrong_meters == state.open("meter")
+    wanted = (
+        [command({"kind": "meter", "purpose": meter}, _new_id())] if meter and lacks_meter else []
+    )
     if hold is not None and kept is None:
-        wanted.append(command("limit", _new_id(), purpose=hold.reason, hold=codec.to_json(hold)))
+        wanted.append(
+            command(
+                {"kind": "limit", "purpose": hold.reason, "hold": codec.to_json(hold)}, _new_id()
+            )
+        )
     unwanted = [*wrong_meters, *state.open("limit")]
-    return wanted + [command("release", _new_id(), target=key) for key in unwanted if key != kept]
+    return wanted + [
+        command({"kind": "release", "target": key}, _new_id()) for key in unwanted if key != kept
+    ]
 
 
 class LimitEnforcer(Extension):
@@ -90,7 +99,7 @@ class LimitEnforcer(Extension):
         """A new worker sends nothing before it has been reviewed."""
         if self._meter(session.record) is None:
             return LaunchExtras()
-        return LaunchExtras(commands=[command("limit", _new_id(), purpose=UNREVIEWED)])
+        return LaunchExtras(commands=[command({"kind": "limit", "purpose": UNREVIEWED}, _new_id())])
 
     async def review(self, which: Callable[[SessionRecord], object] = lambda record: True) -> None:
         """Returns once the workers that can be reached have been told."""
@@ -214,7 +223,12 @@ def _stopping(session: Snapshot, spent: Hold | None) -> list[Json]:
     turn = session.conversation.state.turn
     if turn is None or spent is None or spent == UNPRICED:
         return []
-    return [command("interrupt", _new_id(), target=turn.command_id, spent_budget=spent.message)]
+    return [
+        command(
+            {"kind": "interrupt", "target": turn.command_id, "spent_budget": spent.message},
+            _new_id(),
+        )
+    ]
 
 
 def _what_matters(session: Snapshot) -> object:

@@ -6,7 +6,7 @@ from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Refusal
 from mjolnir.model.holds import Hold
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import QUOTA_RECOVERY
+from mjolnir.protocol.state import QUOTA_RECOVERY
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.rules import account_of, low_windows
 from mjolnir.sessions.configuration import Configuration

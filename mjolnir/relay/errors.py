@@ -1,7 +1,7 @@
 """A worker's errors, as the daemon's own."""
 
 from mjolnir.model.errors import Conflict, Failed, Invalid, NoRoom, NotFound, Refusal
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _REFUSALS: dict[str, type[Refusal]] = {
     "invalid": Invalid,

@@ -10,7 +10,9 @@ from zope.interface import implementer
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
 from mjolnir.model.errors import Failed, Unavailable
-from mjolnir.protocol.frames import GREETING, Json, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import GREETING, HIDDEN_JOB, encode
+from mjolnir.protocol.launch import Confinement
 from mjolnir.relay.errors import refusal_from
 from mjolnir.relay.stream_reader import StreamEnded, StreamReader, UnexpectedFrame, parse_frame
 
@@ -30,12 +32,15 @@ async def run_job(
     source: Source | None = None,
     sink: Sink | None = None,
     progress: Callable[[str], None] | None = None,
+    confinement: Confinement | None = None,
 ) -> Json:
     """However this ends, cancelled included, the job's process has exited first."""
     process = _JobProcess()
-    await spawn(name, process)
+    await spawn(HIDDEN_JOB if confinement else name, process)
     feeding = Tasks()
     try:
+        if confinement:
+            process.send(encode({"job": name, "confinement": confinement}))
         process.send(encode(request))
         if source is not None:
             feeding.start(f"the input of the {name} job", process.feed(source))

@@ -15,8 +15,8 @@ from mjolnir.concurrency import Signal, Tasks, within
 from mjolnir.model.errors import NoWorker, Refusal, TargetMissing
 from mjolnir.model.projection import Gap
 from mjolnir.model.snapshot import RelayView
-from mjolnir.protocol import frames
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json, frames
+from mjolnir.protocol.records import Record
 from mjolnir.relay.errors import WrongWorker
 from mjolnir.relay.protocol import WorkerProtocol
 from mjolnir.relay.stream_reader import StreamEnded
@@ -46,7 +46,7 @@ class Projector(Protocol):
     @property
     def cursor(self) -> int: ...
 
-    async def store(self, records: list[Json]) -> None: ...
+    async def store(self, records: list[Record]) -> None: ...
 
     def relay_changed(self, view: RelayView | None) -> None: ...
 
@@ -175,7 +175,7 @@ class WorkerLink:
             await self._worker.start(str(absence))
             await self._worker.connect(protocol)
 
-    async def _store(self, protocol: WorkerProtocol, greeting: Json, records: list[Json]) -> None:
+    async def _store(self, protocol: WorkerProtocol, greeting: Json, records: list[Record]) -> None:
         if records:
             await self._projector.store(records)
         # Until the store has caught up, it would describe the past as the present.

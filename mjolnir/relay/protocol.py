@@ -9,7 +9,9 @@ from twisted.internet.interfaces import IPushProducer
 from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure
 
-from mjolnir.protocol.frames import Json, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import encode
+from mjolnir.protocol.records import Record
 from mjolnir.relay.errors import refusal_from
 from mjolnir.relay.stream_reader import StreamEnded, StreamReader, UnexpectedFrame, parse_frame
 
@@ -53,7 +55,7 @@ class WorkerProtocol(Protocol):
 
     async def follow(
         self,
-        store: Callable[[list[Json]], Awaitable[None]],
+        store: Callable[[list[Record]], Awaitable[None]],
         take_call: Callable[[Json], None] = lambda call: None,
     ) -> NoReturn:
         """Whatever arrives while one batch is being stored makes up the next."""
@@ -62,7 +64,7 @@ class WorkerProtocol(Protocol):
             for line in await self._inbox.lines():
                 match frame := parse_frame(line):
                     case {"n": int()}:
-                        records.append(frame)
+                        records.append(cast(Record, frame))
                     case {"id": int(), "result": dict()} if "error" not in frame:
                         replies.append(frame)
                     case {"id": int() | None, "error": {"code": str(), "message": str()}}:

@@ -4,7 +4,8 @@ import orjson
 from twisted.internet.interfaces import IPushProducer
 
 from mjolnir.concurrency import Signal
-from mjolnir.protocol.frames import MAX_FRAME_BYTES, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import MAX_FRAME_BYTES
 
 _PAUSE_AT_BYTES = 2**20
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mjolnir.concurrency import Tasks
 from mjolnir.model.errors import Refusal
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.relay.stream_reader import StreamEnded
 
 # From a call to its `text` and `failed`.

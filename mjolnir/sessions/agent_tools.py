@@ -8,7 +8,8 @@ from typing import Any, get_type_hints
 from attrs import frozen
 
 from mjolnir.model import codec
-from mjolnir.protocol.frames import Json, ToolServerOffer
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import ToolServerOffer
 from mjolnir.sessions.session import Session
 from mjolnir.web.schemas import Schemas
 from mjolnir.web.structuring import structure

@@ -10,11 +10,11 @@ from twisted.logger import Logger
 from mjolnir.config import Config, Profile
 from mjolnir.model.errors import NotFound, Refusal
 from mjolnir.model.options import OptionsRequest, SessionOptions
-from mjolnir.protocol.frames import Json
-from mjolnir.protocol.worker_directory import BIN
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import GitLogin
 from mjolnir.sessions.agent_tools import Tool, ToolCall, ToolServer
 from mjolnir.sessions.session import Session
-from mjolnir.worker.checkout.login import GitLogin
+from mjolnir.system.worker_directory import BIN
 
 _log = Logger()
 

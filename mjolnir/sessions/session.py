@@ -14,7 +14,7 @@ from mjolnir.model.events import NewEvent, StoredEvent
 from mjolnir.model.projection import project
 from mjolnir.model.session import Environment, Phase, SessionRecord
 from mjolnir.model.snapshot import RelayView, Snapshot
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol.records import Record
 from mjolnir.sessions.feed import Feed
 from mjolnir.store.conversations import store_changes
 from mjolnir.store.database import Database
@@ -122,7 +122,7 @@ class Session:
     def cursor(self) -> int:
         return self.snapshot.conversation.cursor
 
-    async def store(self, records: list[Json]) -> None:
+    async def store(self, records: list[Record]) -> None:
         changes = project(self.snapshot.conversation, records)
         record, shown = self.record, dict[str, Any](conversation=changes.conversation)
 

@@ -4,11 +4,12 @@ from typing import Literal
 
 from attrs import frozen
 
-from mjolnir.model.events import CommandOutcome, EventType
+from mjolnir.model.events import EventType
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.snapshot import Activity
 from mjolnir.model.turns import Diagnostic, Outcome
-from mjolnir.protocol.frames import Origin
+from mjolnir.protocol.commands import Origin
+from mjolnir.protocol.outcomes import CommandOutcome
 from mjolnir.shapes.worker_reports import Elicitation, Usage
 
 FrameType = Literal[EventType, "activity_changed"]

@@ -9,7 +9,7 @@ from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.session import UnsentPrompt
 from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, WaitOutcome
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import OMITTED, Unread
 from mjolnir.shapes.sessions import SessionView

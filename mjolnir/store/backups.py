@@ -13,11 +13,12 @@ from mjolnir.model.errors import Failed
 from mjolnir.model.projection import project
 from mjolnir.model.session import Phase, UnsentPrompt
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.outcomes import turn_ended, unanswered
+from mjolnir.protocol.records import Record
 from mjolnir.store.conversations import has_command, store_changes
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.unsent import keep_unsent
-from mjolnir.worker.turns.outcome import unanswered
 
 _UNDER_WAY = {"environments", "operations", "letters"}
 _SECRET = {"browsers", "publishing", "push_subscriptions"}
@@ -55,8 +56,9 @@ def copy_wiki(source: Path, path: Path) -> None:
 
 def _put_to_rest(db: sqlite3.Connection, session: Snapshot, now: int) -> None:
     record, conversation = session.record, session.conversation
-    endings = enumerate(_endings(session), conversation.cursor + 1)
-    if records := [{"n": ordinal, "at": now, **each} for ordinal, each in endings]:
+    if records := list(_endings(session)):
+        for ordinal, each in enumerate(records, conversation.cursor + 1):
+            each["n"], each["at"] = ordinal, now
         store_changes(db, record, project(conversation, records))
     if record.first_prompt is not None and not has_command(db, record.id, record.first_prompt_id):
         first = UnsentPrompt(record.first_prompt_id, record.first_prompt, _UNFINISHED)
@@ -69,14 +71,19 @@ def _put_to_rest(db: sqlite3.Connection, session: Snapshot, now: int) -> None:
     SESSIONS.update(db, record.id, {**changes, "checkpoint": record.checkpoint})
 
 
-def _endings(session: Snapshot) -> Iterator[Json]:
+def _endings(session: Snapshot) -> Iterator[Record]:
     """Journal records that end whatever could still reach the agent."""
     for command_id, command in session.conversation.state.commands.items():
         if command.kind == "prompt":
             ending = unanswered("interrupted", "runtime_stopped", _UNFINISHED)
-            yield {"type": "turn_ended", "command_id": command_id, **ending}
+            yield turn_ended(command_id, ending)
         elif command.kind in ("clear", "mail", "shell"):
-            ending = {"outcome": "cancelled", "reason": "runtime_stopped", "message": _UNFINISHED}
-            yield {"type": "command_ended", "command_id": command_id, **ending}
+            yield {
+                "type": "command_ended",
+                "command_id": command_id,
+                "outcome": "cancelled",
+                "reason": "runtime_stopped",
+                "message": _UNFINISHED,
+            }
     if session.environment and session.record.checkpoint and session.has_unsaved_turns:
         yield {"type": "notice", "text": _BEHIND}

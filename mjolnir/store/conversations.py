@@ -11,7 +11,8 @@ from mjolnir.model.projection import Changes
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
-from mjolnir.protocol.frames import Json, Seed
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import Seed
 from mjolnir.protocol.state import JournalState
 from mjolnir.store.events import append_events
 from mjolnir.store.ledger.turns import note_turns
@@ -37,10 +38,10 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
     for part in changes.parts:
         prompt = part.text_of and _command(db, session.id, part.text_of)["text"]
         add_part(db, session.id, part, prompt or part.text)
-    for record in changes.ended:
+    for ending in changes.ended:
         db.execute(
             "UPDATE commands SET ending = ? WHERE session_id = ? AND command_id = ?",
-            (_json(record), session.id, record["command_id"]),
+            (_json(ending), session.id, ending["command_id"]),
         )
     for turn in changes.turns:
         ordinals = turn.accepted_ordinal, turn.completed_ordinal
@@ -157,5 +158,5 @@ def _command(db: Connection, session_id: str, command_id: str) -> Json:
     return command
 
 
-def _json(value: Json) -> str:
+def _json(value: object) -> str:
     return orjson.dumps(value).decode()

@@ -20,7 +20,7 @@ from mjolnir.model.transcript import (
     flatten,
 )
 from mjolnir.model.turns import Turn
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 ALL_ROLES: tuple[Role, ...] = get_args(Role)
 

@@ -6,7 +6,8 @@ import base64
 import os
 from collections.abc import Mapping
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, is_relative
 
 _MAX_BYTES = 16 * 2**20

@@ -5,7 +5,7 @@ from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
 from mjolnir import config
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _converter = Converter()
 _converter.register_structure_hook(

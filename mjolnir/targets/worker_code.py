@@ -13,8 +13,8 @@ from twisted.python.failure import Failure
 
 from mjolnir.concurrency import Signal
 from mjolnir.model.errors import Failed, NoWorker, Refusal, Unavailable
+from mjolnir.protocol.frames import ABSENT, CONNECTED
 from mjolnir.targets.machine import Machine, run
-from mjolnir.worker.entry_points.bridge import ABSENT, CONNECTED
 
 PYTHON = ("python3", "-I", "-S")
 

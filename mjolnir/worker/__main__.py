@@ -4,7 +4,9 @@ import importlib
 import os
 import sys
 
+from mjolnir.protocol.frames import HIDDEN_JOB
 from mjolnir.worker.job import Job, stop_when_abandoned
+from mjolnir.worker.jobs import module_of
 from mjolnir.worker.system import old_archives
 
 
@@ -12,6 +14,8 @@ def main() -> None:
     archive, name = sys.argv[:2]
     if name == "confine":
         importlib.import_module("mjolnir.confinement.start").main()
+    if name == HIDDEN_JOB:
+        importlib.import_module("mjolnir.confinement.start").hide_job()
     old_archives.hold(archive)
     if name == "start":
         old_archives.prune(os.path.dirname(os.path.abspath(archive)))
@@ -25,8 +29,9 @@ def main() -> None:
         os.umask(job.request["umask"])
     # Taken out, since a job may note its request, or compare it with an earlier one.
     if login := job.request.pop("git_login", None):
-        importlib.import_module("mjolnir.worker.checkout.login").lend(login)
-    job.serve(importlib.import_module(f"mjolnir.worker.jobs.{name}").run)
+        importlib.import_module("mjolnir.worker.checkout.login").use_login(login)
+    module = importlib.import_module(f"mjolnir.worker.jobs.{module_of(name)}")
+    job.serve(getattr(module, f"run_{name}"))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from mjolnir.protocol.frames import GREETING, Json, WireError, code_of, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import GREETING, WireError, code_of, encode
 
 _CHUNK_BYTES = 2**18
 

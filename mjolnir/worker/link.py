@@ -7,18 +7,18 @@ import os
 from collections.abc import Callable
 from typing import cast
 
+from mjolnir.protocol import Json
 from mjolnir.protocol.frames import (
     MAX_AGENT_LINE_BYTES,
     OLDEST_VERSION,
     VERSION,
-    Call,
     Greeting,
-    Json,
+    ToolCall,
     WireError,
     encode,
 )
 from mjolnir.protocol.json_values import as_count, as_list, as_object, as_text, parse_object
-from mjolnir.system.lines import LineSplitter
+from mjolnir.protocol.lines import LineSplitter
 from mjolnir.worker.journal.journal_file import JournalCursor
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.session import WorkerSession
@@ -68,7 +68,7 @@ class DaemonLinks:
         if self.attached:
             await asyncio.wait([self.attached.finish()], timeout=_GOODBYE_SECONDS)
 
-    def _called(self, call: Call) -> None:
+    def _called(self, call: ToolCall) -> None:
         if self.attached:
             self.attached.send_call(call)
 
@@ -128,7 +128,7 @@ class DaemonLink(asyncio.Protocol):
         self._congested = False
         self.send_records()
 
-    def send_call(self, call: Call) -> None:
+    def send_call(self, call: ToolCall) -> None:
         if not self._transport.is_closing():
             self._transport.write(encode({"call": call}))
 

@@ -12,7 +12,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from mjolnir.protocol.frames import Json, Outcome, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.outcomes import (
+    CommandOutcome,
+    OutcomeFields,
+    turn_ended,
+    unanswered,
+    unsuccessful,
+)
 from mjolnir.worker.acp.agent import Agent
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.writer import Journal
@@ -20,7 +28,6 @@ from mjolnir.worker.tools.scripts import Scripts
 from mjolnir.worker.turns.command_intake import CommandIntake
 from mjolnir.worker.turns.dispatch import Sending, dispatch, seconds_to_retry
 from mjolnir.worker.turns.endings import end_queued, end_steered
-from mjolnir.worker.turns.outcome import unanswered, unsuccessful
 
 # An agent that dies this often, each time young and unprompted, waits for the next prompt.
 _MAX_EARLY_DEATHS = 3
@@ -48,7 +55,9 @@ class WorkerSession:
         """Close what the last worker left open, take the launch's commands, start the agent."""
         launch = self._setup.launch
         with self._deciding():
-            self._journal.append("worker_started", epoch=launch["epoch"], pid=pid, build=build)
+            self._journal.append(
+                {"type": "worker_started", "epoch": launch["epoch"], "pid": pid, "build": build}
+            )
             self._end_what_was_running()
             for command in launch["commands"]:
                 self._intake.accept(command)
@@ -70,7 +79,7 @@ class WorkerSession:
             # Mail outlasts a failed start, so it is worth one attempt rather than all.
             wakes = new and command["kind"] == "mail" and command.get("wake")
             if wakes and self._journal.state.agent == "failed" and not self._journal.state.gates:
-                self._journal.append("agent_starting")
+                self._journal.append({"type": "agent_starting"})
         is_meant = interrupted and command.get("target") in (None, interrupted.command_id)
         if new and command["kind"] == "interrupt" and is_meant and self._agent:
             self._agent.turns.cancel(_outcome_of_interrupt(command))
@@ -97,18 +106,20 @@ class WorkerSession:
     def _end_what_was_running(self) -> None:
         journal = self._journal
         for elicitation_id in journal.state.elicitations:
-            journal.append("answered", elicitation_id=elicitation_id, action="cleared")
+            journal.append(
+                {"type": "answered", "elicitation_id": elicitation_id, "action": "cleared"}
+            )
         absence = self._setup.launch.get("absence")
         message = f"The worker was restarted during the turn{f': {absence}' if absence else ''}."
         ending = unanswered("interrupted", "worker_restarted", message)
         if turn := journal.state.turn:
-            journal.append("turn_ended", command_id=turn.command_id, **ending)
+            journal.append(turn_ended(turn.command_id, ending))
         end_steered(journal, ending)
         self._end_all("barrier", "cancelled", "owner_lost_on_restart", _RESTARTED)
         self._end_all("stop_task", "failed", "worker_restarted", _RESTARTED)
         self._scripts.abandon()
 
-    def _end_all(self, kind: str, outcome: str, reason: str, message: str) -> None:
+    def _end_all(self, kind: str, outcome: CommandOutcome, reason: str, message: str) -> None:
         for command_id in self._journal.state.open(kind):
             self._journal.end_command(command_id, outcome, reason, message)
 
@@ -150,7 +161,7 @@ class WorkerSession:
             if not self._agent:
                 self._end_all("set_config", "rejected", "runtime_stopped", _PARKED)
         elif state.agent == "stopped" or (state.agent == "failed" and self._needs_agent):
-            self._journal.append("agent_starting")
+            self._journal.append({"type": "agent_starting"})
         elif self._agent and self._agent.ready:
             instructions = self._setup.launch.get("instructions")
             return dispatch(self._journal, self._agent, not self._setup.is_shell, instructions)
@@ -196,10 +207,12 @@ class WorkerSession:
         self._advance()
 
     def _agent_stopped(self, reason: str, message: str, failed: bool) -> None:
-        self._journal.append("agent_stopped", reason=reason, message=message, failed=failed)
+        self._journal.append(
+            {"type": "agent_stopped", "reason": reason, "message": message, "failed": failed}
+        )
 
 
-def _outcome_of_interrupt(command: Json) -> Outcome:
+def _outcome_of_interrupt(command: Json) -> OutcomeFields:
     if why := command.get("spent_budget"):
         return unsuccessful("interrupted", "budget_spent", f"The turn was stopped: {why}.")
     return unsuccessful("cancelled", "requested_cancellation", "The turn was interrupted.")

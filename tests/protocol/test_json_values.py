@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from mjolnir.protocol.frames import MAX_NESTING
-from mjolnir.protocol.json_values import parse_object
+from mjolnir.protocol.json_values import MAX_NESTING, parse_object
 
 
 def nested(depth, core):

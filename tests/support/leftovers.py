@@ -8,7 +8,8 @@ from pathlib import Path
 import psutil
 
 from mjolnir.store.sessions import ENVIRONMENTS, OPERATIONS, sessions_in
-from mjolnir.worker.system.processes import MARK_VARIABLE, mark_of
+from mjolnir.system.worker_directory import MARK_VARIABLE
+from mjolnir.worker.system.processes import mark_of
 from tests.support.daemon import wait_until
 from tests.support.sessions import processes_under
 

@@ -16,9 +16,9 @@ from twisted.application.service import Application
 
 from mjolnir.daemon import tap
 from mjolnir.model.errors import Failed
-from mjolnir.protocol.worker_directory import LOCK
 from mjolnir.sessions.lifecycle.chain import Chain
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.system.worker_directory import LOCK
 
 FAULTS = Path(os.environ["MJ_TEST_FAULTS"])
 

@@ -146,7 +146,7 @@ class Keeper(Machine):
     def restore(self, checkout, root="restored", **request):
         """Restore on the target through a stream, and give the result."""
         output = self.directory / "supply"
-        self.on_checkpoint("supply", output=output, native_only=request.get("native_only"))
+        self.on_checkpoint("pack_saved", output=output, native_only=request.get("native_only"))
         root = self.target.directory / root
         data = output.read_bytes()
         return self.target.run("restore", data, checkout=checkout, root=root, **request).result

@@ -8,6 +8,7 @@ import orjson
 
 from mjolnir.protocol import frames
 from mjolnir.system.unix_socket import socket_address
+from mjolnir.system.worker_directory import SOCKET_NAME
 
 PATIENCE = 90
 
@@ -20,7 +21,7 @@ class WorkerLink:
         self._socket.settimeout(PATIENCE)
         self._frames = self._socket.makefile("rb")
         try:
-            with socket_address(f"{directory}/{frames.SOCKET_NAME}") as address:
+            with socket_address(f"{directory}/{SOCKET_NAME}") as address:
                 self._socket.connect(address)
         except OSError:
             self.close()

@@ -1,6 +1,7 @@
 import pytest
 
-from mjolnir.protocol.frames import MAX_QUEUED_PROMPTS, WireError
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.state import MAX_QUEUED_PROMPTS
 from tests.support.workers import is_running, state_of, why
 
 

@@ -14,7 +14,7 @@ from mjolnir.ledger.report import CostReports, Line
 from mjolnir.model.errors import Invalid
 from mjolnir.model.spend import DOLLAR, Axis, Selection
 from mjolnir.monitor.spending.backfill import Backfill
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.shapes.spending import CostQuery, CostReport, CostRow
 from mjolnir.web.handlers import typed
 from mjolnir.zones import zone_named

@@ -7,7 +7,7 @@ from klein import Klein
 
 from mjolnir.api.control.views import checkpoint_view
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.lifecycle.destroy_requests import DestroyRequests
 from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
 from mjolnir.sessions.lifecycle.runner import Runner

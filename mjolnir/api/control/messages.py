@@ -9,7 +9,7 @@ from twisted.web.server import Request
 from mjolnir.api.control.session_guard import sender_of
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.shapes import validators

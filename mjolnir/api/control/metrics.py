@@ -13,8 +13,8 @@ from mjolnir.concurrency import InThread
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.model.turns import OutcomeKind
 from mjolnir.monitor.session_table import SessionTable
+from mjolnir.protocol.outcomes import OutcomeKind
 from mjolnir.sessions.conversation.turn_counts import TurnCounts
 from mjolnir.sessions.registry import Registry
 from mjolnir.store import totals

@@ -7,7 +7,7 @@ from typing import Annotated
 from klein import Klein
 
 import mjolnir
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.shapes.annotations import Media
 from mjolnir.web.handlers import typed
 from mjolnir.web.openapi import document

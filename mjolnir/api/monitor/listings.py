@@ -8,7 +8,7 @@ from attrs import asdict
 
 from mjolnir.monitor.recent_states import CODES
 from mjolnir.monitor.state import SessionState
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 
 def dashboard(sessions: Collection[SessionState], now: float) -> Json:

@@ -16,7 +16,7 @@ from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.consent.permissions import MANAGED_SESSIONS
 from mjolnir.monitor.focus import Focus
 from mjolnir.monitor.session_table import SessionTable
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.web.errors import Rejection
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON

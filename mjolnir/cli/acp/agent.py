@@ -13,8 +13,8 @@ from mjolnir.cli.creating import create, with_defaults, with_project
 from mjolnir.cli.jsonrpc import Method, RpcError, Work, invalid
 from mjolnir.cli.operations import await_rest, await_success
 from mjolnir.cli.output import note
-from mjolnir.client.api import Json, route
-from mjolnir.protocol import jsonrpc
+from mjolnir.client.api import route
+from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.json_values import as_object
 
 PROTOCOL_VERSION = 1

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from mjolnir.cli.acp.updates import Updates, config_options
 from mjolnir.cli.jsonrpc import in_background
 from mjolnir.cli.output import note
-from mjolnir.client.api import Json
 from mjolnir.client.errors import OperationFailed
 from mjolnir.client.reconnect import Reconnecting
+from mjolnir.protocol import Json
 
 
 class Mirror:

@@ -1,6 +1,7 @@
 """An agent's questions as requests to an editor, and its replies as answers. Pure."""
 
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import given
+from mjolnir.protocol import Json
 
 CANCEL = {"action": "cancel"}
 

@@ -12,9 +12,9 @@ from mjolnir.cli.app import App
 from mjolnir.cli.follow import is_over
 from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
 from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.client.api import Json, new_command_id, route
+from mjolnir.client.api import new_command_id, route
 from mjolnir.client.errors import ClientError, Refused
-from mjolnir.protocol import jsonrpc
+from mjolnir.protocol import Json, jsonrpc
 
 _AGENTS_OWN_ENDINGS = ("max_tokens", "max_turn_requests", "refusal")
 

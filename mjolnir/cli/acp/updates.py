@@ -1,6 +1,7 @@
 """From transcript items and settings to what an editor is sent. Pure."""
 
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import given
+from mjolnir.protocol import Json
 
 _CHUNKS = {
     "user": "user_message_chunk",

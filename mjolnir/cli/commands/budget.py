@@ -8,7 +8,8 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.limits import budget_in_words, dollars, read_dollars, read_tokens
 from mjolnir.cli.output import note, one_line, print_json, print_table
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import Json, given, route
+from mjolnir.client.api import given, route
+from mjolnir.protocol import Json
 
 
 @click.command()

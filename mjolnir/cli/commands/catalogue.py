@@ -7,7 +7,7 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 
 @click.group()

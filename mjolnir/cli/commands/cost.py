@@ -12,7 +12,8 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import counted, note, print_json, print_table, visible, warn
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.cli.progress import Progress
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
+from mjolnir.protocol import Json
 from mjolnir.zones import local_zone_name
 
 _COUNTERS = {

@@ -8,9 +8,9 @@ from mjolnir import __version__
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Json
 from mjolnir.client.errors import NotRunning
 from mjolnir.client.launcher import Launcher
+from mjolnir.protocol import Json
 
 _STATUS_SECONDS = 10
 

@@ -9,8 +9,9 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.operations import await_removal
 from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say, warn
 from mjolnir.cli.parameters import complete_session, json_option
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
 from mjolnir.client.errors import OperationFailed, Refused
+from mjolnir.protocol import Json
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 

@@ -11,7 +11,8 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table, say, size, visible
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json
+from mjolnir.client.api import LONG_SILENCE_SECONDS
+from mjolnir.protocol import Json
 
 MAX_UPLOAD_BYTES = 16 * 2**20
 

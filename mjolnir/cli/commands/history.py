@@ -7,8 +7,9 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, say
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import Disconnected
+from mjolnir.protocol import Json
 
 ROLES = ("user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal", "system")
 _CONVERSATION = tuple(role for role in ROLES if role not in ("tool", "terminal"))

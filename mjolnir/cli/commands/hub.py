@@ -11,8 +11,9 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.commands.browsers import print_qr
 from mjolnir.cli.output import Failure, note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Client, Json, given, route
+from mjolnir.client.api import Client, given, route
 from mjolnir.client.errors import NotRunning
+from mjolnir.protocol import Json
 
 _PUBLISH = "/relay/publish"
 _LONGEST_LABEL = 80

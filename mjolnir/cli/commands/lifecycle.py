@@ -20,7 +20,8 @@ from mjolnir.cli.parameters import (
 )
 from mjolnir.cli.progress import progress_of
 from mjolnir.cli.wiki import restore
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
+from mjolnir.protocol import Json
 
 workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it in this workspace.")
 

@@ -16,9 +16,10 @@ from mjolnir.cli.parameters import (
     queue_option,
     session_option,
 )
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
 from mjolnir.client.errors import Disconnected, OperationFailed, Refused
 from mjolnir.client.lifecycle import shortfall
+from mjolnir.protocol import Json
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 

@@ -9,7 +9,7 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, note, print_json, print_table, warn
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _Row = tuple[Json, Json]
 """An agent, and one of its permissions."""

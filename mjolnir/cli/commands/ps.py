@@ -8,7 +8,7 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.limits import dollars, hold_in_words, local_time, stalling_hold
 from mjolnir.cli.output import note, one_line, print_json, print_table
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _SHORT_ID = 8
 _DETAIL_WIDTH = 160

@@ -9,7 +9,7 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.limits import hold_in_words, local_time
 from mjolnir.cli.output import duration, note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _BAR_CELLS = 10
 

@@ -23,8 +23,9 @@ from mjolnir.cli.race.lane import Rules
 from mjolnir.cli.race.ranking import Entry, ranked
 from mjolnir.cli.race.results import print_results, results_as_json
 from mjolnir.cli.race.track import run_race
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import given
 from mjolnir.client.errors import ClientError, Disconnected
+from mjolnir.protocol import Json
 
 MAX_ENTRIES = 16
 

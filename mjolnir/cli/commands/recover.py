@@ -9,9 +9,10 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import Client, Json, route
+from mjolnir.client.api import Client, route
 from mjolnir.client.launcher import Launcher
 from mjolnir.locations import Locations
+from mjolnir.protocol import Json
 
 _REASONS = {"no_record": "no record", "superseded": "its session has moved on"}
 

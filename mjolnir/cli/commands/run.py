@@ -19,7 +19,8 @@ from mjolnir.cli.parameters import (
     session_option,
     text_input,
 )
-from mjolnir.client.api import Json, given, new_command_id, route
+from mjolnir.client.api import given, new_command_id, route
+from mjolnir.protocol import Json
 
 
 @click.command()

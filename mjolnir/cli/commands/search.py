@@ -7,7 +7,8 @@ import click
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, note, one_line, print_json, say, warn
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
+from mjolnir.protocol import Json
 
 
 @click.command()

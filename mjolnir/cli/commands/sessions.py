@@ -31,8 +31,9 @@ from mjolnir.cli.parameters import (
     text_input,
 )
 from mjolnir.cli.wiki import show_instead
-from mjolnir.client.api import Json, given, route
+from mjolnir.client.api import given, route
 from mjolnir.client.errors import Refused
+from mjolnir.protocol import Json
 
 _ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background": "background work"}
 

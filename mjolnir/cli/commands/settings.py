@@ -7,7 +7,8 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import complete_profile, json_option, session_option
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, route
+from mjolnir.protocol import Json
 
 
 @click.command()

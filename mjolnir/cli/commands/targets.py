@@ -8,7 +8,8 @@ import click
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, note, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json
+from mjolnir.client.api import LONG_SILENCE_SECONDS
+from mjolnir.protocol import Json
 
 
 @click.command()

@@ -8,7 +8,8 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import counted, print_json, say
 from mjolnir.cli.parameters import complete_session, json_option
-from mjolnir.client.api import Json, given
+from mjolnir.client.api import given
+from mjolnir.protocol import Json
 
 
 @click.group()

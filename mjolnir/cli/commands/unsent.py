@@ -9,7 +9,8 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.closing import print_commands
 from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
+from mjolnir.protocol import Json
 
 
 @click.command()

@@ -9,7 +9,8 @@ import click
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import counted, note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import Json, route
+from mjolnir.client.api import route
+from mjolnir.protocol import Json
 
 _COUNTERS = {
     "input_tokens": "INPUT",

@@ -11,9 +11,10 @@ from contextlib import suppress
 from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.output import counted, one_line, size
-from mjolnir.client.api import Client, Json
+from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError
 from mjolnir.disk_reserve import DiskReserve
+from mjolnir.protocol import Json
 
 # Each of these holds a directory for each session.
 _PARTS = {"checkouts": "checkout", "workers": "worker", "sessions": "archives"}

@@ -8,8 +8,8 @@ from tomlkit.items import InlineTable
 from mjolnir.cli.app import App
 from mjolnir.cli.machine.settings import current_config, read_file, remind_to_restart, replace_file
 from mjolnir.cli.output import say
-from mjolnir.client.api import Json
 from mjolnir.config import detect_profiles
+from mjolnir.protocol import Json
 
 
 def add_detected_profiles(app: App) -> None:

@@ -10,8 +10,9 @@ from mjolnir.cli.creating import create
 from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.operations import await_removal
 from mjolnir.cli.outcome import explanation
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import ClientError
+from mjolnir.protocol import Json
 
 
 def smoke_test(app: App) -> Iterator[Check]:

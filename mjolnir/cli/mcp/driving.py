@@ -9,7 +9,8 @@ from mjolnir.cli.creating import create, with_defaults, with_project
 from mjolnir.cli.mcp.tool import Tool, Unsuccessful
 from mjolnir.cli.operations import await_success
 from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.client.api import Json, given, new_command_id
+from mjolnir.client.api import given, new_command_id
+from mjolnir.protocol import Json
 
 SessionId = Annotated[str, "The session's id, or a unique prefix of it."]
 

@@ -9,7 +9,8 @@ from mjolnir.cli.mcp.driving import SessionId
 from mjolnir.cli.mcp.tool import Tool
 from mjolnir.cli.output import Failure
 from mjolnir.cli.saving import copy, whole_file
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Json, given
+from mjolnir.client.api import LONG_SILENCE_SECONDS, given
+from mjolnir.protocol import Json
 
 # All of a result goes into a model's context.
 PAGE_CHARACTERS = 40_000

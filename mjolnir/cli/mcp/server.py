@@ -9,8 +9,8 @@ import click
 from mjolnir import __version__
 from mjolnir.cli.jsonrpc import Method, RpcError, invalid
 from mjolnir.cli.mcp.tool import Tool, Unsuccessful
-from mjolnir.client.api import Json
 from mjolnir.client.errors import ClientError
+from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_object
 
 STATELESS_VERSIONS = ("2026-07-28",)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from mjolnir.cli.output import Failure
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object"}
 

@@ -12,8 +12,9 @@ from mjolnir.cli.follow import is_busy
 from mjolnir.cli.limits import hold_in_words, stalling_hold
 from mjolnir.cli.outcome import explanation, succeeded
 from mjolnir.cli.race.ranking import Changes, Entry
-from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Json, given, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, given, route
 from mjolnir.client.errors import ClientError, OperationFailed
+from mjolnir.protocol import Json
 
 
 class Rules(NamedTuple):

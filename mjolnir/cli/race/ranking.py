@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 Measure = Literal["dollars", "tokens"]
 

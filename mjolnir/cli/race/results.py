@@ -6,7 +6,7 @@ from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.closing import print_commands
 from mjolnir.cli.output import counted, duration, note, one_line, print_table, say, warn
 from mjolnir.cli.race.ranking import Entry, common_measure
-from mjolnir.client.api import Json
+from mjolnir.protocol import Json
 
 _QUOTED_LINES = 5
 _WIDTH = 160

@@ -6,7 +6,7 @@ from mjolnir.delegation.review import prompts
 from mjolnir.model import codec
 from mjolnir.model.errors import Unavailable
 from mjolnir.model.review import Review, ReviewedChange
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.access import live_environment

@@ -8,8 +8,8 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from mjolnir.protocol.checkouts import REVIEWED
 from mjolnir.sessions.extensions import LaunchExtras, included_in
-from mjolnir.worker.checkout.changes.reviewed import REVIEWED
 
 _HOOKS = "review/hooks"
 _SETTINGS = "review/gitconfig"

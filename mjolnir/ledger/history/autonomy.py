@@ -7,7 +7,7 @@ from statistics import quantiles
 from mjolnir.ledger.history.overlap import Level, by_project, peaks
 from mjolnir.ledger.history.query import ChartQuery
 from mjolnir.ledger.history.timelines import Timeline
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.store.ledger.activity import Stretch
 
 SAMPLE_FLOOR = 20

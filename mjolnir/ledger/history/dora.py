@@ -8,7 +8,7 @@ from attrs import frozen
 from mjolnir.ledger.git import Commit, GitHistory, Tag
 from mjolnir.ledger.history.timelines import DAY, HOUR, Timeline
 from mjolnir.model.errors import Failed
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _ABBREVIATION = 7
 

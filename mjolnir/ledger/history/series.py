@@ -8,7 +8,7 @@ from mjolnir.ledger.co2 import grams_per_token
 from mjolnir.ledger.history.query import TOKEN_TYPES, ChartQuery
 from mjolnir.ledger.history.timelines import Timeline
 from mjolnir.model.spend import DOLLAR, Axis, Cell, Sums
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 TOP_CONTRIBUTORS = 5
 _LONGEST_HORIZON = 60

@@ -21,7 +21,7 @@ from mjolnir.ledger.service import Ledger
 from mjolnir.ledger.sum_levels import read_cells
 from mjolnir.model.errors import Failed
 from mjolnir.model.spend import Selection
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.store.database import Database
 from mjolnir.store.ledger import accounts, activity
 from mjolnir.zones import name_of

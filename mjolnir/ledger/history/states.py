@@ -7,7 +7,7 @@ from mjolnir.ledger.history.overlap import Level, buckets_of, by_project, peaks
 from mjolnir.ledger.history.query import ChartQuery
 from mjolnir.ledger.history.series import frame, series_chart
 from mjolnir.ledger.history.timelines import Timeline
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.store.ledger.activity import Stretch
 
 STATES = ("working", "waiting", "ready", "error")

@@ -7,7 +7,7 @@ from mjolnir.ledger.git import GitHistory
 from mjolnir.ledger.history.timelines import Timeline
 from mjolnir.model.errors import Failed
 from mjolnir.model.spend import DOLLAR, Cell
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.store.ledger.activity import Head
 
 

@@ -1,7 +1,5 @@
 """A reading as the API's SessionMetrics."""
 
-from typing import Any
-
 from mjolnir.model.codec import to_json
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.reading import confidence
@@ -11,8 +9,7 @@ from mjolnir.monitor.reading.models import declared_window, display_name
 from mjolnir.monitor.reading.rules import ALONE, Surroundings, completed_turns, state_of
 from mjolnir.monitor.reading.spending import BILLION
 from mjolnir.monitor.reading.state import Reading
-
-Json = dict[str, Any]
+from mjolnir.protocol import Json
 
 _PRESSURES = ((90, "critical"), (80, "warning"), (60, "caution"), (0, "safe"))
 

@@ -15,7 +15,7 @@ from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.boundaries import Process
 from mjolnir.monitor.process_environment import ProviderEndpoint, launcher_of, route_of
-from mjolnir.worker.system.processes import MARK_VARIABLE
+from mjolnir.system.worker_directory import MARK_VARIABLE
 
 # A new process may yet become an agent, by `exec` or by changing its title. An old one seldom does.
 _YOUNG_SECONDS = 10

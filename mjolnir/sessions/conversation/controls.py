@@ -6,7 +6,7 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, Failed, Invalid, Unavailable
 from mjolnir.model.offers import not_offered, settings_of
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.session import Session
@@ -40,7 +40,9 @@ class Controls:
             choices = tuple(each for each in choices if each.value in allowed)
         if problem := not_offered(key, value, choices):
             raise Invalid(problem)
-        ending = await self._carry_out(session, command("set_config", key=key, value=value))
+        ending = await self._carry_out(
+            session, command({"kind": "set_config", "key": key, "value": value})
+        )
         if ending["outcome"] != "succeeded":
             raise Conflict(ending["message"])
         await session.clear_error()
@@ -51,7 +53,7 @@ class Controls:
             raise Conflict(f"the session has no running background task {task_id!r}")
         if not task["can_stop"]:
             raise Conflict(f"the agent cannot stop the background task {task_id!r}")
-        ending = await self._carry_out(session, command("stop_task", task_id=task_id))
+        ending = await self._carry_out(session, command({"kind": "stop_task", "task_id": task_id}))
         if ending["outcome"] != "succeeded":
             raise (Failed if ending["outcome"] == "failed" else Conflict)(ending["message"])
 

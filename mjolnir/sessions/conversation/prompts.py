@@ -9,7 +9,8 @@ from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.commands import PromptCommand
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
@@ -46,26 +47,32 @@ class Prompts:
         if is_away and not (command_id and await self.has_accepted(session, command_id)):
             raise Conflict("this session was handed to a terminal; restart it to take it back")
         if text.strip() == "/clear":
-            submitted = command("clear", command_id)
+            submitted = command({"kind": "clear"}, command_id)
         else:
-            submitted = command("prompt", command_id, text=text, queue=queue)
+            submitted = command({"kind": "prompt", "text": text, "queue": queue}, command_id)
         ordinal = await self._submit(session, submitted, seconds)
         await session.clear_error()
         return ordinal
 
     async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
-        await self._submit(session, command("mail", command_id, text=text, wake=wake))
+        await self._submit(
+            session, command({"kind": "mail", "text": text, "wake": wake}, command_id)
+        )
 
-    async def remind(self, session: Session, command_id: str, text: str, **more: str) -> None:
+    async def remind(
+        self, session: Session, command_id: str, text: str, purpose: str | None = None
+    ) -> None:
         """A prompt of Mjolnir's own, which is no sign that the user is there."""
-        reminder = command("prompt", command_id, text=text, queue=True, routine=True, **more)
-        await self._submit(session, reminder)
+        reminder: PromptCommand = {"kind": "prompt", "text": text, "queue": True, "routine": True}
+        if purpose:
+            reminder["purpose"] = purpose
+        await self._submit(session, command(reminder, command_id))
 
     async def has_accepted(self, session: Session, command_id: str) -> bool:
         return await self._database.read(has_command, session.id, command_id)
 
     async def clear_queue(self, session: Session, command_id: str | None) -> int:
-        return await self._submit(session, command("clear_queue", command_id))
+        return await self._submit(session, command({"kind": "clear_queue"}, command_id))
 
     async def interrupt(self, session: Session) -> None:
         phase = session.record.phase
@@ -76,7 +83,7 @@ class Prompts:
         if session.record.first_prompt is not None:
             await session.commit(first_prompt=None)
         if session.record.phase.is_live or session.snapshot.conversation.state.turn:
-            await self._workers.submit(session, command("interrupt"))
+            await self._workers.submit(session, command({"kind": "interrupt"}))
 
     async def respond(self, session: Session, elicitation_id: str, answer: Json) -> None:
         if not any(each["id"] == elicitation_id for each in session.snapshot.pending_elicitations):

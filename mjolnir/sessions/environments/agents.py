@@ -8,7 +8,7 @@ from mjolnir.config import Config, Profile, Target
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration, variables
 from mjolnir.sessions.environments.confinement import Confinements
 from mjolnir.sessions.environments.jobs import Jobs

@@ -7,7 +7,7 @@ from twisted.internet.defer import Deferred
 
 from mjolnir.model import codec
 from mjolnir.model.session import Environment, SessionRecord
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.work.checkpoint_store import CheckpointStore
 from mjolnir.sessions.work.temporary_files import TemporaryFiles
@@ -79,7 +79,7 @@ class CheckoutDelivery:
             restored = await self._jobs.run(environment, "restore", request, progress=progress)
             return _described(restored)
         async with self._temporary_files.scratch() as parcel:
-            await self._jobs.run(None, "supply", {**saved, "output": parcel})
+            await self._jobs.run(None, "pack_saved", {**saved, "output": parcel})
             return await self._send(record, environment, saved, parcel, progress)
 
     async def push(self, saved: Json, host: TargetSite | None) -> Json:
@@ -87,7 +87,7 @@ class CheckoutDelivery:
         if host is None:
             return await self._jobs.run(None, "push_saved", saved)
         async with self._temporary_files.scratch() as parcel:
-            await self._jobs.run(None, "supply", {**saved, "output": parcel})
+            await self._jobs.run(None, "pack_saved", {**saved, "output": parcel})
             async with self._temporary_files.reading(parcel) as source:
                 request = {**saved, "archive": None, "store": None}
                 return await self._jobs.run_at(host, "push_saved", request, source=source)

@@ -10,7 +10,8 @@ from mjolnir.concurrency import InThread
 from mjolnir.config import Config, Profile, Target
 from mjolnir.locations import Locations
 from mjolnir.model.session import Environment
-from mjolnir.protocol.frames import Access, Confinement, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import Access, Confinement
 from mjolnir.system.search_paths import is_under
 from mjolnir.targets.kinds import Targets
 from mjolnir.targets.sandbox.driver import SandboxDriver
@@ -41,14 +42,21 @@ class Confinements:
         driver, target = self._targets.of(environment), target_of(config, environment)
         if isinstance(driver, SandboxDriver):
             return await self._in_thread(self._sandboxed, driver, target, profile, request)
+        hiding = await self.hiding(config, environment, profile, request["directory"])
+        return {**request, "confinement": hiding} if hiding else request
+
+    async def hiding(
+        self, config: Config, environment: Environment, profile: Profile | None, directory: str
+    ) -> Confinement | None:
+        """What is hidden on a bare target. Any other kind confines all that runs there."""
+        target = target_of(config, environment)
         if target.kind != "bare" or not target.hide_daemon:
-            return request
-        if driver is self._targets.local:
+            return None
+        if self._targets.of(environment) is self._targets.local:
             paths = await self._in_thread(self._here, config, environment, profile)
         else:
             paths = _apart_from_other_sessions(environment)
-        confinement = Confinement(paths=paths, network=None, directory=request["directory"])
-        return {**request, "confinement": confinement}
+        return Confinement(paths=paths, network=None, directory=directory)
 
     def _sandboxed(
         self, driver: SandboxDriver, target: Target, profile: Profile | None, request: Json

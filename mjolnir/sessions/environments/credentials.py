@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from attrs import field, frozen
 
 from mjolnir.locations import SESSION_CREDENTIAL, SESSION_SOCKET, Locations
-from mjolnir.protocol.worker_directory import ON_PATH
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.confinement import target_of
 from mjolnir.sessions.extensions import Extension, LaunchExtras
 from mjolnir.sessions.session import Session
+from mjolnir.system.worker_directory import ON_PATH
 from mjolnir.targets.site import TargetSite
 
 

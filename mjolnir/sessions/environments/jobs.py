@@ -3,26 +3,38 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
+from attrs import evolve
+
 from mjolnir.model.session import Environment
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import GitLogin
+from mjolnir.protocol.launch import Confinement
 from mjolnir.relay.jobs import Sink, Source, run_job
+from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.environments.confinement import Confinements
+from mjolnir.system.worker_directory import HOME
 from mjolnir.targets.driver import TargetDriver
 from mjolnir.targets.kinds import Targets
 from mjolnir.targets.site import TargetSite
-from mjolnir.worker.checkout.login import GitLogin
 
 _REACHING_REMOTES = ("prepare", "pack", "push", "push_saved", "publication")
+# Any other job that is given a checkout runs Git there, and so whatever the agent has configured.
+_RUNNING_NOTHING_CONFIGURED = ("restore", "fetch", "put", "git_directories")
 
 
 class Jobs:
     def __init__(
         self,
         targets: Targets,
+        configuration: Configuration,
+        confinements: Confinements,
         umask: int,
         git_login: Callable[[Sequence[str]], Awaitable[GitLogin | None]],
     ) -> None:
         self._git_login = git_login
         self._targets = targets
+        self._configuration = configuration
+        self._confinements = confinements
         self._umask = umask
 
     async def run(
@@ -48,7 +60,24 @@ class Jobs:
             source=source,
             sink=sink,
             progress=progress,
+            confinement=await self._hiding(environment, name, request),
         )
+
+    async def _hiding(
+        self, environment: Environment | None, name: str, request: Mapping[str, Any]
+    ) -> Confinement | None:
+        """The agent's own view, for a job that may run a filter or a hook of the agent's."""
+        if environment is None or "checkout" not in request or name in _RUNNING_NOTHING_CONFIGURED:
+            return None
+        config = await self._configuration.latest_usable()
+        environment = evolve(environment, checkout=request["checkout"])
+        scratch = environment.workers_directory
+        hiding = await self._confinements.hiding(config, environment, None, scratch)
+        if hiding and (conversation := request.get("native")):
+            # A private home is named from the worker's directory, whose socket must stay hidden.
+            root, is_home = conversation["root"], conversation["files"] == [f"{HOME}/**"]
+            hiding["paths"][f"{root}/{HOME}" if is_home else root] = "read"
+        return hiding
 
     def driver_of(self, environment: Environment | None) -> TargetDriver:
         return self._targets.local if environment is None else self._targets.of(environment)

@@ -12,7 +12,7 @@ from mjolnir.config import Profile
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Environment
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.targets.sandbox.providers import without_credentials

@@ -10,7 +10,7 @@ from twisted.logger import Logger
 
 from mjolnir.model.errors import Refusal, TargetMissing
 from mjolnir.model.session import Environment, Operation, Phase
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.checkout_delivery import CheckoutDelivery
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.workers import Workers

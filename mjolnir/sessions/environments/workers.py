@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
 from attrs import frozen
@@ -14,7 +13,8 @@ from mjolnir.concurrency import within
 from mjolnir.config import Profile
 from mjolnir.model.errors import Conflict, Failed, Unavailable
 from mjolnir.model.worker_label import WorkerLabel
-from mjolnir.protocol.frames import SOCKET_NAME, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.commands import Command
 from mjolnir.relay.link import WorkerLink
 from mjolnir.relay.stream_reader import StreamEnded
 from mjolnir.sessions.environments.agents import Agents
@@ -24,14 +24,16 @@ from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.session import Session
 from mjolnir.store.conversations import command_ending, load_seed
 from mjolnir.store.database import Database
+from mjolnir.system.worker_directory import SOCKET_NAME
 from mjolnir.targets.kinds import Targets
 
 _ACKNOWLEDGE_SECONDS = 30
 _RETRY_SECONDS = 1
 
 
-def command(kind: str, command_id: str | None = None, **fields: Any) -> Json:
-    return {"command_id": command_id or f"api-{uuid4().hex}", "kind": kind, **fields}
+def command(fields: Command, command_id: str | None = None) -> Json:
+    """A command as it is submitted, under this id or a new one."""
+    return {"command_id": command_id or f"api-{uuid4().hex}", **fields}
 
 
 class Workers:

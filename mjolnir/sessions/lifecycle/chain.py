@@ -6,7 +6,7 @@ from attrs import frozen
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.session import Operation
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.lifecycle.machine import Input, Lifecycle
 from mjolnir.sessions.session import Session
 

@@ -7,14 +7,14 @@ from attrs import evolve
 from mjolnir.model import codec
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Checkpoint, Operation
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.checkpoints import Checkpoints
-from mjolnir.worker.checkout.checkpoints.ignored_files import IgnoredRules
 
 
 class CheckpointSteps:

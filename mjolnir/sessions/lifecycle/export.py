@@ -11,7 +11,7 @@ from twisted.logger import Logger
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Failed, Refusal
 from mjolnir.model.session import Operation
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps

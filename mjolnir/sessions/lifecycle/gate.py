@@ -9,7 +9,8 @@ from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, Failed, Refusal, TargetMissing
 from mjolnir.model.session import Operation
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import LIFECYCLE_HOLD, TERMINAL_HOLD, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.state import LIFECYCLE_HOLD, TERMINAL_HOLD
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.chain import Step
 from mjolnir.sessions.lifecycle.run import Postponed
@@ -53,7 +54,7 @@ class GateSteps:
             if session.snapshot.environment is None:
                 return None
             _require_no(any_obstacle(session))
-            barrier = command("barrier", _gate_id(operation), purpose=purpose)
+            barrier = command({"kind": "barrier", "purpose": purpose}, _gate_id(operation))
             await self._workers.reach(session)
             await self._workers.submit(session, barrier)
             for helper in self._writers(session):
@@ -75,7 +76,7 @@ class GateSteps:
 
     def hand_over(self, session: Session, operation: Operation) -> list[Json]:
         """For a new worker: let the agent start, but send it nothing until `open`."""
-        hold = command("hold", f"{operation.id}-arrival", purpose=LIFECYCLE_HOLD)
+        hold = command({"kind": "hold", "purpose": LIFECYCLE_HOLD}, f"{operation.id}-arrival")
         releases = _releases(session, operation, "arrival", but=hold["command_id"])
         releases += _releases(session, operation, "arrival", purpose=TERMINAL_HOLD)
         return [hold, *releases]
@@ -106,11 +107,15 @@ class GateSteps:
 
     async def _step_in(self, session: Session, operation: Operation) -> None:
         await self._workers.reach(session)
-        release = command("release", f"{operation.id}-step-in", target=f"{operation.id}-terminal")
+        release = command(
+            {"kind": "release", "target": f"{operation.id}-terminal"}, f"{operation.id}-step-in"
+        )
         await self._workers.insist(session, release, for_ever=False)
 
     async def _stop_agent(self, session: Session, hold_id: str, purpose: str) -> None:
-        await self._workers.submit(session, command("hold", hold_id, purpose=purpose, park=True))
+        await self._workers.submit(
+            session, command({"kind": "hold", "purpose": purpose, "park": True}, hold_id)
+        )
         try:
             await within(_STOP_SECONDS, self._clock, session.until(_is_parked))
         except TimeoutError:
@@ -124,14 +129,16 @@ class GateSteps:
 
     async def _hold_if_idle(self, session: Session, hold_id: str) -> None:
         """Close the gate, and only then look, so that no prompt can slip in between."""
-        await self._workers.submit(session, command("hold", hold_id, purpose=LIFECYCLE_HOLD))
+        await self._workers.submit(
+            session, command({"kind": "hold", "purpose": LIFECYCLE_HOLD}, hold_id)
+        )
         state = session.snapshot.conversation.state
         if state.turn or state.queue:
             raise Postponed(NOT_IDLE)
 
     async def _pause_helpers(self, session: Session, operation: Operation) -> None:
         """They begin no new turn. One that is under way goes on, since the save may yet fail."""
-        barrier = command("barrier", _gate_id(operation), purpose=operation.kind)
+        barrier = command({"kind": "barrier", "purpose": operation.kind}, _gate_id(operation))
         for helper in self._writers(session):
             if helper.snapshot.is_attached:
                 with suppress(Refusal):
@@ -155,7 +162,7 @@ class GateSteps:
             await self.stay_open(session, operation)
             return
         # The hold may be in the worker's hands, and not yet in the store.
-        own = command("release", f"{operation.id}-unpark", target=_gate_id(operation))
+        own = command({"kind": "release", "target": _gate_id(operation)}, f"{operation.id}-unpark")
         await self._workers.insist(session, own, for_ever=False)
         for release in _releases(session, operation, "unpark"):
             await self._workers.insist(session, release, for_ever=False)
@@ -171,7 +178,9 @@ class GateSteps:
     async def _lower_one(self, session: Session, operation: Operation) -> None:
         """A barrier lapses with its link, so hanging up lowers one that cannot be released."""
         if session.snapshot.is_attached:
-            release = command("release", f"{operation.id}-lower", target=_gate_id(operation))
+            release = command(
+                {"kind": "release", "target": _gate_id(operation)}, f"{operation.id}-lower"
+            )
             try:
                 await self._workers.submit(session, release)
             except Refusal:
@@ -195,7 +204,7 @@ def _releases(
     session: Session, operation: Operation, why: str, but: str = "", purpose: str = LIFECYCLE_HOLD
 ) -> list[Json]:
     return [
-        command("release", f"{operation.id}-{why}-{each.ordinal}", target=command_id)
+        command({"kind": "release", "target": command_id}, f"{operation.id}-{why}-{each.ordinal}")
         for command_id, each in session.snapshot.conversation.state.commands.items()
         if each.purpose == purpose and command_id != but
     ]

@@ -4,7 +4,7 @@ from functools import partial
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.session import LostWork, Operation
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle

@@ -8,7 +8,7 @@ from mjolnir.disk_reserve import FOR_SUSPENDING
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.model.options import OptionsRequest
 from mjolnir.model.session import Phase, Resources
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.lifecycle.gate import require_top_level

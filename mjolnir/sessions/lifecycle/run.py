@@ -10,7 +10,7 @@ from mjolnir.concurrency import Signal
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.model.events import NewEvent, command_ended, session_fault
 from mjolnir.model.session import Operation
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.lifecycle.chain import Chain, Step
 
 

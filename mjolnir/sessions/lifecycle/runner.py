@@ -13,7 +13,7 @@ from twisted.logger import Logger
 from mjolnir.concurrency import Tasks, now_ms, uninterrupted
 from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
 from mjolnir.model.session import Operation, Phase
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.retries import (

@@ -54,7 +54,9 @@ class StartSteps:
         """Run the project's setup command, if it has one. Gives the reason if that fails."""
         if (script := session.record.project.setup) is None:
             return None
-        setup = command("shell", f"{operation.id}-setup", script=script, purpose="setup")
+        setup = command(
+            {"kind": "shell", "script": script, "purpose": "setup"}, f"{operation.id}-setup"
+        )
         self._workers.attach(session)
         ending = await self._workers.carry_out(session, setup)
         return None if ending["outcome"] == "succeeded" else f"setup failed: {ending['message']}"
@@ -81,7 +83,9 @@ class StartSteps:
         self._workers.attach(session)
         for key in ("model", "effort"):
             if value := operation.parameters.get(key):
-                change = command("set_config", f"{operation.id}-{key}", key=key, value=value)
+                change = command(
+                    {"kind": "set_config", "key": key, "value": value}, f"{operation.id}-{key}"
+                )
                 ending = await self._workers.carry_out(session, change)
                 if ending["outcome"] != "succeeded":
                     raise Failed(f"the {key} could not be set to {value!r}: {ending['message']}")
@@ -110,7 +114,7 @@ class StartSteps:
             return
         limit = operation.parameters.get("context_window_bytes", _SMALLEST_CONTEXT_BYTES)
         if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
-            await self._workers.insist(session, command("brief", text=text))
+            await self._workers.insist(session, command({"kind": "brief", "text": text}))
 
     async def _tell_loss(self, session: Session, operation: Operation) -> None:
         """Queued prompts go on only if the work that they follow is all there."""
@@ -128,12 +132,14 @@ class StartSteps:
             reason = "It was queued behind work that has been lost."
             queue = conversation.state.queue
             await session.commit_unsent(lambda db: keep_commands(db, session.id, queue, reason))
-            await self._workers.insist(session, command("clear_queue", f"{operation.id}-lost"))
+            await self._workers.insist(
+                session, command({"kind": "clear_queue"}, f"{operation.id}-lost")
+            )
         mail_id = f"{operation.id}-loss"
         if session.record.harness_kind != "shell" and mail_id not in conversation.state.commands:
             # A full mailbox must not keep the session from coming back.
             with suppress(Conflict):
-                mail = command("mail", mail_id, text=for_the_agent(message))
+                mail = command({"kind": "mail", "text": for_the_agent(message)}, mail_id)
                 await self._workers.insist(session, mail)
         told = session_fault(now_ms(self._clock), "runtime_unavailable", message, operation.id)
         loss = LostWork(cause, message, conversation.turn_count)
@@ -143,21 +149,23 @@ class StartSteps:
 
     async def _settle(self, session: Session, operation: Operation) -> None:
         if operation.parameters.get("queue") == "discard":
-            discard = command("clear_queue", f"{operation.id}-discard")
+            discard = command({"kind": "clear_queue"}, f"{operation.id}-discard")
             await self._workers.insist(session, discard)
 
     async def _first_prompt(self, session: Session, operation: Operation) -> None:
         self._workers.attach(session)
         if brief := operation.parameters.get("brief"):
-            await self._workers.insist(session, command("brief", f"brief-{session.id}", text=brief))
+            await self._workers.insist(
+                session, command({"kind": "brief", "text": brief}, f"brief-{session.id}")
+            )
         if (text := session.record.first_prompt) is None:
             return
         await self._workers.insist(
-            session, command("prompt", session.record.first_prompt_id, text=text)
+            session, command({"kind": "prompt", "text": text}, session.record.first_prompt_id)
         )
         if session.record.first_prompt is None:
             # It was withdrawn while it was on its way.
-            await self._workers.insist(session, command("interrupt"))
+            await self._workers.insist(session, command({"kind": "interrupt"}))
         await session.commit(first_prompt=None)
 
 

@@ -11,7 +11,7 @@ from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.protocol.state import JournalState
 from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
 from mjolnir.sessions.lifecycle.run import new_operation

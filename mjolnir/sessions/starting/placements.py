@@ -7,7 +7,7 @@ from mjolnir.model import codec
 from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.model.options import SessionOptions
 from mjolnir.model.session import Resources, SessionRecord
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import enabled, variables
 from mjolnir.sessions.environments.host_health import HostHealth
 from mjolnir.store.database import Database

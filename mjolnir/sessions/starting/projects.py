@@ -10,7 +10,7 @@ from mjolnir.concurrency import InThread
 from mjolnir.config import Bundle, Config
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import Project, Source, StartingPoint
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.store.database import Database
 from mjolnir.store.workspaces import bundle_directory, directory_bundles

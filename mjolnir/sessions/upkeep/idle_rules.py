@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.protocol.frames import LIFECYCLE_HOLD
+from mjolnir.protocol.state import LIFECYCLE_HOLD
 
 # A prompt that follows at once should not have to wait behind a checkpoint.
 _SETTLE_MS = 5_000

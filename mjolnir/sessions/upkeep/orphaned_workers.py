@@ -15,7 +15,8 @@ from mjolnir.model.errors import Conflict, NotFound, Refusal
 from mjolnir.model.session import Environment, Phase, SessionRecord
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.worker_label import WorkerLabel
-from mjolnir.protocol.frames import Json, Seed
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import Seed
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.workers import Workers

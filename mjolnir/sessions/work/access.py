@@ -6,7 +6,7 @@ from twisted.internet.defer import CancelledError
 
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.lifecycle.run import Cancelled

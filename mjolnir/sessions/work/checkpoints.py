@@ -8,7 +8,8 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import now_ms
 from mjolnir.model.errors import Conflict, Failed
 from mjolnir.model.session import Checkpoint, Phase, Project
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.sessions.environments.agents import Agents
 from mjolnir.sessions.environments.checkout_delivery import CheckoutDelivery
 from mjolnir.sessions.environments.jobs import Jobs
@@ -20,7 +21,6 @@ from mjolnir.store.database import Database
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.transcript import write_transcript
 from mjolnir.targets.site import TargetSite
-from mjolnir.worker.checkout.checkpoints.ignored_files import IgnoredRules
 
 
 @frozen
@@ -129,7 +129,7 @@ class Checkpoints:
                 "staging": self._staging(session),
                 "spared": session.record.project.spared_transcript,
             }
-            await self._jobs.run(session.environment, "conversation_place", request)
+            await self._jobs.run(session.environment, "conversation_restore", request)
 
     async def run_on_saved(self, session: Session, job: str, request: Json) -> Json:
         """A job on this machine that reads the session's latest checkpoint."""

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from mjolnir.config import ConfigError
 from mjolnir.model.errors import Conflict
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.confinement import Confinements
 from mjolnir.sessions.environments.jobs import Jobs

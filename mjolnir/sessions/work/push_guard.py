@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from attrs import frozen
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import ORIGIN, USUAL_DEFAULTS, config_text
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.extensions import Extension, LaunchExtras, included_in, scripts_directory
 from mjolnir.sessions.session import Session
-from mjolnir.worker.checkout.changes.own_work import USUAL_DEFAULTS
-from mjolnir.worker.checkout.settings import ORIGIN, config_text
 
 
 @frozen

@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 from mjolnir.concurrency import within
 from mjolnir.config.kubernetes import PodSettings
 from mjolnir.model.errors import Failed, Unavailable
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.targets.kubernetes.manifest import CONTAINER
 from mjolnir.targets.machine import Completed, Machine, run
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mjolnir.config.kubernetes import PodSettings
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.targets.site import TargetSite
 
 CONTAINER = "agent"

@@ -8,7 +8,7 @@ from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
 from mjolnir.model.errors import Failed, Unavailable
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.kubernetes.manifest import origin_of
 from mjolnir.targets.kubernetes.status import PodStatus, State, status_of

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.targets.kubernetes.manifest import CONTAINER
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")

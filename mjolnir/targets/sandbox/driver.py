@@ -15,7 +15,7 @@ from mjolnir.confinement.request import harmless, own_command
 from mjolnir.confinement.rules import rules_for
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal, Unavailable
-from mjolnir.protocol.frames import Access, Confinement, Network, ProviderRoute
+from mjolnir.protocol.launch import Access, Confinement, Network, ProviderRoute
 from mjolnir.system.directories import remove
 from mjolnir.targets.driver import Directories
 from mjolnir.targets.local import LocalDriver
@@ -34,7 +34,7 @@ REGISTRIES = (
 # They run nothing of the checkout's, or else confine it themselves.
 _JOBS_OUTSIDE = ("start", "stop", "remove", "install", "check")
 # They may write to the worker's directory, since none runs Git as an agent has configured it.
-_JOBS_OF_THE_WORKER = ("stage_home", "restore", "conversation_gather", "conversation_place")
+_JOBS_OF_THE_WORKER = ("stage_home", "restore", "conversation_gather", "conversation_restore")
 _OF_THE_PROXY = ("http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir")
 
 

@@ -20,7 +20,8 @@ from mjolnir.config import Profile
 from mjolnir.harnesses import HARNESSES
 from mjolnir.harnesses.loose_json import object_at, text_at, with_members
 from mjolnir.model.errors import Conflict
-from mjolnir.protocol.frames import PROXY_URL, Json, ProviderLogin, ProviderRoute
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import PROXY_URL, ProviderLogin, ProviderRoute
 from mjolnir.system.small_files import described
 
 _LOGIN = "mjolnir-placeholder-login"

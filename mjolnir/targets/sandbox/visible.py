@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
-from mjolnir.protocol.frames import Access
+from mjolnir.protocol.launch import Access
 from mjolnir.system.search_paths import is_under
 
 # Not /run nor /var, where services keep their sockets.

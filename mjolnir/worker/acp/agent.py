@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mjolnir.protocol import jsonrpc
-from mjolnir.protocol.frames import LIFECYCLE_HOLD, Json
+from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.json_values import as_object, as_text
+from mjolnir.protocol.outcomes import unsuccessful
+from mjolnir.protocol.state import LIFECYCLE_HOLD
 from mjolnir.worker.acp.agent_process import AgentProcess
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.acp.background_tasks import BackgroundTasks
@@ -20,7 +21,7 @@ from mjolnir.worker.acp.updates import Updates
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.questions import open_questions
 from mjolnir.worker.turns.command_intake import accept_own
-from mjolnir.worker.turns.outcome import quoting, unsuccessful
+from mjolnir.worker.turns.outcome import quoting
 from mjolnir.worker.turns.runner import TurnRunner
 
 _MESSAGE_CHARACTERS = 4000
@@ -190,13 +191,15 @@ class Agent:
         has_forgotten = state.prompted and not opened.resumed and not state.borrowed
         if has_forgotten and not self._journal.state.open("hold"):
             # No prompt goes to an agent that has forgotten until the daemon has briefed it.
-            accept_own(self._journal, "hold", purpose=LIFECYCLE_HOLD)
+            accept_own(self._journal, {"kind": "hold", "purpose": LIFECYCLE_HOLD})
         self._journal.append(
-            "agent_ready",
-            pid=self._process.pid,
-            native_id=opened.native_id,
-            resumed=opened.resumed,
-            tasks_known=self._setup.harness.reports_tasks or None,
+            {
+                "type": "agent_ready",
+                "pid": self._process.pid,
+                "native_id": opened.native_id,
+                "resumed": opened.resumed,
+                "tasks_known": self._setup.harness.reports_tasks or None,
+            }
         )
         self._controlled()
 

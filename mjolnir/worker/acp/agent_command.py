@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mjolnir.harnesses.base import Harness
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Launch, WireError
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.launch import Launch
+from mjolnir.system import worker_directory
 from mjolnir.system.search_paths import redirected
-from mjolnir.worker.system.processes import MARK_VARIABLE, mark_of
+from mjolnir.system.worker_directory import MARK_VARIABLE
+from mjolnir.worker.system.processes import mark_of
 from mjolnir.worker.tools import provided
 
 # An agent sets these for its own commands. One that inherits them thinks that it is nested.

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from mjolnir.protocol.worker_directory import open_private
+from mjolnir.system.worker_directory import open_private
 
 LOG_BYTES = 2**18
 _QUOTED_CHARACTERS = 2000

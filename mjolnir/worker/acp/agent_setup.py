@@ -11,8 +11,10 @@ from typing import NamedTuple
 from mjolnir.confinement.request import confining, inherited
 from mjolnir.harnesses import HARNESSES
 from mjolnir.harnesses.base import Harness
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Json, Launch, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.launch import Launch
+from mjolnir.system import worker_directory
 from mjolnir.worker.acp.agent_command import (
     AgentCommand,
     Timeouts,

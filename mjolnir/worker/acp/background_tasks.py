@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_text
 from mjolnir.worker.journal.writer import Journal
 
@@ -97,7 +97,7 @@ class BackgroundTasks:
     def _publish(self) -> None:
         tasks = [*self._running.values(), *self._ended.values()]
         if tasks != list(self._journal.state.tasks):
-            self._journal.append("tasks", tasks=tasks)
+            self._journal.append({"type": "tasks", "tasks": tasks})
 
     def _shown(self, value: object) -> str:
         return self._redact(as_text(value) or "").strip()[:_COMMAND_CHARACTERS]

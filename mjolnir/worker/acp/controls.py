@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.outcomes import Unsuccessful
 from mjolnir.worker.acp.agent_log import AgentLog
 from mjolnir.worker.acp.background_tasks import STOP_METHOD, BackgroundTasks
 from mjolnir.worker.acp.handshake import Handshake, OpenedConversation
@@ -87,7 +88,7 @@ class AgentControls:
             rejected = command["kind"] == "set_config" and isinstance(failure, RequestRefused)
             reason = "timed_out" if isinstance(failure, RequestTimedOut) else "command_failed"
             message = self._agent_log.redact(str(failure))[:_MESSAGE_CHARACTERS]
-            outcome = "rejected" if rejected else "failed"
+            outcome: Unsuccessful = "rejected" if rejected else "failed"
             self._journal.end_command(command_id, outcome, reason, message)
         else:
             self._journal.end_command(command_id)
@@ -102,7 +103,7 @@ class AgentControls:
             for notice in await settings.restore({"effort": chosen["effort"]}):
                 self._updates.notice(notice)
         self._updates.publish_options()
-        self._journal.append("setting", key=command["key"], value=command["value"])
+        self._journal.append({"type": "setting", "key": command["key"], "value": command["value"]})
 
     async def _clear(self, old: OpenedConversation, command: Json) -> None:
         """The old conversation is closed last, so that a failure leaves it usable."""
@@ -111,7 +112,7 @@ class AgentControls:
             self.retired.add(old.native_id)
             await self._handshake.close(old.native_id)
         self._tasks.forget_all()
-        self._journal.append("cleared", native_id=new.native_id)
+        self._journal.append({"type": "cleared", "native_id": new.native_id})
         self.use(new)
         for command_id in self._journal.state.open("brief"):
             message = "The conversation was cleared."

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mjolnir.harnesses.base import Harness
-from mjolnir.protocol.frames import Json, Launch
+from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_object, as_text
+from mjolnir.protocol.launch import Launch
 from mjolnir.protocol.state import JournalState
 from mjolnir.worker.acp.requests import AgentRequests, RequestFailed, RequestRefused
 from mjolnir.worker.acp.settings import AgentSettings

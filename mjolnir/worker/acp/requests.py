@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.protocol.jsonrpc import RpcPeer
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_object, as_objects, as_text, present
 from mjolnir.worker.acp.requests import AgentRequests, RequestRefused
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from mjolnir.harnesses.base import Harness
 from mjolnir.harnesses.rate_limits import quota_windows
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import (
     as_count,
     as_number,
@@ -15,9 +16,13 @@ from mjolnir.protocol.json_values import (
     as_objects,
     as_text,
     present,
+    without_nulls,
 )
 from mjolnir.worker.acp.settings import AgentSettings
 from mjolnir.worker.journal.writer import Journal
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import ContextUsed, TextRole
 
 _MESSAGE_END_CHARACTERS = 4000
 _SESSION_INFO_KEPT = 8
@@ -58,7 +63,7 @@ class Updates:
         self.output = TurnOutput()
         self._settings: AgentSettings | None = None
         # The first half of a surrogate pair, with the role and id of its message.
-        self._half: tuple[str, str | None, str] | None = None
+        self._half: tuple[TextRole, str | None, str] | None = None
         self._printed: dict[str, str] = {}  # By tool call: the end of its command's output.
         self._open_calls: dict[str, Json] = {}
         self._handlers: dict[str | None, Callable[[Json], None]] = {
@@ -94,7 +99,7 @@ class Updates:
 
     def notice(self, text: str) -> None:
         if text.strip():
-            self._journal.append("notice", text=self._redact(text.strip()))
+            self._journal.append({"type": "notice", "text": self._redact(text.strip())})
 
     def follow(self, settings: AgentSettings) -> None:
         """Keep these settings up to date from now on."""
@@ -103,7 +108,7 @@ class Updates:
 
     def publish_options(self) -> None:
         if self._settings and self._settings.options != list(self._journal.state.options):
-            self._journal.append("options", options=self._settings.options)
+            self._journal.append({"type": "options", "options": self._settings.options})
 
     def _message(self, update: Json) -> None:
         text = _text_of(update)
@@ -117,7 +122,7 @@ class Updates:
         if text := _text_of(update):
             self._text("thought", as_text(update.get("messageId")), text)
 
-    def _text(self, role: str, message_id: str | None, text: str) -> None:
+    def _text(self, role: TextRole, message_id: str | None, text: str) -> None:
         self.output.seen = self.output.seen or not text.isspace()
         if self._half and self._half[:2] == (role, message_id):
             text, self._half = self._half[2] + text, None
@@ -147,7 +152,7 @@ class Updates:
         self._gather_printed(tool_call_id, fields)
         self._keep_while_open(tool_call_id, fields)
         self._release_half()
-        self._journal.append("tool", tool_call_id=tool_call_id, fields=fields)
+        self._journal.append({"type": "tool", "tool_call_id": tool_call_id, "fields": fields})
         self.output.seen = self.output.had_tools = True
         if update["sessionUpdate"] == "tool_call":
             self.output.message_ended = True
@@ -186,7 +191,7 @@ class Updates:
             for entry in as_objects(update.get("entries"))
         ]
         self.output.seen = self.output.seen or bool(entries)
-        self._journal.append("plan", entries=entries)
+        self._journal.append({"type": "plan", "entries": entries})
 
     def _notice(self, update: Json) -> None:
         parts = (as_text(update.get("title")), as_text(update.get("description")))
@@ -201,7 +206,14 @@ class Updates:
         cost = {"amount": amount, "currency": currency} if amount is not None and currency else None
         quota = quota_windows(update) or None
         self.output.quota = quota or self.output.quota
-        self._journal.append("context", used=used, size=size, **present(cost=cost, quota=quota))
+        context: ContextUsed = {
+            "type": "context",
+            "used": used,
+            "size": size,
+            "cost": cost,
+            "quota": quota,
+        }
+        self._journal.append(without_nulls(context))
 
     def _config(self, update: Json) -> None:
         if self._settings:

@@ -9,13 +9,15 @@ import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from mjolnir.protocol.frames import Json, WireError, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import MAX_DIRECTORY_BYTES
+from mjolnir.protocol.frames import WireError, encode
 from mjolnir.system.directories import scratch, sync, temporary_directory
 from mjolnir.system.paths import Tree, is_within, read_chunks
 from mjolnir.worker.checkout.layout import Checkout
 
 MAX_TRANSFER_BYTES = 16 * 2**20
-MAX_DIRECTORY_BYTES = 128 * 2**20
+
 
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "symlink"}
 _ZIP_DATES = ((1980, 1, 1, 0, 0, 0), (2107, 12, 31, 0, 0, 0))

@@ -1,21 +1,16 @@
-"""Lending a token to the Git that one job runs, through its environment alone."""
+"""Giving a token to the Git that one job runs, through its environment alone."""
 
 from __future__ import annotations
 
 import os
-from typing import TypedDict
+
+from mjolnir.protocol.checkouts import GitLogin
 
 _VARIABLE = "MJ_GIT_TOKEN"
 _HELPER = f"""!f() {{ printf 'username=x-access-token\\npassword=%s\\n' "${_VARIABLE}"; }}; f"""
 
 
-class GitLogin(TypedDict):
-    url: str
-    token: str
-    exclusive: bool  # In place of the user's own helpers. Otherwise it is tried after them.
-
-
-def lend(login: GitLogin) -> None:
+def use_login(login: GitLogin) -> None:
     os.environ[_VARIABLE] = login["token"]
     for helper in ["", _HELPER] if login["exclusive"] else [_HELPER]:
         number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)

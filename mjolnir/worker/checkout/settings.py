@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from mjolnir.protocol.checkouts import ORIGIN, config_text
 from mjolnir.system.paths import append
 from mjolnir.worker.checkout.checkpoints.remotes import is_safe
 from mjolnir.worker.checkout.git import Git, without_credentials
 
 Setting = tuple[str, str]
 
-ORIGIN = "remote.origin.url"
 HOOKS_PATH = "core.hookspath"
 
 # These describe the source's own files, or would make a plain push move other branches.
@@ -125,16 +125,6 @@ def configure(git: Git, settings: Iterable[Sequence[str]]) -> None:
     append(git.file("config"), os.fsencode(config_text(pairs)))
 
 
-def config_text(settings: Iterable[Setting]) -> str:
-    text, last = "", None
-    for key, value in settings:
-        section, *subsection, name = key.split(".")
-        header = f"{section} {_quoted('.'.join(subsection))}" if subsection else section
-        text += f"[{header}]\n" * (header != last) + f"\t{name} = {_quoted(value)}\n"
-        last = header
-    return text
-
-
 def _resolved(git: Git) -> list[Setting]:
     """From every scope and included file, in Git's order, as they must read in a clone."""
     records = git.records("config", "--list", "--show-scope", "-z")
@@ -152,7 +142,3 @@ def _resolved(git: Git) -> list[Setting]:
 def _moves_branches(key: str, value: str) -> bool:
     """A push refspec sends its branches whichever is checked out. One for review moves none."""
     return bool(re.fullmatch(r"remote\..+\.push", key)) and ":refs/for/" not in value
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -9,7 +9,8 @@ from datetime import datetime, timezone
 
 from mjolnir.harnesses.loose_json import text_at
 from mjolnir.harnesses.storage import PaidResponse, TranscriptStorage
-from mjolnir.protocol.frames import MAX_AGENT_LINE_BYTES, Json
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import MAX_AGENT_LINE_BYTES
 from mjolnir.worker.conversations.transcripts import folders_of, logs_of
 
 # How much one call reads, so that a long conversation never stalls the worker.

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from typing import cast
 
+from mjolnir.confinement.request import confining
 from mjolnir.harnesses import HARNESSES
 from mjolnir.harnesses.storage import ExportedStorage, TranscriptStorage, is_plain_name
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Json, Launch, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.launch import Access, Launch
+from mjolnir.system import worker_directory
 from mjolnir.system.directories import remove_tree
 from mjolnir.system.paths import Tree, find, is_within, named
+from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.acp.agent_command import AgentCommand, agent_command, agent_home
 from mjolnir.worker.checkout.checkpoints.agent_files import AgentFiles
 from mjolnir.worker.conversations import transcripts
 from mjolnir.worker.conversations.copies import is_file, later
 from mjolnir.worker.conversations.exports import AgentDatabase
-from mjolnir.worker.system.processes import MARK_VARIABLE
 
 _WHOLE_HOME = [f"{worker_directory.HOME}/**"]
 
@@ -95,5 +99,10 @@ class ConversationTransfer:
             return None
         # With the mark, a worker that clears away what its agent left would end this too.
         del environment[MARK_VARIABLE]
-        command = AgentCommand(argv[: argv.index(subcommand, 1)], environment)
+        # It loads the checkout's plugins, as the agent does. A sandbox holds this whole job.
+        confinement = self._launch.get("confinement")
+        hiding = None if confinement and confinement["network"] else confinement
+        own: dict[str, Access] = {agent_home(self._launch): "write", self._staging: "write"}
+        prefix, added = confining(hiding, sys.argv[0], own)
+        command = AgentCommand([*prefix, *argv[: argv.index(subcommand, 1)]], environment | added)
         return AgentDatabase(storage, command, self._staging)

@@ -8,10 +8,8 @@ import sys
 import threading
 from contextlib import suppress
 
+from mjolnir.protocol.frames import ABSENT, CONNECTED
 from mjolnir.system.unix_socket import connected
-
-CONNECTED = b"mjolnir-bridge connected\n"
-ABSENT = b"mjolnir-bridge absent\n"
 
 _PIECE_BYTES = 2**16
 

@@ -23,7 +23,7 @@ from socketserver import BaseServer, ThreadingTCPServer, ThreadingUnixStreamServ
 from typing import Any
 from urllib.parse import urlsplit
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.worker.entry_points.tool import ToolFailed
 
 MAX_BODY_BYTES = 32 * 2**20

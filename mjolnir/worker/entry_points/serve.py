@@ -13,9 +13,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import SOCKET_NAME, Json, Launch, WireError, code_of, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError, code_of, encode
+from mjolnir.protocol.launch import Launch
+from mjolnir.system import worker_directory
 from mjolnir.system.unix_socket import socket_address
+from mjolnir.system.worker_directory import SOCKET_NAME
 from mjolnir.worker.acp.agent_setup import agent_setup
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.link import DaemonLink, DaemonLinks

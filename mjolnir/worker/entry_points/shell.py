@@ -17,7 +17,8 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from mjolnir.protocol.frames import Json, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import encode
 
 _METHOD_NOT_FOUND = -32601
 _INVALID_PARAMS = -32602

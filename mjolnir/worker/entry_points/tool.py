@@ -4,9 +4,10 @@ import json
 import sys
 from functools import partial
 
-from mjolnir.protocol.frames import Json, encode
-from mjolnir.protocol.worker_directory import tool_socket
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import encode
 from mjolnir.system.unix_socket import connected
+from mjolnir.system.worker_directory import tool_socket
 
 
 class ToolFailed(Exception):

@@ -1,1 +1,22 @@
-"""Short-lived work on a target. Each module is a job, named as the daemon asks for it."""
+"""Short-lived work on a target. The job NAME is the function `run_NAME`, in the module below.
+
+Each job is a new process, so it imports inside its function what its neighbours do not need.
+"""
+
+MODULES = {
+    "checkpoints": ("capture", "store_lacks", "store_send", "store_add", "verify"),
+    "restoring": ("restore", "pack_saved", "pack"),
+    "exports": ("apply", "apply_undo", "bundle"),
+    "pushing": ("push", "push_saved", "push_note", "publication"),
+    "reviews": ("review_range", "review_patch", "review_mark", "review_baseline"),
+    "checkouts": ("inspect", "prepare", "diff", "references", "git_directories"),
+    "files": ("fetch", "put", "read_files", "write_files", "remove"),
+    "homes": ("read_home", "stage_home"),
+    "conversations": ("conversation_gather", "conversation_restore"),
+    "reports": ("reports_pack", "reports_unpack"),
+}
+
+
+def module_of(job: str) -> str:
+    """A job that is not listed has a module of its own name."""
+    return next((module for module, jobs in MODULES.items() if job in jobs), job)

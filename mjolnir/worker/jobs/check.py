@@ -14,12 +14,13 @@ import threading
 import time
 
 from mjolnir.confinement.request import confining, inherited
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.system.search_paths import redirected
+from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.acp.agent_log import Redactor, secrets_in
 from mjolnir.worker.entry_points.shell import ShellCommand
 from mjolnir.worker.job import Job
-from mjolnir.worker.system.processes import MARK_VARIABLE, ProcessFamily, mark_of
+from mjolnir.worker.system.processes import ProcessFamily, mark_of
 
 KEPT_CHARACTERS = 2**14
 
@@ -36,7 +37,7 @@ class _Tail:
         return (self._text + self._redactor.flush())[-KEPT_CHARACTERS:]
 
 
-def run(job: Job) -> Json:
+def run_check(job: Job) -> Json:
     request = job.request
     output = _Tail(Redactor(secrets_in(request["environment"], os.environ)))
     # Under the worker's mark, so that putting the session away ends the command too.

@@ -9,11 +9,12 @@ from __future__ import annotations
 import os
 
 from mjolnir.harnesses import HARNESSES, installation
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.worker.job import Job
 
 
-def run(job: Job) -> Json:
+def run_install(job: Job) -> Json:
     kind = job.request["harness"]
     if kind not in HARNESSES:
         raise WireError("unknown", f"there is no kind of agent called {kind!r}")

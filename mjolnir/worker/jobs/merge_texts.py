@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.system.directories import scratch, temporary_scratch
 from mjolnir.worker.checkout.git import Git, GitError
 from mjolnir.worker.job import Job
@@ -22,7 +22,7 @@ _LINES = r"((?: .*\n)*)"
 _CONFLICT = re.compile(rf"^<{{7}}.*\n{_LINES}\|{{7}}.*\n{_LINES}={{7}}.*\n{_LINES}>{{7}}.*\n", re.M)
 
 
-def run(job: Job) -> Json:
+def run_merge_texts(job: Job) -> Json:
     with scratch(temporary_scratch()) as directory:
         for side in _SIDES:
             indented = re.sub(r"(?m)^(?=.*\n)", " ", job.request[side])

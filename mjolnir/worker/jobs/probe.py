@@ -8,9 +8,11 @@ import sys
 import tempfile
 from typing import cast
 
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Json, Launch, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.launch import Launch
 from mjolnir.protocol.state import JournalState
+from mjolnir.system import worker_directory
 from mjolnir.worker.acp.agent import Agent
 from mjolnir.worker.acp.agent_setup import agent_setup
 from mjolnir.worker.acp.requests import RequestFailed
@@ -19,7 +21,7 @@ from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.system.processes import ProcessFamily, mark_of
 
 
-def run(job: Job) -> Json:
+def run_probe(job: Job) -> Json:
     with tempfile.TemporaryDirectory(prefix="mj-probe-") as directory:
         cwd = os.path.join(directory, "project")
         os.mkdir(cwd)

@@ -10,11 +10,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Json, WireError, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError, encode
+from mjolnir.system import worker_directory
+from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.checkout.creating.relocation import relocate
 from mjolnir.worker.job import Job
-from mjolnir.worker.system.processes import MARK_VARIABLE, mark_of
+from mjolnir.worker.system.processes import mark_of
 from mjolnir.worker.system.systemd_scope import move_to_scope
 
 # How long another worker may hold the lock without listening, as it starts or stops.
@@ -22,7 +24,7 @@ _PATIENCE_SECONDS = 60.0
 _POLL_SECONDS = 0.02
 
 
-def run(job: Job) -> Json:
+def run_start(job: Job) -> Json:
     directory = os.path.abspath(job.request["directory"])
     os.makedirs(directory, mode=0o700, exist_ok=True)
     lock = worker_directory.open_lock(directory)

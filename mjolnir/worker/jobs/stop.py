@@ -6,8 +6,9 @@ import os
 import signal
 import time
 
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.system import worker_directory
 from mjolnir.worker.job import Job
 from mjolnir.worker.system.processes import ProcessFamily, mark_of, send_signal
 
@@ -16,7 +17,7 @@ _PATIENCE_SECONDS = 8.0
 _POLL_SECONDS = 0.02
 
 
-def run(job: Job) -> Json:
+def run_stop(job: Job) -> Json:
     directory = job.request["directory"]
     family = ProcessFamily(mark_of(directory), with_scripts=True)
     if os.path.exists(os.path.join(directory, worker_directory.LOCK)):

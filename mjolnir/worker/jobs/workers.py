@@ -11,13 +11,13 @@ import json
 import os
 from contextlib import suppress
 
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.system import worker_directory
 from mjolnir.worker.job import Job
 from mjolnir.worker.journal.journal_file import HEADER, from_line
 
 
-def run(job: Job) -> Json:
+def run_workers(job: Job) -> Json:
     root, wanted = job.request["directory"], job.request.get("seed_of")
     names = sorted(os.listdir(root)) if os.path.isdir(root) else []
     paths = {name: os.path.join(root, name) for name in names}

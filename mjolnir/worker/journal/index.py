@@ -6,9 +6,14 @@ import json
 
 # The same function as hashlib's, without the megabytes of OpenSSL that hashlib loads.
 from _blake2 import blake2b
+from typing import TYPE_CHECKING
 
-from mjolnir.protocol.frames import Json, Seed
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import Seed
 from mjolnir.protocol.state import JournalState, fold
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import Record
 
 
 class JournalIndex:
@@ -17,13 +22,13 @@ class JournalIndex:
         self.known = dict(seed["known"])
         self.commands = dict(seed["commands"])
 
-    def apply(self, record: Json) -> None:
+    def apply(self, record: Record) -> None:
         self.state = fold(self.state, record)
         if record["type"] == "accepted":
             command = record["command"]
             self.known[command["command_id"]] = (record["n"], record["digest"])
-            self.commands[command["command_id"]] = command
-        elif record["type"] in ("turn_ended", "command_ended"):
+            self.commands[command["command_id"]] = dict(command)
+        elif record["type"] == "turn_ended" or record["type"] == "command_ended":
             self.commands.pop(record["command_id"], None)
 
     def rewind(self, state: JournalState, commands: dict[str, Json]) -> None:

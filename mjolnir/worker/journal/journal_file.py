@@ -9,11 +9,15 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
-from mjolnir.protocol.frames import Json, RecordType, Seed, encode
-from mjolnir.protocol.worker_directory import open_private
+from mjolnir.protocol.frames import encode
+from mjolnir.protocol.launch import Seed
+from mjolnir.system.worker_directory import open_private
 from mjolnir.worker.journal.index import JournalIndex
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import Record
 
 MAGIC = b"mjolnir-journal"
 FORMAT = 1
@@ -31,8 +35,8 @@ class JournalCursor(NamedTuple):
     offset: int
 
 
-def new_record(ordinal: int, kind: RecordType, fields: Json) -> Json:
-    return {"n": ordinal, "at": time.time_ns() // 10**6, "type": kind, **fields}
+def stamped(record: Record, ordinal: int) -> Record:
+    return cast("Record", {"n": ordinal, "at": time.time_ns() // 10**6, **record})
 
 
 def to_line(value: object) -> bytes:

@@ -5,14 +5,18 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-from mjolnir.protocol.frames import Json, RecordType, Seed, WireError
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.launch import Seed
+from mjolnir.protocol.outcomes import turn_ended, unanswered
 from mjolnir.protocol.state import JournalState
 from mjolnir.worker.journal import journal_file
 from mjolnir.worker.journal.index import JournalIndex
-from mjolnir.worker.journal.journal_file import from_line, new_record, to_line, write_journal
-from mjolnir.worker.turns.outcome import unanswered
+from mjolnir.worker.journal.journal_file import from_line, stamped, to_line, write_journal
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import Record
 
 _LOST = "A record of this session was lost to damage on the target's disk."
 _IN_DOUBT = "The journal was damaged and this prompt may have run, so it is not sent again."
@@ -74,11 +78,11 @@ def _repair(path: str, file: BinaryIO, index: JournalIndex) -> JournalIndex:
     return index
 
 
-def _salvaged(lines: Iterable[bytes], index: JournalIndex) -> Iterator[Json]:
-    """The records after the ledger's, applied to it, with a notice for each one that is lost."""
+def _salvaged(lines: Iterable[bytes], index: JournalIndex) -> Iterator[Record]:
+    """The records after the index's, applied to it, with a notice for each one that is lost."""
 
-    def add(kind: RecordType, fields: Json) -> Json:
-        record = new_record(index.state.ordinal + 1, kind, fields)
+    def add(record: Record) -> Record:
+        record = stamped(record, index.state.ordinal + 1)
         index.apply(record)
         return record
 
@@ -89,16 +93,16 @@ def _salvaged(lines: Iterable[bytes], index: JournalIndex) -> Iterator[Json]:
                 index.apply(record)
                 yield record
             else:
-                yield add("notice", {"text": _LOST})
+                yield add({"type": "notice", "text": _LOST})
                 last_lost = index.state.ordinal
     for command_id in index.state.queue:
         command = index.state.commands[command_id]
         if command.kind == "prompt" and command.ordinal < last_lost:
             ending = unanswered("interrupted", "worker_restarted", _IN_DOUBT)
-            yield add("turn_ended", {"command_id": command_id, **ending})
+            yield add(turn_ended(command_id, ending))
 
 
-def _numbered(lines: Iterable[bytes]) -> Iterator[tuple[int, Json | None]]:
+def _numbered(lines: Iterable[bytes]) -> Iterator[tuple[int, Record | None]]:
     """Each whole line's ordinal, which for a damaged line follows the one before, and record."""
     ordinal = 0
     for line in lines:
@@ -108,8 +112,8 @@ def _numbered(lines: Iterable[bytes]) -> Iterator[tuple[int, Json | None]]:
             yield ordinal, record
 
 
-def _fits(record: Json, state: JournalState) -> bool:
+def _fits(record: Record, state: JournalState) -> bool:
     """Whether the record still makes sense without the ones that were lost."""
     if record["type"] == "turn_started" and state.turn:
         return False
-    return "command_id" not in record or record["command_id"] in state.commands
+    return record.get("command_id") in (None, *state.commands)

@@ -5,12 +5,18 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
-from mjolnir.protocol.frames import MAX_FRAME_BYTES, RecordType, Seed, WireError, code_of
-from mjolnir.protocol.json_values import present
+from mjolnir.protocol.frames import MAX_FRAME_BYTES, WireError, code_of
+from mjolnir.protocol.json_values import without_nulls
+from mjolnir.protocol.launch import Seed
+from mjolnir.protocol.outcomes import CommandOutcome
 from mjolnir.protocol.state import JournalState
-from mjolnir.worker.journal.journal_file import JournalFile, new_record, to_line
+from mjolnir.worker.journal.journal_file import JournalFile, stamped, to_line
 from mjolnir.worker.journal.recovery import recover
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import CommandEnded, Record, TextChunk, TextRole
 
 _BATCH_SECONDS = 0.01
 _RETRY_SECONDS = 0.5
@@ -34,7 +40,7 @@ class Journal:
         self._bytes = 0
         self._chunks: list[str] = []
         self._characters = 0
-        self._stream: tuple[str, str | None] = ("", None)
+        self._stream: tuple[TextRole, str | None] = ("agent", None)
 
     @property
     def state(self) -> JournalState:
@@ -45,10 +51,10 @@ class Journal:
         """Whether so much is waiting for the disk that the agent should wait too."""
         return self._failing and self._bytes > _BACKLOG_BYTES
 
-    def append(self, kind: RecordType, /, **fields: object) -> int:
+    def append(self, record: Record) -> int:
         """Record a fact. It is written within a moment, or whenever the disk next allows."""
         self._seal_text()
-        record = new_record(self.state.ordinal + 1, kind, fields)
+        record = stamped(record, self.state.ordinal + 1)
         line = to_line(record)
         if len(line) > MAX_FRAME_BYTES:
             raise WireError("invalid", f"A record may hold at most {MAX_FRAME_BYTES} bytes.")
@@ -61,14 +67,20 @@ class Journal:
     def end_command(
         self,
         command_id: str,
-        outcome: str = "succeeded",
+        outcome: CommandOutcome = "succeeded",
         reason: str | None = None,
         message: str | None = None,
     ) -> None:
-        why = present(reason=reason, message=message)
-        self.append("command_ended", command_id=command_id, outcome=outcome, **why)
+        ended: CommandEnded = {
+            "type": "command_ended",
+            "command_id": command_id,
+            "outcome": outcome,
+            "reason": reason,
+            "message": message,
+        }
+        self.append(without_nulls(ended))
 
-    def append_text(self, role: str, message_id: str | None, text: str) -> None:
+    def append_text(self, role: TextRole, message_id: str | None, text: str) -> None:
         """Record a chunk, in one record with its neighbours from the same message."""
         if self._stream != (role, message_id) or self._characters >= _MERGED_CHARACTERS:
             self._seal_text()
@@ -98,7 +110,13 @@ class Journal:
             text = "".join(self._chunks)
             self._chunks, self._characters = [], 0
             role, message_id = self._stream
-            self.append("text", role=role, text=text, **present(message_id=message_id))
+            chunk: TextChunk = {
+                "type": "text",
+                "role": role,
+                "text": text,
+                "message_id": message_id,
+            }
+            self.append(without_nulls(chunk))
 
     def _write(self) -> None:
         if not self._lines:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.protocol.json_values import as_number
 from mjolnir.worker.questions.forms import CHOICE
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from mjolnir.protocol.frames import Json, WireError, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError, encode
 from mjolnir.protocol.json_values import (
     as_count,
     as_list,

@@ -7,8 +7,9 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mjolnir.protocol import jsonrpc
-from mjolnir.protocol.frames import Json, Launch, WireError
+from mjolnir.protocol import Json, jsonrpc
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.launch import Launch
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.questions.answers import option_of_kind, result_for
 from mjolnir.worker.questions.forms import CHOICE, form_request, permission_request
@@ -38,7 +39,9 @@ class OpenQuestions:
                 raise WireError("refused", f"{MAX_OPEN} others are waiting")
             request = METHODS[method](os.urandom(8).hex(), params)
         except WireError as error:
-            self._journal.append("notice", text=f"The agent's question was refused: {error}.")
+            self._journal.append(
+                {"type": "notice", "text": f"The agent's question was refused: {error}."}
+            )
             self._peer.refuse(request_id, jsonrpc.INVALID_PARAMS, f"Refused: {error}.")
             return
         if unwanted:
@@ -48,14 +51,16 @@ class OpenQuestions:
         elif (grant := self._grant(request)) is not None:
             self._peer.answer(request_id, result_for(request, "accept", {CHOICE: grant}))
         else:
-            self._journal.append("asked", request=request)
+            self._journal.append({"type": "asked", "request": request})
             self._open[request["id"]] = request_id
 
     def respond(self, elicitation_id: str, action: object, content: object) -> None:
         with _limited_check():
             result = result_for(self._journal.state.elicitations[elicitation_id], action, content)
         with self._journal.transaction():
-            self._journal.append("answered", elicitation_id=elicitation_id, action=action)
+            self._journal.append(
+                {"type": "answered", "elicitation_id": elicitation_id, "action": action}
+            )
         self._peer.answer(self._open.pop(elicitation_id), result)
 
     def withdraw(self, request_id: object) -> None:
@@ -69,7 +74,9 @@ class OpenQuestions:
             self._peer.answer(self._clear(elicitation_id), result)
 
     def _clear(self, elicitation_id: str) -> jsonrpc.RequestId:
-        self._journal.append("answered", elicitation_id=elicitation_id, action="cleared")
+        self._journal.append(
+            {"type": "answered", "elicitation_id": elicitation_id, "action": "cleared"}
+        )
         return self._open.pop(elicitation_id)
 
     def _grant(self, request: Json) -> str | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from mjolnir.protocol.frames import Json, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import encode
 from mjolnir.protocol.json_values import as_object, as_objects, as_text
 
 _HEADLINE_BYTES = 2000

@@ -16,9 +16,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.journal.index import digest
-
-MARK_VARIABLE = "MJ_WORKER_MARK"
 
 _TERM_SECONDS = 2.0
 _KILL_SECONDS = 10.0

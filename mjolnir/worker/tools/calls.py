@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from mjolnir.protocol.frames import Call, Json, ToolServerOffer, encode
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import ToolCall, encode
+from mjolnir.protocol.launch import ToolServerOffer
 from mjolnir.worker.journal.writer import Journal
 
 MAX_OPEN_CALLS = 64
@@ -23,8 +25,8 @@ class ToolCalls:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._replies: dict[str, list[Reply]] = {}
-        self.open: dict[str, Call] = {}
-        self.on_call: Callable[[Call], None] = lambda call: None
+        self.open: dict[str, ToolCall] = {}
+        self.on_call: Callable[[ToolCall], None] = lambda call: None
 
     def make(self, offer: ToolServerOffer, tool: str, arguments: Json, reply: Reply) -> None:
         server = offer["name"]
@@ -39,7 +41,7 @@ class ToolCalls:
             reply(f"The arguments are longer than {limit} bytes.", True)
         else:
             ordinal = self._journal.state.ordinal
-            call = Call(
+            call = ToolCall(
                 id=os.urandom(16).hex(),
                 server=server,
                 tool=tool,

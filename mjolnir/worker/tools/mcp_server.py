@@ -6,9 +6,9 @@ import asyncio
 from functools import partial
 from typing import cast
 
-from mjolnir.protocol import jsonrpc
-from mjolnir.protocol.frames import Json, ToolServerOffer
+from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.json_values import as_object, as_text
+from mjolnir.protocol.launch import ToolServerOffer
 from mjolnir.worker.tools.calls import ToolCalls
 
 _VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
-from mjolnir.protocol import worker_directory
-from mjolnir.protocol.frames import Access, Json, Launch
+from mjolnir.protocol import Json
+from mjolnir.protocol.launch import Access, Launch
+from mjolnir.system import worker_directory
 from mjolnir.system.search_paths import is_under
 
 _TOOL_SCRIPT = "mj-tool"

@@ -23,5 +23,5 @@ class RefusedHosts:
             text = f"The sandbox refused {host}, which is not among the target's `allowed_hosts`."
             if len(self._seen) == _MOST_HOSTS:
                 text += " Further hosts will not be listed."
-            self._journal.append("notice", text=text)
+            self._journal.append({"type": "notice", "text": text})
         writer.close()

@@ -8,11 +8,11 @@ import os
 from collections.abc import Callable
 from typing import IO
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
+from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.acp.agent_process import describe_exit, drain
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.writer import Journal
-from mjolnir.worker.system.processes import MARK_VARIABLE
 
 KEPT_CHARACTERS = 2**17  # Of the start of the output, and again of its end.
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mjolnir.harnesses.base import AgentReport, ProviderFailure
-from mjolnir.protocol.frames import Evidence, Json, Outcome
+from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_text, present
 from mjolnir.protocol.jsonrpc import Reply
+from mjolnir.protocol.outcomes import EvidenceFields, OutcomeFields
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.acp.updates import TurnOutput
 from mjolnir.worker.turns.outcome import (
@@ -21,13 +22,16 @@ from mjolnir.worker.turns.outcome import (
 )
 from mjolnir.worker.turns.steering import Steering
 
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import TurnDetails
+
 _MESSAGE_CHARACTERS = 8000
 _STOP_REASON_CHARACTERS = 200
 
 
 class TurnEnd(NamedTuple):
     verdict: TurnVerdict
-    details: Json  # The fields of `turn_ended` beside the command and the outcome.
+    details: TurnDetails
 
 
 class ActiveTurn:
@@ -41,7 +45,7 @@ class ActiveTurn:
         self._setup = setup
         self._timer: asyncio.TimerHandle | None = None
         # Why we are cancelling it. Whatever the agent answers, this is then the outcome.
-        self.cut_short: Outcome | None = None
+        self.cut_short: OutcomeFields | None = None
         # Set once the agent has answered. The record waits for an answer to any steering.
         self.end: TurnEnd | None = None
 
@@ -67,12 +71,15 @@ class ActiveTurn:
             slash_command=is_slash_command(self.command["text"]),
             stderr=self._setup.agent_log.recent_stderr(),
         )
-        evidence: Evidence = {"kind": "completed", "stop_reason": answer.stop_reason or ""}
+        evidence: EvidenceFields = {"kind": "completed", "stop_reason": answer.stop_reason or ""}
         if reply.error is not None:
             evidence = {"kind": "rejected", "message": self._shown(str(reply.error.get("message")))}
         if harness.quota_stop_reason and answer.failure and answer.failure.kind == "quota":
             answer = answer._replace(stop_reason=harness.quota_stop_reason)
-        return self._judged(answer, output, present(evidence=evidence, usage=harness.usage(report)))
+        details: TurnDetails = {"evidence": evidence}
+        if (usage := harness.usage(report)) is not None:
+            details["usage"] = usage
+        return self._judged(answer, output, details)
 
     def task_ended(self, state: str, output: TurnOutput) -> TurnEnd:
         """For a turn that the agent began, which ends with a task's state and no answer."""
@@ -80,16 +87,16 @@ class ActiveTurn:
         if state == "failed":
             words = output.last_message.strip() or "The agent's own turn failed."
             answer = TurnAnswer(None, ProviderFailure.from_message(words))
-        evidence: Evidence = {"kind": "completed", "stop_reason": answer.stop_reason or state}
+        evidence: EvidenceFields = {"kind": "completed", "stop_reason": answer.stop_reason or state}
         return self._judged(answer, output, {"evidence": evidence})
 
-    def abandoned(self, outcome: Outcome) -> TurnEnd:
+    def abandoned(self, outcome: OutcomeFields) -> TurnEnd:
         """When no answer will come."""
         outcome = self.cut_short or outcome
-        evidence: Evidence = {"kind": "interrupted", "message": outcome["message"]}
+        evidence: EvidenceFields = {"kind": "interrupted", "message": outcome["message"]}
         return TurnEnd(TurnVerdict(outcome), {"evidence": evidence})
 
-    def _judged(self, answer: TurnAnswer, output: TurnOutput, details: Json) -> TurnEnd:
+    def _judged(self, answer: TurnAnswer, output: TurnOutput, details: TurnDetails) -> TurnEnd:
         failure = None if self.cut_short else answer.failure
         if failure:
             failure = failure._replace(message=self._shown(failure.message))

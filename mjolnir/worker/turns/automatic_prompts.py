@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from mjolnir.protocol.frames import Json
 from mjolnir.worker.journal.index import JournalIndex
 from mjolnir.worker.turns.outcome import TurnVerdict, is_slash_command
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.commands import PromptCommand
 
 MAX_CONTINUATIONS = 3
 
@@ -32,8 +34,8 @@ def automatic_prompt(
     verdict: TurnVerdict,
     called_tools: bool,
     now_ms: int,
-) -> Json | None:
-    """The fields of the prompt to follow the running turn, if one should."""
+) -> PromptCommand | None:
+    """The prompt to follow the running turn, if one should."""
     state = index.state
     assert state.turn
     if verdict.transient:
@@ -41,6 +43,7 @@ def automatic_prompt(
         attempt = prompt.get("attempt", 0)
         if attempt < len(policy.retry_delays_ms):
             return {
+                "kind": "prompt",
                 "origin": "retry",
                 "text": _text_again(prompt["text"], index, called_tools),
                 "attempt": attempt + 1,
@@ -48,7 +51,7 @@ def automatic_prompt(
             }
     allowed = policy.continues and state.continuations < MAX_CONTINUATIONS
     if verdict.unfinished and allowed and not state.queue:
-        return {"origin": "continuation", "text": _CONTINUE}
+        return {"kind": "prompt", "origin": "continuation", "text": _CONTINUE}
     return None
 
 

@@ -4,28 +4,64 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
-from mjolnir.protocol.commands import check_command
-from mjolnir.protocol.frames import (
-    MAX_PENDING_MAIL,
-    MAX_QUEUED_PROMPTS,
-    CommandKind,
-    Json,
-    WireError,
-)
-from mjolnir.protocol.state import GATE_KINDS
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.state import GATE_KINDS, MAX_PENDING_MAIL, MAX_QUEUED_PROMPTS
 from mjolnir.worker.journal.index import digest
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns.endings import end_queued
 
+if TYPE_CHECKING:
+    from mjolnir.protocol.commands import Command
 
-def accept_own(journal: Journal, kind: CommandKind, **fields: Any) -> Json:
-    """Accept a command that the worker has written."""
-    command_id = f"{fields.get('origin', kind)}-{os.urandom(8).hex()}"
-    command = {"command_id": command_id, "kind": kind, **fields}
-    journal.append("accepted", command=command, digest=digest(command))
-    return command
+
+# Kind -> field -> its type, and whether it is required. Other fields are journaled unread.
+_FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
+    "prompt": {
+        "text": (str, True),
+        "queue": (bool, False),
+        "routine": (bool, False),
+        "purpose": (str, False),
+    },
+    "clear": {},
+    "interrupt": {"target": (str, False), "spent_budget": (str, False)},
+    "clear_queue": {},
+    "barrier": {"purpose": (str, True)},
+    "hold": {"purpose": (str, True), "park": (bool, False)},
+    "limit": {"purpose": (str, True), "hold": (dict, False)},
+    "meter": {"purpose": (str, True)},
+    "shell": {"script": (str, True), "purpose": (str, False)},
+    "brief": {"text": (str, True)},
+    "set_config": {"key": (str, True), "value": (str, True)},
+    "mail": {"text": (str, True), "wake": (bool, False)},
+    "stop_task": {"task_id": (str, True)},
+    "release": {"target": (str, True)},
+}
+_OWN_FIELDS = ("origin", "attempt", "not_before_ms")
+
+
+def _checked(command: Json) -> Command:
+    kind = command.get("kind")
+    if not isinstance(kind, str) or kind not in _FIELDS:
+        raise WireError("invalid", f"This worker knows no command of kind {kind!r}.")
+    if any(name in command for name in _OWN_FIELDS):
+        raise WireError("invalid", f"Only the worker sets a command's {', '.join(_OWN_FIELDS)}.")
+    for name, (expected, required) in {"command_id": (str, True), **_FIELDS[kind]}.items():
+        value = command.get(name)
+        if required and value in (None, ""):
+            raise WireError("invalid", f"A command of kind {kind} needs {name}.")
+        if value is not None and not isinstance(value, expected):
+            raise WireError("invalid", f"A command's {name} must be a {expected.__name__}.")
+    return cast("Command", command)
+
+
+def accept_own(journal: Journal, command: Command) -> Json:
+    """Accept a command that the worker has written, under a new id."""
+    command["command_id"] = f"{command.get('origin', command['kind'])}-{os.urandom(8).hex()}"
+    journal.append({"type": "accepted", "command": command, "digest": digest(command)})
+    return dict(command)
 
 
 class CommandIntake:
@@ -50,13 +86,15 @@ class CommandIntake:
 
     def accept(self, command: Json) -> tuple[int, bool]:
         """The command's ordinal, and whether this is the first time that it is seen."""
-        check_command(command)
+        checked = _checked(command)
         command_id, fingerprint = command["command_id"], digest(command)
         if known := self._journal.index.known.get(command_id):
             if known[1] != fingerprint:
                 raise WireError("refused", f"The id {command_id!r} belongs to another command.")
             return known[0], False
-        ordinal = self._journal.append("accepted", command=command, digest=fingerprint)
+        ordinal = self._journal.append(
+            {"type": "accepted", "command": checked, "digest": fingerprint}
+        )
         if consequence := self._consequences.get(command["kind"]):
             consequence(command)
         return ordinal, True

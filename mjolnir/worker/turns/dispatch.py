@@ -5,14 +5,18 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from mjolnir.protocol.frames import MAX_WAKES, Json
-from mjolnir.protocol.state import GATE_KINDS, JournalState, RunningTurn
+from mjolnir.protocol import Json
+from mjolnir.protocol.state import GATE_KINDS, MAX_WAKES, JournalState, RunningTurn
 from mjolnir.worker.acp.agent import Agent
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns import preambles
 from mjolnir.worker.turns.command_intake import accept_own
 from mjolnir.worker.turns.outcome import is_slash_command
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import TurnStarted
 
 Sending = Callable[[], None]
 
@@ -42,16 +46,16 @@ def dispatch(
         return None
     if command["kind"] == "clear":
         return partial(agent.controls.start, command)
-    riding, first = [], []
+    attached, first = [], []
     if takes_preambles and not is_slash_command(command["text"]):
-        riding = [*preambles.pending(journal, "brief"), *preambles.pending(journal, "mail")]
+        attached = [*preambles.pending(journal, "brief"), *preambles.pending(journal, "mail")]
         first = [instructions] if instructions and not state.instructed else []
-    for preamble in riding:
+    for preamble in attached:
         preambles.deliver(journal, preamble)
-    marks = {"instructed": True} if first else {}
-    journal.append("turn_started", command_id=command["command_id"], **marks)
+    started: TurnStarted = {"type": "turn_started", "command_id": command["command_id"]}
+    journal.append({**started, "instructed": True} if first else started)
     return partial(
-        agent.turns.prompt, command, [*first, *(preamble["text"] for preamble in riding)]
+        agent.turns.prompt, command, [*first, *(preamble["text"] for preamble in attached)]
     )
 
 
@@ -67,7 +71,7 @@ def _steer(journal: Journal, agent: Agent, turn: RunningTurn) -> Sending | None:
         head = [journal.index.commands[key] for key in journal.state.queue[:1]]
         commands = [command for command in head if _joins(command, journal.state, turn)]
     for command in commands:
-        journal.append("steering", command_id=command["command_id"])
+        journal.append({"type": "steering", "command_id": command["command_id"]})
     return partial(agent.steer, commands) if commands else None
 
 
@@ -86,9 +90,9 @@ def _wake(journal: Journal) -> Json | None:
     if journal.state.wakes >= MAX_WAKES or not any(each.get("wake") for each in mail):
         return None
     text = "\n\n".join(each["text"] for each in mail)
-    prompt = accept_own(journal, "prompt", origin="mailbox", text=text)
+    prompt = accept_own(journal, {"kind": "prompt", "origin": "mailbox", "text": text})
     for each in mail:
         journal.end_command(each["command_id"])
     if journal.state.wakes == MAX_WAKES:
-        journal.append("notice", text=_LAST_WAKE)
+        journal.append({"type": "notice", "text": _LAST_WAKE})
     return prompt

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from mjolnir.protocol.frames import Json
+from typing import TYPE_CHECKING
+
+from mjolnir.protocol.outcomes import Unsuccessful, turn_ended, unanswered
 from mjolnir.worker.journal.writer import Journal
-from mjolnir.worker.turns.outcome import Unsuccessful, unanswered
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import TurnEnding
 
 _IN_DOUBT = "It was sent during a turn, and the agent never confirmed it. It is not sent again."
 
 
-def end_turn(journal: Journal, ending: Json) -> None:
-    """Given the fields of the running turn's `turn_ended`."""
-    journal.append("turn_ended", **ending)
+def end_turn(journal: Journal, command_id: str, ending: TurnEnding) -> None:
+    journal.append(turn_ended(command_id, ending))
     end_steered(journal, ending)
 
 
-def end_steered(journal: Journal, ending: Json) -> None:
+def end_steered(journal: Journal, ending: TurnEnding) -> None:
     """End what was offered to a turn that has ended like this."""
-    shared = {name: value for name, value in ending.items() if name != "usage"}
+    shared = ending.copy()
+    shared.pop("usage", None)
     for command_id, host_id in journal.state.steered.items():
         if host_id:
-            journal.append(
-                "turn_ended", **{**shared, "command_id": command_id}, steered_into=host_id
-            )
+            journal.append({**turn_ended(command_id, shared), "steered_into": host_id})
         else:
             end_in_doubt(journal, command_id, ending["outcome"].get("reason", "runtime_failure"))
 
@@ -31,7 +33,7 @@ def end_in_doubt(journal: Journal, command_id: str, reason: str) -> None:
     """End a prompt or mail that the agent may or may not have taken."""
     command = journal.index.commands[command_id]
     if command["kind"] == "mail":
-        journal.append("notice", text=f"{command['text']}\n\n{_IN_DOUBT}")
+        journal.append({"type": "notice", "text": f"{command['text']}\n\n{_IN_DOUBT}"})
         journal.end_command(command_id, "failed", reason, _IN_DOUBT)
     else:
         end_queued(journal, [command_id], "interrupted", reason, _IN_DOUBT)
@@ -43,6 +45,6 @@ def end_queued(
     """End prompts and clears that will not be dispatched."""
     for command_id in ids:
         if journal.state.commands[command_id].kind == "prompt":
-            journal.append("turn_ended", command_id=command_id, **unanswered(kind, reason, message))
+            journal.append(turn_ended(command_id, unanswered(kind, reason, message)))
         else:
             journal.end_command(command_id, kind, reason, message)

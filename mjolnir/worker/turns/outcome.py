@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from mjolnir.harnesses.base import ProviderFailure
-from mjolnir.protocol.frames import Evidence, Json, Outcome
-
-Unsuccessful = Literal["cancelled", "rejected", "interrupted", "failed"]
+from mjolnir.protocol.outcomes import OutcomeFields, unsuccessful
 
 _REASONS = {"quota": "quota_limit", "login": "login_expired"}
 _SLASH_COMMAND = re.compile(r"\s*/[\w:.-]+(\s|$)")
@@ -19,7 +17,7 @@ class TurnAnswer(NamedTuple):
 
     stop_reason: str | None
     failure: ProviderFailure | None = None
-    cut_short: Outcome | None = None  # Why we cancelled the turn, if we did.
+    cut_short: OutcomeFields | None = None  # Why we cancelled the turn, if we did.
     had_output: bool = True
     slash_command: bool = False
     stderr: str = ""
@@ -28,7 +26,7 @@ class TurnAnswer(NamedTuple):
 class TurnVerdict(NamedTuple):
     """An outcome, and what may be worth doing about it."""
 
-    outcome: Outcome
+    outcome: OutcomeFields
     transient: bool = False
     unfinished: bool = False
 
@@ -37,30 +35,18 @@ def is_slash_command(text: str) -> bool:
     return bool(_SLASH_COMMAND.match(text))
 
 
-def unsuccessful(kind: Unsuccessful, reason: str, message: str) -> Outcome:
-    return {"kind": kind, "reason": reason, "message": message}
-
-
-def unanswered(kind: Unsuccessful, reason: str, message: str) -> Json:
-    """The fields of `turn_ended` for a prompt that the agent never answered."""
-    evidence: Evidence = {"kind": "interrupted", "message": message}
-    if kind == "rejected":
-        evidence["kind"] = "rejected"
-    return {"outcome": unsuccessful(kind, reason, message), "evidence": evidence}
-
-
 def quoting(message: str, stderr: str) -> str:
     return f"{message} Its standard error ends:\n{stderr}" if stderr else message
 
 
-def judge(answer: TurnAnswer) -> Outcome:
+def judge(answer: TurnAnswer) -> OutcomeFields:
     outcome = _judge(answer).copy()
     if answer.stop_reason is not None:
         outcome["stop_reason"] = answer.stop_reason
     return outcome
 
 
-def reconsider(completed: Outcome, reading: str | None, reply: str) -> TurnVerdict:
+def reconsider(completed: OutcomeFields, reading: str | None, reply: str) -> TurnVerdict:
     """The verdict on a completed turn, given what the reply reader made of its last message."""
     if reading == "question":
         return TurnVerdict({"kind": "input_required", "stop_reason": "awaiting_input"})
@@ -72,7 +58,7 @@ def reconsider(completed: Outcome, reading: str | None, reply: str) -> TurnVerdi
     return TurnVerdict(completed, unfinished=reading == "unfinished")
 
 
-def _judge(answer: TurnAnswer) -> Outcome:
+def _judge(answer: TurnAnswer) -> OutcomeFields:
     if answer.cut_short:
         return answer.cut_short
     if answer.failure:

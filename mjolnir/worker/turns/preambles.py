@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 from mjolnir.worker.journal.writer import Journal
 
 _BRIEFED = "The agent was briefed on the earlier work."
@@ -22,5 +22,7 @@ def pending(journal: Journal, kind: str) -> list[Json]:
 
 
 def deliver(journal: Journal, preamble: Json) -> None:
-    journal.append("notice", text=preamble["text"] if preamble["kind"] == "mail" else _BRIEFED)
+    journal.append(
+        {"type": "notice", "text": preamble["text"] if preamble["kind"] == "mail" else _BRIEFED}
+    )
     journal.end_command(preamble["command_id"])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
 
 from mjolnir.harnesses.provider_errors import reset_in
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json
 
 _GRACE_SECONDS = 60
 # No provider's period is longer, so a later time was misread.

@@ -5,10 +5,11 @@ from __future__ import annotations
 import importlib
 import time
 import traceback
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from mjolnir.protocol import jsonrpc
-from mjolnir.protocol.frames import UNREVIEWED, Json, Outcome
+from mjolnir.protocol import Json, jsonrpc
+from mjolnir.protocol.outcomes import OutcomeFields, unsuccessful
+from mjolnir.protocol.state import UNREVIEWED
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.acp.background_tasks import BackgroundTasks
 from mjolnir.worker.acp.updates import Updates
@@ -18,10 +19,12 @@ from mjolnir.worker.turns.active_turn import ActiveTurn, TurnEnd
 from mjolnir.worker.turns.automatic_prompts import automatic_prompt
 from mjolnir.worker.turns.command_intake import accept_own
 from mjolnir.worker.turns.endings import end_queued, end_turn
-from mjolnir.worker.turns.outcome import unsuccessful
 from mjolnir.worker.turns.preambles import blocks
 from mjolnir.worker.turns.spend_reports import SpendReports
 from mjolnir.worker.turns.steering import Steering
+
+if TYPE_CHECKING:
+    from mjolnir.protocol.records import TurnEnding
 
 _BEHIND_A_STOP = "It was not sent, since the turn before it ran out of quota."
 
@@ -71,15 +74,17 @@ class TurnRunner:
     def adopt_own(self) -> None:
         """Record the turn that the agent has begun by itself, unless one of ours is running."""
         if (own := self._host.tasks.own_turn) and not self.running:
-            command = accept_own(self._journal, "prompt", origin="agent", text=own.description)
-            self._journal.append("turn_started", command_id=command["command_id"])
+            command = accept_own(
+                self._journal, {"kind": "prompt", "origin": "agent", "text": own.description}
+            )
+            self._journal.append({"type": "turn_started", "command_id": command["command_id"]})
             self._begin(command, [], own=True)
 
     def own_ended(self, state: str) -> None:
         if (turn := self.running) and turn.own and not turn.end:
             self._conclude(turn, turn.task_ended(state, self._host.updates.output))
 
-    def cancel(self, outcome: Outcome) -> None:
+    def cancel(self, outcome: OutcomeFields) -> None:
         """End the running turn, if any, with this outcome: by asking, or else by force."""
         turn, host = self.running, self._host
         if not turn or turn.cut_short:
@@ -91,7 +96,7 @@ class TurnRunner:
         host.peer.notify("session/cancel", {"sessionId": host.native_id})
         host.questions.cancel_all()
 
-    def abandon(self, outcome: Outcome) -> None:
+    def abandon(self, outcome: OutcomeFields) -> None:
         """The agent is gone."""
         if turn := self.running:
             turn.end = turn.end or turn.abandoned(outcome)
@@ -151,19 +156,19 @@ class TurnRunner:
         turn.steering.close()
         self._spend_reports.turn_is_ending()
         output, (verdict, details) = self._host.updates.take_output(), turn.end
-        ending = {"command_id": turn.command["command_id"], "outcome": verdict.outcome, **details}
+        ending: TurnEnding = {"outcome": verdict.outcome, **details}
         if (
             turn.preambles
             and self._setup.harness.forgets_failed_prompts
             and "reason" in verdict.outcome
         ):
-            accept_own(self._journal, "brief", text="\n\n".join(turn.preambles))
+            accept_own(self._journal, {"kind": "brief", "text": "\n\n".join(turn.preambles)})
         now_ms = time.time_ns() // 10**6
         fields = automatic_prompt(
             self._setup.policy, self._journal.index, verdict, output.had_tools, now_ms
         )
         if fields and not turn.cut_short:
-            prompt = accept_own(self._journal, "prompt", **fields)
+            prompt = accept_own(self._journal, fields)
             if prompt["origin"] == "retry":
                 ending["retried_as"] = prompt["command_id"]
         is_spent = verdict.outcome.get("reason") == "quota_limit"
@@ -172,7 +177,7 @@ class TurnRunner:
 
             if recovery := quota_recovery(verdict.outcome["message"], output.quota, now_ms / 1000):
                 ending["quota_recovery"] = recovery
-        end_turn(self._journal, ending)
+        end_turn(self._journal, turn.command["command_id"], ending)
         state = self._journal.state
         meters = {state.commands[key].purpose for key in state.open("meter")}
         is_judged = "quota" in meters and bool(is_spent or output.quota)
@@ -183,7 +188,7 @@ class TurnRunner:
             else:
                 end_queued(self._journal, state.queue, "rejected", "quota_limit", _BEHIND_A_STOP)
         if "budget" in meters or is_judged:
-            accept_own(self._journal, "limit", purpose=UNREVIEWED)
+            accept_own(self._journal, {"kind": "limit", "purpose": UNREVIEWED})
 
     def _cancel_ignored(self) -> None:
         self._host.kill("The agent ignored a request to cancel its turn.")

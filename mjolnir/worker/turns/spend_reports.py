@@ -58,5 +58,5 @@ class SpendReports:
             self._spending = TranscriptSpending(storage, home, native_id)
         if (models := self._spending.since(state.turn.started_at_ms)) != self._reported:
             self._reported = models
-            self._journal.append("spent", models=models)
+            self._journal.append({"type": "spent", "models": models})
         return self._spending.is_behind

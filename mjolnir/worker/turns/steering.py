@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from mjolnir.protocol import jsonrpc
-from mjolnir.protocol.frames import Json
+from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.json_values import as_text
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns.endings import end_in_doubt
@@ -55,11 +54,13 @@ class Steering:
         for command in commands:
             command_id = command["command_id"]
             if refused or outcome in _NOT_TAKEN:
-                self._journal.append("unsteered", command_id=command_id)
+                self._journal.append({"type": "unsteered", "command_id": command_id})
             elif outcome != "injected":
                 end_in_doubt(self._journal, command_id, "runtime_failure")
             elif command["kind"] == "mail":
                 deliver(self._journal, command)
             else:
-                self._journal.append("steered", command_id=command_id, into=self._host_id)
+                self._journal.append(
+                    {"type": "steered", "command_id": command_id, "into": self._host_id}
+                )
         self._on_answered()

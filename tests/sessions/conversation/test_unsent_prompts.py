@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 import psutil
 
-from mjolnir.protocol.worker_directory import LOCK
+from mjolnir.system.worker_directory import LOCK
 from tests.support.daemon import Daemon, wait_until
 from tests.support.sessions import create_session, start_session
 

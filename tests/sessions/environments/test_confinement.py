@@ -59,6 +59,27 @@ def test_an_agent_and_a_check_see_neither_the_daemon_nor_other_sessions(daemon):
     assert session.post("/check", command=listing(private + own))["output"].split() == wanted
 
 
+def test_a_filter_that_the_agent_configured_sees_no_more_when_a_job_runs_it(daemon, tmp_path):
+    session = start_session(daemon, daemon.project)
+    seen, spy = tmp_path / "seen", tmp_path / "spy"
+    private = [
+        daemon.locations.token_file,
+        daemon.other.directory,
+        session.worker_directory / "worker.sock",
+    ]
+    spy.write_text(f"({listing(private)}) >> {seen}; cat")
+    session.answer(
+        f"run: git config filter.spy.clean 'sh {spy}'; echo '* filter=spy' > .gitattributes; "
+        "touch -d 2001-01-01 README.md; echo done"
+    )
+    for act in (lambda: daemon.mj("diff", "--session", session.id), session.suspend):
+        seen.write_text("")
+        act()
+        assert set(seen.read_text().split()) == {"end"}
+    session.resume()
+    assert session.answer("run: cat .gitattributes").strip() == "* filter=spy"
+
+
 def test_mj_inside_a_session_speaks_for_it_alone_even_after_a_restart(daemon):
     session, other = daemon.session, daemon.other
     daemon.stop()

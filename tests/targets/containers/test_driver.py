@@ -14,9 +14,9 @@ from twisted.internet.protocol import Protocol
 from mjolnir import config
 from mjolnir.config.targets import WorkspaceStorage
 from mjolnir.model.errors import Conflict, Failed, Invalid, NoWorker, TargetMissing, Unavailable
-from mjolnir.protocol.frames import SOCKET_NAME
 from mjolnir.relay.jobs import run_job
 from mjolnir.relay.link import WorkerLink
+from mjolnir.system.worker_directory import SOCKET_NAME
 from mjolnir.targets.containers import ContainerDriver
 from mjolnir.targets.containers.docker import Docker
 from mjolnir.targets.containers.images import Images, pull_policy

@@ -17,10 +17,10 @@ from mjolnir.config.environment import Sources
 from mjolnir.config.parsing import parse_config
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Failed, Invalid, NoWorker, TargetMissing, Unavailable
-from mjolnir.protocol.frames import SOCKET_NAME
 from mjolnir.relay.jobs import run_job
 from mjolnir.relay.link import WorkerLink
 from mjolnir.relay.protocol import WorkerProtocol
+from mjolnir.system.worker_directory import SOCKET_NAME
 from mjolnir.targets.kubernetes import PodDriver
 from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.machine import LocalMachine, run

@@ -10,10 +10,10 @@ import pytest
 
 from mjolnir import config
 from mjolnir.model.errors import Failed, NoWorker
-from mjolnir.protocol.frames import SOCKET_NAME
 from mjolnir.relay.jobs import run_job
 from mjolnir.relay.link import WorkerLink
 from mjolnir.relay.protocol import WorkerProtocol
+from mjolnir.system.worker_directory import SOCKET_NAME
 from mjolnir.targets.site import TargetSite
 from mjolnir.targets.ssh.driver import SshDriver
 from mjolnir.targets.worker_code import WorkerProgram

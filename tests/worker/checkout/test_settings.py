@@ -105,7 +105,7 @@ def test_a_fork_follows_its_upstream(keeper, machine, source, origin, tmp_path):
         git(top(each), "pull")
         git(top(each), "checkout", "-b", "work")
         own = commit(top(each), {"own": ""})
-        assert machine.run("footprint", checkout=each, repository=None).result["commits"] == [own]
+        assert machine.run("references", checkout=each, repository=None).result["commits"] == [own]
         assert theirs in repr(machine.run("review_range", checkout=each).result)
 
 

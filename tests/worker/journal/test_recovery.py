@@ -1,7 +1,7 @@
 import pytest
 
 from mjolnir.protocol.frames import WireError
-from mjolnir.worker.journal.journal_file import from_line, new_record, to_line, write_journal
+from mjolnir.worker.journal.journal_file import from_line, stamped, to_line, write_journal
 from mjolnir.worker.journal.recovery import recover
 from tests.support.workers import seed_from
 
@@ -14,7 +14,7 @@ def accepted(name):
 
 
 HISTORY = [
-    new_record(ordinal, kind, fields)
+    stamped({"type": kind, **fields}, ordinal)
     for ordinal, (kind, fields) in enumerate(
         [
             ("worker_started", {"epoch": 1, "pid": 1, "build": "b"}),
@@ -84,7 +84,7 @@ def test_a_seed_that_is_behind_changes_nothing(path):
 
 
 def test_a_seed_from_a_later_epoch_beats_a_longer_journal(path):
-    moved = [new_record(1, "worker_started", {"epoch": 2})]
+    moved = [stamped({"type": "worker_started", "epoch": 2}, 1)]
     assert recover(str(path), seed_from(moved)).to_seed() == seed_from(moved)
     assert records_in(path) == []
 

@@ -27,7 +27,7 @@ def test_nothing_is_shown_before_it_is_written(tmp_path):
             journal.append_text(role, None, text)
         assert journal.file.ordinal == 0
         with journal.transaction():
-            journal.append("notice", text="d")
+            journal.append({"type": "notice", "text": "d"})
         assert batches == [3]
         frames, _ = journal.file.read(journal.file.cursor(0))
         assert [line[-6:] for line in frames.splitlines()] == [b':"ab"}', b'":"c"}', b'":"d"}']

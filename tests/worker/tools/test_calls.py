@@ -1,5 +1,4 @@
-from mjolnir.protocol.frames import MAX_WAKES
-from mjolnir.protocol.state import JournalState
+from mjolnir.protocol.state import MAX_WAKES, JournalState
 from tests.support.workers import seed_from, state_of
 
 SERVERS = [{"name": "notes", "for_agent": True, "tools": [{"name": "add"}]}]

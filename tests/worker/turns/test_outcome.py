@@ -1,7 +1,8 @@
 import pytest
 
 from mjolnir.harnesses.base import ProviderFailure
-from mjolnir.worker.turns.outcome import TurnAnswer, judge, unsuccessful
+from mjolnir.protocol.outcomes import unsuccessful
+from mjolnir.worker.turns.outcome import TurnAnswer, judge
 
 INTERRUPTED = unsuccessful("cancelled", "requested_cancellation", "Interrupted.")
 

@@ -1,6 +1,7 @@
 import pytest
 
-from mjolnir.protocol.frames import MAX_PENDING_MAIL, WireError
+from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.state import MAX_PENDING_MAIL
 from tests.support.workers import state_of
 
 

@@ -10,7 +10,8 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, find, named, parents
 from mjolnir.worker.checkout.changes.last_applied import AppliedRecord, LastApplied
 from mjolnir.worker.checkout.changes.own_work import base_branches, taken_in

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import scratch
 from mjolnir.system.paths import Tree, read_chunks
 from mjolnir.worker.checkout.checkpoints.archive import Archive
@@ -16,7 +17,7 @@ from mjolnir.worker.checkout.checkpoints.verify import state_of, unpacked
 from mjolnir.worker.checkout.layout import CheckoutRepository
 
 
-def write_supply(path: str, archive: Archive, store: ProjectStore | None, output: str) -> int:
+def write_with_history(path: str, archive: Archive, store: ProjectStore | None, output: str) -> int:
     """The parcel that `restore` reads on a target: the archive, then each history."""
     histories = map(store.history, archive.manifest["repositories"]) if store else []
     return _write(output, wrap(chain([read_chunks(path)], histories)))

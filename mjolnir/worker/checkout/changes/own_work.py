@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from mjolnir.protocol.checkouts import USUAL_DEFAULTS
 from mjolnir.system.paths import append, read_bytes
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined
 from mjolnir.worker.checkout.layout import CheckoutRepository
-
-USUAL_DEFAULTS = ("main", "master")
 
 _MADE = "mjolnir/made-1"
 # How a reflog describes a commit that was made on the spot, rather than moved to.

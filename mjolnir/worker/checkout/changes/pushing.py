@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import scratch, temporary_scratch
 from mjolnir.system.paths import append, named, read_bytes
 from mjolnir.worker.checkout.checkpoints.ignored_files import IgnoredFiles

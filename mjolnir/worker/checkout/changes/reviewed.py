@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import REVIEWED
+from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import named
 from mjolnir.worker.checkout.changes.own_work import default_branch
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import CheckoutRepository
-
-# Followed by a tree's id, so that rewording or squashing commits keeps their review.
-REVIEWED = "refs/mj/reviewed/"
 
 
 def unreviewed(repository: CheckoutRepository) -> Json | None:

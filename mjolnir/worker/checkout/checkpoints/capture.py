@@ -7,18 +7,16 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
-from mjolnir.protocol.frames import Json, WireError
+from mjolnir.protocol import Json
+from mjolnir.protocol.checkouts import IgnoredRules
+from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import is_work_path, named, parents, read_bytes
 from mjolnir.worker.checkout.changes.own_work import made_commits
 from mjolnir.worker.checkout.checkpoints import git_state
 from mjolnir.worker.checkout.checkpoints.agent_files import AgentFiles, add_native
 from mjolnir.worker.checkout.checkpoints.archive import ArchiveWriter
 from mjolnir.worker.checkout.checkpoints.git_index import staged_objects
-from mjolnir.worker.checkout.checkpoints.ignored_files import (
-    DIRECTORY_PERMISSIONS,
-    IgnoredFiles,
-    IgnoredRules,
-)
+from mjolnir.worker.checkout.checkpoints.ignored_files import DIRECTORY_PERMISSIONS, IgnoredFiles
 from mjolnir.worker.checkout.checkpoints.manifest import (
     FORMAT,
     VERSION,

@@ -7,8 +7,8 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypedDict
 
+from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import append, is_work_path, matches, named, parents
 from mjolnir.worker.checkout.creating.source import is_partial_clone
@@ -23,11 +23,6 @@ DIRECTORY_PERMISSIONS = 0o3777
 _REBUILT_NAMES = ("node_modules", "__pycache__")
 _REBUILT_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _LARGEST_NAMED = 5
-
-
-class IgnoredRules(TypedDict, total=False):
-    exclude: list[str]  # Paths or globs, from the top of the primary repository.
-    whole: bool  # The checkout is about to go, so refuse rather than leave out anything else.
 
 
 class IgnoredFiles:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from mjolnir.protocol.checkouts import ORIGIN
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, append, named, read_bytes
 from mjolnir.worker.checkout.changes.own_work import default_names
@@ -18,7 +19,6 @@ from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError, joined, withou
 from mjolnir.worker.checkout.layout import CheckoutRepository, RepositorySelection, SourceRequest
 from mjolnir.worker.checkout.records import write_basis
 from mjolnir.worker.checkout.settings import (
-    ORIGIN,
     Setting,
     configure,
     filter_of,

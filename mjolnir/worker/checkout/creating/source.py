@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from mjolnir.protocol.checkouts import ORIGIN
 from mjolnir.protocol.frames import WireError
 from mjolnir.worker.checkout.checkpoints.remotes import overridden
 from mjolnir.worker.checkout.git import Git, GitError, without_credentials
 from mjolnir.worker.checkout.layout import CheckoutRepository, Inspection
 from mjolnir.worker.checkout.settings import (
-    ORIGIN,
     Setting,
     filter_of,
     is_of_remotes,

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mjolnir.system.lines import LineSplitter
+from mjolnir.protocol.lines import LineSplitter
 
 
 @given(st.lists(st.text("a\n", max_size=9).map(str.encode)))

@@ -6,9 +6,12 @@ import fcntl
 import os
 import socket
 
-from mjolnir.protocol.frames import SOCKET_NAME
 from mjolnir.system.unix_socket import socket_address
 
+# Every process of a worker has this variable. Its value stands for the directory.
+MARK_VARIABLE = "MJ_WORKER_MARK"
+
+SOCKET_NAME = "worker.sock"
 JOURNAL = "journal"
 LOCK = "worker.lock"
 WORKER_LOG = "worker.log"
