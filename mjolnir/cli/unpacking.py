@@ -75,7 +75,7 @@ def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: str, tree:
         return
     with archive.open(member) as source:
         if stat.S_ISLNK(mode):
-            os.symlink(source.read(_LONGEST_LINK_BYTES), tree.place(path))
+            os.symlink(source.read(_LONGEST_LINK_BYTES), tree.make_parents(path))
         else:
             chunks = iter(partial(source.read, _CHUNK_BYTES), b"")
             tree.write(path, chunks, 0o600 | mode & 0o155)

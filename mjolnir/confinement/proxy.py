@@ -28,7 +28,7 @@ from mjolnir.system.unix_socket import connected
 
 _HEAD_BYTES = 2**16
 _PIECE_BYTES = 2**16
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _MOST_CONNECTIONS = 256
 _PORTS = {"http": 80, "https": 443}
 _REQUEST_LINE = re.compile(
@@ -95,7 +95,7 @@ class SandboxProxy:
 
     def _open(self, client: socket.socket) -> socket.socket:
         """Read the head of a request, and return the connection that is to have the rest."""
-        client.settimeout(_PATIENCE_SECONDS)
+        client.settimeout(_TIMEOUT_SECONDS)
         method, target, headers = _parse(_read_head(client))
         is_for_provider = target.startswith("/")
         if is_for_provider:
@@ -187,7 +187,7 @@ def _connect(scheme: str, host: str, port: int, encrypt: bool) -> socket.socket:
         if outer and not proxy_bypass(host) and host not in ("localhost", "127.0.0.1", "::1"):
             server = _tunnel(urlsplit(outer if "://" in outer else f"http://{outer}"), host, port)
         else:
-            server = socket.create_connection((host, port), _PATIENCE_SECONDS)
+            server = socket.create_connection((host, port), _TIMEOUT_SECONDS)
         server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if encrypt:
             return ssl.create_default_context().wrap_socket(server, server_hostname=host)
@@ -198,7 +198,7 @@ def _connect(scheme: str, host: str, port: int, encrypt: bool) -> socket.socket:
 
 def _tunnel(outer: SplitResult, host: str, port: int) -> socket.socket:
     """Through the proxy that this machine itself must use."""
-    server = socket.create_connection((outer.hostname, outer.port or 80), _PATIENCE_SECONDS)
+    server = socket.create_connection((outer.hostname, outer.port or 80), _TIMEOUT_SECONDS)
     lines = [f"CONNECT {host}:{port} HTTP/1.1", f"Host: {host}:{port}"]
     if outer.username:
         login = unquote(f"{outer.username}:{outer.password or ''}").encode()

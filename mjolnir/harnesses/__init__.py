@@ -1,4 +1,7 @@
-"""The kinds of agent that Mjolnir can run."""
+"""The kinds of agent that Mjolnir can run. To add one, subclass `Harness` and list it below.
+
+`provider_errors` recognises a quota, login or transient error in what an agent reports.
+"""
 
 from __future__ import annotations
 

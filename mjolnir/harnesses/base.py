@@ -9,9 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from mjolnir.harnesses import provider_errors
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at
-from mjolnir.harnesses.provider_details import provider_details, quota_details
 from mjolnir.harnesses.storage import ExportedStorage, TranscriptStorage
-from mjolnir.harnesses.token_counts import token_counts
+from mjolnir.harnesses.usage import provider_details, quota_details, token_counts
 from mjolnir.protocol import Json
 
 UsageScope = Literal["turn", "last_request", "unspecified"]

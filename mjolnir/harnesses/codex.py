@@ -17,7 +17,7 @@ _DELEGATING = ("agents.enabled", "features.multi_agent", "features.multi_agent_v
 
 
 class _Rollouts(TranscriptStorage):
-    """The databases beside these hold absolute paths, and Codex fills them again by itself."""
+    """Codex's transcripts. It refills the databases beside them, which hold absolute paths."""
 
     folders = "sessions"
 

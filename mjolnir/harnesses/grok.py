@@ -65,19 +65,19 @@ class Grok(Harness):
         return super().counts({**implied, **object_at(usage)})
 
     def usage(self, report: AgentReport) -> Json | None:
-        """Grok gives its ledger of a prompt in the answer, in a notification, or in both."""
+        """Grok gives a prompt's usage in the answer, in a notification, or in both."""
         meta = object_at(report.result, "_meta")
         prompt_id = text_at(meta, "promptId")
         notices = (each for each in report.usage_notices[::-1] if each["prompt_id"] == prompt_id)
         notice = next(notices, {}) if prompt_id else {}
         failed = value_at(report.error, "data", "promptUsage")
-        for ledger in map(object_at, (meta.get("usage"), notice.get("usage"), failed)):
-            if counts := self.counts(ledger):
-                return self._from_ledger({**ledger, "elapsedMs": notice.get("elapsed_ms")}, counts)
+        for usage in map(object_at, (meta.get("usage"), notice.get("usage"), failed)):
+            if counts := self.counts(usage):
+                return self._from_usage({**usage, "elapsedMs": notice.get("elapsed_ms")}, counts)
         return super().usage(report)
 
-    def _from_ledger(self, ledger: Json, counts: dict[str, int]) -> Json:
-        incomplete = ledger.get("usageIsIncomplete") is True
+    def _from_usage(self, usage: Json, counts: dict[str, int]) -> Json:
+        incomplete = usage.get("usageIsIncomplete") is True
         scope = "turn" if counts["total_tokens"] and not incomplete else "unspecified"
-        details = self.details({**ledger, "costIsPartial": True} if incomplete else ledger, scope)
+        details = self.details({**usage, "costIsPartial": True} if incomplete else usage, scope)
         return {"scope": scope, **counts, **({"provider_details": details} if details else {})}

@@ -46,7 +46,7 @@ _LOCAL_KEYS = ("workspaceID", "share", "revert")
 
 
 class _Database(ExportedStorage):
-    """`--pure` keeps plugins from running, the repository's among them."""
+    """OpenCode's database. `--pure` keeps plugins from running, the repository's among them."""
 
     def list_arguments(self, native_ids: Sequence[str]) -> Sequence[str]:
         query = _FAMILY.format(ids=", ".join(f"'{each}'" for each in native_ids))

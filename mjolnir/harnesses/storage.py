@@ -31,7 +31,7 @@ Counts = tuple[int, int, int, int, int]
 
 
 class PaidResponse(NamedTuple):
-    """One that is logged several times keeps its name."""
+    """A model response that was paid for. One that is logged several times keeps its name."""
 
     name: str
     model: str

@@ -16,26 +16,7 @@ from mjolnir.model.transcript import Part, Role, proposed_plan
 from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
-from mjolnir.protocol import Json
-from mjolnir.protocol.records import (
-    Accepted,
-    AgentStopped,
-    Answered,
-    Asked,
-    Cleared,
-    CommandEnded,
-    ContextUsed,
-    PlanUpdate,
-    Record,
-    Spent,
-    Steered,
-    TextChunk,
-    ToolUpdate,
-    TranscriptNotice,
-    TurnEnded,
-    TurnStarted,
-    WorkerStarted,
-)
+from mjolnir.protocol import Json, records
 from mjolnir.protocol.state import fold
 
 _MAX_RUNNING_TOOLS = 64
@@ -52,8 +33,8 @@ class Changes:
     """What one transaction must store for a batch of records."""
 
     conversation: Conversation
-    accepted: list[Accepted] = Factory(list)
-    ended: list[TurnEnded | CommandEnded] = Factory(list)
+    accepted: list[records.Accepted] = Factory(list)
+    ended: list[records.TurnEnded | records.CommandEnded] = Factory(list)
     parts: list[Part] = Factory(list)
     turns: list[Turn] = Factory(list)
     spend: list[ReportedTurn] = Factory(list)
@@ -62,9 +43,9 @@ class Changes:
     unsent: list[Turn] = Factory(list)
 
 
-def project(conversation: Conversation, records: Iterable[Record]) -> Changes:
+def project(conversation: Conversation, batch: Iterable[records.Record]) -> Changes:
     changes = Changes(conversation)
-    for record in records:
+    for record in batch:
         cursor = changes.conversation.cursor
         if record["n"] != cursor + 1:
             raise Gap(f"the worker sent record {record['n']} after record {cursor}")
@@ -75,14 +56,14 @@ def project(conversation: Conversation, records: Iterable[Record]) -> Changes:
 class _Step:
     """Applies one record. Its handlers see the state as it was before the record."""
 
-    def __init__(self, changes: Changes, record: Record) -> None:
+    def __init__(self, changes: Changes, record: records.Record) -> None:
         self._changes = changes
         self._before = changes.conversation
         self._ordinal: int = record["n"]
         self._at: int = record["at"]
         self._updates: dict[str, Any] = {}
 
-    def apply(self, record: Record) -> None:
+    def apply(self, record: records.Record) -> None:
         kind = record["type"]
         # A newer worker's records, like those that only the fold reads, have no handler.
         if handler := getattr(self, f"_on_{kind}", None):
@@ -94,7 +75,7 @@ class _Step:
             self._before, state=state, updated_at_ms=self._at, **self._updates
         )
 
-    def _on_accepted(self, record: Accepted) -> None:
+    def _on_accepted(self, record: records.Accepted) -> None:
         self._changes.accepted.append(record)
         command = record["command"]
         if command["kind"] in ("prompt", "clear", "clear_queue", "interrupt"):
@@ -103,7 +84,7 @@ class _Step:
             self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
             self._emit("held", command_id=command["command_id"], hold=hold)
 
-    def _on_command_ended(self, record: CommandEnded) -> None:
+    def _on_command_ended(self, record: records.CommandEnded) -> None:
         command = self._before.state.commands[record["command_id"]]
         self._changes.ended.append(record)
         if command.kind == "mail":
@@ -122,7 +103,7 @@ class _Step:
             )
         )
 
-    def _on_turn_started(self, record: TurnStarted) -> None:
+    def _on_turn_started(self, record: records.TurnStarted) -> None:
         command_id = record["command_id"]
         command = self._before.state.commands[command_id]
         origin = {"origin": command.origin} if command.origin else None
@@ -137,7 +118,7 @@ class _Step:
         self._updates["quota_recovery"] = None
         self._emit("turn_started", turn=self._started(command_id) | (origin or {}))
 
-    def _on_steered(self, record: Steered) -> None:
+    def _on_steered(self, record: records.Steered) -> None:
         command_id = record["command_id"]
         self._updates["last_asked"] = self._ordinal
         into = {"steered_into": record["into"]}
@@ -152,7 +133,7 @@ class _Step:
             "started_at_ms": self._at,
         }
 
-    def _on_turn_ended(self, record: TurnEnded) -> None:
+    def _on_turn_ended(self, record: records.TurnEnded) -> None:
         turn = self._ended_turn(record)
         self._changes.ended.append(record)
         self._changes.turns.append(turn)
@@ -186,7 +167,7 @@ class _Step:
         if not any(w.used_percent >= 100 and w.resets_at == spent.resets_at for w in reported):
             self._updates["quota"] = Quota((spent,), self._at // 1000)
 
-    def _ended_turn(self, record: TurnEnded) -> Turn:
+    def _ended_turn(self, record: records.TurnEnded) -> Turn:
         state, host = self._before.state, self._before.last_turn
         retry = state.commands.get(record.get("retried_as", ""))
         known = {
@@ -216,11 +197,11 @@ class _Step:
         text = f"Turn {turn.outcome.kind}: {turn.explanation}"
         self._add_item("system", text=text, fields={"outcome": outcome})
 
-    def _on_cleared(self, record: Cleared) -> None:
+    def _on_cleared(self, record: records.Cleared) -> None:
         self._add_item("system", text="Context cleared.", fields={"divider": "context_cleared"})
         self._updates.update(cleared_at=self._ordinal, context=(0, 0))
 
-    def _on_text(self, record: TextChunk) -> None:
+    def _on_text(self, record: records.TextChunk) -> None:
         role, message_id = record["role"], record.get("message_id")
         message = self._before.open_message
         if message is None or (message.role, message.message_id) != (role, message_id):
@@ -231,7 +212,7 @@ class _Step:
             self._updates["open_message"] = message
         self._add_part(message.stable_id, role, streaming=message.streaming, text=record["text"])
 
-    def _on_tool(self, record: ToolUpdate) -> None:
+    def _on_tool(self, record: records.ToolUpdate) -> None:
         call_id, fields = record["tool_call_id"], record["fields"]
         running = dict(self._before.running_tools)
         # Some agents number their calls afresh in each turn.
@@ -249,15 +230,15 @@ class _Step:
             proposal = {"plan": plan}
             self._add_part(f"proposal:{tool.stable_id}", "plan_proposal", fields=proposal)
 
-    def _on_plan(self, record: PlanUpdate) -> None:
+    def _on_plan(self, record: records.PlanUpdate) -> None:
         self._close_message()
         entries = {"entries": record["entries"]}
         self._add_part(f"plan:{self._before.turn_count}", "plan", fields=entries)
 
-    def _on_notice(self, record: TranscriptNotice) -> None:
+    def _on_notice(self, record: records.TranscriptNotice) -> None:
         self._add_item("system", text=record["text"])
 
-    def _on_context(self, record: ContextUsed) -> None:
+    def _on_context(self, record: records.ContextUsed) -> None:
         self._updates["context"] = (record["used"], record["size"])
         if windows := record.get("quota"):
             reading = {"windows": windows, "sampled_at": self._at // 1000}
@@ -267,7 +248,7 @@ class _Step:
             self._updates["usage"] = evolve(self._before.usage, provider_session_cost=observed)
             self._note_spend_so_far(report_of_cost(observed, self._before))
 
-    def _on_spent(self, record: Spent) -> None:
+    def _on_spent(self, record: records.Spent) -> None:
         self._note_spend_so_far(report_so_far(record["models"]))
 
     def _note_spend_so_far(self, report: TurnReport | None) -> None:
@@ -278,10 +259,10 @@ class _Step:
         self._changes.spend.append(ReportedTurn(turn_id, began, self._at, report))
         self._updates["last_spend"] = self._ordinal
 
-    def _on_asked(self, record: Asked) -> None:
+    def _on_asked(self, record: records.Asked) -> None:
         self._emit("input_required", turn_id=self._before.turn_id, request=record["request"])
 
-    def _on_answered(self, record: Answered) -> None:
+    def _on_answered(self, record: records.Answered) -> None:
         self._emit(
             "input_resolved",
             elicitation_id=record["elicitation_id"],
@@ -289,12 +270,12 @@ class _Step:
             action=record["action"],
         )
 
-    def _on_agent_stopped(self, record: AgentStopped) -> None:
+    def _on_agent_stopped(self, record: records.AgentStopped) -> None:
         reason = record["reason"]
         if record["failed"] or reason == "runtime_failure":
             self._changes.events.append(session_fault(self._at, reason, record["message"]))
 
-    def _on_worker_started(self, record: WorkerStarted) -> None:
+    def _on_worker_started(self, record: records.WorkerStarted) -> None:
         state = self._before.state
         if state.epoch == record["epoch"]:
             message = "The session's worker stopped unexpectedly, and was started again."

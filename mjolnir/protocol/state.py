@@ -13,27 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from mjolnir.protocol import Json
 
 if TYPE_CHECKING:
+    from mjolnir.protocol import records
     from mjolnir.protocol.commands import Origin
-    from mjolnir.protocol.records import (
-        Accepted,
-        AgentReady,
-        AgentStarting,
-        AgentStopped,
-        Answered,
-        Asked,
-        Cleared,
-        CommandEnded,
-        OptionsOffered,
-        Record,
-        SettingApplied,
-        Steered,
-        SteeringOffered,
-        TasksListed,
-        TurnEnded,
-        TurnStarted,
-        Unsteered,
-        WorkerStarted,
-    )
 
 GATE_KINDS = ("barrier", "hold")
 QUEUED_KINDS = ("prompt", "clear")
@@ -144,7 +125,7 @@ def _queue_order(command: OpenCommand) -> tuple[bool, bool]:
     return command.origin != "retry", command.purpose != QUOTA_RECOVERY
 
 
-def fold(state: JournalState, record: Record) -> JournalState:
+def fold(state: JournalState, record: records.Record) -> JournalState:
     """The state after one more record."""
     changes = _CHANGES.get(record["type"])
     # This runs for every record, and `dataclasses.replace` takes several times as long.
@@ -155,15 +136,15 @@ def fold(state: JournalState, record: Record) -> JournalState:
     return after
 
 
-def _worker_started(state: JournalState, record: WorkerStarted) -> Json:
+def _worker_started(state: JournalState, record: records.WorkerStarted) -> Json:
     return {"epoch": record["epoch"], "agent": "starting", "agent_error": None, "tasks": []}
 
 
-def _agent_starting(state: JournalState, record: AgentStarting) -> Json:
+def _agent_starting(state: JournalState, record: records.AgentStarting) -> Json:
     return {"agent": "starting", "agent_error": None}
 
 
-def _agent_ready(state: JournalState, record: AgentReady) -> Json:
+def _agent_ready(state: JournalState, record: records.AgentReady) -> Json:
     return {
         "agent": "ready",
         "native_id": record["native_id"],
@@ -174,13 +155,13 @@ def _agent_ready(state: JournalState, record: AgentReady) -> Json:
     }
 
 
-def _agent_stopped(state: JournalState, record: AgentStopped) -> Json:
+def _agent_stopped(state: JournalState, record: records.AgentStopped) -> Json:
     if record["failed"]:
         return {"agent": "failed", "agent_error": record["message"], "tasks": []}
     return {"agent": "stopped", "tasks": []}
 
 
-def _accepted(state: JournalState, record: Accepted) -> Json:
+def _accepted(state: JournalState, record: records.Accepted) -> Json:
     command = record["command"]
     fields: Json = {name: command.get(name) for name in OpenCommand._fields[1:]}
     opened = OpenCommand(record["n"], **fields)
@@ -194,7 +175,7 @@ def _accepted(state: JournalState, record: Accepted) -> Json:
     return changes
 
 
-def _turn_started(state: JournalState, record: TurnStarted) -> Json:
+def _turn_started(state: JournalState, record: records.TurnStarted) -> Json:
     return {
         "turn": RunningTurn(record["command_id"], record["n"], record["at"]),
         "prompted": True,
@@ -202,7 +183,7 @@ def _turn_started(state: JournalState, record: TurnStarted) -> Json:
     }
 
 
-def _ended(state: JournalState, record: TurnEnded | CommandEnded) -> Json:
+def _ended(state: JournalState, record: records.TurnEnded | records.CommandEnded) -> Json:
     command_id = record["command_id"]
     commands = {key: value for key, value in state.commands.items() if key != command_id}
     was_running = state.turn is not None and state.turn.command_id == command_id
@@ -210,36 +191,38 @@ def _ended(state: JournalState, record: TurnEnded | CommandEnded) -> Json:
     return {"commands": commands, "turn": turn, **_unsteered(state, record)}
 
 
-def _steered(state: JournalState, record: SteeringOffered | Steered) -> Json:
+def _steered(state: JournalState, record: records.SteeringOffered | records.Steered) -> Json:
     return {"steered": {**state.steered, record["command_id"]: record.get("into")}}
 
 
-def _unsteered(state: JournalState, record: Unsteered | TurnEnded | CommandEnded) -> Json:
+def _unsteered(
+    state: JournalState, record: records.Unsteered | records.TurnEnded | records.CommandEnded
+) -> Json:
     return {"steered": {k: v for k, v in state.steered.items() if k != record["command_id"]}}
 
 
-def _asked(state: JournalState, record: Asked) -> Json:
+def _asked(state: JournalState, record: records.Asked) -> Json:
     return {"elicitations": {**state.elicitations, record["request"]["id"]: record["request"]}}
 
 
-def _answered(state: JournalState, record: Answered) -> Json:
+def _answered(state: JournalState, record: records.Answered) -> Json:
     answered = record["elicitation_id"]
     return {"elicitations": {k: v for k, v in state.elicitations.items() if k != answered}}
 
 
-def _options(state: JournalState, record: OptionsOffered) -> Json:
+def _options(state: JournalState, record: records.OptionsOffered) -> Json:
     return {"options": record["options"]}
 
 
-def _setting(state: JournalState, record: SettingApplied) -> Json:
+def _setting(state: JournalState, record: records.SettingApplied) -> Json:
     return {"settings": {**state.settings, record["key"]: record["value"]}}
 
 
-def _cleared(state: JournalState, record: Cleared) -> Json:
+def _cleared(state: JournalState, record: records.Cleared) -> Json:
     return {"native_id": record["native_id"], "prompted": False, "instructed": False}
 
 
-def _tasks(state: JournalState, record: TasksListed) -> Json:
+def _tasks(state: JournalState, record: records.TasksListed) -> Json:
     return {"tasks": record["tasks"]}
 
 

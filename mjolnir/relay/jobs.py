@@ -76,7 +76,7 @@ async def _result(
 
 @implementer(IPushProducer)
 class _JobProcess(ProcessProtocol):
-    """It is the producer of the job's input, which the transport pauses when the job is behind."""
+    """A job's process, and the producer of its input, paused when the job is behind."""
 
     output: StreamReader
 

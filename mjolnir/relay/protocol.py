@@ -19,7 +19,7 @@ _CALL = {"id": str, "server": str, "tool": str, "arguments": dict, "ordinal": in
 
 
 class WorkerProtocol(Protocol):
-    _inbox: StreamReader
+    _reader: StreamReader
 
     def __init__(self) -> None:
         self._request_ids = itertools.count(1)
@@ -27,18 +27,18 @@ class WorkerProtocol(Protocol):
         self.is_closed = False
 
     def connectionMade(self) -> None:
-        self._inbox = StreamReader(cast(IPushProducer, self.transport))
+        self._reader = StreamReader(cast(IPushProducer, self.transport))
 
     def dataReceived(self, data: bytes) -> None:
-        self._inbox.feed(data)
+        self._reader.feed(data)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        self._inbox.close("the worker's connection closed")
+        self._reader.close("the worker's connection closed")
 
     async def greet(self, method: str, params: Json) -> Json:
         """The first request, whose reply comes before anything else."""
         self._send(0, method, params)
-        match parse_frame(await self._inbox.line()):
+        match parse_frame(await self._reader.line()):
             case {"error": {"code": str(), "message": str()} as error}:
                 raise refusal_from(error)
             case {"result": {"ordinal": int()} as greeting}:
@@ -61,7 +61,7 @@ class WorkerProtocol(Protocol):
         """Whatever arrives while one batch is being stored makes up the next."""
         while True:
             records, replies = [], []
-            for line in await self._inbox.lines():
+            for line in await self._reader.lines():
                 match frame := parse_frame(line):
                     case {"n": int()}:
                         records.append(cast(Record, frame))

@@ -30,7 +30,7 @@ def parse_frame(line: bytes) -> Json:
 
 
 class StreamReader:
-    """Pauses its producer while the reader is behind, so what it holds is bounded."""
+    """A bounded buffer of a stream, which pauses its producer while the reader is behind."""
 
     def __init__(self, producer: IPushProducer) -> None:
         self._producer = producer

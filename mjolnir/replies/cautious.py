@@ -31,7 +31,7 @@ def read_reply(last_message: str) -> Reading | None:
 
 def _stops_midway(sentences: list[Sentence]) -> bool:
     last = sentences[-1]
-    if last.place != "prose" or not cues.NEXT_STEP.opens(last.text):
+    if last.block != "prose" or not cues.NEXT_STEP.opens(last.text):
         return False
     closing = sentences[-_CLOSING_SENTENCES:]
     return not (
@@ -54,7 +54,7 @@ def _needs_answer(sentences: list[Sentence], is_whole: bool) -> bool:
     is_quoted = any(each.introduces and each.has(cues.QUOTING) for each in [*before, ask])
     if is_quoted or ask.has(cues.OPTIONAL) or _any_has(after[:1], cues.ANSWERING):
         return False
-    lead_in = [each for each in before if each.place != "item"][-_CLOSING_SENTENCES:]
+    lead_in = [each for each in before if each.block != "item"][-_CLOSING_SENTENCES:]
     nearby = [each for each in [*lead_in, ask, *after] if not each.has(cues.OPTIONAL)]
     if _any_has(nearby, cues.BLOCKED):
         return True
@@ -72,9 +72,9 @@ def _last_asking(sentences: list[Sentence]) -> int | None:
     allowance = _CLOSING_SENTENCES
     for index in reversed(range(len(sentences))):
         sentence = sentences[index]
-        if sentence.place != "heading" and (sentence.is_question or sentence.has(cues.REQUEST)):
+        if sentence.block != "heading" and (sentence.is_question or sentence.has(cues.REQUEST)):
             return index
-        allowance -= sentence.place in ("prose", "heading")
+        allowance -= sentence.block in ("prose", "heading")
         if not allowance:
             break
     return None
@@ -89,7 +89,7 @@ def _is_left_open(ask: Sentence, after: list[Sentence]) -> bool:
 
 
 def _are_options_or_a_reason(remarks: list[Sentence]) -> bool:
-    return all(each.place == "item" for each in remarks) or (
+    return all(each.block == "item" for each in remarks) or (
         len(remarks) == 1 and remarks[0].has(cues.REASON)
     )
 
@@ -97,8 +97,8 @@ def _are_options_or_a_reason(remarks: list[Sentence]) -> bool:
 def _is_about_the_task(ask: Sentence, before: list[Sentence], lead_in: list[Sentence]) -> bool:
     if not ask.has(cues.CLARIFYING):
         return False
-    is_brief = sum(each.place != "item" for each in before) <= _BRIEF_REPLY_SENTENCES
-    return (is_brief and ask.place == "prose") or _any_has(lead_in, cues.OBSTACLE)
+    is_brief = sum(each.block != "item" for each in before) <= _BRIEF_REPLY_SENTENCES
+    return (is_brief and ask.block == "prose") or _any_has(lead_in, cues.OBSTACLE)
 
 
 def _any_has(sentences: list[Sentence], *wanted: Phrases) -> bool:

@@ -10,8 +10,8 @@ from mjolnir.replies.phrases import Phrases, fold
 
 TAIL_LENGTH = 3000
 
-# An "exhibit" is shown rather than said: a line of code, of a block quote or of a table.
-Place = Literal["prose", "item", "heading", "exhibit"]
+# A "quoted" block is shown rather than said: a line of code, of a block quote or of a table.
+BlockKind = Literal["prose", "item", "heading", "quoted"]
 
 # Stands for inline code, a quotation or an address.
 MASK = "\N{OBJECT REPLACEMENT CHARACTER}"
@@ -33,7 +33,7 @@ _WORD = re.compile(rf"[\w{MASK}]")
 class Sentence(NamedTuple):
     text: str
     """Folded, and with a `MASK` for whatever it only mentions. Empty for an exhibit."""
-    place: Place
+    block: BlockKind
 
     @property
     def is_question(self) -> bool:
@@ -62,7 +62,7 @@ def scan(message: str, tail_length: int = TAIL_LENGTH) -> list[Sentence]:
         elif match and match[1].startswith(fence) and not match[2].strip():
             fence = None
         else:
-            sentences.append(Sentence("", "exhibit"))
+            sentences.append(Sentence("", "quoted"))
     return sentences
 
 
@@ -74,16 +74,16 @@ def _fence_left_open(lines: list[str]) -> str | None:
 
 def _sentences_of(line: str) -> Iterator[Sentence]:
     text = line.strip()
-    place: Place = "prose"
+    block: BlockKind = "prose"
     if marker := _MARKER.match(text):
-        place = "item" if marker["item"] else "heading"
+        block = "item" if marker["item"] else "heading"
         text = text[marker.end() :]
     elif text and line.startswith(("    ", "\t")):
-        place = "exhibit"
-    if place == "exhibit" or text.startswith((">", "|")):
-        yield Sentence("", "exhibit")
+        block = "quoted"
+    if block == "quoted" or text.startswith((">", "|")):
+        yield Sentence("", "quoted")
         return
     text = _EMPHASIS.sub("", _NOT_SAID.sub(MASK, text))
     for part in _SENTENCE_BREAK.split(text):
         if _WORD.search(part):
-            yield Sentence(part.strip(), place)
+            yield Sentence(part.strip(), block)

@@ -125,14 +125,14 @@ class Tree:
                 raise WireError("refused", f"{named([step])} is a link or a file, not a directory")
         return os.path.join(self.root, path) if path else self.root
 
-    def place(self, path: str) -> str:
+    def make_parents(self, path: str) -> str:
         """Make the directories that lead to a path, and give it in full."""
         directory, name = os.path.split(path)
         return os.path.join(self.directory(directory), name)
 
     def write(self, path: str, content: Iterable[bytes], mode: int | None = None) -> None:
         """Make a new file. Whatever is at the path already makes this fail."""
-        with open(self.place(path), "xb") as file:
+        with open(self.make_parents(path), "xb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode & 0o777)
             file.writelines(content)
@@ -141,7 +141,7 @@ class Tree:
         """Copy a file or a link, if the other tree has one at that path."""
         status, original = source.status(path), os.path.join(source.root, path)
         if status and stat.S_ISLNK(status.st_mode):
-            os.symlink(os.readlink(original), self.place(path))
+            os.symlink(os.readlink(original), self.make_parents(path))
         elif status and stat.S_ISREG(status.st_mode):
             self.write(path, read_chunks(original), status.st_mode)
 

@@ -43,4 +43,4 @@ def write_files(root: str, files: Mapping[str, Json], replace: bool) -> None:
         if replace or tree.status(name) is None:
             partial = f"{name}.{os.urandom(4).hex()}"
             tree.write(partial, [base64.b64decode(file["data"])], file["mode"])
-            os.replace(tree.place(partial), tree.place(name))
+            os.replace(tree.make_parents(partial), tree.make_parents(name))

@@ -1,1 +1,4 @@
-"""The places where a session can run, a file for each."""
+"""Where a session can run.
+
+To add a kind, write a `driver.TargetDriver`, choose it in `kinds`, and name it in `config.targets`.
+"""

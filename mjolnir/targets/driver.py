@@ -18,7 +18,7 @@ class Directories(NamedTuple):
 
 
 class TargetDriver(Protocol):
-    """Every method can be repeated, since any of them can be cut short by a crash.
+    """One kind of target. Every method can be repeated, since a crash can cut any short.
 
     Each raises Unavailable while the target cannot be reached, which says nothing of what is there.
     """

@@ -1,4 +1,4 @@
-"""From a site to the place that serves it. A new kind of target is one case here."""
+"""Choosing the driver for a site. A new kind of target is one case here."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -23,7 +23,7 @@ class MachineConnection(Machine, Protocol):
 
 
 class Targets:
-    """Sessions on one host share its connection."""
+    """The drivers in use. Sessions on one host share its connection."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Targets:
         self._sandbox = sandbox
         self._configured = configured
         self._connections: dict[config.MachineSettings, MachineConnection] = {}
-        self._places: dict[str, TargetDriver] = {}
+        self._drivers: dict[str, TargetDriver] = {}
 
     @property
     def build(self) -> str | None:
@@ -66,15 +66,15 @@ class Targets:
         if site.is_here:
             return self.local
         key = _key(site)
-        if key not in self._places:
-            self._places[key] = self._driver(site)
-        return self._places[key]
+        if key not in self._drivers:
+            self._drivers[key] = self._driver(site)
+        return self._drivers[key]
 
     async def release(self, environment: Environment) -> None:
         site = self.site_of(environment)
         await self.at(site).release()
         if not site.is_bare:
-            self._places.pop(_key(site), None)
+            self._drivers.pop(_key(site), None)
 
     async def close(self) -> None:
         while self._connections:
@@ -94,5 +94,5 @@ class Targets:
 
 
 def _key(site: TargetSite) -> str:
-    """Every bare target on a host is the same place."""
+    """Every bare target on a host has the same driver."""
     return codec.dumps(site.machine) if site.is_bare else str(site.to_json())

@@ -30,7 +30,7 @@ class Mount:
 
 @frozen
 class TargetSite:
-    """It is stored, so its target has no `environment`. An agent gets that from its worker."""
+    """Where an environment is. It is stored, so its target has no `environment` variables."""
 
     machine: config.MachineSettings
     target: config.Target

@@ -65,7 +65,7 @@ class WorkerCode:
         self._problem: Refusal | None = None
         self._path: str | None = None
 
-    async def ship(self) -> str:
+    async def install(self) -> str:
         """The archive's path there. It names whatever the machine lacks.
 
         Callers who arrive during a transfer share its outcome.
@@ -96,10 +96,10 @@ class WorkerCode:
         return path
 
     async def confirm(self) -> None:
-        """Ship it again if someone has removed it."""
+        """Send it again if someone has removed it."""
         if self._path and (await run(self._machine, ["test", "-f", self._path])).status != 0:
             self.forget()
-        await self.ship()
+        await self.install()
 
     def forget(self) -> None:
         """The machine may have lost the archive, as a container does when it is replaced."""
@@ -114,7 +114,7 @@ class WorkerCode:
         await bridge.opened
 
     async def _run(self, arguments: list[str], protocol: IProcessProtocol) -> None:
-        argv = [*PYTHON, await self.ship(), *arguments]
+        argv = [*PYTHON, await self.install(), *arguments]
         await self._machine.spawn(argv, _FromArchive(protocol, self.forget))
 
 

@@ -5,8 +5,8 @@ import os
 import sys
 
 from mjolnir.protocol.frames import HIDDEN_JOB
-from mjolnir.worker.job import Job, stop_when_abandoned
 from mjolnir.worker.jobs import module_of
+from mjolnir.worker.jobs.job import Job, stop_when_abandoned
 from mjolnir.worker.system import old_archives
 
 

@@ -21,7 +21,7 @@ from mjolnir.protocol.outcomes import (
     unanswered,
     unsuccessful,
 )
-from mjolnir.worker.acp.agent import Agent
+from mjolnir.worker.acp.agent import RunningAgent
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.tools.scripts import Scripts
@@ -44,8 +44,8 @@ class WorkerSession:
         self._journal = journal
         self._intake = CommandIntake(journal, not setup.is_shell, self._clearing)
         self._scripts = Scripts(setup, journal, self._advance)
-        self._agent: Agent | None = None
-        self._life: asyncio.Task[None] | None = None
+        self._agent: RunningAgent | None = None
+        self._supervising: asyncio.Task[None] | None = None
         self._retry_timer: asyncio.TimerHandle | None = None
         self._early_deaths = 0
         self._closing = False
@@ -66,10 +66,10 @@ class WorkerSession:
         """Stop the agent. Queued prompts and holds stay for the next worker."""
         self._closing = True
         self._scripts.stop()
-        if self._agent and self._life:
+        if self._agent and self._supervising:
             self._agent.turns.cancel(unsuccessful("interrupted", "runtime_stopped", _CLOSING))
             self._agent.stop(_CLOSING)
-            await self._life
+            await self._supervising
         await self._scripts.stopped()
 
     def submit(self, command: Json) -> int:
@@ -175,9 +175,9 @@ class WorkerSession:
     def _act(self) -> None:
         self._scripts.catch_up()
         if not self._agent and self._journal.state.agent == "starting":
-            self._agent = Agent(self._setup, self._journal, self._advance)
-            self._life = asyncio.ensure_future(self._supervise(self._agent))
-            self._life.add_done_callback(asyncio.Task.result)
+            self._agent = RunningAgent(self._setup, self._journal, self._advance)
+            self._supervising = asyncio.ensure_future(self._supervise(self._agent))
+            self._supervising.add_done_callback(asyncio.Task.result)
         if not self._agent:
             return
         if self._parked and self._journal.state.turn:
@@ -188,9 +188,9 @@ class WorkerSession:
         elif self._agent.ready:
             self._agent.controls.catch_up()
 
-    async def _supervise(self, agent: Agent) -> None:
+    async def _supervise(self, agent: RunningAgent) -> None:
         born = time.monotonic()
-        reason, message = await agent.live()
+        reason, message = await agent.run()
         self._agent = None
         early = not agent.turns.prompted and time.monotonic() - born < _EARLY_SECONDS
         self._early_deaths = self._early_deaths + 1 if early and reason == "runtime_failure" else 0

@@ -7,7 +7,7 @@ def questions(message):
     return [sentence.text for sentence in scan(message) if sentence.is_question]
 
 
-def test_each_sentence_knows_its_place():
+def test_each_sentence_knows_its_block():
     message = "# Title\n\nOne, e.g. this. Two!\n- Three\n2) Four\n> Five\n| Six |\n\n    seven"
     assert scan(message) == [
         ("title", "heading"),
@@ -15,7 +15,7 @@ def test_each_sentence_knows_its_place():
         ("two!", "prose"),
         ("three", "item"),
         ("four", "item"),
-        *[("", "exhibit")] * 3,
+        *[("", "quoted")] * 3,
     ]
 
 

@@ -59,8 +59,8 @@ def run(request, daemon):
 
 def test_writes_stay_in_the_checkout_and_its_own_home(daemon, run):
     outside = [daemon.home, daemon.home / "notes", daemon.project, daemon.data_dir]
-    places = " ".join(map(str, [".", "$HOME", "$TMPDIR", *outside]))
-    written = run(f"for d in {places}; do touch $d/made 2>/dev/null; echo $?; done").split()
+    drivers = " ".join(map(str, [".", "$HOME", "$TMPDIR", *outside]))
+    written = run(f"for d in {drivers}; do touch $d/made 2>/dev/null; echo $?; done").split()
     assert written[:3] == ["0"] * 3
     assert [each for each in outside if Path(each, "made").exists()] == []
 

@@ -34,30 +34,30 @@ class Shipper:
 
 @on_a_reactor
 async def test_callers_share_one_transfer_and_an_outage_costs_no_other(reactor, archive, tmp_path):
-    shipper = Shipper(reactor, archive, tmp_path / "programs")
-    paths = await outcomes(shipper.worker_code.ship() for _ in range(300))
+    sender = Shipper(reactor, archive, tmp_path / "programs")
+    paths = await outcomes(sender.worker_code.install() for _ in range(300))
     assert set(paths) == {str(tmp_path / "programs" / archive.name)}
-    for shipper.is_reachable, error in [(False, Unavailable), (True, NoWorker)]:
+    for sender.is_reachable, error in [(False, Unavailable), (True, NoWorker)]:
         with pytest.raises(error):
-            await shipper.worker_code.connect(str(tmp_path / "socket"), Protocol())
-    assert shipper.transfers == 1
+            await sender.worker_code.connect(str(tmp_path / "socket"), Protocol())
+    assert sender.transfers == 1
 
 
 @on_a_reactor
 async def test_callers_share_a_failure_and_the_next_tries_again(reactor, archive, tmp_path):
     (tmp_path / "programs").touch()
-    shipper = Shipper(reactor, archive, tmp_path / "programs")
-    errors = await outcomes(shipper.worker_code.ship() for _ in range(3))
+    sender = Shipper(reactor, archive, tmp_path / "programs")
+    errors = await outcomes(sender.worker_code.install() for _ in range(3))
     assert all(isinstance(error, Failed) and "File exists" in str(error) for error in errors)
     (tmp_path / "programs").unlink()
-    await shipper.worker_code.ship()
-    assert shipper.transfers == 2
+    await sender.worker_code.install()
+    assert sender.transfers == 2
 
 
 @on_a_reactor
 async def test_an_archive_that_was_removed_is_sent_again(reactor, archive, tmp_path):
     worker_code = Shipper(reactor, archive, tmp_path / "programs").worker_code
-    os.unlink(path := await worker_code.ship())
+    os.unlink(path := await worker_code.install())
     await worker_code.confirm()
     os.unlink(path)
     stop = {"directory": str(tmp_path / "worker")}

@@ -12,7 +12,7 @@ from mjolnir.targets.site import Mount, Size
 
 
 class Apple(Engine):
-    """Its manual does not say how a missing thing is reported, so absence is read from lists."""
+    """Apple's engine. Its manual gives no error for a missing thing, so lists show absence."""
 
     program = "container"
     pull_options = ("--progress", "plain")

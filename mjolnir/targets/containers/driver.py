@@ -14,7 +14,7 @@ from mjolnir.targets.containers.images import Images
 from mjolnir.targets.containers.manager import ContainerManager
 from mjolnir.targets.containers.podman import Podman
 from mjolnir.targets.containers.storage import WORKSPACE
-from mjolnir.targets.containers.streams import ANNOUNCE, Entrance
+from mjolnir.targets.containers.streams import ANNOUNCE, WaitUntilInside
 from mjolnir.targets.driver import Directories
 from mjolnir.targets.machine import Machine, require_version
 from mjolnir.targets.site import Health, TargetSite
@@ -73,7 +73,7 @@ class ContainerDriver:
     async def provision(self, progress: Callable[[str], None]) -> None:
         await self._manager.provide(progress)
         self._worker_code.forget()
-        await self._worker_code.ship()
+        await self._worker_code.install()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
         await self._worker_code.spawn(job, protocol)
@@ -135,9 +135,9 @@ class _Inside:
         return self._engine.host.terminal(self._exec(argv, "--tty"))
 
     async def _enter(self, argv: Sequence[str], protocol: IProcessProtocol) -> None:
-        entrance = Entrance(protocol)
-        await self._engine.host.spawn(self._exec([*ANNOUNCE, *argv]), entrance)
-        await entrance.entered
+        waiting = WaitUntilInside(protocol)
+        await self._engine.host.spawn(self._exec([*ANNOUNCE, *argv]), waiting)
+        await waiting.entered
 
     def _exec(self, argv: Sequence[str], *options: str) -> list[str]:
         engine = self._engine

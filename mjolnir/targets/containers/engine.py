@@ -31,7 +31,7 @@ class Image:
 
 @frozen
 class Engine(ABC):
-    """Each question raises Unavailable if the engine does not answer it."""
+    """A container engine. Each method raises Unavailable if the engine does not answer."""
 
     host: Machine
 

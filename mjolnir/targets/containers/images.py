@@ -8,7 +8,7 @@ from mjolnir.config import Target
 from mjolnir.image import DEFAULT_IMAGE
 from mjolnir.model.errors import Failed
 from mjolnir.targets.containers.engine import Engine, Image
-from mjolnir.targets.containers.streams import Narrated
+from mjolnir.targets.containers.streams import ReportingMachine
 from mjolnir.targets.machine import run
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -62,7 +62,7 @@ class Images:
         progress(f"Pulling {reference}")
         engine = self._engine
         pull = [engine.program, "image", "pull", *engine.pull_options, *self.platform_options]
-        pulled = await run(Narrated(engine.host, progress), [*pull, reference])
+        pulled = await run(ReportingMachine(engine.host, progress), [*pull, reference])
         if pulled.status != 0 and cached and policy == "newer":
             progress(f"Using the host's copy of {reference}, which could not be pulled")
             return cached

@@ -22,7 +22,7 @@ _TRIAL = (
 
 
 class ContainerManager:
-    """It makes one change at a time, so a link that reconnects cannot undo a replacement."""
+    """One container's changes, made one at a time so that a reconnect cannot undo one."""
 
     def __init__(self, engine: Engine, images: Images, site: TargetSite) -> None:
         self._engine = engine

@@ -1,4 +1,4 @@
-"""Listening in on an engine's command on the way to its protocol."""
+"""Protocols that watch an engine's output: for entry to the container, and for progress."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,11 +16,11 @@ from mjolnir.targets.machine import Machine
 _ENTERED = "mjolnir-entered"
 _KEPT_BYTES = 1000
 
-# Put before a command, it tells an Entrance that the command is about to run.
+# Put before a command, it tells `WaitUntilInside` that the command is about to run.
 ANNOUNCE = ("sh", "-c", f'[ -d ~ ] || mkdir -p ~ || exit; echo {_ENTERED}; exec "$@"', "sh")
 
 
-class Entrance(ProcessProtocol):
+class WaitUntilInside(ProcessProtocol):
     """Connects a protocol only once its command is inside the container.
 
     An engine reports its own failures as a command would, with a status and standard error. This
@@ -78,20 +78,20 @@ class Entrance(ProcessProtocol):
 
 
 @frozen
-class Narrated:
+class ReportingMachine:
     """A machine on which each line that a command prints is also reported."""
 
     _machine: Machine
     _progress: Callable[[str], None]
 
     async def spawn(self, argv: Sequence[str], protocol: IProcessProtocol) -> None:
-        await self._machine.spawn(argv, _Narrator(protocol, self._progress))
+        await self._machine.spawn(argv, _LineReporter(protocol, self._progress))
 
     def terminal(self, argv: Sequence[str]) -> list[str]:
         return self._machine.terminal(argv)
 
 
-class _Narrator(ProcessProtocol):
+class _LineReporter(ProcessProtocol):
     def __init__(self, protocol: IProcessProtocol, progress: Callable[[str], None]) -> None:
         self._protocol = protocol
         self._progress = progress

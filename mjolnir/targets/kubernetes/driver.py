@@ -14,7 +14,7 @@ from mjolnir.targets.kubernetes.claim import CLAIMS, VolumeClaim
 from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.kubernetes.manifest import HOME, WORKSPACE
 from mjolnir.targets.kubernetes.pod import Pod
-from mjolnir.targets.kubernetes.status import ABSENT, PodStatus, State, has_started, status_of
+from mjolnir.targets.kubernetes.status import ABSENT, PodState, PodStatus, has_started, status_of
 from mjolnir.targets.machine import Machine, run
 from mjolnir.targets.site import Health, TargetSite
 from mjolnir.targets.worker_code import PYTHON, WorkerCode, WorkerProgram
@@ -92,7 +92,7 @@ class PodDriver:
             made = await run(self._inside, [*PYTHON, "-c", _MAKE, *paths])
             made.checked(f"write to {WORKSPACE} in the pod")
             self._worker_code.forget()
-            await self._worker_code.ship()
+            await self._worker_code.install()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
         await self._reach()
@@ -126,11 +126,11 @@ class PodDriver:
     async def _reach(self) -> PodStatus:
         """The status of the pod, which is running."""
         status = status_of(await self._pod.read())
-        if status.state is State.LOST:
+        if status.state is PodState.LOST:
             await self._replace(status)
-        if status.state in (State.LOST, State.WAITING):
+        if status.state in (PodState.LOST, PodState.WAITING):
             status = await self._pod.settle(_RETURN_SECONDS)
-        if status.state is not State.RUNNING:
+        if status.state is not PodState.RUNNING:
             raise Unavailable(self._pod.describe(status))
         return status
 

@@ -31,7 +31,7 @@ _EXITED = re.compile(r"command terminated with exit code \d+\n\Z")
 
 @frozen
 class Kubectl:
-    """Each method raises Unavailable unless the cluster gives an answer."""
+    """The user's kubectl. Each method raises Unavailable unless the cluster answers."""
 
     _clock: IReactorTime
     _local: Machine
@@ -107,7 +107,7 @@ class _Inside:
 
 
 class _Exec(proxyForInterface(IProcessProtocol)):  # type: ignore[misc]
-    """kubectl exits with 1 for failures of its own too. Its last words tell them apart."""
+    """A `kubectl exec`. Its last words tell its own exit status 1 from the command's."""
 
     def __init__(self, protocol: IProcessProtocol) -> None:
         self.original = protocol

@@ -32,7 +32,7 @@ while True:
 """
 
 
-class Origin(NamedTuple):
+class PodOrigin(NamedTuple):
     is_ours: bool
     # It took the place of a lost pod, whose files are on the claim.
     is_replacement: bool
@@ -43,9 +43,9 @@ def settings_of(site: TargetSite) -> PodSettings:
     return site.target.pod
 
 
-def origin_of(pod: Json) -> Origin:
+def origin_of(pod: Json) -> PodOrigin:
     metadata = pod["metadata"]
-    return Origin(
+    return PodOrigin(
         metadata.get("labels", {}).get(_MANAGER_LABEL) == _MANAGER,
         _REPLACEMENT_ANNOTATION in metadata.get("annotations", {}),
     )

@@ -11,7 +11,7 @@ from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.protocol import Json
 from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.kubernetes.manifest import origin_of
-from mjolnir.targets.kubernetes.status import PodStatus, State, status_of
+from mjolnir.targets.kubernetes.status import PodState, PodStatus, status_of
 
 # Twice the time that the cluster gives a pod to stop.
 _DELETION_SECONDS = 60
@@ -38,7 +38,7 @@ class Pod:
         if found is not None:
             if not origin_of(found).is_ours:
                 raise Failed(f"there is already a pod named {self.name}, and it is not Mjolnir's")
-            if status_of(found).state is not State.LOST:
+            if status_of(found).state is not PodState.LOST:
                 return
             await self.delete()
         await self._kubectl.create(manifest)
@@ -48,7 +48,7 @@ class Pod:
     ) -> PodStatus:
         """Its status once it has stopped waiting, or when the time is up."""
         deadline, looks, reported = self._clock.seconds() + seconds, 0, None
-        while (status := status_of(pod := await self.read())).state is State.WAITING:
+        while (status := status_of(pod := await self.read())).state is PodState.WAITING:
             assert pod is not None
             if self._clock.seconds() >= deadline:
                 return await self._explained(status, pod)
@@ -62,9 +62,9 @@ class Pod:
         self, seconds: float, progress: Callable[[str], None] | None = None
     ) -> None:
         status = await self.settle(seconds, progress)
-        if status.state is State.WAITING:
+        if status.state is PodState.WAITING:
             raise Failed(f"after {seconds:g} s, {self.describe(status)}")
-        if status.state is not State.RUNNING:
+        if status.state is not PodState.RUNNING:
             raise Failed(self.describe(status))
 
     async def delete(self) -> None:

@@ -11,7 +11,7 @@ _CREATION_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "Run
 _START_FAILURES = ("StartError", "ContainerCannotRun")
 
 
-class State(Enum):
+class PodState(Enum):
     RUNNING = auto()
     # It may run soon.
     WAITING = auto()
@@ -22,13 +22,13 @@ class State(Enum):
 
 
 class PodStatus(NamedTuple):
-    state: State
+    state: PodState
     # It completes "the pod NAME".
     reason: str
 
 
 ABSENT = PodStatus(
-    State.LOST, "no longer exists: it was deleted, or its node was drained or removed"
+    PodState.LOST, "no longer exists: it was deleted, or its node was drained or removed"
 )
 
 
@@ -36,10 +36,10 @@ def status_of(pod: Json | None) -> PodStatus:
     if pod is None:
         return ABSENT
     if loss := _loss(pod):
-        return PodStatus(State.LOST, loss)
+        return PodStatus(PodState.LOST, loss)
     scheduled = _condition(pod, "PodScheduled")
     if scheduled.get("status") != "True":
-        return PodStatus(State.WAITING, _saying("is waiting for a node", scheduled))
+        return PodStatus(PodState.WAITING, _saying("is waiting for a node", scheduled))
     return _container_status(pod)
 
 
@@ -70,21 +70,21 @@ def _container_status(pod: Json) -> PodStatus:
     state, ending = _container(pod).get("state", {}), _last_ending(pod)
     if "running" in state:
         history = f"was restarted after it {_ended(pod, ending)}" if ending else "is running"
-        return PodStatus(State.RUNNING, history)
+        return PodStatus(PodState.RUNNING, history)
     waiting = state.get("waiting", {})
     if waiting.get("reason") in _PULL_FAILURES:
         return PodStatus(
-            State.STUCK, _saying(f"cannot pull its image {_spec(pod)['image']}", waiting)
+            PodState.STUCK, _saying(f"cannot pull its image {_spec(pod)['image']}", waiting)
         )
     if ending:
         is_stuck = waiting.get("reason") == "CrashLoopBackOff" or ending.get("reason") in (
             "OOMKilled",
             *_START_FAILURES,
         )
-        return PodStatus(State.STUCK if is_stuck else State.WAITING, _ended(pod, ending))
+        return PodStatus(PodState.STUCK if is_stuck else PodState.WAITING, _ended(pod, ending))
     if waiting.get("reason") in _CREATION_FAILURES:
-        return PodStatus(State.STUCK, _saying("cannot start", waiting))
-    return PodStatus(State.WAITING, f"is starting on the node {pod['spec'].get('nodeName')}")
+        return PodStatus(PodState.STUCK, _saying("cannot start", waiting))
+    return PodStatus(PodState.WAITING, f"is starting on the node {pod['spec'].get('nodeName')}")
 
 
 def _ended(pod: Json, ending: Json) -> str:

@@ -7,7 +7,7 @@ from mjolnir.model.errors import Unavailable
 from mjolnir.targets.ssh.command import RemoteCommand
 
 
-class Full(Unavailable):
+class ConnectionFull(Unavailable):
     """The host allows no more commands on this connection. This one did not start."""
 
 

@@ -12,7 +12,7 @@ from mjolnir.model.errors import Unavailable
 T = TypeVar("T")
 
 # For a login, and again for a command to begin. A profile that waits for input never finishes.
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 _pause_after = backoffPolicy(initialDelay=0.1, maxDelay=10, factor=2, jitter=lambda: 0)
 
 
@@ -38,7 +38,7 @@ class DialLimit:
             raise Unavailable(self._problem)
         self._attempts += 1
         try:
-            result = await within(PATIENCE_SECONDS, self._clock, dial())
+            result = await within(TIMEOUT_SECONDS, self._clock, dial())
         except (Unavailable, TimeoutError) as error:
             raise self.failed(error) from error
         else:
@@ -48,7 +48,7 @@ class DialLimit:
             self._attempts -= 1
             self._changed.notify()
 
-    def doubt(self) -> None:
+    def connection_ended(self) -> None:
         """A connection has ended, so the host may be down."""
         self._is_up = False
 
@@ -57,7 +57,7 @@ class DialLimit:
         if not self._is_shut():
             self._failures += 1
             self._shut_until = self._clock.seconds() + _pause_after(self._failures)
-        cause = str(error) or f"it began no command in {PATIENCE_SECONDS} s"
+        cause = str(error) or f"it began no command in {TIMEOUT_SECONDS} s"
         self._problem = f"cannot reach {self._host} over SSH: {cause}"
         return Unavailable(self._problem)
 

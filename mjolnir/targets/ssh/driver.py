@@ -14,7 +14,7 @@ from mjolnir.targets.worker_code import PYTHON, WorkerCode, WorkerProgram
 
 _NOT_FOUND = 127
 # It is written for any Python 3, so that one which is too old can say so.
-_SURVEY = """
+_DESCRIBE_HOST = """
 import json, os, shutil, sys
 problems, path = [], sys.argv[1]
 if sys.version_info < (3, 9):
@@ -31,7 +31,7 @@ print(json.dumps([problems, os.cpu_count() or 1, memory]))
 
 
 class SshDriver:
-    """All of a target's sessions share one, and with it the worker's archive."""
+    """The driver for a bare SSH host, shared by its sessions, as is the worker's archive."""
 
     def __init__(
         self, machine: Machine, site: TargetSite, program: Callable[[], Awaitable[WorkerProgram]]
@@ -43,12 +43,14 @@ class SshDriver:
 
     async def check(self) -> Health:
         try:
-            survey = await run(self._machine, [*PYTHON, "-c", _SURVEY, await self._root()])
-            if survey.status == _NOT_FOUND:
+            described = await run(
+                self._machine, [*PYTHON, "-c", _DESCRIBE_HOST, await self._root()]
+            )
+            if described.status == _NOT_FOUND:
                 git = await run(self._machine, ["git", "--version"])
                 lacks = "python3 and git are" if git.status == _NOT_FOUND else "python3 is"
                 return Health(f"{lacks} not installed")
-            problems, cpus, memory = json.loads(survey.checked("run python3").splitlines()[-1])
+            problems, cpus, memory = json.loads(described.checked("run python3").splitlines()[-1])
             if not problems:
                 await require_version(self._machine, "git")
         except Refusal as error:
@@ -61,13 +63,13 @@ class SshDriver:
 
     async def provision(self, progress: Callable[[str], None]) -> None:
         progress("Connecting to the host")
-        await (await self._ship()).confirm()
+        await (await self._install()).confirm()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
-        await (await self._ship()).spawn(job, protocol)
+        await (await self._install()).spawn(job, protocol)
 
     async def connect(self, socket_path: str, protocol: IProtocol) -> None:
-        await (await self._ship()).connect(socket_path, protocol)
+        await (await self._install()).connect(socket_path, protocol)
 
     async def release(self) -> None:
         """Nothing was taken that other sessions do not share."""
@@ -84,7 +86,7 @@ class SshDriver:
             self._prefix = home if prefix == "~" else posixpath.join(home, prefix)
         return posixpath.normpath(self._prefix)
 
-    async def _ship(self) -> WorkerCode:
+    async def _install(self) -> WorkerCode:
         programs = posixpath.join(await self._root(), "programs")
         self._worker_code = self._worker_code or WorkerCode(self._machine, self._program, programs)
         return self._worker_code

@@ -24,7 +24,7 @@ _LOGINS_AT_ONCE = "4"
 
 
 class SshMachine:
-    """It reads its settings and connects at first use, so a bad machine harms no other."""
+    """An SSH host. It reads its settings and connects at first use, so it harms no other."""
 
     def __init__(
         self,
@@ -108,7 +108,7 @@ class _Unshared:
         def ended() -> None:
             self._commands.discard(command)
             if command.was_lost:
-                self._gate.doubt()
+                self._gate.connection_ended()
 
         if self._is_closed:
             raise Unavailable("the connection has been closed")

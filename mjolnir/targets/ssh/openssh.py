@@ -12,7 +12,7 @@ from twisted.internet.protocol import ProcessProtocol
 
 from mjolnir.model.errors import Unavailable
 from mjolnir.targets.machine import Machine
-from mjolnir.targets.ssh.boundaries import Full
+from mjolnir.targets.ssh.boundaries import ConnectionFull
 from mjolnir.targets.ssh.command import RemoteCommand, shell_line
 from mjolnir.targets.ssh.options import Option
 
@@ -38,14 +38,14 @@ class OpenSsh:
     async def connect(self, lost: Callable[[], None]) -> "_Master":
         """The master's command waits on a pipe from the daemon, so it ends if that is killed."""
         wait = ["sh", "-c", "read -r line"]
-        lifeline = RemoteCommand(self._host, wait, ProcessProtocol(), lambda *_: None)
-        master = _Master(self, lifeline, self._private_directory())
+        holding_command = RemoteCommand(self._host, wait, ProcessProtocol(), lambda *_: None)
+        master = _Master(self, holding_command, self._private_directory())
         try:
-            await self.run(lifeline, master.socket, "ControlMaster=yes")
+            await self.run(holding_command, master.socket, "ControlMaster=yes")
         except BaseException:
             await master.close()
             raise
-        lifeline.when_ended(lost)
+        holding_command.when_ended(lost)
         return master
 
     async def run(self, command: RemoteCommand, socket: str = "none", *settings: str) -> None:
@@ -78,9 +78,9 @@ class OpenSsh:
 
 
 class _Master:
-    def __init__(self, ssh: OpenSsh, lifeline: RemoteCommand, directory: str) -> None:
+    def __init__(self, ssh: OpenSsh, holding_command: RemoteCommand, directory: str) -> None:
         self._ssh = ssh
-        self._lifeline = lifeline
+        self._holding_command = holding_command
         self._directory = directory
         self.socket = os.path.join(directory, "ctl")
 
@@ -94,16 +94,18 @@ class _Master:
             raise
 
     async def close(self) -> None:
-        if self._lifeline.transport is not None:
-            self._lifeline.abandon()
-            await self._lifeline.finished()
+        if self._holding_command.transport is not None:
+            self._holding_command.abandon()
+            await self._holding_command.finished()
         with suppress(FileNotFoundError):
             shutil.rmtree(self._directory)
 
 
 def _explained(said: str) -> Unavailable:
     if "Session open refused by peer" in said:
-        return Full("it allows no second session on a connection; set MJ_SSH_CONTROL_MASTER=0")
+        return ConnectionFull(
+            "it allows no second session on a connection; set MJ_SSH_CONTROL_MASTER=0"
+        )
     if "REVOKED HOST KEY" in said:
         return Unavailable("its host key is revoked")
     if "IDENTIFICATION HAS CHANGED" in said:

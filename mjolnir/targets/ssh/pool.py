@@ -8,9 +8,9 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted, within
 from mjolnir.model.errors import Unavailable
-from mjolnir.targets.ssh.boundaries import Full, SshClient, SshConnection
+from mjolnir.targets.ssh.boundaries import ConnectionFull, SshClient, SshConnection
 from mjolnir.targets.ssh.command import RemoteCommand
-from mjolnir.targets.ssh.dial_limit import PATIENCE_SECONDS, DialLimit
+from mjolnir.targets.ssh.dial_limit import TIMEOUT_SECONDS, DialLimit
 
 # sshd allows ten. `ssh` keeps one for itself, and one that has just ended may still be counted.
 COMMANDS_PER_CONNECTION = 8
@@ -66,9 +66,9 @@ class Pool:
     async def _begin(self, share: _Share, command: RemoteCommand) -> bool:
         assert share.connection is not None
         try:
-            await within(PATIENCE_SECONDS, self._clock, share.connection.start(command))
+            await within(TIMEOUT_SECONDS, self._clock, share.connection.start(command))
         except (Unavailable, TimeoutError) as error:
-            if isinstance(error, Full) and (share.taken > 1 or share.has_served):
+            if isinstance(error, ConnectionFull) and (share.taken > 1 or share.has_served):
                 share.room = min(share.room, share.taken - 1)
                 return False
             share.room = 0
@@ -87,7 +87,7 @@ class Pool:
     async def _dial(self, share: _Share) -> None:
         def lost() -> None:
             if share.connection is not None and share in self._shares:
-                self._gate.doubt()
+                self._gate.connection_ended()
                 self._drop(share)
 
         try:
@@ -102,7 +102,7 @@ class Pool:
         share.taken -= 1
         if is_suspect:
             share.room = 0
-            self._gate.doubt()
+            self._gate.connection_ended()
         if share.taken == 0 and share.connection is not None:
             # One spare is kept, so that the next command needs no login.
             spares = [each for each in self._shares if each.taken == 0 and each.room]

@@ -1,4 +1,4 @@
-"""One life of the agent: started, made ready, listened to, and stopped with all it began."""
+"""One run of the agent: started, made ready, listened to, and stopped with all it began."""
 
 from __future__ import annotations
 
@@ -27,12 +27,12 @@ from mjolnir.worker.turns.runner import TurnRunner
 _MESSAGE_CHARACTERS = 4000
 
 
-class Ending(NamedTuple):
+class AgentEnding(NamedTuple):
     reason: str  # runtime_stopped when we asked, else startup_failed or runtime_failure.
     message: str
 
 
-class Agent:
+class RunningAgent:
     def __init__(self, setup: AgentSetup, journal: Journal, on_change: Callable[[], None]) -> None:
         """`on_change` is called whenever the agent may have become able to take something."""
         self._setup = setup
@@ -51,7 +51,7 @@ class Agent:
         self.controls = AgentControls(
             journal, calls, handshake, self.updates, self.tasks, agent_log, self._controlled
         )
-        self._stopping: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
+        self._stopping: asyncio.Future[AgentEnding] = asyncio.get_running_loop().create_future()
         self._process: AgentProcess | None = None
         self._replaying = False
         self._unresponsive = False
@@ -78,7 +78,7 @@ class Agent:
     def _leaving(self) -> bool:
         return self._stopping.done() or bool(self._process and self._process.gone.done())
 
-    async def live(self) -> Ending:
+    async def run(self) -> AgentEnding:
         """Run until the agent is gone, leaving no process, turn or question of it open."""
         await self._setup.children.end_all()
         if self._stopping.done():
@@ -95,7 +95,7 @@ class Agent:
             )
         except (OSError, ValueError) as error:
             message = self._agent_log.redact(f"The agent could not be started: {error}")
-            return Ending("startup_failed", message)
+            return AgentEnding("startup_failed", message)
 
         starting = asyncio.ensure_future(self._become_ready())
         starting.add_done_callback(lambda task: task.cancelled() or task.result())
@@ -108,9 +108,9 @@ class Agent:
         fate = await process.stop(patient=not self._unresponsive)
 
         if ending is None and self.controls.conversation:
-            ending = Ending("runtime_failure", f"The agent {fate}.")
+            ending = AgentEnding("runtime_failure", f"The agent {fate}.")
         elif ending is None:
-            ending = Ending("startup_failed", f"The agent {fate} during {self._calls.latest}.")
+            ending = AgentEnding("startup_failed", f"The agent {fate} during {self._calls.latest}.")
         if ending.reason != "runtime_stopped":
             message = quoting(ending.message, self._agent_log.recent_stderr())
             ending = ending._replace(message=message)
@@ -120,7 +120,7 @@ class Agent:
 
     def stop(self, message: str, reason: str = "runtime_stopped") -> None:
         if not self._stopping.done():
-            self._stopping.set_result(Ending(reason, message))
+            self._stopping.set_result(AgentEnding(reason, message))
 
     def kill(self, message: str, reason: str = "runtime_stopped") -> None:
         """Stop it without waiting for it to leave by itself."""

@@ -43,7 +43,7 @@ class AgentCommand(NamedTuple):
 
 
 class Timeouts(NamedTuple):
-    """In seconds. None waits for ever."""
+    """How long the agent may take, in seconds. None waits for ever."""
 
     start_step: float | None
     cancel: float | None

@@ -1,4 +1,4 @@
-"""What every life of a session's agent shares."""
+"""What every run of a session's agent shares."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ class OwnTurn(NamedTuple):
 
 
 class BackgroundTasks:
-    """A task that ends stays listed for a moment, or the session would look settled too soon."""
+    """An agent's tasks. One that ends stays listed briefly, or the session would look settled."""
 
     def __init__(self, journal: Journal, redact: Callable[[str], str]) -> None:
         self._journal = journal

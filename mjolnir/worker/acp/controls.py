@@ -23,7 +23,7 @@ _MESSAGE_CHARACTERS = 4000
 
 
 class AgentControls:
-    """It holds the agent's current conversation, since a clear replaces that."""
+    """The agent's current conversation, and the commands that change it or its tasks."""
 
     def __init__(
         self,

@@ -37,11 +37,11 @@ class Handshake:
         self._launch = launch
         self._harness = harness
         self._methods: set[str] = set()  # The optional ones that the agent offers.
-        self._place: Json = {"cwd": launch["cwd"], "mcpServers": servers}
+        self._session_params: Json = {"cwd": launch["cwd"], "mcpServers": servers}
         names = [server["name"] for server in servers]
         limits = launch.get("own_subagents", True), launch.get("read_only", False)
         if meta := harness.session_meta(names, *limits):
-            self._place["_meta"] = meta
+            self._session_params["_meta"] = meta
         self.steers = False
 
     async def run(self, state: JournalState) -> OpenedConversation:
@@ -63,7 +63,7 @@ class Handshake:
         return conversation._replace(notices=notices + conversation.notices)
 
     async def new(self, state: JournalState) -> OpenedConversation:
-        offer = await self._calls.call("session/new", self._place)
+        offer = await self._calls.call("session/new", self._session_params)
         if not (native_id := as_text(offer.get("sessionId"))):
             raise RequestFailed("The agent answered session/new without a session id.")
         return await self._set_up(native_id, offer, state, resumed=False)
@@ -94,7 +94,7 @@ class Handshake:
         if roots := self._launch["extra_roots"]:
             if offered.get("additionalDirectories") is None:
                 return [f"The agent takes one directory, so it was not given {', '.join(roots)}."]
-            self._place["additionalDirectories"] = roots
+            self._session_params["additionalDirectories"] = roots
         return []
 
     async def _copy(self, borrowed_id: str) -> str:
@@ -102,7 +102,7 @@ class Handshake:
         if placed := self._harness.forked_id(borrowed_id, self._launch["directory"]):
             return placed
         if "session/fork" in self._methods:
-            params = {"sessionId": borrowed_id, **self._place}
+            params = {"sessionId": borrowed_id, **self._session_params}
             with suppress(RequestRefused):
                 forked = await self._calls.call("session/fork", params)
                 if native_id := as_text(forked.get("sessionId")):
@@ -116,7 +116,9 @@ class Handshake:
         refusal = RequestRefused("It offers no way to load one.")
         for method in filter(self._methods.__contains__, ("session/resume", "session/load")):
             try:
-                return await self._calls.call(method, {"sessionId": native_id, **self._place})
+                return await self._calls.call(
+                    method, {"sessionId": native_id, **self._session_params}
+                )
             except RequestRefused as latest:
                 refusal = latest
         raise refusal

@@ -14,11 +14,11 @@ class RequestFailed(Exception):
 
 
 class RequestRefused(RequestFailed):
-    """It answered, and the answer was no."""
+    """A request that the agent answered with an error."""
 
 
 class RequestTimedOut(RequestFailed):
-    """It did not answer."""
+    """A request that the agent did not answer in time."""
 
 
 class AgentRequests:

@@ -70,7 +70,7 @@ def put(
         raise taken
     # Received whole before anything is made, so that a failed transfer leaves no trace.
     received = _exactly(size, content)
-    target = tree.place(relative)
+    target = tree.make_parents(relative)
     with scratch(os.path.join(os.path.dirname(target), "mjolnir-upload")) as directory:
         staged = os.path.join(directory, "file")
         Tree(directory).write("file", [received], existing.st_mode if existing else None)

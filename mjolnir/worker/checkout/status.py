@@ -70,15 +70,15 @@ class CheckoutStatus:
 class Differences:
     """How the working files differ from the bytes of the index's blobs, with no filter between."""
 
-    def __init__(self, survey: CheckoutStatus) -> None:
-        self.changed = set(survey.untracked)
+    def __init__(self, listing: CheckoutStatus) -> None:
+        self.changed = set(listing.untracked)
         self.absent: set[str] = set()
         self.crlf: set[str] = set()  # The same as its blob, but for the line endings.
         self.modes: dict[str, int] = {}  # The same as its blob, with unusual permissions.
-        self._tree = survey.tree
-        self._allowed = os.stat(survey.git.path).st_mode & 0o777
-        intended = set(survey.index["intent_to_add"])
-        for entry in survey.entries:
+        self._tree = listing.tree
+        self._allowed = os.stat(listing.git.path).st_mode & 0o777
+        intended = set(listing.index["intent_to_add"])
+        for entry in listing.entries:
             self._compare(entry, has_blob=entry.stage == "0" and entry not in intended)
 
     def _compare(self, entry: IndexEntry, has_blob: bool) -> None:

@@ -37,7 +37,7 @@ def later(held: str, offered: str) -> str:
 
 def install(source: str, tree: Tree, path: str) -> None:
     """Copy a file, whole or not at all. It is dated now, since agents delete what looks old."""
-    destination = tree.place(path)
+    destination = tree.make_parents(path)
     with scratch(os.path.join(tree.root, "mjolnir-conversation")) as directory:
         staged = shutil.copyfile(source, os.path.join(directory, "file"))
         os.chmod(staged, 0o600 | os.stat(source).st_mode & 0o100)

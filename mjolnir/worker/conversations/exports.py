@@ -22,7 +22,7 @@ CARRIED = "exports-1"
 _EXPORT = "export.json"
 _RESULTS = "results"
 _REVISION = "revision"
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _ERROR_CHARACTERS = 500
 
 
@@ -41,14 +41,14 @@ class AgentDatabase:
             return None
         for each, entry in entries.items():
             directory, revision = f"{CARRIED}/{each}", entry.revision.encode()
-            if read_bytes(self._staging.place(f"{directory}/{_REVISION}")) != revision:
+            if read_bytes(self._staging.make_parents(f"{directory}/{_REVISION}")) != revision:
                 self._export(each, self._staging.directory(directory))
                 self._staging.write(f"{directory}/{_REVISION}", [revision])
         patterns = (_EXPORT, f"{_RESULTS}/*")
         files = [f"{CARRIED}/{each}/{pattern}" for each in entries for pattern in patterns]
         return AgentFiles(root=self._staging.root, files=files)
 
-    def place(self, native_id: str, cwd: str, copy_for: str | None) -> None:
+    def restore(self, native_id: str, cwd: str, copy_for: str | None) -> None:
         documents = self._carried(native_id)
         for each, document in documents.items():
             for name in self._storage.results(document):
@@ -60,7 +60,7 @@ class AgentDatabase:
         if copy_for is not None:
             wanted = self._storage.copies(wanted, copy_for)
         elif len(wanted) > 1:
-            wanted = self._without_strangers(documents)
+            wanted = self._without_false_subagents(documents)
         for document in wanted:
             path = self._fresh("import.json")
             with open(path, "x") as file:
@@ -99,7 +99,7 @@ class AgentDatabase:
             pending += generation
         return found
 
-    def _without_strangers(self, documents: dict[str, object]) -> list[object]:
+    def _without_false_subagents(self, documents: dict[str, object]) -> list[object]:
         """A document may claim as a sub-agent a conversation that is known here to be none."""
         held = self._list(list(documents))
         return [
@@ -116,7 +116,7 @@ class AgentDatabase:
 
     def _fresh(self, name: str) -> str:
         os.makedirs(self._staging.root, 0o700, exist_ok=True)
-        remove_tree(path := self._staging.place(name))
+        remove_tree(path := self._staging.make_parents(name))
         return path
 
     def _run(self, arguments: Sequence[str], cwd: str, output: str) -> None:
@@ -132,11 +132,11 @@ class AgentDatabase:
                     stdin=subprocess.DEVNULL,
                     stdout=file,
                     stderr=subprocess.PIPE,
-                    timeout=_PATIENCE_SECONDS,
+                    timeout=_TIMEOUT_SECONDS,
                     check=False,
                 )
         except subprocess.TimeoutExpired:
-            raise WireError("failed", f"{what} did not end in {_PATIENCE_SECONDS} s") from None
+            raise WireError("failed", f"{what} did not end in {_TIMEOUT_SECONDS} s") from None
         if done.returncode:
             said = " ".join(done.stderr.decode(errors="replace").split())[:_ERROR_CHARACTERS]
             raise WireError("failed", f"{what} exited with {done.returncode}: {named([said])}")

@@ -18,7 +18,7 @@ _BYTES_AT_ONCE = 2**22
 
 
 class TranscriptSpending:
-    """It follows one conversation from turn to turn, and reads each line once."""
+    """A reader of one conversation's spending, from turn to turn. It reads each line once."""
 
     def __init__(self, storage: TranscriptStorage, home: str, native_id: str) -> None:
         self._storage = storage

@@ -48,13 +48,13 @@ def gather(
         return None
     for path, members in copies.items():
         latest = _latest(members)
-        staged = shutil.copy2(latest.file, Tree(staging).place(f"{CARRIED}/{path}"))
+        staged = shutil.copy2(latest.file, Tree(staging).make_parents(f"{CARRIED}/{path}"))
         if latest.size is not None and latest.size < os.path.getsize(staged):
             os.truncate(staged, latest.size)
     return AgentFiles(root=staging, files=[f"{CARRIED}/**"])
 
 
-def place(
+def restore(
     storage: TranscriptStorage,
     home: str,
     folders: list[str],

@@ -60,29 +60,31 @@ class ConversationTransfer:
             self._note(f"{self._harness.title} has no record of the conversation to carry")
         return native
 
-    def place(self) -> None:
+    def restore(self) -> None:
         storage, cwd = self._harness.storage, self._launch["cwd"]
         if storage is None:
-            self._place_private_home()
+            self._restore_private_home()
         elif not self._has_usable_id():
             pass
         elif isinstance(storage, TranscriptStorage):
             home, native_id = self._home, self._native_id
             folders = transcripts.folders_of(storage, home, self._spared)
-            transcripts.place(storage, home, folders, native_id, self._staging, cwd, self._borrowed)
+            transcripts.restore(
+                storage, home, folders, native_id, self._staging, cwd, self._borrowed
+            )
         elif database := self._database(storage):
             owner = self._launch["directory"] if self._borrowed else None
-            database.place(self._native_id, cwd, copy_for=owner)
+            database.restore(self._native_id, cwd, copy_for=owner)
         remove_tree(self._staging)
 
-    def _place_private_home(self) -> None:
+    def _restore_private_home(self) -> None:
         source, worker = Tree(self._staging), Tree(self._directory)
         for path in find(self._staging, _WHOLE_HOME) if self._launch["home"] is None else ():
             carried, held = os.path.join(source.root, path), os.path.join(worker.root, path)
             both = is_file(source, path) and is_file(worker, path)
             missing = source.status(path) and not worker.status(path)
             if missing or (both and later(held, carried) == carried):
-                os.replace(carried, worker.place(path))
+                os.replace(carried, worker.make_parents(path))
 
     def _has_usable_id(self) -> bool:
         usable = is_plain_name(self._native_id)
@@ -99,9 +101,10 @@ class ConversationTransfer:
             return None
         # With the mark, a worker that clears away what its agent left would end this too.
         del environment[MARK_VARIABLE]
-        # It loads the checkout's plugins, as the agent does. A sandbox holds this whole job.
+        # The agent can change its own program and settings. A sandbox holds this whole job.
         confinement = self._launch.get("confinement")
         hiding = None if confinement and confinement["network"] else confinement
+        os.makedirs(agent_home(self._launch), exist_ok=True)
         own: dict[str, Access] = {agent_home(self._launch): "write", self._staging: "write"}
         prefix, added = confining(hiding, sys.argv[0], own)
         command = AgentCommand([*prefix, *argv[: argv.index(subcommand, 1)]], environment | added)

@@ -77,7 +77,7 @@ async def run(launch: Launch, archive: str, on_listening: Callable[[], None]) ->
         await loop.create_unix_server(partial(McpServer, offer, calls), sock=tools)
     if (confinement := launch.get("confinement")) and confinement["network"]:
         refusals = _bound_socket(os.path.join(launch["directory"], worker_directory.REFUSALS))
-        await asyncio.start_unix_server(RefusedHosts(journal).hear, sock=refusals)
+        await asyncio.start_unix_server(RefusedHosts(journal).record_refusal, sock=refusals)
     path = os.path.join(launch["directory"], SOCKET_NAME)
     listener = _bound_socket(path)
     session.open(os.getpid(), build)

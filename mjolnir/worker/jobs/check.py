@@ -19,7 +19,7 @@ from mjolnir.system.search_paths import redirected
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.acp.agent_log import Redactor, secrets_in
 from mjolnir.worker.entry_points.shell import ShellCommand
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 from mjolnir.worker.system.processes import ProcessFamily, mark_of
 
 KEPT_CHARACTERS = 2**14

@@ -7,7 +7,7 @@ from typing import cast
 
 from mjolnir.protocol import Json
 from mjolnir.worker.checkout.git import Git
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 _MOST_COMMITS = 500
 _MOST_FILES = 2000
@@ -18,8 +18,7 @@ def run_inspect(job: Job) -> Json:
 
     Request: {directory}
     Result: {directory: its real path, repository: its Git top level or null, dirty, origin}
-    Errors: `invalid` if it is missing or not a directory; `refused` if Git cannot read its
-        repository.
+    Errors: `invalid` if it is missing or not a directory; `refused` if Git cannot read it.
     """
     from mjolnir.worker.checkout.creating.source import inspect
 

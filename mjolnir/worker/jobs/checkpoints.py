@@ -8,23 +8,21 @@ from mjolnir.protocol import Json
 from mjolnir.system.directories import sync
 from mjolnir.system.paths import read_chunks
 from mjolnir.worker.checkout.checkpoints.manifest import damaged
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_capture(job: Job) -> Json:
     """On the target: write a checkpoint's archive. The checkout is not changed.
 
-    Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]}, transcript?:
-        true,
-              ignored?: `IgnoredRules`, or null to take no ignored file}
+    Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]},
+        transcript?: true, ignored?: `IgnoredRules`, or null to take no ignored file}
     Data in, with `transcript`: the conversation as the daemon has stored it.
     Data out: the archive.
     Result: {sha256, size, omitted: [a phrase for each thing that was left out]}
     Errors: `refused`, naming what a managed checkout holds that cannot be carried.
 
     A whole checkpoint is these jobs, of which the first and third run on the target:
-        capture > ARCHIVE; store_lacks; if it wants anything, store_send > FILE and store_add;
-        verify
+        capture > ARCHIVE; store_lacks; if need be, store_send > FILE and store_add; verify
     """
     from mjolnir.worker.checkout.checkpoints.capture import capture
 

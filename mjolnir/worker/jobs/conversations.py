@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mjolnir.protocol import Json
 from mjolnir.worker.conversations.transfer import ConversationTransfer
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_conversation_gather(job: Job) -> Json:
@@ -24,13 +24,12 @@ def run_conversation_gather(job: Job) -> Json:
 def run_conversation_restore(job: Job) -> Json:
     """On the target: put a conversation where the agent will find it, before it starts.
 
-    Request: as for `conversation_gather`, with the home and cwd that the agent is about to have,
-        and
+    Request: as for `conversation_gather`, with the home and cwd that the agent will have, and
         borrowed    true if another session goes on with this conversation, and this one forks it
     Result: {}
 
     `restore` has unpacked the files under `staging`, given {root: staging, files: ["**"]}. That
     directory is removed afterwards. It may be empty or missing, as it is for a repeat.
     """
-    ConversationTransfer(job.request, job.progress).place()
+    ConversationTransfer(job.request, job.progress).restore()
     return {}

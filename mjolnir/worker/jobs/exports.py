@@ -9,7 +9,7 @@ from mjolnir.protocol.frames import WireError
 from mjolnir.worker.checkout.checkpoints.archive import open_archive
 from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_apply(job: Job) -> Json:
@@ -17,8 +17,7 @@ def run_apply(job: Job) -> Json:
 
     Request: {archive: a path, store, checkout, directory: the user's, mode, repository?: an id}
         mode "changes"    all of the work becomes unstaged changes
-        mode "commits"    its commits go onto the current branch, and the rest becomes unstaged
-        changes
+        mode "commits"    its commits go onto the current branch, and the rest stays unstaged
     Result: {head, commits: how many were added, files: [those that changed], notices: [sentence]}
     Errors: `refused` for a conflict, naming the files. After any error, nothing has changed.
 
@@ -56,8 +55,7 @@ def run_apply_undo(job: Job) -> Json:
 def run_bundle(job: Job) -> Json:
     """On the daemon's host: bundle the commits from the session's base to its HEAD.
 
-    Request: {archive: a path, store, checkout, output: a path, repository?: an id, else the
-        primary}
+    Request: {archive: a path, store, checkout, output: a path, repository?: an id}
     Result: {repository: its id, head, commits: how many, size, uncommitted: files, or null}
     Errors: `refused` if there are no such commits.
     """

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 
 from mjolnir.protocol import Json
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_fetch(job: Job) -> Json:
     """Read a file, a directory or a listing.
 
     Request: {checkout, path, list?: bool, also_allowed?: [directories beyond the boundary]}
-    Data out, at most 16 MiB: the file's bytes, a ZIP of the directory, or a listing in the API's
-        JSON.
+    Data out, at most 16 MiB: the file's bytes, a ZIP of the directory, or a listing as JSON.
     Result: {kind: file|zip|listing, path: where it resolved, bytes}
-    Errors, before any data: `invalid` for an empty path; `refused` for one that is missing, too
-        large,
-    or outside the boundary and the temporary directory.
+    Errors, before any data: `invalid` for an empty path; `refused` for one that is missing,
+    too large, or outside the boundary and the temporary directory.
     """
     from mjolnir.worker.checkout.files import fetch
 

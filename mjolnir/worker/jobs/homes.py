@@ -13,7 +13,7 @@ from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, find
 from mjolnir.system.small_files import described, read_files, write_files
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 _REFRESH_TOKEN = re.compile(r"refresh(_?token)?", re.IGNORECASE)
 _STAGED = "/staged"
@@ -24,8 +24,7 @@ def run_read_home(job: Job) -> Json:
 
     Request: {harness, home, login_only: bool}
     Result: {files, login}, for `stage_home`, by paths below the staged home. The login has no
-        refresh
-    token: a provider replaces one when it is used, which would sign out the other copy.
+    refresh token: a provider replaces one when it is used, which would sign out the other copy.
     """
     from mjolnir.harnesses import HARNESSES
 
@@ -69,7 +68,7 @@ def run_stage_home(job: Job) -> Json:
         was_staged.touch()
     elif login and was_staged.exists():
         with suppress(FileNotFoundError):
-            os.unlink(Tree(root).place(login))
+            os.unlink(Tree(root).make_parents(login))
         was_staged.unlink()
     write_files(root, files, replace=True)
     return {}

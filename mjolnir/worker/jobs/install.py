@@ -11,7 +11,7 @@ import os
 from mjolnir.harnesses import HARNESSES, installation
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_install(job: Job) -> Json:

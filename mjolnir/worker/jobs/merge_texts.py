@@ -12,7 +12,7 @@ from pathlib import Path
 from mjolnir.protocol import Json
 from mjolnir.system.directories import scratch, temporary_scratch
 from mjolnir.worker.checkout.git import Git, GitError
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 _SIDES = ("stored", "base", "edited")
 # Git's exit status counts the conflicts, up to this.

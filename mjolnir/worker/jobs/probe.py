@@ -13,10 +13,10 @@ from mjolnir.protocol.frames import WireError
 from mjolnir.protocol.launch import Launch
 from mjolnir.protocol.state import JournalState
 from mjolnir.system import worker_directory
-from mjolnir.worker.acp.agent import Agent
+from mjolnir.worker.acp.agent import RunningAgent
 from mjolnir.worker.acp.agent_setup import agent_setup
 from mjolnir.worker.acp.requests import RequestFailed
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.system.processes import ProcessFamily, mark_of
 
@@ -26,8 +26,8 @@ def run_probe(job: Job) -> Json:
         cwd = os.path.join(directory, "project")
         os.mkdir(cwd)
         seed = {"state": JournalState().to_json(), "known": {}, "commands": {}}
-        place = {"directory": directory, "cwd": cwd, "extra_roots": []}
-        launch = cast(Launch, {**job.request, **place, "session_id": "probe", "seed": seed})
+        where = {"directory": directory, "cwd": cwd, "extra_roots": []}
+        launch = cast(Launch, {**job.request, **where, "session_id": "probe", "seed": seed})
         try:
             return {"options": asyncio.run(_probe(launch, job.request.get("model")))}
         finally:
@@ -38,21 +38,21 @@ async def _probe(launch: Launch, model: str | None) -> list[Json]:
     setup = agent_setup(launch, os.path.abspath(sys.argv[0]))
     journal = Journal(os.path.join(launch["directory"], worker_directory.JOURNAL), launch["seed"])
     ready = asyncio.Event()
-    agent = Agent(setup, journal, ready.set)
-    life = asyncio.ensure_future(agent.live())
+    agent = RunningAgent(setup, journal, ready.set)
+    running = asyncio.ensure_future(agent.run())
     reading = asyncio.ensure_future(_options(agent, ready, model))
-    await asyncio.wait([life, reading], return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.wait([running, reading], return_when=asyncio.FIRST_COMPLETED)
     if not reading.done():
-        raise WireError("failed", life.result().message)
+        raise WireError("failed", running.result().message)
     agent.kill("The probe is over.")
-    await life
+    await running
     try:
         return reading.result()
     except RequestFailed as failure:
         raise WireError("failed", setup.agent_log.redact(str(failure))) from failure
 
 
-async def _options(agent: Agent, ready: asyncio.Event, model: str | None) -> list[Json]:
+async def _options(agent: RunningAgent, ready: asyncio.Event, model: str | None) -> list[Json]:
     await ready.wait()
     assert agent.controls.conversation
     settings = agent.controls.conversation.settings

@@ -12,7 +12,7 @@ from mjolnir.worker.checkout.changes.pushing import note_pushed, push, push_save
 from mjolnir.worker.checkout.checkpoints.multipart import Multipart
 from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.checkout.layout import CheckoutRepository, repository_of
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_push(job: Job) -> Json:

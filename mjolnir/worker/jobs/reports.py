@@ -11,7 +11,7 @@ from typing import IO, cast
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, find, is_work_path
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 MAX_BYTES = 64 * 2**20
 

@@ -14,7 +14,7 @@ from mjolnir.worker.checkout.checkpoints.archive import open_archive
 from mjolnir.worker.checkout.checkpoints.multipart import Multipart
 from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore, send_history
 from mjolnir.worker.checkout.layout import Prepared, RepositorySelection
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 if TYPE_CHECKING:
     from mjolnir.worker.checkout.checkpoints.restore import History

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from mjolnir.protocol import Json
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import repository_of
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 
 
 def run_review_range(job: Job) -> Json:

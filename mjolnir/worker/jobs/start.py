@@ -15,12 +15,12 @@ from mjolnir.protocol.frames import WireError, encode
 from mjolnir.system import worker_directory
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.checkout.creating.relocation import relocate
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 from mjolnir.worker.system.processes import mark_of
 from mjolnir.worker.system.systemd_scope import move_to_scope
 
 # How long another worker may hold the lock without listening, as it starts or stops.
-_PATIENCE_SECONDS = 60.0
+_TIMEOUT_SECONDS = 60.0
 _POLL_SECONDS = 0.02
 
 
@@ -28,7 +28,7 @@ def run_start(job: Job) -> Json:
     directory = os.path.abspath(job.request["directory"])
     os.makedirs(directory, mode=0o700, exist_ok=True)
     lock = worker_directory.open_lock(directory)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while not worker_directory.try_lock(lock):
         if worker_directory.is_listening(directory):
             return {"pid": worker_directory.read_pid(lock)}

@@ -9,11 +9,11 @@ import time
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
 from mjolnir.system import worker_directory
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 from mjolnir.worker.system.processes import ProcessFamily, mark_of, send_signal
 
 # A worker needs up to three seconds for its agent to leave, two for TERM and one for its link.
-_PATIENCE_SECONDS = 8.0
+_TIMEOUT_SECONDS = 8.0
 _POLL_SECONDS = 0.02
 
 
@@ -29,7 +29,7 @@ def run_stop(job: Job) -> Json:
 
 def _ask_to_leave(lock: int, family: ProcessFamily) -> None:
     """Wait for the lock and keep it, so that no new worker starts among the dying."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     asked = None
     while not worker_directory.try_lock(lock) and time.monotonic() < deadline:
         pid = worker_directory.read_pid(lock)

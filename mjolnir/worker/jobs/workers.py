@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from mjolnir.protocol import Json
 from mjolnir.system import worker_directory
-from mjolnir.worker.job import Job
+from mjolnir.worker.jobs.job import Job
 from mjolnir.worker.journal.journal_file import HEADER, from_line
 
 

@@ -29,7 +29,7 @@ _sync = getattr(os, "fdatasync", os.fsync)  # macOS has no fdatasync.
 
 
 class JournalCursor(NamedTuple):
-    """A reader's place: the last record that it has, and where the next one starts."""
+    """A reader's position: the last record that it has, and where the next one starts."""
 
     ordinal: int
     offset: int
@@ -100,7 +100,7 @@ class JournalFile:
         return JournalCursor(after, self._start + sum(map(len, skipped)))
 
     def read(self, cursor: JournalCursor) -> tuple[bytes, JournalCursor]:
-        """The next few records as frames, and the place after them."""
+        """The next few records as frames, and the position after them."""
         frames, offset = [], cursor.offset
         for line in self._lines(offset):
             frames.append(memoryview(line)[_CHECKSUM_BYTES:])

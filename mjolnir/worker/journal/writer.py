@@ -25,7 +25,7 @@ _BACKLOG_BYTES = 2**23
 
 
 class Journal:
-    """`state` includes what has not reached `file` yet. Only `file` may be shown to others."""
+    """A session's journal. `state` is ahead of `file`, and only `file` may be shown to others."""
 
     def __init__(self, path: str, seed: Seed) -> None:
         self.index = recover(path, seed)

@@ -20,7 +20,7 @@ Reply = Callable[[str, bool], None]
 
 
 class ToolCalls:
-    """A call outlasts its caller's patience, so one that is made again joins it."""
+    """The open tool calls. One outlasts its caller's timeout, so a repeat joins it."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal

@@ -1,4 +1,4 @@
-"""The worker's ear for its sandbox's proxies: each host that one refuses becomes a notice."""
+"""Recording a notice for each host that a sandbox's proxy refuses."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ class RefusedHosts:
         self._journal = journal
         self._seen: set[str] = set()
 
-    async def hear(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def record_refusal(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         """The proxy waits for the connection to close, so the notice precedes the turn's end."""
         host = (await reader.read(_LONGEST_NAME)).decode(errors="replace")
         if host and host not in self._seen and len(self._seen) < _MOST_HOSTS:

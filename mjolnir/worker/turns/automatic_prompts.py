@@ -58,5 +58,5 @@ def automatic_prompt(
 def _text_again(text: str, index: JournalIndex, called_tools: bool) -> str:
     if called_tools and not text.startswith(_RESUME) and not is_slash_command(text):
         text = _RESUME + text
-    steered = [index.commands[key]["text"] for key, host in index.state.steered.items() if host]
+    steered = [index.commands[key]["text"] for key, into in index.state.steered.items() if into]
     return "\n\n".join([text, *steered])

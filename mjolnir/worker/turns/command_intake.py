@@ -65,7 +65,7 @@ def accept_own(journal: Journal, command: Command) -> Json:
 
 
 class CommandIntake:
-    """For use inside a transaction, which a refusal undoes."""
+    """The acceptance of commands, for use inside a transaction, which a refusal undoes."""
 
     def __init__(
         self, journal: Journal, takes_mail: bool, clearing: Callable[[], list[str]]

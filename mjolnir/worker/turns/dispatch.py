@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.state import GATE_KINDS, MAX_WAKES, JournalState, RunningTurn
-from mjolnir.worker.acp.agent import Agent
+from mjolnir.worker.acp.agent import RunningAgent
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns import preambles
 from mjolnir.worker.turns.command_intake import accept_own
@@ -28,7 +28,7 @@ _LAST_WAKE = (
 
 
 def dispatch(
-    journal: Journal, agent: Agent, takes_preambles: bool, instructions: str | None
+    journal: Journal, agent: RunningAgent, takes_preambles: bool, instructions: str | None
 ) -> Sending | None:
     """Record the next step, if there is one, and return what takes it once that is on disk."""
     state = journal.state
@@ -65,7 +65,7 @@ def seconds_to_retry(state: JournalState) -> float:
     return max(not_before_ms / 1000 - time.time(), 0) if not_before_ms else 0
 
 
-def _steer(journal: Journal, agent: Agent, turn: RunningTurn) -> Sending | None:
+def _steer(journal: Journal, agent: RunningAgent, turn: RunningTurn) -> Sending | None:
     commands = preambles.pending(journal, "mail") if agent.between_tools else []
     if not commands:
         head = [journal.index.commands[key] for key in journal.state.queue[:1]]

@@ -22,9 +22,9 @@ def end_steered(journal: Journal, ending: TurnEnding) -> None:
     """End what was offered to a turn that has ended like this."""
     shared = ending.copy()
     shared.pop("usage", None)
-    for command_id, host_id in journal.state.steered.items():
-        if host_id:
-            journal.append({**turn_ended(command_id, shared), "steered_into": host_id})
+    for command_id, turn_id in journal.state.steered.items():
+        if turn_id:
+            journal.append({**turn_ended(command_id, shared), "steered_into": turn_id})
         else:
             end_in_doubt(journal, command_id, ending["outcome"].get("reason", "runtime_failure"))
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _BEHIND_A_STOP = "It was not sent, since the turn before it ran out of quota."
 
 
-class Host(Protocol):
+class TurnAgent(Protocol):
     """The agent that the turns run in."""
 
     peer: jsonrpc.RpcPeer
@@ -50,10 +50,10 @@ class Host(Protocol):
 
 
 class TurnRunner:
-    def __init__(self, setup: AgentSetup, journal: Journal, host: Host) -> None:
+    def __init__(self, setup: AgentSetup, journal: Journal, agent: TurnAgent) -> None:
         self._setup = setup
         self._journal = journal
-        self._host = host
+        self._agent = agent
         self._spend_reports = SpendReports(setup, journal)
         self.running: ActiveTurn | None = None
         self.prompted = False
@@ -62,10 +62,10 @@ class TurnRunner:
         """Send a prompt whose `turn_started` is on disk."""
         self._begin(command, preambles, own=False)
         params = {
-            "sessionId": self._host.native_id,
+            "sessionId": self._agent.native_id,
             "prompt": blocks([*preambles, command["text"]]),
         }
-        self._host.peer.request("session/prompt", params, self._answered)
+        self._agent.peer.request("session/prompt", params, self._answered)
         if self._setup.jev and not self.prompted:
             # While the model thinks, it holds up neither the worker's start nor the turn's end.
             importlib.import_module("mjolnir.replies")
@@ -73,7 +73,7 @@ class TurnRunner:
 
     def adopt_own(self) -> None:
         """Record the turn that the agent has begun by itself, unless one of ours is running."""
-        if (own := self._host.tasks.own_turn) and not self.running:
+        if (own := self._agent.tasks.own_turn) and not self.running:
             command = accept_own(
                 self._journal, {"kind": "prompt", "origin": "agent", "text": own.description}
             )
@@ -82,19 +82,19 @@ class TurnRunner:
 
     def own_ended(self, state: str) -> None:
         if (turn := self.running) and turn.own and not turn.end:
-            self._conclude(turn, turn.task_ended(state, self._host.updates.output))
+            self._conclude(turn, turn.task_ended(state, self._agent.updates.output))
 
     def cancel(self, outcome: OutcomeFields) -> None:
         """End the running turn, if any, with this outcome: by asking, or else by force."""
-        turn, host = self.running, self._host
+        turn, agent = self.running, self._agent
         if not turn or turn.cut_short:
             return
         turn.cut_short = outcome
         if turn.end:
             return
         turn.after(self._setup.timeouts.cancel, self._cancel_ignored)
-        host.peer.notify("session/cancel", {"sessionId": host.native_id})
-        host.questions.cancel_all()
+        agent.peer.notify("session/cancel", {"sessionId": agent.native_id})
+        agent.questions.cancel_all()
 
     def abandon(self, outcome: OutcomeFields) -> None:
         """The agent is gone."""
@@ -103,14 +103,14 @@ class TurnRunner:
             self._record_end(turn)
 
     def _begin(self, command: Json, preambles: list[str], own: bool) -> None:
-        host = self._host
-        host.drain_stderr()
+        agent = self._agent
+        agent.drain_stderr()
         self._setup.agent_log.forget_stderr()
-        host.updates.take_output()
-        host.tasks.forget_ended()
-        host.active_at = time.monotonic()
+        agent.updates.take_output()
+        agent.tasks.forget_ended()
+        agent.active_at = time.monotonic()
         steering = Steering(
-            self._journal, host.peer, command["command_id"], self._steering_answered
+            self._journal, agent.peer, command["command_id"], self._steering_answered
         )
         self.running = ActiveTurn(command, preambles, self._setup, steering, own)
         self._spend_reports.turn_began()
@@ -119,9 +119,9 @@ class TurnRunner:
     def _answered(self, reply: jsonrpc.Reply) -> None:
         turn = self.running
         assert turn
-        self._host.drain_stderr()
+        self._agent.drain_stderr()
         try:
-            end = turn.answered(reply, self._host.updates.output)
+            end = turn.answered(reply, self._agent.updates.output)
         except Exception:
             # No second answer will come, so the turn has to end here.
             self._setup.agent_log.log(traceback.format_exc())
@@ -140,14 +140,14 @@ class TurnRunner:
         if self.running and self.running.end:
             self._finish()
         else:
-            self._host.changed()
+            self._agent.changed()
 
     def _finish(self) -> None:
         assert self.running
         self._record_end(self.running)
-        self._host.tasks.await_reaction()
+        self._agent.tasks.await_reaction()
         self.adopt_own()
-        self._host.changed()
+        self._agent.changed()
 
     def _record_end(self, turn: ActiveTurn) -> None:
         assert turn.end
@@ -155,7 +155,7 @@ class TurnRunner:
         turn.clear_timer()
         turn.steering.close()
         self._spend_reports.turn_is_ending()
-        output, (verdict, details) = self._host.updates.take_output(), turn.end
+        output, (verdict, details) = self._agent.updates.take_output(), turn.end
         ending: TurnEnding = {"outcome": verdict.outcome, **details}
         if (
             turn.preambles
@@ -179,28 +179,28 @@ class TurnRunner:
                 ending["quota_recovery"] = recovery
         end_turn(self._journal, turn.command["command_id"], ending)
         state = self._journal.state
-        meters = {state.commands[key].purpose for key in state.open("meter")}
-        is_judged = "quota" in meters and bool(is_spent or output.quota)
+        watched = {state.commands[key].purpose for key in state.open("meter")}
+        is_judged = "quota" in watched and bool(is_spent or output.quota)
         if is_spent and state.queue:
             # They would meet the same limit, so they wait for its reset if the daemon can know it.
             if "quota_recovery" in ending or (is_judged and output.quota):
                 is_judged = True
             else:
                 end_queued(self._journal, state.queue, "rejected", "quota_limit", _BEHIND_A_STOP)
-        if "budget" in meters or is_judged:
+        if "budget" in watched or is_judged:
             accept_own(self._journal, {"kind": "limit", "purpose": UNREVIEWED})
 
     def _cancel_ignored(self) -> None:
-        self._host.kill("The agent ignored a request to cancel its turn.")
+        self._agent.kill("The agent ignored a request to cancel its turn.")
 
     def _watch(self) -> None:
         """Fail a turn that has been silent too long, if the user has asked for that."""
         assert self.running
         stall, tool_stall = self._setup.timeouts.stall, self._setup.timeouts.tool_stall
-        limit = tool_stall if self._host.updates.output.open_tools else stall
+        limit = tool_stall if self._agent.updates.output.open_tools else stall
         waits = [seconds for seconds in (stall, tool_stall) if seconds]
         if limit and not self._journal.state.elicitations and not self._journal.backed_up:
-            waits.append(self._host.active_at + limit - time.monotonic())
+            waits.append(self._agent.active_at + limit - time.monotonic())
             if waits[-1] <= 0:
                 message = f"The agent was silent for {limit:g} s."
                 self.cancel(unsuccessful("failed", "harness_inactive", message))

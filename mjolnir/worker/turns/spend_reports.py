@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_READS = 0.5
 
 
 class SpendReports:
-    """Transcripts are read only while the session has a budget."""
+    """The `spent` records of a running turn, made only while the session has a budget."""
 
     def __init__(self, setup: AgentSetup, journal: Journal) -> None:
         self._setup = setup

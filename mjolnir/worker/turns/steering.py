@@ -17,14 +17,14 @@ _NOT_TAKEN = ("promptRequired", "failed")
 
 
 class Steering:
-    """For one turn. Once the agent has turned something down, nothing more is offered."""
+    """The offers to one turn. Once the agent has turned one down, no more are made."""
 
     def __init__(
-        self, journal: Journal, peer: jsonrpc.RpcPeer, host_id: str, on_answered: Callable[[], None]
+        self, journal: Journal, peer: jsonrpc.RpcPeer, turn_id: str, on_answered: Callable[[], None]
     ) -> None:
         self._journal = journal
         self._peer = peer
-        self._host_id = host_id
+        self._turn_id = turn_id
         self._on_answered = on_answered
         self._closed = False
         self.pending = False
@@ -61,6 +61,6 @@ class Steering:
                 deliver(self._journal, command)
             else:
                 self._journal.append(
-                    {"type": "steered", "command_id": command_id, "into": self._host_id}
+                    {"type": "steered", "command_id": command_id, "into": self._turn_id}
                 )
         self._on_answered()

@@ -78,7 +78,7 @@ class Box:
     def host(self, reactor):
         return LocalMachine(reactor, self.engine.serve({"HOME": str(self.home)}))
 
-    def place(self, reactor, size=None, mounts=(), storage="podman-volume", host=None, **keys):
+    def driver(self, reactor, size=None, mounts=(), storage="podman-volume", host=None, **keys):
         async def program():
             return self._program
 
@@ -99,14 +99,14 @@ class Box:
 class Conversation:
     """A real link to a worker that runs the shell agent."""
 
-    def __init__(self, reactor, place):
-        self._reactor, self._place = reactor, place
+    def __init__(self, reactor, driver):
+        self._reactor, self._driver = reactor, driver
         self.records, self.cursor = [], 0
         self.link = WorkerLink(reactor, "one", 1, self, self)
         self.link.start()
 
     async def connect(self, protocol):
-        await self._place.connect(SOCKET, protocol)
+        await self._driver.connect(SOCKET, protocol)
 
     async def start(self, why):
         launch = {
@@ -123,7 +123,7 @@ class Conversation:
             "unconstrained": True,
             "umask": 0o022,
         }
-        await run_job(self._place.spawn, "start", {**launch, "seed": seed_from()})
+        await run_job(self._driver.spawn, "start", {**launch, "seed": seed_from()})
 
     async def store(self, records):
         self.records += records
@@ -150,9 +150,9 @@ def quietly(text):
 @on("podman", "docker", "apple")
 @on_a_reactor
 async def test_a_worker_outlives_its_container_for_as_long_as_its_files_do(reactor, box):
-    place = box.place(reactor)
-    await place.provision(quietly)
-    talk = Conversation(reactor, place)
+    driver = box.driver(reactor)
+    await driver.provision(quietly)
+    talk = Conversation(reactor, driver)
     assert await talk.turn("echo $TOKEN > ~/kept; touch /tmp/layer; echo ~") == "/workspace/home"
     assert "hush" not in box.engine("container", "inspect", box.name)
 
@@ -162,23 +162,23 @@ async def test_a_worker_outlives_its_container_for_as_long_as_its_files_do(react
     assert await talk.turn("cat ~/kept; ls /tmp") == "hush"
     await talk.link.stop()
 
-    await place.release()
-    await place.release()
+    await driver.release()
+    await driver.release()
     with pytest.raises(TargetMissing, match=f"the volume {box.name}"):
-        await place.connect(SOCKET, Protocol())
+        await driver.connect(SOCKET, Protocol())
     assert box.leftovers() == []
 
 
 @on("podman", "docker")
 @on_a_reactor
 async def test_provisioning_is_two_calls_and_a_job_or_a_connection_is_one(reactor, box):
-    place = box.place(reactor, Size(0.5, 256 * 2**20))
+    driver = box.driver(reactor, Size(0.5, 256 * 2**20))
     box.engine.calls()
-    await place.provision(quietly)
+    await driver.provision(quietly)
     assert box.engine.calls() == ["run", "exec"]
     with pytest.raises(NoWorker):
-        await place.connect(SOCKET, Protocol())
-    await run_job(place.spawn, "remove", {"directory": "/workspace/nothing"})
+        await driver.connect(SOCKET, Protocol())
+    await run_job(driver.spawn, "remove", {"directory": "/workspace/nothing"})
     assert box.engine.calls() == ["exec", "exec"]
 
     limits = box.shell(
@@ -187,14 +187,14 @@ async def test_provisioning_is_two_calls_and_a_job_or_a_connection_is_one(reacto
     )
     assert limits.split() == [str(256 * 2**20), "50000", "100000"]
     assert "init" in box.shell("tr '\\0' '\\n' < /proc/1/cmdline | head -n 1")
-    await place.release()
+    await driver.release()
 
 
 @on("podman", "docker")
 @on_a_reactor
 async def test_a_job_restarts_a_stopped_container_and_carries_every_byte(reactor, box):
-    place, data = box.place(reactor), random.Random(0).randbytes(3 * 2**20) + b"\x10\x11"
-    await place.provision(quietly)
+    driver, data = box.driver(reactor), random.Random(0).randbytes(3 * 2**20) + b"\x10\x11"
+    await driver.provision(quietly)
     box.shell("git init -q /workspace/c")
     box.engine("stop", box.name)
     repository = {"id": "c", "path": "/workspace/c", "primary": True}
@@ -208,30 +208,34 @@ async def test_a_job_restarts_a_stopped_container_and_carries_every_byte(reactor
     async def sink(piece):
         received.append(piece)
 
-    await run_job(place.spawn, "put", {**request, "bytes": len(data)}, source=source)
-    await box.place(reactor).provision(quietly)
-    await run_job(place.spawn, "fetch", request, sink=sink)
+    await run_job(driver.spawn, "put", {**request, "bytes": len(data)}, source=source)
+    await box.driver(reactor).provision(quietly)
+    await run_job(driver.spawn, "fetch", request, sink=sink)
     assert b"".join(received) == data
-    await place.release()
+    await driver.release()
 
 
 @on("podman", "docker", "apple")
 @on_a_reactor
 async def test_an_engine_that_does_not_answer_says_nothing_of_what_is_there(reactor, box):
-    place = box.place(reactor)
-    health = await place.check()
+    driver = box.driver(reactor)
+    health = await driver.check()
     assert health.problem is None
     assert health.capacity.cpus >= 1
     assert health.capacity.memory_bytes > 2**28
 
     box.engine.set_answering(False)
-    assert "does not answer" in (await place.check()).problem
-    for attempt in (place.provision(quietly), place.connect(SOCKET, Protocol()), place.release()):
+    assert "does not answer" in (await driver.check()).problem
+    for attempt in (
+        driver.provision(quietly),
+        driver.connect(SOCKET, Protocol()),
+        driver.release(),
+    ):
         with pytest.raises(Unavailable, match="does not answer") as raised:
             await attempt
         assert raised.type is Unavailable
 
-    uninstalled = box.place(reactor, host=LocalMachine(reactor, {"PATH": str(box.home)}))
+    uninstalled = box.driver(reactor, host=LocalMachine(reactor, {"PATH": str(box.home)}))
     assert "is not installed" in (await uninstalled.check()).problem
 
 
@@ -243,15 +247,15 @@ async def test_an_agent_cannot_change_a_mount_whatever_its_path(reactor, box):
     for name in ("plain one", odd):
         (box.home / name).mkdir()
         (box.home / name / "file").write_text("original\n")
-    place = box.place(reactor, Size(1.5, 2**29), mounts)
-    await place.provision(quietly)
+    driver = box.driver(reactor, Size(1.5, 2**29), mounts)
+    await driver.provision(quietly)
     box.engine("stop", box.name)
-    await place.provision(quietly)
+    await driver.provision(quietly)
     script = 'for d; do cat "$d/file"; (echo changed > "$d/file"); cat "$d/file"; done'
     seen = box.shell(script, *(mount.destination for mount in mounts)).split()
     after = "changed" if box.engine.kind == "podman" else "original"
     assert seen == ["original", after, "original", "original"]
-    await place.release()
+    await driver.release()
     assert [each.read_text() for each in box.home.glob("*/file")] == ["original\n"] * 2
 
 
@@ -260,16 +264,16 @@ async def test_an_agent_cannot_change_a_mount_whatever_its_path(reactor, box):
 async def test_what_cannot_be_provisioned_says_why_and_leaves_nothing(reactor, box):
     for mount in (Mount("volume", "/a"), Mount("/a", "//workspace/b"), Mount("/a", "/b/..")):
         with pytest.raises(Invalid):
-            await box.place(reactor, mounts=[mount]).provision(quietly)
-    default = box.place(reactor, image=None, pull_policy="always")
+            await box.driver(reactor, mounts=[mount]).provision(quietly)
+    default = box.driver(reactor, image=None, pull_policy="always")
     assert "mj image build" in (await default.check()).problem
-    for place, words in [
+    for driver, words in [
         (default, f"mj image build --engine {box.engine.kind}"),
-        (box.place(reactor, platform="linux/s390x"), "no image .* for linux/s390x"),
-        (box.place(reactor, mounts=[Mount(f"{box.home}/absent", "/a")]), "absent"),
+        (box.driver(reactor, platform="linux/s390x"), "no image .* for linux/s390x"),
+        (box.driver(reactor, mounts=[Mount(f"{box.home}/absent", "/a")]), "absent"),
     ]:
         with pytest.raises(Failed, match=words):
-            await place.provision(quietly)
+            await driver.provision(quietly)
     await default.release()
     assert box.leftovers() == []
     assert not (box.home / "absent").exists()
@@ -278,12 +282,12 @@ async def test_what_cannot_be_provisioned_says_why_and_leaves_nothing(reactor, b
 @on("podman", "docker")
 @on_a_reactor
 async def test_a_cancelled_provision_is_released_whole(reactor, box):
-    place = box.place(reactor)
-    provisioning = Deferred.fromCoroutine(place.provision(quietly))
+    driver = box.driver(reactor)
+    provisioning = Deferred.fromCoroutine(driver.provision(quietly))
     provisioning.cancel()
     with pytest.raises(CancelledError):
         await provisioning
-    await place.release()
+    await driver.release()
     assert box.leftovers() == []
 
 
@@ -291,25 +295,25 @@ async def test_a_cancelled_provision_is_released_whole(reactor, box):
 @on_a_reactor
 async def test_a_container_of_someone_else_is_neither_used_nor_removed(reactor, box):
     box.engine("create", "--name", box.name, IMAGE, "true")
-    place = box.place(reactor)
+    driver = box.driver(reactor)
     with pytest.raises(Conflict, match="not Mjolnir's"):
-        await place.provision(quietly)
-    await place.release()
+        await driver.provision(quietly)
+    await driver.release()
     box.engine("rm", box.name)
 
 
 @on("podman")
 @on_a_reactor
 async def test_a_workspace_in_the_layer_goes_with_its_container(reactor, box):
-    place = box.place(reactor, storage="container-layer")
-    await place.provision(quietly)
+    driver = box.driver(reactor, storage="container-layer")
+    await driver.provision(quietly)
     assert box.name not in box.engine.volumes()
-    for attempt in (place.preview_upgrade(IMAGE), place.replace(IMAGE, quietly)):
+    for attempt in (driver.preview_upgrade(IMAGE), driver.replace(IMAGE, quietly)):
         with pytest.raises(Conflict, match="own layer"):
             await attempt
     box.engine("rm", "--force", box.name)
     with pytest.raises(TargetMissing, match=f"the container {box.name}"):
-        await place.connect(SOCKET, Protocol())
+        await driver.connect(SOCKET, Protocol())
 
 
 class Noisy:
@@ -326,19 +330,19 @@ class Noisy:
 @on("podman")
 @on_a_reactor
 async def test_a_workspace_can_be_a_directory_of_a_host_with_a_noisy_shell(reactor, box):
-    place = box.place(reactor, storage="host-helper", host=Noisy(box.host(reactor)))
+    driver = box.driver(reactor, storage="host-helper", host=Noisy(box.host(reactor)))
     directory = box.home / 'odd, "work": spaces' / box.name
-    await place.provision(quietly)
+    await driver.provision(quietly)
     (directory / "home" / "made").mkdir()
     box.engine("rm", "--force", box.name)
-    await run_job(place.spawn, "remove", {"directory": "/workspace/home/made"})
+    await run_job(driver.spawn, "remove", {"directory": "/workspace/home/made"})
     assert list((directory / "home").iterdir()) == []
 
     shutil.rmtree(directory)
     with pytest.raises(TargetMissing, match="the directory"):
-        await place.connect(SOCKET, Protocol())
+        await driver.connect(SOCKET, Protocol())
     (directory / "again").mkdir(parents=True)
-    await place.release()
+    await driver.release()
     assert (box.leftovers(), directory.exists()) == ([], False)
 
 
@@ -346,28 +350,28 @@ async def test_a_workspace_can_be_a_directory_of_a_host_with_a_noisy_shell(react
 @on("podman", "docker", "apple")
 @on_a_reactor
 async def test_an_upgrade_keeps_the_workspace_and_nothing_else(reactor, box):
-    place = box.place(reactor)
-    await place.provision(quietly)
-    assert not (await place.preview_upgrade(IMAGE)).available
+    driver = box.driver(reactor)
+    await driver.provision(quietly)
+    assert not (await driver.preview_upgrade(IMAGE)).available
     box.shell("touch /tmp/old ~/work")
 
     with registry() as remote:
         remote.publish("no-python")
         with pytest.raises(Failed, match="which needs Python"):
-            await place.replace(f"{remote.repository}:1", quietly)
-    before = await place.preview_upgrade(NEWER_IMAGE)
+            await driver.replace(f"{remote.repository}:1", quietly)
+    before = await driver.preview_upgrade(NEWER_IMAGE)
     assert (before.current_image, before.target_image) == (IMAGE, NEWER_IMAGE)
     assert before.available
     assert before.retained_mounts == ("/workspace",)
     assert box.shell("ls /tmp") == "old"
 
-    await place.replace(NEWER_IMAGE, quietly)
+    await driver.replace(NEWER_IMAGE, quietly)
     box.shell("touch /tmp/since")
-    await box.place(reactor).replace(NEWER_IMAGE, quietly)
+    await box.driver(reactor).replace(NEWER_IMAGE, quietly)
     assert box.shell("echo $EDITION; ls /tmp; ls ~") == "2\nsince\nwork"
-    after = await place.preview_upgrade(NEWER_IMAGE)
+    after = await driver.preview_upgrade(NEWER_IMAGE)
     assert (after.current_image_id, after.available) == (before.target_image_id, False)
-    await place.release()
+    await driver.release()
     assert box.leftovers() == []
 
 
@@ -415,13 +419,13 @@ def test_auto_looks_up_only_a_tag_that_moves(reference, policy):
 @on("podman", "docker")
 @on_a_reactor
 async def test_a_terminal_opens_in_the_directory(reactor, box):
-    place = box.place(reactor)
-    await place.provision(quietly)
+    driver = box.driver(reactor)
+    await driver.provision(quietly)
     box.shell("mkdir '/workspace/a b'")
-    argv = place.terminal("/workspace/a b")
+    argv = driver.terminal("/workspace/a b")
     assert argv[:4] == [box.engine.program, "exec", "--interactive", "--tty"]
     argv.remove("--tty")
     assert (
         subprocess.check_output(argv, input=b"pwd", env=box.engine.serve({})) == b"/workspace/a b\n"
     )
-    await place.release()
+    await driver.release()

@@ -48,7 +48,7 @@ def session(cluster, archive):
 
 
 class PodSession:
-    """A place with a shell agent, and as much of a session as its link needs."""
+    """A pod with a shell agent, and as much of a session as its link needs."""
 
     def __init__(self, reactor, cluster, archive, environ=(), start_seconds=90, site=(), **keys):
         async def program():
@@ -61,16 +61,16 @@ class PodSession:
         self.site = evolve(self.site, **dict(site))
         self.local = LocalMachine(reactor, {**cluster.environ, **dict(environ)})
         self.anew = lambda: PodDriver(reactor, self.local, self.site, program, start_seconds)
-        self.place = self.anew()
+        self.driver = self.anew()
         self.reactor, self.cluster = reactor, cluster
         self.progress, self.records = [], []
 
     async def provision(self):
-        await self.place.provision(self.progress.append)
+        await self.driver.provision(self.progress.append)
         return self
 
     async def connect(self, protocol=None):
-        await self.place.connect(f"{WORKER}/{SOCKET_NAME}", protocol or WorkerProtocol())
+        await self.driver.connect(f"{WORKER}/{SOCKET_NAME}", protocol or WorkerProtocol())
 
     async def start(self, why=None):
         unset = dict.fromkeys(["command", "executable", "home", "home_variable"])
@@ -78,7 +78,7 @@ class PodSession:
         where = {"directory": WORKER, "cwd": "/workspace/checkouts", "extra_roots": []}
         session = {"session_id": "one", "epoch": 1, "seed": seed_from(self.records), "commands": []}
         launch = {**unset, **agent, **where, **session, "unconstrained": True, "umask": 0o022}
-        await run_job(self.place.spawn, "start", launch)
+        await run_job(self.driver.spawn, "start", launch)
 
     @property
     def cursor(self):
@@ -145,7 +145,7 @@ def as_account(cluster, tmp_path):
 @on_a_reactor
 async def test_a_worker_runs_turns_in_a_pod_that_release_removes(reactor, session, cluster):
     one = session(reactor, environment={"OTHER": SECRET})
-    assert await one.place.check() == Health()
+    assert await one.driver.check() == Health()
     assert cluster.pods() == []
     await one.provision()
     await one.provision()
@@ -155,10 +155,10 @@ async def test_a_worker_runs_turns_in_a_pod_that_release_removes(reactor, sessio
     said = await one.turn('echo "$KEY $HOME"; test -e /var/run/secrets || echo no token')
     assert said.split() == [SECRET, "/workspace/home", "no", "token"]
     assert SECRET not in json.dumps(one.pod())
-    one.place = one.anew()
+    one.driver = one.anew()
     assert "again" in await one.turn("echo again")
 
-    await one.place.release()
+    await one.driver.release()
     await one.anew().release()
     assert cluster.pods() == []
     await one.refusal(TargetMissing, "no longer exists")
@@ -167,9 +167,9 @@ async def test_a_worker_runs_turns_in_a_pod_that_release_removes(reactor, sessio
 @on_a_reactor
 async def test_a_job_carries_megabytes_both_ways(reactor, session):
     one = await session(reactor).provision()
-    directory = (await one.place.directories()).checkouts
+    directory = (await one.driver.directories()).checkouts
     request = {"root": f"{directory}/one", "in_place": directory}
-    checkout = (await run_job(one.place.spawn, "prepare", request))["checkout"]
+    checkout = (await run_job(one.driver.spawn, "prepare", request))["checkout"]
     content, fetched = os.urandom(8 * 2**20), []
     pieces = (content[at : at + 2**18] for at in range(0, len(content), 2**18))
 
@@ -180,8 +180,8 @@ async def test_a_job_carries_megabytes_both_ways(reactor, session):
         fetched.append(piece)
 
     file = {"checkout": checkout, "path": "a 'b'"}
-    await run_job(one.place.spawn, "put", {**file, "bytes": len(content)}, source=source)
-    await run_job(one.place.spawn, "fetch", file, sink=sink)
+    await run_job(one.driver.spawn, "put", {**file, "bytes": len(content)}, source=source)
+    await run_job(one.driver.spawn, "fetch", file, sink=sink)
     assert b"".join(fetched) == content
 
 
@@ -197,7 +197,7 @@ async def test_orphans_are_reaped(reactor, session):
 async def test_an_exit_status_is_told_from_a_failure_of_kubectl(reactor, session):
     one = await session(reactor).provision()
     assert (await one.inside("printf oops >&2; exit 1")).status == 1
-    await one.place.release()
+    await one.driver.release()
     with pytest.raises(Unavailable, match="not found"):
         await one.inside("true")
 
@@ -208,7 +208,7 @@ async def test_a_terminal_opens_in_the_directory(reactor, session, cluster):
     directory = "/workspace/it's $here"
     await one.inside('mkdir "/workspace/it\'s \\$here"')
     near, far = pty.openpty()
-    argv = one.place.terminal(directory)
+    argv = one.driver.terminal(directory)
     with subprocess.Popen(argv, env=cluster.environ, stdin=far, stdout=far, stderr=far) as shell:
         os.write(near, b"test -t 0 && pwd >/tmp/where; exit 7\n")
     os.close(near)
@@ -247,7 +247,7 @@ async def test_a_pending_pod_gives_the_schedulers_words(reactor, session, cluste
     impatient = session(reactor, start_seconds=0, site={"name": one.name}, **keys)
     with pytest.raises(Failed, match=f"after 0 s, .*{reason}"):
         await impatient.provision()
-    await one.place.release()
+    await one.driver.release()
     assert cluster.pods() == []
 
 
@@ -271,7 +271,7 @@ async def test_a_pod_that_cannot_run_says_why_and_is_released(
     one = session(reactor, volume_claim="files", **keys)
     with pytest.raises(Failed, match=reason):
         await one.provision()
-    await one.place.release()
+    await one.driver.release()
     assert cluster.pods() == []
 
 
@@ -284,7 +284,7 @@ async def test_a_volume_that_cannot_be_mounted_is_named(reactor, session, cluste
             await one.provision()
         if "is starting on the node node1: MountVolume" in str(caught.value):
             break
-    await one.place.release()
+    await one.driver.release()
 
 
 @on_a_reactor
@@ -332,13 +332,13 @@ async def test_a_claim_outlives_the_pod_but_not_release(reactor, session, cluste
     first = one.pod()["metadata"]["uid"]
 
     cluster.evict(one.name)
-    one.place = one.anew()
+    one.driver = one.anew()
     await gatherResults([Deferred.fromCoroutine(one.refusal(NoWorker)) for _ in range(3)])
     assert "kept" in await one.turn("cat ~/file")
     assert one.pod()["metadata"]["uid"] != first
 
     cluster.kubectl("delete", "pod", one.name)
-    await one.place.release()
+    await one.driver.release()
     await one.refusal(TargetMissing)
     assert (cluster.pods(), os.listdir(files)) == ([], ["theirs"])
 
@@ -352,7 +352,7 @@ async def test_files_that_are_gone_from_the_claim_are_missing(reactor, session, 
     await one.refusal(TargetMissing, "files are gone")
     cluster.kubectl("delete", "pvc/files", f"pod/{one.name}", "--wait=false")
     await one.refusal(TargetMissing, "the volume claim files is gone")
-    await one.place.release()
+    await one.driver.release()
     assert cluster.pods() == []
 
 
@@ -360,19 +360,19 @@ async def test_files_that_are_gone_from_the_claim_are_missing(reactor, session, 
 async def test_the_documented_role_is_enough(reactor, session, cluster, tmp_path):
     files = cluster.claim("files")
     one = session(reactor, environ=as_account(cluster, tmp_path), volume_claim="files")
-    assert (await one.place.check()).problem.endswith(
+    assert (await one.driver.check()).problem.endswith(
         "may not get pods, create pods, delete pods, create pods/exec, get persistentvolumeclaims"
     )
     await one.refusal(Unavailable, "forbidden")
 
     page = Path(__file__).parents[3].joinpath("docs/kubernetes.md").read_text()
     cluster.kubectl("create", "--filename=-", stdin=re.search(r"(?s)```yaml\n(.*?)```", page)[1])
-    while await one.place.check() != Health():
+    while await one.driver.check() != Health():
         pass
     await one.provision()
     cluster.evict(one.name)
     assert "allowed" in await one.turn("echo allowed")
-    await one.place.release()
+    await one.driver.release()
     assert (cluster.pods(), os.listdir(files)) == ([], [])
 
 
@@ -380,8 +380,8 @@ async def test_the_documented_role_is_enough(reactor, session, cluster, tmp_path
 async def test_a_cluster_that_does_not_answer_has_lost_nothing(reactor, session, cluster, tmp_path):
     closed = ["set-cluster", "test", "--server=https://127.0.0.1:1"]
     one = session(reactor, environ=kubeconfig(cluster, tmp_path, closed))
-    assert "refused" in (await one.place.check()).problem
-    for attempt in (one.provision, one.connect, one.start, one.place.release):
+    assert "refused" in (await one.driver.check()).problem
+    for attempt in (one.provision, one.connect, one.start, one.driver.release):
         with pytest.raises(Unavailable, match="refused") as caught:
             await attempt()
         assert caught.type is Unavailable
@@ -405,7 +405,7 @@ async def test_a_context_named_like_an_option_is_a_name(reactor, session, cluste
 )
 @on_a_reactor
 async def test_check_names_what_is_missing(reactor, session, keys, problem):
-    assert problem in (await session(reactor, **keys).place.check()).problem
+    assert problem in (await session(reactor, **keys).driver.check()).problem
 
 
 @on_a_reactor
@@ -414,7 +414,7 @@ async def test_a_pod_that_is_not_ours_is_left_alone(reactor, session, cluster):
     cluster.kubectl("run", one.name, f"--image={IMAGE_WITHOUT_PYTHON}")
     with pytest.raises(Failed, match="not Mjolnir's"):
         await one.provision()
-    await one.place.release()
+    await one.driver.release()
     assert cluster.pods() == [one.name]
 
 

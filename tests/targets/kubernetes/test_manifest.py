@@ -4,7 +4,7 @@ import pytest
 
 from mjolnir.config import MachineSettings, Target
 from mjolnir.config.kubernetes import PodSettings
-from mjolnir.targets.kubernetes.manifest import Origin, origin_of, session_pod, sweeper_pod
+from mjolnir.targets.kubernetes.manifest import PodOrigin, origin_of, session_pod, sweeper_pod
 from mjolnir.targets.site import Size, TargetSite
 
 
@@ -62,6 +62,6 @@ def test_pull_policies(ours, theirs):
 
 
 def test_a_pod_tells_where_it_came_from():
-    assert origin_of(session_pod(site())) == Origin(is_ours=True, is_replacement=False)
+    assert origin_of(session_pod(site())) == PodOrigin(is_ours=True, is_replacement=False)
     assert origin_of(session_pod(site(), replacement=True)).is_replacement
     assert not origin_of({"metadata": {"name": "mj-1"}}).is_ours

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mjolnir.targets.kubernetes.status import State, has_started, status_of
+from mjolnir.targets.kubernetes.status import PodState, has_started, status_of
 
 RUNNING = {"running": {}}
 OUT_OF_MEMORY = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
@@ -65,11 +65,11 @@ def pod(state=None, last=None, conditions=(SCHEDULED,), deleted=False, **status)
     ],
 )
 def test_each_status_has_its_own_reason(sample, state, reason):
-    assert status_of(sample) == (State[state], reason)
+    assert status_of(sample) == (PodState[state], reason)
 
 
 def test_a_pod_that_is_only_marked_for_eviction_is_not_lost():
-    assert status_of(pod(RUNNING, conditions=[SCHEDULED, DRAINED])).state is State.RUNNING
+    assert status_of(pod(RUNNING, conditions=[SCHEDULED, DRAINED])).state is PodState.RUNNING
 
 
 def test_a_pod_has_started_unless_it_is_certain_that_it_has_not():

@@ -39,7 +39,7 @@ def worker(archive, tmp_path):
     worker.clean_up()
 
 
-def place_on(remote, machine, archive):
+def driver_on(remote, machine, archive):
     async def program():
         return WorkerProgram(archive.name, archive.read_bytes())
 
@@ -51,15 +51,15 @@ def place_on(remote, machine, archive):
 class Ends:
     """How a link reaches its worker, and what it feeds."""
 
-    def __init__(self, place, worker):
-        self._place, self._worker = place, worker
+    def __init__(self, driver, worker):
+        self._driver, self._worker = driver, worker
         self.cursor, self.records, self.states = 0, [], []
 
     async def connect(self, protocol):
-        await self._place.connect(str(self._worker.directory / SOCKET_NAME), protocol)
+        await self._driver.connect(str(self._worker.directory / SOCKET_NAME), protocol)
 
     async def start(self, why):
-        await run_job(self._place.spawn, "start", self._worker.launch)
+        await run_job(self._driver.spawn, "start", self._worker.launch)
 
     async def store(self, records):
         self.records += records
@@ -80,12 +80,12 @@ async def test_a_worker_outlives_the_link_and_its_records_have_no_gap(
 ):
     machine = sshd.machine(client, workspace_prefix=PREFIX)
     async with reaching(reactor, sshd, machine) as remote:
-        place = place_on(remote, machine, archive)
+        driver = driver_on(remote, machine, archive)
         root = sshd.home / PREFIX
-        assert (await place.directories()).checkouts == str(root / "checkouts")
+        assert (await driver.directories()).checkouts == str(root / "checkouts")
         assert not root.exists()
-        await place.provision(lambda text: None)
-        ends = Ends(place, worker)
+        await driver.provision(lambda text: None)
+        ends = Ends(driver, worker)
         with pytest.raises(NoWorker):
             await ends.connect(WorkerProtocol())
         link = WorkerLink(reactor, "session-1", 1, ends, ends)
@@ -117,7 +117,7 @@ async def test_jobs_carry_a_large_file_there_and_back(reactor, sshd, client, arc
 
     machine = sshd.machine(client, workspace_prefix=str(sshd.root / "absolute"))
     async with reaching(reactor, sshd, machine) as remote:
-        spawn = place_on(remote, machine, archive).spawn
+        spawn = driver_on(remote, machine, archive).spawn
         file = {
             "checkout": {"cwd": str(project), "root": str(project), "repositories": []},
             "path": "large",
@@ -133,14 +133,14 @@ async def test_jobs_carry_a_large_file_there_and_back(reactor, sshd, client, arc
 async def test_a_check_gives_the_hosts_size_and_makes_nothing(reactor, sshd, client, archive):
     machine = sshd.machine(client)
     async with reaching(reactor, sshd, machine) as remote:
-        place = place_on(remote, machine, archive)
-        health = await place.check()
+        driver = driver_on(remote, machine, archive)
+        health = await driver.check()
         assert (health.problem, health.capacity.cpus) == (None, os.cpu_count())
         assert health.capacity.memory_bytes > 2**28
         assert list(sshd.home.iterdir()) == []
         sshd.proxy.refusing = True
         sshd.proxy.cut()
-        assert "127.0.0.1" in (await place.check()).problem
+        assert "127.0.0.1" in (await driver.check()).problem
 
 
 @on_a_reactor
@@ -150,15 +150,15 @@ async def test_a_check_names_what_the_host_lacks(reactor, tmp_path, archive):
     with Sshd(tmp_path / "sshd", environ={"PATH": tools}) as sshd:
         machine = sshd.machine(workspace_prefix=f"{sshd.identity}/below")
         async with reaching(reactor, sshd, machine) as remote:
-            place = place_on(remote, machine, archive)
-            assert (await place.check()).problem == "python3 and git are not installed"
+            driver = driver_on(remote, machine, archive)
+            assert (await driver.check()).problem == "python3 and git are not installed"
             (tools / "python3").symlink_to(os.path.realpath(sys.executable))
-            assert (await place.check()).problem == (
+            assert (await driver.check()).problem == (
                 "git is not installed; workspace_prefix cannot be used: "
                 f"{sshd.identity} is not a writable directory"
             )
             with pytest.raises(Failed, match="git is not installed"):
-                await place.provision(lambda text: None)
+                await driver.provision(lambda text: None)
 
 
 @each_client
@@ -167,7 +167,7 @@ async def test_a_terminal_opens_in_the_directory(reactor, sshd, client, archive)
     (directory := sshd.home / PREFIX).mkdir()
     machine = sshd.machine(client)
     async with reaching(reactor, sshd, machine) as remote:
-        argv = place_on(remote, machine, archive).terminal(str(directory))
+        argv = driver_on(remote, machine, archive).terminal(str(directory))
     environ = {"PATH": os.defpath, "HOME": str(sshd.root)}
     shell = subprocess.run(argv, input="pwd\n", capture_output=True, text=True, env=environ)
     assert shell.stdout.splitlines()[-1] == str(directory)

@@ -36,7 +36,7 @@ class Site(Worker):
     def receive(self, native_id, **more):
         """Restore and place the latest checkpoint's conversation."""
         self.unpack()
-        assert self.job("place", native_id, **more).result == {}
+        assert self.job("restore", native_id, **more).result == {}
         assert not self.staging.exists()
 
     def delete(self):

@@ -75,7 +75,7 @@ def test_an_import_touches_no_other_conversation_and_grants_nothing(site):
     }
     carry(site, exports)
     write(site.user, {"listing": json.dumps([{"id": STRANGER, "parent_id": None}])})
-    site.job("place", MAIN)
+    site.job("restore", MAIN)
     main, child = asked(site, "import")
     assert main == json.loads(export(MAIN, own, permission=rules[1:]))
     assert child["info"]["id"] == CHILD
@@ -85,7 +85,7 @@ def test_a_fork_gets_a_copy_that_shares_no_id_with_its_parent(site):
     part = {"id": PART, "messageID": MESSAGE, "text": f"ask {CHILD}"}
     for _ in range(2):
         carry(site, {MAIN: export(MAIN, part), CHILD: export(CHILD, parentID=MAIN)})
-        site.job("place", MAIN, borrowed=True)
+        site.job("restore", MAIN, borrowed=True)
     main, child, *repeat = asked(site, "import")
     assert repeat == [main, child]
     copy = HARNESSES["opencode"].forked_id(MAIN, site.launch["directory"])

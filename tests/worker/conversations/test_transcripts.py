@@ -36,11 +36,11 @@ def gathered(site, native_id=ID):
     return texts(site.staging / "transcripts-1")
 
 
-def place(site, files, modified=None, **more):
+def restore(site, files, modified=None, **more):
     write(site.staging / "transcripts-1", files)
     for path in files if modified else ():
         os.utime(site.staging / "transcripts-1" / path, (modified, modified))
-    site.job("place", ID, **more)
+    site.job("restore", ID, **more)
     assert not site.staging.exists()
 
 
@@ -63,8 +63,8 @@ def test_only_the_conversation_reaches_the_home(site):
     write(site.root, {"outside": "secret"})
     write(site.staging / "transcripts-1", {RESULT: "long"})
     (site.staging / f"transcripts-1/{ID}/tool-results/link").symlink_to(site.root / "outside")
-    place(site, {TRANSCRIPT: "1\n", "other.jsonl": "x", "memory/MEMORY.md": "x", "../login": "x"})
-    place(site, {})
+    restore(site, {TRANSCRIPT: "1\n", "other.jsonl": "x", "memory/MEMORY.md": "x", "../login": "x"})
+    restore(site, {})
     folder = folder_of(site)
     assert texts(site.home) == {f"{folder}/{TRANSCRIPT}": "1\n", f"{folder}/{RESULT}": "long"}
 
@@ -73,14 +73,14 @@ def test_nothing_is_written_through_a_link(site):
     (site.root / "outside").mkdir()
     (site.home / "projects").symlink_to(site.root / "outside")
     with pytest.raises(WireError, match="projects is a link"):
-        place(site, {TRANSCRIPT: "1\n"})
+        restore(site, {TRANSCRIPT: "1\n"})
     assert not os.listdir(site.root / "outside")
 
 
 def test_a_folder_with_two_names_keeps_its_one_copy(site):
     write(site.home / folder_of(site), {TRANSCRIPT: "1\n"})
     (site.home / "projects/alias").symlink_to(site.home / folder_of(site))
-    place(site, {TRANSCRIPT: "1\n"})
+    restore(site, {TRANSCRIPT: "1\n"})
     assert texts(site.home / folder_of(site)) == {TRANSCRIPT: "1\n"}
 
 
@@ -98,7 +98,7 @@ def test_one_copy_is_left_and_it_is_the_later(site, elsewhere, held, modified, l
     folder = site.home / ("projects/old" if elsewhere else folder_of(site))
     write(folder, {TRANSCRIPT: held})
     os.utime(folder / TRANSCRIPT, (modified, modified))
-    place(site, {TRANSCRIPT: "1\n2\n"}, modified=1000)
+    restore(site, {TRANSCRIPT: "1\n2\n"}, modified=1000)
     left = texts(site.home)
     assert left.pop(f"{folder_of(site)}/{TRANSCRIPT}") == loaded
     assert list(left.values()) == set_aside
@@ -109,7 +109,7 @@ def test_one_copy_is_left_and_it_is_the_later(site, elsewhere, held, modified, l
 def test_a_borrowed_conversation_stays_where_its_owner_has_it(site, held, left):
     write(site.home / "projects/parent", {TRANSCRIPT: held})
     os.utime(site.home / "projects/parent" / TRANSCRIPT, (500, 500))
-    place(site, {TRANSCRIPT: "1\n2\n"}, borrowed=True)
+    restore(site, {TRANSCRIPT: "1\n2\n"}, borrowed=True)
     assert texts(site.home) == {f"projects/parent/{TRANSCRIPT}": left}
 
 
@@ -135,7 +135,7 @@ def test_codex_brings_its_sub_agents_and_the_part_of_a_parent_that_it_forked(sit
     held = {**family, **rollout(base, "shared\nlater\n"), **rollout(unrelated, forked_from_id=ID)}
     write(site.home / "sessions", held)
     assert gathered(site) == family
-    place(site, {**rollout(base, "forged\n"), **rollout(f"05{ID[2:]}")})
+    restore(site, {**rollout(base, "forged\n"), **rollout(f"05{ID[2:]}")})
     assert texts(site.home / "sessions") == held
 
 
@@ -152,7 +152,7 @@ def test_geminis_folder_is_the_one_that_it_ties_to_the_cwd(site, known_by):
     write(site.home, known[known_by])
     write(site.home / "tmp/project", {".project_root": "/another/project", **namesake})
     chat = {f"chats/session-2-{ID[:8]}.jsonl": json.dumps({"sessionId": ID}) + "\n"}
-    place(site, {**chat, **namesake})
+    restore(site, {**chat, **namesake})
     (folder,) = (each for each in (site.home / "tmp").iterdir() if each.name != "project")
     assert (folder.name == "known") == (known_by != "nothing")
     ((path, text),) = chat.items()
@@ -165,6 +165,6 @@ def test_geminis_folder_is_the_one_that_it_ties_to_the_cwd(site, known_by):
 def test_groks_folder_is_its_cwd_percent_encoded(site):
     site.launch["harness"] = "grok"
     files = {f"{ID}/updates.jsonl": "1\n", f"{ID}/chat_history.jsonl": "2\n"}
-    place(site, files)
+    restore(site, files)
     assert texts(site.home / "sessions" / quote(os.path.realpath(site.cwd), safe="")) == files
     assert gathered(site) == files

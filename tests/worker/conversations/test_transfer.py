@@ -14,7 +14,7 @@ def test_a_private_home_is_carried_whole(new_site):
     old.save(native_id)
     old.delete()
     new.receive(native_id)
-    assert new.job("place", native_id).result == {}
+    assert new.job("restore", native_id).result == {}
     assert (new.directory / "home/.hidden/notes").read_text() == "kept"
     seed = seed_from()
     seed["state"].update(native_id=native_id, prompted=True)
@@ -36,7 +36,7 @@ def test_a_home_given_to_a_plain_agent_is_neither_read_nor_written(new_site):
     site.launch["home"] = str(site.user)
     assert site.job("gather", "id").result == {"native": None}
     write(site.staging, {"home/login": "other"})
-    site.job("place", "id")
+    site.job("restore", "id")
     assert (site.user / "login").read_text() == "secret"
     assert not contents(site.directory)
 
@@ -56,4 +56,4 @@ def test_an_id_is_never_a_path_a_pattern_or_an_option(new_site, kind, native_id)
 def test_staging_is_never_a_directory_that_holds_something_else(new_site, staging):
     site = new_site("site")
     with pytest.raises(WireError, match="staging must be"):
-        site.job("place", "id", staging=site.directory / staging)
+        site.job("restore", "id", staging=site.directory / staging)

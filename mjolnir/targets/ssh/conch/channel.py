@@ -19,7 +19,7 @@ _PAUSE_AT_BYTES = 2**16
 
 
 class CommandChannel(SSHChannel):
-    """It queues its own input: Conch's queue is copied for each packet, and EOF overtakes it."""
+    """A command's channel. It queues input: Conch copies its own queue, and EOF overtakes it."""
 
     name = b"session"
     conn: Any

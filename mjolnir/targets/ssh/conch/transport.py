@@ -18,7 +18,7 @@ from twisted.python.failure import Failure
 
 from mjolnir.concurrency import Signal
 from mjolnir.model.errors import Unavailable
-from mjolnir.targets.ssh.boundaries import Full
+from mjolnir.targets.ssh.boundaries import ConnectionFull
 from mjolnir.targets.ssh.command import RemoteCommand
 from mjolnir.targets.ssh.conch.channel import CommandChannel
 from mjolnir.targets.ssh.conch.known_hosts import KnownHost
@@ -61,7 +61,7 @@ class HostTransport(SSHClientTransport):
         self._login = login
         self._lost = lost
         self._channels: Channels | None = None
-        self._keepalive = LoopingCall(self._check_for_life)
+        self._keepalive = LoopingCall(self._check_still_answers)
         self._keepalive.clock = clock
         self._silences = 0
         self._problem: str | None = None
@@ -88,7 +88,7 @@ class HostTransport(SSHClientTransport):
             await command.started
         except Unavailable:
             if channel.was_refused:
-                raise Full("it refused to open a session") from None
+                raise ConnectionFull("it refused to open a session") from None
             raise
 
     async def close(self) -> None:
@@ -127,13 +127,13 @@ class HostTransport(SSHClientTransport):
             self._keepalive.start(self._settings.keepalive_seconds, now=False)
         self._changed.notify()
 
-    def _check_for_life(self) -> None:
+    def _check_still_answers(self) -> None:
         assert self._channels is not None
         self._silences += 1
         if self._silences > self._settings.keepalives_missed:
             self.give_up("it stopped answering")
             return
-        # A refusal is the usual answer, and is sign of life enough.
+        # A refusal is the usual answer, and shows that the host is there.
         asked = self._channels.sendGlobalRequest(b"keepalive@openssh.com", b"", wantReply=True)
         asked.addErrback(Failure.trap, ConchError)
 

@@ -1,6 +1,6 @@
 """Bringing a session's work into the user's own checkout.
 
-Every merge is done on a bench first. Then the user's repository is written in one transaction.
+Every merge is done in a trial repository first. Then the user's is written in one transaction.
 """
 
 from __future__ import annotations

@@ -85,10 +85,10 @@ def unpublished_work(checkout: Checkout, with_ignored: bool) -> str | None:
         git = Git.at(below(root, path))
         if work := list(_work(git, known.get(path))):
             found.append(f"{path or 'the repository'} has {', '.join(work)}")
-        survey = CheckoutStatus(git)
-        pending += (below(path, inner) for inner in survey.nested)
+        listing = CheckoutStatus(git)
+        pending += (below(path, inner) for inner in listing.nested)
         if with_ignored:
-            ignored.search(path, survey)
+            ignored.search(path, listing)
     if paths := [*ignored.files, *ignored.repositories]:
         found.append(f"Git ignores {named(paths)}")
     return f"Not known to be on a remote: {'; '.join(found)}." if found else None

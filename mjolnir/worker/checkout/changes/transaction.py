@@ -46,7 +46,7 @@ class Replacement:
         steps = sorted(set(map(step, paths)))
         for path in steps:
             _keep_permissions(root.status(path), new, path)
-            Tree(self.old).place(path)
+            Tree(self.old).make_parents(path)
         for path in _walk(self.new):
             if not os.path.islink(path):
                 sync(path)
@@ -68,14 +68,14 @@ class Replacement:
         for path, (_, new) in steps.items():
             if not is_relative(path):
                 continue
-            place, saved = os.path.join(self.root, path), os.path.join(self.old, path)
+            current, saved = os.path.join(self.root, path), os.path.join(self.old, path)
             if new and _fingerprint(Tree(self.root), path) == new:
                 remove_tree(os.path.join(self.new, path))
-                os.rename(place, os.path.join(self.new, path))
-            if Tree(self.old).status(path) and os.path.lexists(place):
+                os.rename(current, os.path.join(self.new, path))
+            if Tree(self.old).status(path) and os.path.lexists(current):
                 kept.append(path)
             elif Tree(self.old).status(path):
-                os.rename(saved, Tree(self.root).place(path))
+                os.rename(saved, Tree(self.root).make_parents(path))
         self._sync(steps)
         return kept
 
@@ -94,7 +94,7 @@ class Replacement:
 
 
 class Transaction:
-    """New working files go in `files.new`, and a new index in `own.new`."""
+    """One change to a repository. New working files go in `files.new`, an index in `own.new`."""
 
     def __init__(self, git: Git, directory: str) -> None:
         self.notices: list[str] = []

@@ -38,7 +38,7 @@ def restore_native(archive: Archive, native: AgentFiles, notices: list[str]) -> 
         os.makedirs(root, 0o700, exist_ok=True)
         with scratch(os.path.join(root, "mjolnir-restore")) as staging:
             for file in wanted:
-                _place(archive, file, root, staging)
+                _write_file(archive, file, root, staging)
 
 
 def _stays_inside(file: File) -> bool:
@@ -70,7 +70,7 @@ def _first(size: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
         size -= len(chunk)
 
 
-def _place(archive: Archive, file: File, root: str, staging: str) -> None:
+def _write_file(archive: Archive, file: File, root: str, staging: str) -> None:
     path, staged = os.path.join(root, file["path"]), os.path.join(staging, "file")
     if not is_within(os.path.realpath(os.path.dirname(path)), root):
         raise WireError("refused", f"{named([file['path']])} leads out of {root} through a link")

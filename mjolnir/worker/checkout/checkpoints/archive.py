@@ -190,7 +190,7 @@ class Archive:
 
     def extract(self, file: File, tree: Tree) -> None:
         if isinstance(file["content"], str):
-            os.symlink(file["content"], tree.place(file["path"]))
+            os.symlink(file["content"], tree.make_parents(file["path"]))
         else:
             tree.write(file["path"], self.read(file["content"]), file["mode"])
 

@@ -59,11 +59,11 @@ def capture(
     ]
     primary = next((r["destination"] for r in checkout["repositories"] if r["primary"]), "")
     ignored = IgnoredFiles(primary, rules or {})
-    search = ignored.search if rules is not None else lambda path, survey: []
+    search = ignored.search if rules is not None else lambda path, listing: []
     if checkout["managed"]:
-        surveys = _survey_managed(checkout, repositories, obstacles, search)
+        listings = _list_managed(checkout, repositories, obstacles, search)
     else:
-        surveys = _survey_in_place(checkout, obstacles, search)
+        listings = _list_in_place(checkout, obstacles, search)
     if obstacles and checkout["managed"]:
         raise WireError("refused", f"a checkpoint cannot carry {'; '.join(obstacles)}")
     omitted = obstacles + ignored.settle()
@@ -73,8 +73,8 @@ def capture(
             format=FORMAT,
             version=VERSION,
             repositories=[
-                _state(writer, path, survey, known.get(path), checkout["managed"], ignored)
-                for path, survey in surveys.items()
+                _state(writer, path, listing, known.get(path), checkout["managed"], ignored)
+                for path, listing in listings.items()
                 if ignored.is_kept(path)
             ],
             files=writer.add_files(checkout["root"], files),
@@ -98,10 +98,10 @@ def _shallow_commits(git: Git) -> list[str]:
     return sorted(read_bytes(git.file("shallow")).decode().split())
 
 
-def _survey_managed(
+def _list_managed(
     checkout: Checkout, loose: list[str], obstacles: list[str], search: _Search
 ) -> dict[str, CheckoutStatus]:
-    surveys, worktrees = {}, set()
+    listings, worktrees = {}, set()
     pending = [repository["destination"] for repository in checkout["repositories"]] + loose
     for path in pending:
         git = Git.at(below(checkout["root"], path))
@@ -111,41 +111,41 @@ def _survey_managed(
         if is_linked_worktree(git.path):
             worktrees.add(git.path)
             continue
-        survey = surveys[path] = CheckoutStatus(git)
-        obstacles += [f"{obstacle} (in {named([git.path])})" for obstacle in survey.obstacles]
+        listing = listings[path] = CheckoutStatus(git)
+        obstacles += [f"{obstacle} (in {named([git.path])})" for obstacle in listing.obstacles]
         worktrees.update(linked_worktrees(git))
-        pending += [below(path, inner) for inner in survey.nested] + search(path, survey)
+        pending += [below(path, inner) for inner in listing.nested] + search(path, listing)
     if unsaved := [path for path in worktrees if holds_work(Git.at(path))]:
         obstacles.append(f"the changes in the linked worktree {named(unsaved)}")
-    return surveys
+    return listings
 
 
-def _survey_in_place(
+def _list_in_place(
     checkout: Checkout, obstacles: list[str], search: _Search
 ) -> dict[str, CheckoutStatus]:
     """The directory stays where it is, so what cannot be carried is only noted."""
-    surveys = {}
+    listings = {}
     for repository in checkout["repositories"]:
         git = Git.at(repository["path"])
         if is_partial_clone(git):
             obstacles.append(f"{git.path}, a partial clone")
             continue
-        survey = surveys[repository["destination"]] = CheckoutStatus(git)
-        obstacles += survey.obstacles
-        nested = survey.nested + search(repository["destination"], survey)
+        listing = listings[repository["destination"]] = CheckoutStatus(git)
+        obstacles += listing.obstacles
+        nested = listing.nested + search(repository["destination"], listing)
         obstacles += [f"the nested repository {named([path])}" for path in nested]
-    return surveys
+    return listings
 
 
 def _state(
     writer: ArchiveWriter,
     path: str,
-    survey: CheckoutStatus,
+    listing: CheckoutStatus,
     known: CheckoutRepository | None,
     managed: bool,
     ignored: IgnoredFiles,
 ) -> RepositoryState:
-    git, branch = survey.git, survey.git.branch()
+    git, branch = listing.git, listing.git.branch()
     directory = git.text("rev-parse", "--absolute-git-dir")
     refs = git.refs() if managed else _own_refs(git, branch)
     stashes = _stashes(git) if "refs/stash" in refs else []
@@ -154,13 +154,13 @@ def _state(
         began += (to for name, to in refs.items() if name.startswith("refs/remotes/"))
     basis = {*read_basis(git), *git.present(filter(OBJECT_ID.fullmatch, began))}
     needed = {
-        *filter(OBJECT_ID.fullmatch, [survey.head or "", *refs.values()]),
+        *filter(OBJECT_ID.fullmatch, [listing.head or "", *refs.values()]),
         *(stash["commit"] for stash in stashes),
-        *staged_objects(survey.index),
+        *staged_objects(listing.index),
         *git_state.named_objects(git, directory),
     }
     objects = sorted(needed - basis)
-    differences = Differences(survey)
+    differences = Differences(listing)
     files = writer.add_files(git.path, sorted(differences.changed))
     vanished = differences.changed.difference(file["path"] for file in files)
     remotes, upstreams = read_remotes(git)
@@ -168,7 +168,7 @@ def _state(
         id=known["id"] if known else None,
         path=path,
         object_format=git.object_format(),
-        head=survey.head,
+        head=listing.head,
         branch=branch,
         refs=refs,
         stashes=stashes,
@@ -177,7 +177,7 @@ def _state(
         basis=sorted(basis),
         objects=objects,
         pack=writer.add(git.pack(objects, basis)) if objects else None,
-        index=survey.index,
+        index=listing.index,
         files=files,
         absent=sorted(differences.absent | vanished),
         crlf=sorted(differences.crlf),

@@ -125,7 +125,7 @@ def _intend(git: Git, entries: list[IndexEntry]) -> None:
         stand_ins = Tree(directory)
         for entry in entries:
             if entry.mode == LINK:
-                os.symlink("absent", stand_ins.place(entry.path))
+                os.symlink("absent", stand_ins.make_parents(entry.path))
             else:
                 stand_ins.write(entry.path, (), 0o700 if entry.mode == EXECUTABLE else 0o600)
         git.in_work_tree(directory).run(

@@ -46,23 +46,23 @@ class IgnoredFiles:
         self._unusable: list[str] = []
         self._dropped: set[str] = set()
 
-    def search(self, prefix: str, survey: CheckoutStatus) -> list[str]:
+    def search(self, prefix: str, listing: CheckoutStatus) -> list[str]:
         """Look through the repository at `prefix`, and give the ignored repositories in it."""
-        listed = {*(entry.path for entry in survey.entries), *survey.untracked, *survey.nested}
+        listed = {*(entry.path for entry in listing.entries), *listing.untracked, *listing.nested}
         holding = {parent for path in listed for parent in parents(path)}
-        usual = os.stat(survey.git.path).st_mode & DIRECTORY_PERMISSIONS
+        usual = os.stat(listing.git.path).st_mode & DIRECTORY_PERMISSIONS
         found, pending = [], [("", "")]
         while pending:
             directory, outer = pending.pop()
-            entries = _entries(below(survey.git.path, directory))
+            entries = _entries(below(listing.git.path, directory))
             if directory:
                 self._note_directory(
-                    below(prefix, directory), below(survey.git.path, directory), entries, usual
+                    below(prefix, directory), below(listing.git.path, directory), entries, usual
                 )
             for entry in entries:
                 inner = below(directory, entry.name)
                 is_directory = entry.is_dir(follow_symlinks=False)
-                is_plain = is_directory and inner not in survey.nested
+                is_plain = is_directory and inner not in listing.nested
                 if inner == ".git" or (inner in listed and not is_plain):
                     continue
                 path = below(prefix, inner)

@@ -34,7 +34,7 @@ class LongObject:
 
 
 class JsonStream:
-    """A long value must be read to its end before whatever follows it is asked for."""
+    """A JSON document read in order: each long value to its end before what follows it."""
 
     def __init__(self, pieces: Iterable[str]) -> None:
         self._pieces = iter(pieces)

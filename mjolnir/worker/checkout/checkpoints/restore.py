@@ -171,7 +171,7 @@ def _restore_ignored(archive: Archive, tree: Tree) -> None:
         archive.extract(file, tree)
         # So that a build tool does not take an old output for newer than its sources.
         times = (file["modified_ns"], file["modified_ns"])
-        os.utime(tree.place(file["path"]), ns=times, follow_symlinks=False)
+        os.utime(tree.make_parents(file["path"]), ns=times, follow_symlinks=False)
     paths = [file["path"] for file in manifest["ignored"]]
     paths += (state["path"] for state in manifest["repositories"] if state["ignored"])
     for state in manifest["repositories"]:
@@ -201,5 +201,5 @@ def _restore_git_files(
     for file in state["git_files"]:
         assert not isinstance(file["content"], str)
         content = git_state.disarmed(file["path"], archive.read(file["content"]), notices)
-        remove_tree(tree.place(file["path"]))
+        remove_tree(tree.make_parents(file["path"]))
         tree.write(file["path"], content)

@@ -30,7 +30,7 @@ def pinned_commits(trial: TrialRepository, tree: str) -> dict[str, str]:
 
 
 def saved_tree(trial: TrialRepository, archive: Archive, state: RepositoryState, base: str) -> str:
-    """The files are converted as the user's own would be. The bench has every object.
+    """The files are converted as the user's own would be. The trial repository has every object.
 
     A nested repository that is no submodule of `base` counts as plain files.
     """

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
+import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from mjolnir.protocol.checkouts import ORIGIN
 from mjolnir.protocol.frames import WireError
@@ -14,7 +17,6 @@ from mjolnir.worker.checkout.checkpoints.git_index import GITLINK, tree_entries
 from mjolnir.worker.checkout.checkpoints.remotes import read_remotes
 from mjolnir.worker.checkout.creating import source as sources
 from mjolnir.worker.checkout.creating.hooks import copy_filter_files, copy_hooks
-from mjolnir.worker.checkout.creating.mirrors import mirror_options
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError, joined, without_credentials
 from mjolnir.worker.checkout.layout import CheckoutRepository, RepositorySelection, SourceRequest
 from mjolnir.worker.checkout.records import write_basis
@@ -276,3 +278,20 @@ def _fetch_submodule(git: Git, path: str) -> dict[str, str]:
         entries = tree_entries(inner, "HEAD")
         pending += [f"{name}/{entry.path}" for entry in entries if entry.mode == GITLINK]
     return origins
+
+
+@contextmanager
+def mirror_options(directory: str | None, url: str) -> Iterator[list[str]]:
+    """Options for a `git clone --dissociate` in the block, to fetch only what its mirror lacks."""
+    if directory is None:
+        yield []
+        return
+    path = os.path.join(directory, hashlib.sha256(without_credentials(url).encode()).hexdigest())
+    os.makedirs(directory, mode=0o700, exist_ok=True)
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        mirror = Git.create(path, "sha1", bare=True)
+        fetch = ("fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", url)
+        # The clone itself will say what is wrong with the source.
+        ended = mirror.attempt("-c", "gc.autoDetach=false", *fetch, "+refs/heads/*:refs/heads/*")
+        yield [] if ended.returncode else ["--reference-if-able", path]

@@ -38,12 +38,12 @@ def copy_hooks(source: Git, clone: Git) -> None:
         if path.endswith(".sample"):
             continue
         if copy.status(path):
-            os.unlink(copy.place(path))
+            os.unlink(copy.make_parents(path))
         copy.copy(path, original)
         # A relative link to something that the clone lacks.
-        if not os.path.exists(copy.place(path)) and copy.status(path):
-            os.unlink(copy.place(path))
-            os.symlink(os.path.realpath(os.path.join(theirs, path)), copy.place(path))
+        if not os.path.exists(copy.make_parents(path)) and copy.status(path):
+            os.unlink(copy.make_parents(path))
+            os.symlink(os.path.realpath(os.path.join(theirs, path)), copy.make_parents(path))
     directory = os.path.normpath(source.with_hooks(None).ask("config", "--path", HOOKS_PATH) or ".")
     if is_work_path(directory) and os.path.isdir(os.path.join(source.path, directory)):
         listed = source.records("--literal-pathspecs", "ls-files", "-zo", "--", directory)
