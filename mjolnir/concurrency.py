@@ -1,4 +1,4 @@
-"""The few ways in which the daemon waits, and owns what it runs in the background."""
+"""Helpers for waiting, and `Tasks`, which owns what the daemon runs in the background."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, Protocol, TypeVar

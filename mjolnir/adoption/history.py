@@ -1,4 +1,4 @@
-"""What a person would want to read of an agent's own transcript. Pure."""
+"""Turning an agent's own transcript into the transcript of an adopted session. Pure."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from itertools import count
 
 from attrs import evolve, frozen
 
-from mjolnir.model.transcript import Part, Role
+from mjolnir.model.transcript import Role, TranscriptPart
 from mjolnir.monitor.events import (
     AgentEvent,
     Described,
@@ -27,7 +27,7 @@ class AdoptedHistory:
     directory: str | None
     """Where the agent was started."""
     first_prompt: str | None
-    parts: tuple[Part, ...]
+    parts: tuple[TranscriptPart, ...]
 
 
 def history_of(events: Iterable[AgentEvent], ending: str, now_ms: int) -> AdoptedHistory:
@@ -47,7 +47,7 @@ class _Items:
     def __init__(self, now_ms: int) -> None:
         self._now_ms = self._at_ms = now_ms
         self._ordinals = count(1)
-        self._parts: deque[Part] = deque(maxlen=MOST_ITEMS)
+        self._parts: deque[TranscriptPart] = deque(maxlen=MOST_ITEMS)
         self._open_tools: dict[str, Json] = {}
 
     def take(self, event: AgentEvent) -> None:
@@ -68,7 +68,7 @@ class _Items:
             case Errored(message=message) if event.phase != "retrying":
                 self._add("system", message)
 
-    def ended_with(self, note: str) -> tuple[Part, ...]:
+    def ended_with(self, note: str) -> tuple[TranscriptPart, ...]:
         self._at_ms = self._now_ms
         if self._parts and self._parts[-1].ordinal >= MOST_ITEMS:
             note += f" Only its last {MOST_ITEMS - 1:,} items are shown."
@@ -83,5 +83,7 @@ class _Items:
     def _add(self, role: Role, text: str = "", fields: Json | None = None) -> None:
         ordinal = next(self._ordinals)
         self._parts.append(
-            Part(f"{role}:{ordinal}", role, ordinal, self._at_ms, text=text, fields=fields)
+            TranscriptPart(
+                f"{role}:{ordinal}", role, ordinal, self._at_ms, text=text, fields=fields
+            )
         )

@@ -1,4 +1,4 @@
-"""Choosing a conversation, checking that it is free, and making a session of it."""
+"""Adopting a conversation: finding it, checking that nothing runs it, and importing it."""
 
 import os
 from collections.abc import Mapping, Sequence

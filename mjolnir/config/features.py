@@ -1,14 +1,16 @@
-"""The sections that tune one feature each."""
+"""The sections of `config.toml` that each tune one feature."""
 
 import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from attrs import field, frozen
+from attrs import evolve, field, fields, frozen
 
-from mjolnir.config.notices import DEFAULT_CONTACT, Command, Contact, Occasion, Webhook
-from mjolnir.config.problems import BadKey
-from mjolnir.config.values import LocalPath, Name, Positive, at_least
+from mjolnir.config.environment import Setting
+from mjolnir.config.problems import BadKey, ConfigError
+from mjolnir.config.reader import ConfigReader, Table
+from mjolnir.config.values import LocalPath, Name, Positive, at_least, not_empty
 
 MAX_REVIEWERS = 3
 
@@ -82,13 +84,47 @@ class GitHub:
 
 
 @frozen
-class Sessions:
+class SessionSettings:
     suspend_after_idle_seconds: Positive | None = None
 
 
 @frozen
 class SessionWiki:
     archive_after_days: Positive | None = None
+
+
+# Push services require a contact. An operator who wants to be reached gives their own.
+DEFAULT_CONTACT = "mailto:mjolnir@example.com"
+
+
+def contact(text: str) -> str:
+    if not text.startswith(("mailto:", "https://")):
+        raise ValueError(f"must start with mailto: or https://, not {text!r}")
+    return text
+
+
+Occasion = Literal["waiting", "failed", "finished"]
+Command = Annotated[tuple[str, ...], not_empty]
+Contact = Annotated[str, contact]
+
+
+def is_http_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+@frozen
+class Webhook:
+    url: Setting
+    shape: Literal["json", "ntfy", "slack"] = "json"
+    token: Setting = ""
+
+    def __attrs_post_init__(self) -> None:
+        if isinstance(self.url, str) and not is_http_url(self.url):
+            raise BadKey("url", "must be a URL that starts with https:// or http://")
 
 
 @frozen
@@ -102,3 +138,33 @@ class Notify:
     command: Command = ()
     push_hosts: tuple[Name, ...] = ()
     push_contact: Contact = DEFAULT_CONTACT
+
+
+Theme = Literal[
+    "dark", "light", "catppuccin-mocha", "dracula", "gruvbox", "nord", "solarized-light"
+]
+
+
+@frozen
+class Appearance:
+    theme: Theme = "dark"
+    sessions_side: Literal["left", "right"] = "left"
+    sidebar_size: Annotated[int, at_least(24, at_most=100)] = 42
+
+
+APPEARANCE_KEYS = tuple(each.name for each in fields(Appearance))
+
+
+def read_appearance(reader: ConfigReader, document: Table, file: str) -> Appearance:
+    """A value that cannot be used is only a warning: no daemon should stop over a colour."""
+    appearance = Appearance()
+    for name in filter(document.__contains__, APPEARANCE_KEYS):
+        trial = ConfigReader(file, reader.home)
+        trial.read(Appearance, {name: document[name]}, ())
+        try:
+            trial.raise_errors()
+        except ConfigError as error:
+            reader.warnings.append(str(error))
+        else:
+            appearance = evolve(appearance, **{name: document[name]})
+    return appearance

@@ -4,17 +4,18 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from mjolnir.config.appearance import APPEARANCE_KEYS, read_appearance
 from mjolnir.config.bundles import read_bundle
 from mjolnir.config.environment import Sources
 from mjolnir.config.features import (
+    APPEARANCE_KEYS,
     GitHub,
     Notify,
     ReviewSettings,
-    Sessions,
+    SessionSettings,
     SessionWiki,
     SubagentSettings,
     Switch,
+    read_appearance,
 )
 from mjolnir.config.listeners import MonitorSettings, Phone
 from mjolnir.config.prices import Price
@@ -29,7 +30,6 @@ from mjolnir.config.targets import (
     Target,
     read_machine,
     read_target,
-    split_fused_kinds,
     usual_targets,
 )
 from mjolnir.config.values import identifier
@@ -41,7 +41,7 @@ _SECTIONS: dict[str, Any] = {
     "phone": Phone,
     "monitor": MonitorSettings,
     "prices": Mapping[str, Price],
-    "sessions": Sessions,
+    "sessions": SessionSettings,
     "jev": Switch,
     "continuation": Switch,
     "review": ReviewSettings,
@@ -51,13 +51,6 @@ _SECTIONS: dict[str, Any] = {
     "notify": Notify,
 }
 _COLLECTIONS = ("profiles", "machines", "targets", "bundles", "projects")
-_UNREAD = (
-    "spinner",
-    "advanced",
-    "keys",
-    "quota",
-    "daemon",
-)
 
 
 def parse_secrets(text: str, locations: Locations) -> dict[str, str]:
@@ -78,11 +71,9 @@ def parse_config(
 ) -> Config:
     """`detected` stands in for the profiles of a file that has none."""
     reader = ConfigReader(locations.config_file, locations.home)
-    known = ("version", *_SECTIONS, *_COLLECTIONS, *APPEARANCE_KEYS, *_UNREAD)
+    known = ("version", *_SECTIONS, *_COLLECTIONS, *APPEARANCE_KEYS)
     document = reader.known_keys(parse_toml(text, locations.config_file), known, ())
-    for name in _UNREAD:
-        if name in document:
-            reader.unused((name,))
+    reader.read(int, document.get("version", 0), ("version",))
     sections = _sections(reader, document, locations)
     profiles = _read_each(
         _entries(reader, document, "profiles"),
@@ -142,10 +133,8 @@ def _sections(reader: ConfigReader, document: Table, locations: Locations) -> di
 def _places(
     reader: ConfigReader, document: Table
 ) -> tuple[dict[str, MachineSettings], dict[str, Target]]:
-    version = reader.read(int, document["version"], ("version",)) if "version" in document else None
     machine_tables = {LOCAL: {}, **_entries(reader, document, "machines")}
     target_tables = _entries(reader, document, "targets")
-    split_fused_kinds(reader, version, target_tables, machine_tables)
     machines = _read_each(machine_tables, lambda name, table: read_machine(reader, name, table))
     targets = _read_each(
         target_tables,

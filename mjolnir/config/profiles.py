@@ -11,7 +11,7 @@ from mjolnir.config.reader import ConfigReader, Table, choice, keys_of
 from mjolnir.config.values import LocalPath, Name, at_least, expand_home, not_empty
 from mjolnir.harnesses import HARNESSES
 
-_OPTION_KEYS = ("codex_profile", "guardian_review_model", "muse_auto_review")
+_OPTION_KEYS = {name for harness in HARNESSES.values() for name in harness.option_keys}
 
 
 def _harness_kind(text: str) -> str:

@@ -8,14 +8,14 @@ from typing import Any
 
 from attrs import Attribute, asdict, field, frozen
 
-from mjolnir.config.appearance import Appearance
 from mjolnir.config.bundles import Bundle
 from mjolnir.config.environment import Environment, Sources
 from mjolnir.config.features import (
+    Appearance,
     GitHub,
     Notify,
     ReviewSettings,
-    Sessions,
+    SessionSettings,
     SessionWiki,
     SubagentSettings,
     Switch,
@@ -40,7 +40,7 @@ class Config:
     bundles: Mapping[str, Bundle]
     projects: Mapping[str, ProjectSettings]
     prices: Mapping[str, Price]
-    sessions: Sessions
+    sessions: SessionSettings
     jev: Switch
     continuation: Switch
     review: ReviewSettings

@@ -10,13 +10,10 @@ from mjolnir.config.environment import Environment
 from mjolnir.config.kubernetes import KUBERNETES, PodSettings
 from mjolnir.config.problems import BadKey, Key, suggestion
 from mjolnir.config.reader import ConfigReader, Table, keys_of
-from mjolnir.config.values import LocalPath, Name, Word, not_empty
+from mjolnir.config.values import LocalPath, Word, not_empty
 
 LOCAL = "local"
-LAST_VERSION_WITH_FUSED_KINDS = 11
 
-_FUSED_KINDS = [f"{at}-{kind}" for at in (LOCAL, "ssh") for kind in ("bare", "podman", "docker")]
-_SSH_KEYS = ("host", "user", "identity_file", "extra_args", "workspace_prefix")
 _CONTAINER_KEYS = (
     "image",
     "pull_policy",
@@ -41,13 +38,6 @@ def _host_pattern(text: str) -> str:
 
 
 @frozen
-class BuildCache:
-    enabled: bool | None = None
-    directory: Name | None = None
-    max_size: Name | None = None
-
-
-@frozen
 class MachineSettings:
     id: str
     kind: Literal["local", "ssh"]
@@ -57,7 +47,6 @@ class MachineSettings:
     extra_args: tuple[str, ...] = ()
     workspace_prefix: Annotated[str, _below_home] = ".local/share/hel/workspaces"
     client: Literal["openssh", "conch"] = "openssh"
-    build_cache: BuildCache | None = None
 
     def __attrs_post_init__(self) -> None:
         if self.id == LOCAL and self.kind != LOCAL:
@@ -113,11 +102,6 @@ def usual_targets(platform: str) -> dict[str, Target]:
 
 def read_machine(reader: ConfigReader, machine_id: str, table: Table) -> MachineSettings | None:
     key = ("machines", machine_id)
-    if table.get("kind") == "aws-ec2":
-        reader.unused(key)
-        return None
-    if "build_cache" in table:
-        reader.unused((*key, "build_cache"))
     table = reader.known_keys(table, keys_of(MachineSettings), key)
     defaults = {"kind": LOCAL} if machine_id == LOCAL else {}
     return reader.read(MachineSettings, {**defaults, **table, "id": machine_id}, key)
@@ -131,9 +115,6 @@ def read_target(
     declared_machines: Collection[str],
 ) -> Target | None:
     key = ("targets", target_id)
-    if table.get("kind") == "aws-ec2":
-        reader.unused(key)
-        return None
     if table.get("kind") == KUBERNETES:
         return _read_kubernetes_target(reader, target_id, table)
     table = reader.known_keys(table, keys_of(Target, without=["pod"]), key, lenient=True)
@@ -142,9 +123,8 @@ def read_target(
     if target is None:
         return None
     if target.machine not in machines:
-        if target.machine in declared_machines:
-            reader.warn(key, f"is left out, since the machine {target.machine!r} cannot be used")
-        else:
+        # A machine that is declared has had its own mistake reported.
+        if target.machine not in declared_machines:
             advice = suggestion(target.machine, machines)
             reader.error((*key, "machine"), f"cannot be {target.machine!r}; {advice}")
         return None
@@ -170,28 +150,3 @@ def _read_kubernetes_target(reader: ConfigReader, target_id: str, table: Table) 
     pod = reader.read(PodSettings, settings, key)
     target = reader.read(Target, {**table, "id": target_id}, key)
     return evolve(target, pod=pod) if target and pod else None
-
-
-def split_fused_kinds(
-    reader: ConfigReader, version: int | None, targets: dict[str, Table], machines: dict[str, Table]
-) -> None:
-    """Rewrite each target of an old file, where `ssh-podman` named a machine and a runtime."""
-    for target_id, table in targets.items():
-        if table.get("kind") not in _FUSED_KINDS:
-            continue
-        fused = table["kind"]
-        place, _, table["kind"] = fused.partition("-")
-        if version is None or version > LAST_VERSION_WITH_FUSED_KINDS:
-            advice = ", and name an ssh machine in `machine`" if place == "ssh" else ""
-            reader.error(
-                ("targets", target_id, "kind"),
-                f"can be {fused!r} only up to version {LAST_VERSION_WITH_FUSED_KINDS}; "
-                f"write {table['kind']!r}{advice}",
-            )
-        elif place == "ssh":
-            machine_id = target_id
-            while machine_id == LOCAL or machine_id in machines:
-                machine_id += "-ssh"
-            connection = {name: table.pop(name) for name in _SSH_KEYS if name in table}
-            machines[machine_id] = {"kind": "ssh", **connection}
-            table["machine"] = machine_id

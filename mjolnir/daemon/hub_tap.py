@@ -11,7 +11,7 @@ from twisted.logger import Logger
 from twisted.python import usage
 
 from mjolnir.config import Address
-from mjolnir.config.notices import DEFAULT_CONTACT, contact, is_http_url
+from mjolnir.config.features import DEFAULT_CONTACT, contact, is_http_url
 from mjolnir.daemon.hub import HubSettings, build_hub
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.tap import explaining_refusals, find_locations, raise_descriptor_limit

@@ -1,4 +1,4 @@
-"""A part with `start` and `stop`, as a service, and services that stop in order."""
+"""Adapters from a part with `start` and `stop` to a Twisted service, stopped in order."""
 
 # mypy: allow-untyped-calls
 

@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Input, Static
 
-from mjolnir.config.appearance import Appearance
+from mjolnir.config.features import Appearance
 from mjolnir.dashboard.commands import bindings
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.key_bar import KeyBar

@@ -14,8 +14,8 @@ from textual.widgets import Checkbox, Input, Select, Static
 from mjolnir.cli.machine.settings import replace_file
 from mjolnir.cli.output import visible
 from mjolnir.config import Config
-from mjolnir.config.appearance import APPEARANCE_KEYS, Theme
 from mjolnir.config.editing import ConfigEdit, edited_text
+from mjolnir.config.features import APPEARANCE_KEYS, Theme
 from mjolnir.config.problems import spell
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Dialog, Toggle, picker, row

@@ -1,4 +1,4 @@
-"""Where sub-agents and the oracle meet the life of a session."""
+"""The session extension that gives an agent its sub-agents and oracle."""
 
 from collections.abc import Sequence
 

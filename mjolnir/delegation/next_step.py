@@ -1,30 +1,30 @@
-"""What is next due to a sub-agent or an oracle. Pure."""
+"""The next step for a sub-agent or an oracle: report, park or forget. Pure."""
 
 from typing import Literal
 
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 
-Duty = Literal[
-    "mourn",  # It cannot run, and its parent has not been told.
-    "collect",  # It has stopped working, and owes a report.
+NextStep = Literal[
+    "report_failure",  # It cannot run, and its parent has not been told.
+    "collect_report",  # It has stopped working, and owes a report.
     "park",
     "forget",  # Nothing will ever be due again.
 ]
 
 
-def next_duty(child: Snapshot) -> Duty | None:
+def next_step(child: Snapshot) -> NextStep | None:
     record, state = child.record, child.conversation.state
     if record.phase in (Phase.SUSPENDED, Phase.DESTROYED):
         return "forget"
     is_broken = child.lifecycle == "failed" or (child.takes_prompts and state.agent == "failed")
     if is_broken:
-        return "forget" if record.report and record.report.is_final else "mourn"
+        return "forget" if record.report and record.report.is_final else "report_failure"
     is_settled = child.takes_prompts and state.agent == "ready" and not state.gates
     if not is_settled or child.is_working or child.open_calls:
         return None
     if child.owes_report:
-        return "collect"
+        return "collect_report"
     # Without a handback, nothing says that what it left running is finished with.
     is_finished = not child.tasks or (record.report and record.report.source == "handback")
     return "park" if is_finished and record.error is None else None

@@ -1,4 +1,4 @@
-"""What sub-agents, oracles and their parents are told. Pure."""
+"""The texts that sub-agents, oracles and their parents are sent. Pure."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Recording a child's report, and the letter that takes it to the parent, in one write."""
+"""Recording a child's report, and the mail that takes it to the parent, in one write."""
 
 from sqlite3 import Connection
 
@@ -10,7 +10,7 @@ from mjolnir.model.errors import Conflict
 from mjolnir.model.helpers import HelperReport, ReportSource
 from mjolnir.model.mail import Mail, mail_id
 from mjolnir.sessions.agent_tools import ToolCall
-from mjolnir.sessions.conversation.mail import MailDelivery, enclose
+from mjolnir.sessions.conversation.mail import MailDelivery, queue_mail
 from mjolnir.sessions.session import Session
 
 
@@ -45,12 +45,12 @@ class Reports:
         parent_id, earlier = child.record.parent_id, child.record.report
         assert parent_id is not None
         text = prompts.report(child.record, report.source, report.text)
-        letter = Mail(mail_id("report", child.id, str(key)), parent_id, text, wake)
+        mail = Mail(mail_id("report", child.id, str(key)), parent_id, text, wake)
         # A call that a new daemon is sent again may be older than what it finds.
         is_stale = earlier and earlier.ordinal > report.ordinal and not report.is_final
 
         def store(db: Connection) -> None:
-            enclose(db, letter)
+            queue_mail(db, mail)
 
         async def file() -> None:
             await child.commit(store, report=earlier if is_stale else report)

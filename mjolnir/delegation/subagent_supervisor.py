@@ -1,4 +1,4 @@
-"""Seeing each child through to its report, whatever becomes of it or of the daemon."""
+"""Following each sub-agent until its parent has its report, across crashes."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Tasks
 from mjolnir.delegation import prompts
-from mjolnir.delegation.next_step import next_duty
+from mjolnir.delegation.next_step import next_step
 from mjolnir.delegation.policy import ORACLE, SUBAGENT
 from mjolnir.delegation.reports import Reports
 from mjolnir.model.errors import Refusal
@@ -67,18 +67,22 @@ class SubagentSupervisor:
             self._tasks.start_loop(f"watching the sub-agent {child.id}", self._clock, watch)
 
     async def _watch(self, child: Session) -> None:
-        duties = {"mourn": self._mourn, "collect": self._collect, "park": self._park}
-        while (duty := await child.until(next_duty)) != "forget":
+        steps = {
+            "report_failure": self._report_failure,
+            "collect_report": self._collect,
+            "park": self._park,
+        }
+        while (step := await child.until(next_step)) != "forget":
             try:
-                await duties[duty](child)
+                await steps[step](child)
             except (Cancelled, Postponed):
                 continue
             except Refusal as error:
-                _log.warn("Could not {duty} {id}: {error}", duty=duty, id=child.id, error=error)
+                _log.warn("{step} failed for {id}: {error}", step=step, id=child.id, error=error)
                 await deferLater(self._clock, _RETRY_SECONDS)
         self._watched.remove(child.id)
 
-    async def _mourn(self, child: Session) -> None:
+    async def _report_failure(self, child: Session) -> None:
         await self._reports.end(child, f"It cannot run: {child.snapshot.error}", tell=True)
         if child.record.phase.is_live:
             await self._helpers.dismiss(child)
@@ -92,7 +96,7 @@ class SubagentSupervisor:
         reminder = f"reminder-{earlier.ordinal if earlier else 0}"
         has_had_reminder = is_oracle or await self._prompts.has_accepted(child, reminder)
         said = await self._transcripts.last_message(child, turn) if turn else None
-        if child.snapshot.conversation is not seen or next_duty(child.snapshot) != "collect":
+        if child.snapshot.conversation is not seen or next_step(child.snapshot) != "collect_report":
             return
         said = said and prompts.clipped(
             said, _ANSWER_CHARACTERS if is_oracle else prompts.HANDBACK_CHARACTERS

@@ -1,4 +1,4 @@
-"""Handing the monitor the sessions that Mjolnir runs."""
+"""Publishing managed sessions to the monitor."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The one view of managed and watched sessions, and who wants to hear of its changes."""
+"""The fleet: one sorted list of managed and watched sessions, with its subscribers."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from functools import partial

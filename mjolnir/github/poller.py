@@ -15,7 +15,7 @@ from mjolnir.github.subscribers import Subscribers, began
 from mjolnir.github.tokens import GitHubTokens
 from mjolnir.model.errors import Refusal
 from mjolnir.model.mail import Mail
-from mjolnir.sessions.conversation.mail import MailDelivery, enclose
+from mjolnir.sessions.conversation.mail import MailDelivery, queue_mail
 from mjolnir.store.database import Database
 from mjolnir.store.github import CURSORS, ListingCursor
 
@@ -23,7 +23,7 @@ _log = Logger()
 
 
 class Poller:
-    """A cursor moves in the same write as the letters for what it passed."""
+    """A cursor moves in the same write as the mail for what it passed."""
 
     def __init__(
         self, database: Database, api: Api, tokens: GitHubTokens, mail: MailDelivery
@@ -68,17 +68,17 @@ class Poller:
         async with self._asking:
             news, reached = await reader.read(listing, cursor, since)
         if reached != cursor:
-            relevant = [letter for each in told for letter in await each.letters(news)]
+            relevant = [mail for each in told for mail in await each.mails(news)]
             async with self._asking:
                 authors = {author for author, _ in relevant}
                 writers = {author for author in authors if await reader.can_write(author)}
-            letters = [letter for author, letter in relevant if author in writers]
-            await uninterrupted(self._database.write(_advance, reached, letters))
-            for session_id in {letter.session_id for letter in letters}:
+            mails = [mail for author, mail in relevant if author in writers]
+            await uninterrupted(self._database.write(_advance, reached, mails))
+            for session_id in {mail.session_id for mail in mails}:
                 self._mail.deliver(session_id)
 
 
-def _advance(db: Connection, cursor: ListingCursor, letters: Sequence[Mail]) -> None:
+def _advance(db: Connection, cursor: ListingCursor, mails: Sequence[Mail]) -> None:
     CURSORS.insert(db, cursor)
-    for letter in letters:
-        enclose(db, letter)
+    for mail in mails:
+        queue_mail(db, mail)

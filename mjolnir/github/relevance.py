@@ -59,15 +59,15 @@ def opened_by(call: Item) -> Iterator[tuple[GitHubRepository, int]]:
                 yield GitHubRepository(found[1].lower(), found[2].lower()), int(found[3])
 
 
-def mentioned(news: News, footprint: SessionReferences) -> str | None:
+def mentioned(news: News, references: SessionReferences) -> str | None:
     """What it names of the session's work. It completes "it names"."""
     names = set(_names(f"{news.head} {news.text}"))
-    if footprint.branch in names and footprint.branch not in _SHARED_BRANCHES:
-        return f"your branch {_quoted(str(footprint.branch))}"
-    for commit in footprint.commits:
+    if references.branch in names and references.branch not in _SHARED_BRANCHES:
+        return f"your branch {_quoted(str(references.branch))}"
+    for commit in references.commits:
         if any(commit[:length] in names for length in range(_SHORTEST_COMMIT, len(commit) + 1)):
             return f"your commit {commit[:12]}"
-    for path in footprint.files:
+    for path in references.files:
         # A file called `build` is not meant by every use of the word.
         if path in names and not path.isalpha():
             return f"{_quoted(path)}, which you changed"

@@ -1,4 +1,4 @@
-"""What each watching session has done, and so which news it is sent."""
+"""The sessions that follow a repository, and which of its news each is sent."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ from mjolnir.store.database import Database
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.transcript import transcript_page
 
-_FOOTPRINT_SECONDS = 30
+_REFERENCES_SECONDS = 30
 _PAGE_ITEMS = 500
 # GitHub's clock is not ours.
 _DRIFT_SECONDS = 60
@@ -39,12 +39,12 @@ class Subscribers:
     session: Session
     _repository: GitHubRepository
     _checkout_id: str
-    _footprint: SessionReferences = Factory(SessionReferences)
+    _references: SessionReferences = Factory(SessionReferences)
     _opened: set[int] = Factory(set)
     # How far its own transcript, and each of its helpers', has been searched.
     _searched: dict[str, int] = Factory(dict)
 
-    async def letters(self, news: Sequence[News]) -> list[tuple[str, Mail]]:
+    async def mails(self, news: Sequence[News]) -> list[tuple[str, Mail]]:
         """Each with the login of whoever wrote what it tells of."""
         recent = [each for each in news if each.published_at >= began(self.session)]
         if recent:
@@ -52,15 +52,15 @@ class Subscribers:
         if not all(each.is_comment for each in recent):
             await self._look_at_checkout()
         reasons = ((each, self._reason(each)) for each in recent)
-        return [(each.author, self._letter(each, reason)) for each, reason in reasons if reason]
+        return [(each.author, self._mail(each, reason)) for each, reason in reasons if reason]
 
     def _reason(self, news: News) -> str | None:
         if news.number in self._opened:
             return f"You opened #{news.number}"
-        named = None if news.is_comment else mentioned(news, self._footprint)
+        named = None if news.is_comment else mentioned(news, self._references)
         return named and f"It names {named}"
 
-    def _letter(self, news: News, reason: str) -> Mail:
+    def _mail(self, news: News, reason: str) -> Mail:
         key = f"github:{self._repository}:{news.kind.replace(' ', '-')}:{news.serial}"
         text = from_outside(key, telling(self._repository, news, reason))
         return Mail(mail_id(self.session.id, key), self.session.id, text, wake=False)
@@ -79,5 +79,5 @@ class Subscribers:
             request = {"checkout": environment.checkout, "repository": self._checkout_id}
             with suppress(Refusal, TimeoutError):
                 looking = self._jobs.run(environment, "references", request)
-                found = await within(_FOOTPRINT_SECONDS, self._clock, looking)
-                self._footprint = codec.from_json(found, SessionReferences)
+                found = await within(_REFERENCES_SECONDS, self._clock, looking)
+                self._references = codec.from_json(found, SessionReferences)

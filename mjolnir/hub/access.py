@@ -1,4 +1,4 @@
-"""Which token a request carries, and the gate that asks for one."""
+"""Finding a request's token, and the guard that requires one."""
 
 # mypy: allow-untyped-calls
 

@@ -1,4 +1,4 @@
-"""What one client is owed. One that falls behind gets only the latest about each thing."""
+"""The frames that wait for one client. One that falls behind gets only the latest of each."""
 
 from collections import OrderedDict
 from collections.abc import Hashable

@@ -1,1 +1,1 @@
-"""Prices, what was spent, and the charts of it."""
+"""The ledger of what every session has spent: prices, entries, reports and charts."""

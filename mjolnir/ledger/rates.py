@@ -1,4 +1,4 @@
-"""What a model charges, and the arithmetic of money. Costs are in billionths of a dollar."""
+"""What a model's tokens cost, in billionths of a dollar and in estimated CO2e."""
 
 from collections.abc import Sequence
 
@@ -50,3 +50,14 @@ def share(cost: int, weights: Costs) -> Costs:
     whole = sum(weights) or 1
     given, _, read, written = (cost * weight // whole for weight in weights)
     return given, cost - given - read - written, read, written
+
+
+# Grams for a token, as each provider has disclosed for a typical prompt: Google in August 2025,
+# and Mistral in July 2025.
+_DISCLOSED = {"gemini": 0.00003, "mistral": 0.00285, "mixtral": 0.00285}
+# 0.0003 Wh a token (Epoch AI), a PUE of 1.15 (EcoLogits), and 460 g a kWh (Ember).
+_FALLBACK = 0.0001587
+
+
+def grams_per_token(model: str) -> float:
+    return next((grams for name, grams in _DISCLOSED.items() if name in model.lower()), _FALLBACK)

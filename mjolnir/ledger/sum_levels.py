@@ -1,4 +1,4 @@
-"""Answering from the coarsest sums that give the exact answer."""
+"""Choosing between entries, quarter-hour sums and daily sums to answer a query."""
 
 from collections.abc import Callable, Sequence
 from datetime import tzinfo

@@ -1,1 +1,1 @@
-"""Frozen values and pure rules."""
+"""Frozen values and pure rules that several packages share. Nothing here does I/O."""

@@ -1,4 +1,4 @@
-"""All that the daemon keeps in memory of what a worker has reported."""
+"""The daemon's in-memory summary of a session's journal."""
 
 from attrs import Factory, frozen
 

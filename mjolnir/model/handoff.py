@@ -1,4 +1,4 @@
-"""Telling an agent about a conversation that another agent had. Pure."""
+"""The summary of a conversation that is given to an agent which cannot load it. Pure."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""Sessions that work in another's environment, and what they have told it. Pure."""
+"""Helpers: sessions that work in another session's environment, and their reports. Pure."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What keeps a session's prompts waiting, and what is to follow a quota stop. Pure."""
+"""Holds, budgets and recoveries: what keeps a session's prompts waiting. Pure."""
 
 from datetime import UTC, datetime
 from typing import Literal

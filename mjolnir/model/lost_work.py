@@ -1,4 +1,4 @@
-"""The words for work that was lost when a session went back to a checkpoint. Pure."""
+"""The messages about work that was lost when a session went back to a checkpoint. Pure."""
 
 import json
 from collections.abc import Sequence

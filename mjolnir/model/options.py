@@ -1,4 +1,4 @@
-"""What a session was asked to have, beyond an agent and a project. Pure."""
+"""A session's options: its sub-agents, reviewers and budget. Pure."""
 
 from typing import Literal
 

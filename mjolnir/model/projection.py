@@ -12,7 +12,7 @@ from mjolnir.model.events import EventType, NewEvent, command_ended, session_fau
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.spend import ReportedTurn, TurnReport
-from mjolnir.model.transcript import Part, Role, proposed_plan
+from mjolnir.model.transcript import Role, TranscriptPart, proposed_plan
 from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
@@ -35,7 +35,7 @@ class Changes:
     conversation: Conversation
     accepted: list[records.Accepted] = Factory(list)
     ended: list[records.TurnEnded | records.CommandEnded] = Factory(list)
-    parts: list[Part] = Factory(list)
+    parts: list[TranscriptPart] = Factory(list)
     turns: list[Turn] = Factory(list)
     spend: list[ReportedTurn] = Factory(list)
     events: list[NewEvent] = Factory(list)
@@ -292,7 +292,9 @@ class _Step:
         self._updates["open_message"] = None
 
     def _add_part(self, stable_id: str, role: Role, **content: Any) -> None:
-        self._changes.parts.append(Part(stable_id, role, self._ordinal, self._at, **content))
+        self._changes.parts.append(
+            TranscriptPart(stable_id, role, self._ordinal, self._at, **content)
+        )
 
     def _emit(self, event_type: EventType, **data: object) -> None:
         self._changes.events.append(NewEvent(event_type, self._at, data))

@@ -60,6 +60,7 @@ class Review:
     id: str
     session_id: str
     changes: tuple[ReviewedChange, ...]
+    # One for each reviewer. The name is stored.
     seats: tuple[ReviewerProgress, ...]
     note: str | None = None
     verdict: ReviewVerdict | None = None
@@ -68,10 +69,10 @@ class Review:
 
     @property
     def findings(self) -> list[tuple[ReviewerProgress, str]]:
-        return [(seat, finding) for seat in self.seats for finding in seat.findings]
+        return [(reviewer, finding) for reviewer in self.seats for finding in reviewer.findings]
 
-    def with_seat(self, index: int, seat: ReviewerProgress) -> "Review":
-        return evolve(self, seats=(*self.seats[:index], seat, *self.seats[index + 1 :]))
+    def with_reviewer(self, index: int, reviewer: ReviewerProgress) -> "Review":
+        return evolve(self, seats=(*self.seats[:index], reviewer, *self.seats[index + 1 :]))
 
     def next_child_id(self, index: int) -> str:
         seed = f"{self.id}:{index}:{self.seats[index].child_id}"

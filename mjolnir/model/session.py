@@ -1,4 +1,4 @@
-"""What the daemon itself records of a session, as opposed to what its worker reports."""
+"""A session's stored record: its project, phase, checkpoint and environment."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""A session at one moment, and what it can be said to be doing. Pure."""
+"""A session at one moment: its record, its conversation and its activity. Pure."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -1,4 +1,4 @@
-"""What the ledger is told and answers, in Unix milliseconds and billionths of a dollar."""
+"""The ledger's values, in Unix milliseconds and billionths of a dollar."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple

@@ -16,7 +16,7 @@ _PLAN_MARKS = {"completed": "[x]", "in_progress": "[>]"}
 
 
 @frozen
-class Part:
+class TranscriptPart:
     """One change to an item, which it creates if need be. Parts are only ever added."""
 
     stable_id: str

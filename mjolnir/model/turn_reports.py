@@ -1,4 +1,4 @@
-"""What the ledger takes from a managed session and its turns."""
+"""Turning a managed turn's usage into a report for the ledger. Pure."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A prompt that has ended, and what that means to someone who waited for it."""
+"""A turn that has ended, and its outcome."""
 
 from typing import Literal
 

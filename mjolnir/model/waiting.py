@@ -1,4 +1,4 @@
-"""When a wait may answer, and with what. Pure."""
+"""The rules of `wait`: when it answers, and with which outcome. Pure."""
 
 from attrs import frozen
 

@@ -1,4 +1,4 @@
-"""A conversation as the wiki keeps it, and the words that find one. Pure."""
+"""The search index's entries and queries. Pure."""
 
 import re
 import unicodedata

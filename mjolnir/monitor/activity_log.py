@@ -1,4 +1,4 @@
-"""Storing what sessions did and when, for the charts."""
+"""Storing each session's changes of state, for the activity charts."""
 
 from collections.abc import Callable
 from sqlite3 import Connection

@@ -1,4 +1,4 @@
-"""What the monitor's parts ask of each other."""
+"""The interfaces between the monitor's parts."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol

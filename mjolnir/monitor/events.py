@@ -1,4 +1,4 @@
-"""What a transcript or a hook can say, whichever agent wrote it."""
+"""The events that transcripts and hooks are parsed into, the same for every agent."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A mark for each agent, drawn for this project: one stroked glyph on a 24-unit grid."""
+"""An icon for each agent, drawn for this project: one stroked glyph on a 24-unit grid."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The sessions on show, and who wants to hear of their changes."""
+"""A table of the monitor's sessions, with subscribers to its changes."""
 
 from collections.abc import Callable, Mapping
 

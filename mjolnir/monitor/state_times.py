@@ -19,7 +19,7 @@ class _Times:
 
 
 class StateTimes:
-    """Stamps each draft, and puts it on the board unless nothing has changed.
+    """Stamps each draft, and puts it in the table unless nothing has changed.
 
     A first draft may say since when it has been waiting, and that its work began unseen.
     """

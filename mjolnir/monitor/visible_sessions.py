@@ -1,4 +1,4 @@
-"""Watched and managed sessions together, each shown once, and only where it may be."""
+"""Merging watched and managed sessions, and hiding those that consent does not cover."""
 
 from collections.abc import Callable, Iterable
 

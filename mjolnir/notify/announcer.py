@@ -1,4 +1,4 @@
-"""Announcing each change once, even across a restart or a lost link."""
+"""Turning each change of a session into at most one notice, across restarts and lost links."""
 
 from collections.abc import Awaitable, Callable
 
@@ -85,9 +85,9 @@ class Announcer:
         await self._tasks.stop()
 
     def _settle(self, source: NoticeSource, subject: _Subject) -> None:
-        self._tasks.start("Sending a notification", self._weigh(source, subject))
+        self._tasks.start("Sending a notification", self._decide(source, subject))
 
-    async def _weigh(self, source: NoticeSource, subject: _Subject) -> None:
+    async def _decide(self, source: NoticeSource, subject: _Subject) -> None:
         summary, has_worked, subject.has_worked = subject.summary, subject.has_worked, False
         name, now = source.name_of(summary.session_id), int(self._clock.seconds())
         try:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
-from mjolnir.config.notices import is_http_url
+from mjolnir.config.features import is_http_url
 from mjolnir.model.errors import Invalid
 
 _ENDPOINT = re.compile(r"[!-\[\]-~]{1,2048}")

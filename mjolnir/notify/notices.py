@@ -1,4 +1,4 @@
-"""What is worth telling, and in which words. Pure."""
+"""Which changes of a session are worth a notice, and its text. Pure."""
 
 import hashlib
 import re
@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from attrs import frozen
 
-from mjolnir.config.notices import Occasion
+from mjolnir.config.features import Occasion
 from mjolnir.store.notifications import Mark
 
 T = TypeVar("T")

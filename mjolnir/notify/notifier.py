@@ -1,7 +1,9 @@
 """A daemon's own notifications: by Web Push, to webhooks and to a command."""
 
+from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from html import escape
 
 from attrs import asdict
 from twisted.internet.defer import Deferred
@@ -9,21 +11,20 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
 from mjolnir.config import Config, ConfigError
-from mjolnir.config.notices import Webhook, is_http_url
+from mjolnir.config.features import Webhook, is_http_url
 from mjolnir.model.errors import Failed
 from mjolnir.monitor.state import SessionState
 from mjolnir.notify.announcer import Announcer, NoticeSource
 from mjolnir.notify.fan_out import FanOut, Send
 from mjolnir.notify.notices import TEST, Notice, SessionSummary
 from mjolnir.notify.pusher import Pusher
-from mjolnir.notify.retrying_sender import PAUSES, RetryingSender
+from mjolnir.notify.retrying_sender import PAUSES, PostRequest, RetryingSender
 from mjolnir.notify.session_reports import SessionReports
-from mjolnir.notify.webhooks import webhook_post_request
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.shapes.daemon import Delivery
 from mjolnir.store.database import Database
 from mjolnir.targets.machine import Machine, run
-from mjolnir.web.rendering import render
+from mjolnir.web.rendering import JSON, render
 
 COMMAND_SECONDS = 30
 
@@ -119,3 +120,25 @@ class Notifier:
         except TimeoutError:
             raise Failed(f"{argv[0]} was still running after {COMMAND_SECONDS} seconds") from None
         ended.checked(f"run {argv[0]}")
+
+
+_NTFY_TAGS = {"waiting": "question", "failed": "x", "finished": "white_check_mark", "test": "bell"}
+
+
+def webhook_post_request(shape: str, url: str, token: str, notice: Notice) -> PostRequest:
+    headers = {"Content-Type": JSON} | ({"Authorization": f"Bearer {token}"} if token else {})
+    if shape == "ntfy":
+        headers |= {
+            "Content-Type": "text/plain; charset=utf-8",
+            "Title": f"=?UTF-8?B?{b64encode(notice.title.encode()).decode()}?=",
+            "Priority": "high" if notice.event in ("waiting", "failed") else "default",
+            "Tags": _NTFY_TAGS[notice.event],
+        }
+        return PostRequest(url, headers, (notice.body or notice.title).encode())
+    if shape == "slack":
+        # Unescaped, an agent's `<!channel>` would call everyone.
+        text = escape(f"{notice.title}\n{notice.body}".strip(), quote=False)
+        return PostRequest(
+            url, headers, render({"text": text, "mrkdwn": False, "unfurl_links": False})
+        )
+    return PostRequest(url, headers, render(notice))

@@ -1,4 +1,4 @@
-"""Posting to someone else's server, with a few more tries if it is away or busy."""
+"""Posting to another server, with a few retries if it is away or busy."""
 
 from collections.abc import Awaitable, Mapping, Sequence
 from typing import Protocol

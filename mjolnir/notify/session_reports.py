@@ -1,4 +1,4 @@
-"""This daemon's sessions, as a hub and a notice are told of them."""
+"""This daemon's sessions, in the form that a hub and a notifier read."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from mjolnir.shapes.fleet import FleetMember
 
 @frozen
 class SessionReports:
-    """`rows` must follow the board, and have subscribed to it before whoever reads these."""
+    """`rows` must follow the session table, and subscribe to it before these are read."""
 
     session_table: SessionTable
     _rows: Mapping[str, FleetMember]

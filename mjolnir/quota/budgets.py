@@ -1,4 +1,4 @@
-"""What sessions and workspaces may spend, and whether they have."""
+"""The budgets of sessions and workspaces, and whether each is spent."""
 
 from collections.abc import Mapping
 from functools import partial

@@ -1,4 +1,4 @@
-"""Keeping each worker's gate in step with quota and budgets.
+"""Holding prompts and stopping turns, as quota and budgets require.
 
 A limit is in the worker's journal, so it outlasts the daemon. Every review works out afresh what
 should be there, and so a review that was cut short needs only another.
@@ -232,7 +232,7 @@ def _stopping(session: Snapshot, spent: Hold | None) -> list[Json]:
 
 
 def _what_matters(session: Snapshot) -> object:
-    """It stays the same while an agent streams. A whole turn can pass between two glances."""
+    """It stays the same while an agent streams. A whole turn can pass between two looks."""
     conversation, state = session.conversation, session.conversation.state
     work = state.commands, state.turn, bool(state.tasks), conversation.turn_count
     return session.record, session.is_attached, work

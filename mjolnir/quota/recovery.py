@@ -1,4 +1,4 @@
-"""Carrying on when quota has stopped a session: after the reset, or on another profile."""
+"""Continuing a turn that ran out of quota, after the reset or on another profile."""
 
 from twisted.internet.interfaces import IReactorTime
 

@@ -1,4 +1,4 @@
-"""Where readings of quota come from: the statusline, transcripts and managed sessions."""
+"""Collecting quota readings from the statusline, transcripts and managed sessions."""
 
 from collections.abc import Callable
 

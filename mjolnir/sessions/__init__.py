@@ -1,1 +1,1 @@
-"""Managed sessions: their lifecycle, their turns and who is waiting on them."""
+"""Managed sessions. `service` builds and starts the sub-packages, and `session` is one session."""

@@ -1,4 +1,4 @@
-"""How a feature in a higher layer takes part in the life of sessions."""
+"""Extensions: the hooks by which a higher layer takes part in a session's lifecycle."""
 
 import re
 from collections.abc import Mapping, Sequence

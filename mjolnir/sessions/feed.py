@@ -1,4 +1,4 @@
-"""What has just been committed, kept so that streams which keep up never read the store."""
+"""The feed of recent events and changed sessions, which spares prompt readers the store."""
 
 from collections import deque
 from collections.abc import AsyncIterator, MutableMapping, Sequence

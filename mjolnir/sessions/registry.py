@@ -1,4 +1,4 @@
-"""Finding sessions. One that is at rest stays in the store until somebody asks for it."""
+"""The registry, which finds a session by its id and keeps the active ones in memory."""
 
 import re
 from collections import deque

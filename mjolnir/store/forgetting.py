@@ -18,7 +18,7 @@ def forget_traces(db: Connection, native_ids: Mapping[str, str | None]) -> None:
             """,
             (session_id, native_id),
         )
-    # The bookmark of one of the agent's own sub-agents names the conversation in its path.
+    # The read position of one of the agent's own sub-agents names the conversation in its path.
     db.execute(
         "DELETE FROM bookmarks WHERE EXISTS "
         "(SELECT 1 FROM forgotten_conversations WHERE instr(session_id || bookmark, native_id))"

@@ -1,11 +1,11 @@
-"""Mail on its way to a session."""
+"""Mail that has yet to be delivered to a session."""
 
 from sqlite3 import Connection
 
 from mjolnir.model.mail import Mail
 from mjolnir.store.rows import Table
 
-LETTERS = Table("letters", Mail)
+MAILS = Table("letters", Mail)
 
 
 def recipients(db: Connection) -> list[str]:

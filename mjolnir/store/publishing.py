@@ -1,4 +1,4 @@
-"""Who this daemon is to a hub, and which hub it publishes to."""
+"""This daemon's id, and the hub that it publishes to."""
 
 from sqlite3 import Connection
 

@@ -1,4 +1,4 @@
-"""Where the monitor stopped in each transcript."""
+"""How far the monitor has read each transcript. The table is named `bookmarks`."""
 
 from sqlite3 import Connection
 

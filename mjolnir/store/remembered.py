@@ -1,4 +1,4 @@
-"""What each profile's agent last said that it offers."""
+"""What is remembered for each profile and host: models, the oracle choice and container sizes."""
 
 from sqlite3 import Connection
 

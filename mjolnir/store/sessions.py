@@ -1,4 +1,4 @@
-"""Sessions, their environments and their unfinished operations."""
+"""Sessions, their environments and unfinished operations, and queries over all of them."""
 
 from sqlite3 import Connection, Row
 
@@ -61,7 +61,7 @@ def helpers_of(db: Connection, parent_id: str) -> list[Snapshot]:
     return _snapshots(db, "parent_id = ?", parent_id)
 
 
-def sessions_to_tend(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
+def unfinished_sessions(db: Connection) -> list[tuple[Snapshot, list[Operation]]]:
     """Those that have a worker to follow, an operation to finish or a failure to report."""
     condition = """
         environment_id > '' OR id IN (SELECT session_id FROM operations)
@@ -169,3 +169,22 @@ def published_and_suspended(db: Connection) -> list[tuple[str, int]]:
         ORDER BY updated_at_ms
     """
     return [(session_id, at_ms) for session_id, at_ms in db.execute(query)]
+
+
+TOKEN_KINDS = ("input", "output", "cache_read", "cache_write")
+
+
+def sessions_by_phase(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT phase, count(*) FROM sessions GROUP BY phase").fetchall())
+
+
+def ids_with_environments(db: Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT id FROM sessions WHERE environment_id > ''")]
+
+
+def spend_by_model(db: Connection) -> list[Row]:
+    """With a column for each kind of token, and `cost` in billionths of a dollar."""
+    tokens = ", ".join(f"sum({kind}) AS {kind}" for kind in (*TOKEN_KINDS, "unpriced_tokens"))
+    cost = " + ".join(f"{kind}_cost" for kind in TOKEN_KINDS)
+    query = f"SELECT model, {tokens}, sum({cost}) AS cost FROM ledger_days GROUP BY model"
+    return db.execute(query).fetchall()

@@ -14,9 +14,9 @@ from mjolnir.model.transcript import (
     STREAMED_ROLES,
     HistoryPage,
     Item,
-    Part,
     Role,
     TranscriptPage,
+    TranscriptPart,
     flatten,
 )
 from mjolnir.model.turns import Turn
@@ -30,7 +30,7 @@ _STREAM_CHARACTERS = 2**18
 _HISTORY_ITEMS = 128
 
 
-def add_part(db: Connection, session_id: str, part: Part, text: str) -> None:
+def add_part(db: Connection, session_id: str, part: TranscriptPart, text: str) -> None:
     [(item_id,)] = db.execute(
         """
         INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6)

@@ -1,1 +1,1 @@
-"""Plumbing that every listener shares: authentication, limits, routing and streams."""
+"""HTTP plumbing that every listener shares: guards, limits, typed Klein handlers and streams."""

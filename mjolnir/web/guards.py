@@ -1,4 +1,4 @@
-"""Who gets in."""
+"""Guards, which decide from a request's headers whether it may be served."""
 
 import hmac
 import re

@@ -1,4 +1,4 @@
-"""A route table behind a gate, ready to listen."""
+"""A `twisted.web` site that serves a route table behind a guard."""
 
 # mypy: allow-untyped-calls
 

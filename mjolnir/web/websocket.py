@@ -1,4 +1,4 @@
-"""WebSockets, served from the same route table and behind the same gate as the rest."""
+"""WebSockets, served from the same route table and behind the same guard as other routes."""
 
 # mypy: allow-untyped-calls
 

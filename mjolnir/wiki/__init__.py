@@ -1,1 +1,1 @@
-"""SessionWiki: one full-text index of the conversations that are run here and watched."""
+"""Search: one full-text index of the conversations of managed and watched sessions."""

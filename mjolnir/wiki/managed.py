@@ -1,23 +1,29 @@
-"""Indexing the sessions that Mjolnir runs, from their transcripts in the store."""
+"""Indexing managed sessions from the store, as they change and before they are destroyed."""
 
 import posixpath
 from sqlite3 import Connection
 
-from attrs import evolve
+from attrs import evolve, frozen
 from twisted.internet.defer import DeferredLock
 from twisted.logger import Logger
 
 from mjolnir.concurrency import uninterrupted
+from mjolnir.model.errors import Failed, Refusal
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.transcript import Role
 from mjolnir.model.wiki import Message, WikiEntry, storable
+from mjolnir.sessions.extensions import Extension
 from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
+from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.store.database import Database
-from mjolnir.store.sessions import last_changes, sessions_starting_with
+from mjolnir.store.sessions import last_changes, mark_published, sessions_starting_with
 from mjolnir.store.transcript import transcript_page
 from mjolnir.store.wiki import entries_standing, entry_named, put_entry
 from mjolnir.wiki.index import Index
+from mjolnir.wiki.updater import IndexUpdater
 
 _ROLES: tuple[Role, ...] = ("user", "agent", "tool", "terminal", "plan", "plan_proposal", "system")
 _PAGE_ITEMS = 500
@@ -109,3 +115,35 @@ def _described(session: Snapshot) -> WikiEntry:
         stamp=str(record.updated_at_ms),
         parent_id=record.parent_id,
     )
+
+
+@frozen
+class Indexing(Extension):
+    _database: Database
+    _registry: Registry
+    _work: WorkAccess
+    _conversations: ManagedConversations
+    _follower: IndexUpdater
+
+    async def suspending(self, session: Session) -> None:
+        """Neither part can fail a suspend, which deletes no conversation."""
+        self._follower.top_up()
+        checkpoint = session.record.checkpoint
+        if checkpoint is None or session.record.helper:
+            return
+        try:
+            summary = await self._work.unpublished(session, with_ignored=True)
+            await session.commit(unpublished_work=summary)
+            if summary is None:
+                await self._database.write(mark_published, session.id, checkpoint.file)
+        except Refusal as error:
+            _log.warn("{id} will not be archived: {error}", id=session.id, error=str(error))
+
+    async def destroying(self, session: Session) -> None:
+        try:
+            for each in [*await self._registry.helpers(session.id), session]:
+                await self._conversations.enter(each.id)
+        except Refusal as error:
+            raise Failed(
+                f"nothing was deleted, since its conversation could not be indexed: {error}"
+            ) from error

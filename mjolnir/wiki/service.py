@@ -24,7 +24,7 @@ from mjolnir.wiki.index import Index, VersionMismatch
 from mjolnir.wiki.updater import IndexUpdater
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 
 
 @frozen
@@ -76,7 +76,7 @@ class Wiki:
             each.top_up()
         if any(each.is_working for each in self._followers):
             with suppress(TimeoutError):
-                await within(_PATIENCE_SECONDS, self._clock, self._caught_up())
+                await within(_TIMEOUT_SECONDS, self._clock, self._caught_up())
 
     async def _caught_up(self) -> None:
         for each in self._followers:

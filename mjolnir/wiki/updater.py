@@ -1,4 +1,4 @@
-"""When the index catches up with a source."""
+"""Scheduling updates of the index from one source."""
 
 from typing import Protocol
 

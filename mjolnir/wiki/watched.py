@@ -145,7 +145,7 @@ class WatchedConversations:
         except CancelledError:
             raise
         except Exception as error:
-            _complain(f"{transcript.path!a}: {error!a}")
+            _log_failure(f"{transcript.path!a}: {error!a}")
         else:
             await self._index.write(put_entry, *news)
 
@@ -167,7 +167,7 @@ class WatchedConversations:
         finally:
             self._reader = None
         for problem in completed.checked("index the agents' transcripts").splitlines():
-            _complain(problem)
+            _log_failure(problem)
 
 
 def _compare(homes: Homes, adapters: list[Adapter], known: Known) -> tuple[Found, list[str]]:
@@ -193,5 +193,5 @@ def _compare(homes: Homes, adapters: list[Adapter], known: Known) -> tuple[Found
     return changed, [name for name, row in known.items() if not is_kept(name, *row[:2])]
 
 
-def _complain(problem: str) -> None:
+def _log_failure(problem: str) -> None:
     _log.warn("A transcript is not in the wiki: {problem}", problem=problem)

@@ -22,7 +22,7 @@ def test_a_wait_describes_the_turn_that_it_names(session):
     assert (ended["turn_id"], ended["requested_turn_id"]) == (first, first)
     assert (ended["outcome"], ended["stop_reason"]) == ("finished", "end_turn")
     assert (ended["final_message"], ended["turn_number"], ended["tool_calls"]) == ("one\n", 1, 1)
-    assert ended["elapsed_ms"] >= 0
+    assert 0 < ended["elapsed_ms"] < 600_000
     assert (second["turn_number"], second["tool_calls"]) == (2, 0)
     assert session.wait()["turn_id"] == second["turn_id"]
 
@@ -30,7 +30,7 @@ def test_a_wait_describes_the_turn_that_it_names(session):
     assert last["outcome"] == {"kind": "completed", "stop_reason": "end_turn"}
     assert last["accepted_ordinal"] < last["turn_start_position"] < last["completed_ordinal"]
     listed = session.daemon.call("GET", "/sessions")["sessions"]
-    assert all("last_turn_outcome" not in each for each in listed)
+    assert {"last_turn_outcome" in each for each in listed} == {False}
 
 
 def test_a_prompt_that_waits_answers_as_a_wait_does(session):

@@ -76,7 +76,7 @@ def test_profiles_and_targets_that_were_never_written_survive_an_edit(home, tmp_
         ({"notify__bell": "no"}, "must be true or false"),
         ({"notify__bell__x": 1}, "notify.bell is not a table"),
         ({"theme": "mauve"}, "theme cannot be 'mauve'"),
-        ({"spinner": "dots"}, "has no effect"),
+        ({"spinner": "dots"}, "is not a known key"),
         ({"targets__localhost__colour": "red"}, "is not a known key"),
         ({"profiles__main__models": [None]}, "TOML cannot hold"),
     ],

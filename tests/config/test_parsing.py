@@ -124,8 +124,6 @@ def test_macos_has_an_apple_container_target():
         ('machines.local = { kind = "ssh", host = "h" }', "must be 'local'"),
         ('targets.a = { kind = "bare", machine = "locl" }', "did you mean 'local'?"),
         ('targets.a = { kind = "bare", permissions = "yollo" }', "did you mean 'yolo'?"),
-        ('targets.a.kind = "local-podman"', "only up to version 11; write 'podman'"),
-        ('version = 12\ntargets.a.kind = "ssh-bare"', "only up to version 11"),
         (bundle(), "repositories cannot be empty"),
         (bundle(repository("web"), primary="wbe"), "did you mean 'web'?"),
         (bundle(repository(), repository("a", "b")), "has the id 'a' twice"),
@@ -154,23 +152,14 @@ def test_every_problem_is_reported_at_once():
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ('spinner = "dots"', "spinner has no effect"),
         ('theme = "drak"', "theme cannot be 'drak'; did you mean 'dark'?"),
         ('profiles.a = { kind = "claude", codex_profile = "x" }', "codex_profile has no effect"),
         ('targets.a = { kind = "docker", imgae = "x" }', "did you mean 'image'?"),
         ('targets.a = { kind = "bare", image = "x" }', "no effect on a bare target"),
-        ('machines.m.kind = "aws-ec2"\ntargets.a = { kind = "bare", machine = "m" }', "left out"),
     ],
 )
 def test_what_does_nothing_is_a_warning(text, warning):
     assert warning in parse(text).warnings[-1]
-
-
-def test_an_old_fused_kind_becomes_a_machine_and_a_target():
-    config = parse('version = 11\n[targets.a]\nkind = "ssh-docker"\nhost = "h"\nuser = "u"')
-    machine = config.machines[config.targets["a"].machine]
-    assert (machine.host, machine.user, config.warnings) == ("h", "u", ())
-    assert config.fused_kind(config.targets["a"]) == "ssh-docker"
 
 
 def test_the_watch_interval_is_clamped():

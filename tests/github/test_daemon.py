@@ -71,7 +71,8 @@ def test_tokens_serve_the_user_and_a_session_and_are_stored_nowhere(daemon, gith
     assert [git(remote, "log", "-1", "--format=%s", to) for to in ("own", "exported")] == [
         "Work"
     ] * 2
-    assert all(each["repositories"] == ["web"] for each in github.tokens.values() if each != grant)
+    narrowed = [each["repositories"] for each in github.tokens.values() if each != grant]
+    assert set(map(tuple, narrowed)) == {("web",)}
 
     session.suspend()
     secrets = [*github.tokens, *github.assertions, "PRIVATE KEY"]

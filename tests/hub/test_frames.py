@@ -4,7 +4,7 @@ import random
 import pytest
 
 from mjolnir.hub.frames import DaemonSnapshot, Hello, Push, parse
-from mjolnir.hub.listing import listing
+from mjolnir.hub.sessions import listing
 from mjolnir.hub.workspace import HubWorkspace
 from mjolnir.model.errors import Invalid
 from mjolnir.notify.announcer import Announcer

@@ -18,7 +18,7 @@ from tests.support.spending import MODEL
 from tests.support.watching import ClaudeTranscript, answer
 
 PUBLISH = "/api/v1/relay/publish"
-PATIENCE = {"timeout": 60_000}
+TIMEOUT = {"timeout": 60_000}
 
 # Chromium's own subscription needs its vendor's servers, so the page is handed the stand-in's.
 SUBSCRIBE = """
@@ -117,26 +117,26 @@ def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(worl
         page.goto(invitation["pair_url"])
         page.get_by_role("button", name="Pair").click()
         page.get_by_role("button", name="Turn on").click()
-        expect(page.get_by_text("Notifications are on")).to_be_visible(**PATIENCE)
+        expect(page.get_by_text("Notifications are on")).to_be_visible(**TIMEOUT)
         key = page.evaluate("localStorage.on")
 
         page.get_by_role("link", name="Fleet").click()
         rows, host = page.locator("[data-row]"), socket.gethostname().partition(".")[0]
-        expect(rows.filter(has_text="Fix the lexer")).to_contain_text("the laptop", **PATIENCE)
-        expect(rows.filter(has_text="Port the parser")).to_contain_text(host, **PATIENCE)
+        expect(rows.filter(has_text="Fix the lexer")).to_contain_text("the laptop", **TIMEOUT)
+        expect(rows.filter(has_text="Port the parser")).to_contain_text(host, **TIMEOUT)
 
         world.managed.turn(spending())
         assert device.next_notice(key)["title"] == f"Port the parser finished on {host}"
         [spent] = world.server.call("GET", "/fleet")["sessions"]
         assert spent["cost_usd"] > 0.01
         cost = f"${spent['cost_usd']:.2f}"
-        expect(rows.filter(has_text="Port the parser")).to_contain_text(cost, **PATIENCE)
+        expect(rows.filter(has_text="Port the parser")).to_contain_text(cost, **TIMEOUT)
 
         world.watched.reply("Should I keep the old grammar?")
         notice = device.next_notice(key)
         assert notice["title"] == "parser needs you on the laptop"
         assert "keep the old grammar?" in notice["body"]
-        expect(page.locator(".asks")).to_contain_text("old grammar?", **PATIENCE)
+        expect(page.locator(".asks")).to_contain_text("old grammar?", **TIMEOUT)
         world.managed.prompt("ask")
         asked = device.next_notice(key)
         assert (asked["event"], asked["session_id"]) == ("waiting", world.managed.id)
@@ -154,19 +154,19 @@ def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(worl
         title, address = context.service_workers[0].evaluate("self.shown")
         assert title == notice["title"]
         page.goto(world.hub.url + address)
-        expect(page.get_by_role("heading", level=1)).to_contain_text("Fix the lexer", **PATIENCE)
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Fix the lexer", **TIMEOUT)
         a_machine_that_disconnects_is_shown_as_offline(world, page)
 
 
 def a_machine_that_disconnects_is_shown_as_offline(world, page):
     world.laptop.stop()
-    expect(page.get_by_role("heading", name="the laptop is offline")).to_be_visible(**PATIENCE)
+    expect(page.get_by_role("heading", name="the laptop is offline")).to_be_visible(**TIMEOUT)
     page.goto(world.hub.url)
     listed = page.get_by_role("list", name="Machines").get_by_role("listitem")
-    expect(listed.filter(has_text="the laptop")).to_contain_text("is offline, since", **PATIENCE)
+    expect(listed.filter(has_text="the laptop")).to_contain_text("is offline, since", **TIMEOUT)
     expect(listed).to_have_count(2)
     world.laptop.start()
-    expect(listed.filter(has_text="offline")).to_have_count(0, **PATIENCE)
+    expect(listed.filter(has_text="offline")).to_have_count(0, **TIMEOUT)
 
 
 def daemons_carry_on_without_the_hub_and_refill_it(world):

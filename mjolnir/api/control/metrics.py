@@ -17,7 +17,7 @@ from mjolnir.monitor.session_table import SessionTable
 from mjolnir.protocol.outcomes import OutcomeKind
 from mjolnir.sessions.conversation.turn_counts import TurnCounts
 from mjolnir.sessions.registry import Registry
-from mjolnir.store import totals
+from mjolnir.store import sessions
 from mjolnir.store.database import Database
 from mjolnir.web.handlers import typed
 from mjolnir.web.replies import Content
@@ -58,9 +58,11 @@ class MetricsResource:
     @typed()
     async def metrics(self) -> Content:
         await self._ledger.settle()
-        phases = await self._database.read(totals.sessions_by_phase)
-        spend = await self._database.read(totals.spend_by_model)
-        placed = map(self._registry.loaded, await self._database.read(totals.ids_with_environments))
+        phases = await self._database.read(sessions.sessions_by_phase)
+        spend = await self._database.read(sessions.spend_by_model)
+        placed = map(
+            self._registry.loaded, await self._database.read(sessions.ids_with_environments)
+        )
         live = [each.snapshot for each in placed if each and each.record.phase.is_live]
         series = [*self._of_daemon(phases), *_of_live(live), *_of_spend(spend)]
         return Content(await self._in_thread(_exposition, series), _TEXT)
@@ -89,7 +91,7 @@ def _of_spend(rows: Sequence[Row]) -> Iterator[_Series]:
     """Gauges, since a change of prices can lower the whole ledger."""
     cost = {(row["model"],): row["cost"] / 1e9 for row in rows}
     yield _Series("cost_dollars", "All spend in the ledger.", ("model",), cost)
-    tokens = {(row["model"], kind): row[kind] for row in rows for kind in totals.TOKEN_KINDS}
+    tokens = {(row["model"], kind): row[kind] for row in rows for kind in sessions.TOKEN_KINDS}
     yield _Series("tokens", "All tokens in the ledger.", ("model", "kind"), tokens)
     unpriced = {(row["model"],): row["unpriced_tokens"] for row in rows}
     yield _Series("unpriced_tokens", "Tokens that the cost leaves out.", ("model",), unpriced)

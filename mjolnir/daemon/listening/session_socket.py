@@ -9,18 +9,18 @@ from twisted.application.service import Service
 from twisted.internet.defer import Deferred, gatherResults, maybeDeferred
 
 from mjolnir.api.control.session_guard import SessionGuard
-from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.listening.control import HEADERS
 from mjolnir.daemon.listening.token import load_token
-from mjolnir.daemon.wiring.sessions import SessionsPart
 from mjolnir.sessions.environments.credentials import SessionCredentials
+from mjolnir.sessions.foundation import Foundation
+from mjolnir.sessions.service import Sessions
 from mjolnir.web.ports import listen_privately
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
 
 
 def wire_session_socket(
-    foundation: Foundation, sessions: SessionsPart, table: RouteTable
+    foundation: Foundation, sessions: Sessions, table: RouteTable
 ) -> "SessionSocket":
     locations, reactor = foundation.locations, foundation.reactor
     key = load_token(os.path.join(locations.data_dir, "session-key"))

@@ -1,16 +1,16 @@
-"""Wiring for consent."""
+"""Wiring for consent, and for the hooks that it lets in."""
 
 import os
 import sys
-from collections.abc import Sequence
 
 from attrs import frozen
-from twisted.application.service import IService
 
 from mjolnir.api.control.permissions import HooksResource, PermissionsResource
 from mjolnir.api.monitor.permissions import MonitorHooksResource, MonitorPermissionsResource
-from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
+from mjolnir.api.control.permissions import PermissionsResource
+from mjolnir.api.monitor.permissions import MonitorPermissionsResource
+from mjolnir.daemon.wiring.part import Part
 from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.boundaries import Grants, HookListener
 from mjolnir.monitor.consent.declarations import HookTarget
@@ -18,14 +18,12 @@ from mjolnir.monitor.consent.installations import Installations
 from mjolnir.monitor.consent.permissions import AGENTS
 from mjolnir.monitor.consent.service import Consent
 from mjolnir.monitor.hooks.service import HookService
+from mjolnir.sessions.foundation import Foundation
 
 
 @frozen
-class ConsentPart:
+class ConsentPart(Part):
     grants: Grants
-    control_resources: Sequence[object]
-    monitor_resources: Sequence[object]
-    service: IService
 
 
 def wire_consent(foundation: Foundation) -> ConsentPart:
@@ -44,18 +42,12 @@ def wire_consent(foundation: Foundation) -> ConsentPart:
     consent.load()
     return ConsentPart(
         consent,
-        [PermissionsResource(consent)],
-        [MonitorPermissionsResource(consent)],
-        Running(foundation.reactor, consent),
+        control=[PermissionsResource(consent)],
+        monitor=[MonitorPermissionsResource(consent)],
+        services=[consent],
     )
 
 
-@frozen
-class HooksPart:
-    control_resources: Sequence[object]
-    monitor_resources: Sequence[object]
-
-
-def wire_hooks(foundation: Foundation, grants: Grants, listener: HookListener) -> HooksPart:
+def wire_hooks(foundation: Foundation, grants: Grants, listener: HookListener) -> Part:
     hook_service = HookService(foundation.reactor, grants, listener)
-    return HooksPart([HooksResource(hook_service)], [MonitorHooksResource(hook_service)])
+    return Part(control=[HooksResource(hook_service)], monitor=[MonitorHooksResource(hook_service)])

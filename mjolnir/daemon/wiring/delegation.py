@@ -1,15 +1,12 @@
-"""Wiring for sub-agents and the oracle."""
+"""Wiring for sub-agents, the oracle, project memory and push review."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 from twisted.application.service import IService
-
 from mjolnir.api.control.delegation import MemoryResource, ReviewResource, SubagentsResource
-from mjolnir.daemon.foundation import Foundation
 from mjolnir.daemon.running import Running
-from mjolnir.daemon.wiring.sessions import SessionsPart
+from mjolnir.daemon.wiring.part import Part
 from mjolnir.delegation.choices import Choices
 from mjolnir.delegation.extension import Delegation
 from mjolnir.delegation.memory.extension import ProjectMemory
@@ -26,76 +23,72 @@ from mjolnir.delegation.review.tools import ReviewTools
 from mjolnir.delegation.subagent_supervisor import SubagentSupervisor
 from mjolnir.delegation.subagents import Subagents
 from mjolnir.delegation.tools import AgentTools
+from mjolnir.sessions.foundation import Foundation
+from mjolnir.sessions.service import Sessions
 from mjolnir.wiki.agent_tools import HistoryTools
 from mjolnir.wiki.service import Wiki
 
 
-@frozen
-class DelegationPart:
-    resources: Sequence[object]
-    # It starts after the sessions' own, and so stops before it.
-    service: IService
-
-
-def wire_delegation(foundation: Foundation, sessions: SessionsPart) -> DelegationPart:
-    reactor, registry, helpers = foundation.reactor, sessions.registry, sessions.helpers
-    choices = Choices(foundation.database, sessions.models)
-    reports = Reports(sessions.mail)
+def wire_delegation(foundation: Foundation, sessions: Sessions) -> Part:
+    reactor, registry, helpers = foundation.reactor, sessions.registry, sessions.lifecycle.helpers
+    choices = Choices(foundation.database, sessions.starting.models)
+    reports = Reports(sessions.conversation.mail)
     subagent_supervisor = SubagentSupervisor(
-        reactor, registry, helpers, sessions.prompts, sessions.transcripts, reports
+        reactor,
+        registry,
+        helpers,
+        sessions.conversation.prompts,
+        sessions.conversation.transcripts,
+        reports,
     )
     subagents = Subagents(
         foundation.configuration,
         helpers,
-        sessions.mail,
-        sessions.work,
+        sessions.conversation.mail,
+        sessions.lifecycle.work,
         choices,
         reports,
         subagent_supervisor,
     )
     report_directories = ReportDirectories(
-        sessions.jobs, sessions.temporary_files, sessions.checkpoint_store
+        sessions.environments.jobs, sessions.temporary_files, sessions.checkpoint_store
     )
-    tools = AgentTools(subagents, reports, sessions.work, foundation.in_thread)
+    tools = AgentTools(subagents, reports, sessions.lifecycle.work, foundation.in_thread)
     sessions.extensions.add(
         Delegation(registry, choices, subagents, reports, report_directories, tools)
     )
-    return DelegationPart(
-        [SubagentsResource(registry, subagents)], Running(reactor, subagent_supervisor)
-    )
+    return Part(control=[SubagentsResource(registry, subagents)], services=[subagent_supervisor])
 
 
-def wire_memory(foundation: Foundation, sessions: SessionsPart, wiki: Wiki) -> Sequence[object]:
+def wire_memory(foundation: Foundation, sessions: Sessions, wiki: Wiki) -> Part:
     """Before delegation, whose instructions to a child must come last."""
     projects = Path(foundation.locations.data_dir, "projects")
-    memory = Memory(projects, foundation.database, sessions.jobs, foundation.in_thread)
+    memory = Memory(projects, foundation.database, sessions.environments.jobs, foundation.in_thread)
     sessions.extensions.add(ProjectMemory(memory, MemoryTools(memory), HistoryTools(wiki).tools))
-    return [MemoryResource(sessions.registry, memory)]
+    return Part(control=[MemoryResource(sessions.registry, memory)])
 
 
-@frozen
-class ReviewPart:
-    resources: Sequence[object]
-    # They start after the sessions' own, and so stop before it.
-    services: Sequence[IService]
-
-
-def wire_review(foundation: Foundation, sessions: SessionsPart) -> ReviewPart:
+def wire_review(foundation: Foundation, sessions: Sessions) -> Part:
     reactor, database, registry = foundation.reactor, foundation.database, sessions.registry
     configuration = foundation.configuration
-    choices, commits = Choices(database, sessions.models), Commits(sessions.jobs)
+    choices, commits = (
+        Choices(database, sessions.starting.models),
+        Commits(sessions.environments.jobs),
+    )
     reviewers = Reviewers(
         reactor,
         configuration,
         registry,
-        sessions.helpers,
-        sessions.prompts,
-        sessions.transcripts,
+        sessions.lifecycle.helpers,
+        sessions.conversation.prompts,
+        sessions.conversation.transcripts,
         commits,
     )
-    review_runner = ReviewRunner(reactor, database, registry, sessions.mail, commits, reviewers)
+    review_runner = ReviewRunner(
+        reactor, database, registry, sessions.conversation.mail, commits, reviewers
+    )
     reviews = Reviews(database, configuration, choices, commits, review_runner)
     extension = PushReview(database, configuration, choices, commits, ReviewTools(reviews, commits))
     sessions.extensions.add(extension)
-    services = [Running(reactor, extension), Running(reactor, review_runner)]
-    return ReviewPart([ReviewResource(registry, reviews, extension)], services)
+    resource = ReviewResource(registry, reviews, extension)
+    return Part(control=[resource], services=[extension, review_runner])

@@ -1,19 +1,15 @@
 """Wiring for the fleet, quota and budgets."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from attrs import frozen
-from twisted.application.service import IService
 
 from mjolnir.api.control.budgets import BudgetsResource
 from mjolnir.api.control.fleet import FleetResource
 from mjolnir.api.control.quota import QuotaResource
 from mjolnir.config.profiles import usual_home
-from mjolnir.daemon.foundation import Foundation
-from mjolnir.daemon.running import Running
 from mjolnir.daemon.wiring.monitor import MonitorPart
-from mjolnir.daemon.wiring.sessions import SessionsPart
+from mjolnir.daemon.wiring.part import Part
 from mjolnir.fleet.service import FleetService
 from mjolnir.ledger.service import Ledger
 from mjolnir.monitor.boundaries import HookListener
@@ -22,27 +18,21 @@ from mjolnir.quota.enforcer import LimitEnforcer
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.recovery import QuotaRecoverer
 from mjolnir.quota.sources import QuotaSources
+from mjolnir.sessions.foundation import Foundation
+from mjolnir.sessions.service import Sessions
 
 
 @frozen
-class FleetPart:
+class FleetPart(Part):
     fleet: FleetService
-    readings: Readings
+    # For hooks, in place of the monitor's own.
     listener: HookListener
-    """For hooks, in place of the monitor's own."""
-    resources: Sequence[object]
-    services: Sequence[IService]
-
-
-def wire_readings(foundation: Foundation) -> Readings:
-    """They come before sessions, whose profiles they choose."""
-    return Readings(foundation.reactor, foundation.database)
 
 
 def wire_fleet(
     foundation: Foundation,
     readings: Readings,
-    sessions: SessionsPart,
+    sessions: Sessions,
     monitor: MonitorPart,
     ledger: Ledger,
 ) -> FleetPart:
@@ -67,20 +57,26 @@ def wire_fleet(
     )
     budgets = Budgets(reactor, database, registry, ledger)
     recovery = QuotaRecoverer(
-        reactor, configuration, readings, sessions.prompts, sessions.lifecycle_requests
+        reactor, configuration, readings, sessions.conversation.prompts, sessions.lifecycle.requests
     )
     enforcer = LimitEnforcer(
-        reactor, configuration, registry, feed, sessions.workers, readings, budgets, recovery
+        reactor,
+        configuration,
+        registry,
+        feed,
+        sessions.environments.workers,
+        readings,
+        budgets,
+        recovery,
     )
     sessions.extensions.add(enforcer)
     return FleetPart(
         fleet,
-        readings,
         quota_sources,
-        [
+        control=[
             FleetResource(fleet),
             QuotaResource(reactor, configuration, readings, enforcer),
             BudgetsResource(registry, sessions.workspaces, budgets, enforcer),
         ],
-        [Running(reactor, part) for part in (readings, budgets, quota_sources, fleet, enforcer)],
+        services=[readings, budgets, quota_sources, fleet, enforcer],
     )

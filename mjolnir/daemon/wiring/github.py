@@ -1,16 +1,13 @@
 """Wiring for GitHub."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
-from attrs import define, frozen
-from twisted.application.service import IService
+from attrs import define
 
 from mjolnir.api.control.github import GitHubResource
 from mjolnir.concurrency import InThread
-from mjolnir.daemon.foundation import Foundation
-from mjolnir.daemon.running import Running
-from mjolnir.daemon.wiring.sessions import SessionsPart
+from mjolnir.daemon.wiring.part import Part
 from mjolnir.github.api import Api, ApiResponse, Send
 from mjolnir.github.app import AppTokens
 from mjolnir.github.broker import Broker
@@ -19,18 +16,13 @@ from mjolnir.github.poller import Poller
 from mjolnir.github.subscribers import Subscribers
 from mjolnir.github.tokens import GitHubTokens
 from mjolnir.github.watcher import GitHubWatcher
+from mjolnir.sessions.foundation import Foundation
+from mjolnir.sessions.service import Sessions
 from mjolnir.targets.machine import LocalMachine
 from mjolnir.web.outgoing import Outgoing
 
 
-@frozen
-class GitHubPart:
-    resources: Sequence[object]
-    # It starts after the sessions' own, and so stops before it.
-    service: IService
-
-
-def wire_github(foundation: Foundation, sessions: SessionsPart) -> GitHubPart:
+def wire_github(foundation: Foundation, sessions: Sessions) -> Part:
     reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
     configuration, environ = foundation.configuration, foundation.environ
     send = _LazyHttps(Outgoing(reactor, environ), in_thread)
@@ -43,10 +35,10 @@ def wire_github(foundation: Foundation, sessions: SessionsPart) -> GitHubPart:
         configuration,
         sessions.feed,
         sessions.registry,
-        Poller(database, api, tokens, sessions.mail),
-        partial(Subscribers, reactor, database, sessions.jobs),
+        Poller(database, api, tokens, sessions.conversation.mail),
+        partial(Subscribers, reactor, database, sessions.environments.jobs),
     )
-    return GitHubPart([GitHubResource(configuration, app)], Running(reactor, watcher))
+    return Part(control=[GitHubResource(configuration, app)], services=[watcher])
 
 
 @define

@@ -1,14 +1,12 @@
 """Wiring for prices, the ledger and its charts."""
 
-from collections.abc import Sequence
-
 from attrs import frozen
-from twisted.application.service import IService
 
 from mjolnir.api.control.cost import CostResource, HistoryResource
 from mjolnir.api.monitor.sessions import MonitorHistoryResource
-from mjolnir.daemon.foundation import Foundation, agent_homes
 from mjolnir.daemon.running import Running
+from mjolnir.api.control.cost import CostResource
+from mjolnir.daemon.wiring.part import Part, agent_homes
 from mjolnir.ledger.git import GitHistory
 from mjolnir.ledger.history.service import Charts
 from mjolnir.ledger.prices import Prices
@@ -21,17 +19,15 @@ from mjolnir.monitor.spending.follower import SpendFollower
 from mjolnir.monitor.spending.reader_processes import ReaderProcesses
 from mjolnir.quota.turn_spend import TurnSpend
 from mjolnir.sessions.feed import Feed
+from mjolnir.sessions.foundation import Foundation
 from mjolnir.zones import local_zone_name, zone_named
 
 
 @frozen
-class LedgerPart:
+class LedgerPart(Part):
     ledger: Ledger
+    # The monitor calls its `notice` with each transcript that changes.
     follower: SpendFollower
-    """The monitor calls its `notice` with each transcript that changes."""
-    control_resources: Sequence[object]
-    monitor_resources: Sequence[object]
-    services: Sequence[IService]
 
 
 def wire_prices(foundation: Foundation) -> Prices:
@@ -56,7 +52,7 @@ def wire_ledger(foundation: Foundation, prices: Prices, grants: Grants, feed: Fe
     return LedgerPart(
         ledger,
         follower,
-        [cost, HistoryResource(history)],
-        [MonitorHistoryResource(history, grants)],
-        [Running(reactor, part) for part in parts],
+        control=[cost, HistoryResource(history)],
+        monitor=[MonitorHistoryResource(history, grants)],
+        services=parts,
     )

@@ -4,13 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from attrs import frozen
-from twisted.application.service import IService
 
 from mjolnir.api.monitor.about import AboutResource
 from mjolnir.api.monitor.sessions import MonitorSessionsResource
-from mjolnir.daemon.foundation import Foundation, agent_homes
-from mjolnir.daemon.running import Running
-from mjolnir.daemon.wiring.sessions import SessionsPart
+from mjolnir.daemon.wiring.part import Part, agent_homes
 from mjolnir.fleet.managed_publisher import ManagedPublisher
 from mjolnir.monitor.activity_log import ActivityLog
 from mjolnir.monitor.adapters import ADAPTERS
@@ -24,25 +21,23 @@ from mjolnir.monitor.watching.context import Context
 from mjolnir.monitor.watching.processes import SystemProcesses, watched_ancestor
 from mjolnir.monitor.watching.repositories import RepositoryReader
 from mjolnir.monitor.watching.service import Monitor
+from mjolnir.sessions.foundation import Foundation
+from mjolnir.sessions.service import Sessions
 from mjolnir.targets.machine import LocalMachine
 
 
 @frozen
-class MonitorPart:
+class MonitorPart(Part):
     listener: HookListener
     visible_sessions: VisibleSessions
-    broadcasts: Broadcasts
-    resources: Sequence[object]
-    """For the monitor's listeners, whose routes have no prefix."""
     managed_publisher: ManagedPublisher
-    service: IService
 
 
 def wire_monitor(
     foundation: Foundation,
     grants: Grants,
     prices: LazyPrices,
-    sessions: SessionsPart,
+    sessions: Sessions,
     grew: Sequence[Callable[[Adapter, TranscriptFile], object]],
 ) -> MonitorPart:
     reactor, database, environ = foundation.reactor, foundation.database, foundation.environ
@@ -80,13 +75,12 @@ def wire_monitor(
     return MonitorPart(
         monitor,
         visible_sessions,
-        broadcasts,
-        [
+        parts.managed_publisher,
+        monitor=[
             AboutResource(adapters),
             MonitorSessionsResource(reactor, visible_sessions.public, broadcasts, focus),
         ],
-        parts.managed_publisher,
-        Running(reactor, parts),
+        services=[parts],
     )
 
 

@@ -1,18 +1,15 @@
 """Wiring for what tells others of this daemon's sessions: notifications, and publishing."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from attrs import frozen
-from twisted.application.service import IService
 from twisted.web.http import Request
 
 from mjolnir.api.control.daemon import NotificationsResource
 from mjolnir.api.monitor.about import brandings
-from mjolnir.daemon.foundation import Foundation
-from mjolnir.daemon.running import Running
+from mjolnir.daemon.wiring.part import Part
 from mjolnir.daemon.wiring.web_push import wire_pushing
 from mjolnir.hub.publishing.address import HubAddress
 from mjolnir.hub.publishing.forwarder import Forwarder
@@ -25,6 +22,7 @@ from mjolnir.notify.pusher import PushPolicy, Subscriber
 from mjolnir.notify.routes import PushResource
 from mjolnir.notify.session_reports import SessionReports
 from mjolnir.shapes.fleet import FleetMember
+from mjolnir.sessions.foundation import Foundation
 from mjolnir.store.publishing import HubDestination
 from mjolnir.targets.machine import LocalMachine
 from mjolnir.web.outgoing import Outgoing
@@ -34,21 +32,12 @@ if TYPE_CHECKING:
     from mjolnir.hub.publishing.reconnector import HubReconnector
 
 
-@frozen
-class NotifyingPart:
-    control_resources: Sequence[object]
-    publishing: object
-    """Its routes have whole paths, and both APIs serve them."""
-    services: Sequence[IService]
-    """They must stop before the monitor, whose sessions all go when it does."""
-
-
 def wire_notifying(
     foundation: Foundation,
     visible_sessions: VisibleSessions,
     rows: Mapping[str, FleetMember],
     cookies: Cookies,
-) -> NotifyingPart:
+) -> Part:
     reactor, database, configuration = (
         foundation.reactor,
         foundation.database,
@@ -79,10 +68,12 @@ def wire_notifying(
         lambda variables: LocalMachine(reactor, {**foundation.environ, **variables}),
     )
     publisher = _publisher(foundation, SessionReports(visible_sessions.public, rows), hostname)
-    return NotifyingPart(
-        [PushResource(pusher, subscriber), NotificationsResource(notifier)],
-        PublishResource(publisher),
-        [Running(reactor, notifier), Running(reactor, publisher)],
+    publishing = [PublishResource(publisher)]
+    return Part(
+        control=[PushResource(pusher, subscriber), NotificationsResource(notifier)],
+        pages=publishing,
+        monitor=publishing,
+        services=[notifier, publisher],
     )
 
 

@@ -3,20 +3,19 @@
 # mypy: allow-untyped-calls
 
 import os
-from collections.abc import Sequence
 
 from attrs import frozen
-from twisted.application.service import IService
 from twisted.internet.defer import Deferred, DeferredLock
 
 from mjolnir.api.control.browsers import BrowsersResource, TailnetResource
-from mjolnir.daemon.foundation import Foundation
+from mjolnir.api.control.browsers import BrowsersResource
 from mjolnir.daemon.listening.control import ControlListeners
 from mjolnir.daemon.listening.tailnet import TailnetService
 from mjolnir.daemon.listening.tailscale import Tailscale
 from mjolnir.daemon.listening.token import load_token, replace_token
-from mjolnir.daemon.running import Running
+from mjolnir.daemon.wiring.part import Part
 from mjolnir.model.errors import Failed
+from mjolnir.sessions.foundation import Foundation
 from mjolnir.viewer.signin import SignInResource, is_sign_in
 from mjolnir.web.guards import ExceptPublic, Guard
 from mjolnir.web.signin.browsers import Browsers
@@ -26,13 +25,9 @@ from mjolnir.web.signin.keys import SigningKey
 
 
 @frozen
-class RemotePart:
-    control_resources: Sequence[object]
-    control_pages: Sequence[object]
-    """Served outside the control API's prefix."""
+class RemotePart(Part):
     cookies: Cookies
     tailnet: TailnetService
-    service: IService
 
 
 def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePart:
@@ -54,14 +49,14 @@ def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePa
     tailscale = Tailscale(reactor, foundation.in_thread, foundation.environ)
     tailnet = TailnetService(reactor, tailscale, listeners)
     return RemotePart(
-        [
+        cookies,
+        tailnet,
+        control=[
             BrowsersResource(listeners, browsers, code, tickets, replace_key),
             TailnetResource(tailnet),
         ],
-        [SignInResource(browsers, cookies, code, tickets, lambda: listeners.owns_localhost)],
-        cookies,
-        tailnet,
-        Running(reactor, tailnet),
+        pages=[SignInResource(browsers, cookies, code, tickets, lambda: listeners.owns_localhost)],
+        services=[tailnet],
     )
 
 

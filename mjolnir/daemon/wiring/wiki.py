@@ -4,23 +4,22 @@ import os
 from collections.abc import Callable, Sequence
 
 from attrs import frozen
-from twisted.application.service import IService
 from twisted.python.threadpool import ThreadPool
 
 from mjolnir.api.control.wiki import WikiResource
-from mjolnir.daemon.foundation import Foundation, agent_homes
-from mjolnir.daemon.running import Running
+from mjolnir.daemon.running import Startable
 from mjolnir.daemon.storage import Threads
-from mjolnir.daemon.wiring.sessions import SessionsPart
+from mjolnir.daemon.wiring.part import Part, agent_homes
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
 from mjolnir.monitor.boundaries import Grants
+from mjolnir.sessions.foundation import Foundation
+from mjolnir.sessions.service import Sessions
 from mjolnir.targets.machine import LocalMachine
 from mjolnir.wiki.archiving import Archiver
-from mjolnir.wiki.extension import Indexing
 from mjolnir.wiki.forgetting import Forgetting
 from mjolnir.wiki.index import Index
-from mjolnir.wiki.managed import ManagedConversations
+from mjolnir.wiki.managed import Indexing, ManagedConversations
 from mjolnir.wiki.restoring import Restorer
 from mjolnir.wiki.service import Wiki
 from mjolnir.wiki.updater import IndexUpdater
@@ -30,15 +29,11 @@ _FILE = "mjolnir-wiki.sqlite3"
 
 
 @frozen
-class WikiPart:
+class WikiPart(Part):
     wiki: Wiki
+    # The monitor calls it with each transcript that changes.
     notice: Callable[[Adapter, TranscriptFile], object]
-    """The monitor calls it with each transcript that changes."""
-    resources: Sequence[object]
-    storage: IService
-    """It comes before the sessions' service, which may have a destroy to finish."""
-    services: Sequence[IService]
-    """They come after the monitor's, which knows whose each transcript is."""
+    storage: Startable
 
 
 def index_file(foundation: Foundation) -> str:
@@ -48,7 +43,7 @@ def index_file(foundation: Foundation) -> str:
 
 def wire_wiki(
     foundation: Foundation,
-    sessions: SessionsPart,
+    sessions: Sessions,
     grants: Grants,
     is_managed: Callable[[str], bool],
 ) -> WikiPart:
@@ -68,18 +63,22 @@ def wire_wiki(
     of_watched = IndexUpdater(reactor, watched, watched.changed)
     grants.subscribe(watched.consent_changed)
     grants.subscribe(of_watched.top_up)
-    sessions.extensions.add(Indexing(database, registry, sessions.work, managed, of_managed))
+    sessions.extensions.add(
+        Indexing(database, registry, sessions.lifecycle.work, managed, of_managed)
+    )
 
     wiki = Wiki(reactor, index, [of_managed, of_watched])
-    archiver = Archiver(reactor, database, configuration, feed, registry, sessions.runner, managed)
-    restorer = Restorer(wiki, configuration, sessions.creator)
+    archiver = Archiver(
+        reactor, database, configuration, feed, registry, sessions.lifecycle.runner, managed
+    )
+    restorer = Restorer(wiki, configuration, sessions.starting.creator)
     forgetting = Forgetting(database, index, sessions.temporary_files, locations.log_file)
     return WikiPart(
         wiki,
         watched.notice,
-        [WikiResource(wiki, restorer, sessions.repeated_requests, forgetting)],
-        Running(reactor, _Storage(index, [writer, readers])),
-        [Running(reactor, part) for part in (of_managed, of_watched, archiver)],
+        _Storage(index, [writer, readers]),
+        control=[WikiResource(wiki, restorer, sessions.starting.repeated_requests, forgetting)],
+        services=[of_managed, of_watched, archiver],
     )
 
 

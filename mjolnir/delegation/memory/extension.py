@@ -1,4 +1,4 @@
-"""Which sessions have their project's memory, and what they are shown of it at the start."""
+"""The session extension that gives an agent its project's memory."""
 
 from collections.abc import Sequence
 

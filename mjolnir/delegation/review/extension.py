@@ -1,4 +1,4 @@
-"""Where push review meets the life of a session."""
+"""The session extension that adds push review."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The pre-push gate. Pure.
+"""The `pre-push` hook that refuses commits which have not been reviewed. Pure.
 
 Nothing is written into a repository. The agent's own Git is pointed at a directory of hooks, for
 the session's repositories alone, and each of those runs the hook that Git would have run.

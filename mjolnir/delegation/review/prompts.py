@@ -1,4 +1,4 @@
-"""What reviewers, the agents they review, and users are told. Pure."""
+"""The texts that reviewers, reviewed agents and users are sent. Pure."""
 
 from mjolnir.delegation.review.replies import MAX_FINDINGS
 from mjolnir.model.review import Review, ReviewVerdict
@@ -51,24 +51,28 @@ def page(text: str, following: int | None) -> str:
 
 def verdict(review: Review) -> ReviewVerdict:
     """Clean only if every reviewer said so."""
-    if all(seat.state == "done" for seat in review.seats):
+    if all(reviewer.state == "done" for reviewer in review.seats):
         return ReviewVerdict("clean", "No reviewer found anything.")
-    failures = [f"{seat.label} failed: {seat.failure}" for seat in review.seats if seat.failure]
+    failures = [
+        f"{reviewer.label} failed: {reviewer.failure}"
+        for reviewer in review.seats
+        if reviewer.failure
+    ]
     findings = [
-        f"{number}. ({seat.label}) {finding}"
-        for number, (seat, finding) in enumerate(review.findings, 1)
+        f"{number}. ({reviewer.label}) {finding}"
+        for number, (reviewer, finding) in enumerate(review.findings, 1)
     ]
     return ReviewVerdict("failed" if failures else "findings", "\n".join([*failures, *findings]))
 
 
-def letter(review: Review, reached: ReviewVerdict) -> str:
+def mail(review: Review, reached: ReviewVerdict) -> str:
     return f"[Review of {_heads(review)}: {reached.kind}. {_NEXT[reached.kind]}]\n{reached.text}"
 
 
 def status(review: Review) -> str:
     heads, count = _heads(review), len(review.findings)
     if review.verdict is None:
-        ended = sum(not seat.is_open for seat in review.seats)
+        ended = sum(not reviewer.is_open for reviewer in review.seats)
         return f"Reviewing {heads}: {ended} of {len(review.seats)} reviewers have finished"
     findings = f"{count} finding{'s' * (count != 1)}"
     outcomes = {

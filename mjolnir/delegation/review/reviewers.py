@@ -25,7 +25,7 @@ from mjolnir.sessions.session import Session
 from mjolnir.sessions.starting.helpers import Helpers, NewHelper
 from mjolnir.store.reviews import change_review
 
-_PATIENCE_SECONDS = 3600
+_TIMEOUT_SECONDS = 3600
 _QUOTED_CHARACTERS = 1000
 _REMINDER_ID = "review-reminder"
 
@@ -41,65 +41,69 @@ class Reviewers:
     _commits: Commits
 
     async def start(self, parent: Session, review: Review, index: int) -> ReviewerProgress:
-        """The seat is running from the write that adds its child."""
-        seat, child_id = review.seats[index], review.next_child_id(index)
+        """The reviewer counts as running from the write that adds its child."""
+        reviewer, child_id = review.seats[index], review.next_child_id(index)
         config = await self._configuration.latest_usable()
         new = NewHelper(
             child_id,
             Helper(REVIEWER, read_only=True),
-            f"review by {seat.label}",
+            f"review by {reviewer.label}",
             prompts.task(review, await self._commits.page(parent, review, 0)),
-            enabled("profile", seat.profile_id, config.profiles),
-            seat.choice.model,
-            seat.choice.effort,
+            enabled("profile", reviewer.profile_id, config.profiles),
+            reviewer.choice.model,
+            reviewer.choice.effort,
         )
-        seat = evolve(seat, state="running", child_id=child_id, epoch=parent.record.epoch)
-        take = partial(Review.with_seat, index=index, seat=seat)
+        reviewer = evolve(reviewer, state="running", child_id=child_id, epoch=parent.record.epoch)
+        take = partial(Review.with_reviewer, index=index, reviewer=reviewer)
         await self._helpers.start(parent, new, lambda db: change_review(db, review.id, take))
-        return seat
+        return reviewer
 
-    async def hear(self, parent: Session, seat: ReviewerProgress) -> ReviewerProgress:
-        """The seat is pending again if its child was stopped by its parent's suspend or move."""
-        assert seat.child_id is not None
+    async def hear(self, parent: Session, reviewer: ReviewerProgress) -> ReviewerProgress:
+        """It is pending again if its child was stopped by its parent's suspend or move."""
+        assert reviewer.child_id is not None
         try:
-            child = await self._registry.find(seat.child_id)
-            answered = await within(_PATIENCE_SECONDS, self._clock, self._answer(child, seat))
+            child = await self._registry.find(reviewer.child_id)
+            answered = await within(_TIMEOUT_SECONDS, self._clock, self._answer(child, reviewer))
         except NotFound:
             answered = None
         except TimeoutError:
-            return seat.failed(f"it did not answer within {_PATIENCE_SECONDS // 60} minutes")
-        if answered is None and not is_in_place(parent, seat.epoch):
-            return evolve(seat, state="pending")
-        return answered or seat.failed("it was stopped before it answered")
+            return reviewer.failed(f"it did not answer within {_TIMEOUT_SECONDS // 60} minutes")
+        if answered is None and not is_in_place(parent, reviewer.epoch):
+            return evolve(reviewer, state="pending")
+        return answered or reviewer.failed("it was stopped before it answered")
 
-    async def dismiss(self, seat: ReviewerProgress) -> None:
+    async def dismiss(self, reviewer: ReviewerProgress) -> None:
         with suppress(NotFound):
-            child = await self._registry.find(seat.child_id or "")
+            child = await self._registry.find(reviewer.child_id or "")
             if child.record.phase.can_be_prompted:
                 await self._helpers.dismiss(child)
 
-    async def _answer(self, child: Session, seat: ReviewerProgress) -> ReviewerProgress | None:
+    async def _answer(self, child: Session, reviewer: ReviewerProgress) -> ReviewerProgress | None:
         """None if it was stopped."""
         reminded_after: Turn | None = None
         while True:
             await child.until(partial(_has_news, reminded_after))
             seen = child.snapshot
             if _is_broken(seen):
-                return seat.failed(f"it cannot run: {seen.error}")
+                return reviewer.failed(f"it cannot run: {seen.error}")
             if (turn := seen.conversation.last_turn) is None or not seen.takes_prompts:
                 return None
             if not turn.outcome.succeeded:
-                return seat.failed(f"its turn ended as {turn.outcome.kind}: {turn.outcome.message}")
+                return reviewer.failed(
+                    f"its turn ended as {turn.outcome.kind}: {turn.outcome.message}"
+                )
             said = (await self._transcripts.last_message(child, turn) or "").strip()
             if not said:
-                return seat.failed("it said nothing")
+                return reviewer.failed("it said nothing")
             if (findings := findings_in(said)) is not None:
-                return seat.answered(findings)
+                return reviewer.answered(findings)
             if not await self._prompts.has_accepted(child, _REMINDER_ID):
                 await self._prompts.remind(child, _REMINDER_ID, prompts.REMINDER)
                 reminded_after = turn
             elif child.snapshot.conversation is seen.conversation:
-                return seat.failed(f"its reply is no review: {clipped(said, _QUOTED_CHARACTERS)}")
+                return reviewer.failed(
+                    f"its reply is no review: {clipped(said, _QUOTED_CHARACTERS)}"
+                )
 
 
 def _is_broken(child: Snapshot) -> bool:

@@ -61,7 +61,9 @@ class Reviews:
             ]
             review = Review(review_id, session.id, changes, tuple(seats), note)
             stored = self._database.write(add_review, review)
-            await uninterrupted(stored.addCallback(lambda _: self._review_runner.convene(review)))
+            await uninterrupted(
+                stored.addCallback(lambda _: self._review_runner.start_reviewer(review))
+            )
             return review
 
     async def override(self, session: Session, reasons: Mapping[int, str]) -> None:

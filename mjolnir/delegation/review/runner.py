@@ -1,4 +1,4 @@
-"""Seeing each review through to its verdict, whatever becomes of its session or of the daemon."""
+"""Running each review to its verdict, across suspends and crashes."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -19,7 +19,7 @@ from mjolnir.delegation.review.reviewers import Reviewers
 from mjolnir.model.errors import NotFound, Refusal, Unavailable
 from mjolnir.model.mail import Mail, mail_id
 from mjolnir.model.review import Review, ReviewVerdict
-from mjolnir.sessions.conversation.mail import MailDelivery, enclose
+from mjolnir.sessions.conversation.mail import MailDelivery, queue_mail
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
@@ -46,15 +46,15 @@ class ReviewRunner:
 
     def start(self) -> None:
         for review in self._database.read_at_startup(undecided_reviews):
-            self.convene(review)
+            self.start_reviewer(review)
 
     async def stop(self) -> None:
         await self._tasks.stop()
 
-    def convene(self, review: Review) -> None:
-        self._tasks.start(f"the review of {review.session_id}", self._conduct(review))
+    def start_reviewer(self, review: Review) -> None:
+        self._tasks.start(f"the review of {review.session_id}", self._run_review(review))
 
-    async def _conduct(self, review: Review) -> None:
+    async def _run_review(self, review: Review) -> None:
         seats = [
             Deferred.fromCoroutine(self._persist(self._fill, review.session_id, index))
             for index in range(len(review.seats))
@@ -80,23 +80,25 @@ class ReviewRunner:
 
     async def _fill(self, session_id: str, index: int) -> None:
         parent, review = await self._find(session_id)
-        while (seat := review.seats[index]).is_open:
-            if seat.state == "running":
-                seat = await self._reviewers.hear(parent, seat)
+        while (reviewer := review.seats[index]).is_open:
+            if reviewer.state == "running":
+                reviewer = await self._reviewers.hear(parent, reviewer)
             else:
                 start = partial(self._reviewers.start, parent, review, index)
                 started = await self._in_checkout(parent, start)
-                seat = seat.failed(str(started)) if isinstance(started, Refusal) else started
-            take = partial(Review.with_seat, index=index, seat=seat)
+                reviewer = (
+                    reviewer.failed(str(started)) if isinstance(started, Refusal) else started
+                )
+            take = partial(Review.with_reviewer, index=index, reviewer=reviewer)
             review = await self._database.write(change_review, review.id, take)
-        await self._reviewers.dismiss(seat)
+        await self._reviewers.dismiss(reviewer)
 
     async def _decide(self, session_id: str) -> None:
         parent, review = await self._find(session_id)
-        # Only a fault of our own leaves a seat open, and it must not pass for an answer.
-        for index, seat in enumerate(review.seats):
-            if seat.is_open:
-                review = review.with_seat(index, seat.failed("Mjolnir lost track of it"))
+        # Only a fault of our own leaves a reviewer unfinished, and it must not pass for an answer.
+        for index, reviewer in enumerate(review.seats):
+            if reviewer.is_open:
+                review = review.with_reviewer(index, reviewer.failed("Mjolnir lost track of it"))
         verdict = prompts.verdict(review)
         if verdict.kind == "clean":
             mark = partial(self._commits.mark, parent, review)
@@ -128,5 +130,5 @@ class ReviewRunner:
 
 def _announce(db: Connection, review: Review, verdict: ReviewVerdict) -> None:
     change_review(db, review.id, lambda _: evolve(review, verdict=verdict))
-    text = prompts.letter(review, verdict)
-    enclose(db, Mail(mail_id("review", review.id), review.session_id, text, wake=True))
+    text = prompts.mail(review, verdict)
+    queue_mail(db, Mail(mail_id("review", review.id), review.session_id, text, wake=True))

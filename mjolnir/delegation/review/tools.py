@@ -85,6 +85,6 @@ class ReviewTools:
         if arguments.offset < 0:
             raise Invalid("`offset` cannot be negative")
         review = await self._reviews.latest(call.session.record.parent_id or "")
-        if review is None or all(seat.child_id != call.session.id for seat in review.seats):
+        if review is None or all(reviewer.child_id != call.session.id for reviewer in review.seats):
             raise Conflict("your review is over")
         return await self._commits.page(call.session, review, arguments.offset)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import linear_regression
 
-from mjolnir.ledger.co2 import grams_per_token
 from mjolnir.ledger.history.query import TOKEN_TYPES, ChartQuery
 from mjolnir.ledger.history.timelines import Timeline
+from mjolnir.ledger.rates import grams_per_token
 from mjolnir.model.spend import DOLLAR, Axis, Cell, Sums
 from mjolnir.protocol import Json
 

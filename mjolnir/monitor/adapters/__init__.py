@@ -1,4 +1,4 @@
-"""The agents that the monitor can watch."""
+"""One adapter for each agent that the monitor can watch. A new one is listed in `ADAPTERS`."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Everything that consent can be given to."""
+"""The list of every agent's permissions that the user can grant."""
 
 from collections.abc import Callable, Sequence
 

@@ -7,7 +7,7 @@ from mjolnir.model.errors import Failed
 from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.consent.declarations import AgentDeclaration
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _VERSION = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}")
 
 
@@ -22,7 +22,7 @@ def require_version(agent: AgentDeclaration, least: str, home: AgentHome) -> Non
             cwd=home.path,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             check=True,
         ).stdout
     except (OSError, subprocess.SubprocessError):

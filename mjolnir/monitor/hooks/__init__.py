@@ -1,1 +1,1 @@
-"""What agents tell the monitor as it happens."""
+"""Receiving the hooks by which agents report events as they happen."""

@@ -1,4 +1,4 @@
-"""Unbroken stretches of work."""
+"""The spans of time in which an agent worked without waiting for anyone."""
 
 from typing import Any
 

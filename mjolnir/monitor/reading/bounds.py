@@ -1,4 +1,4 @@
-"""What keeps a reading small, however long its transcript."""
+"""The size limits of a reading, whatever the length of its transcript."""
 
 from typing import TypeVar
 

@@ -11,7 +11,7 @@ from mjolnir.model.tokens import PriceList
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.markers import estimates_in
 from mjolnir.monitor.reading.bounds import remember
-from mjolnir.monitor.reading.forecast import with_sample
+from mjolnir.monitor.reading.metrics import with_sample
 from mjolnir.monitor.reading.state import Reading
 from mjolnir.monitor.reading.turn import WatchedTurn
 
@@ -27,7 +27,7 @@ def fold(
 
     Timers run from it, not from the times in records, which another clock may have written.
     """
-    folder = _Folder(_copied(reading), seen, prices)
+    folder = _EventFolder(_copied(reading), seen, prices)
     for event in news:
         if folder.reading.started_at is None:
             folder.reading.started_at = event.at
@@ -52,7 +52,7 @@ def _copied(part: T) -> T:
 
 
 @attrs.define
-class _Folder:
+class _EventFolder:
     reading: Reading
     seen: float
     prices: PriceList
@@ -118,20 +118,20 @@ class _Folder:
 
 
 _FACTS = [field.name for field in attrs.fields(events.Described) if field.name != "at"]
-_STEPS: dict[type[events.AgentEvent], Callable[[_Folder, Any], None]] = {
-    events.Described: _Folder.described,
-    events.Prompted: _Folder.prompted,
-    events.Said: _Folder.said,
-    events.Interrupted: _Folder.interrupted,
-    events.ToolOpened: _Folder.tool_opened,
-    events.Used: _Folder.used,
-    events.QuotaRead: _Folder.quota_read,
-    events.TaskChanged: _Folder.task_changed,
-    events.TasksListed: _Folder.tasks_listed,
-    events.Estimated: _Folder.estimated,
-    events.ChildStarted: _Folder.child_started,
-    events.ChildEnded: _Folder.child_ended,
-    events.Restarted: _Folder.restarted,
+_STEPS: dict[type[events.AgentEvent], Callable[[_EventFolder, Any], None]] = {
+    events.Described: _EventFolder.described,
+    events.Prompted: _EventFolder.prompted,
+    events.Said: _EventFolder.said,
+    events.Interrupted: _EventFolder.interrupted,
+    events.ToolOpened: _EventFolder.tool_opened,
+    events.Used: _EventFolder.used,
+    events.QuotaRead: _EventFolder.quota_read,
+    events.TaskChanged: _EventFolder.task_changed,
+    events.TasksListed: _EventFolder.tasks_listed,
+    events.Estimated: _EventFolder.estimated,
+    events.ChildStarted: _EventFolder.child_started,
+    events.ChildEnded: _EventFolder.child_ended,
+    events.Restarted: _EventFolder.restarted,
 }
 _TURN_STEPS: dict[type[events.AgentEvent], Callable[[WatchedTurn, Any, float], None]] = {
     events.Prompted: WatchedTurn.prompted,

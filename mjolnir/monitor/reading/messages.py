@@ -1,4 +1,4 @@
-"""What was asked of the agent, and what it said last."""
+"""A session's last prompt and last reply."""
 
 import re
 from functools import lru_cache

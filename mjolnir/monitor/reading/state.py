@@ -1,4 +1,4 @@
-"""All that is remembered of a session's events."""
+"""A reading: the sum of a watched session's events."""
 
 from collections.abc import Mapping
 from statistics import fmean

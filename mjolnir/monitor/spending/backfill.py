@@ -1,4 +1,4 @@
-"""Entering every transcript that consent covers, and that has changed since it was last read."""
+"""The backfill, which enters the spend of every changed transcript that consent covers."""
 
 from collections.abc import Mapping, Sequence
 

@@ -14,7 +14,7 @@ from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import TranscriptFile
 from mjolnir.monitor.spending.responses import ResponseReader, source_of
 
-# Each parcel is one transaction, which other writes wait for.
+# Each batch is one transaction, which other writes wait for.
 _MOST_RESPONSES = 2000
 _MOST_TRANSCRIPTS = 100
 
@@ -52,7 +52,7 @@ def batches(jobs: Iterable[Job]) -> Iterator[SpendBatch]:
 
 
 def main() -> None:
-    """Jobs arrive as one JSON array, and each parcel leaves as a line."""
+    """Jobs arrive as one JSON array, and each batch leaves as a line."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.freeze()
     jobs = [(agent, TranscriptFile(*fields)) for agent, fields in json.load(sys.stdin)]

@@ -1,4 +1,4 @@
-"""Entering what live transcripts gain."""
+"""Entering new responses in the ledger as live transcripts grow."""
 
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater

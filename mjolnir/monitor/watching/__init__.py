@@ -1,1 +1,1 @@
-"""The running pipeline: from files, hooks and processes to the sessions on the board."""
+"""The running pipeline, from files, hooks and processes to the table of sessions."""

@@ -1,4 +1,4 @@
-"""What every agent's watcher is given."""
+"""The collaborators that every agent's watcher shares."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Hearing of changes below directories, which may not exist yet."""
+"""Watching a directory tree for changes, even before it exists."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""One agent's live sessions: taking them up, reading them, and letting them go."""
+"""One agent's live sessions: opening, reading and ending them."""
 
 from contextlib import suppress
 from math import inf

@@ -1,4 +1,4 @@
-"""Putting watched sessions on the roster, with what Git, the store and the system add."""
+"""Publishing watched sessions, with what Git, the store and the system add to them."""
 
 from math import inf
 from weakref import WeakKeyDictionary

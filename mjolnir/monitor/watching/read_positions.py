@@ -15,7 +15,7 @@ from mjolnir.monitor.state import storable
 from mjolnir.store import read_positions as store
 from mjolnir.store.database import Database
 
-# A transcript whose bookmark has another format is read again from its start.
+# A transcript whose read position has another format is read again from its start.
 FORMAT = 1
 
 

@@ -1,4 +1,4 @@
-"""One agent's files, as the pipeline asks for them. Everything here blocks."""
+"""Listing and reading one agent's transcripts. Everything here blocks."""
 
 import os
 import stat

@@ -1,4 +1,4 @@
-"""Commands whose caller wants to know how they ended: changing a setting, stopping a task."""
+"""Changing a session's settings, and stopping its background tasks."""
 
 from attrs import frozen
 from twisted.internet.interfaces import IReactorTime

@@ -1,4 +1,4 @@
-"""Mail that must arrive, once, even if its session is away or the daemon is killed."""
+"""Delivering mail to a session exactly once, through suspends and crashes."""
 
 from collections import Counter
 from contextlib import suppress
@@ -17,24 +17,24 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.store.conversations import has_command
 from mjolnir.store.database import Database
-from mjolnir.store.mail import LETTERS, recipients
+from mjolnir.store.mail import MAILS, recipients
 from mjolnir.store.sessions import SESSIONS
 
 _RETRY_SECONDS = 5
 
 
-def enclose(db: Connection, letter: Mail) -> None:
-    """Inside the write that the letter tells of. Call `Post.deliver` after it.
+def queue_mail(db: Connection, mail: Mail) -> None:
+    """Inside the write that the mail tells of. Call `MailDelivery.deliver` after it.
 
     It is dropped if its id has been sent before, or if its session is gone or is a shell.
     """
-    can_read = SESSIONS.select(db, "id = ? AND harness_kind != 'shell'", letter.session_id)
-    if can_read and not has_command(db, letter.session_id, letter.id):
-        LETTERS.insert(db, letter)
+    can_read = SESSIONS.select(db, "id = ? AND harness_kind != 'shell'", mail.session_id)
+    if can_read and not has_command(db, mail.session_id, mail.id):
+        MAILS.insert(db, mail)
 
 
 class MailDelivery:
-    """A letter waits for a suspended session. One with `wake` restarts a parked helper."""
+    """Mail waits for a suspended session. Mail with `wake` restarts a parked helper."""
 
     def __init__(
         self, clock: IReactorTime, database: Database, registry: Registry, prompts: Prompts
@@ -54,10 +54,10 @@ class MailDelivery:
     async def stop(self) -> None:
         await self._tasks.stop()
 
-    async def send(self, letter: Mail) -> None:
+    async def send(self, mail: Mail) -> None:
         """Returns once it is in the store."""
-        stored = self._database.write(enclose, letter)
-        await uninterrupted(stored.addCallback(lambda _: self.deliver(letter.session_id)))
+        stored = self._database.write(queue_mail, mail)
+        await uninterrupted(stored.addCallback(lambda _: self.deliver(mail.session_id)))
 
     def deliver(self, session_id: str) -> None:
         self._rounds[session_id] += 1
@@ -79,16 +79,16 @@ class MailDelivery:
             del self._rounds[session_id]
 
     async def _deliver_waiting(self, session: Session) -> None:
-        letters = await self._database.read(LETTERS.select, "session_id = ?", session.id)
-        for letter in letters:
+        mails = await self._database.read(MAILS.select, "session_id = ?", session.id)
+        for mail in mails:
             await session.until(_is_reachable)
             if session.snapshot.is_gone:
                 return
-            if session.record.phase is Phase.PARKED and not any(each.wake for each in letters):
-                # They go with the next letter that wakes it.
+            if session.record.phase is Phase.PARKED and not any(each.wake for each in mails):
+                # They go with the next mail that wakes it.
                 return
-            await self._prompts.mail(session, letter.id, letter.text, wake=letter.wake)
-            await self._database.write(LETTERS.delete, letter.id)
+            await self._prompts.mail(session, mail.id, mail.text, wake=mail.wake)
+            await self._database.write(MAILS.delete, mail.id)
 
 
 def _is_reachable(session: Snapshot) -> bool:

@@ -1,4 +1,4 @@
-"""What a client says to a running session."""
+"""Sending prompts, interrupts and answers to a session's worker."""
 
 import math
 from weakref import WeakKeyDictionary

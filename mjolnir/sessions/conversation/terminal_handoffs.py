@@ -1,4 +1,4 @@
-"""Stepping aside, so that a person can go on with a session's conversation in a terminal."""
+"""Handing a session's conversation to the agent's own program in a terminal."""
 
 import shlex
 

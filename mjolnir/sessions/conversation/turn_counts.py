@@ -1,4 +1,4 @@
-"""How turns have ended since the daemon started. Destroying a session takes nothing away."""
+"""Counting the outcomes of turns since the daemon started, for `/metrics`."""
 
 from collections import Counter
 
@@ -22,7 +22,7 @@ class TurnCounts:
         self.faults: Counter[str] = Counter()
 
     def start(self) -> None:
-        self._tasks.start_loop("the tally of turns", self._clock, self._follow)
+        self._tasks.start_loop("counting turns", self._clock, self._follow)
 
     async def stop(self) -> None:
         await self._tasks.stop()

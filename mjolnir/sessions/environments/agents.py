@@ -1,4 +1,4 @@
-"""From a profile to what a job needs in order to find and run its agent."""
+"""Building the description of a profile's agent that a worker is started with."""
 
 from collections.abc import Callable
 

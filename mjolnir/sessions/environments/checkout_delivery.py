@@ -46,10 +46,10 @@ class CheckoutDelivery:
             return _described(made)
         async with (
             self._temporary_files.scratch() as root,
-            self._temporary_files.scratch() as parcel,
+            self._temporary_files.scratch() as packed,
         ):
             store = self._checkpoint_store.store(record)
-            request |= {"root": root, "mirrors": self._mirrors, "store": store, "output": parcel}
+            request |= {"root": root, "mirrors": self._mirrors, "store": store, "output": packed}
             made = await self._jobs.run(
                 None,
                 "pack",
@@ -58,7 +58,7 @@ class CheckoutDelivery:
             )
             await ready
             saved = {"checkout": made["checkout"], "away": True}
-            sent = await self._send(record, environment, saved, parcel, progress)
+            sent = await self._send(record, environment, saved, packed, progress)
             return {**sent, "notices": [*made["notices"], *sent["notices"]]}
 
     async def keep_history(self, environment: Environment | None, saved: Json) -> None:
@@ -78,17 +78,17 @@ class CheckoutDelivery:
             request = {**saved, "root": environment.directory, "copy": record.project.copy}
             restored = await self._jobs.run(environment, "restore", request, progress=progress)
             return _described(restored)
-        async with self._temporary_files.scratch() as parcel:
-            await self._jobs.run(None, "pack_saved", {**saved, "output": parcel})
-            return await self._send(record, environment, saved, parcel, progress)
+        async with self._temporary_files.scratch() as packed:
+            await self._jobs.run(None, "pack_saved", {**saved, "output": packed})
+            return await self._send(record, environment, saved, packed, progress)
 
     async def push(self, saved: Json, host: TargetSite | None) -> Json:
         """From the host that the project came from, or else from here."""
         if host is None:
             return await self._jobs.run(None, "push_saved", saved)
-        async with self._temporary_files.scratch() as parcel:
-            await self._jobs.run(None, "pack_saved", {**saved, "output": parcel})
-            async with self._temporary_files.reading(parcel) as source:
+        async with self._temporary_files.scratch() as packed:
+            await self._jobs.run(None, "pack_saved", {**saved, "output": packed})
+            async with self._temporary_files.reading(packed) as source:
                 request = {**saved, "archive": None, "store": None}
                 return await self._jobs.run_at(host, "push_saved", request, source=source)
 
@@ -97,12 +97,12 @@ class CheckoutDelivery:
         record: SessionRecord,
         environment: Environment,
         saved: Json,
-        parcel: str,
+        packed: str,
         progress: Progress,
     ) -> Json:
         progress("Sending the checkout")
         request = {**saved, "root": environment.directory, "archive": None, "store": None}
-        async with self._temporary_files.reading(parcel) as source:
+        async with self._temporary_files.reading(packed) as source:
             restored = await self._jobs.run(
                 environment, "restore", request, source=source, progress=progress
             )

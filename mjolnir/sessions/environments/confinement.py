@@ -1,4 +1,4 @@
-"""Deciding what an agent, and a check of its work, is kept from."""
+"""Choosing which paths and hosts are hidden from an agent and from its checks."""
 
 import os
 from collections.abc import Mapping

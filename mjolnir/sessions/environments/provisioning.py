@@ -1,4 +1,4 @@
-"""Making and unmaking the places where sessions work."""
+"""Creating and removing environments: a session's checkout and worker directory on a target."""
 
 from contextlib import suppress
 from sqlite3 import Connection

@@ -129,8 +129,8 @@ class Workers:
         """The command's ordinal. For a client, who cannot be kept waiting for ever."""
         link = self._link(session)
         try:
-            patience = min(seconds, _ACKNOWLEDGE_SECONDS)
-            return await within(patience, self._clock, link.submit(submitted))
+            timeout = min(seconds, _ACKNOWLEDGE_SECONDS)
+            return await within(timeout, self._clock, link.submit(submitted))
         except TimeoutError:
             # A worker that is frozen then shows as out of reach, and no longer as idle.
             if session.snapshot.is_attached and not session.snapshot.conversation.state.gates:
@@ -141,7 +141,9 @@ class Workers:
                 "It may have been accepted; sending it again with that id is harmless"
             ) from link.trouble
 
-    async def insist(self, session: Session, submitted: Json, *, for_ever: bool = True) -> None:
+    async def submit_until_accepted(
+        self, session: Session, submitted: Json, *, for_ever: bool = True
+    ) -> None:
         """For a command that cannot be left out: wait until the worker's journal has room.
 
         Unless it is `for_ever`, it gives up on a worker that does not answer.

@@ -1,1 +1,1 @@
-"""One state machine, one runner, and a file for each operation."""
+"""Create, suspend, resume, move and destroy: one state machine, one runner, and a file for each."""

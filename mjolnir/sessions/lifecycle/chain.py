@@ -1,4 +1,4 @@
-"""What an operation is made of."""
+"""`Step`, `Stage` and `Chain`: the parts of a lifecycle operation."""
 
 from collections.abc import Awaitable, Callable, Sequence
 

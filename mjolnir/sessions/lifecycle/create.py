@@ -1,4 +1,4 @@
-"""From a stored request to an agent that has its first prompt."""
+"""The create operation: from a stored request to an agent that has its first prompt."""
 
 from attrs import frozen
 

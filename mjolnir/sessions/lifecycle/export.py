@@ -1,4 +1,4 @@
-"""Errands that take work out of a session, or put a file into it."""
+"""The side operations that export a session's work, apply it, or upload a file."""
 
 from contextlib import suppress
 from functools import partial

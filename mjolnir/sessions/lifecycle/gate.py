@@ -1,4 +1,4 @@
-"""Steps that close a worker's gate, so that its checkout keeps still, and open it again."""
+"""Steps that close and open a worker's gate, which keeps its prompts from being sent."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,13 +30,19 @@ class GateSteps:
         self.park = Step(
             "park", "Stopping the agent", self._park, self.reopen, undo_if_overtaken=False
         )
-        self.lull = Step(
-            "lull", "Checking that it is idle", self._lull, self.reopen, undo_if_overtaken=False
+        self.hold_while_idle = Step(
+            "lull",
+            "Checking that it is idle",
+            self._hold_while_idle,
+            self.reopen,
+            undo_if_overtaken=False,
         )
         self.pause_helpers = Step(
             "pause-helpers", "Pausing its sub-agents", self._pause_helpers, self._lower_helpers
         )
-        self.step_aside = Step("step-aside", "Stopping the agent", self._step_aside, self._step_in)
+        self.hand_to_terminal = Step(
+            "step-aside", "Stopping the agent", self._hand_to_terminal, self._take_back
+        )
         self.lower = Step("lower-barrier", "Letting the agent go on", self._lower)
 
     def barrier(self, purpose: str, obstacle: Callable[[Snapshot], str | None]) -> Step:
@@ -85,7 +91,7 @@ class GateSteps:
         self._workers.attach(session)
         await session.until(lambda now: now.is_attached)
         for release in _releases(session, operation, "open"):
-            await self._workers.insist(session, release)
+            await self._workers.submit_until_accepted(session, release)
 
     async def stay_open(self, session: Session, operation: Operation) -> None:
         """For undoing a step that comes before `park`. A new daemon has not attached by then."""
@@ -102,15 +108,15 @@ class GateSteps:
                 raise Postponed(NOT_IDLE)
         await self._stop_agent(session, _gate_id(operation), LIFECYCLE_HOLD)
 
-    async def _step_aside(self, session: Session, operation: Operation) -> None:
+    async def _hand_to_terminal(self, session: Session, operation: Operation) -> None:
         await self._stop_agent(session, f"{operation.id}-terminal", TERMINAL_HOLD)
 
-    async def _step_in(self, session: Session, operation: Operation) -> None:
+    async def _take_back(self, session: Session, operation: Operation) -> None:
         await self._workers.reach(session)
         release = command(
             {"kind": "release", "target": f"{operation.id}-terminal"}, f"{operation.id}-step-in"
         )
-        await self._workers.insist(session, release, for_ever=False)
+        await self._workers.submit_until_accepted(session, release, for_ever=False)
 
     async def _stop_agent(self, session: Session, hold_id: str, purpose: str) -> None:
         await self._workers.submit(
@@ -121,7 +127,7 @@ class GateSteps:
         except TimeoutError:
             raise Failed(f"the agent did not stop within {_STOP_SECONDS} s") from None
 
-    async def _lull(self, session: Session, operation: Operation) -> None:
+    async def _hold_while_idle(self, session: Session, operation: Operation) -> None:
         await self._workers.reach(session)
         await self._hold_if_idle(session, _gate_id(operation))
         if len(session.snapshot.conversation.state.gates) > 1 or session.snapshot.owes_report:
@@ -163,9 +169,9 @@ class GateSteps:
             return
         # The hold may be in the worker's hands, and not yet in the store.
         own = command({"kind": "release", "target": _gate_id(operation)}, f"{operation.id}-unpark")
-        await self._workers.insist(session, own, for_ever=False)
+        await self._workers.submit_until_accepted(session, own, for_ever=False)
         for release in _releases(session, operation, "unpark"):
-            await self._workers.insist(session, release, for_ever=False)
+            await self._workers.submit_until_accepted(session, release, for_ever=False)
 
     async def _lower(self, session: Session, operation: Operation) -> None:
         await self._lower_helpers(session, operation)

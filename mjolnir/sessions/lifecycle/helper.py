@@ -56,7 +56,9 @@ class HelperOperations:
         return {
             "join": Chain([Stage(join, Lifecycle.broke, "startup_failed")], Lifecycle.came_up),
             "wake": Chain([Stage(wake, Lifecycle.broke, "startup_failed")], Lifecycle.came_up),
-            "park": Chain([Stage([self._gate.lull, stop], Lifecycle.came_up)], Lifecycle.put_away),
+            "park": Chain(
+                [Stage([self._gate.hold_while_idle, stop], Lifecycle.came_up)], Lifecycle.put_away
+            ),
             "dismiss": Chain([Stage(dismiss, Lifecycle.broke)], Lifecycle.put_away),
         }
 

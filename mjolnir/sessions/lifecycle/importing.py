@@ -1,4 +1,4 @@
-"""From a directory and an agent's own conversation to a checkpoint. No agent is started."""
+"""The import operation: a checkpoint from a directory and an agent's own conversation."""
 
 from functools import partial
 

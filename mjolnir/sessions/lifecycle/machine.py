@@ -153,7 +153,7 @@ _upon(Lifecycle.broke, [Phase.SUSPENDING, Phase.DESTROYING, *_ARRIVING], Phase.F
 _upon(Lifecycle.broke, [Phase.PARKING], Phase.FAILED)
 _upon(Lifecycle.vanished, [Phase.DESTROYING], Phase.DESTROYED)
 
-# Any other report is late, or an errand's, and changes nothing.
+# Any other report is late, or a side operation's, and changes nothing.
 for _report in (
     Lifecycle.came_up,
     Lifecycle.put_away,

@@ -105,8 +105,8 @@ class LifecycleRequests:
         if session.record.phase is not Phase.MOVING:
             raise Conflict("this session is not moving")
         run = self._runner.under_way(session)[-1]
-        step = run.taking and run.taking.name
-        if step not in ("tell-loss", "settle-queue", "hand-over", "open", "first-prompt"):
+        # The last stage only lets the agent go on, where it has arrived already.
+        if not self._runner.is_in_last_stage(run):
             run.cancel(Cancelled("the move was cancelled"))
 
     async def plan(self, session: Session, wanted: Destination) -> Json:

@@ -1,4 +1,4 @@
-"""A new worker and agent in the same checkout, with the same conversation and queue."""
+"""The restart operation: a new worker and agent, with the same checkout and conversation."""
 
 from attrs import frozen
 

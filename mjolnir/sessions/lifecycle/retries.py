@@ -1,4 +1,4 @@
-"""Waiting out a store or a disk that cannot be written, or a target that cannot be reached.
+"""Retrying a step while the store or disk cannot be written, or a target cannot be reached.
 
 Undoing needs them as much as going on does, so to give up at once would help nobody.
 """

@@ -34,7 +34,7 @@ _OUTAGE_SECONDS = 120
 
 
 @define
-class _Lane:
+class _OperationQueue:
     """One session's operations, which run one at a time. The first is under way."""
 
     session: Session
@@ -55,7 +55,7 @@ class Runner:
         self._database = database
         self._chains = chains
         self._on_destroyed = on_destroyed
-        self._queues: dict[str, _Lane] = {}
+        self._queues: dict[str, _OperationQueue] = {}
         self._tasks = Tasks()
         self._stopping = False
 
@@ -91,6 +91,10 @@ class Runner:
         queue = self._queues.get(session.id)
         return queue.runs if queue else []
 
+    def is_in_last_stage(self, run: Run) -> bool:
+        chain = self._chain_of(run.operation)
+        return chain.stage_of(run.taking.name if run.taking else None) is chain.stages[-1]
+
     async def stop(self) -> None:
         """Leave every operation where it is, for the next daemon to finish."""
         self._stopping = True
@@ -103,25 +107,25 @@ class Runner:
         chain = self._chains.get(operation.kind)
         return chain.or_failing(operation) if chain else Chain.unknown(operation)
 
-    def _drop_if_idle(self, result: T, queue: _Lane) -> T:
+    def _drop_if_idle(self, result: T, queue: _OperationQueue) -> T:
         is_idle = not (queue.runs or queue.deciding.locked)
         if is_idle and self._queues.get(queue.session.id) is queue:
             del self._queues[queue.session.id]
         return result
 
-    def _queue(self, session: Session) -> _Lane:
+    def _queue(self, session: Session) -> _OperationQueue:
         if session.id not in self._queues:
-            self._queues[session.id] = _Lane(session)
+            self._queues[session.id] = _OperationQueue(session)
         return self._queues[session.id]
 
-    def _line_up(self, queue: _Lane, run: Run) -> None:
+    def _line_up(self, queue: _OperationQueue, run: Run) -> None:
         earlier = list(queue.runs)
         queue.runs.append(run)
         if not self._chain_of(run.operation).is_side_operation:
             for each in earlier:
                 each.overtake(run.operation.kind)
 
-    def _start(self, queue: _Lane) -> None:
+    def _start(self, queue: _OperationQueue) -> None:
         if not self._stopping:
             work = partial(self._work_through, queue)
             self._tasks.start_loop(f"the lifecycle of {queue.session.id}", self._clock, work)
@@ -136,7 +140,7 @@ class Runner:
         return uninterrupted(admitted.addBoth(self._drop_if_idle, queue))
 
     async def _admit(
-        self, queue: _Lane, given: Input, operation: Operation, only_from: Phase | None
+        self, queue: _OperationQueue, given: Input, operation: Operation, only_from: Phase | None
     ) -> Run:
         session = queue.session
         if only_from not in (None, session.record.phase):
@@ -161,11 +165,11 @@ class Runner:
             self._start(queue)
         return run
 
-    async def _work_through(self, queue: _Lane) -> None:
+    async def _work_through(self, queue: _OperationQueue) -> None:
         while await self._run(queue, queue.runs[0]):
             pass
 
-    async def _run(self, queue: _Lane, run: Run) -> bool:
+    async def _run(self, queue: _OperationQueue, run: Run) -> bool:
         """Whether another operation follows."""
         session, chain = queue.session, self._chain_of(run.operation)
         if run.operation.failure is not None:
@@ -197,7 +201,7 @@ class Runner:
                 raise run.cancelled
             run.taking = step
             attempt = partial(self._take, session, run, step.name, step.progress, step.do)
-            await (attempt() if chain.is_side_operation else self._patiently(session, attempt))
+            await (attempt() if chain.is_side_operation else self._with_retries(session, attempt))
 
         run.forwards = forwards = succeed(None)
         for step in chain.steps_from(run.operation.step):
@@ -207,7 +211,7 @@ class Runner:
     async def _backwards(self, session: Session, run: Run, chain: Chain) -> Input:
         if not chain.is_side_operation:
             # First, or a crash would send the next daemon forwards over steps that were undone.
-            await self._patiently(session, partial(self._record, run, failure=str(run.error)))
+            await self._with_retries(session, partial(self._record, run, failure=str(run.error)))
         stage = chain.stage_of(run.operation.step)
         for step in chain.steps_back_from(run.operation.step):
             try:
@@ -229,14 +233,14 @@ class Runner:
         attempt = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
         if step.undo_if_overtaken:
             run.waking = None
-            await self._patiently(session, attempt)
+            await self._with_retries(session, attempt)
             return
         # Letting an agent go on can be overtaken, so it can wait for its host, or for room.
         persisting = partial(despite_the_disk, self._clock, attempt, session.report)
-        run.waking = Deferred.fromCoroutine(self._patiently(session, persisting, math.inf))
+        run.waking = Deferred.fromCoroutine(self._with_retries(session, persisting, math.inf))
         await run.waking
 
-    async def _patiently(
+    async def _with_retries(
         self,
         session: Session,
         attempt: Callable[[], Awaitable[None]],
@@ -270,7 +274,7 @@ class Runner:
         _log.failure("{kind} failed at {step}", kind=run.operation.kind, step=run.operation.step)
         return Failed(f"{type(error).__name__}: {error}")
 
-    async def _finish(self, queue: _Lane, run: Run, rest: Input) -> bool:
+    async def _finish(self, queue: _OperationQueue, run: Run, rest: Input) -> bool:
         session, chain = queue.session, self._chain_of(run.operation)
         changes: dict[str, Any] = {}
         if not (run.overtaken or chain.is_side_operation):

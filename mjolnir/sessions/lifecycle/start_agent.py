@@ -114,7 +114,7 @@ class StartSteps:
             return
         limit = operation.parameters.get("context_window_bytes", _SMALLEST_CONTEXT_BYTES)
         if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
-            await self._workers.insist(session, command({"kind": "brief", "text": text}))
+            await self._workers.submit_until_accepted(session, command({"kind": "brief", "text": text}))
 
     async def _tell_loss(self, session: Session, operation: Operation) -> None:
         """Queued prompts go on only if the work that they follow is all there."""
@@ -132,7 +132,7 @@ class StartSteps:
             reason = "It was queued behind work that has been lost."
             queue = conversation.state.queue
             await session.commit_unsent(lambda db: keep_commands(db, session.id, queue, reason))
-            await self._workers.insist(
+            await self._workers.submit_until_accepted(
                 session, command({"kind": "clear_queue"}, f"{operation.id}-lost")
             )
         mail_id = f"{operation.id}-loss"
@@ -140,7 +140,7 @@ class StartSteps:
             # A full mailbox must not keep the session from coming back.
             with suppress(Conflict):
                 mail = command({"kind": "mail", "text": for_the_agent(message)}, mail_id)
-                await self._workers.insist(session, mail)
+                await self._workers.submit_until_accepted(session, mail)
         told = session_fault(now_ms(self._clock), "runtime_unavailable", message, operation.id)
         loss = LostWork(cause, message, conversation.turn_count)
         # A rescue that has lost turns ends in a failure, which has an event of its own.
@@ -150,22 +150,22 @@ class StartSteps:
     async def _settle(self, session: Session, operation: Operation) -> None:
         if operation.parameters.get("queue") == "discard":
             discard = command({"kind": "clear_queue"}, f"{operation.id}-discard")
-            await self._workers.insist(session, discard)
+            await self._workers.submit_until_accepted(session, discard)
 
     async def _first_prompt(self, session: Session, operation: Operation) -> None:
         self._workers.attach(session)
         if brief := operation.parameters.get("brief"):
-            await self._workers.insist(
+            await self._workers.submit_until_accepted(
                 session, command({"kind": "brief", "text": brief}, f"brief-{session.id}")
             )
         if (text := session.record.first_prompt) is None:
             return
-        await self._workers.insist(
+        await self._workers.submit_until_accepted(
             session, command({"kind": "prompt", "text": text}, session.record.first_prompt_id)
         )
         if session.record.first_prompt is None:
             # It was withdrawn while it was on its way.
-            await self._workers.insist(session, command({"kind": "interrupt"}))
+            await self._workers.submit_until_accepted(session, command({"kind": "interrupt"}))
         await session.commit(first_prompt=None)
 
 

@@ -1,4 +1,4 @@
-"""Putting a session away. Its checkout goes only after a copy of it has been verified."""
+"""The suspend operation. The checkout is removed only after its checkpoint has been verified."""
 
 from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step

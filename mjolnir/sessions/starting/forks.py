@@ -1,4 +1,4 @@
-"""A new session with another's files and conversation."""
+"""Forking: a new session with another's files and conversation."""
 
 from sqlite3 import Connection
 from uuid import uuid4

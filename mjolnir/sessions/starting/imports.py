@@ -1,4 +1,4 @@
-"""A suspended session made of a conversation that began elsewhere."""
+"""Importing: a suspended session made from a conversation that began elsewhere."""
 
 from collections.abc import Callable, Sequence
 from sqlite3 import Connection
@@ -9,7 +9,7 @@ from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Refusal
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
-from mjolnir.model.transcript import Part
+from mjolnir.model.transcript import TranscriptPart
 from mjolnir.protocol.state import JournalState
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.run import new_operation
@@ -27,7 +27,7 @@ from mjolnir.store.transcript import add_part
 class ImportedConversation:
     native_id: str
     # Their ordinals rise from 1.
-    parts: Sequence[Part]
+    parts: Sequence[TranscriptPart]
     # The agent must go on in a copy that has another id.
     borrowed: bool = False
     # The transcript that stays as it is, while a copy with the same id goes on.

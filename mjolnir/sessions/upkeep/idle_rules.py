@@ -1,4 +1,4 @@
-"""When a live session is due something that nobody has asked for. Pure."""
+"""When an idle session is checkpointed, suspended or restarted. Pure."""
 
 from typing import Literal, NamedTuple
 

@@ -25,7 +25,7 @@ _log = Logger()
 
 _UPDATE_SECONDS = 1
 _ACTIONS_AT_ONCE = 2
-# A prompt may be on its way to the worker as a chore begins.
+# A prompt may be on its way to the worker as an action begins.
 _UNLESS_BUSY = {"only_if_idle": True}
 
 
@@ -46,7 +46,7 @@ class IdleSessions:
         self._workers = workers
         self._runner = runner
         self._tasks = Tasks()
-        # For each target, since a chore can wait a long time for one that is out of reach.
+        # For each target, since an action can wait a long time for one that is out of reach.
         self._turns = defaultdict[str, DeferredSemaphore](
             lambda: DeferredSemaphore(_ACTIONS_AT_ONCE)
         )
@@ -56,7 +56,7 @@ class IdleSessions:
         self._not_before_ms: dict[str, int] = {}
 
     def start(self) -> None:
-        self._tasks.start_loop("the caretaker", self._clock, self._watch)
+        self._tasks.start_loop("watching idle sessions", self._clock, self._watch)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -78,11 +78,11 @@ class IdleSessions:
         if timer := self._timers.pop(session_id, None):
             timer.cancel()
         if action := self._next_idle_action(session):
-            # What somebody is waiting for is not put off because a routine chore failed.
+            # What somebody is waiting for is not put off because a routine action failed.
             due_ms = action.due_ms and max(action.due_ms, self._not_before_ms.get(session_id, 0))
             seconds = max(0, due_ms - now_ms(self._clock)) / 1000
             work = self._when_due(session_id, session.record.target_id, seconds)
-            self._timers[session_id] = self._tasks.start(f"a chore for {session_id}", work)
+            self._timers[session_id] = self._tasks.start(f"the idle action of {session_id}", work)
 
     def _next_idle_action(self, session: Snapshot) -> IdleAction | None:
         seconds = self._configuration.last_good.sessions.suspend_after_idle_seconds

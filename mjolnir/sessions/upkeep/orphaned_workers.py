@@ -1,4 +1,4 @@
-"""Workers that speak for no session: the store was lost, or the session has moved on."""
+"""Finding, adopting and destroying workers that no stored session accounts for."""
 
 import re
 from sqlite3 import Connection
@@ -66,7 +66,7 @@ class OrphanedWorkers:
 
     async def scan(self) -> tuple[list[OrphanedWorker], dict[str, str]]:
         """Those on bare targets, and by target why a host could not be searched."""
-        # Sessions before and after, so that one made or destroyed meanwhile is not called a stray.
+        # Sessions before and after, so that one made or destroyed meanwhile is no orphan.
         before = await self._registry.snapshots()
         found, unsearched = await self._search()
         known = {each.record.id: each for each in [*before, *await self._registry.snapshots()]}
@@ -78,14 +78,14 @@ class OrphanedWorkers:
             for site, each in found
             if each["name"] not in known
         }
-        strays = list(unknown.values())
+        orphans = list(unknown.values())
         running = {(site.machine.id, each["name"]): each["running"] for site, each in found}
         for left in await self._database.read(ENVIRONMENTS.select, _LEFT_BEHIND):
             if owner := known.get(left.owner_id):
                 site, label = TargetSite.from_json(left.site), WorkerLabel(owner.record, left)
                 state = running.get((site.machine.id, left.owner_id)) if site.is_bare else None
-                strays.append(OrphanedWorker(left.owner_id, "superseded", site, state, label))
-        return strays, unsearched
+                orphans.append(OrphanedWorker(left.owner_id, "superseded", site, state, label))
+        return orphans, unsearched
 
     async def adopt(self, session_id: str) -> str:
         """Its transcript starts where its journal was last trimmed."""
@@ -135,12 +135,14 @@ class OrphanedWorkers:
         self._workers.attach(self._registry.load(Snapshot(record, conversation, environment)))
 
     async def _find(self, reference: str) -> OrphanedWorker:
-        strays, _ = await self.scan()
+        orphans, _ = await self.scan()
         matches = [
-            each for each in strays if len(reference) >= 8 and each.session_id.startswith(reference)
+            each
+            for each in orphans
+            if len(reference) >= 8 and each.session_id.startswith(reference)
         ]
         if len({each.session_id for each in matches}) != 1:
-            raise NotFound(f"there is no one stray worker {reference!r}")
+            raise NotFound(f"there is no one orphaned worker {reference!r}")
         return matches[0]
 
     async def _search(self) -> tuple[list[tuple[TargetSite, Json]], dict[str, str]]:

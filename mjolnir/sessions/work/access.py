@@ -1,4 +1,4 @@
-"""Getting work out of a session, and files into it."""
+"""Reading a session's diff and files, and exporting, applying or uploading work."""
 
 from typing import IO
 

@@ -1,4 +1,4 @@
-"""Who spent."""
+"""The ledger's accounts: one for each conversation, project, branch and model."""
 
 from collections.abc import Mapping
 from sqlite3 import Connection

@@ -1,1 +1,1 @@
-"""Letting a browser in: the ways to sign in, the cookie that follows, and its gate."""
+"""Signing a browser in: codes, tickets, the cookie, and the guard that checks it."""

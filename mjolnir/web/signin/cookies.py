@@ -1,4 +1,4 @@
-"""The viewer's cookie and page key on the wire, and the gate that takes them in place of the token.
+"""The viewer's cookie and page key, and the guard that takes them in place of the token.
 
 A browser sends a cookie to every port of a host, an agent's development server included. So a
 browser gets a cookie only at a name that no such server shares, or one that works only from the

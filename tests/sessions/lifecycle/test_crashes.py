@@ -159,7 +159,7 @@ def test_a_launch_is_finished(daemon, project, victim):
     assert session.texts("user") == ["run: echo ran >> log"]
     runs = session.answer("run: touch log; wc -l < log").strip()
     assert (settled["outcome"], runs) == ("finished", "1") or (
-        victim == "worker" and settled["outcome"] == "error" and runs in "01"
+        victim == "worker" and settled["outcome"] == "error" and runs in ("0", "1")
     )
     assert_tidy(daemon)
 

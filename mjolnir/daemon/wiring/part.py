@@ -1,29 +1,24 @@
-"""What every part of the daemon is built on."""
+"""What each feature adds to the daemon."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 from attrs import frozen
 
-from mjolnir.concurrency import InThread
+from mjolnir.daemon.running import Startable
 from mjolnir.harnesses import HARNESSES
-from mjolnir.locations import Locations
 from mjolnir.monitor.adapters.base import AgentHome
-from mjolnir.sessions.configuration import Configuration
-from mjolnir.store.database import Database
+from mjolnir.sessions.foundation import Foundation
 
 
-@frozen
-class Foundation:
-    """Only wiring sees this. A part is handed the members that it needs."""
-
-    reactor: Any
-    in_thread: InThread
-    locations: Locations
-    environ: Mapping[str, str]
-    umask: int
-    database: Database
-    configuration: Configuration
+@frozen(kw_only=True)
+class Part:
+    # Resources of the control API, below `/api/v1`.
+    control: Sequence[object] = ()
+    # Resources on the control API's listeners whose routes have whole paths.
+    pages: Sequence[object] = ()
+    # Resources on the monitor's listeners.
+    monitor: Sequence[object] = ()
+    services: Sequence[Startable] = ()
 
 
 def agent_homes(foundation: Foundation) -> AgentHome:

@@ -1,0 +1,26 @@
+"""Building what speaks to sessions and reads from them."""
+
+from mjolnir.sessions.conversation.controls import Controls
+from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
+from mjolnir.sessions.conversation.mail import MailDelivery
+from mjolnir.sessions.conversation.prompts import Prompts
+from mjolnir.sessions.conversation.transcripts import Transcripts
+from mjolnir.sessions.conversation.unsent_prompts import UnsentPrompts
+from mjolnir.sessions.conversation.waits import Waits
+from mjolnir.sessions.environments.workers import Workers
+from mjolnir.sessions.foundation import Foundation, SessionsCore
+from mjolnir.sessions.lifecycle.runner import Runner
+
+
+class ConversationPart:
+    def __init__(
+        self, base: Foundation, core: SessionsCore, workers: Workers, runner: Runner
+    ) -> None:
+        reactor, database = base.reactor, base.database
+        self.prompts = Prompts(reactor, database, workers, runner)
+        self.unsent = UnsentPrompts(database, self.prompts)
+        self.mail = MailDelivery(reactor, database, core.registry, self.prompts)
+        self.controls = Controls(reactor, base.configuration, workers)
+        self.transcripts = Transcripts(database)
+        self.waits = Waits(reactor, database)
+        self.subscriptions = EventSubscriptions(reactor, database, core.feed, core.registry)
