@@ -3,8 +3,8 @@
 from benchmarks.harness import Figure, interleaved, ratio
 from benchmarks.stdio import StdioAgent
 from tests.support.images import IMAGE
+from tests.support.running_targets import fleet_of
 from tests.support.sessions import start_session
-from tests.support.stations import fleet_of
 
 ROUNDS = 7
 

@@ -12,7 +12,6 @@ import mjolnir
 from mjolnir.hub.access import Access
 from mjolnir.hub.connection import HubConnection
 from mjolnir.hub.frames import LONGEST_HELLO
-from mjolnir.hub.listing import listing
 from mjolnir.hub.workspace import HubWorkspaces
 from mjolnir.protocol import Json
 from mjolnir.web.handlers import typed

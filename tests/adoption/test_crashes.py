@@ -3,16 +3,16 @@
 import pytest
 
 from tests.sessions.lifecycle.test_crashes import forwards, sessions_of
+from tests.support.crashing_daemon import LOST, CrashingDaemon
 from tests.support.daemon import wait_until
 from tests.support.leftovers import assert_tidy
-from tests.support.mortal import LOST, MortalDaemon
 from tests.support.sessions import scripted_profile, start_session, state_of
 from tests.support.watching import ClaudeTranscript
 
 
 @pytest.fixture
 def daemon(tmp_path):
-    with MortalDaemon(tmp_path / "mortal", scripted_profile("claude", kind="claude")) as daemon:
+    with CrashingDaemon(tmp_path / "crashing", scripted_profile("claude", kind="claude")) as daemon:
         yield daemon
         assert "Traceback" not in daemon.log, daemon.log
 

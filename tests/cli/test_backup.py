@@ -9,8 +9,8 @@ from mjolnir.cli.backup_file import read_manifest, restore_into
 from mjolnir.cli.output import Failure
 from mjolnir.locations import Locations
 from mjolnir.model.backup import PARTS
+from tests.support.crashing_daemon import THOROUGH
 from tests.support.daemon import Daemon
-from tests.support.mortal import THOROUGH
 from tests.support.repositories import make_repository
 from tests.support.sessions import (
     MESSY_WORK,

@@ -3,17 +3,17 @@
 import pytest
 
 from tests.sessions.lifecycle.test_crashes import forwards
+from tests.support.crashing_daemon import LOST, CrashingDaemon
 from tests.support.daemon import wait_until
 from tests.support.delegation import CONFIG, call, children, hears, start_parent
 from tests.support.leftovers import assert_tidy
-from tests.support.mortal import LOST, MortalDaemon
 
 pytestmark = pytest.mark.timeout(400)
 
 
 @pytest.mark.slow
 def test_each_report_arrives_once_and_nothing_is_left(tmp_path, project):
-    with MortalDaemon(tmp_path / "mortal", CONFIG) as daemon:
+    with CrashingDaemon(tmp_path / "crashing", CONFIG) as daemon:
         parent = start_parent(daemon, project)
 
         def ask_parent(text):

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.daemon import wait_until
 from tests.support.delegation import call, children, hears, spawn, start_parent, steps
+from tests.support.running_targets import fleet_of
 from tests.support.sessions import RemoteSession, processes_under
-from tests.support.stations import fleet_of
 
 
 def test_a_child_edits_hands_back_is_parked_and_is_woken(daemon, project):

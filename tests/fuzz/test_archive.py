@@ -13,7 +13,15 @@ from mjolnir.worker.checkout.checkpoints.manifest import payloads
 from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.checkout.checkpoints.verify import verify
 from tests.support.mutations import garbled, mutated, rounds
-from tests.support.repositories import Keeper, Machine, commit, git, make_repository, top, write
+from tests.support.repositories import (
+    CheckpointJobs,
+    Machine,
+    commit,
+    git,
+    make_repository,
+    top,
+    write,
+)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +36,7 @@ def keeper(archive, tmp_path_factory):
     write(work, {"staged": "3", "untracked": "4" * 500})
     git(work, "add", "staged")
     (work / "link").symlink_to("staged")
-    keeper = Keeper(archive, root / "daemon", machine)
+    keeper = CheckpointJobs(archive, root / "daemon", machine)
     keeper.checkpoint(checkout)
     return keeper
 

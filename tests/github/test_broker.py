@@ -10,8 +10,8 @@ from mjolnir.model.errors import Refusal
 from tests.support.daemon import Daemon
 from tests.support.github import PERSONAL_TOKEN, serving
 from tests.support.repositories import git, make_repository
+from tests.support.running_targets import station_of
 from tests.support.sessions import start_session
-from tests.support.stations import station_of
 
 OWN = [GitHubRepository("acme", "web")]
 CONFIG = """

@@ -16,7 +16,7 @@ from tests.support.repositories import ENVIRONMENT
 from tests.support.spending import MODEL
 
 
-class Office(Memory):
+class Accounting(Memory):
     """A ledger and its charts in this process."""
 
     def __init__(self, path, zone="UTC"):
@@ -56,12 +56,12 @@ class Office(Memory):
 
 
 @pytest.fixture(scope="session")
-def open_office(tmp_path_factory):
-    return lambda zone="UTC": Office(tmp_path_factory.mktemp("office") / "store", zone)
+def open_accounting(tmp_path_factory):
+    return lambda zone="UTC": Accounting(tmp_path_factory.mktemp("office") / "store", zone)
 
 
 @pytest.fixture
-def office(open_office):
-    office = open_office()
-    yield office
-    office.database.close()
+def accounting(open_accounting):
+    accounting = open_accounting()
+    yield accounting
+    accounting.database.close()

@@ -7,15 +7,15 @@ NOW = 400 * DAY + 1800
 
 
 @pytest.fixture
-def office(office):
-    office.clock.advance(NOW)
-    office.seen("one")
-    office.seen("child", is_subagent=True)
-    office.seen("managed", "other", is_managed=True)
-    return office
+def accounting(accounting):
+    accounting.clock.advance(NOW)
+    accounting.seen("one")
+    accounting.seen("child", is_subagent=True)
+    accounting.seen("managed", "other", is_managed=True)
+    return accounting
 
 
-def test_agents_and_states(office):
+def test_agents_and_states(accounting):
     for session, state, ago in [
         ("one", "working", 240),
         ("child", "working", 170),
@@ -24,14 +24,14 @@ def test_agents_and_states(office):
         ("managed", "working", 60),
         ("one", "ready", 60),
     ]:
-        office.write(enter_state, session, state, NOW - ago)
+        accounting.write(enter_state, session, state, NOW - ago)
 
-    agents = office.chart(chart="agents", group="model", start=NOW - 300, end=NOW)
+    agents = accounting.chart(chart="agents", group="model", start=NOW - 300, end=NOW)
     points = [(NOW - each["ts"], each["project"], each["value"]) for each in agents["series"]]
     assert points == [(240, "app", 1), (180, "app", 2), (120, "app", 1), (60, "other", 1)]
     assert agents["concurrency"] == {"peak": 2, "average": 290 / 300, "current": 1}
 
-    grid = office.chart(chart="state", granularity="1m")
+    grid = accounting.chart(chart="state", granularity="1m")
     assert grid["projects"] == ["app", "other"]
     assert {state: rows["app"][-5:-1] for state, rows in grid["by_state"].items()} == {
         "working": [1, 2, 0, 0],
@@ -40,13 +40,13 @@ def test_agents_and_states(office):
         "error": [0, 0, 0, 0],
     }
     assert grid["by_state"]["ready"]["app"][-1] == 1
-    assert office.chart(False, chart="state")["projects"] == ["app"]
-    assert office.chart(chart="state", scope="session:managed")["projects"] == ["other"]
-    office.post("one", "r", NOW)
-    assert office.chart(chart="state", provider="anthropic")["projects"] == ["app"]
+    assert accounting.chart(False, chart="state")["projects"] == ["app"]
+    assert accounting.chart(chart="state", scope="session:managed")["projects"] == ["other"]
+    accounting.post("one", "r", NOW)
+    assert accounting.chart(chart="state", provider="anthropic")["projects"] == ["app"]
 
 
-def test_autonomy(office):
+def test_autonomy(accounting):
     today = 400 * DAY
     for span in [
         ("one", today - 40 * DAY, today - 39 * DAY, False),
@@ -54,9 +54,9 @@ def test_autonomy(office):
         ("child", today + 50, today + 150, False),
         ("managed", NOW - 1000, None, False),
     ]:
-        office.write(record_span, *span)
+        accounting.write(record_span, *span)
 
-    lengths = office.chart(chart="autonomy_duration")
+    lengths = accounting.chart(chart="autonomy_duration")
     figures = {"p95": 290, "p50": 200, "p5": 110, "min": 100, "max": 300, "count": 2}
     assert lengths["summary"] == figures
     assert lengths["buckets"] == [{"ts": today, **figures, "thin": True}]
@@ -64,7 +64,7 @@ def test_autonomy(office):
     assert lengths["measurement"] == {"running": 1, "start_lower_bound": 1}
     assert (lengths["earliest_span"], lengths["total_recorded"]) == (today - 40 * DAY, 4)
 
-    projects = office.chart(chart="autonomy_projects")
+    projects = accounting.chart(chart="autonomy_projects")
     other, app = projects["panels"]
     assert (other["longest"], other["longest_running"]) == (1000, True)
     assert (app["total_seconds"], app["peak"], app["peak_top"], app["peak_sub"]) == (400, 2, 1, 1)
@@ -77,4 +77,4 @@ def test_autonomy(office):
         "runs": 3,
         "projects": 2,
     }
-    assert office.chart(False, chart="autonomy_projects", window="1y")["summary"]["runs"] == 3
+    assert accounting.chart(False, chart="autonomy_projects", window="1y")["summary"]["runs"] == 3

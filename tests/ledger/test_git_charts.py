@@ -7,19 +7,19 @@ HOUR, DAY = 3600, 86400
 START = 20_000 * DAY
 
 
-def test_yield_remembers_a_revert_when_the_repository_has_gone(office, tmp_path):
+def test_yield_remembers_a_revert_when_the_repository_has_gone(accounting, tmp_path):
     repository = make_repository(tmp_path / "app")
     for session, dollars in (("kept", 3), ("lost", 1)):
-        office.seen(session, cwd=repository, head=commit(repository, {session: "text"}))
-        office.post(session, session, 10, cost=dollars * 10**9)
-    office.post("elsewhere", "r", 10, cost=5 * 10**9)
-    assert office.chart(chart="yield", start=0, end=99)["yield"] == 1
+        accounting.seen(session, cwd=repository, head=commit(repository, {session: "text"}))
+        accounting.post(session, session, 10, cost=dollars * 10**9)
+    accounting.post("elsewhere", "r", 10, cost=5 * 10**9)
+    assert accounting.chart(chart="yield", start=0, end=99)["yield"] == 1
 
     git(repository, "revert", "--no-edit", "HEAD")
-    office.history.start()
-    office.clock.advance(1800)
+    accounting.history.start()
+    accounting.clock.advance(1800)
     shutil.rmtree(repository)
-    assert office.chart(chart="yield", start=0, end=99)["projects"] == [
+    assert accounting.chart(chart="yield", start=0, end=99)["projects"] == [
         {
             "project": "app",
             "productive_cost": 3,
@@ -32,7 +32,7 @@ def test_yield_remembers_a_revert_when_the_repository_has_gone(office, tmp_path)
     ]
 
 
-def test_dora(office, tmp_path):
+def test_dora(accounting, tmp_path):
     repository = make_repository(tmp_path / "app", {})
 
     def at(hours, *arguments):
@@ -43,10 +43,10 @@ def test_dora(office, tmp_path):
         at(hours, "commit", "--allow-empty", "--message", message)
         return git(repository, "rev-parse", "HEAD")
 
-    office.seen("s", cwd=repository)
-    office.seen("gone", cwd=tmp_path / "removed")
+    accounting.seen("s", cwd=repository)
+    accounting.seen("gone", cwd=tmp_path / "removed")
     whole = {"chart": "dora", "project": "app", "start": START, "end": START + 30 * DAY}
-    assert "no release tag" in office.chart(**whole)["message"]
+    assert "no release tag" in accounting.chart(**whole)["message"]
 
     first = change(0)
     at(10, "tag", "-m", "Release", "v1.0.0")
@@ -59,7 +59,7 @@ def test_dora(office, tmp_path):
     at(346, "tag", "-m", "Release", "v2.0.0")
 
     names = ("deployment_frequency", "lead_time", "change_failure_rate", "mttr")
-    chart = office.chart(**whole)
+    chart = accounting.chart(**whole)
     assert [
         (chart[name]["value"], chart[name]["unit"], chart[name]["sample_size"]) for name in names
     ] == [
@@ -68,9 +68,9 @@ def test_dora(office, tmp_path):
         (50, "percent", 4),
         (48, "hours", 2),
     ]
-    last = office.chart(**{**whole, "start": START + 200 * HOUR})
+    last = accounting.chart(**{**whole, "start": START + 200 * HOUR})
     assert [last[name]["available"] for name in names] == [False, True, True, False]
-    assert not office.chart(**{**whole, "project": str(repository)})["available"]
+    assert not accounting.chart(**{**whole, "project": str(repository)})["available"]
 
 
 def test_a_worktree_and_a_subdirectory_belong_to_their_repository(tmp_path):

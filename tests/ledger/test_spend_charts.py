@@ -22,22 +22,22 @@ def local(zone, *when):
 
 
 @pytest.fixture(scope="module", params=["Europe/Oslo", "Asia/Kathmandu"])
-def busy(request, open_office):
-    office, chance, responses = open_office(request.param), random.Random(7), []
-    office.clock.advance(NOW)
+def busy(request, open_accounting):
+    accounting, chance, responses = open_accounting(request.param), random.Random(7), []
+    accounting.clock.advance(NOW)
     for n in range(120):
         at = NOW - chance.choice((DAY, 9 * DAY, 40 * DAY)) * chance.random()
         counts = [chance.randrange(5000) for _ in KINDS]
         project, model = chance.choice("abcdefg"), chance.choice(list(RATES))
         labels = {"directory": project, "project": project, "branch": chance.choice("xy")}
-        office.post(f"s{n % 9}", f"r{n}", at, (*counts, 0), model=model, **labels)
+        accounting.post(f"s{n % 9}", f"r{n}", at, (*counts, 0), model=model, **labels)
         responses.append((at, project, model, counts))
-    return office, responses
+    return accounting, responses
 
 
 @pytest.mark.parametrize("chart", ["cost", "tokens", "co2", "models", "providers"])
 def test_groups_sum_to_the_total_which_is_that_of_the_responses(busy, chart):
-    office, responses = busy
+    accounting, responses = busy
     groups = ["project", "branch", "provider", "model", "session"]
     ranges = [{"range": name} for name in ("week", "month", "this-month")]
     ranges += [{"start": NOW - 20 * DAY, "end": NOW - 999}, {"start": NOW - 5 * HOUR, "end": NOW}]
@@ -45,7 +45,7 @@ def test_groups_sum_to_the_total_which_is_that_of_the_responses(busy, chart):
     for group, span, wanted in product(
         groups + ["token_type"] * (chart == "tokens"), ranges, filters
     ):
-        drawn = office.chart(chart=chart, group=group, **span, **wanted)
+        drawn = accounting.chart(chart=chart, group=group, **span, **wanted)
         projects = "c" if "scope" in wanted else "abcdefg"
         projects = "ab" if "project" in wanted and drawn["group"] != "project" else projects
         kinds = (1, 2) if "token_type" in wanted and group != "token_type" else range(4)
@@ -68,9 +68,9 @@ def test_groups_sum_to_the_total_which_is_that_of_the_responses(busy, chart):
 
 
 def test_every_report_has_the_same_total(busy):
-    office, responses = busy
+    accounting, responses = busy
     views = product(("day", "week", "month", "project", "model", "session"), (None, "America/Lima"))
-    totals = {sum(s.tokens for s in office.lines(by, zone=zone).values()) for by, zone in views}
+    totals = {sum(s.tokens for s in accounting.lines(by, zone=zone).values()) for by, zone in views}
     assert totals == {sum(sum(counts) for *_, counts in responses)}
 
 
@@ -84,26 +84,26 @@ def test_every_report_has_the_same_total(busy):
         ("Australia/Lord_Howe", date(2025, 10, 5), 23.5),
     ],
 )
-def test_a_day_with_a_clock_change(office, zone, day, hours):
+def test_a_day_with_a_clock_change(accounting, zone, day, hours):
     start = local(zone, day.year, day.month, day.day)
     end = int(start + hours * HOUR)
     for at in (start - 1, start, end - 1, end):
-        office.post("s", str(at), at)
-    office.restart(zone)
-    assert list(office.costs("day").values()) == [COST, 2 * COST, COST]
-    assert office.costs("day", since=day, until=day) == {str(day): 2 * COST}
-    office.clock.advance(start + 29 * DAY + 12 * HOUR)
-    series = office.chart(chart="tokens", range="month")["series"]
+        accounting.post("s", str(at), at)
+    accounting.restart(zone)
+    assert list(accounting.costs("day").values()) == [COST, 2 * COST, COST]
+    assert accounting.costs("day", since=day, until=day) == {str(day): 2 * COST}
+    accounting.clock.advance(start + 29 * DAY + 12 * HOUR)
+    series = accounting.chart(chart="tokens", range="month")["series"]
     assert [(point["ts"], point["value"]) for point in series] == [(start, 240), (end, 120)]
 
 
-def test_weeks_and_months_are_cut_at_the_days_asked_for(office):
+def test_weeks_and_months_are_cut_at_the_days_asked_for(accounting):
     for day in (26, 27, 28):
-        office.post("s", str(day), local("UTC", 2026, 2, day))
-    office.post("s", "monday", local("UTC", 2026, 3, 2))
+        accounting.post("s", str(day), local("UTC", 2026, 2, day))
+    accounting.post("s", "monday", local("UTC", 2026, 3, 2))
     since = date(2026, 2, 27)
-    assert office.costs("week", since=since) == {"2026-02-23": 2 * COST, "2026-03-02": COST}
-    assert office.costs("month", since=since, until=date.max) == {
+    assert accounting.costs("week", since=since) == {"2026-02-23": 2 * COST, "2026-03-02": COST}
+    assert accounting.costs("month", since=since, until=date.max) == {
         "2026-02": 2 * COST,
         "2026-03": COST,
     }
@@ -125,9 +125,9 @@ def test_weeks_and_months_are_cut_at_the_days_asked_for(office):
         ({"chart": "autonomy_duration", "window": "1y"}, 7 * DAY, 52),
     ],
 )
-def test_buckets(office, query, seconds, number):
-    office.clock.advance(NOW)
-    drawn = office.chart(**query)
+def test_buckets(accounting, query, seconds, number):
+    accounting.clock.advance(NOW)
+    drawn = accounting.chart(**query)
     starts = drawn["bucket_starts"]
     assert (drawn["bucket_seconds"], len(starts), starts[0]) == (seconds, number, drawn["start"])
     assert {later - earlier for earlier, later in pairwise(starts)} == {seconds}
@@ -138,16 +138,16 @@ def test_this_month_starts_on_the_first():
     assert (month.start, len(month.bucket_starts)) == (local("Europe/Oslo", 2026, 4, 1), 21)
 
 
-def test_the_forecast_carries_a_line_on(office):
+def test_the_forecast_carries_a_line_on(accounting):
     for minute in range(10):
-        office.post("s", str(minute), minute * 60, cost=(minute + 1) * 10**9)
-    assert office.chart(start=0, end=600)["forecast"] == {
+        accounting.post("s", str(minute), minute * 60, cost=(minute + 1) * 10**9)
+    assert accounting.chart(start=0, end=600)["forecast"] == {
         "projected": 55 + 11 + 12,
         "basis": "linear",
         "horizon_buckets": 2,
         "series": [{"ts": 600, "value": 11}, {"ts": 660, "value": 12}],
     }
-    assert "forecast" not in office.chart(chart="co2", start=0, end=600)
+    assert "forecast" not in accounting.chart(chart="co2", start=0, end=600)
 
 
 def test_zones_are_found_however_they_are_set():

@@ -33,8 +33,8 @@ from mjolnir.system.small_files import read_files
 from mjolnir.web.parsing import parse_body
 from mjolnir.worker.checkout.checkpoints.archive import open_archive
 from mjolnir.worker.questions.forms import form_request
+from tests.support.crashing_daemon import THOROUGH
 from tests.support.memory import result_of
-from tests.support.mortal import THOROUGH
 
 KIB, MIB = 2**10, 2**20
 FIELD = SimpleNamespace(name="field")

@@ -27,7 +27,7 @@ NOON = 1774778400
 TOKENS = {"scope": "turn", "input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
 
 
-class Desk:
+class Rig:
     """One session, its worker, and the parts of a daemon that keep its gate."""
 
     def __init__(self, memory):
@@ -104,112 +104,112 @@ class Desk:
 
 
 @pytest.fixture
-def desk(memory):
-    desk = Desk(memory)
-    yield desk
-    desk.stop()
+def rig(memory):
+    rig = Rig(memory)
+    yield rig
+    rig.stop()
 
 
 @pytest.mark.parametrize("down_for", [0, 30, 3600])
-def test_a_prompt_held_by_the_reserve_is_sent_once_at_the_reset(desk, down_for):
-    desk.read(95, resets_in=60)
-    desk.prompt("work")
-    desk.stop()
-    desk.clock.advance(down_for)
-    desk.start()
+def test_a_prompt_held_by_the_reserve_is_sent_once_at_the_reset(rig, down_for):
+    rig.read(95, resets_in=60)
+    rig.prompt("work")
+    rig.stop()
+    rig.clock.advance(down_for)
+    rig.start()
     if down_for < 60:
-        desk.pass_time(58 - down_for)
-        assert (desk.sent, desk.session.snapshot.hold.until_ms) == ([], (NOON + 61) * 1000)
-        desk.pass_time(2)
-    assert (desk.sent, desk.session.snapshot.hold) == (["work"], None)
-    desk.end_turn()
-    assert (desk.sent, desk.clock.getDelayedCalls()) == (["work"], [])
+        rig.pass_time(58 - down_for)
+        assert (rig.sent, rig.session.snapshot.hold.until_ms) == ([], (NOON + 61) * 1000)
+        rig.pass_time(2)
+    assert (rig.sent, rig.session.snapshot.hold) == (["work"], None)
+    rig.end_turn()
+    assert (rig.sent, rig.clock.getDelayedCalls()) == (["work"], [])
 
 
-def test_a_hold_ends_when_its_reading_goes_stale(desk):
-    desk.read(95, resets_in=86400)
-    desk.prompt("work")
-    desk.pass_time(STALE_SECONDS - 1)
-    assert desk.sent == []
-    desk.pass_time(2)
-    assert desk.sent == ["work"]
+def test_a_hold_ends_when_its_reading_goes_stale(rig):
+    rig.read(95, resets_in=86400)
+    rig.prompt("work")
+    rig.pass_time(STALE_SECONDS - 1)
+    assert rig.sent == []
+    rig.pass_time(2)
+    assert rig.sent == ["work"]
 
 
-def test_a_review_that_fails_is_tried_again(desk):
+def test_a_review_that_fails_is_tried_again(rig):
     async def refuse(session, command):
-        del desk.submit
+        del rig.submit
         raise Conflict("its worker cannot be reached")
 
-    desk.read(95, resets_in=60)
-    desk.prompt("work")
-    desk.submit = refuse
-    desk.clock.advance(60)
-    desk.pass_time(10)
-    assert (desk.sent, "submit" in vars(desk)) == (["work"], False)
+    rig.read(95, resets_in=60)
+    rig.prompt("work")
+    rig.submit = refuse
+    rig.clock.advance(60)
+    rig.pass_time(10)
+    assert (rig.sent, "submit" in vars(rig)) == (["work"], False)
 
 
-def test_a_profile_that_would_hold_a_prompt_is_ranked_as_spent(desk):
-    desk.read(95, resets_in=60)
+def test_a_profile_that_would_hold_a_prompt_is_ranked_as_spent(rig):
+    rig.read(95, resets_in=60)
     reserves = [Profile("profile", "claude", reserve_percent=percent) for percent in (1, 10)]
-    left = [desk.readings.for_ranking(profile)[0].remaining for profile in reserves]
+    left = [rig.readings.for_ranking(profile)[0].remaining for profile in reserves]
     assert left == [pytest.approx(0.05), 0]
 
 
-def test_a_new_turn_continues_a_minute_after_the_reset_and_only_once(desk):
-    desk.prompt("work")
-    desk.run_out_of_quota(resets_in=600)
-    desk.stop()
-    desk.start()
-    desk.pass_time(657)
-    assert desk.sent == ["work"]
-    desk.pass_time(2)
-    desk.stop()
-    desk.start()
-    desk.end_turn()
-    assert [text.split()[0] for text in desk.sent] == ["work", "[continuation]"]
+def test_a_new_turn_continues_a_minute_after_the_reset_and_only_once(rig):
+    rig.prompt("work")
+    rig.run_out_of_quota(resets_in=600)
+    rig.stop()
+    rig.start()
+    rig.pass_time(657)
+    assert rig.sent == ["work"]
+    rig.pass_time(2)
+    rig.stop()
+    rig.start()
+    rig.end_turn()
+    assert [text.split()[0] for text in rig.sent] == ["work", "[continuation]"]
 
 
-def test_what_was_queued_behind_a_quota_stop_waits_for_the_reset_and_follows_the_work(desk):
+def test_what_was_queued_behind_a_quota_stop_waits_for_the_reset_and_follows_the_work(rig):
     for text in ("work", "second", "third"):
-        desk.prompt(text)
-    desk._write(desk._journal.accepted("review", "limit", purpose="limit_review"))
-    desk.run_out_of_quota(resets_in=600)
-    desk.pass_time(630)
-    assert (desk.sent, desk.session.snapshot.hold.reason) == (["work"], "quota")
-    desk.pass_time(40)
+        rig.prompt(text)
+    rig._write(rig._journal.accepted("review", "limit", purpose="limit_review"))
+    rig.run_out_of_quota(resets_in=600)
+    rig.pass_time(630)
+    assert (rig.sent, rig.session.snapshot.hold.reason) == (["work"], "quota")
+    rig.pass_time(40)
     for _ in range(3):
-        desk.end_turn()
-    assert [text.split()[0] for text in desk.sent] == ["work", "[continuation]", "second", "third"]
+        rig.end_turn()
+    assert [text.split()[0] for text in rig.sent] == ["work", "[continuation]", "second", "third"]
 
 
-def test_another_prompt_takes_the_place_of_a_recovery(desk):
-    desk.prompt("work")
-    desk.run_out_of_quota(resets_in=600)
-    desk.prompt("never mind")
-    desk.pass_time(600)
-    desk.end_turn()
-    desk.pass_time(600)
-    assert desk.sent == ["work", "never mind"]
+def test_another_prompt_takes_the_place_of_a_recovery(rig):
+    rig.prompt("work")
+    rig.run_out_of_quota(resets_in=600)
+    rig.prompt("never mind")
+    rig.pass_time(600)
+    rig.end_turn()
+    rig.pass_time(600)
+    assert rig.sent == ["work", "never mind"]
 
 
-def test_a_daily_budget_holds_until_local_midnight(desk):
-    result_of(desk.budgets.set_daily("workspace", Budget(tokens=120)))
-    desk.prompt("first")
-    desk.end_turn(usage=TOKENS)
-    desk.prompt("second")
-    assert desk.session.snapshot.hold.until_ms == (NOON + 12 * 3600) * 1000
-    desk.pass_time(12 * 3600 - 3)
-    assert desk.sent == ["first"]
-    desk.pass_time(2)
-    assert desk.sent == ["first", "second"]
+def test_a_daily_budget_holds_until_local_midnight(rig):
+    result_of(rig.budgets.set_daily("workspace", Budget(tokens=120)))
+    rig.prompt("first")
+    rig.end_turn(usage=TOKENS)
+    rig.prompt("second")
+    assert rig.session.snapshot.hold.until_ms == (NOON + 12 * 3600) * 1000
+    rig.pass_time(12 * 3600 - 3)
+    assert rig.sent == ["first"]
+    rig.pass_time(2)
+    assert rig.sent == ["first", "second"]
 
 
-def test_an_unpriced_model_cannot_slip_under_a_budget_in_dollars(desk):
-    result_of(desk.budgets.set_own(desk.session, Budget(usd=5)))
-    desk.prompt("first")
-    desk.end_turn(usage=TOKENS)
-    desk.prompt("second")
-    assert "no price" in desk.session.snapshot.hold.message
-    result_of(desk.budgets.set_own(desk.session, Budget(usd=5, tokens=1000)))
-    desk.pass_time(1)
-    assert desk.sent == ["first", "second"]
+def test_an_unpriced_model_cannot_slip_under_a_budget_in_dollars(rig):
+    result_of(rig.budgets.set_own(rig.session, Budget(usd=5)))
+    rig.prompt("first")
+    rig.end_turn(usage=TOKENS)
+    rig.prompt("second")
+    assert "no price" in rig.session.snapshot.hold.message
+    result_of(rig.budgets.set_own(rig.session, Budget(usd=5, tokens=1000)))
+    rig.pass_time(1)
+    assert rig.sent == ["first", "second"]

@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
+from tests.support.crashing_daemon import LOST, THOROUGH, CrashingDaemon
 from tests.support.daemon import wait_until
 from tests.support.leftovers import assert_tidy
-from tests.support.mortal import LOST, THOROUGH, MortalDaemon
 from tests.support.sessions import (
     MESSY_WORK,
     SCRIPTED_AGENT,
@@ -146,6 +146,6 @@ def test_no_prompt_is_lost_or_run_twice_and_no_work_is_lost(tmp_path, project):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    with MortalDaemon(tmp_path / "mortal", quirky_profiles()) as daemon:
+    with CrashingDaemon(tmp_path / "crashing", quirky_profiles()) as daemon:
         run_state_machine_as_test(lambda: Promise(daemon, project), settings=chosen)
         assert "Traceback" not in daemon.log, daemon.log

@@ -11,8 +11,8 @@ from pathlib import Path
 from tests.soak.records import Record
 from tests.support.daemon import SCRIPTED_AGENT, Daemon
 from tests.support.repositories import make_repository
+from tests.support.running_targets import RunningTarget, station_of
 from tests.support.small_disk import SmallDisk
-from tests.support.stations import Station, station_of
 
 TARGETS = ("local", "openssh", "podman", "conch")
 PROFILE = "witness"
@@ -24,7 +24,7 @@ _LAYOUTS = {"local": "", "openssh": "*/", "conch": "*/", "podman": "*/_data/"}
 @dataclass
 class World:
     daemon: Daemon
-    stations: dict[str, Station]
+    stations: dict[str, RunningTarget]
     # By target. The local one holds the daemon's data too.
     disks: dict[str, SmallDisk]
     project: Path

@@ -13,7 +13,7 @@ from mjolnir.dashboard.folders import Opening
 from tests.support.http_client import TIMEOUT
 
 
-class Seat:
+class DashboardUser:
     """What a person at the dashboard sees and presses."""
 
     def __init__(self, app, pilot):
@@ -63,6 +63,6 @@ async def dashboard(daemon, size=(130, 40), **opening):
     desk = Desk(Client(daemon.locations.socket), daemon.locations, daemon.env)
     app = Dashboard(desk, Opening(**{"directory": str(daemon.home), **opening}))
     async with app.run_test(size=size, notifications=True) as pilot:
-        seat = Seat(app, pilot)
+        seat = DashboardUser(app, pilot)
         await seat.until(lambda: desk.options)
         yield seat

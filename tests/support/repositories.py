@@ -119,7 +119,7 @@ class Machine:
         return self.run("prepare", **self.selection(*sources, **fields)).result["checkout"]
 
 
-class Keeper(Machine):
+class CheckpointJobs(Machine):
     """The daemon's machine. It takes checkpoints of a target, and keeps the latest."""
 
     def __init__(self, archive, directory, target):

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.daemon import SCRIPTS, TIMEOUT, wait_until
 from tests.support.repositories import commit, git, write
+from tests.support.running_targets import KINDS, fleet_of
 from tests.support.sessions import MESSY_WORK, start_session
-from tests.support.stations import KINDS, fleet_of
 
 FINGERPRINT = (
     "run: git status --porcelain --branch; git stash list; git log --format=%H; "

@@ -11,7 +11,7 @@ from tests.web.wire import Client, ask, error_of, head, make_site
 CHUNKED = "Transfer-Encoding: chunked"
 
 
-class Scales:
+class BodyRecorder:
     app = Klein()
 
     def __init__(self):
@@ -45,7 +45,7 @@ class Scales:
 
 @pytest.mark.parametrize("credentials", ["X: y", "Authorization: Bearer é", "Authorization: key"])
 def test_a_stranger_is_refused_before_the_body(credentials):
-    client = Client(make_site(Scales(), guard=BearerGuard("key")))
+    client = Client(make_site(BodyRecorder(), guard=BearerGuard("key")))
     client.feed(head("POST", "/v1/nothing", "Content-Length: 5", credentials))
     response = client.response()
     assert "token" in error_of(response, 401)
@@ -53,7 +53,7 @@ def test_a_stranger_is_refused_before_the_body(credentials):
 
 
 def test_the_token_admits():
-    site = make_site(Scales(), guard=BearerGuard("key"))
+    site = make_site(BodyRecorder(), guard=BearerGuard("key"))
     assert ask(site, "POST", "/v1/usual", b"ab", "authorization: bearer key").json == 2
 
 
@@ -61,14 +61,14 @@ def test_the_token_admits():
     ("path", "limit"), [("/v1/small", 10), ("/v1/usual", DEFAULT_BODY_BYTES), ("/v1/large", 2**20)]
 )
 def test_each_route_has_its_own_limit(path, limit):
-    site = make_site(Scales())
+    site = make_site(BodyRecorder())
     assert ask(site, "POST", path, b"x" * limit).json == limit
     client = Client(site).feed(head("POST", path, f"Content-Length: {limit + 1}"))
     assert f"{limit} bytes" in error_of(client.response(), 413)
 
 
 def test_a_chunked_body_is_refused_as_it_passes_the_limit():
-    scales = Scales()
+    scales = BodyRecorder()
     client = Client(make_site(scales)).feed(head("POST", "/v1/small", CHUNKED))
     assert client.feed(b"a\r\n0123456789\r\n0\r\n\r\n").response().json == 10
     client.feed(head("POST", "/v1/small", CHUNKED) + b"b\r\n0123456789x\r\n0\r\n\r\n")
@@ -78,13 +78,13 @@ def test_a_chunked_body_is_refused_as_it_passes_the_limit():
 
 @pytest.mark.parametrize(("length", "status"), [(10, b"100"), (11, b"413")])
 def test_only_an_acceptable_body_is_invited(length, status):
-    client = Client(make_site(Scales()))
+    client = Client(make_site(BodyRecorder()))
     client.feed(head("POST", "/v1/small", f"Content-Length: {length}", "Expect: 100-continue"))
     assert client.value().split()[1] == status
 
 
 def test_what_follows_a_refusal_is_discarded_for_a_limited_time():
-    scales = Scales()
+    scales = BodyRecorder()
     site = make_site(scales)
     client = Client(site).feed(head("POST", "/v1/small", "Content-Length: 999999"))
     client.response()
@@ -112,7 +112,7 @@ def test_what_follows_a_refusal_is_discarded_for_a_limited_time():
     ids=lambda value: repr(value)[:60],
 )
 def test_what_twisted_rejects_gets_the_usual_error(data, status):
-    scales = Scales()
+    scales = BodyRecorder()
     client = Client(make_site(scales)).feed(data)
     assert client.value().count(b"HTTP/1.1 ") == 1
     assert error_of(client.response(), status)
@@ -120,11 +120,11 @@ def test_what_twisted_rejects_gets_the_usual_error(data, status):
 
 
 def test_the_host_header_does_not_matter():
-    assert ask(make_site(Scales()), "POST", "/v1/usual", b"", "Host: é..x").json == 0
+    assert ask(make_site(BodyRecorder()), "POST", "/v1/usual", b"", "Host: é..x").json == 0
 
 
 def test_an_idle_connection_is_closed_but_a_long_wait_is_not():
-    scales = Scales()
+    scales = BodyRecorder()
     site = make_site(scales)
     idle, waiting = Client(site), Client(site).send("GET", "/v1/wait")
     site.reactor.advance(IDLE_SECONDS * 20)
@@ -134,7 +134,7 @@ def test_an_idle_connection_is_closed_but_a_long_wait_is_not():
 
 
 def test_a_site_without_connections_has_no_timers():
-    site = make_site(Scales())
+    site = make_site(BodyRecorder())
     site.doStart()
     clients = [Client(site), Client(site).feed(b"nonsense\r\n")]
     assert site.connections == 2
@@ -145,7 +145,7 @@ def test_a_site_without_connections_has_no_timers():
 
 
 def test_draining_lets_a_request_in_flight_finish():
-    scales = Scales()
+    scales = BodyRecorder()
     site = make_site(scales)
     idle, waiting = Client(site), Client(site).send("GET", "/v1/wait")
     drained = []
@@ -160,7 +160,7 @@ def test_draining_lets_a_request_in_flight_finish():
 
 
 def test_draining_tells_a_long_wait_why_it_ends():
-    scales = Scales()
+    scales = BodyRecorder()
     site = make_site(scales)
     waiting = Client(site).send("GET", "/v1/wait")
     Deferred.fromCoroutine(site.drain())
@@ -170,7 +170,7 @@ def test_draining_tells_a_long_wait_why_it_ends():
 
 
 def test_draining_passes_over_a_connection_that_has_had_its_last_answer():
-    site = make_site(Scales())
+    site = make_site(BodyRecorder())
     closing, idle = Client(site).send("POST", "/v1/usual", b"a", "Connection: close"), Client(site)
     drained = []
     Deferred.fromCoroutine(site.drain()).addBoth(drained.append)

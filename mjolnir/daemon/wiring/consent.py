@@ -7,9 +7,6 @@ from attrs import frozen
 
 from mjolnir.api.control.permissions import HooksResource, PermissionsResource
 from mjolnir.api.monitor.permissions import MonitorHooksResource, MonitorPermissionsResource
-from mjolnir.daemon.running import Running
-from mjolnir.api.control.permissions import PermissionsResource
-from mjolnir.api.monitor.permissions import MonitorPermissionsResource
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.boundaries import Grants, HookListener

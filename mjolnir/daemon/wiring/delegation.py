@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-from attrs import frozen
-from twisted.application.service import IService
 from mjolnir.api.control.delegation import MemoryResource, ReviewResource, SubagentsResource
-from mjolnir.daemon.running import Running
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.delegation.choices import Choices
 from mjolnir.delegation.extension import Delegation

@@ -3,7 +3,6 @@
 import os
 from functools import partial
 
-from attrs import frozen
 from mjolnir.api.control.ui import DashboardListsResource, UiRequestsResource
 from mjolnir.config.editing import edited_text
 from mjolnir.daemon.wiring.part import Part

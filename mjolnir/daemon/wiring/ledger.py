@@ -4,8 +4,6 @@ from attrs import frozen
 
 from mjolnir.api.control.cost import CostResource, HistoryResource
 from mjolnir.api.monitor.sessions import MonitorHistoryResource
-from mjolnir.daemon.running import Running
-from mjolnir.api.control.cost import CostResource
 from mjolnir.daemon.wiring.part import Part, agent_homes
 from mjolnir.ledger.git import GitHistory
 from mjolnir.ledger.history.service import Charts

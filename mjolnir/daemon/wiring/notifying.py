@@ -21,8 +21,8 @@ from mjolnir.notify.notifier import Notifier
 from mjolnir.notify.pusher import PushPolicy, Subscriber
 from mjolnir.notify.routes import PushResource
 from mjolnir.notify.session_reports import SessionReports
-from mjolnir.shapes.fleet import FleetMember
 from mjolnir.sessions.foundation import Foundation
+from mjolnir.shapes.fleet import FleetMember
 from mjolnir.store.publishing import HubDestination
 from mjolnir.targets.machine import LocalMachine
 from mjolnir.web.outgoing import Outgoing

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from attrs import frozen
-from twisted.application.service import IService
 from mjolnir.api.control.daemon import BackupsResource
 from mjolnir.api.control.metrics import MetricsResource
 from mjolnir.api.monitor.debug import BundleResource, ProfilesResource

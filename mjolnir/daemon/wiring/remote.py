@@ -8,7 +8,6 @@ from attrs import frozen
 from twisted.internet.defer import Deferred, DeferredLock
 
 from mjolnir.api.control.browsers import BrowsersResource, TailnetResource
-from mjolnir.api.control.browsers import BrowsersResource
 from mjolnir.daemon.listening.control import ControlListeners
 from mjolnir.daemon.listening.tailnet import TailnetService
 from mjolnir.daemon.listening.tailscale import Tailscale

@@ -11,7 +11,7 @@ from mjolnir.model.tokens import PriceList
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.markers import estimates_in
 from mjolnir.monitor.reading.bounds import remember
-from mjolnir.monitor.reading.metrics import with_sample
+from mjolnir.monitor.reading.forecast import with_sample
 from mjolnir.monitor.reading.state import Reading
 from mjolnir.monitor.reading.turn import WatchedTurn
 

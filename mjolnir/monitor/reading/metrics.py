@@ -1,13 +1,11 @@
-"""A reading as the API's SessionMetrics, with its model's display name and its quota forecast."""
+"""A reading as the API's SessionMetrics."""
 
-import re
-from collections.abc import Sequence
-from typing import Any
 from mjolnir.model.codec import to_json
-from mjolnir.model.quota import Quota
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.reading import confidence
 from mjolnir.monitor.reading.cache_writes import Bloat, bloat_of
+from mjolnir.monitor.reading.forecast import exhausted_at
+from mjolnir.monitor.reading.models import declared_window, display_name
 from mjolnir.monitor.reading.rules import ALONE, Surroundings, completed_turns, state_of
 from mjolnir.monitor.reading.spending import BILLION
 from mjolnir.monitor.reading.state import Reading
@@ -149,60 +147,3 @@ def _error(reading: Reading) -> Json | None:
             "retry_in_ms": error.retry_in_ms,
         }
     )
-
-
-_LONG_CONTEXT = "[1m]"
-_DATE = re.compile(r"-\d{8}$")
-_CLAUDE = re.compile(r"claude-(?:opus|sonnet|haiku)-\d(?:-\d{1,2})?(?![\d.])")
-
-# Grams of CO2e for a token. docs/monitor-metrics.md gives the sources.
-_DISCLOSED_GRAMS = {"gemini": 0.00003, "mistral": 0.00285, "mixtral": 0.00285}
-FALLBACK_GRAMS = 0.0001587
-
-
-def display_name(model: str) -> str:
-    name = _DATE.sub("", model.removesuffix(_LONG_CONTEXT))
-    if claude := _CLAUDE.search(name):
-        name = claude[0]
-    return "claude-4-sonnet" if name == "claude-sonnet-4" else name
-
-
-def declared_window(model: str) -> int | None:
-    return 1_000_000 if model.endswith(_LONG_CONTEXT) else None
-
-
-def disclosed_grams(model: str) -> float | None:
-    return next((grams for name, grams in _DISCLOSED_GRAMS.items() if name in model.lower()), None)
-
-
-_SAMPLES = 5
-
-
-def with_sample(samples: Sequence[Quota], quota: Quota) -> list[Quota]:
-    """The last few readings at which usage changed."""
-    if samples and _usage(samples[-1]) == _usage(quota):
-        return list(samples)
-    return [*samples, quota][-_SAMPLES:]
-
-
-def exhausted_at(samples: Sequence[Quota]) -> int | None:
-    """None if the fullest window is not filling, or will be reset first."""
-    if not samples or not samples[-1].windows:
-        return None
-    latest = samples[-1]
-    window = max(latest.windows, key=lambda each: each.used_percent)
-    since, used_then = latest.sampled_at, window.used_percent
-    for sample in reversed(samples):
-        used = _usage(sample).get(window.window_minutes)
-        if used is None or used > used_then:
-            break
-        since, used_then = sample.sampled_at, used
-    if used_then == window.used_percent or since >= latest.sampled_at:
-        return None
-    rate = (window.used_percent - used_then) / (latest.sampled_at - since)
-    full_at = latest.sampled_at + max(0, 100 - window.used_percent) / rate
-    return round(full_at) if full_at <= (window.resets_at or 2**53) else None
-
-
-def _usage(quota: Quota) -> dict[int, float]:
-    return {window.window_minutes: window.used_percent for window in quota.windows}

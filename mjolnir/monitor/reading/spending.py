@@ -6,7 +6,7 @@ from mjolnir.harnesses.model_names import plain_name
 from mjolnir.model.tokens import PriceList, Tokens
 from mjolnir.monitor.events import Used
 from mjolnir.monitor.reading.bounds import remember
-from mjolnir.monitor.reading.metrics import FALLBACK_GRAMS, disclosed_grams
+from mjolnir.monitor.reading.models import FALLBACK_GRAMS, disclosed_grams
 
 _RECENT_RESPONSES = 64
 _RECENT_TURNS = 50

@@ -114,7 +114,9 @@ class StartSteps:
             return
         limit = operation.parameters.get("context_window_bytes", _SMALLEST_CONTEXT_BYTES)
         if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
-            await self._workers.submit_until_accepted(session, command({"kind": "brief", "text": text}))
+            await self._workers.submit_until_accepted(
+                session, command({"kind": "brief", "text": text})
+            )
 
     async def _tell_loss(self, session: Session, operation: Operation) -> None:
         """Queued prompts go on only if the work that they follow is all there."""

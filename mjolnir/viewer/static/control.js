@@ -8,7 +8,7 @@ import { Suspended } from "./fleet/suspended.js";
 import { WatchedPage } from "./fleet/watched.js";
 import { HistoryPage } from "./history/page.js";
 import { bearer, send, signedOut } from "./lib/api.js";
-import { recall } from "./lib/memory.js";
+import { recall } from "./lib/local-storage.js";
 import { Store, useStore } from "./lib/store.js";
 import { html, render, useLayoutEffect } from "./lib/ui.js";
 import { ConsentNudge, ConsentPage } from "./pages/consent.js";

@@ -5,7 +5,7 @@ import { FleetPage } from "./fleet/page.js";
 import { MonitorQuota } from "./fleet/quota.js";
 import { WatchedPage } from "./fleet/watched.js";
 import { bearer, post, request, signedOut } from "./lib/api.js";
-import { recall, remember } from "./lib/memory.js";
+import { recall, remember } from "./lib/local-storage.js";
 import { Store, useStore } from "./lib/store.js";
 import { html, render, useLayoutEffect } from "./lib/ui.js";
 import { SignIn } from "./pages/signin.js";

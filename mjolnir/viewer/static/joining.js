@@ -1,7 +1,7 @@
 // The pages behind a hub's one-time links. Opening one does not use its code.
 import { post } from "./lib/api.js";
 import { useAction } from "./lib/hooks.js";
-import { remember } from "./lib/memory.js";
+import { remember } from "./lib/local-storage.js";
 import { html, render, useState } from "./lib/ui.js";
 import { Text, submitting } from "./parts/fields.js";
 import { Problem } from "./parts/notices.js";

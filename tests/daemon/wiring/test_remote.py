@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.crashing_daemon import THOROUGH
 from tests.support.daemon import Daemon
 from tests.support.http_client import TIMEOUT, exchange
-from tests.support.mortal import THOROUGH
 from tests.support.tailscale import ADDRESS, DOMAIN, Tailscale
 
 

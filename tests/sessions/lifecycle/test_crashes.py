@@ -9,9 +9,9 @@ from uuid import uuid4
 
 import pytest
 
+from tests.support.crashing_daemon import LOST, THOROUGH, CrashingDaemon
 from tests.support.daemon import wait_until
 from tests.support.leftovers import assert_tidy
-from tests.support.mortal import LOST, THOROUGH, MortalDaemon
 from tests.support.repositories import contents, git, make_repository
 from tests.support.sessions import (
     MESSY_WORK,
@@ -34,29 +34,29 @@ def victim(request):
 
 
 @pytest.fixture(scope="module")
-def mortal(tmp_path_factory):
-    with MortalDaemon(tmp_path_factory.mktemp("mortal"), quirky_profiles()) as daemon:
+def crashing(tmp_path_factory):
+    with CrashingDaemon(tmp_path_factory.mktemp("crashing"), quirky_profiles()) as daemon:
         yield daemon
         assert "Traceback" not in daemon.log, daemon.log
 
 
 @pytest.fixture
-def daemon(mortal):
+def daemon(crashing):
     """Sessions that a test makes for itself are destroyed afterwards."""
-    earlier = sessions_of(mortal)
-    yield mortal
-    for session in sessions_of(mortal, but=earlier):
+    earlier = sessions_of(crashing)
+    yield crashing
+    for session in sessions_of(crashing, but=earlier):
         session.destroy()
-    assert_tidy(mortal)
+    assert_tidy(crashing)
 
 
 @pytest.fixture(scope="module")
-def work(mortal, victim, tmp_path_factory):
+def work(crashing, victim, tmp_path_factory):
     """One session goes through every operation."""
-    work = Work(mortal, tmp_path_factory.mktemp("work"))
+    work = Work(crashing, tmp_path_factory.mktemp("work"))
     yield work
     work.session.destroy()
-    assert_tidy(mortal)
+    assert_tidy(crashing)
 
 
 class Work:
@@ -140,7 +140,7 @@ def create(daemon, project):
     return session, session.wait()
 
 
-def test_every_kind_of_operation_is_struck_here(mortal):
+def test_every_kind_of_operation_is_struck_here(crashing):
     # `clean_up` takes one step, which is a part of suspend's `release`.
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
     # These need another machine, and their steps are those of `resume` and `checkpoint`.
@@ -149,7 +149,7 @@ def test_every_kind_of_operation_is_struck_here(mortal):
     helpers = {"join", "park", "wake", "dismiss"}
     # And these in tests/fleet/adoption.
     adoption = {"import", "handoff"}
-    assert set(mortal.chains) == lifecycles | remote | helpers | adoption | set(ERRANDS)
+    assert set(crashing.chains) == lifecycles | remote | helpers | adoption | set(SIDE_OPERATIONS)
 
 
 def test_a_launch_is_finished(daemon, project, victim):
@@ -287,14 +287,14 @@ def apply(work):
     return reply
 
 
-ERRANDS = {f.__name__: f for f in (checkpoint, export_branch, export_bundle, upload, apply)}
+SIDE_OPERATIONS = {f.__name__: f for f in (checkpoint, export_branch, export_bundle, upload, apply)}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ERRANDS)
+@pytest.mark.parametrize("kind", SIDE_OPERATIONS)
 def test_an_side_operation_is_done_or_undone_and_can_be_asked_for_again(daemon, work, victim, kind):
     def attempt():
-        reply = ERRANDS[kind](work)
+        reply = SIDE_OPERATIONS[kind](work)
         assert work.session.wait()["outcome"] == "finished"
         assert_tidy(daemon)
         return reply

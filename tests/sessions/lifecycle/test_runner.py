@@ -18,7 +18,7 @@ from tests.support.memory import result_of
 INPUTS = [each for name, each in vars(Lifecycle).items() if not name.startswith("_")]
 
 
-class Bench:
+class Rig:
     """Each action is logged. One that is in `outcomes` waits for that Deferred, or raises it."""
 
     def __init__(self, memory):
@@ -69,8 +69,8 @@ class Bench:
 
 
 @pytest.fixture
-def bench(memory):
-    return Bench(memory)
+def rig(memory):
+    return Rig(memory)
 
 
 @pytest.mark.parametrize("phase", Phase)
@@ -97,61 +97,61 @@ def test_only_destroy_destroys_and_nothing_comes_back_from_it(given):
         (["b", "undo b"], ["a", "b", "undo b"], Phase.FAILED),
     ],
 )
-def test_a_failure_undoes_its_own_stage_and_is_recorded(bench, failing, log, phase):
-    bench.outcomes = {name: Failed(f"<{name}>") for name in failing}
-    bench.ask(Lifecycle.suspend)
-    assert (bench.log, bench.session.record.phase) == (log, phase)
-    assert all(f"<{name}>" in bench.session.record.error for name in failing)
-    assert not any(operations for _, operations in bench.memory.read(sessions_to_tend))
+def test_a_failure_undoes_its_own_stage_and_is_recorded(rig, failing, log, phase):
+    rig.outcomes = {name: Failed(f"<{name}>") for name in failing}
+    rig.ask(Lifecycle.suspend)
+    assert (rig.log, rig.session.record.phase) == (log, phase)
+    assert all(f"<{name}>" in rig.session.record.error for name in failing)
+    assert not any(operations for _, operations in rig.memory.read(sessions_to_tend))
 
 
-def test_after_a_crash_the_step_under_way_is_repeated_with_what_earlier_ones_learned(bench):
-    first = bench.hang("a")
-    bench.hang("b")
-    bench.ask(Lifecycle.suspend)
+def test_after_a_crash_the_step_under_way_is_repeated_with_what_earlier_ones_learned(rig):
+    first = rig.hang("a")
+    rig.hang("b")
+    rig.ask(Lifecycle.suspend)
     first.callback({"found": 1})
-    bench.crash()
-    assert (bench.log, bench.parameters) == (["b", "c"], {"found": 1})
+    rig.crash()
+    assert (rig.log, rig.parameters) == (["b", "c"], {"found": 1})
 
 
-def test_after_a_crash_undoing_carries_on_backwards(bench):
-    bench.outcomes["b"] = Failed("no")
-    bench.hang("undo a")
-    bench.ask(Lifecycle.suspend)
-    bench.crash()
-    assert (bench.log, bench.session.record.error) == (["undo a"], "no")
+def test_after_a_crash_undoing_carries_on_backwards(rig):
+    rig.outcomes["b"] = Failed("no")
+    rig.hang("undo a")
+    rig.ask(Lifecycle.suspend)
+    rig.crash()
+    assert (rig.log, rig.session.record.error) == (["undo a"], "no")
 
 
-def test_a_repeated_request_joins_and_a_stronger_one_waits_for_the_undoing(bench):
-    step, undoing = bench.hang("b"), bench.hang("undo a")
-    run = bench.ask(Lifecycle.suspend)
-    assert bench.ask(Lifecycle.suspend) is run
-    bench.ask(Lifecycle.destroy)
-    assert (step.called, bench.log) == (True, ["a", "b", "undo b", "undo a"])
+def test_a_repeated_request_joins_and_a_stronger_one_waits_for_the_undoing(rig):
+    step, undoing = rig.hang("b"), rig.hang("undo a")
+    run = rig.ask(Lifecycle.suspend)
+    assert rig.ask(Lifecycle.suspend) is run
+    rig.ask(Lifecycle.destroy)
+    assert (step.called, rig.log) == (True, ["a", "b", "undo b", "undo a"])
     with pytest.raises(Conflict, match="being destroyed"):
-        bench.ask(Lifecycle.suspend)
+        rig.ask(Lifecycle.suspend)
     undoing.callback(None)
-    assert (bench.log[-1], bench.session.snapshot.is_gone) == ("d", True)
+    assert (rig.log[-1], rig.session.snapshot.is_gone) == ("d", True)
     with pytest.raises(Conflict, match="gave way"):
         result_of(run.outcome())
 
 
-def test_errands_queue_and_a_crash_undoes_them(bench):
-    bench.hang("e")
+def test_side_operations_queue_and_a_crash_undoes_them(rig):
+    rig.hang("e")
     for _ in range(2):
-        result_of(bench.runner.side_operation(bench.session, "checkpoint"))
-    assert bench.log == ["e"]
-    bench.crash()
-    assert (bench.log, bench.session.record.error) == (["undo e"], None)
+        result_of(rig.runner.side_operation(rig.session, "checkpoint"))
+    assert rig.log == ["e"]
+    rig.crash()
+    assert (rig.log, rig.session.record.error) == (["undo e"], None)
 
 
-def test_a_daemon_that_stops_undoes_nothing(bench):
-    bench.hang("b")
-    bench.ask(Lifecycle.suspend)
-    result_of(bench.runner.stop())
-    assert bench.log == ["a", "b"]
-    bench.crash()
-    assert bench.session.record.phase is Phase.SUSPENDED
+def test_a_daemon_that_stops_undoes_nothing(rig):
+    rig.hang("b")
+    rig.ask(Lifecycle.suspend)
+    result_of(rig.runner.stop())
+    assert rig.log == ["a", "b"]
+    rig.crash()
+    assert rig.session.record.phase is Phase.SUSPENDED
 
 
 @pytest.mark.parametrize(
@@ -162,44 +162,44 @@ def test_a_daemon_that_stops_undoes_nothing(bench):
         ("undo b", ["a", "b", "undo b", "undo a"], Phase.RUNNING),
     ],
 )
-def test_a_full_store_delays_an_operation_and_changes_nothing_else(bench, waiting, log, phase):
+def test_a_full_store_delays_an_operation_and_changes_nothing_else(rig, waiting, log, phase):
     if phase is Phase.RUNNING:
-        bench.outcomes["b"] = Failed("no")
-    step = bench.hang(waiting)
-    bench.ask(Lifecycle.suspend)
-    bench.fill_the_store()
+        rig.outcomes["b"] = Failed("no")
+    step = rig.hang(waiting)
+    rig.ask(Lifecycle.suspend)
+    rig.fill_the_store()
     step.callback(None)
-    assert "the store could not be used" in bench.session.snapshot.progress
-    bench.fill_the_store(False)
-    assert (bench.log, bench.session.record.phase) == (log, phase)
+    assert "the store could not be used" in rig.session.snapshot.progress
+    rig.fill_the_store(False)
+    assert (rig.log, rig.session.record.phase) == (log, phase)
 
 
-def test_an_undo_that_the_store_fails_is_tried_again(bench):
-    bench.outcomes = {"b": Failed("no"), "undo b": Failed("the store could not be used")}
-    bench.outcomes["undo b"].__cause__ = OperationalError()
-    bench.ask(Lifecycle.suspend)
-    bench.memory.clock.advance(60)
-    assert (bench.session.record.phase, bench.session.record.error) == (Phase.RUNNING, "no")
+def test_an_undo_that_the_store_fails_is_tried_again(rig):
+    rig.outcomes = {"b": Failed("no"), "undo b": Failed("the store could not be used")}
+    rig.outcomes["undo b"].__cause__ = OperationalError()
+    rig.ask(Lifecycle.suspend)
+    rig.memory.clock.advance(60)
+    assert (rig.session.record.phase, rig.session.record.error) == (Phase.RUNNING, "no")
 
 
-def test_a_full_store_keeps_no_side_operation_from_cleaning_up_or_answering(bench):
-    step = bench.hang("e")
-    run = result_of(bench.runner.side_operation(bench.session, "checkpoint"))
-    bench.fill_the_store()
+def test_a_full_store_keeps_no_side_operation_from_cleaning_up_or_answering(rig):
+    step = rig.hang("e")
+    run = result_of(rig.runner.side_operation(rig.session, "checkpoint"))
+    rig.fill_the_store()
     step.errback(Failed("no room"))
     with pytest.raises(Failed, match="no room"):
         result_of(run.outcome())
-    bench.fill_the_store(False)
-    assert (bench.log, bench.runner.under_way(bench.session)) == (["e", "undo e"], [])
+    rig.fill_the_store(False)
+    assert (rig.log, rig.runner.under_way(rig.session)) == (["e", "undo e"], [])
 
 
-def test_a_step_that_cannot_be_cancelled_ends_and_is_reported_as_it_ended(bench):
-    step = bench.hang("e")
-    run = result_of(bench.runner.side_operation(bench.session, "apply"))
-    bench.ask(Lifecycle.destroy)
-    assert bench.log == ["e"]
+def test_a_step_that_cannot_be_cancelled_ends_and_is_reported_as_it_ended(rig):
+    step = rig.hang("e")
+    run = result_of(rig.runner.side_operation(rig.session, "apply"))
+    rig.ask(Lifecycle.destroy)
+    assert rig.log == ["e"]
     step.callback({"applied": True})
-    assert (result_of(run.outcome()), bench.log) == ({"applied": True}, ["e", "d"])
+    assert (result_of(run.outcome()), rig.log) == ({"applied": True}, ["e", "d"])
 
 
 @pytest.mark.parametrize(
@@ -210,22 +210,22 @@ def test_a_step_that_cannot_be_cancelled_ends_and_is_reported_as_it_ended(bench)
         ("parameters = '{'", "unreadable suspend"),
     ],
 )
-def test_an_operation_of_another_version_fails_its_session_and_not_its_lane(bench, change, named):
-    bench.hang("a")
-    bench.ask(Lifecycle.suspend)
-    bench.memory.write(lambda db: db.execute(f"UPDATE operations SET {change}"))
-    bench.crash()
-    assert (bench.session.record.phase, bench.log) == (Phase.FAILED, [])
-    assert named in bench.session.snapshot.fault
-    result_of(bench.ask(Lifecycle.suspend).outcome())
-    assert bench.session.record.phase is Phase.SUSPENDED
+def test_an_operation_of_another_version_fails_its_session_and_not_its_lane(rig, change, named):
+    rig.hang("a")
+    rig.ask(Lifecycle.suspend)
+    rig.memory.write(lambda db: db.execute(f"UPDATE operations SET {change}"))
+    rig.crash()
+    assert (rig.session.record.phase, rig.log) == (Phase.FAILED, [])
+    assert named in rig.session.snapshot.fault
+    result_of(rig.ask(Lifecycle.suspend).outcome())
+    assert rig.session.record.phase is Phase.SUSPENDED
 
 
-def test_a_lane_is_kept_only_while_it_has_work(bench):
-    waiting = bench.hang("a")
-    bench.ask(Lifecycle.suspend)
-    assert len(bench.runner._lanes) == 1
+def test_a_lane_is_kept_only_while_it_has_work(rig):
+    waiting = rig.hang("a")
+    rig.ask(Lifecycle.suspend)
+    assert len(rig.runner._lanes) == 1
     waiting.callback(None)
     with pytest.raises(Conflict):
-        bench.ask(Lifecycle.restart)
-    assert (bench.runner.under_way(bench.session), bench.runner._lanes) == ([], {})
+        rig.ask(Lifecycle.restart)
+    assert (rig.runner.under_way(rig.session), rig.runner._lanes) == ([], {})

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.daemon import wait_until
 from tests.support.images import IMAGE
+from tests.support.running_targets import fleet_of
 from tests.support.sessions import create_session, creation, start_session
-from tests.support.stations import fleet_of
 
 GIB = 2**30
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.repositories import Keeper, Machine, make_repository
+from tests.support.repositories import CheckpointJobs, Machine, make_repository
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def machine(archive, tmp_path):
 
 @pytest.fixture
 def keeper(archive, tmp_path, machine):
-    return Keeper(archive, tmp_path / "daemon", machine)
+    return CheckpointJobs(archive, tmp_path / "daemon", machine)
 
 
 @pytest.fixture

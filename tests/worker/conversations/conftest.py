@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.repositories import Keeper, Machine, make_repository
+from tests.support.repositories import CheckpointJobs, Machine, make_repository
 from tests.support.workers import Worker
 
 
@@ -47,7 +47,7 @@ class Site(Worker):
 @pytest.fixture
 def new_site(archive, tmp_path):
     machine = Machine(archive, tmp_path / "machine")
-    keeper = Keeper(archive, tmp_path / "daemon", machine)
+    keeper = CheckpointJobs(archive, tmp_path / "daemon", machine)
     checkout = machine.prepare(make_repository(tmp_path / "source", {"README.md": "hello\n"}))
     sites = []
 

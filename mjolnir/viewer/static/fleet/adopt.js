@@ -8,7 +8,7 @@ import { Dialog } from "../parts/dialog.js";
 import { Check } from "../parts/fields.js";
 import { toastFailure } from "../parts/toast.js";
 import { Workspace, useWorkspaces, workspaceId } from "../parts/workspace.js";
-import { tell } from "../session/relocate.js";
+import { tell } from "../session/move-dialogs.js";
 
 const wanted = new Store(null);
 

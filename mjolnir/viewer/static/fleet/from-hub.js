@@ -3,7 +3,7 @@ import { signedOut } from "../lib/api.js";
 import { listen } from "../lib/socket.js";
 import { Store } from "../lib/store.js";
 import { keepConnected } from "../lib/stream.js";
-import { Board } from "./board.js";
+import { Board } from "./monitor-shapes.js";
 import { machines } from "./machines.js";
 
 const REFUSED = 4401;

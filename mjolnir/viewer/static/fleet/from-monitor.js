@@ -4,7 +4,7 @@ import { connections } from "../lib/hooks.js";
 import { listen } from "../lib/socket.js";
 import { Store } from "../lib/store.js";
 import { keepConnected } from "../lib/stream.js";
-import { Board } from "./board.js";
+import { Board } from "./monitor-shapes.js";
 
 /** Keeps the store's `{members, isOffline}` current. Returns the function that stops. */
 export function followMonitor(fleet, consentChanged) {

@@ -1,5 +1,5 @@
 // Requests to the listener that served the page.
-import { remember } from "./memory.js";
+import { remember } from "./local-storage.js";
 import { Store } from "./store.js";
 
 /** True once the listener has refused this browser's credentials. */

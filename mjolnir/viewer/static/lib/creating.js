@@ -1,7 +1,7 @@
 // Requests that make a session. If no answer came, asking for the same again makes no second one,
 // even after a reload.
 import { post } from "./api.js";
-import { recall, remember } from "./memory.js";
+import { recall, remember } from "./local-storage.js";
 
 const KEPT_MS = 3_600_000;
 

@@ -12,7 +12,7 @@ import { Text } from "../parts/fields.js";
 import { Markdown } from "../parts/markdown.js";
 import { Loaded } from "../parts/notices.js";
 import { Workspace, useWorkspaces, workspaceId } from "../parts/workspace.js";
-import { tell, usePlacement } from "../session/relocate.js";
+import { tell, usePlacement } from "../session/move-dialogs.js";
 import { marked } from "./search.js";
 
 const wikiPath = (id, rest = "") => `/wiki/sessions/${encodeURIComponent(id)}${rest}`;

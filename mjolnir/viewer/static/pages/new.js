@@ -2,7 +2,7 @@
 import { get } from "../lib/api.js";
 import { createSession } from "../lib/creating.js";
 import { useAction, useLoad } from "../lib/hooks.js";
-import { recall, remember } from "../lib/memory.js";
+import { recall, remember } from "../lib/local-storage.js";
 import { go, sessionLink } from "../lib/router.js";
 import { html, useState } from "../lib/ui.js";
 import { Check, Select, Text, submitting } from "../parts/fields.js";

@@ -1,5 +1,5 @@
 // What surrounds every page: navigation, the state of the connection, and keyboard shortcuts.
-import { recall, remember } from "../lib/memory.js";
+import { recall, remember } from "../lib/local-storage.js";
 import { go, link, route } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
 import { Component, html, useEffect, useRef, useState } from "../lib/ui.js";

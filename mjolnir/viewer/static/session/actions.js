@@ -2,8 +2,8 @@
 import { html, useRef } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
 import { Budget } from "./budget.js";
-import { Destroy, Export, Restart, Suspend } from "./closing.js";
-import { Fork, Move, Resume } from "./relocate.js";
+import { Destroy, Export, Restart, Suspend } from "./work-dialogs.js";
+import { Fork, Move, Resume } from "./move-dialogs.js";
 
 // The words, the dialog, and the lifecycles in which it is offered.
 const ACTIONS = [

@@ -1,7 +1,7 @@
 // The prompt box, with the agent's settings and the means to interrupt it.
 import { call, post, sessionPath } from "../lib/api.js";
 import { useAction } from "../lib/hooks.js";
-import { recall, remember } from "../lib/memory.js";
+import { recall, remember } from "../lib/local-storage.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/ui.js";
 import { Menu, submitting } from "../parts/fields.js";
 import { Icon } from "../parts/icon.js";

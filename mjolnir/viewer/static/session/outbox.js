@@ -2,7 +2,7 @@
 // the daemon answers, so an outage or a reload neither loses it nor runs it twice.
 import { post, sessionPath } from "../lib/api.js";
 import { connections } from "../lib/hooks.js";
-import { recall, recallAll, remember } from "../lib/memory.js";
+import { recall, recallAll, remember } from "../lib/local-storage.js";
 import { Store } from "../lib/store.js";
 
 const RETRY_MS = 3000;

@@ -14,7 +14,7 @@ import { Changes } from "./diff.js";
 import { Files } from "./files.js";
 import { Queue, Tasks } from "./pending.js";
 import { Question } from "./question.js";
-import { Resume } from "./relocate.js";
+import { Resume } from "./move-dialogs.js";
 import { Review } from "./review.js";
 import { Transcript } from "./transcript.js";
 import { KeptPrompts } from "./unsent.js";

@@ -6,7 +6,7 @@ import { html, useId, useState } from "../lib/ui.js";
 import { Verbatim } from "../parts/code.js";
 import { Check, Text, submitting } from "../parts/fields.js";
 import { Problem } from "../parts/notices.js";
-import { SteadyButton } from "../parts/steady.js";
+import { SteadyButton } from "../parts/steady-button.js";
 
 const INPUT_TYPES = { email: "email", uri: "url", date: "date" };
 

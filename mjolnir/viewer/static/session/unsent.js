@@ -2,7 +2,7 @@
 import { get, post, sessionPath } from "../lib/api.js";
 import { sentence, visible } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
-import { recall, remember } from "../lib/memory.js";
+import { recall, remember } from "../lib/local-storage.js";
 import { go } from "../lib/router.js";
 import { html } from "../lib/ui.js";
 import { toastFailure } from "../parts/toast.js";

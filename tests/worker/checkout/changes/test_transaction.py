@@ -12,7 +12,7 @@ import pytest
 from mjolnir.protocol.frames import WireError
 from tests.support.jobs import shared_archive
 from tests.support.repositories import (
-    Keeper,
+    CheckpointJobs,
     Machine,
     commit,
     contents,
@@ -47,7 +47,7 @@ KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 def story(archive, directory, user):
     """The user has an uncommitted edit in a file that the agent has made much longer."""
     machine = Machine(archive, directory / "machine")
-    keeper = Keeper(archive, directory / "daemon", machine)
+    keeper = CheckpointJobs(archive, directory / "daemon", machine)
     make_repository(user, {"big.txt": LINES, "old/gone": "1\n"})
     checkout = machine.prepare(user)
     git(top(checkout), "rm", "old/gone")

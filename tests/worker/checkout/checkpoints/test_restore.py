@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mjolnir.protocol.frames import WireError
 from tests.support.repositories import (
-    Keeper,
+    CheckpointJobs,
     Machine,
     commit,
     contents,
@@ -267,4 +267,4 @@ def test_any_sequence_of_edits_and_commands_comes_back(archive, tmp_path_factory
         git(clone, *command.split(), check=False)
         for each in edits:
             edit(clone, *each)
-    round_trip(Keeper(archive, directory / "daemon", machine), checkout)
+    round_trip(CheckpointJobs(archive, directory / "daemon", machine), checkout)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mjolnir.protocol.frames import WireError
-from tests.support.repositories import Keeper, commit, contents, git, git_state, top, write
+from tests.support.repositories import CheckpointJobs, commit, contents, git, git_state, top, write
 
 
 class Forgery:
@@ -60,7 +60,7 @@ def test_a_checkpoint_is_thin_and_history_is_sent_once(keeper, machine, source):
 
 def test_sessions_share_a_store_at_the_same_time(archive, machine, source, tmp_path):
     def session(number):
-        keeper = Keeper(archive, tmp_path / f"daemon{number}", machine)
+        keeper = CheckpointJobs(archive, tmp_path / f"daemon{number}", machine)
         keeper.store = tmp_path / "shared"
         checkout = machine.prepare(source, root=f"root{number}")
         keeper.checkpoint(checkout)

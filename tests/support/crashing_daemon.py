@@ -17,10 +17,10 @@ THOROUGH = bool(os.environ.get("MJ_TEST_THOROUGH"))
 # The status of a request whose daemon died before it answered.
 LOST = 599
 
-_APPLICATION = Path(__file__).with_name("mortal_application.py")
+_APPLICATION = Path(__file__).with_name("crashing_application.py")
 
 
-class MortalDaemon(Daemon):
+class CrashingDaemon(Daemon):
     """A point is `before` or `after`, then `undoing` or nothing, then `KIND/STEP`."""
 
     def __init__(self, *arguments):

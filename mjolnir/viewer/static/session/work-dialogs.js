@@ -8,7 +8,7 @@ import { Dialog } from "../parts/dialog.js";
 import { Check, Text } from "../parts/fields.js";
 import { Loaded, Notice } from "../parts/notices.js";
 import { toast, toastWarning } from "../parts/toast.js";
-import { useExclusions } from "./relocate.js";
+import { useExclusions } from "./move-dialogs.js";
 
 const EXPORTS = [
   ["patch", "A patch", "Every change, committed or not, as one file"],

@@ -55,7 +55,7 @@ def wrapped(action, name):
     return act
 
 
-def mortal(kind, chain):
+def crashing(kind, chain):
     def step(each):
         undo = each.undo and wrapped(each.undo, f"undoing {kind}/{each.name}")
         return evolve(each, do=wrapped(each.do, f"{kind}/{each.name}"), undo=undo)
@@ -77,7 +77,7 @@ def wrap_chains(initialise):
         outlines = {kind: outline(chain) for kind, chain in chains.items()}
         (FAULTS / "chains.new").write_text(json.dumps(outlines))
         (FAULTS / "chains.new").replace(FAULTS / "chains.json")
-        chains.update({kind: mortal(kind, chain) for kind, chain in chains.items()})
+        chains.update({kind: crashing(kind, chain) for kind, chain in chains.items()})
         initialise(*arguments)
 
     return initialise_wrapped
@@ -89,5 +89,5 @@ while child := os.fork():
     if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGKILL:
         os._exit(1)
 
-application = Application("mortal")
+application = Application("crashing")
 tap.makeService(tap.Options()).setServiceParent(application)

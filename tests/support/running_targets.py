@@ -24,7 +24,7 @@ _TRAVELLER = (
 
 
 @dataclass
-class Station:
+class RunningTarget:
     id: str
     toml: str
     # What is still there of a session, given its id.
@@ -43,7 +43,7 @@ class Station:
 
 
 @dataclass
-class Fleet:
+class RunningTargets:
     daemon: Daemon
     stations: dict = field(default_factory=dict)
 
@@ -61,7 +61,7 @@ def fleet_of(root, *kinds, toml="", env=None):
             station.serve(daemon.env)
         with daemon:
             try:
-                yield Fleet(daemon, stations)
+                yield RunningTargets(daemon, stations)
                 assert "Traceback" not in daemon.log, daemon.log
             finally:
                 daemon.kill()
@@ -74,28 +74,30 @@ def fleet_of(root, *kinds, toml="", env=None):
 def station_of(kind, root):
     if kind == "local":
         data = root.parent / "daemon" / "data"
-        yield Station(kind, '[targets.local]\nkind = "bare"\n', _on_disk(data))
+        yield RunningTarget(kind, '[targets.local]\nkind = "bare"\n', _on_disk(data))
     elif kind == "sandbox":
         sandboxes = root.parent / "daemon" / "data" / "sandboxes"
-        yield Station(kind, "", lambda session_id: list(sandboxes.glob(f"*{session_id[:12]}")))
+        yield RunningTarget(
+            kind, "", lambda session_id: list(sandboxes.glob(f"*{session_id[:12]}"))
+        )
     elif kind in ("openssh", "conch"):
         with Sshd(root) as sshd:
             # A path that any mistake in quoting would break.
             prefix = f'{root}/it\'s a "work" space'
             machine = sshd.toml(kind, kind, workspace_prefix=prefix)
             target = f'[targets.{kind}]\nkind = "bare"\nmachine = "{kind}"\n'
-            yield Station(kind, machine + target, _on_disk(root / prefix), sshd=sshd)
+            yield RunningTarget(kind, machine + target, _on_disk(root / prefix), sshd=sshd)
     elif kind == "ssh-podman":
         with private_podman() as podman, Sshd(root, environ=podman.serve({})) as sshd:
             toml = sshd.toml(kind) + podman.target_toml(kind, machine=kind)
-            yield Station(kind, toml, _in_engine(podman), sshd=sshd, engine=podman)
+            yield RunningTarget(kind, toml, _in_engine(podman), sshd=sshd, engine=podman)
     elif kind == "kubernetes":
         with closing(Cluster()) as cluster:
             toml, serve = cluster.toml(kind), _with_kubectl(cluster)
-            yield Station(kind, toml, _in_cluster(cluster), serve, engine=cluster)
+            yield RunningTarget(kind, toml, _in_cluster(cluster), serve, engine=cluster)
     else:
         with {"podman": private_podman, "docker": private_docker}[kind]() as engine:
-            yield Station(
+            yield RunningTarget(
                 kind, engine.target_toml(kind), _in_engine(engine), engine.serve, engine=engine
             )
 
