@@ -90,7 +90,7 @@ def test_a_session_is_suspended_resumed_and_moved_with_its_work_and_conversation
     assert session.answer("recall") == " | ".join([MESSY_WORK, *[FINGERPRINT] * 3, "recall"])
 
 
-def test_one_session_visits_every_kind_of_driver(tmp_path, project):
+def test_one_session_visits_every_kind_of_target(tmp_path, project):
     stops = ("openssh", "podman", "kubernetes")
     with fleet_of(tmp_path, *stops) as fleet:
         session = start(fleet.daemon, project, "localhost", prompt=MESSY_WORK)

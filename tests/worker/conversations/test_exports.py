@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from mjolnir.confinement import hiding
 from mjolnir.harnesses import HARNESSES
 from mjolnir.protocol.frames import WireError
 from tests.support.repositories import write
@@ -53,6 +54,19 @@ def test_only_what_has_changed_is_exported_again(site):
         write(site.user, {"listing": json.dumps(listing)})
         assert len(site.job("gather", MAIN).result["native"]["files"]) == 4
     assert asked(site, "export") == [MAIN, CHILD, MAIN]
+
+
+@pytest.mark.skipif(hiding.method() is None, reason="no namespaces here")
+def test_the_agents_own_commands_see_no_more_than_the_agent(site):
+    write(site.user, {MAIN: export(MAIN), "listing": json.dumps([{"id": MAIN}])})
+    write(site.directory, {"journal": ""})
+    site.launch["command"][4] += f"assert not os.path.exists('{site.directory}/journal')"
+    paths = {str(site.directory): "hidden"}
+    confinement = {"paths": paths, "network": None, "directory": str(site.directory)}
+    site.job("gather", MAIN, confinement=confinement)
+    site.job("restore", MAIN, confinement=confinement)
+    assert asked(site, "export") == [MAIN]
+    assert [each["info"]["id"] for each in asked(site, "import")] == [MAIN]
 
 
 @pytest.mark.parametrize("printed", [export(MAIN)[:-5], export(STRANGER)])
