@@ -2,6 +2,12 @@
 
 import sys
 
+# Importing `typing` would slow every hook.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mjolnir.cli.app import App
+    from mjolnir.cli.commands.dashboard import Opening
+
 
 def main() -> None:
     match sys.argv[1:]:
@@ -12,7 +18,14 @@ def main() -> None:
         case _:
             from mjolnir.cli.main import main as mj
 
-            mj()
+            mj(_run_dashboard)
+
+
+def _run_dashboard(app: "App", opening: "Opening") -> None:
+    """Textual is imported only once the dashboard is certain to open."""
+    from mjolnir.dashboard.main import run
+
+    run(app, opening)
 
 
 if __name__ == "__main__":

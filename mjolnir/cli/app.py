@@ -1,7 +1,7 @@
 """What every command is handed: the instance, its daemon, and the names that a user may type."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
 from shlex import quote
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
@@ -12,8 +12,17 @@ from mjolnir.cli.output import Failure, note, one_line, warn
 from mjolnir.client.api import Client, route
 from mjolnir.client.errors import ClientError
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
+from mjolnir.client.shapes import (
+    Fleet,
+    FleetMember,
+    SessionList,
+    SessionView,
+    WorkspaceList,
+    WorkspaceReply,
+    WorkspaceRequest,
+    WorkspaceView,
+)
 from mjolnir.locations import Locations
-from mjolnir.protocol import Json
 
 if TYPE_CHECKING:
     from mjolnir.client.remote import RemoteClient
@@ -86,10 +95,10 @@ class App:
 
     @cached_property
     def reconnecting(self) -> Reconnecting:
-        return self.reconnecting_after(lambda: None)
+        return self.new_reconnecting()
 
-    def reconnecting_after(self, make_room: Callable[[], None]) -> Reconnecting:
-        """`make_room` is called before an outage is reported."""
+    def new_reconnecting(self, make_room: Callable[[], None] = lambda: None) -> Reconnecting:
+        """One for another thread. `make_room` is called before an outage is reported."""
 
         def report(error: ClientError) -> None:
             make_room()
@@ -107,38 +116,45 @@ class App:
         """The id of the workspace named by `--workspace`, or `given`, from `--workspace-id`."""
         if self.workspace_name is None:
             return given
-        workspaces = self.client.get("/workspaces")["workspaces"]
+        workspaces = self.workspaces()
         wanted = self.workspace_name.strip().casefold()
-        found = [each["id"] for each in workspaces if each["name"].casefold() == wanted]
+        found = [each.id for each in workspaces if each.name.casefold() == wanted]
         if not found:
-            names = ", ".join(each["name"] for each in workspaces) or "none"
+            names = ", ".join(each.name for each in workspaces) or "none"
             raise Failure(
                 f"no workspace is called {self.workspace_name!r} (there are: {names}); "
                 f"`{self.command_line('workspaces create NAME')}` makes one"
             )
         if given not in (None, found[0]):
             raise click.UsageError("--workspace and --workspace-id name different workspaces.")
-        return str(found[0])
+        return found[0]
 
     def home_workspace_id(self) -> str:
         """The named workspace, else the only one, else the default. It is made if need be."""
         if self.workspace_name is None:
-            existing = self.client.get("/workspaces")["workspaces"]
+            existing = self.workspaces()
             if len(existing) == 1:
-                return str(existing[0]["id"])
+                return existing[0].id
         name = DEFAULT_WORKSPACE if self.workspace_name is None else self.workspace_name
-        return str(self.client.post("/workspaces", {"name": name})["workspace"]["id"])
+        return self.client.post(
+            "/workspaces", WorkspaceRequest(name=name), WorkspaceReply
+        ).workspace.id
 
-    def sessions(self) -> list[Json]:
+    def workspaces(self) -> Sequence[WorkspaceView]:
+        return self.client.get("/workspaces", WorkspaceList).workspaces
+
+    def session(self, prefix: str) -> SessionView:
+        return self.client.get(self.session_route(prefix), SessionView)
+
+    def sessions(self) -> Sequence[SessionView]:
         """Those of the named workspace, or all."""
         path = route("sessions", workspace_id=self.workspace_id())
-        sessions: list[Json] = self.client.get(path)["sessions"]
-        return sessions
+        return self.client.get(path, SessionList).sessions
 
-    def fleet(self) -> list[Json]:
+    def fleet(self) -> list[FleetMember]:
         """The live sessions of the named workspace, or all, whoever started them."""
-        wanted, rows = self.workspace_id(), self.client.get("/fleet")["sessions"]
-        return [row for row in rows if wanted in (None, row.get("workspace_id"))]
+        wanted, rows = self.workspace_id(), self.client.get("/fleet", Fleet).sessions
+        return [row for row in rows if wanted in (None, row.workspace_id)]
 
     def session_id(self, prefix: str) -> str:
         """An id that the daemon accepts. A long prefix costs no request."""
@@ -147,14 +163,14 @@ class App:
             raise click.UsageError("The session id is empty.")
         if len(prefix) >= SHORT_ID and self.workspace_name is None:
             return prefix
-        found = [each for each in self.sessions() if each["id"].startswith(prefix.lower())]
+        found = [each for each in self.sessions() if each.id.startswith(prefix.lower())]
         if not found:
             where = f" in the workspace {self.workspace_name!r}" if self.workspace_name else ""
             raise Failure(f"no session{where} has an id that starts with {prefix!r}")
         if len(found) > 1:
-            candidates = "".join(f"\n  {each['id']}  {one_line(each['title'])}" for each in found)
+            candidates = "".join(f"\n  {each.id}  {one_line(each.title)}" for each in found)
             raise Failure(f"{len(found)} sessions have an id starting {prefix!r}:{candidates}")
-        return str(found[0]["id"])
+        return found[0].id
 
     def session_route(self, prefix: str, *below: str, **query: object) -> str:
         return route("sessions", self.session_id(prefix), *below, **query)

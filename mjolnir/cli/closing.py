@@ -9,7 +9,7 @@ from mjolnir.cli.outcome import explanation, measures, succeeded
 from mjolnir.cli.output import counted, note, say
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import WaitReply
 
 _LISTED_FILES = 20
 _WIDEST_ALIGNED = 56
@@ -23,31 +23,31 @@ _HEADLINES = {
 }
 
 
-def print_closing(app: App, session: str, result: Json) -> None:
-    headline, colour = _HEADLINES.get(result["outcome"], ("✗ Failed", "red"))
+def print_closing(app: App, session: str, result: WaitReply) -> None:
+    headline, colour = _HEADLINES.get(result.outcome, ("✗ Failed", "red"))
     say(f"\n{headline}", nl=False, fg=colour, bold=True)
     say(f" ({', '.join(measures(result))})" if measures(result) else "", dim=True)
     if not succeeded(result):
         say(explanation(result), err=True, fg=colour)
-    commands, found = {}, result["session"]
+    commands, found = {}, result.session
     warn_of_losses(app, found, None if succeeded(result) else explanation(result))
-    if found["lifecycle"] == "live":
-        if result["outcome"] == "error" and _needs_login(result):
-            commands[f"{app.command_line('login')} --profile {found['profile_id']}"] = "sign in"
+    if found.lifecycle == "live":
+        if result.outcome == "error" and _needs_login(result):
+            commands[f"{app.command_line('login')} --profile {found.profile_id}"] = "sign in"
             commands[app.command_line("restart", session)] = "then give the agent that login"
         suspend = app.command_line("suspend", session)
         if _print_changes(app, session):
             commands[app.command_line("diff", session)] = "read the changes"
             # A clone is named for its session. Work that was done in place is there already.
-            if found["id"] in found["directory"]:
+            if found.id in (found.directory or ""):
                 commands[app.command_line("apply", session)] = "take them into your checkout"
                 suspend += " --acknowledge-unpublished-work"
         commands[f'{app.command_line("run", session)} "..."'] = "continue the conversation"
-        if tasks := found["background_tasks"]:
+        if tasks := found.background_tasks:
             running = counted(len(tasks), "background task")
             commands[f"{app.command_line('stop-task', session)} --all"] = f"stop {running}"
         commands[suspend] = "put it away"
-    elif found["lifecycle"] == "suspended" and "checkpoint" in found:
+    elif found.lifecycle == "suspended" and found.checkpoint:
         commands[app.command_line("resume", session)] = "bring it back"
     elif not succeeded(result):
         commands[app.command_line("doctor")] = "check this machine's setup"
@@ -65,12 +65,12 @@ def print_commands(commands: Mapping[str, str], err: bool = False) -> None:
         say(f"  # {purpose}", err=err, dim=True)
 
 
-def _needs_login(result: Json) -> bool:
+def _needs_login(result: WaitReply) -> bool:
     from mjolnir.harnesses import HARNESSES
     from mjolnir.harnesses.provider_errors import classify
 
-    status = result.get("diagnostic", {}).get("http_status")
-    can_log_in = bool(HARNESSES[result["session"]["harness_kind"]].login)
+    status = result.diagnostic.http_status if result.diagnostic else None
+    can_log_in = bool(HARNESSES[result.session.harness_kind].login)
     return can_log_in and classify(explanation(result), status) in ("authentication", "login")
 
 

@@ -1,47 +1,62 @@
 """Creating a session from a request that may leave much unsaid."""
 
-import json
 import os
+from collections.abc import Sequence
 
 from mjolnir.cli.app import App
-from mjolnir.cli.output import Failure
+from mjolnir.cli.output import Failure, print_json, say, warn
 from mjolnir.client.api import new_command_id
 from mjolnir.client.errors import Disconnected, NotRunning
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import as_dict, merged, read
+from mjolnir.client.shapes import (
+    Created,
+    CreateRequest,
+    ForkRequest,
+    ImportRequest,
+    Options,
+    ProfileOption,
+    RestoreRequest,
+)
 
 
-def with_defaults(app: App, request: Json) -> Json:
+def with_defaults(app: App, request: CreateRequest) -> CreateRequest:
     """The request, with an agent, a target and a workspace."""
-    request, offer = dict(request), app.client.get("/options")
-    default = offer.get("default") or {}
-    if "profile_id" not in request:
-        agent = _first_agent(app, offer["profiles"], default.get("profile_id"))
+    offer, agent = app.client.get("/options", Options), None
+    if request.profile_id is None:
+        agent = _first_agent(app, offer.profiles, offer.default and offer.default.profile_id)
+    defaults = CreateRequest(
         # Given only a model, the daemon picks a profile that has it.
-        if "model" not in request:
-            request["profile_id"] = agent
-    request.setdefault("target_id", default.get("target_id") or "localhost")
-    given_id = request.get("workspace_id")
-    request["workspace_id"] = app.workspace_id(given_id) if given_id else app.home_workspace_id()
-    return request
+        profile_id=agent if request.model is None else None,
+        target_id=offer.default.target_id if offer.default else "localhost",
+    )
+    return with_workspace(app, merged(defaults, request))
 
 
-def with_project(request: Json, directory: str | None = None) -> Json:
+def with_workspace(app: App, request: CreateRequest) -> CreateRequest:
+    given_id = request.workspace_id
+    workspace_id = app.workspace_id(given_id) if given_id else app.home_workspace_id()
+    return merged(request, CreateRequest(workspace_id=workspace_id))
+
+
+def with_project(request: CreateRequest, directory: str | None = None) -> CreateRequest:
     """One that names no project gets a directory of this machine, by default the current one."""
-    if request.keys() & {"bundle_id", "project_directory"}:
+    if request.bundle_id is not None or request.project_directory is not None:
         return request
-    return request | {"project_directory": directory or os.getcwd(), "project_is_local": True}
+    directory = directory or os.getcwd()
+    return merged(request, CreateRequest(project_directory=directory, project_is_local=True))
 
 
-def create(app: App, request: Json) -> Json:
-    created: Json = json.loads(request_session(app, "/sessions", request))
-    return created
+def create(app: App, request: CreateRequest) -> Created:
+    return read(request_session(app, "/sessions", request), Created)
 
 
-def request_session(app: App, path: str, request: Json) -> bytes:
+def request_session(
+    app: App, path: str, request: CreateRequest | ForkRequest | ImportRequest | RestoreRequest
+) -> bytes:
     """The answer of any route that makes a session. It makes one, even if the daemon restarts."""
-    command_id = request.get("command_id", new_command_id())
+    command_id = new_command_id() if request.command_id is None else request.command_id
     try:
-        return app.reconnecting.create(path, {**request, "command_id": command_id})
+        return app.reconnecting.create(path, as_dict(request) | {"command_id": command_id})
     except NotRunning:
         raise
     except Disconnected as error:
@@ -51,13 +66,25 @@ def request_session(app: App, path: str, request: Json) -> bytes:
         ) from None
 
 
-def _first_agent(app: App, profiles: list[Json], default: str | None) -> str:
+def print_created(response: bytes, as_json: bool) -> str:
+    """Prints the new session's id and any notice, or else the whole reply. Gives the id."""
+    created = read(response, Created)
+    if as_json:
+        print_json(response)
+    else:
+        say(created.session_id)
+        if created.notice:
+            warn(created.notice)
+    return created.session_id
+
+
+def _first_agent(app: App, profiles: Sequence[ProfileOption], default: object) -> str:
     """Never a shell: a task in plain words is not safe to run as a command."""
-    agents: list[str] = [each["id"] for each in profiles if each["harness"] != "shell"]
+    agents = [each.id for each in profiles if each.harness != "shell"]
     if not agents:
         raise Failure(
             "no coding agent is set up on this machine. Install Claude Code or Codex and sign "
             f"in, then run `{app.command_line('setup')}`.\nTo run a shell command as a session, "
             f"which needs no account: {app.command_line('run')} --profile shell 'COMMAND'"
         )
-    return default if default is not None and default in agents else agents[0]
+    return next((each for each in agents if each == default), agents[0])

@@ -1,7 +1,5 @@
 """Watching a session at the terminal until its work is over."""
 
-import json
-
 import click
 
 from mjolnir.cli import form
@@ -11,9 +9,9 @@ from mjolnir.cli.elicitation import describe
 from mjolnir.cli.outcome import succeeded
 from mjolnir.cli.output import Failure, note, say, warn
 from mjolnir.cli.screen import Screen
-from mjolnir.client.api import given, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Disconnected, Refused
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import Answer, Elicitation, SessionView, WaitReply
 
 
 class Follower:
@@ -26,7 +24,7 @@ class Follower:
         self._screen = Screen()
         self._was_continued = False
         self._answered: set[str] = set()
-        self._daemon = app.reconnecting_after(self._screen.make_room)
+        self._daemon = app.new_reconnecting(self._screen.make_room)
 
     def follow(self, after_seq: int) -> None:
         try:
@@ -51,39 +49,37 @@ class Follower:
         if not succeeded(result):
             click.get_current_context().exit(1)
 
-    def _watch(self, after_seq: int) -> Json:
+    def _watch(self, after_seq: int) -> SessionView:
         """The session, once its work is over or it has a question that cannot be put here."""
         # The stream tells of the session only after the items that need its directory.
-        found = self._daemon.call("GET", route("sessions", self._session))
-        self._screen.show_session(json.loads(found))
-        for event, data in self._daemon.live(self._session, after_seq):
-            if event == "item":
-                self._screen.show_item(data)
-                if data["body"].get("origin") == "continuation":
-                    self._was_continued = True
-                continue
-            self._screen.show_session(data)
-            if is_over(data, self._turn_id):
-                return data
-            for request in data.get("pending_elicitations", ()):
-                if not form.can_ask():
-                    return data
-                if request["id"] not in self._answered:
-                    self._answered.add(request["id"])
-                    self._screen.make_room()
-                    self._put(request)
+        self._screen.show_session(self._daemon.get(route("sessions", self._session), SessionView))
+        for item, session in self._daemon.live(self._session, after_seq):
+            if item:
+                self._screen.show_item(item)
+                self._was_continued |= item.body.get("origin") == "continuation"
+            elif session:
+                self._screen.show_session(session)
+                if is_over(session, self._turn_id):
+                    return session
+                if session.pending_elicitations and not form.can_ask():
+                    return session
+                for request in session.pending_elicitations:
+                    if request.id not in self._answered:
+                        self._answered.add(request.id)
+                        self._screen.make_room()
+                        self._put(request)
         self._screen.make_room()
         raise Failure("the session was destroyed")
 
-    def _put(self, request: Json) -> None:
-        path = route("sessions", self._session, "elicitations", request["id"])
+    def _put(self, request: Elicitation) -> None:
+        path = route("sessions", self._session, "elicitations", request.id)
         try:
             while not self._is_taken(path, form.ask(request, lambda: self._is_open(request))):
                 pass
         except form.Withdrawn:
             note("\n  That question is no longer open.")
 
-    def _is_taken(self, path: str, answer: Json) -> bool:
+    def _is_taken(self, path: str, answer: Answer) -> bool:
         try:
             self._daemon.call("POST", path, answer)
         except Refused as refusal:
@@ -95,22 +91,21 @@ class Follower:
             return False
         return True
 
-    def _is_open(self, request: Json) -> bool:
+    def _is_open(self, request: Elicitation) -> bool:
         try:
-            session = self._app.client.get(route("sessions", self._session))
+            session = self._app.client.get(route("sessions", self._session), SessionView)
         except Disconnected:
             return True  # The worker holds the question while the daemon is away.
-        return any(each["id"] == request["id"] for each in session.get("pending_elicitations", ()))
+        return any(each.id == request.id for each in session.pending_elicitations)
 
-    def _outcome(self, session: Json) -> Json:
+    def _outcome(self, session: SessionView) -> WaitReply:
         # A wait follows a turn's retries, but a continuation is a turn of its own.
-        last = session.get("last_turn_outcome", {}).get("accepted_ordinal")
+        last = last_turn_id(session)
         turn_id = last if self._was_continued else self._turn_id or last
-        result: Json = json.loads(self._daemon.wait(self._session, given(turn_id=turn_id)))
-        return result
+        return self._daemon.outcome(self._session, turn_id)
 
-    def _leave_questions(self, session: Json) -> None:
-        for request in session["pending_elicitations"]:
+    def _leave_questions(self, session: SessionView) -> None:
+        for request in session.pending_elicitations:
             say("\n" + describe(self._app, self._session, request), err=True)
         self._leave("\nNot finished: the agent waits for an answer, and there is no terminal here.")
 
@@ -123,15 +118,23 @@ class Follower:
         print_commands(commands, err=True)
 
 
-def is_busy(session: Json) -> bool:
-    if session["lifecycle"] != "live":
-        return bool(session["lifecycle"] == "starting")
-    return bool(session["chat_phase"] == "running" or session["queued_prompts"])
+def last_turn_id(session: SessionView) -> int | None:
+    return session.last_turn_outcome.accepted_ordinal if session.last_turn_outcome else None
 
 
-def is_over(session: Json, turn_id: int | None) -> bool:
+def end_of_last_turn(session: SessionView) -> int:
+    return session.last_turn_outcome.completed_ordinal if session.last_turn_outcome else 0
+
+
+def is_busy(session: SessionView) -> bool:
+    if session.lifecycle != "live":
+        return session.lifecycle == "starting"
+    return bool(session.chat_phase == "running" or session.queued_prompts)
+
+
+def is_over(session: SessionView, turn_id: int | None) -> bool:
     if is_busy(session):
         return False
     # A prompt that was just accepted may not show in the session yet.
-    ended_at = session.get("last_turn_outcome", {}).get("completed_ordinal", 0)
-    return turn_id is None or ended_at > turn_id or session["lifecycle"] != "live"
+    ended_at = end_of_last_turn(session)
+    return turn_id is None or ended_at > turn_id or session.lifecycle != "live"

@@ -10,8 +10,8 @@ from contextlib import suppress
 import click
 
 from mjolnir.cli.output import note, one_line
-from mjolnir.client.api import given
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.json_object import given
 from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.frames import encode
 from mjolnir.protocol.json_values import parse_object

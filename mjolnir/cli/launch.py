@@ -1,32 +1,24 @@
 """The options of `mj new` and `mj run`, and the create request that they make."""
 
 import os
-from typing import Any
+from typing import Any, Literal
 
 import click
 
 from mjolnir.cli.limits import budget_of, budget_options
 from mjolnir.cli.parameters import Decorator, destination_options, stacked
-from mjolnir.client.api import given
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import if_set
+from mjolnir.client.shapes import (
+    ChoiceRequest,
+    CreateRequest,
+    MountRequest,
+    ReviewRequest,
+    SubagentsRequest,
+)
 
 MAX_REVIEWERS = 3
 
 _SUBAGENT_ROLES = ("straightforward", "subtle", "oracle")
-_PASSED_ON = (
-    "workspace_id",
-    "profile_id",
-    "target_id",
-    "bundle_id",
-    "title",
-    "model",
-    "effort",
-    "at",
-    "branch",
-    "base",
-    "cpus",
-)
-_SWITCHES = ("no_later_history", "no_project_memory", "no_github_events")
 
 
 def launch_options() -> Decorator:
@@ -85,21 +77,33 @@ def launch_options() -> Decorator:
     )
 
 
-def create_request(flags: dict[str, Any]) -> Json:
+def create_request(flags: dict[str, Any]) -> CreateRequest:
     """Has a field for each flag that was given, and no others."""
     if flags["dirty"] and flags["in_place"]:
         raise click.UsageError("--dirty is for a clone; with --in-place the changes are there.")
     directory, memory, oracle = flags["project_directory"], flags["memory_gib"], flags["oracle"]
-    return given(
-        **{name: flags[name] for name in _PASSED_ON},
-        **{name: flags[name] or None for name in _SWITCHES},
+    return CreateRequest(
+        workspace_id=flags["workspace_id"],
+        profile_id=flags["profile_id"],
+        target_id=flags["target_id"],
+        bundle_id=flags["bundle_id"],
+        title=flags["title"],
+        model=flags["model"],
+        effort=flags["effort"],
+        at=flags["at"],
+        branch=flags["branch"],
+        base=flags["base"],
+        cpus=flags["cpus"],
+        no_later_history=if_set(flags["no_later_history"]),
+        no_project_memory=if_set(flags["no_project_memory"]),
+        no_github_events=if_set(flags["no_github_events"]),
         project_directory=directory and os.path.abspath(directory),
-        include_uncommitted=flags["dirty"] or None,
+        include_uncommitted=if_set(flags["dirty"]),
         create_managed_worktree=False if flags["in_place"] else None,
         budget=budget_of(flags["budget_usd"], flags["budget_tokens"]),
         memory_bytes=memory and memory * 2**30,
-        remember_container_size=flags["remember_size"] or None,
-        additional_mounts=[_mount(each) for each in flags["mount"]] or None,
+        remember_container_size=if_set(flags["remember_size"]),
+        additional_mounts=if_set(tuple(map(_mount, flags["mount"]))),
         review=_review(flags["review"], flags["reviewer"]),
         subagents=_subagents(flags),
         oracle=oracle and oracle == "enabled",
@@ -107,35 +111,38 @@ def create_request(flags: dict[str, Any]) -> Json:
     )
 
 
-def _mount(text: str) -> Json:
+def _mount(text: str) -> MountRequest:
     source, colon, destination = text.rpartition(":")
     if not (source and colon):
         raise click.UsageError(f"--mount takes SOURCE:DESTINATION, not {text!r}.")
-    return {"source": os.path.abspath(source), "destination": destination}
+    return MountRequest(source=os.path.abspath(source), destination=destination)
 
 
-def _review(mode: str | None, reviewers: tuple[str, ...]) -> Json | None:
+def _review(
+    mode: Literal["off", "push"] | None, reviewers: tuple[str, ...]
+) -> ReviewRequest | None:
     if len(reviewers) > MAX_REVIEWERS:
         raise click.UsageError(f"--reviewer can be given at most {MAX_REVIEWERS} times.")
-    if not reviewers:
-        return given(mode=mode) or None
-    choices = [
-        dict(zip(("model", "effort"), each.rsplit(":", 1), strict=False)) for each in reviewers
-    ]
-    return {"mode": mode or "push", "reviewers": choices}
+    if not (mode or reviewers):
+        return None
+    return ReviewRequest(mode=mode or "push", reviewers=if_set(tuple(map(_reviewer, reviewers))))
 
 
-def _subagents(flags: dict[str, Any]) -> Json | None:
-    choices = given(
-        straightforward=_subagent_choice(flags, "straightforward"),
-        subtle=_subagent_choice(flags, "subtle"),
-    )
-    mode = flags["subagents"] or ("mjolnir" if choices else None)
-    return {"mode": mode, **choices} if mode else None
+def _reviewer(text: str) -> ChoiceRequest:
+    model, colon, effort = text.rpartition(":")
+    return ChoiceRequest(model=model, effort=effort) if colon else ChoiceRequest(model=text)
 
 
-def _subagent_choice(flags: dict[str, Any], role: str) -> Json | None:
+def _subagents(flags: dict[str, Any]) -> SubagentsRequest | None:
+    plain, subtle = _subagent_choice(flags, "straightforward"), _subagent_choice(flags, "subtle")
+    if not (flags["subagents"] or plain or subtle):
+        return None
+    mode: Any = flags["subagents"] or "mjolnir"
+    return SubagentsRequest(mode=mode, straightforward=plain, subtle=subtle)
+
+
+def _subagent_choice(flags: dict[str, Any], role: str) -> ChoiceRequest | None:
     model, effort = flags[f"subagent_{role}"], flags[f"subagent_{role}_effort"]
     if model is None and effort is not None:
         raise click.UsageError(f"--subagent-{role}-effort needs --subagent-{role}.")
-    return given(model=model, effort=effort) or None
+    return None if model is None else ChoiceRequest(model=model, effort=effort)

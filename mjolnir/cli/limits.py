@@ -11,9 +11,9 @@ import click
 from mjolnir.cli.app import App
 from mjolnir.cli.output import warn
 from mjolnir.cli.parameters import stacked
-from mjolnir.client.api import given, route
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import Budget, BudgetRequest, FleetMember, Hold, SessionView
 
 _NUMBER = r"((?:\d{1,3}(?:,\d{3}){1,5}|\d{1,16})(?:\.\d{1,9})?|\.\d{1,9})"
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
@@ -42,16 +42,16 @@ budget_options = stacked(
 )
 
 
-def budget_of(usd: float | None, tokens: int | None) -> Json | None:
-    return given(usd=usd, tokens=tokens) or None
+def budget_of(usd: float | None, tokens: int | None) -> BudgetRequest | None:
+    return BudgetRequest(usd=usd, tokens=tokens) or None
 
 
 def dollars(amount: float) -> str:
     return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
-def budget_in_words(budget: Json | None) -> str:
-    usd, tokens = (budget or {}).get("usd"), (budget or {}).get("tokens")
+def budget_in_words(budget: Budget | None) -> str:
+    usd, tokens = (budget.usd, budget.tokens) if budget else (None, None)
     limits = (usd is not None and dollars(usd), tokens is not None and f"{tokens:,} tokens")
     return " or ".join(each for each in limits if each)
 
@@ -61,16 +61,15 @@ def local_time(at_ms: int) -> str:
     return time.strftime("%H:%M" if at[:3] == time.localtime()[:3] else "%a %d %b %H:%M", at)
 
 
-def hold_in_words(hold: Json) -> str:
+def hold_in_words(hold: Hold) -> str:
     """To follow the word "held"."""
-    until = local_time(hold["until_ms"]) if hold.get("until_ms") else "its budget is changed"
-    return f"until {until}: {hold['message']}"
+    until = local_time(hold.until_ms) if hold.until_ms else "its budget is changed"
+    return f"until {until}: {hold.message}"
 
 
-def stalling_hold(session: Json) -> Json | None:
+def stalling_hold(session: SessionView | FleetMember) -> Hold | None:
     """Of a session or a row of the fleet: the hold, if a prompt is waiting behind it."""
-    hold: Json | None = session.get("hold")
-    return hold if session.get("queued_prompts") else None
+    return session.hold if session.queued_prompts else None
 
 
 @contextmanager
@@ -81,11 +80,11 @@ def explaining_holds(app: App, session: str) -> Iterator[None]:
     def explain() -> None:
         # The wait itself reports whatever is wrong.
         with suppress(ClientError):
-            found = client.get(route("sessions", session))
+            found = client.get(route("sessions", session), SessionView)
             if hold := stalling_hold(found):
                 warn(f"Prompts are held {hold_in_words(hold)}")
-            elif found.get("state") == "Disconnected" and "progress" in found:
-                warn(found["progress"])
+            elif found.state == "Disconnected" and found.progress:
+                warn(found.progress)
 
     timer = threading.Timer(_QUIET_SECONDS, explain)
     timer.daemon = True

@@ -2,17 +2,17 @@
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import counted, warn
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import SessionView
 
 
-def warn_of_losses(app: App, session: Json, said: str | None = None) -> None:
+def warn_of_losses(app: App, session: SessionView, said: str | None = None) -> None:
     """`said` is a message that the command prints anyway."""
-    if (loss := session.get("lost_work")) and loss != said:
+    if (loss := session.lost_work) and loss != said:
         warn(f"Note that {loss}.")
     warn_of_unsent(app, session)
 
 
-def warn_of_unsent(app: App, session: Json) -> None:
-    if unsent := session.get("unsent_prompts"):
-        look = app.command_line("unsent", session["id"])
+def warn_of_unsent(app: App, session: SessionView) -> None:
+    if unsent := session.unsent_prompts:
+        look = app.command_line("unsent", session.id)
         warn(f"{counted(unsent, 'prompt')} did not reach the agent. To see the text: {look}")

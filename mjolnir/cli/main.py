@@ -1,10 +1,11 @@
 """The `mj` command. Only the module of the command that was typed is imported."""
 
 import io
+import os
 import sys
 from importlib import import_module
 from keyword import iskeyword
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +14,9 @@ from mjolnir.cli.app import App, add_global_options
 from mjolnir.cli.output import Failure
 from mjolnir.cli.repeats import refuse_repeats
 from mjolnir.client.errors import ClientError
+
+if TYPE_CHECKING:
+    from mjolnir.cli.commands.dashboard import RunDashboard
 
 INTERRUPTED = 130
 
@@ -57,49 +61,45 @@ SECTIONS = {
         "ps": "ps",
         "sessions": "sessions",
         "search": "search",
-        "transcript": "history",
+        "transcript": "transcript",
         "diff": "work",
         "export": "work",
         "fetch": "files",
-        "memory": "memory",
+        "memory": "files",
         "shell": "targets",
-        "events": "history",
+        "events": "transcript",
         "usage": "usage",
         "cost": "cost",
         "quota": "quota",
         "budget": "budget",
-        "workspaces": "catalogue",
-        "options": "catalogue",
+        "workspaces": "workspaces",
+        "options": "workspaces",
         "models": "settings",
     },
-    "Serve an editor or an agent": {"acp": "acp", "mcp": "mcp"},
+    "Serve an editor or an agent": {"acp": "servers", "mcp": "servers"},
     "Set up": {
         "setup": "setup",
-        "login": "login",
+        "login": "setup",
         "permissions": "permissions",
-        "hook-post": "hooks",
+        "hook-post": "permissions",
         "hub": "hub",
-        "notify": "notify",
+        "notify": "setup",
         "doctor": "doctor",
-        "diagnose": "diagnose",
+        "diagnose": "doctor",
         "hosts": "targets",
         "image": "image",
         "daemon": "daemon",
         "service": "service",
         "backup": "backups",
         "restore": "backups",
-        "api-info": "api_info",
-        "github-token": "github",
+        "api-info": "credentials",
+        "github-token": "credentials",
         "phone": "browsers",
         "browsers": "browsers",
-        "completion": "completion",
+        "completion": "setup",
     },
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
-RETIRED = {
-    "close": "`mj suspend` to keep the session's work, or `mj destroy` to discard it",
-    "cancel-turn": "`mj interrupt-turn`",
-}
 # The daemon's sentences name the fields of a request, and a user of `mj` types flags.
 FLAGS = {
     "`acknowledge_unpublished_work`": "--acknowledge-unpublished-work",
@@ -163,8 +163,6 @@ def _with_flags(sentence: str) -> str:
 
 
 def _no_such_command(name: str) -> str:
-    if name in RETIRED:
-        return f"`mj {name}` is retired; use {RETIRED[name]}."
     if " " in name:
         return 'That is not a command. To give an agent a task: mj run "TASK"'
     from difflib import get_close_matches
@@ -189,15 +187,15 @@ def mj(ctx: click.Context) -> None:
     With no command, this opens the dashboard.
     """
     if ctx.invoked_subcommand is None:
-        from mjolnir.cli.commands.dashboard import has_terminal, open_dashboard
+        from mjolnir.cli.commands.dashboard import Opening, has_terminal, open_dashboard
 
         if not has_terminal():
             raise click.exceptions.NoArgsIsHelpError(ctx)
-        open_dashboard(App(ctx))
+        open_dashboard(App(ctx), Opening(os.getcwd()))
 
 
-def main() -> None:
+def main(run_dashboard: "RunDashboard") -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An agent writes characters that the user's locale may lack.
         sys.stdout.reconfigure(errors="replace")
-    mj(prog_name="mj")
+    mj(prog_name="mj", obj=run_dashboard)

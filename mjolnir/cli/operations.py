@@ -1,6 +1,5 @@
 """Seeing a lifecycle operation through: its acceptance is not its completion."""
 
-import json
 import time
 
 from mjolnir.cli.app import App
@@ -10,28 +9,28 @@ from mjolnir.cli.progress import Progress
 from mjolnir.client.api import route
 from mjolnir.client.errors import OperationFailed, Refused
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import CheckpointView, MovePreview, SessionView
 
 
-def await_rest(app: App, session: str) -> Json:
+def await_rest(app: App, session: str) -> SessionView:
     """The session, once no operation is under way.
 
     This looks at the session, because a wait goes on through the turns that are queued.
     """
     progress, pause = Progress(), pauses()
-    daemon = app.reconnecting_after(progress.erase)
+    daemon = app.new_reconnecting(progress.erase)
     try:
         while True:
-            found: Json = json.loads(daemon.call("GET", route("sessions", session)))
+            found = daemon.get(route("sessions", session), SessionView)
             if not is_changing(found):
                 return found
-            progress.show(found.get("progress"))
+            progress.show(found.progress)
             time.sleep(next(pause))
     finally:
         progress.erase()
 
 
-def await_success(app: App, session: str, operation: str, lifecycle: str) -> Json:
+def await_success(app: App, session: str, operation: str, lifecycle: str) -> SessionView:
     """The session, once the operation has left it in that lifecycle."""
     try:
         found = await_rest(app, session)
@@ -39,7 +38,7 @@ def await_success(app: App, session: str, operation: str, lifecycle: str) -> Jso
         look = app.command_line("sessions", session)
         note(f"\nStopped waiting. The {operation} goes on; `{look}` shows how it ends.")
         raise
-    warn_of_losses(app, found, found.get("error"))
+    warn_of_losses(app, found, found.error)
     if reason := shortfall(found, operation, lifecycle):
         raise OperationFailed(reason)
     return found
@@ -55,10 +54,10 @@ def await_removal(app: App, session: str) -> None:
     raise OperationFailed(shortfall(found, "destroy", "gone"))
 
 
-def note_left_out(checkpoint: Json | None) -> None:
-    for what in (checkpoint or {}).get("left_out", ()):
+def note_left_out(checkpoint: CheckpointView | None) -> None:
+    for what in (checkpoint and checkpoint.left_out) or ():
         note(f"The recovery copy leaves out {what}.")
 
 
-def place_of(session: Json) -> str:
-    return f"{session['profile_id']} on {session['target_id']}"
+def place_of(session: SessionView | MovePreview) -> str:
+    return f"{session.profile_id} on {session.target_id}"

@@ -10,7 +10,9 @@ import click
 
 from mjolnir.cli.app import App
 from mjolnir.cli.output import Failure, one_line
+from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError
+from mjolnir.client.shapes import Options, SessionList
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -20,29 +22,41 @@ MAX_INPUT_CHARACTERS = 16 * 2**20
 _COMPLETION_SECONDS = 2
 
 
-def completer(listing: str, path: str, about: str) -> Callable[..., list[Any]]:
-    """Completes ids from a list in the API. It never starts the daemon and never fails."""
+def completer(list_ids: Callable[[Client], dict[str, str]]) -> Callable[..., list[Any]]:
+    """Completes ids, each with a few words. It never starts the daemon and never fails."""
 
     def complete(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
         from click.shell_completion import CompletionItem
 
         try:
-            entries = App(ctx).passive_client.get(path, _COMPLETION_SECONDS)[listing]
+            found = list_ids(App(ctx).passive_client)
         except (ClientError, OSError, click.UsageError):
             return []
-        return [
-            CompletionItem(entry["id"], help=one_line(entry[about]))
-            for entry in entries
-            if entry["id"].startswith(typed)
-        ]
+        matches = (each for each in found if each.startswith(typed))
+        return [CompletionItem(each, help=one_line(found[each])) for each in matches]
 
     return complete
 
 
-complete_session = completer("sessions", "/sessions", "title")
-complete_profile = completer("profiles", "/options", "harness")
-complete_target = completer("targets", "/options", "kind")
+@completer
+def complete_session(client: Client) -> dict[str, str]:
+    listed = client.get("/sessions", SessionList, _COMPLETION_SECONDS)
+    return {each.id: each.title for each in listed.sessions}
 
+
+@completer
+def complete_profile(client: Client) -> dict[str, str]:
+    offer = client.get("/options", Options, _COMPLETION_SECONDS)
+    return {each.id: each.harness for each in offer.profiles}
+
+
+@completer
+def complete_target(client: Client) -> dict[str, str]:
+    offer = client.get("/options", Options, _COMPLETION_SECONDS)
+    return {each.id: each.kind for each in offer.targets}
+
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the response as JSON.")
 command_id_option = click.option(
     "--command-id", metavar="ID", help="Repeating a command with the same id does it only once."

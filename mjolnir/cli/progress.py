@@ -13,6 +13,7 @@ from mjolnir.cli.app import App
 from mjolnir.cli.output import note, one_line
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
+from mjolnir.client.shapes import SessionView
 
 _WIDTH = 160
 _ERASE_LINE = "\r\x1b[K"
@@ -73,7 +74,7 @@ def progress_of(app: App, session: str) -> Iterator[None]:
         while not done.wait(_POLL_SECONDS):
             # The request itself reports whatever is wrong.
             with suppress(ClientError):
-                text = client.get(route("sessions", session)).get("progress")
+                text = client.get(route("sessions", session), SessionView).progress
                 with drawing:
                     progress.show(None if done.is_set() else text)
 

@@ -4,7 +4,7 @@ import sys
 
 from mjolnir.cli.output import note, one_line, plain, say
 from mjolnir.cli.progress import StatusLine
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import Item, SessionView
 
 _TOOL_MARKS = {"completed": ("✓", "green"), "failed": ("✗", "red"), "interrupted": ("✗", "yellow")}
 _FAILED_TOOL_LINES = 4
@@ -27,10 +27,10 @@ class Screen:
         self._turn_failure: str | None = None
         self._prompt: str | None = None
 
-    def show_session(self, session: Json) -> None:
-        self._directory = session.get("directory")
-        progress = session.get("progress")
-        if session["activity_state"]["state"] == "retry":
+    def show_session(self, session: SessionView) -> None:
+        self._directory = session.directory
+        progress = session.progress
+        if session.activity_state.state == "retry":
             self._show_turn_failure()
             progress = progress or "Waiting to retry"
         if progress and progress != self._progress and not self._has_status_line:
@@ -39,23 +39,23 @@ class Screen:
         self._progress = progress
         self._draw_status()
 
-    def show_item(self, item: Json) -> None:
+    def show_item(self, item: Item) -> None:
         self._show_turn_failure()
-        role, text = item["role"], item["text"]
+        role, text = item.role, item.text
         if role in ("agent", "thought", "terminal"):
-            self._append(item["stable_id"], text, dim=role == "thought")
+            self._append(item.stable_id, text, dim=role == "thought")
         elif role == "tool":
             self._show_tool(item)
-        elif item["body"].get("origin") == "continuation":
-            self._paragraph(item["stable_id"], _CONTINUING, dim=True)
+        elif item.body.get("origin") == "continuation":
+            self._paragraph(item.stable_id, _CONTINUING, dim=True)
         elif role == "user":
             self._prompt = one_line(text, _WIDTH)
-            self._paragraph(item["stable_id"], f"> {self._prompt}", bold=True)
-        elif "outcome" in item["body"]:
+            self._paragraph(item.stable_id, f"> {self._prompt}", bold=True)
+        elif "outcome" in item.body:
             # Held back, since the last turn's failure is part of the closing words.
             self._turn_failure = text
         elif text:
-            self._paragraph(f"{role}:{item['seq']}", text, dim=True)
+            self._paragraph(f"{role}:{item.seq}", text, dim=True)
         self._draw_status()
 
     def make_room(self) -> None:
@@ -70,8 +70,8 @@ class Screen:
             self._paragraph("failure", self._turn_failure, fg="red")
             self._turn_failure = None
 
-    def _show_tool(self, item: Json) -> None:
-        key, body = item["stable_id"], item["body"]
+    def _show_tool(self, item: Item) -> None:
+        key, body = item.stable_id, item.body
         title = str(body.get("title") or "tool call")
         title = one_line(title.replace(f"{self._directory}/", ""), _WIDTH)
         status = str(body.get("status"))
@@ -89,7 +89,7 @@ class Screen:
         say(f"  {mark} ", nl=False, fg=colour)
         say(title)
         if status == "failed":
-            output = item["text"].partition(" [failed]\n")[2].splitlines()
+            output = item.text.partition(" [failed]\n")[2].splitlines()
             for line in [each for each in output if each.strip("` ")][-_FAILED_TOOL_LINES:]:
                 say(f"    {one_line(line, _WIDTH)}", dim=True)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mjolnir.cli.output import Failure
+from mjolnir.shapes.limits import LONGEST_WAIT_SECONDS
 
 # The daemon answers at the timeout itself, and says more than can be said here.
 _GRACE_SECONDS = 3
-_LONGEST_SECONDS = 3600
 
 
 class OutOfTime(Failure):
@@ -20,7 +20,7 @@ def time_limit(seconds: int | None) -> Iterator[None]:
     def expire(signum: int, frame: object) -> None:
         raise OutOfTime(f"the daemon did not answer within {seconds} s")
 
-    if seconds is None or not 0 < seconds <= _LONGEST_SECONDS:
+    if seconds is None or not 0 < seconds <= LONGEST_WAIT_SECONDS:
         # The daemon refuses one that is out of range.
         yield
         return

@@ -1,17 +1,15 @@
 """Conversations that no session holds any more, or ever did."""
 
-import json
 import os
 
-import click
-
 from mjolnir.cli.app import SHORT_ID, App
-from mjolnir.cli.creating import request_session
+from mjolnir.cli.creating import print_created, request_session
 from mjolnir.cli.operations import await_success, place_of
-from mjolnir.cli.output import note, print_json, print_table, say, warn
+from mjolnir.cli.output import note, print_json, print_table
 from mjolnir.client.api import route
 from mjolnir.client.errors import Refused
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import merged, read
+from mjolnir.client.shapes import RestoreRequest, WikiSession
 
 
 def show_instead(app: App, reference: str, missing: Refused, as_json: bool) -> None:
@@ -25,29 +23,29 @@ def show_instead(app: App, reference: str, missing: Refused, as_json: bool) -> N
     if as_json:
         print_json(response)
         return
-    found = json.loads(response)
-    labels = {"wiki_id": "id", "profile_id": "profile", "target_template_id": "target"}
-    keys = ("wiki_id", "title", "status", "tool", "project", "profile_id", "target_template_id")
-    print_table((labels.get(key, key), found[key]) for key in (*keys, "path") if found[key])
-    note(f"To carry it on: {app.command_line('resume --wiki')} {found['wiki_id'][:SHORT_ID]}")
+    found = read(response, WikiSession)
+    rows = {
+        "id": found.wiki_id,
+        "title": found.title,
+        "status": found.status,
+        "tool": found.tool,
+        "project": found.project,
+        "profile": found.profile_id,
+        "target": found.target_template_id,
+        "path": found.path,
+    }
+    print_table(row for row in rows.items() if row[1])
+    note(f"To carry it on: {app.command_line('resume --wiki')} {found.wiki_id[:SHORT_ID]}")
 
 
-def restore(app: App, found: Json, request: Json, as_json: bool) -> None:
-    if "queue" in request:
-        raise click.UsageError("--queue does not apply: the wiki keeps no queued prompts.")
-    if directory := request.get("project_directory"):
-        request = request | {"project_directory": os.path.abspath(directory)}
-    workspace_id = app.workspace_id(request.get("workspace_id")) or app.home_workspace_id()
-    path = route("wiki", "sessions", found["wiki_id"], "restore")
-    body = request | {"workspace_id": workspace_id}
-    response = request_session(app, path, body)
-    created = json.loads(response)
-    if as_json:
-        print_json(response)
-    else:
-        say(created["session_id"])
-        if notice := created.get("notice"):
-            warn(notice)
-    session = await_success(app, created["session_id"], "restore", "live")
+def restore(app: App, wiki_id: str, request: RestoreRequest, as_json: bool) -> None:
+    directory = request.project_directory
+    place = RestoreRequest(
+        project_directory=directory and os.path.abspath(directory),
+        workspace_id=app.workspace_id(request.workspace_id) or app.home_workspace_id(),
+    )
+    path = route("wiki", "sessions", wiki_id, "restore")
+    session_id = print_created(request_session(app, path, merged(request, place)), as_json)
+    session = await_success(app, session_id, "restore", "live")
     if not as_json:
         note(f"The new session is live with {place_of(session)}, and waits for a prompt.")

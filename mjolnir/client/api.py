@@ -5,16 +5,20 @@ import os
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 from urllib.parse import quote, urlencode
 
 from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Refused
 from mjolnir.client.http import Response, send_request
+from mjolnir.client.json_object import given, read
 from mjolnir.client.sse import Frame, frames
-from mjolnir.protocol import Json
 from mjolnir.system.unix_socket import socket_address
 
-Body = Mapping[str, object] | bytes | None
+if TYPE_CHECKING:
+    from attrs import AttrsInstance
+
+T = TypeVar("T")
+Body: TypeAlias = "AttrsInstance | Mapping[str, object] | bytes | None"
 
 API_VERSION = "1"
 PREFIX = "/api/v1"
@@ -31,11 +35,6 @@ def route(*segments: str, **query: object) -> str:
         for name, value in given(**query).items()
     }
     return f"{path}?{urlencode(values, doseq=True, errors='replace')}" if values else path
-
-
-def given(**fields: object) -> Json:
-    """A request body without the fields that were left out."""
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def new_command_id() -> str:
@@ -102,11 +101,11 @@ class Client:
         if credential:
             self._headers["Authorization"] = f"Bearer {credential}"
 
-    def get(self, path: str, timeout: float = SILENCE_SECONDS) -> Any:
-        return json.loads(self.request("GET", path, timeout=timeout))
+    def get(self, path: str, shape: type[T], timeout: float = SILENCE_SECONDS) -> T:
+        return read(self.request("GET", path, timeout=timeout), shape)
 
-    def post(self, path: str, body: Json) -> Any:
-        return json.loads(self.request("POST", path, body) or b"{}")
+    def post(self, path: str, body: Body, shape: type[T]) -> T:
+        return read(self.request("POST", path, body), shape)
 
     def request(
         self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS

@@ -1,14 +1,12 @@
 """The typed client for a program with no event loop."""
 
 import time
-from collections.abc import Callable, Coroutine
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from collections.abc import Coroutine
+from typing import Any, TypeVar, cast
 
-from mjolnir.client import calls
 from mjolnir.client.api import Body, Client
+from mjolnir.client.calls import Calls
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -24,37 +22,16 @@ class _Blocking:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-
-def _method(
-    call: Callable[Concatenate[calls.Transport, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["BlockingClient", P], T]:
-    @wraps(call)
-    def method(self: "BlockingClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def run(self, call: Coroutine[Any, Any, T]) -> T:
         try:
-            call(self._transport, *args, **kwargs).send(None)
+            call.send(None)
         except StopIteration as end:
             return cast(T, end.value)
         raise AssertionError("a blocking call yielded")
 
-    return method
 
-
-class BlockingClient:
+class BlockingClient(Calls):
     """Each call has a connection of its own, so threads can share one client."""
 
     def __init__(self, socket_path: str) -> None:
         self._transport = _Blocking(Client(socket_path))
-
-    workspace = _method(calls.workspace)
-    create = _method(calls.create)
-    sessions = _method(calls.sessions)
-    session = _method(calls.session)
-    prompt = _method(calls.prompt)
-    wait = _method(calls.wait)
-    interrupt = _method(calls.interrupt)
-    respond = _method(calls.respond)
-    transcript = _method(calls.transcript)
-    diff = _method(calls.diff)
-    suspend = _method(calls.suspend)
-    resume = _method(calls.resume)
-    destroy = _method(calls.destroy)

@@ -1,8 +1,7 @@
 """The typed client for a Twisted program. `mj` never imports it."""
 
-from collections.abc import Callable, Coroutine
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from collections.abc import Coroutine
+from typing import Any, Self, TypeVar
 
 from attrs import field, frozen
 from treq.client import HTTPClient
@@ -23,12 +22,11 @@ from twisted.web.client import URI, Agent, RequestTransmissionFailed, ResponseFa
 from twisted.web.iweb import IAgent, IAgentEndpointFactory, IBodyProducer
 from zope.interface import implementer
 
-from mjolnir.client import calls
 from mjolnir.client.api import PREFIX, Body, check_version, encode, refusal
+from mjolnir.client.calls import Calls
 from mjolnir.client.errors import Disconnected, NotRunning
 from mjolnir.system.unix_socket import socket_address
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -88,6 +86,9 @@ class _Treq:
     async def sleep(self, seconds: float) -> None:
         await deferLater(self._clock, seconds)
 
+    def run(self, call: Coroutine[Any, Any, T]) -> Deferred[T]:
+        return Deferred.fromCoroutine(call)
+
     async def _exchange(self, method: str, path: str, body: Body) -> bytes:
         data, content_type = encode(body)
         headers: Any = {"Content-Type": content_type, **self._credentials}
@@ -116,17 +117,7 @@ class _Treq:
         return content
 
 
-def _method(
-    call: Callable[Concatenate[calls.Transport, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["TreqClient", P], Deferred[T]]:
-    @wraps(call)
-    def method(self: "TreqClient", /, *args: P.args, **kwargs: P.kwargs) -> Deferred[T]:
-        return Deferred.fromCoroutine(call(self._transport, *args, **kwargs))
-
-    return method
-
-
-class TreqClient:
+class TreqClient(Calls):
     """Cancelling a call stops the waiting. What the daemon has accepted goes on."""
 
     def __init__(
@@ -144,17 +135,3 @@ class TreqClient:
         return cls(
             reactor, "http://localhost", None, Agent.usingEndpointFactory(reactor, endpoints)
         )
-
-    workspace = _method(calls.workspace)
-    create = _method(calls.create)
-    sessions = _method(calls.sessions)
-    session = _method(calls.session)
-    prompt = _method(calls.prompt)
-    wait = _method(calls.wait)
-    interrupt = _method(calls.interrupt)
-    respond = _method(calls.respond)
-    transcript = _method(calls.transcript)
-    diff = _method(calls.diff)
-    suspend = _method(calls.suspend)
-    resume = _method(calls.resume)
-    destroy = _method(calls.destroy)

@@ -13,8 +13,8 @@ from mjolnir.activation import deactivated, working_directory
 from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError, Disconnected, Incompatible, Refused
 from mjolnir.client.services import service_for
+from mjolnir.client.shapes import DaemonStatus
 from mjolnir.locations import Locations
-from mjolnir.protocol import Json
 
 _DEADLINE_SECONDS = 90
 _ANSWER_SECONDS = 10
@@ -66,9 +66,8 @@ class Launcher:
         self._environ = environ
         self._client = Client(locations.socket)
 
-    def status(self) -> Json:
-        status: Json = self._client.get("/daemon", _ANSWER_SECONDS)
-        return status
+    def status(self) -> DaemonStatus:
+        return self._client.get("/daemon", DaemonStatus, _ANSWER_SECONDS)
 
     def start(self) -> bool:
         """Returns once a daemon answers, with whether this call is the one that started it."""

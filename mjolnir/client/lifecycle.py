@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import SessionView
 
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.25
 
 
-def is_changing(session: Json) -> bool:
-    return session["lifecycle"] in ("starting", "suspending")
+def is_changing(session: SessionView) -> bool:
+    return session.lifecycle in ("starting", "suspending")
 
 
-def shortfall(session: Json, operation: str, lifecycle: str) -> str | None:
+def shortfall(session: SessionView, operation: str, lifecycle: str) -> str | None:
     """Why a session that has come to rest is not where the operation was to take it."""
-    if session["lifecycle"] == lifecycle and not session.get("error"):
+    if session.lifecycle == lifecycle and not session.error:
         return None
-    reason = session.get("error") or "another request overtook it"
-    return f"the {operation} failed, and the session is {session['lifecycle']}: {reason}"
+    reason = session.error or "another request overtook it"
+    return f"the {operation} failed, and the session is {session.lifecycle}: {reason}"
 
 
 def pauses() -> Iterator[float]:

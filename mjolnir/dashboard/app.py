@@ -10,8 +10,10 @@ from typing import Any, ClassVar
 from textual.app import App
 from textual.command import Provider
 
+from mjolnir.cli.commands.dashboard import Opening
 from mjolnir.cli.output import plain
 from mjolnir.client.errors import ClientError, Disconnected, Refused
+from mjolnir.client.shapes import Created, DashboardLists, FleetChange, HostList, Resuming, UiNotice
 from mjolnir.config import Config, ConfigError, load_config
 from mjolnir.config.editing import ConfigEdit
 from mjolnir.config.features import Notify
@@ -19,7 +21,7 @@ from mjolnir.dashboard.alerts import Alerts
 from mjolnir.dashboard.commands import HelpScreen
 from mjolnir.dashboard.desk import NEW_SESSION, Desk
 from mjolnir.dashboard.finder import Finder
-from mjolnir.dashboard.folders import Folder, Opening
+from mjolnir.dashboard.folders import Folder
 from mjolnir.dashboard.home import Home
 from mjolnir.dashboard.launching import Setup
 from mjolnir.dashboard.link import in_thread
@@ -30,7 +32,6 @@ from mjolnir.dashboard.outbox import Prompt
 from mjolnir.dashboard.roster import EVERYTHING
 from mjolnir.dashboard.session_forms import WorkspaceForm
 from mjolnir.dashboard.settings import SettingsScreen
-from mjolnir.protocol import Json
 
 _NOTIFIER_SECONDS = 10
 
@@ -59,9 +60,9 @@ class Dashboard(App[None]):
 
     def on_ready(self) -> None:
         follow = self.desk.link.follow
-        self.run_worker(follow("/fleet/stream", self._take_fleet, self._lost))
-        self.run_worker(follow("/ui/shelf", self._take_shelf, lambda error: None))
-        self.run_worker(follow("/ui/requests", self._take_request, lambda error: None))
+        self.run_worker(follow("/fleet/stream", FleetChange, self._take_fleet, self._lost))
+        self.run_worker(follow("/ui/shelf", DashboardLists, self._take_shelf, lambda error: None))
+        self.run_worker(follow("/ui/requests", UiNotice, self._take_request, lambda error: None))
         self.run_worker(self.desk.outbox.deliver(self._settled))
         self._attempt(self._configure)
         self._attempt(self._open)
@@ -129,9 +130,9 @@ class Dashboard(App[None]):
         if self._opening.command:
             found = await self._folder.reopen(self.home.top_bar.tab)
             self._arrived(found) if found else await self._ask_for_setup()
-        if any(each["availability"] == "unknown" for each in self.desk.options["targets"]):
+        if any(each.availability == "unknown" for each in self.desk.options.targets):
             with suppress(ClientError):
-                await self.desk.link.get("/hosts")
+                await self.desk.link.call("GET", "/hosts")
                 await self._read_options()
 
     async def _configure(self) -> Config:
@@ -148,15 +149,13 @@ class Dashboard(App[None]):
         self.home.redraw()
 
     async def _check_targets(self) -> None:
-        targets = (await self.desk.link.get("/hosts"))["targets"]
+        targets = (await self.desk.link.get("/hosts", HostList)).targets
         await self._read_options()
-        problems = [
-            f"{each['target_id']}: {each['problem']}" for each in targets if "problem" in each
-        ]
+        problems = [f"{each.target_id}: {each.problem}" for each in targets if each.problem]
         self.notify("\n".join(problems) or "Every target is ready.", timeout=15)
 
     async def _ask_for_setup(self) -> None:
-        def started(setup: Setup, created: Json) -> None:
+        def started(setup: Setup, created: Created) -> None:
             self._folder.remember(setup, created)
             self._arrived(created)
 
@@ -183,14 +182,14 @@ class Dashboard(App[None]):
         self._attempt(self._configure)
         self._attempt(self._read_options)
 
-    def _arrived(self, answer: Json) -> None:
+    def _arrived(self, answer: Created | Resuming) -> None:
         """A session that the person has just made, resumed or moved."""
-        self.home.reveal(answer["session_id"])
+        self.home.reveal(answer.session_id)
         self.home.stage.active.enter()
-        if notice := answer.get("notice"):
+        if notice := answer.notice:
             self.notify(notice, severity="warning", timeout=10)
 
-    def _take_fleet(self, change: Json) -> None:
+    def _take_fleet(self, change: FleetChange) -> None:
         if not self.desk.is_connected:
             self.desk.is_connected = True
             self._attempt(self._read_options)
@@ -200,7 +199,7 @@ class Dashboard(App[None]):
         self.home.announce("")
         self.home.redraw()
 
-    def _take_shelf(self, shelf: Json) -> None:
+    def _take_shelf(self, shelf: DashboardLists) -> None:
         self.desk.roster.take_shelf(shelf)
         self._has_shelf.set()
         self.home.redraw()
@@ -222,21 +221,21 @@ class Dashboard(App[None]):
             self.notify(f"A prompt is back in {where}: {refusal}", severity="error", timeout=15)
         self.home.redraw()
 
-    def _take_request(self, request: Json) -> None:
+    def _take_request(self, request: UiNotice) -> None:
         self._attempt(partial(self._obey, request))
 
-    async def _obey(self, request: Json) -> None:
-        action, title = request["action"], request.get("from_title")
+    async def _obey(self, request: UiNotice) -> None:
+        action, title = request.action, request.from_title
         who = "mj ui" if title is None else f"the agent of “{line(title)}”"
-        if action["kind"] == "stage_settings":
-            edits = [ConfigEdit(tuple(each["path"]), each.get("value")) for each in action["edits"]]
-            (await self._settings()).stage(edits, who)
+        if action.edits:
+            edits = [ConfigEdit(tuple(each.path), each.value) for each in action.edits]
+            (await self._settings()).propose(edits, who)
             return
-        if action["kind"] == "pane_size":
-            self.home.sidebar.resize(action["pane"], action["size"])
-            deed = f"The {action['pane']} pane was resized"
+        if action.pane and action.size:
+            self.home.sidebar.resize(action.pane, action.size)
+            deed = f"The {action.pane} pane was resized"
         else:
-            await self.home.place(action["session_id"], action["placement"])
+            await self.home.place(str(action.session_id), action.placement or "main")
             deed = "A conversation was opened"
         if title is not None:
             self.notify(f"{deed} by {who}.")

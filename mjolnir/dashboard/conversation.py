@@ -10,6 +10,7 @@ from textual.widgets import Static
 
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
+from mjolnir.client.shapes import Answer, Elicitation, SessionView
 from mjolnir.dashboard.composer import Composer
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.following import Following
@@ -19,7 +20,6 @@ from mjolnir.dashboard.sidebar import Facts
 from mjolnir.dashboard.status import caption_of, card_of, status_of
 from mjolnir.dashboard.transcript import Transcript
 from mjolnir.dashboard.transcript_view import TranscriptView
-from mjolnir.protocol import Json
 
 _WELCOME = "No session is open.\n\nctrl+n starts one, and ctrl+p lists every command."
 _UNSENT_SHOWN = 3
@@ -37,7 +37,7 @@ class Conversation(Vertical):
         self.session_id: str | None = None
         self.view = TranscriptView()
         self.composer = Composer(self._send)
-        self._following: Following | None = None
+        self._live: Following | None = None
         self._question: Question | None = None
         self._card = Static(classes="card")
         self._status = Facts(classes="status")
@@ -57,22 +57,26 @@ class Conversation(Vertical):
         self.keep_draft()
 
     @property
-    def session(self) -> Json:
-        """Empty unless it is one of Mjolnir's own, and has been heard of."""
-        following = self._following
-        return following.session if following and not following.is_gone else {}
+    def session(self) -> SessionView | None:
+        """None unless it is one of Mjolnir's own, and has been heard of."""
+        live = self._live
+        return live.session if live and not live.is_gone else None
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self.session is not None and self.session.chat_phase == "running"
 
     def show(self, session_id: str | None) -> None:
         if session_id == self.session_id:
             return
         self.keep_draft()
         self.workers.cancel_node(self)
-        self.session_id, self._following = session_id, None
+        self.session_id, self._live = session_id, None
         member = self._desk.roster.get(session_id)
         if session_id is not None and (member is None or member.managed):
-            self._following = Following(self._desk.link, session_id, self._heard)
-            self.run_worker(self._following.run)  # type: ignore[arg-type]
-        self.view.show(self._following.transcript if self._following else Transcript())
+            self._live = Following(self._desk.link, session_id, self._heard)
+            self.run_worker(self._live.run)  # type: ignore[arg-type]
+        self.view.show(self._live.transcript if self._live else Transcript())
         self.composer.put(self._desk.draft(session_id) if session_id else "")
         self.redraw()
 
@@ -83,7 +87,7 @@ class Conversation(Vertical):
 
     def enter(self) -> None:
         """Takes the focus, for its question if it has one."""
-        if self._following is None:
+        if self._live is None:
             return
         self.screen.set_focus(self.composer)
         self._is_expected = not self.session
@@ -100,25 +104,24 @@ class Conversation(Vertical):
     def redraw(self) -> None:
         """All but the transcript."""
         member, session = self._desk.roster.get(self.session_id), self.session
-        is_gone = self._following is not None and self._following.is_gone
-        title = member.title if member else session.get("title", "Destroyed" * is_gone)
+        is_gone = self._live is not None and self._live.is_gone
+        title = known.title if (known := member or session) else "Destroyed" * is_gone
         if (titles := (title, caption_of(session, member))) != self._titles:
             self._titles = titles
             self.border_title, self.border_subtitle = map(label, titles)
-        self.set_class(self._following is None, "without-transcript")
-        if self._following is None:
+        self.set_class(self._live is None, "without-transcript")
+        if self._live is None:
             self._card.update(card_of(member, palette_of(self.app)) if member else _WELCOME)
-        self._show_question(next(iter(session.get("pending_elicitations", ())), None))
+        self._show_question(next(iter(session.pending_elicitations), None) if session else None)
         self._status.show(self._status_rows(is_gone))
         self.composer.placeholder = (
             "Press Enter to answer, or type a prompt" if self._question else "Type a prompt"
         )
-        is_running = session.get("chat_phase") == "running" and self._question is None
-        self._clock.resume() if is_running else self._clock.pause()
+        self._clock.resume() if self.is_in_turn and self._question is None else self._clock.pause()
 
     def on_transcript_view_moved(self, event: TranscriptView.Moved) -> None:
-        if event.wants_earlier and self._following is not None:
-            self.run_worker(self._load_earlier(self._following))
+        if event.wants_earlier and self._live is not None:
+            self.run_worker(self._load_earlier(self._live))
         self.redraw()
 
     def on_text_area_changed(self) -> None:
@@ -131,7 +134,7 @@ class Conversation(Vertical):
             self.app.run_worker(self._answer(self.session_id, event.question, event.answer))
 
     def _heard(self) -> None:
-        self.view.is_prose = self.session.get("harness_kind") != "shell"
+        self.view.is_prose = not self.session or self.session.harness_kind != "shell"
         self.view.redraw()
         self.redraw()
         if self._is_expected and self.session:
@@ -152,23 +155,23 @@ class Conversation(Vertical):
         self.keep_draft()
         self.view.action_newest()
 
-    async def _answer(self, session_id: str, question: Question, answer: Json) -> None:
-        path = route("sessions", session_id, "elicitations", question.request["id"])
+    async def _answer(self, session_id: str, question: Question, answer: Answer) -> None:
+        path = route("sessions", session_id, "elicitations", question.request.id)
         try:
             await self._desk.link.call("POST", path, answer)
         except ClientError as error:
             (question.complain if question is self._question else self._complain)(str(error))
 
-    async def _load_earlier(self, following: Following) -> None:
+    async def _load_earlier(self, live: Following) -> None:
         try:
-            await following.load_earlier()
+            await live.load_earlier()
         except ClientError as error:
             self._complain(f"Earlier messages cannot be loaded: {error}")
 
     def _complain(self, problem: str) -> None:
         self.notify(problem, severity="error")
 
-    def _show_question(self, request: Json | None) -> None:
+    def _show_question(self, request: Elicitation | None) -> None:
         if request == (self._question and self._question.request):
             return
         if self._question is not None:

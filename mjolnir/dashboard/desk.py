@@ -5,13 +5,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from mjolnir.cli.app import DEFAULT_WORKSPACE
+from mjolnir.cli.dashboard_state import Memory
 from mjolnir.client.api import Client
+from mjolnir.client.shapes import Options, QuotaReport
 from mjolnir.dashboard.link import Link
-from mjolnir.dashboard.memory import Memory
 from mjolnir.dashboard.outbox import Outbox
 from mjolnir.dashboard.roster import Roster
 from mjolnir.locations import Locations
-from mjolnir.protocol import Json
 
 # In place of a session's id, for the draft in the form.
 NEW_SESSION = "new"
@@ -35,20 +35,20 @@ class Desk:
         self.memory = Memory(directory / "memory.json")
         self.outbox = Outbox(directory / "outbox", self.link)
         self.roster = Roster()
-        self.options: Json = {}
+        self.options = Options(revision=0, profiles=(), targets=(), bundles=())
         # How full each profile's fullest window was, in percent, when `options` was read.
         self.quotas: dict[str, float] = {}
         self.is_connected = True
 
     async def read_options(self) -> None:
-        accounts = (await self.link.get("/quota"))["accounts"]
+        accounts = (await self.link.get("/quota", QuotaReport)).accounts
         self.quotas = {
-            profile["id"]: max(used)
+            profile.id: max(used)
             for account in accounts
-            if (used := [each["used_percent"] for each in account["windows"] if not each["stale"]])
-            for profile in account["profiles"]
+            if (used := [each.used_percent for each in account.windows if not each.stale])
+            for profile in account.profiles
         }
-        self.options = await self.link.get("/options")
+        self.options = await self.link.get("/options", Options)
 
     def workspace_for(self, tab: str) -> str:
         """Where a session that is started from this tab goes. Empty if there is none yet."""

@@ -1,24 +1,14 @@
 """`mj go` and `mj simple`: each folder's own setup and conversation."""
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve
 
+from mjolnir.cli.commands.dashboard import Opening
 from mjolnir.client.api import route
+from mjolnir.client.shapes import Created, Resuming
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.launching import Setup, launch, usual_setup
-from mjolnir.protocol import Json
 
 _GLOBAL_DEFAULT = "go default"
-
-
-@frozen(kw_only=True)
-class Opening:
-    """How the dashboard was asked for. `command` is `go`, `simple` or empty."""
-
-    directory: str
-    command: str = ""
-    workspace_id: str | None = None
-    wants_form: bool = False
-    sets_default: bool = False
 
 
 class Folder:
@@ -32,7 +22,7 @@ class Folder:
         """What the form offers."""
         return self._saved_setup() or usual_setup(self._desk, self._opening.directory)
 
-    async def reopen(self, tab: str) -> Json | None:
+    async def reopen(self, tab: str) -> Created | Resuming | None:
         """Its session, resumed or made if need be. None if the person must choose a setup."""
         if self._opening.wants_form:
             return None
@@ -40,20 +30,19 @@ class Folder:
         if (member := self._desk.roster.get(session_id)) is None:
             return await self.start(tab)
         if member.state == "suspended":
-            resumed: Json = await self._desk.link.post(route("sessions", member.id, "resume"))
-            return resumed
-        return {"session_id": member.id}
+            return await self._desk.link.post(route("sessions", member.id, "resume"), {}, Resuming)
+        return Created(session_id=member.id, turn_id=None)
 
-    async def start(self, tab: str) -> Json | None:
+    async def start(self, tab: str) -> Created | None:
         if (setup := self._saved_setup()) is None:
             return None
         created = await launch(self._desk, setup, self._desk.workspace_for(tab))
         self.remember(setup, created)
         return created
 
-    def remember(self, setup: Setup, created: Json) -> None:
+    def remember(self, setup: Setup, created: Created) -> None:
         if self._opening.command:
-            kept = {"setup": asdict(setup), "session_id": created["session_id"]}
+            kept = {"setup": asdict(setup), "session_id": created.session_id}
             self._desk.memory.put(self._key, kept)
         if self._opening.sets_default:
             self._desk.memory.put(_GLOBAL_DEFAULT, asdict(setup))

@@ -6,9 +6,10 @@ from contextlib import aclosing
 
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import History, Item, SessionView
 from mjolnir.dashboard.link import RETRY_SECONDS, Link
 from mjolnir.dashboard.transcript import Transcript
-from mjolnir.protocol import Json
 
 # However fast an agent writes, the keyboard gets the rest of the time.
 _REST_SECONDS = 0.05
@@ -20,7 +21,7 @@ class Following:
         self._changed = changed
         self.session_id = session_id
         self.transcript = Transcript()
-        self.session: Json = {}
+        self.session: SessionView | None = None
         self.is_gone = False
         self._cursor: int | None = None
         self._is_loading = False
@@ -58,33 +59,32 @@ class Following:
         self.transcript.entries = []
         self.transcript.take_earlier(page)
         # The page is read after its frontier is, so it may hold text from beyond that.
-        self._cursor = max([page["frontier"], *(item["seq"] for item in page["items"])])
+        self._cursor = max([page.frontier, *(item.seq for item in page.items)])
 
-    async def _history(self, **before: object) -> Json:
+    async def _history(self, **before: object) -> History:
         try:
-            page: Json = await self._link.get(
-                route("sessions", self.session_id, "history", **before)
-            )
+            path = route("sessions", self.session_id, "history", **before)
+            return await self._link.get(path, History)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-            return {"items": [], "before": None, "frontier": 0}  # It failed before it began.
-        return page
+            # It failed before it began.
+            return read(b'{"items": [], "before": null, "frontier": 0}', History)
 
     async def _follow(self) -> None:
         # Items count only with the frame that moves the cursor: the rest would come again.
-        unfinished: list[Json] = []
+        unfinished: list[Item] = []
         path = route("sessions", self.session_id, "live", after_seq=self._cursor)
         async with aclosing(self._link.stream(path)) as batches:
             async for batch in batches:
-                for news in batch:
-                    if news.event == "session":
-                        self.session = news.data
+                for frame in batch:
+                    if frame.event == "session":
+                        self.session = read(frame.data, SessionView)
                         continue
-                    unfinished.append(news.data)
-                    if news.id is not None:
+                    unfinished.append(read(frame.data, Item))
+                    if frame.id is not None:
                         for item in unfinished:
                             self.transcript.take(item)
-                        self._cursor, unfinished = int(news.id), []
+                        self._cursor, unfinished = int(frame.id), []
                 self._changed()
                 await asyncio.sleep(_REST_SECONDS)

@@ -25,7 +25,7 @@ _NEED_THE_SIDEBAR = ("to_list", "filter", "next_needing", "split", "close", "tab
 
 
 class Home(Screen[None]):
-    AUTO_FOCUS = "SessionList"
+    AUTO_FOCUS = "SessionListView"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+c", "screen.copy_text", show=False),
         Binding("ctrl+c", "interrupt"),
@@ -129,7 +129,7 @@ class Home(Screen[None]):
     async def action_interrupt(self) -> None:
         """Only from inside a conversation, since elsewhere the key is an attempt to quit."""
         active = self.stage.active
-        if active.has_focus_within and active.session.get("chat_phase") == "running":
+        if active.has_focus_within and active.is_in_turn:
             await self.run_action("app.session('interrupt')")
         else:
             self.notify("ctrl+q quits, and leaves the sessions running.")
@@ -185,7 +185,7 @@ class Home(Screen[None]):
         place = places.get(event.widget, "question" if is_asked else "conversation")
         self._key_bar.show("simple" if self.is_simple else place)
 
-    def on_session_list_chosen(self, event: SessionList.Chosen) -> None:
+    def on_session_list_view_chosen(self, event: SessionList.Chosen) -> None:
         self.stage.show(event.session_id)
 
     def on_top_bar_chosen(self, event: TopBar.Chosen) -> None:

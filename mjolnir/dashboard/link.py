@@ -6,23 +6,18 @@ from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
 from threading import Semaphore, Thread
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Client, new_command_id
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Answer, Body, Client, new_command_id
 from mjolnir.client.errors import ClientError, Disconnected
-from mjolnir.client.sse import frames
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import as_dict, read
+from mjolnir.client.shapes import Created, CreateRequest, ForkRequest, ImportRequest
+from mjolnir.client.sse import Frame, frames
 
 T = TypeVar("T")
 
 RETRY_SECONDS = 0.5
 _FRAMES_IN_HAND = 256
-
-
-class News(NamedTuple):
-    event: str
-    data: Json
-    id: str | None
 
 
 async def in_thread(function: Callable[[], T]) -> T:
@@ -45,28 +40,26 @@ class Link:
         self._client = client
         self._unanswered: dict[str, str] = {}
 
-    async def get(self, path: str) -> Any:
-        return await self.call("GET", path)
+    async def get(self, path: str, shape: type[T]) -> T:
+        return await in_thread(lambda: self._client.get(path, shape, LONG_SILENCE_SECONDS))
 
-    async def post(self, path: str, **body: object) -> Any:
-        return await self.call("POST", path, body)
+    async def post(self, path: str, body: Body, shape: type[T]) -> T:
+        return read(await self.call("POST", path, body), shape)
 
-    async def create(self, path: str, body: Json) -> Any:
+    async def create(self, path: str, body: CreateRequest | ForkRequest | ImportRequest) -> Created:
         """Makes a session. If no answer came, asking for the same again makes no second one."""
         key = json.dumps([path, body])
         command_id = self._unanswered.setdefault(key, new_command_id())
-        answer = await self.post(path, **body, command_id=command_id)
+        answer = await self.post(path, as_dict(body) | {"command_id": command_id}, Created)
         self._unanswered.pop(key, None)
         return answer
 
-    async def call(self, method: str, path: str, body: Json | None = None) -> Any:
-        def exchange() -> Any:
-            answer = self._client.request(method, path, body, LONG_SILENCE_SECONDS)
-            return json.loads(answer or b"{}")
+    async def call(self, method: str, path: str, body: Body = None) -> bytes:
+        return await in_thread(
+            lambda: self._client.request(method, path, body, LONG_SILENCE_SECONDS)
+        )
 
-        return await in_thread(exchange)
-
-    async def stream(self, path: str) -> AsyncGenerator[list[News], None]:
+    async def stream(self, path: str) -> AsyncGenerator[list[Frame], None]:
         """Whatever has come since the last batch. It ends only by raising ClientError."""
         reader = _Reader(self._client, path)
         Thread(target=reader.run, daemon=True).start()
@@ -77,15 +70,19 @@ class Link:
             reader.stop()
 
     async def follow(
-        self, path: str, heard: Callable[[Json], object], lost: Callable[[ClientError], object]
+        self,
+        path: str,
+        shape: type[T],
+        heard: Callable[[T], object],
+        lost: Callable[[ClientError], object],
     ) -> None:
         """For ever, and for a stream that needs no cursor."""
         while True:
             try:
                 async with aclosing(self.stream(path)) as batches:
                     async for batch in batches:
-                        for news in batch:
-                            heard(news.data)
+                        for frame in batch:
+                            heard(read(frame.data, shape))
             except ClientError as error:
                 lost(error)
             await asyncio.sleep(RETRY_SECONDS)
@@ -98,7 +95,7 @@ class _Reader:
         self._client = client
         self._path = path
         self._loop = asyncio.get_running_loop()
-        self._arrived: asyncio.Queue[News | ClientError] = asyncio.Queue()
+        self._arrived: asyncio.Queue[Frame | ClientError] = asyncio.Queue()
         self._room = Semaphore(_FRAMES_IN_HAND)
         self._answer: Answer | None = None
         self._is_stopped = False
@@ -110,12 +107,12 @@ class _Reader:
                     self._room.acquire()
                     if self._is_stopped or frame.event == "stream_error":
                         break
-                    self._hand_over(News(frame.event, json.loads(frame.data), frame.id))
+                    self._hand_over(frame)
             raise Disconnected("the daemon ended the stream")
         except ClientError as error:
             self._hand_over(error)
 
-    async def take(self) -> list[News]:
+    async def take(self) -> list[Frame]:
         if isinstance(first := await self._arrived.get(), ClientError):
             raise first
         batch = [first]
@@ -133,6 +130,6 @@ class _Reader:
         if self._answer is not None:
             self._answer.hang_up()
 
-    def _hand_over(self, arrival: News | ClientError) -> None:
+    def _hand_over(self, arrival: Frame | ClientError) -> None:
         with suppress(RuntimeError):  # The dashboard has quit, and its loop is closed.
             self._loop.call_soon_threadsafe(self._arrived.put_nowait, arrival)

@@ -8,11 +8,11 @@ from textual.widgets import Input, Select
 
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
+from mjolnir.client.shapes import Created, Offer
 from mjolnir.dashboard.composer import Composer
 from mjolnir.dashboard.desk import NEW_SESSION, Desk
 from mjolnir.dashboard.dialogs import Dialog, offer, picker, row
 from mjolnir.dashboard.launching import CHECKOUTS, Setup, launch, profile_names, target_names
-from mjolnir.protocol import Json
 
 _USUAL = {"": "The agent's own"}
 
@@ -21,13 +21,13 @@ class NewForm(Dialog):
     AUTO_FOCUS = "Composer"
 
     def __init__(
-        self, desk: Desk, setup: Setup, tab: str, started: Callable[[Setup, Json], object]
+        self, desk: Desk, setup: Setup, tab: str, started: Callable[[Setup, Created], object]
     ) -> None:
         super().__init__("New session", "Start")
         self._desk = desk
         self._started = started
         self._wanted = setup
-        bundles = {each["id"]: each["id"] for each in desk.options.get("bundles", ())}
+        bundles = {each.id: each.id for each in desk.options.bundles}
         self.prompt = Composer(lambda _: self.action_submit(), "What should it do? (optional)")
         self.bundle = picker({"": "A directory", **bundles}, setup.bundle)
         self.directory = Input(setup.directory, compact=True)
@@ -67,9 +67,9 @@ class NewForm(Dialog):
             if event.value != self._wanted.profile:
                 for select in (self.model, self.effort):
                     offer(select, _USUAL, None)
-            self.run_worker(self._list("models", self.model), group="models", exclusive=True)
+            self.run_worker(self._list(self.model), group="models", exclusive=True)
         elif event.select is self.model:
-            self.run_worker(self._list("efforts", self.effort), group="efforts", exclusive=True)
+            self.run_worker(self._list(self.effort), group="efforts", exclusive=True)
 
     async def carry_out(self) -> None:
         setup = Setup(
@@ -88,14 +88,14 @@ class NewForm(Dialog):
             self.prompt.put("")
         self._started(setup, created)
 
-    async def _list(self, what: str, select: Select[str]) -> None:
+    async def _list(self, select: Select[str]) -> None:
         """An agent that cannot be asked leaves the short list. Starting it will say why."""
         model = self.model.selection or None if select is self.effort else None
         with suppress(ClientError):
             path = route("profiles", self.profile.selection or "", "config", model=model)
-            names = {
-                each["value"]: each["name"] for each in (await self._desk.link.get(path))[what]
-            }
+            found = await self._desk.link.get(path, Offer)
+            choices = found.efforts if select is self.effort else found.models
+            names = {each.value: each.name for each in choices}
             offer(select, _USUAL | names, select.selection)
 
 

@@ -6,23 +6,38 @@ from typing import Any
 
 from textual.app import App
 
-from mjolnir.client.api import route
+from mjolnir.client.api import Body, route
 from mjolnir.client.errors import ClientError
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import (
+    Created,
+    Diff,
+    ImportRequest,
+    Losses,
+    Resuming,
+    SessionView,
+    Suspending,
+    SuspendRequest,
+)
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Confirm
 from mjolnir.dashboard.diff_screen import DiffScreen, readable
 from mjolnir.dashboard.link import in_thread
 from mjolnir.dashboard.look import line
+from mjolnir.dashboard.roster import Member
 from mjolnir.dashboard.session_forms import ModelForm, PlaceForm
 from mjolnir.dashboard.stage import Stage
-from mjolnir.protocol import Json
 
 
 class Operations:
     """Each raises ClientError, with a sentence for the person."""
 
     def __init__(
-        self, app: App[Any], desk: Desk, stage: Stage, arrived: Callable[[Json], object]
+        self,
+        app: App[Any],
+        desk: Desk,
+        stage: Stage,
+        arrived: Callable[[Created | Resuming], object],
     ) -> None:
         self._app = app
         self._desk = desk
@@ -41,16 +56,16 @@ class Operations:
     async def diff(self) -> None:
         session = await self._session()
         answer = await self._desk.link.get(
-            route("sessions", session["id"], "diff", own_work=True, json=True)
+            route("sessions", session.id, "diff", own_work=True, json=True), Diff
         )
-        if not answer["diff"]:
+        if not answer.diff:
             self._app.notify("This session has changed nothing.")
             return
-        lines = await in_thread(partial(readable, answer["diff"]))
-        self._app.push_screen(DiffScreen(session["title"], lines))
+        lines = await in_thread(partial(readable, answer.diff))
+        self._app.push_screen(DiffScreen(session.title, lines))
 
     async def model(self) -> None:
-        if not (session := await self._session())["config_options"]:
+        if not (session := await self._session()).config_options:
             raise ClientError("This session's agent offers no choice of model or mode.")
         self._app.push_screen(ModelForm(self._desk, session))
 
@@ -58,9 +73,14 @@ class Operations:
         session = await self._session()
 
         async def suspend() -> None:
-            answer = await self._post(session, "suspend", acknowledge_unpublished_work=True)
-            if "warning" in answer:
-                self._app.notify(answer["warning"], severity="warning")
+            answer = read(
+                await self._post(
+                    session, "suspend", body=SuspendRequest(acknowledge_unpublished_work=True)
+                ),
+                Suspending,
+            )
+            if answer.warning:
+                self._app.notify(answer.warning, severity="warning")
 
         warning = (
             "A running turn is interrupted, and its checkout is put away. Until it is resumed, "
@@ -71,7 +91,11 @@ class Operations:
     async def resume(self) -> None:
         roster, open_id = self._desk.roster, self._stage.active.session_id
         members = sorted(roster.suspended.values(), key=lambda each: each.id != open_id)
-        if self._stage.active.session.get("lifecycle") == "failed" and open_id in roster.live:
+        if (
+            (session := self._stage.active.session)
+            and session.lifecycle == "failed"
+            and open_id in roster.live
+        ):
             members.insert(0, roster.live[open_id])
         if not members:
             raise ClientError("No session is suspended.")
@@ -90,13 +114,16 @@ class Operations:
 
         async def adopt() -> None:
             workspace_id = self._desk.workspace_for(member.tab) or None
-            source = {"harness": member.agent, "session": member.id, "workspace_id": workspace_id}
-            self._arrived(
-                await self._desk.link.create("/imports", {**source, "include_uncommitted": True})
+            request = ImportRequest(
+                harness=member.agent,
+                session=member.id,
+                workspace_id=workspace_id,
+                include_uncommitted=True,
             )
+            self._arrived(await self._desk.link.create("/imports", request))
 
         warning = "Its conversation and files are copied into a suspended session. It is untouched."
-        self._confirm({"title": member.title}, "Adopt", warning, adopt)
+        self._confirm(member, "Adopt", warning, adopt)
 
     async def restart(self) -> None:
         session = await self._session()
@@ -105,30 +132,30 @@ class Operations:
 
     async def destroy(self) -> None:
         session = await self._session()
-        losses = (await self._post(session, "destroy", "preview"))["losses"]
+        losses = read(await self._post(session, "destroy", "preview"), Losses).losses
         gone = "Its clone and its work are deleted. This cannot be undone."
         kept = "Its conversation stays in search until `mj forget` erases it."
         warning = "\n".join([*map(line, losses), gone, kept])
         self._confirm(session, "Destroy", warning, partial(self._post, session, "destroy"))
 
     async def _place(self, verb: str) -> None:
-        if (member := self._desk.roster.get((await self._session())["id"])) is None:
+        if (member := self._desk.roster.get((await self._session()).id)) is None:
             raise ClientError(f"That session is not one to {verb}.")
         self._app.push_screen(PlaceForm(self._desk, verb, [member], self._arrived))
 
-    def _confirm(self, session: Json, verb: str, warning: str, go: Callable[[], Any]) -> None:
-        words = f"{line(session['title'])}\n\n{warning}"
+    def _confirm(
+        self, session: SessionView | Member, verb: str, warning: str, go: Callable[[], Any]
+    ) -> None:
+        words = f"{line(session.title)}\n\n{warning}"
         self._app.push_screen(Confirm(f"{verb} this session?", words, verb, go))
 
-    async def _session(self) -> Json:
+    async def _session(self) -> SessionView:
         session_id = self._stage.active.session_id
         if session_id is None:
             raise ClientError("No session is open.")
         if (member := self._desk.roster.get(session_id)) and not member.managed:
             raise ClientError("That session was started by hand, so Mjolnir only watches it.")
-        session: Json = await self._desk.link.get(route("sessions", session_id))
-        return session
+        return await self._desk.link.get(route("sessions", session_id), SessionView)
 
-    async def _post(self, session: Json, *below: str, **body: object) -> Json:
-        answer: Json = await self._desk.link.post(route("sessions", session["id"], *below), **body)
-        return answer
+    async def _post(self, session: SessionView, *below: str, body: Body = None) -> bytes:
+        return await self._desk.link.call("POST", route("sessions", session.id, *below), body or {})

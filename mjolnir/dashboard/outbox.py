@@ -12,10 +12,11 @@ from uuid import uuid4
 
 from attrs import asdict, frozen
 
+from mjolnir.cli.dashboard_state import read_stored, write_stored
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.shapes import PromptRequest
 from mjolnir.dashboard.link import RETRY_SECONDS, Link
-from mjolnir.dashboard.memory import read_stored, write_stored
 
 
 @frozen
@@ -70,8 +71,8 @@ class Outbox:
             files[0].unlink(missing_ok=True)
 
     async def _send(self, prompt: Prompt) -> Refused | None:
-        body = asdict(prompt)
-        path = route("sessions", body.pop("session_id"), "prompt")
+        body = PromptRequest(text=prompt.text, queue=prompt.queue, command_id=prompt.command_id)
+        path = route("sessions", prompt.session_id, "prompt")
         while True:
             try:
                 await self._link.call("POST", path, body)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mjolnir.client.shapes import Item
 from mjolnir.protocol import Json
 
 PIECE_LENGTH = 2000
@@ -39,13 +40,13 @@ def cut(text: str, is_markdown: bool) -> list[str]:
     return [*parts, opening + text[start:]]
 
 
-def pieces_of(item: Json, is_unfolded: bool) -> list[Piece]:
+def pieces_of(item: Item, is_unfolded: bool) -> list[Piece]:
     """Of an item that is replaced when it changes."""
-    role, text, body = item["role"], item["text"], item["body"]
+    role, text, body = item.role, item.text, item.body
     if role == "tool":
         return list(_tool(item, is_unfolded))
-    kind = "markdown" if role == "plan_proposal" else role
-    if role == "system" and body.get("outcome", {}).get("kind") not in (None, "cancelled"):
+    kind: str = "markdown" if role == "plan_proposal" else role
+    if role == "system" and body.get("outcome", {}).kind not in (None, "cancelled"):
         kind = "failure"
     return [Piece(kind, part) for part in cut(text, kind == "markdown")]
 
@@ -70,10 +71,10 @@ def _best_cut(window: str, is_markdown: bool) -> tuple[int, str]:
     return at_blank or at_line or (at_space or len(window), fence)
 
 
-def _tool(item: Json, is_unfolded: bool) -> Iterator[Piece]:
-    body = item["body"]
+def _tool(item: Item, is_unfolded: bool) -> Iterator[Piece]:
+    body = item.body
     title, status = str(body.get("title") or "tool call"), body.get("status") or "pending"
-    output = item["text"].removeprefix(f"{title} [{status}]").strip("\n")
+    output = item.text.removeprefix(f"{title} [{status}]").strip("\n")
     first, *rest = cut(title, False) if is_unfolded else [_clipped(title.replace("\n", " "))]
     yield Piece(f"tool {status}", first)
     yield from (Piece("output", part) for part in rest)

@@ -15,6 +15,7 @@ from textual.widgets import Button, Checkbox, Input, OptionList, Select, Selecti
 from mjolnir.cli.elicitation import wording
 from mjolnir.cli.form import parse
 from mjolnir.cli.output import visible
+from mjolnir.client.shapes import Answer, Elicitation, ElicitationField, FieldOption
 from mjolnir.dashboard.dialogs import Toggle
 from mjolnir.dashboard.look import label
 from mjolnir.protocol import Json
@@ -30,21 +31,21 @@ class Question(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "submit", "Answer")]
 
     class Answered(Message):
-        def __init__(self, question: "Question", answer: Json) -> None:
+        def __init__(self, question: "Question", answer: Answer) -> None:
             super().__init__()
             self.question = question
             self.answer = answer
 
-    def __init__(self, request: Json) -> None:
+    def __init__(self, request: Elicitation) -> None:
         super().__init__()
         self.request = request
-        self._fields: list[Json] = request["fields"]
-        self._is_permission = "tool_permission" in request
-        self._is_one_choice = [each["kind"] for each in self._fields] == ["single_select"]
+        self._fields = request.fields
+        self._is_permission = request.tool_permission is not None
+        self._is_one_choice = [each.kind for each in self._fields] == ["single_select"]
         self._controls: list[Widget] = []
         self._problem = Static(classes="problem")
         self._appeared_at = time.monotonic()
-        self._is_stray_click = False
+        self._is_early_click = False
 
     def compose(self) -> ComposeResult:
         self.border_title = "Allow this?" if self._is_permission else "The agent asks"
@@ -53,7 +54,7 @@ class Question(Vertical):
         with VerticalScroll(classes="fields", can_focus=False):
             for field in self._fields:
                 if not self._is_permission:
-                    about = filter(None, (field["title"], field.get("description")))
+                    about = filter(None, (field.title, field.description))
                     yield Static(Content(visible(": ".join(about))), classes="caption")
                 self._controls.append(self._control(field))
                 yield self._controls[-1]
@@ -73,25 +74,25 @@ class Question(Vertical):
 
     def on_mouse_down(self) -> None:
         """A click that comes just after a question was meant for the one before it."""
-        self._is_stray_click = time.monotonic() - self._appeared_at < _SETTLING_SECONDS
+        self._is_early_click = time.monotonic() - self._appeared_at < _SETTLING_SECONDS
 
     def on_key(self, event: events.Key) -> None:
-        self._is_stray_click = False
+        self._is_early_click = False
         if not self._is_one_choice:
             return
-        for number, option in enumerate(self._fields[0]["options"], 1):
-            if event.key == str(number) or option.get("kind", "") == _KINDS_BY_KEY.get(event.key):
+        for number, option in enumerate(self._fields[0].options or (), 1):
+            if event.key == str(number) or (option.kind or "") == _KINDS_BY_KEY.get(event.key):
                 event.stop()
                 self._choose(option)
                 return
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if self._is_one_choice and not self._is_stray_click:
-            self._choose(self._fields[0]["options"][event.option_index])
+        if self._is_one_choice and not self._is_early_click:
+            self._choose((self._fields[0].options or ())[event.option_index])
 
     @on(Button.Pressed, "#decline")
     def _decline(self) -> None:
-        self.post_message(self.Answered(self, {"action": "decline"}))
+        self.post_message(self.Answered(self, Answer(action="decline")))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
@@ -109,20 +110,20 @@ class Question(Vertical):
             try:
                 value = _value(field, control)
             except ValueError as advice:
-                self.complain(f"{field['title']}: {advice}")
+                self.complain(f"{field.title}: {advice}")
                 control.focus()
                 return
-            content |= {} if value is None else {field["id"]: value}
+            content |= {} if value is None else {field.id: value}
         self._accept(content)
 
-    def _choose(self, option: Json) -> None:
-        self._accept({self._fields[0]["id"]: option["value"]})
+    def _choose(self, option: FieldOption) -> None:
+        self._accept({self._fields[0].id: option.value})
 
     def _accept(self, content: Json) -> None:
-        self.post_message(self.Answered(self, {"action": "accept", "content": content}))
+        self.post_message(self.Answered(self, Answer(action="accept", content=content)))
 
-    def _control(self, field: Json) -> Widget:
-        options, default = field.get("options", ()), field.get("default")
+    def _control(self, field: ElicitationField) -> Widget:
+        options, default = field.options or (), field.default
         if self._is_one_choice:
             choices = OptionList(
                 *(_numbered(*each) for each in enumerate(options, 1)), compact=True
@@ -130,8 +131,8 @@ class Question(Vertical):
             # Nothing is highlighted, so that pressing Enter twice grants nothing.
             choices.highlighted = None
             return choices
-        named = [(Content(_described(each)), each["value"]) for each in options]
-        match field["kind"]:
+        named = [(Content(_described(each)), each.value) for each in options]
+        match field.kind:
             case "single_select":
                 is_offered = any(default == value for _, value in named)
                 return Select(named, value=default if is_offered else Select.NULL, compact=True)
@@ -141,24 +142,24 @@ class Question(Vertical):
             case "boolean":
                 return Toggle(default is True)
         text = "" if default is None else visible(str(default))
-        return Input(text, password=field["secret"], compact=True)
+        return Input(text, password=field.secret, compact=True)
 
 
-def _described(option: Json) -> str:
-    return visible(": ".join(filter(None, (option["title"], option.get("description")))))
+def _described(option: FieldOption) -> str:
+    return visible(": ".join(filter(None, (option.title, option.description))))
 
 
-def _numbered(number: int, option: Json) -> Content:
+def _numbered(number: int, option: FieldOption) -> Content:
     keys = {kind: key for key, kind in _KINDS_BY_KEY.items()}
-    key = keys.get(option.get("kind", ""), str(number))
+    key = keys.get(option.kind or "", str(number))
     return Content.assemble((f" {key}  ", "bold $text-warning"), _described(option))
 
 
-def _value(field: Json, control: Widget) -> object:
+def _value(field: ElicitationField, control: Widget) -> object:
     """None for no answer. The daemon checks the rest, and says what is missing."""
     match control:
         case SelectionList():
-            return control.selected or ([] if field["required"] else None)
+            return control.selected or ([] if field.required else None)
         case Select():
             return control.selection
         case Checkbox():

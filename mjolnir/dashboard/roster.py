@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from attrs import frozen
 
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import DashboardLists, FleetChange, FleetMember, SuspendedSession
 
 EVERYTHING, WATCHED = "", "watched"
 GROUPS = ("Needs you", "Working", "Ready", "Suspended")
@@ -38,45 +37,42 @@ class Member:
     quota_percent: float | None = None
 
     @classmethod
-    def live(cls, row: Json) -> "Member":
-        def inner(name: str, key: str) -> Any:
-            return row.get(name, {}).get(key)
-
-        remarks = row.get("question"), row.get("error"), inner("hold", "message")
-        is_starting = row.get("lifecycle") == "starting"
+    def live(cls, row: FleetMember) -> "Member":
+        remarks = row.question, row.error, row.hold.message if row.hold else None
+        is_starting = row.lifecycle == "starting"
         return cls(
-            id=row["id"],
-            title=row["title"] or row["project"] or row["id"],
-            state="working" if is_starting and row["state"] == "ready" else row["state"],
-            since_ms=row["strip"][-1]["since_ms"],
-            managed=row["managed"],
-            needs_person=row["needs_person"],
+            id=row.id,
+            title=row.title or row.project or row.id,
+            state="working" if is_starting and row.state == "ready" else row.state,
+            since_ms=row.strip[-1].since_ms,
+            managed=row.managed,
+            needs_person=row.needs_person,
             is_starting=is_starting,
-            tab=row.get("workspace_id", WATCHED),
-            agent=row.get("profile_id") or row["agent"],
-            target=row.get("target_id", ""),
-            project=row["project"],
-            branch=row["branch"],
-            directory=row["directory"],
-            model=row["model"] or "",
-            remark=next(filter(None, remarks), "").removeprefix(f"{row['title']}: "),
-            parent_id=row.get("parent_id"),
-            pid=row.get("pid"),
-            cost_usd=row.get("cost_usd"),
-            context_percent=inner("context", "percent"),
-            quota_percent=inner("quota", "used_percent"),
+            tab=row.workspace_id or WATCHED,
+            agent=row.profile_id or row.agent,
+            target=row.target_id or "",
+            project=row.project,
+            branch=row.branch,
+            directory=row.directory,
+            model=row.model or "",
+            remark=next(filter(None, remarks), "").removeprefix(f"{row.title}: "),
+            parent_id=row.parent_id,
+            pid=row.pid,
+            cost_usd=row.cost_usd,
+            context_percent=row.context.percent if row.context else None,
+            quota_percent=row.quota.used_percent if row.quota else None,
         )
 
     @classmethod
-    def suspended(cls, row: Json) -> "Member":
+    def suspended(cls, row: SuspendedSession) -> "Member":
         return cls(
-            id=row["id"],
-            title=row["title"] or row["id"],
+            id=row.id,
+            title=row.title or row.id,
             state="suspended",
-            since_ms=row["updated_at_ms"],
-            tab=row["workspace_id"],
-            agent=row["profile_id"],
-            target=row["target_id"],
+            since_ms=row.updated_at_ms,
+            tab=row.workspace_id,
+            agent=row.profile_id,
+            target=row.target_id,
         )
 
     @property
@@ -97,15 +93,15 @@ class Roster:
         self.suspended: dict[str, Member] = {}
         self.workspaces: dict[str, str] = {}
 
-    def take_fleet(self, change: Json) -> None:
-        known = self.live | {row["id"]: Member.live(row) for row in change["sessions"]}
-        self.live = {each: known[each] for each in change["order"]}
+    def take_fleet(self, change: FleetChange) -> None:
+        known = self.live | {row.id: Member.live(row) for row in change.sessions}
+        self.live = {each: known[each] for each in change.order}
 
-    def take_shelf(self, shelf: Json) -> None:
-        newest_first = sorted(shelf["suspended"], key=lambda row: -row["updated_at_ms"])
-        self.suspended = {row["id"]: Member.suspended(row) for row in newest_first}
-        by_name = sorted(shelf["workspaces"], key=lambda each: each["name"].casefold())
-        self.workspaces = {each["id"]: each["name"] for each in by_name}
+    def take_shelf(self, shelf: DashboardLists) -> None:
+        newest_first = sorted(shelf.suspended, key=lambda row: -row.updated_at_ms)
+        self.suspended = {row.id: Member.suspended(row) for row in newest_first}
+        by_name = sorted(shelf.workspaces, key=lambda each: each.name.casefold())
+        self.workspaces = {each.id: each.name for each in by_name}
 
     def get(self, session_id: str | None) -> Member | None:
         return self.live.get(session_id or "") or self.suspended.get(session_id or "")

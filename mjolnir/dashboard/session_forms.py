@@ -6,12 +6,24 @@ from textual.widget import Widget
 from textual.widgets import Input, Select, Static
 
 from mjolnir.client.api import route
+from mjolnir.client.shapes import (
+    Created,
+    ForkRequest,
+    MoveRequest,
+    Queue,
+    ResumeRequest,
+    Resuming,
+    SessionView,
+    Setting,
+    SettingRequest,
+    WorkspaceReply,
+    WorkspaceRequest,
+)
 from mjolnir.dashboard.desk import Desk
 from mjolnir.dashboard.dialogs import Dialog, picker, row
 from mjolnir.dashboard.launching import profile_names, target_names
 from mjolnir.dashboard.look import age, joined
 from mjolnir.dashboard.roster import Member
-from mjolnir.protocol import Json
 
 _QUEUE = {"start": "Run them", "discard": "Discard them"}
 _ABOUT = {
@@ -27,7 +39,11 @@ class PlaceForm(Dialog):
     AUTO_FOCUS = "#submit"
 
     def __init__(
-        self, desk: Desk, verb: str, members: list[Member], done: Callable[[Json], object]
+        self,
+        desk: Desk,
+        verb: str,
+        members: list[Member],
+        done: Callable[[Created | Resuming], object],
     ) -> None:
         super().__init__(f"{verb.title()} a session", verb.title())
         self._desk = desk
@@ -48,36 +64,37 @@ class PlaceForm(Dialog):
 
     async def carry_out(self) -> None:
         path = route("sessions", self.session.selection or "", self._verb)
-        place = {
-            "profile_id": self.profile.selection or None,
-            "target_id": self.target.selection or None,
-        }
+        profile, target = self.profile.selection or None, self.target.selection or None
         if self._verb == "fork":
-            self._done(await self._desk.link.create(path, place))
-        else:
-            self._done(await self._desk.link.post(path, **place, queue=self.queue.selection))
+            fork = ForkRequest(profile_id=profile, target_id=target)
+            self._done(await self._desk.link.create(path, fork))
+            return
+        queue: Queue = "discard" if self.queue.selection == "discard" else "start"
+        shape = MoveRequest if self._verb == "move" else ResumeRequest
+        request = shape(profile_id=profile, target_id=target, queue=queue)
+        self._done(await self._desk.link.post(path, request, Resuming))
 
 
 class ModelForm(Dialog):
     AUTO_FOCUS = "Select"
 
-    def __init__(self, desk: Desk, session: Json) -> None:
+    def __init__(self, desk: Desk, session: SessionView) -> None:
         super().__init__("Model and mode", "Change")
         self._desk = desk
-        self._path = route("sessions", session["id"], "config")
-        self._settings: list[tuple[Json, Select[str]]] = []
-        for each in session["config_options"]:
-            names = {choice["value"]: choice["name"] for choice in each["choices"]}
-            now = each["current"] or ""
+        self._path = route("sessions", session.id, "config")
+        self._settings: list[tuple[Setting, Select[str]]] = []
+        for each in session.config_options:
+            names = {choice.value: choice.name for choice in each.choices}
+            now = each.current or ""
             self._settings.append((each, picker({now: now or "Unchanged"} | names, now)))
 
     def rows(self) -> Iterable[Widget]:
-        return (row(setting["label"], select) for setting, select in self._settings)
+        return (row(setting.label, select) for setting, select in self._settings)
 
     async def carry_out(self) -> None:
         for setting, select in self._settings:
-            if select.selection and select.selection != setting["current"]:
-                change = {"key": setting["key"], "value": select.selection}
+            if select.selection and select.selection != setting.current:
+                change = SettingRequest(key=setting.key, value=select.selection)
                 await self._desk.link.call("PATCH", self._path, change)
 
 
@@ -97,6 +114,7 @@ class WorkspaceForm(Dialog):
         self.action_submit()
 
     async def carry_out(self) -> None:
-        made = (await self._desk.link.post("/workspaces", name=self._input.value))["workspace"]
-        self._desk.roster.workspaces[made["id"]] = made["name"]
-        self._made(made["id"])
+        request = WorkspaceRequest(name=self._input.value)
+        made = (await self._desk.link.post("/workspaces", request, WorkspaceReply)).workspace
+        self._desk.roster.workspaces[made.id] = made.name
+        self._made(made.id)

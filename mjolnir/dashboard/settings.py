@@ -94,7 +94,7 @@ class SettingsScreen(Dialog):
     def on_mount(self) -> None:
         self._list_changes()
 
-    def stage(self, edits: Sequence[ConfigEdit], proposer: str) -> None:
+    def propose(self, edits: Sequence[ConfigEdit], proposer: str) -> None:
         self._proposer, self._is_unseen = proposer, True
         for edit in edits:
             self._edits.pop(edit.path, None)

@@ -9,11 +9,11 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input
 
+from mjolnir.cli.dashboard_state import Memory
+from mjolnir.client.shapes import Options
 from mjolnir.dashboard.look import line, palette_of, spread
-from mjolnir.dashboard.memory import Memory
 from mjolnir.dashboard.roster import Roster
 from mjolnir.dashboard.session_list import SessionList
-from mjolnir.protocol import Json
 
 PANES = ("sessions", "targets", "profiles")
 SIZES = ("standard", "maximized", "minimized")
@@ -75,7 +75,7 @@ class Sidebar(Vertical):
         self._memory.put("panes", dict(self._sizes))
         self._arrange()
 
-    def show_places(self, options: Json, last_read: dict[str, float]) -> None:
+    def show_places(self, options: Options, last_read: dict[str, float]) -> None:
         palette = palette_of(self.app)
         managed = [each for each in self._roster.live.values() if each.managed]
         on_target, on_profile = (
@@ -90,18 +90,18 @@ class Sidebar(Vertical):
             return left, Text.assemble(extra, (f" {count} live " if count else " ", palette.muted))
 
         targets = []
-        for each in options.get("targets", ()):
-            state = _AVAILABILITY_MARKS.get(each["availability"], "")
+        for each in options.targets:
+            state = _AVAILABILITY_MARKS.get(each.availability, "")
             trouble = Text("unavailable" * (state == "error"), palette.muted)
-            kind = each["kind"].removeprefix("local-")
+            kind = each.kind.removeprefix("local-")
             mark = palette.mark(state) + " "
-            targets.append(row(mark, each["id"], kind, on_target[each["id"]], trouble))
+            targets.append(row(mark, each.id, kind, on_target[each.id], trouble))
         self._targets.show(targets)
         self._profiles.show(
             [
-                row(Text(), name, each["harness"], on_profile[name], self._meter(quotas.get(name)))
-                for each in options.get("profiles", ())
-                for name in [each["id"]]
+                row(Text(), name, each.harness, on_profile[name], self._meter(quotas.get(name)))
+                for each in options.profiles
+                for name in [each.id]
             ]
         )
 

@@ -5,14 +5,14 @@ import time
 from rich.text import Text
 
 from mjolnir.cli.output import counted, duration
+from mjolnir.client.shapes import SessionView
 from mjolnir.dashboard.look import Palette, age, dollars, joined, line
 from mjolnir.dashboard.roster import Member
-from mjolnir.protocol import Json
 
 
-def status_of(session: Json, member: Member | None, palette: Palette) -> Text:
+def status_of(session: SessionView, member: Member | None, palette: Palette) -> Text:
     state, words = _state(session, member)
-    queued, tasks = session["queued_prompts"], len(session["background_tasks"])
+    queued, tasks = session.queued_prompts, len(session.background_tasks)
     words = joined(
         words, queued and f"{queued} queued", tasks and counted(tasks, "background task")
     )
@@ -20,14 +20,15 @@ def status_of(session: Json, member: Member | None, palette: Palette) -> Text:
     return Text.assemble(palette.mark(state), " ", (words, colour))
 
 
-def caption_of(session: Json, member: Member | None) -> str:
+def caption_of(session: SessionView | None, member: Member | None) -> str:
     """What it runs on, and what it has used."""
-    chosen = [each["current"] for each in session.get("config_options", ()) if _is_shown(each)]
+    settings = session.config_options if session else ()
+    chosen = [each.current for each in settings if each.key in ("model", "effort")]
     percent = member.context_percent if member else None
     return joined(
-        session.get("profile_id"),
+        session and session.profile_id,
         *chosen,
-        session.get("target_id"),
+        session and session.target_id,
         percent is not None and f"{percent:.0f}% context",
         member and dollars(member.cost_usd),
     )
@@ -55,29 +56,25 @@ def card_of(member: Member, palette: Palette) -> Text:
     )
 
 
-def _is_shown(setting: Json) -> bool:
-    return setting["key"] in ("model", "effort")
-
-
-def _state(session: Json, member: Member | None) -> tuple[str, str]:
-    lifecycle, activity = session["lifecycle"], session["activity_state"]
+def _state(session: SessionView, member: Member | None) -> tuple[str, str]:
+    lifecycle, activity = session.lifecycle, session.activity_state
     if lifecycle in ("starting", "suspending"):
-        return "working", joined(lifecycle.title(), session.get("progress"))
-    if session.get("error"):
-        return "error", session["error"]
+        return "working", joined(lifecycle.title(), session.progress)
+    if session.error:
+        return "error", session.error
     if lifecycle != "live":
         return "suspended", f"{lifecycle.title()} · ctrl+r resumes it"
-    if session["state"] == "Disconnected":
+    if session.state == "Disconnected":
         return "error", "Its worker cannot be reached. Trying again"
-    if session.get("pending_elicitations"):
+    if session.pending_elicitations:
         return "waiting", "Waiting for your answer"
-    if session["chat_phase"] == "running":
+    if session.chat_phase == "running":
         started_at_ms = member.since_ms if member and member.state == "working" else None
-        elapsed = time.time() * 1000 - (started_at_ms or activity.get("started_at_ms") or 0)
+        elapsed = time.time() * 1000 - (started_at_ms or activity.started_at_ms or 0)
         return "working", joined("Working", _seconds(elapsed), "ctrl+c interrupts")
     if member and member.remark:
         return "error" if member.state == "error" else "waiting", member.remark
-    return ("ready", "Ready") if session["is_idle"] else ("working", "Busy")
+    return ("ready", "Ready") if session.is_idle else ("working", "Busy")
 
 
 def _seconds(milliseconds: float) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from mjolnir.client.shapes import History, Item
 from mjolnir.dashboard.pieces import GAP, Piece, cut, pieces_of
-from mjolnir.protocol import Json
 
 Key = tuple[int, str]
 
@@ -22,19 +22,19 @@ class Spot(NamedTuple):
 
 
 class Entry:
-    def __init__(self, item: Json) -> None:
-        self.key: Key = item["position"], item["stable_id"]
+    def __init__(self, item: Item) -> None:
+        self.key: Key = item.position, item.stable_id
         self._item = item
         self._pieces: dict[bool, list[Piece]] = {}
-        self._kind = _STREAMED_KINDS.get(item["role"])
+        self._kind = _STREAMED_KINDS.get(item.role)
         self._streamed = [GAP, Piece(self._kind or "", "")]
         self.update(item)
 
-    def update(self, item: Json) -> None:
+    def update(self, item: Item) -> None:
         if (kind := self._kind) is None:
             self._item, self._pieces = item, {}
         else:
-            parts = cut(self._streamed.pop().text + item["text"], kind == "markdown")
+            parts = cut(self._streamed.pop().text + item.text, kind == "markdown")
             self._streamed += [Piece(kind, part) for part in parts]
 
     def pieces(self, is_unfolded: bool) -> Sequence[Piece]:
@@ -51,13 +51,13 @@ class Transcript:
         self.has_earlier = False
         self.is_unfolded = False
 
-    def take_earlier(self, page: Json) -> None:
-        self.entries[:0] = map(Entry, page["items"])
-        self.has_earlier = page["before"] is not None
+    def take_earlier(self, page: History) -> None:
+        self.entries[:0] = map(Entry, page.items)
+        self.has_earlier = page.before is not None
 
-    def take(self, item: Json) -> None:
+    def take(self, item: Item) -> None:
         """A frame of the live stream. One for an item that is not loaded comes with its page."""
-        key = item["position"], item["stable_id"]
+        key = item.position, item.stable_id
         index = bisect_left(self.entries, key, key=_KEY)
         if index < len(self.entries) and self.entries[index].key == key:
             self.entries[index].update(item)

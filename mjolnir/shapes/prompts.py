@@ -12,6 +12,7 @@ from mjolnir.model.turns import Diagnostic, WaitOutcome
 from mjolnir.protocol import Json
 from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import OMITTED, Unread
+from mjolnir.shapes.limits import DEFAULT_WAIT_SECONDS
 from mjolnir.shapes.sessions import SessionView
 from mjolnir.shapes.worker_reports import Elicitation, Usage
 
@@ -20,7 +21,7 @@ from mjolnir.shapes.worker_reports import Elicitation, Usage
 class WaitOptions:
     """With `return_on_input`, a pending question ends the wait as `input_required`."""
 
-    timeout_secs: int = field(default=600, validator=validators.wait_seconds)
+    timeout_secs: int = field(default=DEFAULT_WAIT_SECONDS, validator=validators.wait_seconds)
     return_on_input: bool = False
 
 

@@ -7,13 +7,13 @@ from attrs import Attribute
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import MAX_TITLE_LENGTH
 from mjolnir.shapes.annotations import keywords
+from mjolnir.shapes.limits import LONGEST_WAIT_SECONDS
 
 PROMPT_BYTES = 2**20
 # JSON can spell one byte with six.
 PROMPT_BODY_BYTES = 6 * PROMPT_BYTES + 2**17
 
 _COMMAND_ID_LENGTH = 128
-_LONGEST_WAIT_SECONDS = 3600
 _FILE_NAME_BYTES = 255
 # The system allows 4096, and that must hold the checkout's own path too.
 _PATH_BYTES = 3072
@@ -33,10 +33,10 @@ def command_id(body: object, field: "Attribute[Any]", value: str | None) -> None
         raise Invalid(f"`{field.name}` must be 1 to {_COMMAND_ID_LENGTH} printable characters")
 
 
-@keywords(minimum=1, maximum=_LONGEST_WAIT_SECONDS)
+@keywords(minimum=1, maximum=LONGEST_WAIT_SECONDS)
 def wait_seconds(body: object, field: "Attribute[Any]", value: int) -> None:
-    if not 1 <= value <= _LONGEST_WAIT_SECONDS:
-        raise Invalid(f"`{field.name}` must be from 1 to {_LONGEST_WAIT_SECONDS}")
+    if not 1 <= value <= LONGEST_WAIT_SECONDS:
+        raise Invalid(f"`{field.name}` must be from 1 to {LONGEST_WAIT_SECONDS}")
 
 
 @keywords(minimum=0)

@@ -3,8 +3,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from mjolnir.client import calls
 from mjolnir.client.api import Client
+from mjolnir.client.calls import Calls
 from mjolnir.client.errors import Disconnected
 from mjolnir.client.reconnect import Reconnecting
 from tests.support.memory import result_of
@@ -47,9 +47,11 @@ class LosingFirstAnswer(Client):
         return answer
 
 
-class Transport:
+class ImpatientClient(Calls):
+    """Its own transport, which never sleeps."""
+
     def __init__(self, client):
-        self._client = client
+        self._client, self._transport, self.run = client, self, result_of
 
     async def request(self, *arguments):
         return self._client.request(*arguments)
@@ -62,5 +64,5 @@ def test_clients_ask_again_for_an_answer_that_was_lost(shared, project):
     body, socket = creation(shared, project, profile_id="shell"), shared.locations.socket
     daemon = Reconnecting(LosingFirstAnswer(socket), lambda error: None)
     made = json.loads(daemon.create("/sessions", body | {"command_id": "c"}))["session_id"]
-    typed = result_of(calls.create(Transport(LosingFirstAnswer(socket)), **body)).session_id
+    typed = ImpatientClient(LosingFirstAnswer(socket)).create(**body).session_id
     assert [each["id"] for each in shared.call("GET", "/sessions")["sessions"]] == [made, typed]

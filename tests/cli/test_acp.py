@@ -10,6 +10,7 @@ from mjolnir.cli.acp.updates import Updates
 from mjolnir.worker.questions import forms
 from tests.support.editor import Editor
 from tests.support.sessions import RemoteSession
+from tests.support.shapes import shaped
 
 
 @pytest.fixture(scope="module")
@@ -160,18 +161,20 @@ def test_a_form_reaches_the_editor_as_the_agent_wrote_it():
     }
     schema = {"type": "object", "properties": properties, "required": ["one"]}
     asked = {"mode": "form", "message": "Which?", "requestedSchema": schema}
-    assert form_request(forms.form_request("token", asked)) == asked
+    assert form_request(shaped(forms.form_request("token", asked))) == asked
 
 
 @pytest.mark.parametrize("reply", [{}, {"action": "accept"}, {"outcome": {"outcome": "selected"}}])
 def test_an_unclear_reply_grants_nothing(reply):
-    assert answer_from({"tool_permission": {}}, reply) == {"action": "cancel"}
+    assert answer_from(shaped({"tool_permission": {}}), reply) == {"action": "cancel"}
 
 
 def test_a_tool_call_holds_only_what_an_editor_can_show():
     updates = Updates()
     body = {"status": "interrupted", "content": [{"type": "terminal", "terminalId": "t"}]}
-    shown = updates.of({"role": "tool", "stable_id": "tool:2:a:b", "text": "", "body": body})
+    shown = updates.of(
+        shaped({"role": "tool", "stable_id": "tool:2:a:b", "text": "", "body": body})
+    )
     assert (shown["status"], shown["content"], updates.tool_id("a:b")) == (
         "failed",
         [],

@@ -1,6 +1,7 @@
 import pytest
 
 from mjolnir.cli.form import parse
+from tests.support.shapes import shaped
 
 OPTIONS = [
     {"value": "always", "title": "Yes", "kind": "allow_always"},
@@ -10,7 +11,7 @@ OPTIONS = [
 
 
 def field(kind, **rest):
-    return {"kind": kind, "required": True, "options": OPTIONS, **rest}
+    return shaped({"kind": kind, "required": True, "options": OPTIONS, **rest})
 
 
 @pytest.mark.parametrize(

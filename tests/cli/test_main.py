@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from mjolnir.cli.main import MODULES, mj
 from tests.support.canned_server import answer, canned_server
 
-FINISHED = answer({"outcome": "finished", "final_message": "done"})
+FINISHED = answer({"outcome": "finished", "final_message": "done", "session": {}})
 SESSION = "0123abcd"
 
 
@@ -38,8 +38,6 @@ def test_help_lists_every_command(run):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["close", "--session", SESSION], "mj destroy"),
-        (["cancel-turn", "--session", SESSION], "mj interrupt-turn"),
         (["promt"], "Did you mean 'prompt'"),
         (["fix the bug"], "mj run"),
         (["-i", "../up", "sessions"], "instance name"),
@@ -68,7 +66,7 @@ def test_a_usage_error_exits_with_2_and_sends_nothing(run, arguments, words):
 def test_prompt_makes_one_request_and_loads_nothing_heavy(tmp_path):
     script = (
         "import atexit, sys; atexit.register(lambda: print(*sys.modules));"
-        "from mjolnir.cli.main import main; main()"
+        "from mjolnir.__main__ import main; main()"
     )
     with canned_server(tmp_path / "daemon.sock", FINISHED) as requests:
         result = subprocess.run(
@@ -94,7 +92,7 @@ def test_prompt_makes_one_request_and_loads_nothing_heavy(tmp_path):
     }.items(),
 )
 def test_wait_prints_the_response_unchanged_whatever_its_exit_status(run, outcome, status):
-    body = b'{ "outcome":"%b",  "message": "why \xc2\x9b"}' % outcome.encode()
+    body = b'{ "outcome":"%b", "session":{},  "message": "why \xc2\x9b"}' % outcome.encode()
     result, _ = run("wait", "--session", SESSION, "--json", answers=[answer(body)])
     assert (result.exit_code, result.stdout_bytes) == (status, body + b"\n")
     assert (f"{outcome}: why \\x9b" in result.stderr) == bool(status)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from mjolnir.cli.output import duration, one_line, plain, visible
 from mjolnir.cli.screen import Screen
+from tests.support.shapes import shaped
 
 _AWKWARD = st.text(st.sampled_from("\x1b[]0;m\x07\x08\r\n\t\x9b\x7f\u202ea한"))
 
@@ -33,10 +34,11 @@ def test_durations_round_into_the_next_unit():
 
 def test_a_conversation_shows_each_tool_once_and_why_it_failed(capsys):
     def item(key, text, **body):
-        return {"stable_id": key, "role": key.split(":")[0], "seq": 1, "text": text, "body": body}
+        role = key.split(":")[0]
+        return shaped({"stable_id": key, "role": role, "seq": 1, "text": text, "body": body})
 
     screen = Screen()
-    screen.show_session({"directory": "/clone", "activity_state": {"state": "turn"}})
+    screen.show_session(shaped({"directory": "/clone", "activity_state": {"state": "turn"}}))
     for each in [
         item("user:1", "fix it"),
         item("agent:2", "Look"),

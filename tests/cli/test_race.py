@@ -12,6 +12,7 @@ from mjolnir.cli.race.ranking import Changes, Entry, ranked
 from tests.cli.conftest import make_repository
 from tests.support.daemon import Daemon, is_running, wait_until
 from tests.support.sessions import RemoteSession, scripted_profile, start_session
+from tests.support.shapes import shaped
 from tests.support.terminal import Terminal
 
 PASSED, FAILED = {"outcome": "passed"}, {"outcome": "failed"}
@@ -110,7 +111,7 @@ def test_a_blank_check_or_one_during_a_turn_is_refused(idle):
 
 
 def entry(name, lines=1, check=PASSED, **facts):
-    return Entry(name, name, check=check, changes=Changes(min(lines, 1), lines, 0), **facts)
+    return Entry(name, name, check=shaped(check), changes=Changes(min(lines, 1), lines, 0), **facts)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +145,7 @@ def test_the_ledger_gives_a_cost_only_if_it_has_all_of_it(whole_turns, unpriced,
         "provider_session_cost": {"amount": 9, "currency": "USD"},
     }
     spent = {"spent_usd": 1, "spent_tokens": 5, "unpriced_tokens": unpriced}
-    assert cost_of(usage, spent) == {"dollars": dollars, "tokens": tokens}
+    assert cost_of(shaped(usage), shaped(spent)) == {"dollars": dollars, "tokens": tokens}
 
 
 def test_a_line_that_looks_like_a_heading_is_counted():

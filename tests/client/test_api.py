@@ -46,13 +46,13 @@ def test_an_answer_cut_anywhere_is_never_taken_for_a_whole_one(path, whole):
 )
 def test_the_version_is_checked_before_the_body_is_read(path, reply, words):
     with canned_server(path, reply), pytest.raises(Incompatible, match=words):
-        Client(path).get("/x")
+        Client(path).request("GET", "/x")
 
 
 def test_a_refusal_keeps_its_status_sentence_and_code(path):
     reply = answer({"error": "no", "code": "why"}, 422)
     with canned_server(path, reply), pytest.raises(Refused, match=r"^no$") as caught:
-        Client(path).get("/x")
+        Client(path).request("GET", "/x")
     assert (caught.value.status, caught.value.code) == (422, "why")
 
 
@@ -61,7 +61,7 @@ def test_the_daemon_is_started_only_by_the_first_call(path):
     client = Client(path, lambda: starts.append(1))
     for _ in range(2):
         with pytest.raises(NotRunning):
-            client.get("/x")
+            client.request("GET", "/x")
     assert starts == [1]
 
 

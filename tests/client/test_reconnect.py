@@ -4,6 +4,7 @@ from mjolnir.client.api import Client
 from mjolnir.client.errors import Disconnected, Refused
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
 from tests.support.canned_server import answer, canned_server, chunked
+from tests.support.shapes import shaped
 
 DROPPED = b""
 STOPPING = answer({"error": "shutting down"}, 503)
@@ -27,7 +28,7 @@ def rig(tmp_path):
 
 
 def test_a_prompt_is_repeated_unchanged_with_the_time_that_is_left(rig):
-    prompt = {"text": "hi", "command_id": "c"}
+    prompt = shaped({"text": "hi", "command_id": "c"})
     with canned_server(rig.path, DROPPED, STOPPING, answer(b"done")) as requests:
         assert rig.calls.prompt("s", prompt, {"timeout_secs": 30}) == b"done"
     assert [body for _, body in requests] == [
@@ -58,9 +59,9 @@ def test_a_later_outage_gets_the_same_patience(rig):
 
 
 def test_a_batch_that_was_cut_short_is_delivered_once(rig):
-    one, two = b"id: 1\nevent: item\ndata: 1\n\n", b"event: item\ndata: 2\n\n"
-    three = b"id: 3\nevent: item\ndata: 3\n\n"
+    one, two = b'id: 1\nevent: item\ndata: {"seq":1}\n\n', b'event: item\ndata: {"seq":2}\n\n'
+    three = b'id: 3\nevent: item\ndata: {"seq":3}\n\n'
     replies = (chunked(one, two, whole=False), chunked(two, three), GONE)
     with canned_server(rig.path, *replies) as requests:
-        assert [data for _, data in rig.calls.live("s", 0)] == [1, 2, 3]
+        assert [item.seq for item, _ in rig.calls.live("s", 0)] == [1, 2, 3]
     assert requests[1][0] == "GET /api/v1/sessions/s/live?after_seq=1"

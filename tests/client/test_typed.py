@@ -68,12 +68,13 @@ def test_a_session_is_taken_through_its_life(at_socket, shared, project):
     ).session_id
     first = client.wait(session)
     assert (first.outcome, first.final_message, first.tool_calls) == ("finished", "made\n", 1)
+    assert (first.pending_elicitations, first.session.unsent_prompts) == ((), 0)
     assert b"+caf\xe9" in client.diff(session, base="a+b&c")
 
     turn = client.prompt(session, "ask", command_id="once")
     assert client.prompt(session, "ask", command_id="once") == turn
     [question] = client.wait(session, turn, return_on_input=True).pending_elicitations
-    client.respond(session, question.id, {"name": "Zoë"})
+    client.respond(session, question.id, {question.fields[0]["id"]: "Zoë"})
     assert client.wait(session, turn).final_message == "hello Zoë"
 
     turn = client.prompt(session, "count: 9999 100")

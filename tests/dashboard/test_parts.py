@@ -9,15 +9,16 @@ from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mjolnir.cli.dashboard_state import Memory
 from mjolnir.config.features import Notify
 from mjolnir.dashboard.alerts import Alerts, notifier
 from mjolnir.dashboard.diff_screen import readable
 from mjolnir.dashboard.drawing import draw
 from mjolnir.dashboard.look import Palette
-from mjolnir.dashboard.memory import Memory
 from mjolnir.dashboard.pieces import PIECE_LENGTH, Piece, cut, pieces_of
 from mjolnir.dashboard.roster import EVERYTHING, WATCHED, Member, Roster
 from mjolnir.dashboard.transcript import Transcript
+from tests.support.shapes import shaped
 
 PALETTE = Palette(*["#808080"] * 8, is_dark=True)
 KINDS = ("markdown", "plain", "user", "thought", "plan", "diff", "output", "tool failed", "system")
@@ -32,7 +33,9 @@ def drawn(kind, text):
 
 
 def item(position, role="agent", text="", **body):
-    return {"position": position, "stable_id": role, "role": role, "text": text, "body": body}
+    return shaped(
+        {"position": position, "stable_id": role, "role": role, "text": text, "body": body}
+    )
 
 
 def member(name, state="ready", **fields):
@@ -83,7 +86,7 @@ def test_code_that_is_cut_stays_code():
 
 def test_a_change_to_an_item_that_is_not_loaded_waits_for_its_page():
     transcript = Transcript()
-    transcript.take_earlier({"items": [item(5, text="new")], "before": {}})
+    transcript.take_earlier(shaped({"items": [item(5, text="new")], "before": {}}))
     transcript.take(item(2, text="only its tail"))
     assert [each.key[0] for each in transcript.entries] == [5]
 

@@ -1,14 +1,16 @@
 import random
-from collections import defaultdict
 from datetime import date, datetime
 from itertools import pairwise, product
 from zoneinfo import ZoneInfo
 
 import pytest
+from attrs import fields_dict
 
 from mjolnir.cli.commands.cost import as_comma_separated
 from mjolnir.ledger.history import timelines
+from mjolnir.shapes.spending import CostRow
 from mjolnir.zones import local_zone_name, zone_named
+from tests.support.shapes import shaped
 from tests.support.spending import COST, MODEL
 
 HOUR, DAY = 3600, 86400
@@ -164,6 +166,10 @@ def test_zones_are_found_however_they_are_set():
     [("=1", "'=1"), (" @a", "' @a"), ("\t-1", "\\t-1"), ("a;+1", "a;'+1"), ("a\r=1", "a\\r=1")],
 )
 def test_no_cell_is_a_formula(key, cell):
-    row = defaultdict(int, key=key, models=[key], cost_nanodollars=5)
-    line = as_comma_separated({"by": "project", "rows": [row]}).splitlines()[1]
+    row = dict.fromkeys(fields_dict(CostRow), 0) | {
+        "key": key,
+        "models": [key],
+        "cost_nanodollars": 5,
+    }
+    line = as_comma_separated(shaped({"by": "project", "rows": [row]})).splitlines()[1]
     assert line == f'"{cell}",0.000000005,0,0,0,0,0,0,"{cell}"'

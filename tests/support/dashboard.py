@@ -9,7 +9,7 @@ from textual.events import Paste
 from mjolnir.client.api import Client
 from mjolnir.dashboard.app import Dashboard
 from mjolnir.dashboard.desk import Desk
-from mjolnir.dashboard.folders import Opening
+from mjolnir.cli.commands.dashboard import Opening
 from tests.support.http_client import TIMEOUT
 
 
@@ -64,5 +64,5 @@ async def dashboard(daemon, size=(130, 40), **opening):
     app = Dashboard(desk, Opening(**{"directory": str(daemon.home), **opening}))
     async with app.run_test(size=size, notifications=True) as pilot:
         seat = DashboardUser(app, pilot)
-        await seat.until(lambda: desk.options)
+        await seat.until(lambda: desk.options.profiles)
         yield seat

@@ -9,12 +9,12 @@ from klein import Klein
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.shapes.annotations import Header, Media
+from mjolnir.shapes.limits import UPLOAD_BYTES
 from mjolnir.shapes.work import FetchQuery, Listing, Uploaded, UploadQuery
 from mjolnir.web.handlers import typed
 from mjolnir.web.rendering import JSON
 from mjolnir.web.replies import BYTES, Download
 
-_UPLOAD_BYTES = 16 * 2**20
 _FETCHED_PATH = Header("x-mj-fetched-path", "Where the path resolved on the target, form-encoded.")
 _ZIP = "application/zip"
 _CONTENT_TYPES = {"file": BYTES, "zip": _ZIP, "listing": JSON}
@@ -43,7 +43,7 @@ class FilesResource:
         return Download(content, _CONTENT_TYPES[found["kind"]], headers)
 
     @app.route("/sessions/<session_id>/files", methods=["PUT"])
-    @typed(limit=_UPLOAD_BYTES)
+    @typed(limit=UPLOAD_BYTES)
     async def upload(self, session_id: str, query: UploadQuery, body: bytes) -> Uploaded:
         """Write a file, atomically, while the session is idle. `path` is relative."""
         session = await self._registry.find(session_id)

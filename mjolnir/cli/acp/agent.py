@@ -1,6 +1,5 @@
 """The methods that an editor calls."""
 
-import json
 import os
 import threading
 from functools import partial
@@ -14,6 +13,14 @@ from mjolnir.cli.jsonrpc import Method, RpcError, Work, invalid
 from mjolnir.cli.operations import await_rest, await_success
 from mjolnir.cli.output import note
 from mjolnir.client.api import route
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import (
+    CreateRequest,
+    SessionList,
+    SessionView,
+    SettingRequest,
+    Transcript,
+)
 from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.json_values import as_object
 
@@ -25,7 +32,7 @@ _NOT_FOUND = -32002
 class Agent:
     """`request` is what the command line says of each new session, and names the workspace."""
 
-    def __init__(self, app: App, editor: jsonrpc.RpcPeer, request: Json) -> None:
+    def __init__(self, app: App, editor: jsonrpc.RpcPeer, request: CreateRequest) -> None:
         self._app = app
         self._editor = editor
         self._request = request
@@ -70,28 +77,30 @@ class Agent:
         request = with_defaults(self._app, with_project(self._request, _cwd(params)))
         with self._opening:
             created = create(self._app, request)
-            self._created.append(session_id := created["session_id"])
+            self._created.append(session_id := created.session_id)
         found = await_success(self._app, session_id, "start", "live")
         session = self._open(session_id, params)
         # A clone is named for its session.
-        if session_id in found["directory"]:
+        if session_id in (found.directory or ""):
             apply = self._app.command_line("apply", session_id)
             session.remarks.append(f"The agent works in a clone. `{apply}` takes its changes.")
-        if notice := created.get("notice"):
+        if notice := created.notice:
             session.remarks.append(notice)
         return {"sessionId": session_id, **self._follow(session_id, replay=False)}
 
     def _load(self, params: Json, replay: bool) -> Json:
         _cwd(params)
         session_id = _text(params, "sessionId")
-        listed = self._app.client.get(route("sessions", workspace_id=self._request["workspace_id"]))
-        if session_id not in (each["id"] for each in listed["sessions"]):
+        listed = self._app.client.get(
+            route("sessions", workspace_id=self._request.workspace_id), SessionList
+        )
+        if session_id not in (each.id for each in listed.sessions):
             raise RpcError(_NOT_FOUND, f"this workspace has no session {session_id!r}")
-        is_away = await_rest(self._app, session_id)["lifecycle"] != "live"
+        is_away = await_rest(self._app, session_id).lifecycle != "live"
         with self._opening:
             self._loaded.append(session_id)
             if is_away:
-                self._app.client.post(route("sessions", session_id, "resume"), {})
+                self._app.client.request("POST", route("sessions", session_id, "resume"), {})
         if is_away:
             await_success(self._app, session_id, "resume", "live")
         self._open(session_id, params)
@@ -108,17 +117,17 @@ class Agent:
 
     def _follow(self, session_id: str, replay: bool) -> Json:
         page = route("sessions", session_id, "transcript", limit=1)
-        after_seq = 0 if replay else self._app.client.get(page)["latest_seq"]
+        after_seq = 0 if replay else self._app.client.get(page, Transcript).latest_seq
         found = self._sessions[session_id].mirror.follow(after_seq)
         return {"configOptions": config_options(found)}
 
     def _set_option(self, params: Json) -> Work:
         self._session(params)
         path = route("sessions", params["sessionId"], "config")
-        change = {"key": _text(params, "configId"), "value": _text(params, "value")}
+        change = SettingRequest(key=_text(params, "configId"), value=_text(params, "value"))
 
         def work() -> Json:
-            changed = json.loads(self._app.client.request("PATCH", path, change))
+            changed = read(self._app.client.request("PATCH", path, change), SessionView)
             return {"configOptions": config_options(changed)}
 
         return work

@@ -8,6 +8,7 @@ from mjolnir.cli.operations import await_removal, await_rest, await_success
 from mjolnir.cli.output import warn
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.shapes import SuspendRequest
 
 
 def leave(app: App, policy: str, created: Sequence[str], loaded: Sequence[str]) -> bool:
@@ -24,9 +25,9 @@ def _carry_out(app: App, policy: str, session: str) -> bool:
         if policy == "destroy":
             app.reconnecting.call("POST", path, {})
             await_removal(app, session)
-        elif await_rest(app, session)["lifecycle"] == "live":
+        elif await_rest(app, session).lifecycle == "live":
             # The checkpoint holds that work, and nobody is here to ask.
-            app.reconnecting.call("POST", path, {"acknowledge_unpublished_work": True})
+            app.reconnecting.call("POST", path, SuspendRequest(acknowledge_unpublished_work=True))
             await_success(app, session, "suspend", "suspended")
     except ClientError as error:
         if not (isinstance(error, Refused) and error.status == 404):

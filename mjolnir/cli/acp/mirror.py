@@ -8,7 +8,7 @@ from mjolnir.cli.jsonrpc import in_background
 from mjolnir.cli.output import note
 from mjolnir.client.errors import OperationFailed
 from mjolnir.client.reconnect import Reconnecting
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import Item, SessionView
 
 
 class Mirror:
@@ -19,8 +19,8 @@ class Mirror:
         daemon: Reconnecting,
         session_id: str,
         send: Callable[[Json], None],
-        on_item: Callable[[Json], bool],
-        on_session: Callable[[Json], None],
+        on_item: Callable[[Item], bool],
+        on_session: Callable[[SessionView], None],
     ) -> None:
         self.updates = Updates()
         self._daemon = daemon
@@ -31,10 +31,10 @@ class Mirror:
         self._changed = threading.Condition()
         self._cursor = 0
         self._is_muted = False
-        self._session: Json | None = None
+        self._session: SessionView | None = None
         self._ending: Exception | None = OperationFailed("the session is not being followed")
 
-    def follow(self, after_seq: int | None = None) -> Json:
+    def follow(self, after_seq: int | None = None) -> SessionView:
         """Start, or go on after a long outage. Gives the session once all so far is shown."""
         with self._changed:
             if self._ending is not None:
@@ -47,7 +47,7 @@ class Mirror:
         """For when another has taken over. A prompt that is under way still sees its end."""
         self._is_muted = True
 
-    def until(self, condition: Callable[[Json], bool]) -> Json:
+    def until(self, condition: Callable[[SessionView], bool]) -> SessionView:
         """The session, once it meets the condition and all that led there has been sent."""
         with self._changed:
             while self._session is None or not condition(self._session):
@@ -59,11 +59,11 @@ class Mirror:
     def _run(self) -> None:
         ending: Exception = OperationFailed("the session was destroyed")
         try:
-            for event, data in self._daemon.live(self._session_id, self._cursor):
-                if event == "item":
-                    self._show_item(data)
-                elif event == "session":
-                    self._show_session(data)
+            for item, session in self._daemon.live(self._session_id, self._cursor):
+                if item:
+                    self._show_item(item)
+                elif session:
+                    self._show_session(session)
         except Exception as error:
             note(f"Lost session {self._session_id}: {error}")
             ending = error
@@ -71,12 +71,12 @@ class Mirror:
             self._ending = ending
             self._changed.notify_all()
 
-    def _show_item(self, item: Json) -> None:
-        self._cursor = item["seq"]
+    def _show_item(self, item: Item) -> None:
+        self._cursor = item.seq
         if self._on_item(item) and not self._is_muted and (update := self.updates.of(item)):
             self._send(update)
 
-    def _show_session(self, session: Json) -> None:
+    def _show_session(self, session: SessionView) -> None:
         if not self._is_muted:
             options = config_options(session)
             if self._session is not None and options != config_options(self._session):

@@ -1,6 +1,5 @@
 """One session as an editor drives it: prompts, cancellation and questions."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,11 +8,22 @@ from mjolnir.cli.acp.content import prompt_text
 from mjolnir.cli.acp.mirror import Mirror
 from mjolnir.cli.acp.updates import aside
 from mjolnir.cli.app import App
-from mjolnir.cli.follow import is_over
+from mjolnir.cli.follow import is_over, last_turn_id
 from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
 from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.client.api import new_command_id, route
+from mjolnir.client.api import Body, new_command_id, route
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import (
+    Accepted,
+    Answer,
+    CommandRequest,
+    Elicitation,
+    Item,
+    PromptRequest,
+    SessionView,
+    WaitReply,
+)
 from mjolnir.protocol import Json, jsonrpc
 
 _AGENTS_OWN_ENDINGS = ("max_tokens", "max_turn_requests", "refusal")
@@ -38,10 +48,10 @@ class EditorSession:
         self._id = session_id
         self._cwd = cwd
         self._has_forms = has_forms
-        self._daemon = app.reconnecting_after(lambda: None)
+        self._daemon = app.new_reconnecting()
         self._turn: _Turn | None = None
         self._asked: set[str] = set()
-        stream = app.reconnecting_after(lambda: None)
+        stream = app.new_reconnecting()
         self.mirror = Mirror(stream, session_id, self.send, self._is_news, self._put_questions)
 
     def send(self, update: Json) -> None:
@@ -67,12 +77,12 @@ class EditorSession:
                 return {}  # It is interrupted once it has been.
         return lambda: self._interrupt(turn)
 
-    def _take(self, turn: _Turn) -> Json:
+    def _take(self, turn: _Turn) -> WaitReply:
         self._put_questions(self.mirror.follow())
         while self.remarks:
             self.send(aside(self.remarks.pop(0)))
-        prompt = {"text": turn.text, "command_id": new_command_id(), "queue": True}
-        turn_id = self._post("prompt", body=prompt)["turn_id"]
+        prompt = PromptRequest(text=turn.text, command_id=new_command_id(), queue=True)
+        turn_id = read(self._post("prompt", body=prompt), Accepted).turn_id
         turn.is_accepted = True
         if turn.is_cancelled:
             self._interrupt(turn)
@@ -81,71 +91,72 @@ class EditorSession:
             return result  # It is not a turn, so the session never shows one.
         session = self.mirror.until(lambda session: is_over(session, turn_id))
         if turn.was_continued:
-            return self._wait(session["last_turn_outcome"]["accepted_ordinal"])
+            return self._wait(last_turn_id(session))
         return result
 
-    def _wait(self, turn_id: int) -> Json:
+    def _wait(self, turn_id: int | None) -> WaitReply:
         while True:
-            result: Json = json.loads(self._daemon.wait(self._id, {"turn_id": turn_id}))
-            if result["outcome"] != "timeout":
+            result = self._daemon.outcome(self._id, turn_id)
+            if result.outcome != "timeout":
                 return result
 
-    def _reply(self, turn: _Turn, result: Json) -> Json:
+    def _reply(self, turn: _Turn, result: WaitReply) -> Json:
         if turn.unanswerable is not None:
             message = "the turn was interrupted, since this client cannot show the agent's form"
             raise RpcError(jsonrpc.INTERNAL_ERROR, f"{message}: {turn.unanswerable}")
-        if turn.is_cancelled or result["outcome"] == "cancelled":
+        if turn.is_cancelled or result.outcome == "cancelled":
             return {"stopReason": "cancelled"}
         if succeeded(result):
             return {"stopReason": "end_turn"}
-        if result.get("stop_reason") in _AGENTS_OWN_ENDINGS:
-            return {"stopReason": result["stop_reason"]}
+        if result.stop_reason in _AGENTS_OWN_ENDINGS:
+            return {"stopReason": result.stop_reason}
         # Not a stop reason: a client such as acpx exits with status 0 after any of those.
-        raise RpcError(jsonrpc.INTERNAL_ERROR, explanation(result), {"outcome": result["outcome"]})
+        raise RpcError(jsonrpc.INTERNAL_ERROR, explanation(result), {"outcome": result.outcome})
 
     def _interrupt(self, turn: _Turn | None) -> Json:
         if turn is not None and not turn.has_started:
-            self._post("queued-prompts", "clear", body={"command_id": new_command_id()})
-        return self._post("interrupt-turn", body={})
+            self._post("queued-prompts", "clear", body=CommandRequest(command_id=new_command_id()))
+        self._post("interrupt-turn", body={})
+        return {}
 
-    def _is_news(self, item: Json) -> bool:
+    def _is_news(self, item: Item) -> bool:
         """The editor has its own prompt on the screen already."""
         turn = self._turn
-        if turn is None or item["role"] != "user":
+        if turn is None or item.role != "user":
             return True
-        if item["body"].get("origin") == "continuation":
+        if item.body.get("origin") == "continuation":
             turn.was_continued = turn.has_started
-        elif not turn.has_started and item["text"].strip() == turn.text.strip():
+        elif not turn.has_started and item.text.strip() == turn.text.strip():
             turn.has_started = True
             return False
         return True
 
-    def _put_questions(self, session: Json) -> None:
-        for question in session.get("pending_elicitations", ()):
+    def _put_questions(self, session: SessionView) -> None:
+        for question in session.pending_elicitations:
             turn = self._turn
-            if permission := question.get("tool_permission"):
-                tool_id = self.mirror.updates.tool_id(permission.get("tool_call_id"))
+            if permission := question.tool_permission:
+                tool_id = self.mirror.updates.tool_id(permission.tool_call_id)
                 request = questions.permission_request(question, tool_id)
                 self._ask(question, "session/request_permission", request)
             elif self._has_forms:
                 self._ask(question, "elicitation/create", questions.form_request(question))
             elif turn is not None and turn.unanswerable is None:
-                turn.unanswerable = question["message"]
+                turn.unanswerable = question.message
                 self._interrupt(turn)
 
-    def _ask(self, question: Json, method: str, params: Json) -> None:
+    def _ask(self, question: Elicitation, method: str, params: Json) -> None:
         def on_reply(reply: jsonrpc.Reply) -> None:
             if reply.error and self._turn is None:
-                self._asked.remove(question["id"])  # It may be ready to ask during a prompt.
+                self._asked.remove(question.id)  # It may be ready to ask during a prompt.
             else:
                 answer = questions.answer_from(question, reply.result or {})
-                in_background(lambda: self._answer(question["id"], answer))
+                in_background(lambda: self._answer(question.id, answer))
 
-        if question["id"] not in self._asked:
-            self._asked.add(question["id"])
+        if question.id not in self._asked:
+            self._asked.add(question.id)
             self._editor.request(method, {"sessionId": self._id, **params}, on_reply)
 
-    def _answer(self, question_id: str, answer: Json) -> None:
+    def _answer(self, question_id: str, answer: Answer) -> None:
         try:
             self._post("elicitations", question_id, body=answer)
         except ClientError as error:
@@ -155,7 +166,5 @@ class EditorSession:
             with suppress(ClientError):
                 self._post("elicitations", question_id, body=questions.CANCEL)
 
-    def _post(self, *below: str, body: Json) -> Json:
-        answer = self._daemon.call("POST", route("sessions", self._id, *below), body)
-        reply: Json = json.loads(answer or b"{}")
-        return reply
+    def _post(self, *below: str, body: Body) -> bytes:
+        return self._daemon.call("POST", route("sessions", self._id, *below), body)

@@ -1,6 +1,7 @@
 """From transcript items and settings to what an editor is sent. Pure."""
 
-from mjolnir.client.api import given
+from mjolnir.client.json_object import given
+from mjolnir.client.shapes import Item, SessionView
 from mjolnir.protocol import Json
 
 _CHUNKS = {
@@ -21,17 +22,17 @@ class Updates:
         self._announced: set[str] = set()
         self._tool_ids: dict[str | None, str] = {}
 
-    def of(self, item: Json) -> Json | None:
-        role, text, body = item["role"], item["text"], item["body"]
+    def of(self, item: Item) -> Json | None:
+        role, text, body = item.role, item.text, item.body
         if role == "tool":
-            return self._tool(item["stable_id"], body)
+            return self._tool(item.stable_id, body)
         if role == "plan":
             return {"sessionUpdate": "plan", "entries": body["entries"]}
         if role == "plan_proposal" or not text:
             return None  # A proposal is in its tool call already.
         if role not in _CHUNKS or body.get("origin"):
             return aside(text)
-        return _chunk(role, text) | {"messageId": item["stable_id"]}
+        return _chunk(role, text) | {"messageId": item.stable_id}
 
     def tool_id(self, agents_id: str | None) -> str | None:
         """The editor's id for a call. An agent may use its own again in a later turn."""
@@ -62,16 +63,16 @@ def aside(text: str) -> Json:
     return _chunk("thought", f"\n{text}\n")
 
 
-def config_options(session: Json) -> list[Json]:
+def config_options(session: SessionView) -> list[Json]:
     return [
         given(
-            id=setting["key"],
-            name=setting["label"],
-            category=_CATEGORIES.get(setting["key"]),
+            id=setting.key,
+            name=setting.label,
+            category=_CATEGORIES.get(setting.key),
             type="select",
-            currentValue=setting["current"],
-            options=setting["choices"],
+            currentValue=setting.current,
+            options=setting.choices,
         )
-        for setting in session["config_options"]
-        if setting["current"] is not None and setting["choices"]
+        for setting in session.config_options
+        if setting.current is not None and setting.choices
     ]

@@ -10,6 +10,7 @@ import click
 from mjolnir.cli.acp.agent import Agent
 from mjolnir.cli.acp.leaving import leave
 from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.creating import with_workspace
 from mjolnir.cli.jsonrpc import Stdio
 from mjolnir.cli.launch import create_request, launch_options
 
@@ -28,9 +29,7 @@ def acp(app: App, /, on_exit: str, **flags: Any) -> None:
 
     Each conversation is a session, made with these options in the editor's directory.
     """
-    request = create_request(flags)
-    given_id = request.get("workspace_id")
-    request["workspace_id"] = app.workspace_id(given_id) if given_id else app.home_workspace_id()
+    request = with_workspace(app, create_request(flags))
     stdio = Stdio()
     agent = Agent(app, stdio.peer, request)
     with suppress(KeyboardInterrupt):

@@ -1,14 +1,14 @@
 """Sessions that pass between a terminal and the daemon."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.creating import request_session
-from mjolnir.cli.output import note, one_line, print_json, say, warn
+from mjolnir.cli.creating import print_created, request_session
+from mjolnir.cli.output import note, one_line, print_json, say
 from mjolnir.cli.parameters import command_id_option, complete_profile, json_option, session_option
-from mjolnir.client.api import LONG_SILENCE_SECONDS, given
+from mjolnir.client.api import LONG_SILENCE_SECONDS
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Adopted, ImportRequest, NativeCommand
 
 
 @click.command("import")
@@ -37,6 +37,7 @@ from mjolnir.client.api import LONG_SILENCE_SECONDS, given
 def import_(
     app: App,
     /,
+    harness: str,
     session: str | None,
     latest: bool,
     dirty: bool,
@@ -50,8 +51,12 @@ def import_(
     """
     if latest == (session is not None):
         raise click.UsageError("Give either --session or --latest.")
-    request = given(
-        **settings,
+    request = ImportRequest(
+        harness=harness,
+        profile_id=settings["profile_id"],
+        bundle_id=settings["bundle_id"],
+        title=settings["title"],
+        command_id=settings["command_id"],
         session=session and session.removeprefix("…"),
         latest=latest,
         include_uncommitted=dirty,
@@ -59,15 +64,12 @@ def import_(
         workspace_id=app.home_workspace_id(),
     )
     response = request_session(app, "/imports", request)
+    print_created(response, as_json)
     if as_json:
-        print_json(response)
         return
-    made = json.loads(response)
-    say(made["session_id"])
-    if notice := made.get("notice"):
-        warn(notice)
-    note(f'Imported "{one_line(made["title"])}" from {one_line(made["directory"], 200)}.')
-    note(f"To go on with it: {app.command_line('resume', made['session_id'])}")
+    made = read(response, Adopted)
+    note(f'Imported "{one_line(made.title)}" from {one_line(made.directory, 200)}.')
+    note(f"To go on with it: {app.command_line('resume', made.session_id)}")
 
 
 @click.command()
@@ -85,8 +87,8 @@ def handoff(app: App, session: str, as_json: bool) -> None:
     if as_json:
         print_json(response)
         return
-    found = json.loads(response)
-    say(found["shell_command"])
-    if names := found["profile_variables"]:
+    found = read(response, NativeCommand)
+    say(found.shell_command)
+    if names := found.profile_variables:
         note(f"Its profile also sets {', '.join(names)}, which the command leaves out.")
     note(f"Once you have quit, take it back with: {app.command_line('restart', session)}")

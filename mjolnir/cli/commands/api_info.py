@@ -11,8 +11,10 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import API_VERSION, PREFIX, Client, check_version, given
+from mjolnir.client.api import API_VERSION, PREFIX, Client, check_version
 from mjolnir.client.errors import NotRunning
+from mjolnir.client.json_object import given
+from mjolnir.client.shapes import DaemonStatus
 
 _PROBE_SECONDS = 10
 
@@ -24,22 +26,22 @@ def api_info(app: App, as_json: bool) -> None:
     """Print the HTTP API's address and token file."""
     restart = f"`{app.command_line('daemon restart')}`"
     try:
-        daemon = Client(app.locations.socket).get("/daemon", _PROBE_SECONDS)
+        daemon = Client(app.locations.socket).get("/daemon", DaemonStatus, _PROBE_SECONDS)
     except NotRunning as error:
         raise Failure(f"{error}; `{app.command_line('daemon start')}` starts it") from None
-    viewer = daemon["viewer"]
-    if viewer["state"] == "disabled":
+    viewer = daemon.viewer
+    if viewer.state == "disabled":
         raise Failure(
             "the API is not served because the viewer is disabled; set enabled = true under "
-            f"[phone] in {daemon['config_file']} and run {restart}"
+            f"[phone] in {daemon.config_file} and run {restart}"
         )
-    if viewer["state"] != "serving":
-        raise Failure(f"cannot connect to the API: {viewer['problem']}")
-    base_url, token_file = viewer["url"] + PREFIX, daemon["token_file"]
+    if viewer.url is None:
+        raise Failure(f"cannot connect to the API: {viewer.problem}")
+    base_url, token_file = viewer.url + PREFIX, daemon.token_file
     check_version(_probe(base_url))
     if problem := _token_problem(token_file):
         raise Failure(f"the API token is missing: {token_file}: {problem}; {restart} makes one")
-    tailnet_url = (url := daemon.get("tailnet", {}).get("url")) and url + PREFIX
+    tailnet_url = daemon.tailnet.url and daemon.tailnet.url + PREFIX
     found = given(base_url=base_url, tailnet_url=tailnet_url, token_file=token_file)
     if as_json:
         print_json(json.dumps({**found, "version": int(API_VERSION)}).encode())

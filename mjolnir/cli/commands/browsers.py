@@ -1,7 +1,6 @@
 """Signing a browser in to the viewer, and out."""
 
 import io
-import json
 import webbrowser
 
 import click
@@ -10,6 +9,8 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import note, one_line, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.api import route
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import BrowserList, Invitation, TailnetStatus, Ticket
 
 # Longer than the daemon waits for a certificate.
 _TAILNET_SECONDS = 240
@@ -20,13 +21,13 @@ _TAILNET_SECONDS = 240
 @pass_app
 def open(app: App, only_print: bool) -> None:
     """Open the viewer in a browser, signed in."""
-    ticket = app.client.post("/sign-in/tickets", {})
-    link = app.remote.url + ticket["path"] if app.remote else ticket["link"]
+    ticket = app.client.post("/sign-in/tickets", {}, Ticket)
+    link = app.remote.url + ticket.path if app.remote else ticket.link
     if not only_print and webbrowser.open(link):
-        note(f"Opened {link.removesuffix(ticket['path'])}")
+        note(f"Opened {link.removesuffix(ticket.path)}")
     else:
         say(link)
-        note(f"This link signs one browser in, within {ticket['expires_in_secs']} seconds.")
+        note(f"This link signs one browser in, within {ticket.expires_in_secs} seconds.")
 
 
 @click.command()
@@ -34,22 +35,24 @@ def open(app: App, only_print: bool) -> None:
 @pass_app
 def phone(app: App, as_json: bool) -> None:
     """Show the QR code and six digits that sign a phone in."""
-    tailnet = app.client.get("/tailnet")
-    if tailnet["state"] in ("checking", "unavailable"):
+    tailnet = app.client.get("/tailnet", TailnetStatus)
+    if tailnet.state in ("checking", "unavailable"):
         note("Asking Tailscale...")
-        tailnet = json.loads(app.client.request("POST", "/tailnet/check", {}, _TAILNET_SECONDS))
+        tailnet = read(
+            app.client.request("POST", "/tailnet/check", {}, _TAILNET_SECONDS), TailnetStatus
+        )
     response = app.client.request("GET", "/sign-in")
     if as_json:
         print_json(response)
         return
-    invitation = json.loads(response)
-    if invitation["remote"]:
-        print_qr(invitation["link"])
-    print_table([("viewer", invitation["url"]), ("code", invitation["code"])])
-    if seconds := invitation["locked_secs"]:
+    invitation = read(response, Invitation)
+    if invitation.remote:
+        print_qr(invitation.link)
+    print_table([("viewer", invitation.url), ("code", invitation.code)])
+    if seconds := invitation.locked_secs:
         warn(f"Wrong guesses have locked the code for {seconds} seconds. Links still work.")
-    if not invitation["remote"]:
-        warn(f"Only this machine can reach the viewer: {tailnet['problem']}")
+    if not invitation.remote:
+        warn(f"Only this machine can reach the viewer: {tailnet.problem}")
 
 
 @click.command()
@@ -64,9 +67,9 @@ def browsers(app: App, ids: tuple[str, ...], revoke_all: bool, as_json: bool) ->
     response = app.client.request("GET", "/browsers")
     if as_json:
         print_json(response)
-    elif found := json.loads(response)["browsers"]:
+    elif found := read(response, BrowserList).browsers:
         rows = [
-            (each["id"], each["signed_in_at"], each["address"], one_line(each["user_agent"], 200))
+            (each.id, each.signed_in_at, each.address, one_line(each.user_agent, 200))
             for each in found
         ]
         print_table(rows, ("ID", "SIGNED IN", "FROM", "BROWSER"))

@@ -1,15 +1,14 @@
 """What a session or a workspace may spend."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.limits import budget_in_words, dollars, read_dollars, read_tokens
+from mjolnir.cli.limits import budget_in_words, budget_of, dollars, read_dollars, read_tokens
 from mjolnir.cli.output import note, one_line, print_json, print_table
 from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.client.api import given, route
-from mjolnir.protocol import Json
+from mjolnir.client.api import route
+from mjolnir.client.json_object import merged, read
+from mjolnir.client.shapes import BudgetList, BudgetRequest, BudgetView
 
 
 @click.command()
@@ -35,19 +34,20 @@ def budget(
 
     Once a budget is spent, the running turn finishes and later prompts wait until it is raised.
     """
-    limits = given(usd=usd, tokens=tokens)
+    limits = budget_of(usd, tokens)
     if remove and limits:
         raise click.UsageError("Give --remove or a limit, not both.")
     if session is None and not (daily or remove or limits):
         response = app.client.request("GET", "/budgets")
+        budgets = read(response, BudgetList).budgets
     elif daily == (session is not None):
         raise click.UsageError("Give either --session or --daily.")
     else:
         response = _change(app, _route(app, session), limits, remove)
-    answer = json.loads(response)
+        budgets = (read(response, BudgetView),)
     if as_json:
         print_json(response)
-    elif budgets := answer.get("budgets", [answer]):
+    elif budgets:
         print_table(map(_row, budgets), ("OF", "NAME", "SPENT", "TOKENS", "BUDGET"))
     else:
         note(f"There are no budgets. To set one: {app.command_line('budget')} --daily --usd 20")
@@ -59,19 +59,21 @@ def _route(app: App, session: str | None) -> str:
     return route("workspaces", app.workspace_id() or app.home_workspace_id(), "budget")
 
 
-def _change(app: App, path: str, limits: Json, remove: bool) -> bytes:
+def _change(app: App, path: str, limits: BudgetRequest | None, remove: bool) -> bytes:
     if not limits:
         return app.client.request("DELETE" if remove else "GET", path)
     # Setting one limit must not lift the other.
-    return app.client.request("PUT", path, app.client.get(path).get("budget", {}) | limits)
+    if old := app.client.get(path, BudgetView).budget:
+        limits = merged(BudgetRequest(usd=old.usd, tokens=old.tokens), limits)
+    return app.client.request("PUT", path, limits)
 
 
-def _row(view: Json) -> tuple[str, ...]:
-    limits = budget_in_words(view.get("budget")) or "none"
+def _row(view: BudgetView) -> tuple[str, ...]:
+    limits = budget_in_words(view.budget) or "none"
     return (
-        view["session_id"][:SHORT_ID] if "session_id" in view else "today",
-        one_line(view["name"], 40),
-        ">" * bool(view["unpriced_tokens"]) + dollars(view["spent_usd"]),
-        f"{view['spent_tokens']:,}",
-        f"{limits} (spent)" if view["is_spent"] else limits,
+        view.session_id[:SHORT_ID] if view.session_id else "today",
+        one_line(view.name, 40),
+        ">" * bool(view.unpriced_tokens) + dollars(view.spent_usd),
+        f"{view.spent_tokens:,}",
+        f"{limits} (spent)" if view.is_spent else limits,
     )

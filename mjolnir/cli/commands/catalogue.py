@@ -1,13 +1,18 @@
 """What a new session can be given: workspaces, profiles, targets and bundles."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import (
+    Options,
+    TargetOption,
+    WorkspaceList,
+    WorkspaceReply,
+    WorkspaceRequest,
+)
 
 
 @click.group()
@@ -23,8 +28,8 @@ def list_workspaces(app: App, as_json: bool) -> None:
     response = app.client.request("GET", "/workspaces")
     if as_json:
         print_json(response)
-    elif listed := json.loads(response)["workspaces"]:
-        rows = [(each["id"], each["session_count"], each["name"]) for each in listed]
+    elif listed := read(response, WorkspaceList).workspaces:
+        rows = [(each.id, each.session_count, each.name) for each in listed]
         print_table(rows, ("ID", "SESSIONS", "NAME"))
     else:
         note(f"No workspaces yet. Make one with: {app.command_line('workspaces create NAME')}")
@@ -36,11 +41,11 @@ def list_workspaces(app: App, as_json: bool) -> None:
 @pass_app
 def create_workspace(app: App, name: str, as_json: bool) -> None:
     """Create a workspace unless it exists, and print its id."""
-    response = app.client.request("POST", "/workspaces", {"name": name})
+    response = app.client.request("POST", "/workspaces", WorkspaceRequest(name=name))
     if as_json:
         print_json(response)
     else:
-        say(json.loads(response)["workspace"]["id"])
+        say(read(response, WorkspaceReply).workspace.id)
 
 
 @click.command()
@@ -52,27 +57,25 @@ def options(app: App, as_json: bool) -> None:
     if as_json:
         print_json(response)
         return
-    offer = json.loads(response)
-    default = offer.get("default") or {}
+    offer = read(response, Options)
+    profile, target = (it.profile_id, it.target_id) if (it := offer.default) else (None, None)
 
-    def name(entry: Json, key: str) -> str:
-        return f"{entry['id']}{' (default)' if entry['id'] == default.get(key) else ''}"
+    def name(entry_id: str, default: str | None) -> str:
+        return f"{entry_id} (default)" if entry_id == default else entry_id
 
-    profiles = [(name(each, "profile_id"), each["harness"]) for each in offer["profiles"]]
+    profiles = [(name(each.id, profile), each.harness) for each in offer.profiles]
     print_table(profiles, ("PROFILE", "AGENT"))
     say()
-    targets = [
-        (name(each, "target_id"), each["kind"], _availability(each)) for each in offer["targets"]
-    ]
+    targets = [(name(each.id, target), each.kind, _availability(each)) for each in offer.targets]
     print_table(targets, ("TARGET", "KIND", "AVAILABILITY"))
-    if offer["bundles"]:
+    if offer.bundles:
         say()
         bundles = [
-            (each["id"], ", ".join(repository["id"] for repository in each["repositories"]))
-            for each in offer["bundles"]
+            (each.id, ", ".join(repository.id for repository in each.repositories))
+            for each in offer.bundles
         ]
         print_table(bundles, ("BUNDLE", "REPOSITORIES"))
 
 
-def _availability(target: Json) -> str:
-    return ": ".join(filter(None, (target["availability"], target.get("unavailable_reason"))))
+def _availability(target: TargetOption) -> str:
+    return ": ".join(filter(None, (target.availability, target.unavailable_reason)))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import os
 from datetime import datetime
 
@@ -13,9 +12,11 @@ from mjolnir.cli.output import counted, note, print_json, print_table, visible, 
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.cli.progress import Progress
 from mjolnir.client.api import route
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import CostReport, CostRow
 from mjolnir.zones import local_zone_name
 
+# Each counter's heading, by its name in CSV.
 _COUNTERS = {
     "input_tokens": "INPUT",
     "output_tokens": "OUTPUT",
@@ -72,32 +73,36 @@ def cost(
     )
     progress = Progress()
     while True:
-        report = json.loads(response := app.client.request("GET", path))
-        if no_wait or not report["backfill"]["is_running"]:
+        report = read(response := app.client.request("GET", path), CostReport)
+        if no_wait or not report.backfill.is_running:
             break
-        progress.show("Reading transcripts: {read:,} of {total:,}".format(**report["backfill"]))
+        progress.show(f"Reading transcripts: {report.backfill.read:,} of {report.backfill.total:,}")
     progress.erase()
     if as_json:
         print_json(response)
     elif as_csv:
         click.echo(as_comma_separated(report), nl=False)
-    elif report["rows"]:
+    elif report.rows:
         _print_rows(report)
     else:
         note("No spend is recorded. `mj permissions` lets your own sessions count.")
     _print_warnings(report)
 
 
-def as_comma_separated(report: Json) -> str:
+def as_comma_separated(report: CostReport) -> str:
     counters = (*_COUNTERS, "total_tokens", "unpriced_tokens")
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow((report["by"], "cost_usd", *counters, "models"))
-    for row in report["rows"]:
-        exact = None if row["cost_usd"] is None else _Dollars(row["cost_nanodollars"])
-        counts = (row[name] for name in counters)
-        writer.writerow((_inert(row["key"]), exact, *counts, _inert(" ".join(row["models"]))))
+    writer.writerow((report.by, "cost_usd", *counters, "models"))
+    for row in report.rows:
+        exact = None if row.cost_usd is None else _Dollars(row.cost_nanodollars)
+        counts = (*_counts(row), row.total_tokens, row.unpriced_tokens)
+        writer.writerow((_inert(row.key), exact, *counts, _inert(" ".join(row.models))))
     return text.getvalue()
+
+
+def _counts(row: CostRow) -> tuple[int, ...]:
+    return row.input_tokens, row.output_tokens, row.cache_read_tokens, row.cache_write_tokens
 
 
 class _Dollars(int):
@@ -116,29 +121,30 @@ def _inert(text: str) -> str:
     )
 
 
-def _print_rows(report: Json) -> None:
-    dearest = max(row["cost_nanodollars"] for row in report["rows"])
-    bars = [_bar(row["cost_nanodollars"] / (dearest or 1)) for row in report["rows"]]
-    rows = [*report["rows"], report["total"]]
-    columns = [[title, *(f"{row[name]:,}" for row in rows)] for name, title in _COUNTERS.items()]
+def _print_rows(report: CostReport) -> None:
+    dearest = max(row.cost_nanodollars for row in report.rows)
+    bars = [_bar(row.cost_nanodollars / (dearest or 1)) for row in report.rows]
+    rows = [*report.rows, report.total]
+    counts = ([f"{count:,}" for count in _counts(row)] for row in rows)
+    columns = [list(column) for column in zip(_COUNTERS.values(), *counts, strict=True)]
     columns.append(["COST", *map(_money, rows)])
     aligned = [
         [cell.rjust(width) for cell in column]
         for column in columns
         for width in [max(map(len, column))]
     ]
-    keys = [report["by"].upper(), *(row["key"] for row in rows)]
+    keys = [report.by.upper(), *(row.key for row in rows)]
     heading, *lines = zip(keys, *aligned, ["", *bars, ""], strict=True)
     print_table(lines, heading)
 
 
-def _money(row: Json) -> str:
-    if row["cost_usd"] is None:
+def _money(row: CostRow) -> str:
+    if row.cost_usd is None:
         return "unpriced"
-    cents = (row["cost_nanodollars"] + 5 * 10**6) // 10**7
-    if row["cost_nanodollars"] and not cents and not row["unpriced_tokens"]:
+    cents = (row.cost_nanodollars + 5 * 10**6) // 10**7
+    if row.cost_nanodollars and not cents and not row.unpriced_tokens:
         return "<$0.01"
-    return f"{'>' if row['unpriced_tokens'] else ''}${cents // 100:,}.{cents % 100:02}"
+    return f"{'>' if row.unpriced_tokens else ''}${cents // 100:,}.{cents % 100:02}"
 
 
 def _bar(fraction: float) -> str:
@@ -146,14 +152,14 @@ def _bar(fraction: float) -> str:
     return "█" * whole + _EIGHTHS[eighths]
 
 
-def _print_warnings(report: Json) -> None:
-    total, backfill = report["total"], report["backfill"]
-    if models := total["unpriced_models"]:
+def _print_warnings(report: CostReport) -> None:
+    total, backfill = report.total, report.backfill
+    if models := total.unpriced_models:
         warn(
             f"No price is known for {', '.join(models)}, so the costs leave out "
-            f"{counted(total['unpriced_tokens'], 'token')}. [prices] in config.toml can add one."
+            f"{counted(total.unpriced_tokens, 'token')}. [prices] in config.toml can add one."
         )
-    if backfill["is_running"]:
-        warn("Only {read:,} of {total:,} transcripts have been read so far.".format(**backfill))
-    if problem := backfill.get("problem"):
+    if backfill.is_running:
+        warn(f"Only {backfill.read:,} of {backfill.total:,} transcripts have been read so far.")
+    if problem := backfill.problem:
         warn(f"Some transcripts could not be read, so spend may be missing: {problem}")

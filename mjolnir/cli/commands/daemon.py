@@ -10,7 +10,13 @@ from mjolnir.cli.output import Failure, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.errors import NotRunning
 from mjolnir.client.launcher import Launcher
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import (
+    DaemonStatus,
+    Invitation,
+    MonitorStatus,
+    TailnetStatus,
+    ViewerStatus,
+)
 
 _STATUS_SECONDS = 10
 
@@ -62,10 +68,8 @@ def status(app: App, as_json: bool) -> None:
         if as_json:
             print_json(client.request("GET", "/daemon", timeout=_STATUS_SECONDS))
             return
-        found = client.get("/daemon", _STATUS_SECONDS)
-        # A daemon from before an upgrade may have neither a tailnet nor a code.
-        has_code = "tailnet" in found and found["viewer"].get("url")
-        code = client.get("/sign-in", _STATUS_SECONDS)["code"] if has_code else None
+        found = client.get("/daemon", DaemonStatus, _STATUS_SECONDS)
+        code = found.viewer.url and client.get("/sign-in", Invitation, _STATUS_SECONDS).code
     except NotRunning:
         if app.remote:
             raise
@@ -73,48 +77,49 @@ def status(app: App, as_json: bool) -> None:
             f"the daemon is not running; `{app.command_line('daemon start')}` starts it"
         ) from None
     rows = {
-        "pid": found["pid"],
-        "version": found["version"],
-        "started": found["started_at"],
-        "instance": found["instance"],
-        "clients": found["clients"],
-        "sessions": found["sessions"],
-        "viewer": _listener(found["viewer"]),
+        "pid": found.pid,
+        "version": found.version,
+        "started": found.started_at,
+        "instance": found.instance,
+        "clients": found.clients,
+        "sessions": found.sessions,
+        "viewer": _listener(found.viewer),
         "code": code,
-        "tailnet": _listener(found.get("tailnet", {})),
-        "monitor": _monitor(found.get("monitor", {})),
-        "config": found["config_file"],
-        "data": found["data_directory"],
+        "tailnet": _listener(found.tailnet),
+        "monitor": _monitor(found.monitor),
+        "config": found.config_file,
+        "data": found.data_directory,
         "log": None if app.remote else app.locations.log_file,
     }
     print_table(row for row in rows.items() if row[1] is not None)
-    if found["version"] != __version__ and not app.remote:
+    if found.version != __version__ and not app.remote:
         warn(f"Version {__version__} is installed; `{app.command_line('daemon restart')}` runs it.")
     _print_warnings(found)
 
 
-def _print_warnings(status: Json) -> None:
-    for warning in status["warnings"]:
+def _print_warnings(status: DaemonStatus) -> None:
+    for warning in status.warnings:
         warn(warning)
-    for problem in status.get("problems", ()):
-        whose = f" with {each[:SHORT_ID]}" if (each := problem.get("session_id")) else ""
-        warn(f"Problem{whose}: {problem['message']}")
+    # A daemon that still runs from before an upgrade may list none.
+    for problem in status.problems or ():
+        whose = f" with {each[:SHORT_ID]}" if (each := problem.session_id) else ""
+        warn(f"Problem{whose}: {problem.message}")
 
 
-def _listener(status: Json) -> str | None:
-    return ": ".join(filter(None, map(status.get, ("state", "url", "problem")))) or None
+def _listener(status: ViewerStatus | TailnetStatus) -> str | None:
+    return ": ".join(filter(None, (status.state, status.url, status.problem))) or None
 
 
-def _monitor(monitor: Json) -> str | None:
-    parts = (monitor.get("url"), monitor.get("socket"), *monitor.get("problems", ()))
+def _monitor(monitor: MonitorStatus) -> str | None:
+    parts = (monitor.url, monitor.socket, *monitor.problems)
     return "; ".join(filter(None, parts)) or None
 
 
 def _announce(what: str, launcher: Launcher) -> None:
     found = launcher.status()
-    say(f"{what} (pid {found['pid']}).")
-    if problem := found["viewer"].get("problem"):
+    say(f"{what} (pid {found.pid}).")
+    if problem := found.viewer.problem:
         warn(problem)
-    for problem in found.get("monitor", {}).get("problems", ()):
+    for problem in found.monitor.problems:
         warn(f"the monitor {problem}")
     _print_warnings(found)

@@ -1,13 +1,27 @@
-"""Opening the dashboard. Textual is imported only once that is certain."""
+"""The commands that open the dashboard. `mjolnir.__main__` hands them what runs it."""
 
 import os
 import sys
+from collections.abc import Callable
+from typing import NamedTuple
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure, counted, warn
-from mjolnir.locations import Locations
+from mjolnir.cli.output import Failure
+
+
+class Opening(NamedTuple):
+    """How the dashboard was asked for. `command` is `go`, `simple` or empty."""
+
+    directory: str
+    command: str = ""
+    wants_form: bool = False
+    sets_default: bool = False
+    workspace_id: str | None = None
+
+
+RunDashboard = Callable[[App, Opening], None]
 
 _directory = click.argument(
     "directory", metavar="[DIR]", default=".", type=click.Path(exists=True, file_okay=False)
@@ -27,7 +41,8 @@ def go(app: App, directory: str, setup: bool, global_default: bool) -> None:
     The first time, it asks for a profile and a target. After that it comes back to the same
     session, and resumes it if need be.
     """
-    open_dashboard(app, "go", directory, setup or global_default, global_default)
+    opening = Opening(os.path.realpath(directory), "go", setup or global_default, global_default)
+    open_dashboard(app, opening)
 
 
 @click.command()
@@ -35,41 +50,15 @@ def go(app: App, directory: str, setup: bool, global_default: bool) -> None:
 @pass_app
 def simple(app: App, directory: str) -> None:
     """Talk to one agent, in a private clone of this folder."""
-    open_dashboard(app, "simple", directory)
+    open_dashboard(app, Opening(os.path.realpath(directory), "simple"))
 
 
 def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def open_dashboard(
-    app: App,
-    command: str = "",
-    directory: str = ".",
-    wants_form: bool = False,
-    sets_default: bool = False,
-) -> None:
+def open_dashboard(app: App, opening: Opening) -> None:
     if not has_terminal():
         raise Failure(f"this needs a terminal; a script can use `{app.command_line('run')}`")
-    # A folder is one of this machine's, so these two refuse a remote daemon.
-    locations = app.locations if command or not app.remote else Locations.find(os.environ)
-    app.client.get("/daemon")
-    workspace_id = app.workspace_id()
-
-    from mjolnir.dashboard.app import Dashboard
-    from mjolnir.dashboard.desk import Desk
-    from mjolnir.dashboard.folders import Opening
-
-    desk = Desk(app.client, locations, os.environ, app.remote.url if app.remote else None)
-    opening = Opening(
-        directory=os.path.realpath(directory),
-        command=command,
-        workspace_id=workspace_id,
-        wants_form=wants_form,
-        sets_default=sets_default,
-    )
-    dashboard = Dashboard(desk, opening)
-    dashboard.run()
-    if unsent := len(desk.outbox):
-        warn(f"{counted(unsent, 'prompt')} will be sent when the dashboard is next open.")
-    sys.exit(dashboard.return_code)
+    run: RunDashboard = click.get_current_context().obj
+    run(app, opening)

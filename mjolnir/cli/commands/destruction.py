@@ -1,19 +1,16 @@
 """Destroying sessions, and erasing their conversations."""
 
-import json
-import sys
-
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.form import can_ask
 from mjolnir.cli.operations import await_removal
 from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say, warn
-from mjolnir.cli.parameters import complete_session, json_option
-from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
+from mjolnir.cli.parameters import complete_session, json_option, yes_option
+from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import OperationFailed, Refused
-from mjolnir.protocol import Json
-
-yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+from mjolnir.client.json_object import if_set, read
+from mjolnir.client.shapes import DestroyRequest, Forgotten, Losses, SessionView, WikiSession
 
 
 @click.command()
@@ -46,10 +43,10 @@ def destroy(
     `mj search` until `mj forget` erases it.
     """
     # All are found first, so that a mistyped id destroys nothing.
-    found = {each["id"]: each for each in map(app.client.get, map(app.session_route, sessions))}
-    if not yes and _can_ask() and sum([_show_losses(app, each) for each in found.values()]):
+    found = {each.id: each for each in map(app.session, sessions)}
+    if not yes and can_ask() and sum([_show_losses(app, each) for each in found.values()]):
         _confirm(f"Destroy {'it' if len(found) == 1 else counted(len(found), 'session')}?")
-    request = given(abandon=abandon or None, delete_branch=delete_branch or None)
+    request = DestroyRequest(abandon=if_set(abandon), delete_branch=if_set(delete_branch))
     for session in found:
         _destroy(app, session, request, as_json)
         if not as_json:
@@ -69,22 +66,26 @@ def forget(app: App, named: str, yes: bool, as_json: bool) -> None:
     ID is a session's, or one that `mj search` shows. Forks, backups, project memory and the
     agent's own transcript in its home are separate copies, which stay.
     """
-    from mjolnir.dashboard.memory import forget_drafts
+    from mjolnir.cli.dashboard_state import forget_drafts
 
-    if not (yes or _can_ask()):
+    if not (yes or can_ask()):
         raise click.UsageError("This cannot be undone, so it needs --yes.")
     session = _existing(app, named)
     if not yes:
         if session is None:
-            say(one_line(app.client.get(route("wiki", "sessions", named.strip()))["title"]))
+            say(
+                one_line(
+                    app.client.get(route("wiki", "sessions", named.strip()), WikiSession).title
+                )
+            )
         elif not _show_losses(app, session):
-            say(one_line(session["title"]))
+            say(one_line(session.title))
         _confirm("Destroy it, and erase its conversation?" if session else "Erase it?")
     if session is not None:
-        _destroy(app, session["id"], {})
-    path = route("wiki", "sessions", session["id"] if session else named.strip(), "forget")
+        _destroy(app, session.id, DestroyRequest())
+    path = route("wiki", "sessions", session.id if session else named.strip(), "forget")
     response = app.client.request("POST", path, {}, LONG_SILENCE_SECONDS)
-    erased = json.loads(response)["ids"]
+    erased = read(response, Forgotten).ids
     if not app.remote:
         for each in erased:
             forget_drafts(app.locations.data_dir, each)
@@ -95,29 +96,28 @@ def forget(app: App, named: str, yes: bool, as_json: bool) -> None:
         note("Any fork or backup, and the agent's own transcript in its home, still have the text.")
 
 
-def _existing(app: App, named: str) -> Json | None:
+def _existing(app: App, named: str) -> SessionView | None:
     try:
-        session: Json = app.client.get(app.session_route(named))
+        return app.session(named)
     except Refused as refusal:
         if refusal.status == 404:
             return None
         raise
-    return session
 
 
-def _show_losses(app: App, session: Json) -> bool:
+def _show_losses(app: App, session: SessionView) -> bool:
     """Whether there are any."""
-    preview = app.client.post(route("sessions", session["id"], "destroy", "preview"), {})
-    if preview["losses"]:
-        say(f"{session['id'][:SHORT_ID]}  {one_line(session['title'])}", err=True, bold=True)
-    for loss in preview["losses"]:
+    preview = app.client.post(route("sessions", session.id, "destroy", "preview"), {}, Losses)
+    if preview.losses:
+        say(f"{session.id[:SHORT_ID]}  {one_line(session.title)}", err=True, bold=True)
+    for loss in preview.losses:
         warn(f"  {loss}")
-    if preview["is_out_of_reach"]:
-        note(f"  If its host is gone: {app.command_line('destroy --abandon', session['id'])}")
-    return bool(preview["losses"])
+    if preview.is_out_of_reach:
+        note(f"  If its host is gone: {app.command_line('destroy --abandon', session.id)}")
+    return bool(preview.losses)
 
 
-def _destroy(app: App, session: str, request: Json, as_json: bool = False) -> None:
+def _destroy(app: App, session: str, request: DestroyRequest, as_json: bool = False) -> None:
     try:
         response = app.client.request("POST", route("sessions", session, "destroy"), request)
         if as_json:
@@ -128,14 +128,10 @@ def _destroy(app: App, session: str, request: Json, as_json: bool = False) -> No
         if refusal.status != 404:
             raise
     except OperationFailed as failure:
-        if "abandon" in request:
+        if request.abandon:
             raise
         again = app.command_line("destroy --abandon", session)
         raise Failure(f"{failure}\nIf its host is gone: {again}") from None
-
-
-def _can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _confirm(question: str) -> None:

@@ -7,7 +7,6 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import note, say
 from mjolnir.cli.saving import whole_file
-from mjolnir.diagnostics.bundle import build_bundle
 
 
 @click.command()
@@ -18,6 +17,8 @@ def diagnose(app: App, out: str) -> None:
 
     Secrets are left out. It needs no daemon, and starts none.
     """
+    from mjolnir.diagnostics.bundle import build_bundle
+
     with whole_file(out) as file:
         file.write(build_bundle(app.locations, os.environ))
     say(out)

@@ -12,9 +12,9 @@ from mjolnir.cli.output import Failure, print_json, print_table, say, size, visi
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
 from mjolnir.client.api import LONG_SILENCE_SECONDS
-from mjolnir.protocol import Json
-
-MAX_UPLOAD_BYTES = 16 * 2**20
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import FileEntry, Listing, Uploaded
+from mjolnir.shapes.limits import UPLOAD_BYTES
 
 path_option = click.option(
     "--path", required=True, metavar="PATH", help="As the agent would name it."
@@ -78,25 +78,25 @@ def put_file(
 
     SOURCE may be - for standard input.
     """
-    content = source.read(MAX_UPLOAD_BYTES + 1)
-    if len(content) > MAX_UPLOAD_BYTES:
-        raise Failure(f"an upload may hold at most {MAX_UPLOAD_BYTES >> 20} MiB")
+    content = source.read(UPLOAD_BYTES + 1)
+    if len(content) > UPLOAD_BYTES:
+        raise Failure(f"an upload may hold at most {UPLOAD_BYTES >> 20} MiB")
     target = app.session_route(session, "files", path=path, overwrite=overwrite or None)
     response = app.client.request("PUT", target, content, LONG_SILENCE_SECONDS)
     if as_json:
         print_json(response)
     else:
-        written = json.loads(response)
-        say(f"Wrote {written['path']} ({size(written['bytes'])}).")
+        written = read(response, Uploaded)
+        say(f"Wrote {written.path} ({size(written.bytes)}).")
 
 
 def _print_listing(response: bytes, as_json: bool) -> None:
     if as_json:
         print_json(response)
     else:
-        print_table(map(_row, json.loads(response)["entries"]))
+        print_table(map(_row, read(response, Listing).entries))
 
 
-def _row(entry: Json) -> tuple[object, ...]:
-    name = entry["name"] + (f" -> {entry['target']}" if "target" in entry else "")
-    return entry["kind"], entry["size"], entry["modified"] or "-", visible(name)
+def _row(entry: FileEntry) -> tuple[object, ...]:
+    name = entry.name + (f" -> {entry.target}" if entry.target else "")
+    return entry.kind, entry.size, entry.modified or "-", visible(name)

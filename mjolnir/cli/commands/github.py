@@ -1,13 +1,13 @@
 """Tokens of the configured GitHub App."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import print_json, say
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import GitHubToken
 
 
 @click.command()
@@ -24,4 +24,4 @@ def github_token(app: App, owner: str | None, repo: tuple[str, ...], as_json: bo
     if as_json:
         print_json(response)
     else:
-        say(json.loads(response)["token"])
+        say(read(response, GitHubToken).token)

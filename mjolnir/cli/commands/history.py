@@ -1,7 +1,5 @@
 """Reading what happened in sessions."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
@@ -9,7 +7,8 @@ from mjolnir.cli.output import Failure, print_json, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import route
 from mjolnir.client.errors import Disconnected
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Event, Item, Transcript
 
 ROLES = ("user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal", "system")
 _CONVERSATION = tuple(role for role in ROLES if role not in ("tool", "terminal"))
@@ -46,22 +45,22 @@ def transcript(
         raise click.UsageError("--finished-only gives only agent messages, so takes no other role.")
     session = app.session_id(session)
     choice = {"finished_only": True} if finished_only else {"role": roles or _CONVERSATION}
-    items: dict[str, Json] = {}
+    items: dict[str, Item] = {}
     while True:
         path = route("sessions", session, "transcript", after_seq=after_seq, limit=limit, **choice)
         response = app.client.request("GET", path)
         if as_json:
             print_json(response)
             return
-        page = json.loads(response)
+        page = read(response, Transcript)
         # Pages are in order of last change, and an item that grows meanwhile comes again.
-        items |= {item["stable_id"]: item for item in page["items"]}
-        after_seq = page["next_after_seq"]
-        if limit is not None or not page["items"] or after_seq >= page["latest_seq"]:
+        items |= {item.stable_id: item for item in page.items}
+        after_seq = page.next_after_seq
+        if limit is not None or not page.items or after_seq >= page.latest_seq:
             break
-    for number, item in enumerate(sorted(items.values(), key=lambda item: item["position"])):
-        say(("\n" if number else "") + f"[{item['seq']}] {item['role']}", bold=True)
-        say(item["text"].rstrip("\n"))
+    for number, item in enumerate(sorted(items.values(), key=lambda item: item.position)):
+        say(("\n" if number else "") + f"[{item.seq}] {item.role}", bold=True)
+        say(item.text.rstrip("\n"))
 
 
 @click.command()
@@ -74,7 +73,7 @@ def events(app: App, session: str | None, workspace_id: str | None, after_seq: i
     """Follow events, one JSON object to a line, until Ctrl-C."""
     path = route(
         "events",
-        session_id=None if session is None else app.client.get(app.session_route(session))["id"],
+        session_id=None if session is None else app.session(session).id,
         workspace_id=app.workspace_id(workspace_id),
         after_seq=after_seq,
     )
@@ -85,7 +84,7 @@ def events(app: App, session: str | None, workspace_id: str | None, after_seq: i
                 reason = f"the stream failed: {frame.data.decode()}"
                 break
             print_json(frame.data)
-            after_seq = json.loads(frame.data)["seq"]
+            after_seq = read(frame.data, Event).seq
     except Disconnected as error:
         reason = str(error)
     except KeyboardInterrupt:

@@ -11,8 +11,9 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.commands.browsers import print_qr
 from mjolnir.cli.output import Failure, note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
-from mjolnir.client.api import Client, given, route
+from mjolnir.client.api import Client, route
 from mjolnir.client.errors import NotRunning
+from mjolnir.client.json_object import given
 from mjolnir.protocol import Json
 
 _PUBLISH = "/relay/publish"
@@ -48,14 +49,14 @@ def enroll(app: App, invitation: str, label: str, ca: IO[str] | None) -> None:
         raise click.UsageError(f"--label is at most {_LONGEST_LABEL} characters.")
     authority = ca.read() if ca else ""
     # The code works only once, so the daemon must be there to take the token.
-    app.client.get(_PUBLISH)
+    app.client.request("GET", _PUBLISH)
     address, token = redeem(invitation, label or socket.gethostname(), authority)
     settings = {"enabled": True, "url": address, "token": token, "label": label, "ca": authority}
     link = json.loads(app.client.request("PUT", _PUBLISH, settings))
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while link.get("state") == "connecting" and "error" not in link and time.monotonic() < deadline:
         time.sleep(0.05)
-        link = app.client.get(_PUBLISH)
+        link = app.client.get(_PUBLISH, Json)
     if link.get("state") != "connected":
         why = link.get("error", "the hub has not answered")
         raise Failure(f"enrolled, but not connected: {why}. The daemon keeps trying")

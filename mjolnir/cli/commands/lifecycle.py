@@ -1,11 +1,9 @@
 """Putting a session away, bringing it back, and copying it."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.creating import request_session
+from mjolnir.cli.creating import print_created, request_session
 from mjolnir.cli.operations import await_success, note_left_out, place_of
 from mjolnir.cli.output import note, print_json, say, size, warn
 from mjolnir.cli.parameters import (
@@ -20,8 +18,18 @@ from mjolnir.cli.parameters import (
 )
 from mjolnir.cli.progress import progress_of
 from mjolnir.cli.wiki import restore
-from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
-from mjolnir.protocol import Json
+from mjolnir.client.api import LONG_SILENCE_SECONDS, Body, route
+from mjolnir.client.json_object import if_set, read
+from mjolnir.client.shapes import (
+    CheckpointView,
+    ForkRequest,
+    Queue,
+    RestoreRequest,
+    ResumeRequest,
+    Suspending,
+    SuspendRequest,
+    WikiSession,
+)
 
 workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it in this workspace.")
 
@@ -42,12 +50,14 @@ def suspend(
 ) -> None:
     """Save a session's work, stop its agent and free its checkout."""
     session = app.session_id(session)
-    request = given(acknowledge_unpublished_work=acknowledged or None, exclude=exclude or None)
-    if warning := _request(app, session, "suspend", request, as_json).get("warning"):
+    request = SuspendRequest(
+        acknowledge_unpublished_work=if_set(acknowledged), exclude=if_set(exclude)
+    )
+    if warning := read(_request(app, session, "suspend", request, as_json), Suspending).warning:
         warn(warning)
     found = await_success(app, session, "suspend", "suspended")
-    note_left_out(found.get("checkpoint"))
-    if "parent_session_id" in found and not as_json:
+    note_left_out(found.checkpoint)
+    if found.parent_session_id and not as_json:
         say(f"Stopped the sub-agent {session[:SHORT_ID]}.")
     elif not as_json:
         back = app.command_line("resume", session)
@@ -66,7 +76,15 @@ def suspend(
 @json_option
 @pass_app
 def resume(
-    app: App, /, session: str | None, wiki: str | None, as_json: bool, **settings: str | None
+    app: App,
+    session: str | None,
+    wiki: str | None,
+    project_directory: str | None,
+    profile_id: str | None,
+    target_id: str | None,
+    workspace_id: str | None,
+    queue: Queue | None,
+    as_json: bool,
 ) -> None:
     """Bring a suspended session back, with its work and conversation.
 
@@ -76,17 +94,28 @@ def resume(
     if (session is None) == (wiki is None):
         raise click.UsageError("Give either --session or --wiki.")
     if wiki is not None:
-        found = app.client.get(route("wiki", "sessions", wiki.strip()))
-        if found["status"] != "mine":
-            restore(app, found, given(**settings), as_json)
+        known = app.client.get(route("wiki", "sessions", wiki.strip()), WikiSession)
+        if known.status != "mine":
+            if queue is not None:
+                raise click.UsageError("--queue does not apply: the wiki keeps no queued prompts.")
+            wanted = RestoreRequest(
+                profile_id=profile_id,
+                target_id=target_id,
+                workspace_id=workspace_id,
+                project_directory=project_directory,
+            )
+            restore(app, known.wiki_id, wanted, as_json)
             return
-        session = found["mjolnir_session_id"]
-    if settings["project_directory"] is not None:
+        session = known.mjolnir_session_id
+    if project_directory is not None:
         raise click.UsageError("A session that still exists keeps its own project directory.")
     session = app.session_id(str(session))
-    _request(app, session, "resume", given(**settings), as_json)
+    request = ResumeRequest(
+        profile_id=profile_id, target_id=target_id, workspace_id=workspace_id, queue=if_set(queue)
+    )
+    _request(app, session, "resume", request, as_json)
     found = await_success(app, session, "resume", "live")
-    note_left_out(found.get("checkpoint"))
+    note_left_out(found.checkpoint)
     if not as_json:
         say(f"Resumed {session[:SHORT_ID]} with {place_of(found)}.")
 
@@ -113,10 +142,10 @@ def restart(app: App, session: str, as_json: bool) -> None:
 @pass_app
 def checkpoint(app: App, session: str, as_json: bool) -> None:
     """Save and verify a recovery copy now."""
-    saved = _request(app, app.session_id(session), "checkpoint", {}, as_json)
+    saved = read(_request(app, app.session_id(session), "checkpoint", {}, as_json), CheckpointView)
     note_left_out(saved)
     if not as_json:
-        say(f"Saved and verified a recovery copy ({size(saved['bytes'])}).")
+        say(f"Saved and verified a recovery copy ({size(saved.bytes)}).")
 
 
 @click.command()
@@ -141,25 +170,20 @@ def fork(
 
     TEXT, or - for standard input, is the copy's first prompt. `mj wait` waits for that.
     """
-    request = given(**settings, prompt=read_text(text, text_file))
+    request = ForkRequest(**settings, prompt=read_text(text, text_file))
     with progress_of(app, session := app.session_id(session)):
         response = request_session(app, route("sessions", session, "fork"), request)
-    copy = json.loads(response)["session_id"]
-    if as_json:
-        print_json(response)
-    else:
-        say(copy)
+    copy = print_created(response, as_json)
     found = await_success(app, copy, "fork", "live")
-    note_left_out(found.get("checkpoint"))
+    note_left_out(found.checkpoint)
     if not as_json:
         note(f"The fork is live with {place_of(found)}.")
 
 
-def _request(app: App, session: str, operation: str, request: Json, as_json: bool) -> Json:
+def _request(app: App, session: str, operation: str, request: Body, as_json: bool) -> bytes:
     path = route("sessions", session, operation)
     with progress_of(app, session):
         response = app.client.request("POST", path, request, LONG_SILENCE_SECONDS)
     if as_json:
         print_json(response)
-    answer: Json = json.loads(response or b"{}")
-    return answer
+    return response

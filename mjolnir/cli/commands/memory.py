@@ -1,12 +1,12 @@
 """Finding the notes that a project's sessions leave for each other."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import MemoryView
 
 
 @click.command()
@@ -19,9 +19,9 @@ def memory(app: App, session: str, as_json: bool) -> None:
     if as_json:
         print_json(body)
         return
-    found = json.loads(body)
-    say(found["directory"])
-    if rows := [(each["path"], str(each["bytes"])) for each in found["documents"]]:
+    found = read(body, MemoryView)
+    say(found.directory)
+    if rows := [(each.path, str(each.bytes)) for each in found.documents]:
         print_table(rows, ("DOCUMENT", "BYTES"))
-    if not found["enabled"]:
+    if not found.enabled:
         say("This session is not given it.")

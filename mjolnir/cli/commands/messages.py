@@ -1,6 +1,5 @@
 """Telling a session something, without waiting for what it does."""
 
-import json
 import os
 
 import click
@@ -14,7 +13,9 @@ from mjolnir.cli.parameters import (
     session_option,
     text_input,
 )
-from mjolnir.client.api import given, new_command_id
+from mjolnir.client.api import new_command_id
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import EventRequest, MessageReply, MessageRequest
 
 
 @click.command()
@@ -36,19 +37,19 @@ def message(
     From your own shell it is a prompt. From inside a session, where MJ_SESSION_ID is set, it is
     labelled as that session's. TEXT may be - for standard input.
     """
-    request = given(
+    request = MessageRequest(
         text=require_text(text, text_file),
         request_id=new_command_id() if command_id is None else command_id,
         sender_session_id=os.environ.get("MJ_SESSION_ID") or None,
     )
     response = app.reconnecting.call("POST", app.session_route(session, "message"), request)
-    sent = json.loads(response)
+    sent = read(response, MessageReply)
     if as_json:
         print_json(response)
-    elif (turn := sent.get("turn_id")) is None:
+    elif (turn := sent.turn_id) is None:
         say("Put the message in the session's mailbox.")
     else:
-        say(f"Sent. To wait for it: {app.command_line('wait', sent['session_id'])} --turn {turn}")
+        say(f"Sent. To wait for it: {app.command_line('wait', sent.session_id)} --turn {turn}")
 
 
 @click.command()
@@ -71,7 +72,7 @@ def event(
 
     The agent is told that it is untrusted. TEXT may be - for standard input.
     """
-    request = given(
+    request = EventRequest(
         key=new_command_id() if key is None else key,
         text=require_text(text, text_file),
         wake=wake,
@@ -80,4 +81,4 @@ def event(
     if as_json:
         print_json(response)
     else:
-        say(f"The session has the event {request['key']}.")
+        say(f"The session has the event {request.key}.")

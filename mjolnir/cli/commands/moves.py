@@ -1,6 +1,5 @@
 """Moving a live session to another profile or target."""
 
-import json
 from collections.abc import Iterator
 
 import click
@@ -15,13 +14,13 @@ from mjolnir.cli.parameters import (
     json_option,
     queue_option,
     session_option,
+    yes_option,
 )
-from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import Disconnected, OperationFailed, Refused
+from mjolnir.client.json_object import if_set, merged, read
 from mjolnir.client.lifecycle import shortfall
-from mjolnir.protocol import Json
-
-yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+from mjolnir.client.shapes import MovePreview, MoveRequest, Queue, RetainedSources, SessionView
 
 
 @click.command()
@@ -37,7 +36,6 @@ yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 @pass_app
 def move(
     app: App,
-    /,
     session: str,
     prepare: bool,
     allow_large_transfer: bool,
@@ -45,33 +43,38 @@ def move(
     clear_resources: bool,
     yes: bool,
     as_json: bool,
-    **settings: str | None,
+    profile_id: str | None,
+    target_id: str | None,
+    queue: Queue | None,
 ) -> None:
     """Move a live session to another profile or target.
 
     It keeps its id, its conversation and its work. Ctrl-C cancels the move.
     """
-    request = given(
-        **settings,
-        allow_large_transfer=allow_large_transfer or None,
-        exclude=exclude or None,
-        clear_resources=clear_resources or None,
+    request = MoveRequest(
+        profile_id=profile_id,
+        target_id=target_id,
+        queue=queue,
+        allow_large_transfer=if_set(allow_large_transfer),
+        exclude=if_set(exclude),
+        clear_resources=if_set(clear_resources),
     )
-    if not request.keys() & {"profile_id", "target_id", "clear_resources"}:
+    if profile_id is None and target_id is None and not clear_resources:
         raise click.UsageError("Name where it goes with --profile, --target or both.")
     response = app.client.request("POST", app.session_route(session, "move", "preview"), request)
-    plan = json.loads(response)
-    description = "\n".join(_consequences(plan, request.get("queue")))
+    plan = read(response, MovePreview)
+    description = "\n".join(_consequences(plan, queue))
     if prepare:
         return print_json(response) if as_json else say(description)
     if not yes and can_ask():
         say(description, err=True)
-        if plan["queued_prompts"] and "queue" not in request:
-            choices = click.Choice(["start", "discard"])
-            request["queue"] = click.prompt("What of the queue?", type=choices, err=True)
+        if plan.queued_prompts and queue is None:
+            choices: click.Choice[Queue] = click.Choice(["start", "discard"])
+            queue = click.prompt("What of the queue?", type=choices, err=True)
+            request = merged(request, MoveRequest(queue=queue))
         click.confirm("Move it?", abort=True, err=True)
     _carry_out(app, plan, request, as_json)
-    return None if as_json else say(f"Moved {plan['session_id'][:SHORT_ID]} to {place_of(plan)}.")
+    return None if as_json else say(f"Moved {plan.session_id[:SHORT_ID]} to {place_of(plan)}.")
 
 
 @click.command()
@@ -93,30 +96,30 @@ def move_sources(app: App, session: str, cleanup: str | None, yes: bool, as_json
         response = app.client.request("DELETE", path, timeout=LONG_SILENCE_SECONDS)
     if as_json:
         print_json(response)
-    elif sources := json.loads(response)["sources"]:
-        rows = [(each["id"], each["target_id"], each["directory"]) for each in sources]
+    elif sources := read(response, RetainedSources).sources:
+        rows = [(each.id, each.target_id, each.directory) for each in sources]
         print_table(rows, ("ID", "TARGET", "DIRECTORY"))
     else:
         note("No checkout is left behind.")
 
 
-def _consequences(plan: Json, queue: str | None) -> Iterator[str]:
-    yield f"Session {plan['session_id'][:SHORT_ID]} moves to {place_of(plan)}."
-    if plan["keeps_checkout"]:
+def _consequences(plan: MovePreview, queue: str | None) -> Iterator[str]:
+    yield f"Session {plan.session_id[:SHORT_ID]} moves to {place_of(plan)}."
+    if plan.keeps_checkout:
         yield "  The checkout stays as it is."
     else:
         yield "  The checkout is rebuilt there, without installed dependencies and caches."
-    if plan["hands_off"]:
+    if plan.hands_off:
         yield "  The new agent is of another kind, so it is handed the conversation as text."
-    if plan["interrupts_turn"]:
+    if plan.interrupts_turn:
         yield "  The running turn is cancelled, and is not sent again."
-    if queued := plan["queued_prompts"]:
+    if queued := plan.queued_prompts:
         fate = {"start": "to start there", "discard": "to be discarded", None: "to decide on"}
         yield f"  {counted(queued, 'queued prompt')} {fate[queue]}."
 
 
-def _carry_out(app: App, plan: Json, request: Json, as_json: bool) -> None:
-    session = plan["session_id"]
+def _carry_out(app: App, plan: MovePreview, request: MoveRequest, as_json: bool) -> None:
+    session = plan.session_id
     try:
         response = app.client.request("POST", route("sessions", session, "move"), request)
         if as_json:
@@ -125,7 +128,7 @@ def _carry_out(app: App, plan: Json, request: Json, as_json: bool) -> None:
     except KeyboardInterrupt:
         found = _cancel(app, session)
         if _problem(found, plan):
-            warn(f"Cancelled. The session is {found['lifecycle']}, with {place_of(found)}.")
+            warn(f"Cancelled. The session is {found.lifecycle}, with {place_of(found)}.")
             raise
         note("It was too late to cancel.")
     except Disconnected as error:
@@ -133,11 +136,11 @@ def _carry_out(app: App, plan: Json, request: Json, as_json: bool) -> None:
         raise Failure(f"{error}\nA move that was accepted goes on; `{look}` shows it.") from None
     if problem := _problem(found, plan):
         raise OperationFailed(problem)
-    if not plan["keeps_checkout"]:
-        note_left_out(found.get("checkpoint"))
+    if not plan.keeps_checkout:
+        note_left_out(found.checkpoint)
 
 
-def _cancel(app: App, session: str) -> Json:
+def _cancel(app: App, session: str) -> SessionView:
     note("\nCancelling the move...")
     try:
         app.reconnecting.call("DELETE", route("sessions", session, "move"))
@@ -147,7 +150,7 @@ def _cancel(app: App, session: str) -> Json:
     return await_rest(app, session)
 
 
-def _problem(session: Json, plan: Json) -> str | None:
+def _problem(session: SessionView, plan: MovePreview) -> str | None:
     elsewhere = place_of(session) != place_of(plan)
     reason = shortfall(session, "move", "live")
     return reason or (f"the session is with {place_of(session)}" if elsewhere else None)

@@ -1,12 +1,12 @@
 """Trying out the daemon's notifications."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, print_json, print_table
 from mjolnir.cli.parameters import json_option
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Deliveries
 
 
 @click.command()
@@ -15,15 +15,15 @@ from mjolnir.cli.parameters import json_option
 def notify(app: App, as_json: bool) -> None:
     """Send a test notification every way that is set up."""
     response = app.client.request("POST", "/notify/test")
-    deliveries = json.loads(response)["deliveries"]
+    deliveries = read(response, Deliveries).deliveries
     if as_json:
         print_json(response)
     elif deliveries:
-        print_table((each["channel"], each.get("error", "sent")) for each in deliveries)
+        print_table((each.channel, each.error or "sent") for each in deliveries)
     if not deliveries:
         raise Failure(
             "there is nowhere to send it: turn on notifications in the viewer, or give [notify] "
             f"webhooks or a command in {app.locations.config_file}"
         )
-    if any("error" in each for each in deliveries):
+    if any(each.error is not None for each in deliveries):
         raise Failure("not every notification was sent")

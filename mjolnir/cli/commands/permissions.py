@@ -1,6 +1,5 @@
 """What the monitor may read and change."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,9 +8,16 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, note, print_json, print_table, warn
 from mjolnir.cli.parameters import json_option
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import (
+    AgentConsent,
+    ConsentAnswer,
+    ConsentAnswers,
+    ConsentSnapshot,
+    PermissionView,
+)
 
-_Row = tuple[Json, Json]
+_Row = tuple[AgentConsent, PermissionView]
 """An agent, and one of its permissions."""
 
 # A first grant asks each agent for its version.
@@ -38,16 +44,16 @@ def list_(app: App, everything: bool, as_json: bool) -> None:
     if as_json:
         print_json(response)
         return
-    snapshot = json.loads(response)
+    snapshot = read(response, ConsentSnapshot)
     rows = [
         (agent, each)
         for agent, each in _rows(snapshot)
-        if everything or agent["detected"] or each["state"] != "pending"
+        if everything or agent.detected or each.state != "pending"
     ]
     _print(rows)
-    for problem in filter(None, [snapshot.get("store_error"), *_problems(rows)]):
+    for problem in filter(None, [snapshot.store_error, *_problems(rows)]):
         warn(problem)
-    if any(each["state"] == "pending" for _, each in rows):
+    if any(each.state == "pending" for _, each in rows):
         note(f"To grant: {app.command_line('permissions grant AGENT [PERMISSION]...')}")
 
 
@@ -77,19 +83,19 @@ def revoke(app: App, names: Sequence[str], everything: bool, as_json: bool) -> N
 def _answer(app: App, names: Sequence[str], everything: bool, as_json: bool, grant: bool) -> None:
     if everything == bool(names):
         raise click.UsageError("Give either an agent or --all.")
-    rows = list(_rows(app.client.get("/permissions", _PATIENCE_SECONDS)))
+    rows = list(_rows(app.client.get("/permissions", ConsentSnapshot, _PATIENCE_SECONDS)))
     if everything:
-        keys = [_key(row) for row in rows if row[0]["detected"] or not grant]
+        keys = [_key(row) for row in rows if row[0].detected or not grant]
     else:
         name, *chosen = names
-        offered = [each["key"] for agent, each in rows if agent["name"] == name]
+        offered = [each.key for agent, each in rows if agent.name == name]
         # Of an agent that it does not know, the daemon says which it does.
         keys = [(name, key) for key in chosen or offered or [""]]
-    answers = [{"agent": name, "permission": key, "grant": grant} for name, key in keys]
+    answers = tuple(ConsentAnswer(agent=name, permission=key, grant=grant) for name, key in keys)
     response = app.client.request(
-        "POST", "/permissions/answer", {"answers": answers}, _PATIENCE_SECONDS
+        "POST", "/permissions/answer", ConsentAnswers(answers=answers), _PATIENCE_SECONDS
     )
-    rows = [row for row in _rows(json.loads(response)) if _key(row) in keys]
+    rows = [row for row in _rows(read(response, ConsentSnapshot)) if _key(row) in keys]
     if as_json:
         print_json(response)
     else:
@@ -98,22 +104,22 @@ def _answer(app: App, names: Sequence[str], everything: bool, as_json: bool, gra
         raise Failure("\n".join(problems))
 
 
-def _rows(snapshot: Json) -> Iterator[_Row]:
-    return ((agent, each) for agent in snapshot["agents"] for each in agent["permissions"])
+def _rows(snapshot: ConsentSnapshot) -> Iterator[_Row]:
+    return ((agent, each) for agent in snapshot.agents for each in agent.permissions)
 
 
 def _key(row: _Row) -> tuple[str, str]:
-    return row[0]["name"], row[1]["key"]
+    return row[0].name, row[1].key
 
 
 def _print(rows: Sequence[_Row]) -> None:
-    cells = [(*_key(row), row[1]["state"], row[1]["touches"]) for row in rows]
+    cells = [(*_key(row), row[1].state, row[1].touches) for row in rows]
     print_table(cells, ("AGENT", "PERMISSION", "STATE", "WHAT IT TOUCHES"))
 
 
 def _problems(rows: Sequence[_Row]) -> list[str]:
     return [
-        f"{agent['name']} {each['key']} is {each['state']}, but {each['effect_error']}"
+        f"{agent.name} {each.key} is {each.state}, but {each.effect_error}"
         for agent, each in rows
-        if "effect_error" in each
+        if each.effect_error
     ]

@@ -4,13 +4,12 @@ import json
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.limits import dollars, hold_in_words, local_time, stalling_hold
 from mjolnir.cli.output import note, one_line, print_json, print_table
 from mjolnir.cli.parameters import json_option
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import FleetMember
 
-_SHORT_ID = 8
 _DETAIL_WIDTH = 160
 
 
@@ -38,36 +37,36 @@ def ps(app: App, everything: bool, as_json: bool) -> None:
         note(f"There are no live sessions. `{permissions}` shows which agents are watched.")
 
 
-def _is_of_note(session: Json) -> bool:
+def _is_of_note(session: FleetMember) -> bool:
     """A sub-agent's work already shows as its parent's."""
-    quiet = ("ready", "working") if session.get("parent_id") else ("ready",)
-    return session["state"] not in quiet or stalling_hold(session) is not None
+    quiet = ("ready", "working") if session.parent_id else ("ready",)
+    return session.state not in quiet or stalling_hold(session) is not None
 
 
-def _row(session: Json) -> tuple[str, ...]:
-    agent, context, cost = session["agent"], session.get("context"), session.get("cost_usd")
-    state, detail = _standing(session)
+def _row(session: FleetMember) -> tuple[str, ...]:
+    agent, context, cost = session.agent, session.context, session.cost_usd
+    state, detail = _state_and_detail(session)
     return (
-        session["id"][:_SHORT_ID] if session["managed"] else _abbreviated(session["id"]),
+        session.id[:SHORT_ID] if session.managed else _abbreviated(session.id),
         state,
-        "/".join(filter(None, ("mjolnir", agent))) if session["managed"] else agent,
-        one_line(session["project"], 24),
-        f"{context['percent']:.0f}%" if context else "-",
+        "/".join(filter(None, ("mjolnir", agent))) if session.managed else agent,
+        one_line(session.project, 24),
+        f"{context.percent:.0f}%" if context else "-",
         "unpriced" if cost is None else dollars(cost),
         one_line(detail, _DETAIL_WIDTH),
     )
 
 
-def _standing(session: Json) -> tuple[str, str]:
-    is_occupied = session["state"] == "working" or "elicitation_id" in session
+def _state_and_detail(session: FleetMember) -> tuple[str, str]:
+    is_occupied = session.state == "working" or session.elicitation_id is not None
     if not is_occupied and (hold := stalling_hold(session)):
         return "held", hold_in_words(hold)
-    if recovery := session.get("quota_recovery"):
-        return "paused", f"out of quota; it continues at {local_time(recovery['resume_at_ms'])}"
-    state = "failed" if session["state"] == "error" else session["state"]
-    return state, session.get("question") or session.get("error") or session["title"]
+    if recovery := session.quota_recovery:
+        return "paused", f"out of quota; it continues at {local_time(recovery.resume_at_ms)}"
+    state = "failed" if session.state == "error" else session.state
+    return state, session.question or session.error or session.title
 
 
 def _abbreviated(session_id: str) -> str:
     """By its end, since many agents begin their ids with the time."""
-    return session_id if len(session_id) <= 2 * _SHORT_ID else f"…{session_id[-_SHORT_ID:]}"
+    return session_id if len(session_id) <= 2 * SHORT_ID else f"…{session_id[-SHORT_ID:]}"

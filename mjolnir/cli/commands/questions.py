@@ -19,7 +19,7 @@ def elicitations(app: App, session: str, as_json: bool) -> None:
     session = app.session_id(session)
     if as_json:
         print_json(app.client.request("GET", app.session_route(session, "elicitations")))
-    elif pending := app.client.get(app.session_route(session)).get("pending_elicitations"):
+    elif pending := app.session(session).pending_elicitations:
         say("\n\n".join(describe(app, session, request) for request in pending))
     else:
         note("The agent has no open questions.")

@@ -1,6 +1,5 @@
 """How much of each subscription is used."""
 
-import json
 import time
 
 import click
@@ -9,7 +8,8 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.limits import hold_in_words, local_time
 from mjolnir.cli.output import duration, note, print_json, print_table, say
 from mjolnir.cli.parameters import json_option
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import AccountView, QuotaReport, ReserveView
 
 _BAR_CELLS = 10
 
@@ -23,7 +23,7 @@ def quota(app: App, as_json: bool) -> None:
     if as_json:
         print_json(response)
         return
-    accounts = json.loads(response)["accounts"]
+    accounts = read(response, QuotaReport).accounts
     if not accounts:
         note(
             "No account has reported its quota. Claude's statusline and Codex's transcripts do, "
@@ -32,31 +32,32 @@ def quota(app: App, as_json: bool) -> None:
         return
     rows = [row for account in accounts for row in _rows(account)]
     print_table(rows, ("ACCOUNT", "PROFILES", "WINDOW", "USED", "RESETS", "READ"))
-    for profile in (each for account in accounts for each in account["profiles"]):
+    for profile in (each for account in accounts for each in account.profiles):
         _print_policy(profile)
 
 
-def _rows(account: Json) -> list[tuple[str, ...]]:
-    names = (account["account"], ", ".join(each["id"] for each in account["profiles"]) or "-")
+def _rows(account: AccountView) -> list[tuple[str, ...]]:
+    names = (account.account, ", ".join(each.id for each in account.profiles) or "-")
     return [
         (
             *names,
-            _length(window["window_minutes"]),
-            _gauge(window["used_percent"]),
-            local_time(window["resets_at_ms"]) if window.get("resets_at_ms") else "-",
-            duration(time.time() * 1000 - account["sampled_at_ms"])
-            + (" ago, stale" if window["stale"] else " ago"),
+            _length(window.window_minutes),
+            _gauge(window.used_percent),
+            local_time(window.resets_at_ms) if window.resets_at_ms else "-",
+            duration(time.time() * 1000 - (account.sampled_at_ms or 0))
+            + (" ago, stale" if window.stale else " ago"),
         )
-        for window in account["windows"]
+        for window in account.windows
     ] or [(*names, "-", "-", "-", "never")]
 
 
-def _print_policy(profile: Json) -> None:
-    reserve, fallback = profile.get("reserve_percent"), profile.get("fallback_profile")
-    policy = (reserve and f"keeps {reserve}% in reserve", fallback and f"falls back to {fallback}")
-    if any(policy):
-        say(f"\n{profile['id']} {' and '.join(filter(None, policy))}.")
-    if hold := profile.get("hold"):
+def _print_policy(profile: ReserveView) -> None:
+    reserve, fallback = profile.reserve_percent, profile.fallback_profile
+    rules = [f"keeps {reserve}% in reserve"] if reserve else []
+    rules += [f"falls back to {fallback}"] if fallback else []
+    if rules:
+        say(f"\n{profile.id} {' and '.join(rules)}.")
+    if hold := profile.hold:
         say(f"Its prompts are held {hold_in_words(hold)}", fg="yellow")
 
 

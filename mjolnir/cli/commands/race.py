@@ -23,9 +23,9 @@ from mjolnir.cli.race.lane import Rules
 from mjolnir.cli.race.ranking import Entry, ranked
 from mjolnir.cli.race.results import print_results, results_as_json
 from mjolnir.cli.race.track import run_race
-from mjolnir.client.api import given
 from mjolnir.client.errors import ClientError, Disconnected
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import if_set, merged
+from mjolnir.client.shapes import CreateRequest, Options
 
 MAX_ENTRIES = 16
 
@@ -98,23 +98,23 @@ def race(
         raise click.UsageError("--check is empty, so anything would pass.")
     if (len(sessions) or (len(agents) or 1) * (copies or 1)) > MAX_ENTRIES:
         raise click.UsageError(f"A race has at most {MAX_ENTRIES} entries.")
-    request = given(
+    request = CreateRequest(
         target_id=target,
         bundle_id=bundle,
         project_directory=project_directory and os.path.abspath(project_directory),
-        include_uncommitted=dirty or None,
+        include_uncommitted=if_set(dirty),
         budget=budget_of(budget_usd, budget_tokens),
     )
     if not sessions:
-        request = with_project(request) | {"prompt": require_text(text, text_file)}
-        arrivals = _start(app, request, agents, copies or 1)
+        request = merged(with_project(request), CreateRequest(prompt=require_text(text, text_file)))
+        entrants = _start(app, request, agents, copies or 1)
     elif request or agents or copies or text or text_file:
         raise click.UsageError("With --session, a task and the options for starting do not apply.")
     else:
-        arrivals = _existing(app, sessions)
+        entrants = _existing(app, sessions)
     entries: list[Entry] = []
     try:
-        entries.extend(arrivals)
+        entries.extend(entrants)
         ranking = ranked(run_race(app, entries, Rules(check, check_timeout, timeout)))
     except (KeyboardInterrupt, Disconnected):
         _say_how_to_return(app, entries, check)
@@ -127,31 +127,33 @@ def race(
         click.get_current_context().exit(1)
 
 
-def _start(app: App, request: Json, agents: Sequence[str], copies: int) -> Iterator[Entry]:
+def _start(app: App, request: CreateRequest, agents: Sequence[str], copies: int) -> Iterator[Entry]:
     """Once one has started, another's failure to start does not end the race."""
-    profiles = [each["id"] for each in app.client.get("/options")["profiles"]]
+    profiles = [each.id for each in app.client.get("/options", Options).profiles]
     if unknown := [each for each in agents if each.partition(":")[0] not in profiles]:
         raise Failure(f"there is no profile {unknown[0]!r}; the profiles are {', '.join(profiles)}")
     for number, agent in enumerate([*(agents or [""])] * copies):
         profile, _, model = agent.partition(":")
         # Without this, a directory that has no Git would be shared by them all.
-        own = given(profile_id=profile or None, model=model or None, create_managed_worktree=True)
+        own = CreateRequest(
+            profile_id=profile or None, model=model or None, create_managed_worktree=True
+        )
         try:
-            whole = with_defaults(app, request | own)
+            whole = with_defaults(app, merged(request, own))
             created = create(app, whole)
         except ClientError as error:
             if number == 0:
                 raise
             yield Entry(agent, None, problem=str(error))
             continue
-        if number == 0 and created.get("notice"):
-            warn(created["notice"])
-        yield Entry(agent or whole["profile_id"], created["session_id"])
+        if number == 0 and created.notice:
+            warn(created.notice)
+        yield Entry(agent or str(whole.profile_id), created.session_id)
 
 
 def _existing(app: App, prefixes: Sequence[str]) -> Iterator[Entry]:
-    found = [app.client.get(app.session_route(prefix)) for prefix in prefixes]
-    yield from dict.fromkeys(Entry(each["profile_id"], each["id"]) for each in found)
+    found = map(app.session, prefixes)
+    yield from dict.fromkeys(Entry(each.profile_id, each.id) for each in found)
 
 
 def _say_how_to_return(app: App, entries: Sequence[Entry], check: str) -> None:

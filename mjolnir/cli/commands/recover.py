@@ -10,9 +10,10 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import Failure, note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import Client, route
+from mjolnir.client.json_object import as_dict, read
 from mjolnir.client.launcher import Launcher
+from mjolnir.client.shapes import Confirmation, OrphanedWorkerList, OrphanedWorkerView, SessionView
 from mjolnir.locations import Locations
-from mjolnir.protocol import Json
 
 _REASONS = {"no_record": "no record", "superseded": "its session has moved on"}
 
@@ -31,18 +32,16 @@ def recover() -> None:
 @pass_app
 def scan(app: App, target: str | None, all_instances: bool, as_json: bool) -> None:
     """List them."""
-    if all_instances:
-        workers = [
-            {**worker, "instance": instance}
-            for instance, client in _instances(app)
-            for worker in _strays(client, target)
-        ]
-    else:
-        workers = _strays(app.client, target)
+    clients = _instances(app) if all_instances else [(None, app.client)]
+    found = [(name, each) for name, client in clients for each in _orphans(client, target)]
     if as_json:
+        workers = [
+            as_dict(each) | {"instance": name} if all_instances else each for name, each in found
+        ]
         print_json(json.dumps({"workers": workers}).encode())
-    elif workers:
-        print_table(map(_row, workers), ("SESSION", "INSTANCE", "TARGET", "WORKER", "WHY", "TITLE"))
+    elif found:
+        heading = ("SESSION", "INSTANCE", "TARGET", "WORKER", "WHY", "TITLE")
+        print_table((_row(*each) for each in found), heading)
     else:
         note("Every worker that was found belongs to a session.")
 
@@ -54,12 +53,12 @@ def scan(app: App, target: str | None, all_instances: bool, as_json: bool) -> No
 @pass_app
 def adopt(app: App, session: str, target: str | None, as_json: bool) -> None:
     """Make one a live session again."""
-    path = route("recover", _stray_id(app, session, target), "adopt")
+    path = route("recover", _orphan_id(app, session, target), "adopt")
     response = app.client.request("POST", path)
     if as_json:
         print_json(response)
     else:
-        say(json.loads(response)["id"])
+        say(read(response, SessionView).id)
 
 
 @recover.command()
@@ -70,32 +69,32 @@ def adopt(app: App, session: str, target: str | None, as_json: bool) -> None:
 @pass_app
 def destroy(app: App, session: str, target: str | None, confirm: str, as_json: bool) -> None:
     """End one and delete its checkout, with any work in it."""
-    session_id = _stray_id(app, session, target)
+    session_id = _orphan_id(app, session, target)
     if confirm not in (session, session_id):
         raise click.UsageError("--confirm must repeat the session's id.")
     path = route("recover", session_id, "destroy")
-    response = app.client.request("POST", path, {"confirm": session_id})
+    response = app.client.request("POST", path, Confirmation(confirm=session_id))
     if as_json:
         print_json(response)
     else:
         note(f"Destroyed {session_id}.")
 
 
-def _strays(client: Client, target: str | None) -> list[Json]:
-    found = client.get("/recover")
-    for target_id, problem in found["unsearched"].items():
+def _orphans(client: Client, target: str | None) -> list[OrphanedWorkerView]:
+    found = client.get("/recover", OrphanedWorkerList)
+    for target_id, problem in found.unsearched.items():
         if target in (None, target_id):
             note(f"The target {target_id} was not searched: {one_line(problem)}")
-    return [each for each in found["workers"] if target in (None, each.get("target_id"))]
+    return [each for each in found.workers if target in (None, each.target_id)]
 
 
-def _stray_id(app: App, prefix: str, target: str | None) -> str:
-    ids = [each["session_id"] for each in _strays(app.client, target)]
+def _orphan_id(app: App, prefix: str, target: str | None) -> str:
+    ids = [each.session_id for each in _orphans(app.client, target)]
     matches = [each for each in ids if prefix and each.startswith(prefix)]
     if len(matches) != 1:
         scanning = app.command_line("recover scan")
         raise Failure(f"{len(matches)} stray workers match {prefix!r}; `{scanning}` lists them")
-    return str(matches[0])
+    return matches[0]
 
 
 def _instances(app: App) -> Iterator[tuple[str | None, Client]]:
@@ -106,12 +105,12 @@ def _instances(app: App) -> Iterator[tuple[str | None, Client]]:
         yield instance, Client(locations.socket, Launcher(locations, environ).start)
 
 
-def _row(worker: Json) -> tuple[str, ...]:
+def _row(instance: str | None, worker: OrphanedWorkerView) -> tuple[object, ...]:
     return (
-        worker["session_id"],
-        worker.get("instance") or "-",
-        worker["target_id"],
-        {True: "running", False: "stopped", None: "elsewhere"}[worker["running"]],
-        _REASONS[worker["reason"]],
-        one_line(worker.get("title", "")),
+        worker.session_id,
+        instance or "-",
+        worker.target_id,
+        {True: "running", False: "stopped", None: "elsewhere"}[worker.running],
+        _REASONS[worker.reason],
+        one_line(worker.title or ""),
     )

@@ -1,13 +1,13 @@
 """Starting a session's push review, and reading its verdict."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import ReviewStarted, ReviewStatus
 
 
 @click.group()
@@ -26,7 +26,7 @@ def start(app: App, session: str, as_json: bool) -> None:
     if as_json:
         print_json(body)
         return
-    command = app.command_line(f"review status --session {json.loads(body)['session_id']}")
+    command = app.command_line(f"review status --session {read(body, ReviewStarted).session_id}")
     say(f"Started a review. `{command}` shows its verdict.")
 
 
@@ -40,16 +40,14 @@ def status(app: App, session: str, as_json: bool) -> None:
     if as_json:
         print_json(body)
         return
-    found = json.loads(body)
-    if (shown := found["review"]) is None:
-        say(f"No review is open. Push review is {'on' if found['trigger'] == 'push' else 'off'}.")
+    found = read(body, ReviewStatus)
+    if (shown := found.review) is None:
+        say(f"No review is open. Push review is {'on' if found.trigger == 'push' else 'off'}.")
         return
-    say(f"{shown['status']}.")
-    rows = (
-        (each["label"], each["state"], each.get("child_session_id", "")) for each in shown["roles"]
-    )
+    say(f"{shown.status}.")
+    rows = ((each.label, each.state, each.child_session_id or "") for each in shown.roles)
     print_table(rows, ("REVIEWER", "STATE", "SESSION"))
-    if verdict := shown.get("verdict"):
-        say(f"\n{verdict['text']}")
-    for number, reason in enumerate(shown.get("overrides", ()), 1):
+    if verdict := shown.verdict:
+        say(f"\n{verdict.text}")
+    for number, reason in enumerate(shown.overrides or (), 1):
         say(f"Finding {number} was overridden: {reason}")

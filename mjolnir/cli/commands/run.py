@@ -1,6 +1,5 @@
 """Giving an agent a task and watching it work."""
 
-import json
 import os
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.creating import create, with_defaults
-from mjolnir.cli.follow import Follower, is_busy
+from mjolnir.cli.follow import Follower, end_of_last_turn, is_busy
 from mjolnir.cli.launch import create_request, launch_options
 from mjolnir.cli.outcome import explanation, succeeded
 from mjolnir.cli.output import Failure, note, one_line, say, warn
@@ -19,8 +18,9 @@ from mjolnir.cli.parameters import (
     session_option,
     text_input,
 )
-from mjolnir.client.api import given, new_command_id, route
-from mjolnir.protocol import Json
+from mjolnir.client.api import new_command_id, route
+from mjolnir.client.json_object import merged, read
+from mjolnir.client.shapes import Accepted, CreateRequest, PromptRequest
 
 
 @click.command()
@@ -41,20 +41,19 @@ def run(
     if not task.strip():
         raise click.UsageError("The task is empty.")
     if session is None:
-        Follower(
-            app, _create(app, request | given(prompt=task, command_id=flags["command_id"]))
-        ).follow(after_seq=0)
+        request = merged(request, CreateRequest(prompt=task, command_id=flags["command_id"]))
+        Follower(app, _create(app, request)).follow(after_seq=0)
         return
     if request:
         raise click.UsageError("With --session, the options for a new session do not apply.")
-    found = app.client.get(app.session_route(session))
-    prompt = {"text": task, "command_id": flags["command_id"] or new_command_id()}
-    accepted = app.reconnecting.call("POST", route("sessions", found["id"], "prompt"), prompt)
-    turn_id = json.loads(accepted)["turn_id"]
+    found = app.session(session)
+    prompt = PromptRequest(text=task, command_id=flags["command_id"] or new_command_id())
+    accepted = app.reconnecting.call("POST", route("sessions", found.id, "prompt"), prompt)
+    turn_id = read(accepted, Accepted).turn_id
     if task.strip() == "/clear":
-        _await_clear(app, found["id"], turn_id)
+        _await_clear(app, found.id, turn_id)
     else:
-        Follower(app, found["id"], turn_id).follow(_end_of_last_turn(found))
+        Follower(app, found.id, turn_id).follow(end_of_last_turn(found))
 
 
 @click.command()
@@ -69,39 +68,35 @@ def attach(app: App, named: str | None, session: str | None) -> None:
     if named is not None and session is not None:
         raise click.UsageError("Give ID or --session, not both.")
     prefix = session if named is None else named
-    found = app.client.get(app.session_route(_newest(app) if prefix is None else prefix))
-    note(f"Session {found['id'][:SHORT_ID]} with {found['profile_id']}: {one_line(found['title'])}")
-    start = found.get("last_turn_outcome", {}).get("turn_start_position")
-    is_replay = start is not None and not is_busy(found)
-    Follower(app, found["id"]).follow(start - 1 if is_replay else _end_of_last_turn(found))
+    found = app.session(_newest(app) if prefix is None else prefix)
+    note(f"Session {found.id[:SHORT_ID]} with {found.profile_id}: {one_line(found.title)}")
+    last = None if is_busy(found) else found.last_turn_outcome
+    start = last.turn_start_position if last else None
+    Follower(app, found.id).follow(end_of_last_turn(found) if start is None else start - 1)
 
 
-def _create(app: App, request: Json) -> str:
-    if "bundle_id" not in request:
-        request.setdefault("project_directory", os.getcwd())
+def _create(app: App, request: CreateRequest) -> str:
+    if request.bundle_id is None:
+        request = merged(CreateRequest(project_directory=os.getcwd()), request)
     request = with_defaults(app, request)
     created = create(app, request)
-    session: str = created["session_id"]
-    agent = request.get("profile_id") or request["model"]
-    note(f"Session {session[:SHORT_ID]} with {agent} on {request['target_id']}. Ctrl-C detaches.")
-    if notice := created.get("notice"):
+    session = created.session_id
+    agent = request.profile_id or request.model
+    note(f"Session {session[:SHORT_ID]} with {agent} on {request.target_id}. Ctrl-C detaches.")
+    if notice := created.notice:
         warn(notice)
     return session
 
 
 def _await_clear(app: App, session: str, turn_id: int) -> None:
     """A clear is not a turn, so there is nothing to follow."""
-    result = json.loads(app.reconnecting.wait(session, {"turn_id": turn_id}))
+    result = app.reconnecting.outcome(session, turn_id)
     if not succeeded(result):
-        raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
+        raise Failure(f"outcome {result.outcome}: {explanation(result)}")
     say("Context cleared.")
 
 
 def _newest(app: App) -> str:
     if not (sessions := app.sessions()):
         raise Failure(f'there are no sessions; start one with: {app.command_line("run")} "TASK"')
-    return str(max(reversed(sessions), key=is_busy)["id"])  # The list has the oldest first.
-
-
-def _end_of_last_turn(session: Json) -> int:
-    return int(session.get("last_turn_outcome", {}).get("completed_ordinal", 0))
+    return max(reversed(sessions), key=is_busy).id  # The list has the oldest first.

@@ -1,14 +1,13 @@
 """Searching every conversation."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, note, one_line, print_json, say, warn
 from mjolnir.cli.parameters import json_option
 from mjolnir.client.api import route
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Block, Hits, WikiBrief, WikiRows
 
 
 @click.command()
@@ -35,25 +34,25 @@ def search(
     if as_json:
         print_json(response)
     elif show is None:
-        _print_rows(app, json.loads(response))
+        _print_rows(app, read(response, WikiRows))
     elif text:
-        _print_passages(json.loads(response)["blocks"])
+        _print_passages(read(response, Hits).blocks)
     else:
-        say(json.loads(response)["markdown"])
+        say(read(response, WikiBrief).markdown)
 
 
-def _print_rows(app: App, found: Json) -> None:
-    rows, status = found["rows"], found["status"]
-    if status["state"] == "version_mismatch":
-        raise Failure(status["problem"])
+def _print_rows(app: App, found: WikiRows) -> None:
+    rows, status = found.rows, found.status
+    if status.state == "version_mismatch":
+        raise Failure(str(status.problem))
     for row in rows:
-        whose = "destroyed" if row["archived"] else row["profile"] or row["tool"]
-        facts = (row["id"][:SHORT_ID], row["started"][:10], whose, row["project"], row["title"])
+        whose = "destroyed" if row.archived else row.profile or row.tool
+        facts = (row.id[:SHORT_ID], row.started[:10], whose, row.project, row.title)
         say("  ".join(one_line(each) for each in facts if each), bold=True)
-        say(f"    {one_line(row['snippet'] or row['preview'], 170)}")
-    if problem := status.get("problem"):
+        say(f"    {one_line(row.snippet or row.preview, 170)}")
+    if problem := status.problem:
         warn(f"Some conversations may be missing: {problem}")
-    elif status["topping_up"]:
+    elif status.topping_up:
         warn("Some conversations are still being indexed.")
     if rows:
         note(f"To carry one on: {app.command_line('resume --wiki ID')}")
@@ -61,11 +60,11 @@ def _print_rows(app: App, found: Json) -> None:
         note("Nothing was found.")
 
 
-def _print_passages(blocks: list[Json]) -> None:
+def _print_passages(blocks: tuple[Block, ...]) -> None:
     for block in blocks:
-        if block["omitted_before"]:
-            say(f"[{block['omitted_before']} left out]\n", dim=True)
-        say(block["role"], bold=True)
-        say("".join(f"  {line}\n" for line in block["text"].splitlines()))
+        if block.omitted_before:
+            say(f"[{block.omitted_before} left out]\n", dim=True)
+        say(block.role, bold=True)
+        say("".join(f"  {line}\n" for line in block.text.splitlines()))
     if not blocks:
         note("No message has any of those words.")

@@ -62,7 +62,7 @@ def install(app: App, names: tuple[str, ...], only_print: bool) -> None:
     with _daemon_stopped(launcher):
         _put_in_place(managed, definition)
     launcher.start()
-    say(f"Installed {managed.file}. The daemon runs under it (pid {launcher.status()['pid']}).")
+    say(f"Installed {managed.file}. The daemon runs under it (pid {launcher.status().pid}).")
     note("It has your PATH, and not your shell's API keys: put those in secrets.toml.")
     note(managed.advice)
 

@@ -1,14 +1,13 @@
 """The models that a profile offers, and the settings that a session uses."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import complete_profile, json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Choice, Offer, SessionView, SettingRequest
 
 
 @click.command()
@@ -29,15 +28,15 @@ def models(app: App, profile: str, model: str | None, unrestricted: bool, as_jso
     if as_json:
         print_json(response)
         return
-    offer = json.loads(response)
-    if offer["models"]:
-        rows = [_row(each, each["value"] == offer["model"]) for each in offer["models"]]
+    offer = read(response, Offer)
+    if offer.models:
+        rows = [_row(each, each.value == offer.model) for each in offer.models]
         print_table(rows, ("", "MODEL", "ABOUT"))
     else:
         note("This agent offers no choice of model.")
-    if offer["efforts"]:
+    if offer.efforts:
         say()
-        print_table([_row(each, False) for each in offer["efforts"]], ("", "EFFORT", "ABOUT"))
+        print_table([_row(each, False) for each in offer.efforts], ("", "EFFORT", "ABOUT"))
 
 
 @click.command()
@@ -48,17 +47,17 @@ def models(app: App, profile: str, model: str | None, unrestricted: bool, as_jso
 @pass_app
 def set_config(app: App, session: str, key: str, value: str, as_json: bool) -> None:
     """Change a session's model, effort or other setting."""
-    path, request = app.session_route(session, "config"), {"key": key, "value": value}
+    path, request = app.session_route(session, "config"), SettingRequest(key=key, value=value)
     response = app.client.request("PATCH", path, request, LONG_SILENCE_SECONDS)
     if as_json:
         print_json(response)
     else:
         # All of them, since another model can bring another effort.
-        options = json.loads(response)["config_options"]
-        print_table((each["key"], each["current"]) for each in options)
+        options = read(response, SessionView).config_options
+        print_table((each.key, each.current) for each in options)
 
 
-def _row(choice: Json, is_current: bool) -> tuple[str, ...]:
-    name = choice["name"] if choice["name"] != choice["value"] else None
-    about = ": ".join(filter(None, (name, choice.get("description"))))
-    return "*" if is_current else "", choice["value"], one_line(about)
+def _row(choice: Choice, is_current: bool) -> tuple[str, ...]:
+    name = choice.name if choice.name != choice.value else None
+    about = ": ".join(filter(None, (name, choice.description)))
+    return "*" if is_current else "", choice.value, one_line(about)

@@ -1,6 +1,5 @@
 """The places where sessions run."""
 
-import json
 import os
 
 import click
@@ -9,7 +8,8 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import Failure, note, print_json, print_table, say, warn
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import HostList, TargetHealth, Terminal, UpgradeRequest, UpgradeSelection
 
 
 @click.command()
@@ -21,7 +21,7 @@ def hosts(app: App, as_json: bool) -> None:
     if as_json:
         print_json(response)
     else:
-        rows = map(_row, json.loads(response)["targets"])
+        rows = map(_row, read(response, HostList).targets)
         print_table(rows, ("TARGET", "KIND", "HOST", "CPUS", "MEMORY", "STATE"))
 
 
@@ -30,7 +30,7 @@ def hosts(app: App, as_json: bool) -> None:
 @pass_app
 def shell(app: App, session: str) -> None:
     """Open a shell in a session's checkout, wherever that is."""
-    command = app.client.get(app.session_route(session, "terminal"))["command"]
+    command = app.client.get(app.session_route(session, "terminal"), Terminal).command
     try:
         os.execvp(command[0], command)
     except OSError as error:
@@ -60,33 +60,35 @@ def upgrade_container(
     path = app.session_route(session, "container-upgrade")
     response = app.client.request("DELETE" if cancel else "GET", path)
     if acknowledged:
-        request = {"selection": json.loads(response), "acknowledge_writable_layer_loss": True}
+        request = UpgradeRequest(
+            selection=read(response, UpgradeSelection), acknowledge_writable_layer_loss=True
+        )
         app.client.request("POST", path, request)
     if as_json:
         print_json(response)
     elif cancel:
         note("The upgrade is withdrawn.")
     else:
-        _describe(json.loads(response), acknowledged)
+        _describe(read(response, UpgradeSelection), acknowledged)
 
 
-def _describe(preview: Json, acknowledged: bool) -> None:
-    say(f"From  {preview['current_image']}\nTo    {preview['target_image']}")
-    say(f"Kept  {', '.join(preview['retained_mounts'])}")
-    warn(preview["warning"])
+def _describe(preview: UpgradeSelection, acknowledged: bool) -> None:
+    say(f"From  {preview.current_image}\nTo    {preview.target_image}")
+    say(f"Kept  {', '.join(preview.retained_mounts)}")
+    warn(preview.warning)
     if acknowledged:
-        note(f"Session {preview['session_id'][:SHORT_ID]} will be upgraded as soon as it is idle.")
+        note(f"Session {preview.session_id[:SHORT_ID]} will be upgraded as soon as it is idle.")
     else:
         note("To go ahead, add --acknowledge-writable-layer-loss.")
 
 
-def _row(target: Json) -> tuple[str, ...]:
-    cpus, memory = target.get("cpus"), target.get("memory_bytes")
+def _row(target: TargetHealth) -> tuple[str, ...]:
+    cpus, memory = target.cpus, target.memory_bytes
     return (
-        target["target_id"],
-        target["kind"],
-        target["host"],
+        target.target_id,
+        target.kind,
+        target.host,
         f"{cpus:g}" if cpus else "-",
         f"{memory / 2**30:.1f} GiB" if memory else "-",
-        target.get("problem", "ready"),
+        target.problem or "ready",
     )

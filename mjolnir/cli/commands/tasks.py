@@ -9,6 +9,7 @@ from mjolnir.cli.output import Failure, note, print_json, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import ClientError, Refused
+from mjolnir.client.shapes import StopTaskRequest
 
 
 @click.command()
@@ -24,16 +25,18 @@ def stop_task(app: App, session: str, task_id: str | None, everything: bool, as_
     """
     if everything == (task_id is not None):
         raise click.UsageError("Give either TASK_ID or --all.")
-    found = app.client.get(app.session_route(session))
-    tasks = {each["id"]: each["can_stop"] for each in found["background_tasks"]}
+    found = app.session(session)
+    tasks = {each.id: each.can_stop for each in found.background_tasks}
     accepted, skipped, failures = [], [], {}
     for task in tasks if task_id is None else [task_id]:
         if everything and not tasks[task]:
             skipped.append(task)
             continue
         try:
-            path = route("sessions", found["id"], "background-tasks", "stop")
-            app.client.request("POST", path, {"background_task_id": task}, LONG_SILENCE_SECONDS)
+            path = route("sessions", found.id, "background-tasks", "stop")
+            app.client.request(
+                "POST", path, StopTaskRequest(background_task_id=task), LONG_SILENCE_SECONDS
+            )
             accepted.append(task)
         except ClientError as error:
             if everything and isinstance(error, Refused) and error.status == 409:
@@ -42,7 +45,7 @@ def stop_task(app: App, session: str, task_id: str | None, everything: bool, as_
                 failures[task] = str(error)
     if as_json:
         report = {
-            "session_id": found["id"],
+            "session_id": found.id,
             "accepted_task_ids": accepted,
             "skipped_task_ids": skipped,
             "failures": failures,

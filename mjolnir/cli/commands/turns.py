@@ -1,7 +1,5 @@
 """Starting, awaiting and stopping turns."""
 
-import json
-
 import click
 
 from mjolnir.cli.app import App, pass_app
@@ -17,8 +15,10 @@ from mjolnir.cli.parameters import (
     text_input,
 )
 from mjolnir.cli.time_limit import OutOfTime, time_limit
-from mjolnir.client.api import given, new_command_id
+from mjolnir.client.api import new_command_id
 from mjolnir.client.errors import Disconnected
+from mjolnir.client.json_object import if_set, read
+from mjolnir.client.shapes import CommandRequest, PromptRequest, WaitOptions, WaitReply, WaitRequest
 
 timeout_option = click.option(
     "--timeout",
@@ -57,8 +57,10 @@ def prompt(
     """
     if command_id is None:
         command_id = new_command_id()
-    request = given(text=require_text(text, text_file), command_id=command_id, queue=queue or None)
-    limits = given(timeout_secs=timeout, return_on_input=return_on_input or None)
+    request = PromptRequest(
+        text=require_text(text, text_file), command_id=command_id, queue=if_set(queue)
+    )
+    limits = WaitOptions(timeout_secs=if_set(timeout), return_on_input=if_set(return_on_input))
     try:
         with time_limit(timeout), explaining_holds(app, session := app.session_id(session)):
             response = app.reconnecting.prompt(session, request, limits)
@@ -89,7 +91,9 @@ def wait(
     as_json: bool,
 ) -> None:
     """Wait until a session settles, or one turn ends."""
-    request = given(turn_id=turn, timeout_secs=timeout, return_on_input=return_on_input or None)
+    request = WaitRequest(
+        turn_id=turn, timeout_secs=if_set(timeout), return_on_input=if_set(return_on_input)
+    )
     with time_limit(timeout), explaining_holds(app, session := app.session_id(session)):
         response = app.reconnecting.wait(session, request)
     _report(app, response, as_json)
@@ -116,7 +120,7 @@ def interrupt_turn(app: App, session: str, as_json: bool) -> None:
 def clear_queue(app: App, session: str, command_id: str | None, as_json: bool) -> None:
     """Cancel the prompts that have not started."""
     path = app.session_route(session, "queued-prompts", "clear")
-    response = app.client.request("POST", path, given(command_id=command_id))
+    response = app.client.request("POST", path, CommandRequest(command_id=command_id))
     if as_json:
         print_json(response)
     else:
@@ -124,22 +128,20 @@ def clear_queue(app: App, session: str, command_id: str | None, as_json: bool) -
 
 
 def _report(app: App, response: bytes, as_json: bool) -> None:
-    result = json.loads(response)
+    result = read(response, WaitReply)
     if as_json:
         print_json(response)
-    elif message := result.get("final_message"):
+    elif message := result.final_message:
         say(message, nl=not message.endswith("\n"))
-    warn_of_losses(
-        app, result.get("session", {}), None if succeeded(result) else explanation(result)
-    )
+    warn_of_losses(app, result.session, None if succeeded(result) else explanation(result))
     if not succeeded(result):
-        raise Failure(f"outcome {result['outcome']}: {explanation(result)}")
+        raise Failure(f"outcome {result.outcome}: {explanation(result)}")
     if as_json:
         return
-    turn = [] if result.get("turn_id") is None else [f"turn {result['turn_id']}"]
-    note(", ".join([result["outcome"], *turn, *measures(result)]))
-    if pending := result.get("pending_elicitations"):
+    turn = [] if result.turn_id is None else [f"turn {result.turn_id}"]
+    note(", ".join([result.outcome, *turn, *measures(result)]))
+    if pending := result.pending_elicitations:
         from mjolnir.cli.elicitation import describe
 
         for request in pending:
-            say(describe(app, result["session"]["id"], request), err=True)
+            say(describe(app, result.session.id, request), err=True)

@@ -2,14 +2,15 @@
 
 import json
 import os
+from typing import Any
 
 import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.output import counted, print_json, say
 from mjolnir.cli.parameters import complete_session, json_option
-from mjolnir.client.api import given
-from mjolnir.protocol import Json
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import ConfigEdit, UiAction, UiReceipt, UiRequest
 
 
 @click.group()
@@ -22,9 +23,9 @@ def ui() -> None:
 @click.argument("size", metavar="SIZE", type=click.Choice(["minimized", "standard", "maximized"]))
 @json_option
 @pass_app
-def pane(app: App, name: str, size: str, as_json: bool) -> None:
+def pane(app: App, name: Any, size: Any, as_json: bool) -> None:
     """Make the sessions, targets or profiles pane minimized, standard or maximized."""
-    _request(app, {"kind": "pane_size", "pane": name, "size": size}, as_json)
+    _request(app, UiAction(kind="pane_size", pane=name, size=size), as_json)
 
 
 @ui.command()
@@ -37,8 +38,8 @@ def show(app: App, session: str, right: bool, below: bool, as_json: bool) -> Non
     """Open a session's conversation."""
     if right and below:
         raise click.UsageError("Give --right or --below, not both.")
-    placement = "right" if right else "below" if below else "main"
-    action = {"kind": "show_session", "session_id": app.session_id(session), "placement": placement}
+    placement: Any = "right" if right else "below" if below else "main"
+    action = UiAction(kind="show_session", session_id=app.session_id(session), placement=placement)
     _request(app, action, as_json)
 
 
@@ -51,10 +52,10 @@ def settings(app: App, changes: tuple[str, ...], as_json: bool) -> None:
 
     KEY is dotted, as in notify.bell. VALUE is JSON if it parses, and otherwise text.
     """
-    _request(app, {"kind": "stage_settings", "edits": list(map(_edit, changes))}, as_json)
+    _request(app, UiAction(kind="stage_settings", edits=tuple(map(_edit, changes))), as_json)
 
 
-def _edit(change: str) -> Json:
+def _edit(change: str) -> ConfigEdit:
     key, separator, text = change.partition("=")
     if not separator:
         raise click.UsageError(f"{change!r} is not KEY=VALUE, as in notify.bell=false.")
@@ -62,7 +63,7 @@ def _edit(change: str) -> Json:
         value = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
         value = text
-    return {"path": _path(key), "value": value}
+    return ConfigEdit(path=tuple(_path(key)), value=value)
 
 
 def _path(key: str) -> list[str]:
@@ -80,11 +81,11 @@ def _path(key: str) -> list[str]:
     return path
 
 
-def _request(app: App, action: Json, as_json: bool) -> None:
-    body = given(action=action, from_session_id=os.environ.get("MJ_SESSION_ID") or None)
+def _request(app: App, action: UiAction, as_json: bool) -> None:
+    body = UiRequest(action=action, from_session_id=os.environ.get("MJ_SESSION_ID") or None)
     answer = app.client.request("POST", "/ui/requests", body)
     if as_json:
         print_json(answer)
         return
-    caveat = " Nothing changes until it is saved there." if "edits" in action else ""
-    say(f"Sent to {counted(json.loads(answer)['dashboards'], 'dashboard')}.{caveat}")
+    caveat = " Nothing changes until it is saved there." if action.edits else ""
+    say(f"Sent to {counted(read(answer, UiReceipt).dashboards, 'dashboard')}.{caveat}")

@@ -10,7 +10,7 @@ from mjolnir.cli.closing import print_commands
 from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import route
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import UnsentChoice, UnsentList, UnsentPrompt
 
 
 @click.command()
@@ -30,33 +30,33 @@ def unsent(
     if send + discard + as_json > 1:
         raise click.UsageError("Give only one of --send, --discard and --json.")
     session = app.session_id(session)
-    prompts = app.client.get(route("sessions", session, "unsent-prompts"))["prompts"]
+    prompts = app.client.get(route("sessions", session, "unsent-prompts"), UnsentList).prompts
     if number is not None:
         if number > len(prompts):
             raise Failure(f"this session has {counted(len(prompts), 'unsent prompt')}")
-        prompts = [prompts[number - 1]]
+        prompts = prompts[number - 1 : number]
     if as_json:
         print_json(json.dumps({"prompts": prompts}).encode())
     elif send or discard:
         path = route("sessions", session, "unsent-prompts", "send" if send else "discard")
         for each in prompts:
-            app.client.post(path, {"id": each["id"]})
+            app.client.request("POST", path, UnsentChoice(id=each.id))
         say(f"{'Queued' if send else 'Discarded'} {counted(len(prompts), 'prompt')}.")
     elif number is None:
         _list(app, session, prompts)
     elif sys.stdout.isatty():
-        say(prompts[0]["text"])
+        say(prompts[0].text)
     else:
-        click.echo(prompts[0]["text"].encode(), nl=False)
+        click.echo(prompts[0].text.encode(), nl=False)
 
 
-def _list(app: App, session: str, prompts: list[Json]) -> None:
+def _list(app: App, session: str, prompts: tuple[UnsentPrompt, ...]) -> None:
     if not prompts:
         note("Every prompt has reached the agent, or is queued.")
         return
     for number, each in enumerate(prompts, 1):
-        say(f"{number}. {one_line(each['reason'], 200)}", bold=True)
-        say(f"{each['text'].rstrip()}\n")
+        say(f"{number}. {one_line(each.reason, 200)}", bold=True)
+        say(f"{each.text.rstrip()}\n")
     command = app.command_line("unsent", session)
     commands = {
         f"{command} --send": "queue them again",

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 import click
 
@@ -10,6 +9,8 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.output import counted, note, one_line, print_json, print_table, say
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.client.api import route
+from mjolnir.client.json_object import as_dict, read
+from mjolnir.client.shapes import SessionList, SessionView, TurnView, UsagePage
 from mjolnir.protocol import Json
 
 _COUNTERS = {
@@ -42,66 +43,69 @@ def usage(
     With --json or --limit this prints one page. The totals are always the whole session's.
     """
     if parent is not None and session is None:
-        _print_tree(app, app.client.get(app.session_route(parent)), after_seq, limit, as_json)
+        _print_tree(app, app.session(parent), after_seq, limit, as_json)
         return
     if session is None or parent is not None:
         raise click.UsageError("Give either --session or --parent.")
-    session, turns = app.session_id(session), []
+    session = app.session_id(session)
+    turns: list[TurnView] = []
     while True:
         path = route("sessions", session, "usage", after_seq=after_seq, limit=limit)
         response = app.client.request("GET", path)
         if as_json:
             print_json(response)
             return
-        page = json.loads(response)
-        turns += page["turns"]
-        after_seq = page["next_after_seq"]
-        if limit is not None or not page["turns"] or after_seq >= page["latest_seq"]:
+        page = read(response, UsagePage)
+        turns += page.turns
+        after_seq = page.next_after_seq
+        if limit is not None or not page.turns or after_seq >= page.latest_seq:
             break
-    if not page["coverage"]["recorded_turns"]:
+    if not page.coverage.recorded_turns:
         note("No turn has ended yet.")
         return
-    rows = [_row(turn.get("accepted_ordinal", "-"), turn.get("usage")) for turn in turns]
     heading = ("TURN", "SCOPE", *_COUNTERS.values(), "USD")
-    print_table([*rows, _row("total", {"scope": "", **_tokens(page)})], heading)
-    say("\n" + "\n".join(_remarks(page)))
+    print_table([*map(_row, turns), ("total", "", *_totals(page), "-")], heading)
+    _print_remarks(page)
 
 
 def _print_tree(
-    app: App, parent: Json, after_seq: int | None, limit: int | None, as_json: bool
+    app: App, parent: SessionView, after_seq: int | None, limit: int | None, as_json: bool
 ) -> None:
-    listed = app.client.get(route("sessions", all=True))["sessions"]
-    members = [parent, *(each for each in listed if each.get("parent_session_id") == parent["id"])]
+    listed = app.client.get(route("sessions", all=True), SessionList).sessions
+    members = [parent, *(each for each in listed if each.parent_session_id == parent.id)]
     pages = [
-        app.client.get(route("sessions", each["id"], "usage", after_seq=after_seq, limit=limit))
+        app.client.get(
+            route("sessions", each.id, "usage", after_seq=after_seq, limit=limit), UsagePage
+        )
         for each in members
     ]
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     coverage: Counter[str] = Counter()
     for page in pages:
-        coverage.update(page["coverage"])
-        for name, total in page["totals"].items():
-            totals[name].update(total)
+        coverage.update(as_dict(page.coverage))
+        for name, total in page.totals.items():
+            totals[name].update(as_dict(total))
     tree = {
-        "parent_session_id": parent["id"],
+        "parent_session_id": parent.id,
         "sessions": pages,
         "totals": totals,
         "coverage": coverage,
     }
+    encoded = json.dumps(tree).encode()
     if as_json:
-        print_json(json.dumps(tree).encode())
+        print_json(encoded)
         return
     rows = [
-        (member["id"][:SHORT_ID], one_line(member["title"], 30), *_counts(_tokens(page)))
+        (member.id[:SHORT_ID], one_line(member.title, 30), *_totals(page))
         for member, page in zip(members, pages, strict=True)
     ]
-    heading = ("SESSION", "TITLE", *_COUNTERS.values())
-    print_table([*rows, ("total", "", *_counts(_tokens(tree)))], heading)
-    say("\n" + "\n".join(_remarks(tree)))
+    whole = read(encoded, UsagePage)
+    print_table([*rows, ("total", "", *_totals(whole))], ("SESSION", "TITLE", *_COUNTERS.values()))
+    _print_remarks(whole)
 
 
-def _tokens(page: Json) -> Json:
-    return {name: each["tokens"] for name, each in page["totals"].items()}
+def _totals(page: UsagePage) -> list[str]:
+    return _counts({name: each.tokens for name, each in page.totals.items()})
 
 
 def _counts(report: Json) -> list[str]:
@@ -109,15 +113,16 @@ def _counts(report: Json) -> list[str]:
     return ["-" if report.get(name) is None else f"{report[name]:,}" for name in _COUNTERS]
 
 
-def _row(turn: object, report: Json | None) -> tuple[object, ...]:
-    report = report or {"scope": "no report"}
-    cost = report.get("provider_details", {}).get("cost")
-    usd = f"{'at least ' if cost['is_partial'] else ''}{cost['usd']}" if cost else "-"
-    return turn, report["scope"], *_counts(report), usd
+def _row(turn: TurnView) -> tuple[object, ...]:
+    if (usage := turn.usage) is None:
+        return turn.accepted_ordinal, "no report", *_counts({}), "-"
+    cost = usage.provider_details.cost if usage.provider_details else None
+    usd = f"{'at least ' if cost.is_partial else ''}{cost.usd}" if cost else "-"
+    return turn.accepted_ordinal, usage.scope, *_counts(as_dict(usage)), usd
 
 
-def _remarks(page: Json) -> Iterator[str]:
-    whole, recorded = page["coverage"]["full_turn_reports"], page["coverage"]["recorded_turns"]
-    yield f"The total covers {whole} of {counted(recorded, 'turn')}: those reported whole."
-    if cost := page.get("provider_session_cost"):
-        yield f"The provider's running figure is {cost['amount']:g} {cost['currency']}."
+def _print_remarks(page: UsagePage) -> None:
+    whole, recorded = page.coverage.full_turn_reports, page.coverage.recorded_turns
+    say(f"\nThe total covers {whole} of {counted(recorded, 'turn')}: those reported whole.")
+    if cost := page.provider_session_cost:
+        say(f"The provider's running figure is {cost.amount:g} {cost.currency}.")

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from contextlib import ExitStack
+from typing import Any
 
 import click
 
@@ -12,7 +13,9 @@ from mjolnir.cli.output import counted, note, print_json, say, size, visible, wa
 from mjolnir.cli.parameters import json_option, session_option
 from mjolnir.cli.progress import progress_of
 from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
-from mjolnir.client.api import LONG_SILENCE_SECONDS, given, route
+from mjolnir.client.api import LONG_SILENCE_SECONDS, route
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Applied, ApplyRequest, ExportRequest, Pushed
 
 
 @click.command()
@@ -49,8 +52,10 @@ def apply(
     It arrives whole or not at all, and a conflict names the files.
     Applying again brings what the session has done since.
     """
-    session, mode = app.session_id(session), "commits" if commits else "changes"
-    request = given(directory=os.path.abspath(directory), mode=mode, repository=repository)
+    session, directory = app.session_id(session), os.path.abspath(directory)
+    request = ApplyRequest(
+        directory=directory, mode="commits" if commits else "changes", repository=repository
+    )
     path = route("sessions", session, "apply")
     try:
         with progress_of(app, session):
@@ -61,15 +66,15 @@ def apply(
     if as_json:
         print_json(response)
         return
-    applied = json.loads(response)
-    for file in applied["files"]:
+    applied = read(response, Applied)
+    for file in applied.files:
         say(f"  {visible(file)}")
-    added = f" and added {counted(applied['commits'], 'commit')}" if applied["commits"] else ""
-    if applied["files"] or added:
-        say(f"Changed {counted(len(applied['files']), 'file')}{added}.")
+    added = f" and added {counted(applied.commits, 'commit')}" if applied.commits else ""
+    if applied.files or added:
+        say(f"Changed {counted(len(applied.files), 'file')}{added}.")
     else:
         say("Nothing to apply: this checkout lacks none of the session's changes.")
-    for notice in applied["notices"]:
+    for notice in applied.notices:
         warn(notice)
 
 
@@ -86,7 +91,7 @@ def apply(
 @json_option
 @pass_app
 def export(
-    app: App, session: str, kind: str, branch: str | None, out: str | None, as_json: bool
+    app: App, session: str, kind: Any, branch: str | None, out: str | None, as_json: bool
 ) -> None:
     """Take the work out as a patch, a pushed branch or a bundle."""
     if (kind == "branch") != (branch is not None):
@@ -95,8 +100,10 @@ def export(
         raise click.UsageError("A branch is pushed, so --out does not apply.")
     if kind == "bundle" and out in STANDARD_OUTPUT and sys.stdout.isatty():
         raise click.UsageError("A bundle is not text: name a file with --out.")
-    session, request = app.session_id(session), given(kind=kind, branch=branch)
-    request |= {"own_work": True, "count_uncommitted": True, "ignore_background_work": True}
+    session = app.session_id(session)
+    request = ExportRequest(
+        kind=kind, branch=branch, own_work=True, count_uncommitted=True, ignore_background_work=True
+    )
     path = route("sessions", session, "export")
     with ExitStack() as stack:
         # First, so that a path that cannot be written costs no export.
@@ -117,12 +124,12 @@ def export(
 
 
 def _report_push(response: bytes, as_json: bool) -> None:
-    pushed = json.loads(response)
+    pushed = read(response, Pushed)
     if as_json:
         print_json(response)
     else:
-        say(f"Pushed {pushed['branch']} to {pushed['remote']}.")
-    _warn_of_uncommitted(pushed.get("uncommitted_files", 0), "pushed")
+        say(f"Pushed {pushed.branch} to {pushed.remote}.")
+    _warn_of_uncommitted(pushed.uncommitted_files or 0, "pushed")
 
 
 def _warn_of_uncommitted(count: int, done: str) -> None:

@@ -12,6 +12,7 @@ from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Client
 from mjolnir.client.errors import ClientError, NotRunning
 from mjolnir.client.launcher import Launcher
+from mjolnir.client.shapes import HostList
 from mjolnir.config import Config, ConfigError, Profile, load_config
 from mjolnir.confinement import hiding
 from mjolnir.harnesses import HARNESSES, installation
@@ -134,33 +135,33 @@ def _check_daemon(app: App) -> Iterator[Check]:
     restart = f"Run `{app.command_line('daemon restart')}`."
     try:
         daemon = Launcher(app.locations, os.environ).status()
-        targets = Client(app.locations.socket).get("/hosts", LONG_SILENCE_SECONDS)["targets"]
+        targets = Client(app.locations.socket).get("/hosts", HostList, LONG_SILENCE_SECONDS).targets
     except NotRunning:
         yield Check("daemon", "ready", "not running; it starts when it is needed")
         return
     except ClientError as error:
         yield Check("daemon", "fixable", str(error), restart)
         return
-    detail = f"version {daemon['version']}, pid {daemon['pid']}"
-    if daemon["version"] == __version__:
+    detail = f"version {daemon.version}, pid {daemon.pid}"
+    if daemon.version == __version__:
         yield Check("daemon", "ready", detail)
     else:
         yield Check("daemon", "warning", f"{detail}, but mj is version {__version__}", restart)
-    if problem := daemon["viewer"].get("problem"):
+    if problem := daemon.viewer.problem:
         yield Check(
             "viewer", "fixable", problem, f"Correct [phone] in the configuration. {restart}"
         )
-    for each in daemon.get("problems", ()):
-        if session := each.get("session_id"):
+    for each in daemon.problems or ():
+        if session := each.session_id:
             advice = f"`{app.command_line('sessions', session)}` shows the session."
-            yield Check(f"session {session[:SHORT_ID]}", "fixable", each["message"], advice)
-        elif each["kind"] == "part":
-            yield Check("daemon", "fixable", each["message"], restart)
+            yield Check(f"session {session[:SHORT_ID]}", "fixable", each.message, advice)
+        elif each.kind == "part":
+            yield Check("daemon", "fixable", each.message, restart)
     for target in targets:
-        name, problem = f"target {target['target_id']}", target.get("problem")
+        name, problem = f"target {target.target_id}", target.problem
         if problem is None:
-            yield Check(name, "ready", target["kind"])
+            yield Check(name, "ready", target.kind)
         else:
             # These exist without being asked for, so it is no fault if they do not work.
-            is_usual = target["target_id"] in ("podman", "docker", "apple-container", "sandbox")
+            is_usual = target.target_id in ("podman", "docker", "apple-container", "sandbox")
             yield Check(name, "unsupported" if is_usual else "fixable", problem)

@@ -13,8 +13,8 @@ from mjolnir.cli.machine.checks import Check
 from mjolnir.cli.output import counted, one_line, size
 from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError
+from mjolnir.client.shapes import SessionList, SessionView
 from mjolnir.disk_reserve import DiskReserve
-from mjolnir.protocol import Json
 
 # Each of these holds a directory for each session.
 _PARTS = {"checkouts": "checkout", "workers": "worker", "sessions": "archives"}
@@ -93,7 +93,7 @@ def _check_sessions(
         if known is None:
             yield Check(name, "ready", detail, _advice(app, session, parts))
         elif found := known.get(session):
-            detail += f" ({found['lifecycle']}: {one_line(found['title'], 40)})"
+            detail += f" ({found.lifecycle}: {one_line(found.title, 40)})"
             yield Check(name, "ready", detail, _advice(app, session, parts))
         else:
             advice = f"`{app.command_line('recover scan')}` shows what can be done with it."
@@ -111,13 +111,13 @@ def _advice(app: App, session: str, parts: dict[str, int]) -> str:
     return f"`{app.command_line('suspend', session)}` frees all but the archives.\n{destroy}"
 
 
-def _known_sessions(app: App) -> dict[str, Json] | None:
+def _known_sessions(app: App) -> dict[str, SessionView] | None:
     """None if no daemon can say."""
     try:
-        listed = Client(app.locations.socket).get("/sessions")["sessions"]
+        listed = Client(app.locations.socket).get("/sessions", SessionList).sessions
     except ClientError:
         return None
-    return {each["id"]: each for each in listed}
+    return {each.id: each for each in listed}
 
 
 def _children(directory: str) -> list[str]:

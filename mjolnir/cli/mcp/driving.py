@@ -1,6 +1,5 @@
 """The tools that start sessions and drive them."""
 
-import json
 import os
 from typing import Annotated, Literal
 
@@ -9,7 +8,18 @@ from mjolnir.cli.creating import create, with_defaults, with_project
 from mjolnir.cli.mcp.tool import Tool, Unsuccessful
 from mjolnir.cli.operations import await_success
 from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.client.api import given, new_command_id
+from mjolnir.client.api import Body, new_command_id
+from mjolnir.client.json_object import as_dict, given, merged, read
+from mjolnir.client.shapes import (
+    Accepted,
+    Answer,
+    CreateRequest,
+    Options,
+    PromptRequest,
+    SuspendRequest,
+    WaitReply,
+    WaitRequest,
+)
 from mjolnir.protocol import Json
 
 SessionId = Annotated[str, "The session's id, or a unique prefix of it."]
@@ -17,7 +27,6 @@ SessionId = Annotated[str, "The session's id, or a unique prefix of it."]
 # Many clients give up on a call after a minute.
 _WAIT_SECONDS = 50
 _FINAL_MESSAGE_CHARACTERS = 20_000
-_REPORTED = ("outcome", "turn_id", "elapsed_ms", "tool_calls", "pending_elicitations", "lost_work")
 
 
 class Driving:
@@ -39,8 +48,8 @@ class Driving:
 
     def list_options(self) -> Json:
         """List the profiles (agents), targets (places to run) and bundles (projects) on offer."""
-        offer = self._app.client.get("/options")
-        return {name: offer[name] for name in ("profiles", "targets", "bundles")}
+        offer = self._app.client.get("/options", Options)
+        return {"profiles": offer.profiles, "targets": offer.targets, "bundles": offer.bundles}
 
     def start_session(
         self,
@@ -56,7 +65,7 @@ class Driving:
         command_id: Annotated[str | None, "A repeat with the same id makes no second one."] = None,
     ) -> Json:
         """Give an agent a task in a new clone of a repository. This returns without waiting."""
-        request = given(
+        request = CreateRequest(
             prompt=prompt,
             profile_id=profile,
             target_id=target,
@@ -69,12 +78,15 @@ class Driving:
             command_id=command_id,
         )
         if directory is not None:
-            request |= with_project({}, os.path.abspath(os.path.expanduser(directory)))
-        return given(**create(self._app, with_defaults(self._app, with_project(request))))
+            path = os.path.abspath(os.path.expanduser(directory))
+            request = merged(request, with_project(CreateRequest(), path))
+        created = create(self._app, with_defaults(self._app, with_project(request)))
+        return given(**as_dict(created))
 
     def prompt_session(self, session: SessionId, text: Annotated[str, "What to say."]) -> Json:
         """Send a further prompt, which joins or follows any running turn. Gives its turn_id."""
-        return self._post(session, "prompt", body={"text": text, "command_id": new_command_id()})
+        prompt = PromptRequest(text=text, command_id=new_command_id())
+        return as_dict(read(self._post(session, "prompt", body=prompt), Accepted))
 
     def wait_for_session(
         self,
@@ -86,15 +98,22 @@ class Driving:
         wait again. After `input_required`, answer each of `pending_elicitations` with
         answer_question or, if there are none, reply to `final_message` with prompt_session.
         """
-        wait = given(turn_id=turn_id, timeout_secs=timeout_secs, return_on_input=True)
-        result = json.loads(self._app.reconnecting.wait(self._app.session_id(session), wait))
-        report = given(**{name: result.get(name) for name in _REPORTED})
-        if final := result.get("final_message"):
+        wait = WaitRequest(turn_id=turn_id, timeout_secs=timeout_secs, return_on_input=True)
+        result = read(self._app.reconnecting.wait(self._app.session_id(session), wait), WaitReply)
+        report = given(
+            outcome=result.outcome,
+            turn_id=result.turn_id,
+            elapsed_ms=result.elapsed_ms,
+            tool_calls=result.tool_calls,
+            pending_elicitations=result.pending_elicitations or None,
+            lost_work=result.lost_work,
+        )
+        if final := result.final_message:
             is_cut = len(final) > _FINAL_MESSAGE_CHARACTERS
             report["final_message"] = "…" * is_cut + final[-_FINAL_MESSAGE_CHARACTERS:]
         if not succeeded(result):
             report["message"] = explanation(result)
-            if result["outcome"] != "timeout":
+            if result.outcome != "timeout":
                 raise Unsuccessful(report)
         return report
 
@@ -106,7 +125,7 @@ class Driving:
         content: Annotated[Json | None, "With accept: each field's `id` and its value."] = None,
     ) -> Json:
         """Answer an agent's question, or its request for permission to use a tool."""
-        answer = given(action=action, content=content)
+        answer = Answer(action=action, content=content)
         self._post(session, "elicitations", elicitation_id, body=answer)
         return {"answered": True}
 
@@ -117,19 +136,17 @@ class Driving:
 
     def suspend_session(self, session: SessionId) -> Json:
         """Save a session's work and conversation, and free its agent and clone."""
-        self._post(session, "suspend", body={"acknowledge_unpublished_work": True})
-        return self._arrival(session, "suspend", "suspended")
+        self._post(session, "suspend", body=SuspendRequest(acknowledge_unpublished_work=True))
+        return self._await_lifecycle(session, "suspend", "suspended")
 
     def resume_session(self, session: SessionId) -> Json:
         """Bring a suspended session back."""
         self._post(session, "resume", body={})
-        return self._arrival(session, "resume", "live")
+        return self._await_lifecycle(session, "resume", "live")
 
-    def _arrival(self, session: str, operation: str, lifecycle: str) -> Json:
+    def _await_lifecycle(self, session: str, operation: str, lifecycle: str) -> Json:
         found = await_success(self._app, self._app.session_id(session), operation, lifecycle)
-        return {"lifecycle": found["lifecycle"]}
+        return {"lifecycle": found.lifecycle}
 
-    def _post(self, session: str, *below: str, body: Json) -> Json:
-        answer = self._app.reconnecting.call("POST", self._app.session_route(session, *below), body)
-        reply: Json = json.loads(answer or b"{}")
-        return reply
+    def _post(self, session: str, *below: str, body: Body) -> bytes:
+        return self._app.reconnecting.call("POST", self._app.session_route(session, *below), body)

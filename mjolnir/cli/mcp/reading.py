@@ -1,6 +1,5 @@
 """The tools that look at sessions and take their work out."""
 
-import json
 import os
 from typing import Annotated, Literal
 
@@ -9,30 +8,38 @@ from mjolnir.cli.mcp.driving import SessionId
 from mjolnir.cli.mcp.tool import Tool
 from mjolnir.cli.output import Failure
 from mjolnir.cli.saving import copy, whole_file
-from mjolnir.client.api import LONG_SILENCE_SECONDS, given
+from mjolnir.client.api import LONG_SILENCE_SECONDS
+from mjolnir.client.json_object import as_dict, given, read
+from mjolnir.client.shapes import Diff, ExportRequest, Pushed, Transcript
 from mjolnir.protocol import Json
 
 # All of a result goes into a model's context.
 PAGE_CHARACTERS = 40_000
 
 _ITEM_CHARACTERS = 4000
-_OF_ANY = ("id", "title", "profile_id", "target_id", "lifecycle", "error")
 _LEFT_OUT = ("strip", "pid", "workspace_id")
 
 
 def fleet_rows(app: App) -> list[Json]:
     """The fleet, and then the sessions that are put away, which can be resumed."""
-    live = {
-        row["id"]: {
-            name: value for name, value in row.items() if name not in _LEFT_OUT and value != ""
-        }
+    rows = {
+        row.id: {k: v for k, v in as_dict(row).items() if k not in _LEFT_OUT and v != ""}
         for row in app.fleet()
     }
-    away = [each for each in app.sessions() if each["id"] not in live]
-    return [
-        *live.values(),
-        *(given(managed=True, **{name: each.get(name) for name in _OF_ANY}) for each in away),
-    ]
+    for each in app.sessions():
+        rows.setdefault(
+            each.id,
+            given(
+                managed=True,
+                id=each.id,
+                title=each.title,
+                profile_id=each.profile_id,
+                target_id=each.target_id,
+                lifecycle=each.lifecycle,
+                error=each.error,
+            ),
+        )
+    return list(rows.values())
 
 
 class Reading:
@@ -59,18 +66,18 @@ class Reading:
     ) -> Json:
         """Read a page of a session's conversation and tool calls. Long items are cut short."""
         path = self._app.session_route(session, "transcript", after_seq=after_seq)
-        page = self._app.client.get(path)
+        page = self._app.client.get(path, Transcript)
         items: list[Json] = []
-        room, next_seq = PAGE_CHARACTERS, page["next_after_seq"]
-        for item in page["items"]:
+        room, last_seq, next_seq = PAGE_CHARACTERS, 0, page.next_after_seq
+        for item in page.items:
             # Items that share a number must share a page.
-            if room <= 0 and item["seq"] > items[-1]["seq"]:
-                next_seq = items[-1]["seq"]
+            if room <= 0 and item.seq > last_seq:
+                next_seq = last_seq
                 break
-            text = item["text"][:_ITEM_CHARACTERS] + "…" * (len(item["text"]) > _ITEM_CHARACTERS)
-            items.append({"seq": item["seq"], "role": item["role"], "text": text})
-            room -= len(text)
-        return {"items": items, "next_after_seq": next_seq, "latest_seq": page["latest_seq"]}
+            text = item.text[:_ITEM_CHARACTERS] + "…" * (len(item.text) > _ITEM_CHARACTERS)
+            items.append({"seq": item.seq, "role": item.role, "text": text})
+            room, last_seq = room - len(text), item.seq
+        return {"items": items, "next_after_seq": next_seq, "latest_seq": page.latest_seq}
 
     def read_diff(
         self,
@@ -82,10 +89,8 @@ class Reading:
         if offset < 0:
             raise Failure("`offset` cannot be negative")
         path = self._app.session_route(session, "diff", base=base, own_work=True, json=True)
-        patch, end = (
-            self._app.client.get(path, LONG_SILENCE_SECONDS)["diff"],
-            offset + PAGE_CHARACTERS,
-        )
+        patch = self._app.client.get(path, Diff, LONG_SILENCE_SECONDS).diff
+        end = offset + PAGE_CHARACTERS
         return given(diff=patch[offset:end], next_offset=end if end < len(patch) else None)
 
     def export_session(
@@ -98,10 +103,12 @@ class Reading:
         """Take the work out: as a patch for `git apply`, a Git bundle, or a pushed branch."""
         if (kind == "branch") == (path is not None):
             raise Failure("a patch or a bundle needs `path`, and a branch takes none")
-        client, request = self._app.client, given(kind=kind, branch=branch)
+        client, request = self._app.client, ExportRequest(kind=kind, branch=branch)
         route = self._app.session_route(session, "export")
         if path is None:
-            return dict(json.loads(client.request("POST", route, request, LONG_SILENCE_SECONDS)))
+            return as_dict(
+                read(client.request("POST", route, request, LONG_SILENCE_SECONDS), Pushed)
+            )
         if os.path.lexists(path := os.path.abspath(os.path.expanduser(path))):
             raise Failure(f"{path} exists already")
         with (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from mjolnir.protocol import Json
+from mjolnir.client.shapes import Checked
 
 Measure = Literal["dollars", "tokens"]
 
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
     session_id: str | None
     outcome: str | None = None
     problem: str | None = None
-    check: Json | None = None
+    check: Checked | None = None
     changes: Changes | None = None
     dollars: float | None = None
     tokens: int | None = None
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 
     @property
     def has_passed(self) -> bool:
-        return self.problem is None and self.check is not None and self.check["outcome"] == "passed"
+        return self.problem is None and self.check is not None and self.check.outcome == "passed"
 
     @property
     def can_win(self) -> bool:
@@ -58,7 +58,7 @@ class Entry(NamedTuple):
             return "failed"
         if self.has_passed:
             return "passed" if self.can_win else "changed nothing"
-        return "check timed out" if self.check["outcome"] == "timeout" else "check failed"
+        return "check timed out" if self.check.outcome == "timeout" else "check failed"
 
 
 def common_measure(entries: Sequence[Entry]) -> Measure | None:

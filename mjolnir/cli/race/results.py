@@ -56,11 +56,12 @@ def _announce(winner: Entry, rivals: Sequence[Entry]) -> None:
 
 
 def _explain(entry: Entry) -> None:
-    check = entry.check or {}
-    ending = "timed out" if check.get("outcome") == "timeout" else "exited with status {}"
-    why = entry.problem or f"the check {ending.format(check.get('exit_status'))}"
+    why, output = entry.problem, ""
+    if check := entry.check:
+        ending = "timed out" if check.outcome == "timeout" else "exited with status {}"
+        why, output = why or f"the check {ending.format(check.exit_status)}", check.output
     say(f"\n{_short(entry)} {entry.agent}: {why}")
-    for line in check.get("output", "").strip().splitlines()[-_QUOTED_LINES:]:
+    for line in output.strip().splitlines()[-_QUOTED_LINES:]:
         say(f"    {one_line(line, _WIDTH)}", dim=True)
 
 

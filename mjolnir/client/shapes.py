@@ -1,0 +1,47 @@
+"""The API's shapes, for programs that must start quickly.
+
+To mypy each name here is the attrs class that the daemon uses, so a field that is renamed there is
+an error here. Importing those classes would take longer than a short turn, so at run time each is
+`JsonObject`. Read only a shape's fields, and make a request only from keywords.
+"""
+
+# ruff: noqa: F403
+
+from typing import TYPE_CHECKING
+
+from mjolnir.client.json_object import JsonObject
+
+if TYPE_CHECKING:
+    from mjolnir.config.editing import ConfigEdit as ConfigEdit
+    from mjolnir.model.holds import Budget as Budget
+    from mjolnir.model.holds import Hold as Hold
+    from mjolnir.model.offers import Choice as Choice
+    from mjolnir.model.offers import Offer as Offer
+    from mjolnir.model.offers import Setting as Setting
+    from mjolnir.model.session import UnsentPrompt as UnsentPrompt
+    from mjolnir.model.transcript import Item as Item
+    from mjolnir.model.usage import Coverage as Coverage
+    from mjolnir.model.usage import Total as Total
+    from mjolnir.shapes.containers import *
+    from mjolnir.shapes.creation import *
+    from mjolnir.shapes.daemon import *
+    from mjolnir.shapes.delegation import *
+    from mjolnir.shapes.events import *
+    from mjolnir.shapes.fleet import *
+    from mjolnir.shapes.lifecycle import *
+    from mjolnir.shapes.options import *
+    from mjolnir.shapes.permissions import *
+    from mjolnir.shapes.prompts import *
+    from mjolnir.shapes.sessions import *
+    from mjolnir.shapes.spending import *
+    from mjolnir.shapes.transcript import *
+    from mjolnir.shapes.ui import *
+    from mjolnir.shapes.wiki import *
+    from mjolnir.shapes.work import *
+    from mjolnir.shapes.worker_reports import *
+else:
+
+    def __getattr__(name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return JsonObject
