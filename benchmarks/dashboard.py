@@ -56,7 +56,7 @@ async def typing(session):
 
 async def keystroke(seat):
     await asyncio.sleep(0.02)
-    composer = seat.home.stage.active.composer
+    composer = seat.home.area.active.composer
     before, start = composer.text, time.perf_counter()
     seat.app.post_message(Key("a", "a"))
     while composer.text == before:

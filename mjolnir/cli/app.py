@@ -1,4 +1,4 @@
-"""What every command is handed: the instance, its daemon, and the names that a user may type."""
+"""`App`, which gives every command its instance and daemon, and resolves typed names."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 import click
 
-from mjolnir.cli.output import Failure, note, one_line, warn
+from mjolnir.cli.display.output import Failure, note, one_line, warn
 from mjolnir.client.api import Client, route
 from mjolnir.client.errors import ClientError
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import click
 
-from mjolnir.cli.output import note, one_line
+from mjolnir.cli.display.output import note, one_line
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.client.json_object import given
 from mjolnir.protocol import Json, jsonrpc

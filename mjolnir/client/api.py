@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 from urllib.parse import quote, urlencode
 
 from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Refused
-from mjolnir.client.http import Response, send_request
+from mjolnir.client.http import Response, ServerEvent, frames, send_request
 from mjolnir.client.json_object import given, read
-from mjolnir.client.sse import Frame, frames
 from mjolnir.system.unix_socket import socket_address
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ def refusal(status: int, body: bytes) -> Refused:
     return Refused(status, said["error"], said.get("code"))
 
 
-class Answer:
+class OpenResponse:
     def __init__(
         self, headers: Mapping[str, str], chunks: Iterator[bytes], connection: socket.socket
     ) -> None:
@@ -114,14 +113,14 @@ class Client:
         with self.open(method, path, body, timeout) as answer:
             return b"".join(answer.chunks)
 
-    def stream(self, path: str) -> Iterator[Frame]:
+    def stream(self, path: str) -> Iterator[ServerEvent]:
         with self.open("GET", path) as answer:
             yield from frames(answer.chunks)
 
     @contextmanager
     def open(
         self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS
-    ) -> Iterator[Answer]:
+    ) -> Iterator[OpenResponse]:
         """An answer whose body is read as it arrives."""
         with self._connect_or_start() as connection, connection.makefile("rb") as stream:
             connection.settimeout(timeout)
@@ -132,7 +131,7 @@ class Client:
             chunks = _chunks_of(response, timeout)
             if response.status >= 400:
                 raise refusal(response.status, b"".join(chunks))
-            yield Answer(response.headers, chunks, connection)
+            yield OpenResponse(response.headers, chunks, connection)
 
     def _connect_or_start(self) -> socket.socket:
         start_daemon, self._start_daemon = self._start_daemon, None

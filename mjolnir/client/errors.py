@@ -1,4 +1,4 @@
-"""Why a call to the daemon gave no result. Each message is a sentence for a person."""
+"""The errors of a call to the daemon. Each message is a sentence for a person."""
 
 
 class ClientError(Exception):

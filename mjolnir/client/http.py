@@ -1,12 +1,13 @@
-"""One HTTP/1.1 exchange on a connected socket.
+"""One HTTP/1.1 exchange on a connected socket, and the server-sent events in its body.
 
 Importing `http.client` loads `email` and `ssl`, which takes longer than a whole short turn.
 """
 
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from io import BufferedReader
+from typing import NamedTuple
 
 from mjolnir.client.errors import Disconnected, Incompatible
 
@@ -71,3 +72,36 @@ def send_request(
 
 def _cut_short() -> Disconnected:
     return Disconnected("the daemon closed the connection before it had answered")
+
+
+class ServerEvent(NamedTuple):
+    event: str
+    data: bytes
+    id: str | None
+
+
+def frames(chunks: Iterable[bytes]) -> Iterator[ServerEvent]:
+    """Each whole frame that has data. Comments and a cut last frame are dropped."""
+    fields: dict[bytes, bytes] = {}
+    data: list[bytes] = []
+    for line in _lines(chunks):
+        if line:
+            name, _, value = line.partition(b":")
+            fields[name] = value.removeprefix(b" ")
+            if name == b"data":
+                data.append(fields[name])
+            continue
+        if data:
+            event = fields.get(b"event", b"message").decode()
+            yield ServerEvent(event, b"\n".join(data), fields.get(b"id", b"").decode() or None)
+        fields, data = {}, []
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    parts: list[bytes] = []
+    for chunk in chunks:
+        *endings, rest = chunk.split(b"\n")
+        for ending in endings:
+            yield b"".join([*parts, ending]).removesuffix(b"\r")
+            parts = []
+        parts.append(rest)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from mjolnir.client.api import PREFIX, SILENCE_SECONDS, Answer, Body, Client
+from mjolnir.client.api import PREFIX, SILENCE_SECONDS, Body, Client, OpenResponse
 from mjolnir.client.errors import ClientError, NotRunning
 
 CONNECT_SECONDS = 15
@@ -41,7 +41,7 @@ class RemoteClient(Client):
     @contextmanager
     def open(
         self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS
-    ) -> Iterator[Answer]:
+    ) -> Iterator[OpenResponse]:
         if _NEEDS_ONE_MACHINE.fullmatch(path):
             raise ClientError(
                 "this works only on the daemon's own machine; "

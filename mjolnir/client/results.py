@@ -3,7 +3,7 @@
 A field or a value that a later daemon adds does not stop a reply from being read.
 """
 
-from typing import Literal, get_origin
+from typing import Literal, cast, get_origin
 
 from cattrs import Converter
 
@@ -25,7 +25,7 @@ __all__ = [
 
 converter = Converter()
 converter.register_structure_hook_func(
-    lambda kind: get_origin(kind) in (Literal,), lambda value, _: value
+    lambda kind: get_origin(kind) is cast(object, Literal), lambda value, _: value
 )
 # Programs read a question's fields by key.
 converter.register_structure_hook(ElicitationField, lambda field, _: JsonObject(field))

@@ -12,16 +12,6 @@ from typing import TYPE_CHECKING
 from mjolnir.client.json_object import JsonObject
 
 if TYPE_CHECKING:
-    from mjolnir.config.editing import ConfigEdit as ConfigEdit
-    from mjolnir.model.holds import Budget as Budget
-    from mjolnir.model.holds import Hold as Hold
-    from mjolnir.model.offers import Choice as Choice
-    from mjolnir.model.offers import Offer as Offer
-    from mjolnir.model.offers import Setting as Setting
-    from mjolnir.model.session import UnsentPrompt as UnsentPrompt
-    from mjolnir.model.transcript import Item as Item
-    from mjolnir.model.usage import Coverage as Coverage
-    from mjolnir.model.usage import Total as Total
     from mjolnir.shapes.containers import *
     from mjolnir.shapes.creation import *
     from mjolnir.shapes.daemon import *

@@ -1,1 +1,4 @@
-"""The terminal dashboard. It reaches the daemon only through `mjolnir.client`."""
+"""The terminal dashboard, a Textual application. `main` runs it, and `app` ties it together.
+
+It reaches the daemon only through `mjolnir.client`.
+"""

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from mjolnir.config.features import Notify
-from mjolnir.dashboard.look import line
-from mjolnir.dashboard.roster import Member
+from mjolnir.dashboard.session_index import ListedSession
+from mjolnir.dashboard.style import line
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 
 
-class Terminal(Protocol):
+class AlertTerminal(Protocol):
     def write_raw(self, sequence: str) -> None: ...
 
     def run_notifier(self, command: list[str]) -> None: ...
@@ -22,13 +22,13 @@ class Terminal(Protocol):
 
 
 class Alerts:
-    def __init__(self, terminal: Terminal, settings: Notify) -> None:
+    def __init__(self, terminal: AlertTerminal, settings: Notify) -> None:
         self._terminal = terminal
         self.settings = settings
-        self._members: Mapping[str, Member] | None = None
+        self._members: Mapping[str, ListedSession] | None = None
         self._title: str | None = None
 
-    def take(self, members: Mapping[str, Member]) -> None:
+    def take(self, members: Mapping[str, ListedSession]) -> None:
         """What is already so when the dashboard opens is no news."""
         before, self._members = self._members, members
         for member in members.values() if before is not None else ():
@@ -45,10 +45,10 @@ class Alerts:
             self._terminal.write_raw(f"{saving}\x1b]2;{title}\x07" if title else RESTORE_TITLE)
             self._title = title
 
-    def _tell_later(self, member: Member, news: str) -> None:
+    def _tell_later(self, member: ListedSession, news: str) -> None:
         def tell() -> None:
             now = (self._members or {}).get(member.id)
-            still_stands = now is not None and _standing(now) == _standing(member)
+            still_stands = now is not None and _situation(now) == _situation(member)
             if still_stands and not self._terminal.is_looking_at(member.id):
                 self._tell(line(f"Mjolnir: {member.title} {news}"))
 
@@ -72,12 +72,12 @@ def notifier(words: str, platform: str) -> list[str]:
     return ["notify-send", "--", words]
 
 
-def _standing(member: Member) -> tuple[object, ...]:
+def _situation(member: ListedSession) -> tuple[object, ...]:
     return member.state, member.since_ms, member.needs_person, member.remark
 
 
-def _news(before: Member | None, after: Member) -> str | None:
-    if after.needs_person and (before is None or _standing(before) != _standing(after)):
+def _news(before: ListedSession | None, after: ListedSession) -> str | None:
+    if after.needs_person and (before is None or _situation(before) != _situation(after)):
         return f"{'has failed' if after.state == 'error' else 'asks'}: {after.remark}"
     was_working = before is not None and before.state == "working" and not before.is_starting
     if was_working and after.state == "ready" and not (after.parent_id or after.remark):

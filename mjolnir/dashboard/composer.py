@@ -7,7 +7,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
-from mjolnir.cli.output import plain
+from mjolnir.cli.display.output import plain
 
 
 class Composer(TextArea):

@@ -12,35 +12,35 @@ from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError
 from mjolnir.client.shapes import Answer, Elicitation, SessionView
 from mjolnir.dashboard.composer import Composer
-from mjolnir.dashboard.desk import Desk
-from mjolnir.dashboard.following import Following
-from mjolnir.dashboard.look import label, line, palette_of
+from mjolnir.dashboard.data import DashboardData
+from mjolnir.dashboard.live_conversation import LiveConversation
 from mjolnir.dashboard.question import Question
-from mjolnir.dashboard.sidebar import Facts
+from mjolnir.dashboard.sidebar import TwoColumns
 from mjolnir.dashboard.status import caption_of, card_of, status_of
-from mjolnir.dashboard.transcript import Transcript
+from mjolnir.dashboard.style import label, line, palette_of
+from mjolnir.dashboard.transcript import LoadedTranscript
 from mjolnir.dashboard.transcript_view import TranscriptView
 
 _WELCOME = "No session is open.\n\nctrl+n starts one, and ctrl+p lists every command."
 _UNSENT_SHOWN = 3
 
 
-class Conversation(Vertical):
+class ConversationPane(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("pageup", "page(-1)", "Earlier", show=False, priority=True),
         Binding("pagedown", "page(1)", "Later", show=False, priority=True),
     ]
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, data: DashboardData) -> None:
         super().__init__()
-        self._desk = desk
+        self._data = data
         self.session_id: str | None = None
         self.view = TranscriptView()
         self.composer = Composer(self._send)
-        self._live: Following | None = None
+        self._live: LiveConversation | None = None
         self._question: Question | None = None
         self._card = Static(classes="card")
-        self._status = Facts(classes="status")
+        self._status = TwoColumns(classes="status")
         self._titles = "", ""
         # The person came here before the session's state did.
         self._is_expected = False
@@ -72,18 +72,18 @@ class Conversation(Vertical):
         self.keep_draft()
         self.workers.cancel_node(self)
         self.session_id, self._live = session_id, None
-        member = self._desk.roster.get(session_id)
+        member = self._data.index.get(session_id)
         if session_id is not None and (member is None or member.managed):
-            self._live = Following(self._desk.link, session_id, self._heard)
+            self._live = LiveConversation(self._data.client, session_id, self._heard)
             self.run_worker(self._live.run)  # type: ignore[arg-type]
-        self.view.show(self._live.transcript if self._live else Transcript())
-        self.composer.put(self._desk.draft(session_id) if session_id else "")
+        self.view.show(self._live.transcript if self._live else LoadedTranscript())
+        self.composer.put(self._data.draft(session_id) if session_id else "")
         self.redraw()
 
     def keep_draft(self) -> None:
         self._saver.pause()
         if self.session_id is not None:
-            self._desk.keep_draft(self.session_id, self.composer.text)
+            self._data.keep_draft(self.session_id, self.composer.text)
 
     def enter(self) -> None:
         """Takes the focus, for its question if it has one."""
@@ -103,7 +103,7 @@ class Conversation(Vertical):
 
     def redraw(self) -> None:
         """All but the transcript."""
-        member, session = self._desk.roster.get(self.session_id), self.session
+        member, session = self._data.index.get(self.session_id), self.session
         is_gone = self._live is not None and self._live.is_gone
         title = known.title if (known := member or session) else "Destroyed" * is_gone
         if (titles := (title, caption_of(session, member))) != self._titles:
@@ -147,7 +147,7 @@ class Conversation(Vertical):
             self.enter()
             return
         try:
-            self._desk.outbox.add(self.session_id, self.composer.text, queue)
+            self._data.outbox.add(self.session_id, self.composer.text, queue)
         except OSError as error:
             self._complain(f"The prompt was not sent, because it cannot be kept: {error}")
             return
@@ -158,11 +158,11 @@ class Conversation(Vertical):
     async def _answer(self, session_id: str, question: Question, answer: Answer) -> None:
         path = route("sessions", session_id, "elicitations", question.request.id)
         try:
-            await self._desk.link.call("POST", path, answer)
+            await self._data.client.call("POST", path, answer)
         except ClientError as error:
             (question.complain if question is self._question else self._complain)(str(error))
 
-    async def _load_earlier(self, live: Following) -> None:
+    async def _load_earlier(self, live: LiveConversation) -> None:
         try:
             await live.load_earlier()
         except ClientError as error:
@@ -183,14 +183,14 @@ class Conversation(Vertical):
             self.mount(self._question, before=self._status)
 
     def _status_rows(self, is_gone: bool) -> list[tuple[Text, Text]]:
-        palette, desk = palette_of(self.app), self._desk
-        unsent = desk.outbox.of(self.session_id)
-        fate = Text("sending" if desk.is_connected else "kept to send", palette.caution)
+        palette, data = palette_of(self.app), self._data
+        unsent = data.outbox.of(self.session_id)
+        fate = Text("sending" if data.is_connected else "kept to send", palette.caution)
         rows = [(Text(f"▌ {line(each.text)}"), fate) for each in unsent[-_UNSENT_SHOWN:]]
-        if self.session and desk.is_connected:
-            state = status_of(self.session, desk.roster.get(self.session_id), palette)
+        if self.session and data.is_connected:
+            state = status_of(self.session, data.index.get(self.session_id), palette)
         else:
-            words = "Loading" if desk.is_connected else "Not connected"
+            words = "Loading" if data.is_connected else "Not connected"
             state = Text(
                 f"○ {'This session no longer exists' if is_gone else words}", palette.muted
             )

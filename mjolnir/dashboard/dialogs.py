@@ -1,4 +1,4 @@
-"""What every form and confirmation has in common."""
+"""The base class and the controls of every form and confirmation."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import ClassVar
@@ -12,10 +12,10 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Label, Select, Static
 
-from mjolnir.cli.output import plain
+from mjolnir.cli.display.output import plain
 from mjolnir.client.errors import ClientError
 from mjolnir.config import ConfigError
-from mjolnir.dashboard.look import label
+from mjolnir.dashboard.style import label
 
 
 class Dialog(ModalScreen[None]):

@@ -1,4 +1,4 @@
-"""Reading what a session has changed."""
+"""The screen that shows what a session has changed."""
 
 from bisect import bisect_left, bisect_right
 from typing import ClassVar
@@ -13,8 +13,8 @@ from textual.screen import ModalScreen
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from mjolnir.cli.output import counted, visible
-from mjolnir.dashboard.look import joined, label, palette_of
+from mjolnir.cli.display.output import counted, visible
+from mjolnir.dashboard.style import joined, label, palette_of
 
 _HEADER = "diff --git "
 _LONGEST_LINE = 2000

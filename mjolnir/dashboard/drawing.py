@@ -1,4 +1,4 @@
-"""Drawing one piece of a conversation. Whatever it holds comes out as text."""
+"""Drawing one chunk of a conversation. Whatever it holds comes out as text."""
 
 from functools import cache, lru_cache
 from io import StringIO
@@ -14,9 +14,9 @@ from rich.text import Text
 from rich.theme import Theme
 from textual.strip import Strip
 
-from mjolnir.cli.output import plain
-from mjolnir.dashboard.look import Palette
-from mjolnir.dashboard.pieces import Piece
+from mjolnir.cli.display.output import plain
+from mjolnir.dashboard.chunks import Chunk
+from mjolnir.dashboard.style import Palette
 
 # Each of these would hide some of the text, or could spell a control character.
 _PARSER = (
@@ -62,16 +62,16 @@ class _Prose(Markdown):
 
 
 @lru_cache(512)
-def draw(piece: Piece, width: int, palette: Palette) -> list[Strip]:
+def draw(chunk: Chunk, width: int, palette: Palette) -> list[Strip]:
     console = _console(palette)
-    mark, body = _parts(piece.kind, plain(piece.text), palette)
-    ground = Style(bgcolor=palette.raised) if piece.kind == "user" else Style()
+    mark, body = _parts(chunk.kind, plain(chunk.text), palette)
+    ground = Style(bgcolor=palette.raised) if chunk.kind == "user" else Style()
     inner = max(width - max(mark.cell_len, _MARGIN), 1)
     lines = console.render_lines(body, console.options.update(width=inner), style=ground)
-    if piece.kind == "markdown":
-        lines = [[]] * piece.text.startswith("\n") + _without_leading_gap(lines)
+    if chunk.kind == "markdown":
+        lines = [[]] * chunk.text.startswith("\n") + _without_leading_gap(lines)
     first = Segment(mark.plain.ljust(_MARGIN), ground + console.get_style(mark.style or "none"))
-    later = first if piece.kind in ("user", "output", "diff") else Segment(" " * len(first.text))
+    later = first if chunk.kind in ("user", "output", "diff") else Segment(" " * len(first.text))
     return [Strip([later if number else first, *line]) for number, line in enumerate(lines)]
 
 

@@ -10,16 +10,15 @@ from textual.screen import Screen
 from textual.widgets import Input, Static
 
 from mjolnir.config.features import Appearance
+from mjolnir.dashboard.bars import KeyBar, TopBar
 from mjolnir.dashboard.commands import bindings
-from mjolnir.dashboard.desk import Desk
-from mjolnir.dashboard.key_bar import KeyBar
-from mjolnir.dashboard.look import label
+from mjolnir.dashboard.conversation_area import ConversationArea
+from mjolnir.dashboard.data import DashboardData
 from mjolnir.dashboard.question import Question
-from mjolnir.dashboard.roster import EVERYTHING
-from mjolnir.dashboard.session_list import SessionList
+from mjolnir.dashboard.session_index import EVERYTHING
+from mjolnir.dashboard.session_list import SessionListView
 from mjolnir.dashboard.sidebar import Sidebar
-from mjolnir.dashboard.stage import Stage
-from mjolnir.dashboard.top_bar import TopBar
+from mjolnir.dashboard.style import label
 
 _NEED_THE_SIDEBAR = ("to_list", "filter", "next_needing", "split", "close", "tab", "pane")
 
@@ -33,14 +32,14 @@ class Home(Screen[None]):
         *bindings(plain=False),
     ]
 
-    def __init__(self, desk: Desk, is_simple: bool) -> None:
+    def __init__(self, data: DashboardData, is_simple: bool) -> None:
         super().__init__()
-        self._desk = desk
-        self.roster = desk.roster
+        self._data = data
+        self.index = data.index
         self.is_simple = is_simple
-        self.top_bar = TopBar(desk.roster)
-        self.sidebar = Sidebar(desk.roster, desk.memory)
-        self.stage = Stage(desk)
+        self.top_bar = TopBar(data.index)
+        self.sidebar = Sidebar(data.index, data.saved)
+        self.area = ConversationArea(data)
         self._banner = Static(id="banner")
         self._key_bar = KeyBar()
 
@@ -49,7 +48,7 @@ class Home(Screen[None]):
         self._key_bar.show("simple" if self.is_simple else "list")
         yield self.top_bar
         yield self._banner
-        yield Horizontal(self.sidebar, self.stage, id="body")
+        yield Horizontal(self.sidebar, self.area, id="body")
         yield self._key_bar
 
     def take_appearance(self, appearance: Appearance) -> None:
@@ -61,40 +60,40 @@ class Home(Screen[None]):
         self._banner.display = bool(trouble)
 
     def redraw(self) -> None:
-        roster, words = self._desk.roster, self.sidebar.filter.value
+        index, words = self._data.index, self.sidebar.filter.value
         empty = "Nothing matches." if words else "No sessions. Press n to start one."
-        self.sidebar.sessions.show(roster.listing(self.top_bar.tab, words), empty)
-        self.sidebar.show_places(self._desk.options, self._desk.quotas)
+        self.sidebar.sessions.show(index.listing(self.top_bar.tab, words), empty)
+        self.sidebar.show_places(self._data.options, self._data.quotas)
         self.top_bar.refresh()
-        for each in self.stage.conversations:
+        for each in self.area.conversations:
             each.redraw()
 
     def open(self, session_id: str | None) -> None:
         """In the active conversation, unless it is open in another."""
-        conversation = self.stage.active
+        conversation = self.area.active
         is_replacing = conversation.has_focus_within and conversation.session_id != session_id
-        self.stage.show(session_id)
+        self.area.show(session_id)
         self.sidebar.sessions.point_at(session_id)
         if is_replacing:  # Whatever is typed next was not meant for this session.
-            view = self.stage.active.view
+            view = self.area.active.view
             self.set_focus(view if view.display else None)
 
     async def place(self, session_id: str, placement: str) -> None:
         """Beside or below, it leaves the focus where it is. With no room, it is the main one."""
-        if placement != "main" and self.stage.active.session_id is not None:
-            if self.stage.showing(session_id):
+        if placement != "main" and self.area.active.session_id is not None:
+            if self.area.showing(session_id):
                 return
-            if added := await self.stage.split(placement):
+            if added := await self.area.split(placement):
                 added.show(session_id)
                 return
         self.reveal(session_id)
 
     def give_back(self, session_id: str, text: str) -> None:
         """Puts a prompt ahead of whatever has been typed for its session since."""
-        conversation = self.stage.showing(session_id)
-        typed = conversation.composer.text if conversation else self._desk.draft(session_id)
+        conversation = self.area.showing(session_id)
+        typed = conversation.composer.text if conversation else self._data.draft(session_id)
         both = "\n".join(filter(None, (text, typed)))
-        self._desk.keep_draft(session_id, both)
+        self._data.keep_draft(session_id, both)
         if conversation is not None:
             conversation.composer.put(both)
 
@@ -102,12 +101,12 @@ class Home(Screen[None]):
         self.top_bar.tab = tab
         self.redraw()
         order = self.sidebar.sessions.order
-        if self.stage.active.session_id not in order:
+        if self.area.active.session_id not in order:
             self.open(next(iter(order), None))
 
     def reveal(self, session_id: str) -> None:
         """Opens it, with a tab and a filter that list it."""
-        member = self._desk.roster.get(session_id)
+        member = self._data.index.get(session_id)
         if member is not None and self.top_bar.tab not in (EVERYTHING, member.tab):
             self.top_bar.tab = member.tab
         self.stop_filtering()
@@ -121,14 +120,14 @@ class Home(Screen[None]):
         return not (self.is_simple and action in _NEED_THE_SIDEBAR)
 
     def action_enter(self) -> None:
-        if self.stage.active.view.display:
-            self.stage.active.enter()
+        if self.area.active.view.display:
+            self.area.active.enter()
         elif not self.is_simple:
             self.set_focus(self.sidebar.sessions)
 
     async def action_interrupt(self) -> None:
         """Only from inside a conversation, since elsewhere the key is an attempt to quit."""
-        active = self.stage.active
+        active = self.area.active
         if active.has_focus_within and active.is_in_turn:
             await self.run_action("app.session('interrupt')")
         else:
@@ -146,32 +145,32 @@ class Home(Screen[None]):
         self.set_focus(self.sidebar.filter)
 
     def action_next_needing(self) -> None:
-        waiting, now = [each.id for each in self.roster.needing()], self.stage.active.session_id
+        waiting, now = [each.id for each in self.index.needing()], self.area.active.session_id
         if not waiting:
             self.notify("Nobody needs you.")
             return
-        active = self.stage.active
+        active = self.area.active
         is_there = active.has_focus_within or not active.view.display
         index = waiting.index(now) + is_there if now and now in waiting else 0
         self.reveal(waiting[index % len(waiting)])
         self.action_enter()
 
     async def action_split(self, placement: str) -> None:
-        if (added := await self.stage.split(placement)) is None:
+        if (added := await self.area.split(placement)) is None:
             self.notify("There is no room for another conversation.")
             return
-        self.stage.activate(added)
-        unseen = (each for each in self.sidebar.sessions.order if not self.stage.showing(each))
+        self.area.activate(added)
+        unseen = (each for each in self.sidebar.sessions.order if not self.area.showing(each))
         self.open(next(unseen, None))
         self.action_to_list()
 
     async def action_close(self) -> None:
         self.action_to_list()
-        await self.stage.close(self.stage.active)
-        self.sidebar.sessions.point_at(self.stage.active.session_id)
+        await self.area.close(self.area.active)
+        self.sidebar.sessions.point_at(self.area.active.session_id)
 
     def action_tab(self, step: int) -> None:
-        tabs = list(self.roster.tabs)
+        tabs = list(self.index.tabs)
         index = tabs.index(self.top_bar.tab) + step if self.top_bar.tab in tabs else 0
         self.choose_tab(tabs[index % len(tabs)])
 
@@ -179,14 +178,14 @@ class Home(Screen[None]):
         self.sidebar.cycle(name)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        self.sidebar.sessions.point_at(self.stage.active.session_id)
+        self.sidebar.sessions.point_at(self.area.active.session_id)
         places: dict[object, str] = {self.sidebar.sessions: "list", self.sidebar.filter: "filter"}
         is_asked = any(isinstance(each, Question) for each in event.widget.ancestors)
         place = places.get(event.widget, "question" if is_asked else "conversation")
         self._key_bar.show("simple" if self.is_simple else place)
 
-    def on_session_list_view_chosen(self, event: SessionList.Chosen) -> None:
-        self.stage.show(event.session_id)
+    def on_session_list_view_chosen(self, event: SessionListView.Chosen) -> None:
+        self.area.show(event.session_id)
 
     def on_top_bar_chosen(self, event: TopBar.Chosen) -> None:
         self.choose_tab(event.tab)

@@ -19,14 +19,14 @@ from mjolnir.client.shapes import (
     Suspending,
     SuspendRequest,
 )
-from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.async_client import in_thread
+from mjolnir.dashboard.conversation_area import ConversationArea
+from mjolnir.dashboard.data import DashboardData
 from mjolnir.dashboard.dialogs import Confirm
 from mjolnir.dashboard.diff_screen import DiffScreen, readable
-from mjolnir.dashboard.link import in_thread
-from mjolnir.dashboard.look import line
-from mjolnir.dashboard.roster import Member
-from mjolnir.dashboard.session_forms import ModelForm, PlaceForm
-from mjolnir.dashboard.stage import Stage
+from mjolnir.dashboard.session_forms import DestinationForm, ModelForm
+from mjolnir.dashboard.session_index import ListedSession
+from mjolnir.dashboard.style import line
 
 
 class Operations:
@@ -35,14 +35,14 @@ class Operations:
     def __init__(
         self,
         app: App[Any],
-        desk: Desk,
-        stage: Stage,
-        arrived: Callable[[Created | Resuming], object],
+        data: DashboardData,
+        area: ConversationArea,
+        opened: Callable[[Created | Resuming], object],
     ) -> None:
         self._app = app
-        self._desk = desk
-        self._stage = stage
-        self._arrived = arrived
+        self._data = data
+        self._area = area
+        self._opened = opened
 
     async def interrupt(self) -> None:
         await self._post(await self._session(), "interrupt-turn")
@@ -51,11 +51,11 @@ class Operations:
         await self._post(await self._session(), "queued-prompts", "clear")
 
     async def fold(self) -> None:
-        self._stage.active.toggle_folding()
+        self._area.active.toggle_folding()
 
     async def diff(self) -> None:
         session = await self._session()
-        answer = await self._desk.link.get(
+        answer = await self._data.client.get(
             route("sessions", session.id, "diff", own_work=True, json=True), Diff
         )
         if not answer.diff:
@@ -67,7 +67,7 @@ class Operations:
     async def model(self) -> None:
         if not (session := await self._session()).config_options:
             raise ClientError("This session's agent offers no choice of model or mode.")
-        self._app.push_screen(ModelForm(self._desk, session))
+        self._app.push_screen(ModelForm(self._data, session))
 
     async def suspend(self) -> None:
         session = await self._session()
@@ -89,17 +89,17 @@ class Operations:
         self._confirm(session, "Suspend", warning, suspend)
 
     async def resume(self) -> None:
-        roster, open_id = self._desk.roster, self._stage.active.session_id
-        members = sorted(roster.suspended.values(), key=lambda each: each.id != open_id)
+        index, open_id = self._data.index, self._area.active.session_id
+        members = sorted(index.suspended.values(), key=lambda each: each.id != open_id)
         if (
-            (session := self._stage.active.session)
+            (session := self._area.active.session)
             and session.lifecycle == "failed"
-            and open_id in roster.live
+            and open_id in index.live
         ):
-            members.insert(0, roster.live[open_id])
+            members.insert(0, index.live[open_id])
         if not members:
             raise ClientError("No session is suspended.")
-        self._app.push_screen(PlaceForm(self._desk, "resume", members, self._arrived))
+        self._app.push_screen(DestinationForm(self._data, "resume", members, self._opened))
 
     async def fork(self) -> None:
         await self._place("fork")
@@ -108,19 +108,19 @@ class Operations:
         await self._place("move")
 
     async def adopt(self) -> None:
-        member = self._desk.roster.get(self._stage.active.session_id)
+        member = self._data.index.get(self._area.active.session_id)
         if member is None or member.managed:
             raise ClientError("Only a session that was started by hand can be adopted.")
 
         async def adopt() -> None:
-            workspace_id = self._desk.workspace_for(member.tab) or None
+            workspace_id = self._data.workspace_for(member.tab) or None
             request = ImportRequest(
                 harness=member.agent,
                 session=member.id,
                 workspace_id=workspace_id,
                 include_uncommitted=True,
             )
-            self._arrived(await self._desk.link.create("/imports", request))
+            self._opened(await self._data.client.create("/imports", request))
 
         warning = "Its conversation and files are copied into a suspended session. It is untouched."
         self._confirm(member, "Adopt", warning, adopt)
@@ -139,23 +139,25 @@ class Operations:
         self._confirm(session, "Destroy", warning, partial(self._post, session, "destroy"))
 
     async def _place(self, verb: str) -> None:
-        if (member := self._desk.roster.get((await self._session()).id)) is None:
+        if (member := self._data.index.get((await self._session()).id)) is None:
             raise ClientError(f"That session is not one to {verb}.")
-        self._app.push_screen(PlaceForm(self._desk, verb, [member], self._arrived))
+        self._app.push_screen(DestinationForm(self._data, verb, [member], self._opened))
 
     def _confirm(
-        self, session: SessionView | Member, verb: str, warning: str, go: Callable[[], Any]
+        self, session: SessionView | ListedSession, verb: str, warning: str, go: Callable[[], Any]
     ) -> None:
         words = f"{line(session.title)}\n\n{warning}"
         self._app.push_screen(Confirm(f"{verb} this session?", words, verb, go))
 
     async def _session(self) -> SessionView:
-        session_id = self._stage.active.session_id
+        session_id = self._area.active.session_id
         if session_id is None:
             raise ClientError("No session is open.")
-        if (member := self._desk.roster.get(session_id)) and not member.managed:
+        if (member := self._data.index.get(session_id)) and not member.managed:
             raise ClientError("That session was started by hand, so Mjolnir only watches it.")
-        return await self._desk.link.get(route("sessions", session_id), SessionView)
+        return await self._data.client.get(route("sessions", session_id), SessionView)
 
     async def _post(self, session: SessionView, *below: str, body: Body = None) -> bytes:
-        return await self._desk.link.call("POST", route("sessions", session.id, *below), body or {})
+        return await self._data.client.call(
+            "POST", route("sessions", session.id, *below), body or {}
+        )

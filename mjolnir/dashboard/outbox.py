@@ -12,11 +12,11 @@ from uuid import uuid4
 
 from attrs import asdict, frozen
 
-from mjolnir.cli.dashboard_state import read_stored, write_stored
+from mjolnir.cli.files.dashboard_state import read_stored, write_stored
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.client.shapes import PromptRequest
-from mjolnir.dashboard.link import RETRY_SECONDS, Link
+from mjolnir.dashboard.async_client import RETRY_SECONDS, AsyncClient
 
 
 @frozen
@@ -28,9 +28,9 @@ class Prompt:
 
 
 class Outbox:
-    def __init__(self, directory: Path, link: Link) -> None:
+    def __init__(self, directory: Path, client: AsyncClient) -> None:
         self._directory = directory
-        self._link = link
+        self._client = client
         self._waiting: dict[Path, Prompt] = {}
         self._added = asyncio.Event()
         for file in sorted(directory.glob("*.json")):
@@ -75,7 +75,7 @@ class Outbox:
         path = route("sessions", prompt.session_id, "prompt")
         while True:
             try:
-                await self._link.call("POST", path, body)
+                await self._client.call("POST", path, body)
                 return None
             except ClientError as error:
                 if isinstance(error, Refused) and error.status != 503:

@@ -12,12 +12,12 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, OptionList, Select, SelectionList, Static
 
-from mjolnir.cli.elicitation import wording
-from mjolnir.cli.form import parse
-from mjolnir.cli.output import visible
+from mjolnir.cli.display.output import visible
+from mjolnir.cli.display.question_form import parse
+from mjolnir.cli.display.question_text import wording
 from mjolnir.client.shapes import Answer, Elicitation, ElicitationField, FieldOption
 from mjolnir.dashboard.dialogs import Toggle
-from mjolnir.dashboard.look import label
+from mjolnir.dashboard.style import label
 from mjolnir.protocol import Json
 
 _KINDS_BY_KEY = {"y": "allow_once", "n": "reject_once"}

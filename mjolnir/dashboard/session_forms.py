@@ -19,11 +19,11 @@ from mjolnir.client.shapes import (
     WorkspaceReply,
     WorkspaceRequest,
 )
-from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.data import DashboardData
 from mjolnir.dashboard.dialogs import Dialog, picker, row
-from mjolnir.dashboard.launching import profile_names, target_names
-from mjolnir.dashboard.look import age, joined
-from mjolnir.dashboard.roster import Member
+from mjolnir.dashboard.new_session import profile_names, target_names
+from mjolnir.dashboard.session_index import ListedSession
+from mjolnir.dashboard.style import age, joined
 
 _QUEUE = {"start": "Run them", "discard": "Discard them"}
 _ABOUT = {
@@ -33,25 +33,25 @@ _ABOUT = {
 }
 
 
-class PlaceForm(Dialog):
+class DestinationForm(Dialog):
     """Resumes, moves or forks one of `members`, by default the first."""
 
     AUTO_FOCUS = "#submit"
 
     def __init__(
         self,
-        desk: Desk,
+        data: DashboardData,
         verb: str,
-        members: list[Member],
+        members: list[ListedSession],
         done: Callable[[Created | Resuming], object],
     ) -> None:
         super().__init__(f"{verb.title()} a session", verb.title())
-        self._desk = desk
+        self._data = data
         self._verb = verb
         self._done = done
         self.session = picker({each.id: joined(each.title, age(each.since_ms)) for each in members})
-        self.profile = picker({"": "As it is", **profile_names(desk.options)})
-        self.target = picker({"": "As it is", **target_names(desk.options)})
+        self.profile = picker({"": "As it is", **profile_names(data.options)})
+        self.target = picker({"": "As it is", **target_names(data.options)})
         self.queue = picker(_QUEUE)
 
     def rows(self) -> Iterable[Widget]:
@@ -67,20 +67,20 @@ class PlaceForm(Dialog):
         profile, target = self.profile.selection or None, self.target.selection or None
         if self._verb == "fork":
             fork = ForkRequest(profile_id=profile, target_id=target)
-            self._done(await self._desk.link.create(path, fork))
+            self._done(await self._data.client.create(path, fork))
             return
         queue: Queue = "discard" if self.queue.selection == "discard" else "start"
         shape = MoveRequest if self._verb == "move" else ResumeRequest
         request = shape(profile_id=profile, target_id=target, queue=queue)
-        self._done(await self._desk.link.post(path, request, Resuming))
+        self._done(await self._data.client.post(path, request, Resuming))
 
 
 class ModelForm(Dialog):
     AUTO_FOCUS = "Select"
 
-    def __init__(self, desk: Desk, session: SessionView) -> None:
+    def __init__(self, data: DashboardData, session: SessionView) -> None:
         super().__init__("Model and mode", "Change")
-        self._desk = desk
+        self._data = data
         self._path = route("sessions", session.id, "config")
         self._settings: list[tuple[Setting, Select[str]]] = []
         for each in session.config_options:
@@ -95,15 +95,15 @@ class ModelForm(Dialog):
         for setting, select in self._settings:
             if select.selection and select.selection != setting.current:
                 change = SettingRequest(key=setting.key, value=select.selection)
-                await self._desk.link.call("PATCH", self._path, change)
+                await self._data.client.call("PATCH", self._path, change)
 
 
 class WorkspaceForm(Dialog):
     AUTO_FOCUS = "Input"
 
-    def __init__(self, desk: Desk, made: Callable[[str], object]) -> None:
+    def __init__(self, data: DashboardData, made: Callable[[str], object]) -> None:
         super().__init__("New workspace", "Create")
-        self._desk = desk
+        self._data = data
         self._made = made
         self._input = Input(max_length=64, compact=True)
 
@@ -115,6 +115,6 @@ class WorkspaceForm(Dialog):
 
     async def carry_out(self) -> None:
         request = WorkspaceRequest(name=self._input.value)
-        made = (await self._desk.link.post("/workspaces", request, WorkspaceReply)).workspace
-        self._desk.roster.workspaces[made.id] = made.name
+        made = (await self._data.client.post("/workspaces", request, WorkspaceReply)).workspace
+        self._data.index.workspaces[made.id] = made.name
         self._made(made.id)

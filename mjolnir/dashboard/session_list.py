@@ -12,13 +12,13 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from mjolnir.dashboard.commands import bindings
-from mjolnir.dashboard.look import Palette, age, dollars, joined, line, palette_of, spread
-from mjolnir.dashboard.roster import Member
+from mjolnir.dashboard.session_index import ListedSession
+from mjolnir.dashboard.style import Palette, age, dollars, joined, line, palette_of, spread
 
 _AGE_SECONDS = 30
 
 
-class SessionList(ScrollView, can_focus=True):
+class SessionListView(ScrollView, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", show=False),
@@ -40,13 +40,13 @@ class SessionList(ScrollView, can_focus=True):
         self.cursor: str | None = None
         self.order: list[str] = []
         # A heading, or a member and which of its two lines this is.
-        self._lines: list[str | tuple[Member, int]] = []
+        self._lines: list[str | tuple[ListedSession, int]] = []
         self._tops: dict[str, int] = {}
 
     def on_mount(self) -> None:
         self.set_interval(_AGE_SECONDS, self.refresh)
 
-    def show(self, groups: dict[str, list[Member]], when_empty: str) -> None:
+    def show(self, groups: dict[str, list[ListedSession]], when_empty: str) -> None:
         self._lines, self._tops = [] if groups else [when_empty], {}
         for heading, members in groups.items():
             self._lines += [""] * bool(self._lines) + [f"{heading.upper()}  {len(members)}"]
@@ -96,13 +96,13 @@ class SessionList(ScrollView, can_focus=True):
         self.post_message(self.Chosen(session_id))
 
 
-def _first_line(member: Member, palette: Palette) -> tuple[Text, Text]:
+def _first_line(member: ListedSession, palette: Palette) -> tuple[Text, Text]:
     style = "bold" if member.needs_person else palette.muted if member.state == "suspended" else ""
     title = Text.assemble(palette.mark(member.state), " ", (line(member.title), style))
     return title, Text(age(member.since_ms), palette.muted)
 
 
-def _second_line(member: Member, palette: Palette) -> tuple[Text, Text]:
+def _second_line(member: ListedSession, palette: Palette) -> tuple[Text, Text]:
     if member.remark:
         colour = palette.bad if member.state == "error" else palette.caution
         return Text(f"  {line(member.remark)}", colour), Text()

@@ -11,15 +11,15 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Checkbox, Input, Select, Static
 
-from mjolnir.cli.machine.settings import replace_file
-from mjolnir.cli.output import visible
+from mjolnir.cli.display.output import visible
+from mjolnir.cli.machine.config_files import replace_file
 from mjolnir.config import Config
 from mjolnir.config.editing import ConfigEdit, edited_text
 from mjolnir.config.features import APPEARANCE_KEYS, Theme
 from mjolnir.config.problems import spell
-from mjolnir.dashboard.desk import Desk
+from mjolnir.dashboard.async_client import in_thread
+from mjolnir.dashboard.data import DashboardData
 from mjolnir.dashboard.dialogs import Dialog, Toggle, picker, row
-from mjolnir.dashboard.link import in_thread
 
 Path = tuple[str, ...]
 
@@ -62,9 +62,9 @@ class SettingsScreen(Dialog):
     AUTO_FOCUS = ".changes"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", priority=True)]
 
-    def __init__(self, desk: Desk, config: Config, saved: Callable[[], object]) -> None:
+    def __init__(self, data: DashboardData, config: Config, saved: Callable[[], object]) -> None:
         super().__init__("Settings", "Save")
-        self._desk = desk
+        self._data = data
         self._config = config
         self._saved = saved
         self._edits: dict[Path, object] = {}
@@ -123,8 +123,8 @@ class SettingsScreen(Dialog):
 
     async def carry_out(self) -> None:
         if edits := [ConfigEdit(*each) for each in self._edits.items()]:
-            locations = self._desk.locations
-            text = await in_thread(partial(edited_text, locations, self._desk.environ, edits))
+            locations = self._data.locations
+            text = await in_thread(partial(edited_text, locations, self._data.environ, edits))
             await in_thread(partial(replace_file, locations.config_file, text))
             self._saved()
 

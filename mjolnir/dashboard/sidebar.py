@@ -9,20 +9,20 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input
 
-from mjolnir.cli.dashboard_state import Memory
+from mjolnir.cli.files.dashboard_state import SavedState
 from mjolnir.client.shapes import Options
-from mjolnir.dashboard.look import line, palette_of, spread
-from mjolnir.dashboard.roster import Roster
-from mjolnir.dashboard.session_list import SessionList
+from mjolnir.dashboard.session_index import SessionIndex
+from mjolnir.dashboard.session_list import SessionListView
+from mjolnir.dashboard.style import line, palette_of, spread
 
 PANES = ("sessions", "targets", "profiles")
 SIZES = ("standard", "maximized", "minimized")
 
-_METER_CELLS = 8
+_GAUGE_CELLS = 8
 _AVAILABILITY_MARKS = {"ready": "ready", "stale": "ready", "unavailable": "error"}
 
 
-class Facts(Widget):
+class TwoColumns(Widget):
     """Lines with a left part and a right part."""
 
     rows: tuple[tuple[Text, Text], ...] = ()
@@ -37,14 +37,14 @@ class Facts(Widget):
 
 
 class Sidebar(Vertical):
-    def __init__(self, roster: Roster, memory: Memory) -> None:
+    def __init__(self, index: SessionIndex, saved: SavedState) -> None:
         super().__init__()
-        self._roster = roster
-        self._memory = memory
-        self._sizes: dict[str, str] = dict.fromkeys(PANES, "standard") | memory.get("panes", {})
-        self.sessions = SessionList()
+        self._index = index
+        self._saved = saved
+        self._sizes: dict[str, str] = dict.fromkeys(PANES, "standard") | saved.get("panes", {})
+        self.sessions = SessionListView()
         self.filter = Input(placeholder="Filter by title, project, profile…", compact=True)
-        self._targets, self._profiles = Facts(), Facts()
+        self._targets, self._profiles = TwoColumns(), TwoColumns()
 
     def compose(self) -> ComposeResult:
         self.filter.display = False
@@ -72,12 +72,12 @@ class Sidebar(Vertical):
             if self._sizes[other] == "maximized" and size != "minimized":
                 self._sizes[other] = "standard"
         self._sizes[pane] = size
-        self._memory.put("panes", dict(self._sizes))
+        self._saved.put("panes", dict(self._sizes))
         self._arrange()
 
     def show_places(self, options: Options, last_read: dict[str, float]) -> None:
         palette = palette_of(self.app)
-        managed = [each for each in self._roster.live.values() if each.managed]
+        managed = [each for each in self._index.live.values() if each.managed]
         on_target, on_profile = (
             Counter(m.target for m in managed),
             Counter(m.agent for m in managed),
@@ -99,17 +99,17 @@ class Sidebar(Vertical):
         self._targets.show(targets)
         self._profiles.show(
             [
-                row(Text(), name, each.harness, on_profile[name], self._meter(quotas.get(name)))
+                row(Text(), name, each.harness, on_profile[name], self._gauge(quotas.get(name)))
                 for each in options.profiles
                 for name in [each.id]
             ]
         )
 
-    def _meter(self, percent: float | None) -> Text:
+    def _gauge(self, percent: float | None) -> Text:
         if percent is None:
             return Text()
-        full = min(round(percent / 100 * _METER_CELLS), _METER_CELLS)
-        bar = "▰" * full + "▱" * (_METER_CELLS - full)
+        full = min(round(percent / 100 * _GAUGE_CELLS), _GAUGE_CELLS)
+        bar = "▰" * full + "▱" * (_GAUGE_CELLS - full)
         return Text(f"{bar} {percent:.0f}%", palette_of(self.app).of_percent(percent))
 
     def _arrange(self) -> None:

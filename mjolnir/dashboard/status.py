@@ -4,13 +4,13 @@ import time
 
 from rich.text import Text
 
-from mjolnir.cli.output import counted, duration
+from mjolnir.cli.display.output import counted, duration
 from mjolnir.client.shapes import SessionView
-from mjolnir.dashboard.look import Palette, age, dollars, joined, line
-from mjolnir.dashboard.roster import Member
+from mjolnir.dashboard.session_index import ListedSession
+from mjolnir.dashboard.style import Palette, age, dollars, joined, line
 
 
-def status_of(session: SessionView, member: Member | None, palette: Palette) -> Text:
+def status_of(session: SessionView, member: ListedSession | None, palette: Palette) -> Text:
     state, words = _state(session, member)
     queued, tasks = session.queued_prompts, len(session.background_tasks)
     words = joined(
@@ -20,7 +20,7 @@ def status_of(session: SessionView, member: Member | None, palette: Palette) -> 
     return Text.assemble(palette.mark(state), " ", (words, colour))
 
 
-def caption_of(session: SessionView | None, member: Member | None) -> str:
+def caption_of(session: SessionView | None, member: ListedSession | None) -> str:
     """What it runs on, and what it has used."""
     settings = session.config_options if session else ()
     chosen = [each.current for each in settings if each.key in ("model", "effort")]
@@ -34,7 +34,7 @@ def caption_of(session: SessionView | None, member: Member | None) -> str:
     )
 
 
-def card_of(member: Member, palette: Palette) -> Text:
+def card_of(member: ListedSession, palette: Palette) -> Text:
     """All that is known of a session which was started by hand."""
     facts = {
         "State": joined(member.state, age(member.since_ms)),
@@ -56,7 +56,7 @@ def card_of(member: Member, palette: Palette) -> Text:
     )
 
 
-def _state(session: SessionView, member: Member | None) -> tuple[str, str]:
+def _state(session: SessionView, member: ListedSession | None) -> tuple[str, str]:
     lifecycle, activity = session.lifecycle, session.activity_state
     if lifecycle in ("starting", "suspending"):
         return "working", joined(lifecycle.title(), session.progress)

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mjolnir.client.shapes import History, Item
-from mjolnir.dashboard.pieces import GAP, Piece, cut, pieces_of
+from mjolnir.dashboard.chunks import GAP, Chunk, chunks_of, cut
 
 Key = tuple[int, str]
 
@@ -14,45 +14,45 @@ _STREAMED_KINDS = {"agent": "markdown", "thought": "thought", "terminal": "plain
 _KEY = attrgetter("key")
 
 
-class Spot(NamedTuple):
-    """A piece's place, which neither new nor earlier items move."""
+class ChunkPosition(NamedTuple):
+    """A chunk's place, which neither new nor earlier items move."""
 
     key: Key
-    piece: int
+    chunk: int
 
 
-class Entry:
+class LoadedItem:
     def __init__(self, item: Item) -> None:
         self.key: Key = item.position, item.stable_id
         self._item = item
-        self._pieces: dict[bool, list[Piece]] = {}
+        self._chunks: dict[bool, list[Chunk]] = {}
         self._kind = _STREAMED_KINDS.get(item.role)
-        self._streamed = [GAP, Piece(self._kind or "", "")]
+        self._streamed = [GAP, Chunk(self._kind or "", "")]
         self.update(item)
 
     def update(self, item: Item) -> None:
         if (kind := self._kind) is None:
-            self._item, self._pieces = item, {}
+            self._item, self._chunks = item, {}
         else:
             parts = cut(self._streamed.pop().text + item.text, kind == "markdown")
-            self._streamed += [Piece(kind, part) for part in parts]
+            self._streamed += [Chunk(kind, part) for part in parts]
 
-    def pieces(self, is_unfolded: bool) -> Sequence[Piece]:
+    def chunks(self, is_unfolded: bool) -> Sequence[Chunk]:
         if self._kind is not None:
             return self._streamed
-        if is_unfolded not in self._pieces:
-            self._pieces[is_unfolded] = [GAP, *pieces_of(self._item, is_unfolded)]
-        return self._pieces[is_unfolded]
+        if is_unfolded not in self._chunks:
+            self._chunks[is_unfolded] = [GAP, *chunks_of(self._item, is_unfolded)]
+        return self._chunks[is_unfolded]
 
 
-class Transcript:
+class LoadedTranscript:
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[LoadedItem] = []
         self.has_earlier = False
         self.is_unfolded = False
 
     def take_earlier(self, page: History) -> None:
-        self.entries[:0] = map(Entry, page.items)
+        self.entries[:0] = map(LoadedItem, page.items)
         self.has_earlier = page.before is not None
 
     def take(self, item: Item) -> None:
@@ -62,25 +62,25 @@ class Transcript:
         if index < len(self.entries) and self.entries[index].key == key:
             self.entries[index].update(item)
         elif index or not self.has_earlier:
-            insort(self.entries, Entry(item), key=_KEY)
+            insort(self.entries, LoadedItem(item), key=_KEY)
 
     def keep_last(self, count: int) -> None:
         if len(self.entries) > count:
             self.entries, self.has_earlier = self.entries[-count:], True
 
-    def onwards(self, start: Spot) -> Iterator[tuple[Spot, Piece]]:
+    def onwards(self, start: ChunkPosition) -> Iterator[tuple[ChunkPosition, Chunk]]:
         for index in range(bisect_left(self.entries, start.key, key=_KEY), len(self.entries)):
             entry = self.entries[index]
-            pieces = entry.pieces(self.is_unfolded)
-            for number in range(start.piece if entry.key == start.key else 0, len(pieces)):
-                yield Spot(entry.key, number), pieces[number]
+            chunks = entry.chunks(self.is_unfolded)
+            for number in range(start.chunk if entry.key == start.key else 0, len(chunks)):
+                yield ChunkPosition(entry.key, number), chunks[number]
 
-    def backwards(self, before: Spot | None) -> Iterator[tuple[Spot, Piece]]:
+    def backwards(self, before: ChunkPosition | None) -> Iterator[tuple[ChunkPosition, Chunk]]:
         """From the end, if `before` is None."""
         last = bisect_left(self.entries, before.key, key=_KEY) if before else len(self.entries)
         for index in range(min(last, len(self.entries) - 1), -1, -1):
             entry = self.entries[index]
-            pieces = entry.pieces(self.is_unfolded)
-            count = before.piece if before and entry.key == before.key else len(pieces)
-            for number in reversed(range(min(count, len(pieces)))):
-                yield Spot(entry.key, number), pieces[number]
+            chunks = entry.chunks(self.is_unfolded)
+            count = before.chunk if before and entry.key == before.key else len(chunks)
+            for number in reversed(range(min(count, len(chunks)))):
+                yield ChunkPosition(entry.key, number), chunks[number]

@@ -1,4 +1,4 @@
-"""A window on a conversation. Only what is in the window is ever drawn."""
+"""The scrolling view of a conversation. Only what is in view is ever drawn."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,21 +11,21 @@ from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
+from mjolnir.dashboard.chunks import Chunk
 from mjolnir.dashboard.drawing import draw
-from mjolnir.dashboard.look import palette_of
-from mjolnir.dashboard.pieces import Piece
-from mjolnir.dashboard.transcript import Spot, Transcript
+from mjolnir.dashboard.style import palette_of
+from mjolnir.dashboard.transcript import ChunkPosition, LoadedTranscript
 
 _WHEEL_LINES = 3
 _KEPT_ITEMS = 1024
 
 
-class Place(NamedTuple):
-    spot: Spot
+class LinePosition(NamedTuple):
+    spot: ChunkPosition
     line: int
 
 
-Row = tuple[Place, Strip]
+Row = tuple[LinePosition, Strip]
 
 
 class TranscriptView(Widget, can_focus=True):
@@ -43,17 +43,17 @@ class TranscriptView(Widget, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self.transcript = Transcript()
+        self.transcript = LoadedTranscript()
         # A shell's output is not Markdown.
         self.is_prose = True
-        self._top: Place | None = None
+        self._top: LinePosition | None = None
         self._rows: list[Row] | None = None
 
     @property
     def is_following(self) -> bool:
         return self._top is None
 
-    def show(self, transcript: Transcript) -> None:
+    def show(self, transcript: LoadedTranscript) -> None:
         self.transcript, self._top = transcript, None
         self.redraw()
 
@@ -72,7 +72,7 @@ class TranscriptView(Widget, can_focus=True):
 
     def action_oldest(self) -> None:
         if entries := self.transcript.entries:
-            self._go_to(Place(Spot(entries[0].key, 0), 0))
+            self._go_to(LinePosition(ChunkPosition(entries[0].key, 0), 0))
 
     def action_newest(self) -> None:
         self._top = None
@@ -107,7 +107,7 @@ class TranscriptView(Widget, can_focus=True):
             strip = Strip.join([strip.crop(0, start), chosen, strip.crop(end)])
         return strip.apply_offsets(0, y)
 
-    def _go_to(self, top: Place) -> None:
+    def _go_to(self, top: LinePosition) -> None:
         height = self.size.height
         reaches_end = len(list(islice(self._from(top), height + 1))) <= height
         self._top = None if reaches_end else top
@@ -123,19 +123,19 @@ class TranscriptView(Widget, can_focus=True):
                 self._top, self._rows = None, list(islice(self._above(None), height))[::-1]
         return self._rows
 
-    def _from(self, top: Place) -> Iterator[Row]:
-        for spot, piece in self.transcript.onwards(top.spot):
-            yield from self._rows_of(spot, piece)[top.line if spot == top.spot else 0 :]
+    def _from(self, top: LinePosition) -> Iterator[Row]:
+        for spot, chunk in self.transcript.onwards(top.spot):
+            yield from self._rows_of(spot, chunk)[top.line if spot == top.spot else 0 :]
 
-    def _above(self, place: Place | None) -> Iterator[Row]:
+    def _above(self, place: LinePosition | None) -> Iterator[Row]:
         """The nearest first."""
-        through = place.spot._replace(piece=place.spot.piece + 1) if place else None
-        for spot, piece in self.transcript.backwards(through):
-            rows = self._rows_of(spot, piece)
+        through = place.spot._replace(chunk=place.spot.chunk + 1) if place else None
+        for spot, chunk in self.transcript.backwards(through):
+            rows = self._rows_of(spot, chunk)
             yield from reversed(rows[: place.line] if place and spot == place.spot else rows)
 
-    def _rows_of(self, spot: Spot, piece: Piece) -> list[Row]:
-        if piece.kind == "markdown" and not self.is_prose:
-            piece = Piece("plain", piece.text)
-        strips = draw(piece, self.size.width, palette_of(self.app))
-        return [(Place(spot, number), strip) for number, strip in enumerate(strips)]
+    def _rows_of(self, spot: ChunkPosition, chunk: Chunk) -> list[Row]:
+        if chunk.kind == "markdown" and not self.is_prose:
+            chunk = Chunk("plain", chunk.text)
+        strips = draw(chunk, self.size.width, palette_of(self.app))
+        return [(LinePosition(spot, number), strip) for number, strip in enumerate(strips)]

@@ -6,7 +6,7 @@ import pytest
 
 from mjolnir.cli.acp.content import prompt_text
 from mjolnir.cli.acp.questions import answer_from, form_request
-from mjolnir.cli.acp.updates import Updates
+from mjolnir.cli.acp.updates import UpdateTranslator
 from mjolnir.worker.questions import forms
 from tests.support.editor import Editor
 from tests.support.sessions import RemoteSession
@@ -170,7 +170,7 @@ def test_an_unclear_reply_grants_nothing(reply):
 
 
 def test_a_tool_call_holds_only_what_an_editor_can_show():
-    updates = Updates()
+    updates = UpdateTranslator()
     body = {"status": "interrupted", "content": [{"type": "terminal", "terminalId": "t"}]}
     shown = updates.of(
         shaped({"role": "tool", "stable_id": "tool:2:a:b", "text": "", "body": body})

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from mjolnir.cli.backup_file import read_manifest, restore_into
-from mjolnir.cli.output import Failure
+from mjolnir.cli.display.output import Failure
+from mjolnir.cli.files.backups import read_manifest, restore_into
 from mjolnir.locations import Locations
 from mjolnir.model.backup import PARTS
 from tests.support.crashing_daemon import THOROUGH

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from mjolnir.cli.race.lane import cost_of
-from mjolnir.cli.race.ranking import Changes, Entry, ranked
+from mjolnir.cli.race.judging import cost_of
+from mjolnir.cli.race.ranking import DiffSize, RaceEntry, ranked
 from tests.cli.conftest import make_repository
 from tests.support.daemon import Daemon, is_running, wait_until
 from tests.support.sessions import RemoteSession, scripted_profile, start_session
@@ -111,7 +111,9 @@ def test_a_blank_check_or_one_during_a_turn_is_refused(idle):
 
 
 def entry(name, lines=1, check=PASSED, **facts):
-    return Entry(name, name, check=shaped(check), changes=Changes(min(lines, 1), lines, 0), **facts)
+    return RaceEntry(
+        name, name, check=shaped(check), changes=DiffSize(min(lines, 1), lines, 0), **facts
+    )
 
 
 @pytest.mark.parametrize(
@@ -150,4 +152,4 @@ def test_the_ledger_gives_a_cost_only_if_it_has_all_of_it(whole_turns, unpriced,
 
 def test_a_line_that_looks_like_a_heading_is_counted():
     patch = b"diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- a\n+++ b\ndiff --git a/y b/y"
-    assert Changes.of(patch.splitlines()) == (2, 1, 1)
+    assert DiffSize.of(patch.splitlines()) == (2, 1, 1)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mjolnir.client.api import Client, route
 from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Refused
-from mjolnir.client.sse import Frame, frames
+from mjolnir.client.http import ServerEvent, frames
 from tests.support.canned_server import answer, canned_server, chunked
 
 
@@ -76,6 +76,6 @@ def test_frames_do_not_depend_on_how_the_bytes_are_split(cuts):
     edges = [0, *sorted(cuts), None]
     chunks = [stream[start:end] for start, end in pairwise(edges)]
     assert list(frames(chunks)) == [
-        Frame("item", "한".encode(), "4"),
-        Frame("message", b"a\nb", None),
+        ServerEvent("item", "한".encode(), "4"),
+        ServerEvent("message", b"a\nb", None),
     ]

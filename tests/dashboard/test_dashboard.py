@@ -57,7 +57,7 @@ async def test_a_session_is_made_answered_read_suspended_resumed_and_destroyed(d
         await seat.press("enter")
 
         await seat.sees("The agent asks", "Who?", "1 needs you")
-        made = RemoteSession(daemon, seat.home.stage.active.session_id)
+        made = RemoteSession(daemon, seat.home.area.active.session_id)
         await seat.press("ctrl+g")
         await seat.until(lambda: seat.home.query_one("Question").has_focus_within)
         await seat.press("A", "enter")
@@ -77,7 +77,7 @@ async def test_a_session_is_made_answered_read_suspended_resumed_and_destroyed(d
         await seat.press("enter")
         await send(seat, "say: too soon")
         await seat.sees("back in its box")
-        assert seat.home.stage.active.composer.text == "say: too soon"
+        assert seat.home.area.active.composer.text == "say: too soon"
         await seat.press("ctrl+r")
         await seat.sees("Resume a session")
         await seat.press("enter")
@@ -138,22 +138,22 @@ async def test_a_prompt_typed_while_the_daemon_is_down_is_sent_once(daemon, sess
         await seat.sees("kept to send")
         await seat.paste("half a thought")
         daemon.start()
-        await seat.until(lambda: not seat.app.desk.outbox)
+        await seat.until(lambda: not seat.app.data.outbox)
         await seat.until(lambda: seat.text.count("second") == 2 and "✓ Ready" in seat.text)
-        counted = seat.home.stage.active.view.transcript.entries[-5]
-        assert counted.pieces(False)[-1].text.split() == [str(n) for n in range(1, 41)]
+        counted = seat.home.area.active.view.transcript.entries[-5]
+        assert counted.chunks(False)[-1].text.split() == [str(n) for n in range(1, 41)]
         assert "not answering" not in seat.text
     assert session.texts("user")[-3:] == ["count: 40 30", "say: first", "say: second"]
 
     # As if a dashboard had been killed after sending, and before it heard the answer.
-    seat.app.desk.outbox.add(session.id, "say: third", False)
-    [kept] = seat.app.desk.outbox.of(session.id)
+    seat.app.data.outbox.add(session.id, "say: third", False)
+    [kept] = seat.app.data.outbox.of(session.id)
     session.turn(kept.text, command_id=kept.command_id)
     async with dashboard(daemon) as seat:
         await seat.open(session.id)
-        await seat.until(lambda: not seat.app.desk.outbox)
-        assert seat.home.stage.active.composer.text == "half a thought"
-        seat.home.stage.active.composer.put("")
+        await seat.until(lambda: not seat.app.data.outbox)
+        assert seat.home.area.active.composer.text == "half a thought"
+        seat.home.area.active.composer.put("")
     assert session.texts("user")[-2:] == ["say: second", "say: third"]
     assert not list(daemon.data_dir.glob("dashboard/*/outbox/*"))
 
@@ -169,7 +169,7 @@ async def test_earlier_messages_are_loaded_by_scrolling_up(daemon, session):
     async with dashboard(daemon) as seat:
         await seat.open(session.id)
         await seat.sees("step 299.")
-        view = seat.home.stage.active.view
+        view = seat.home.area.active.view
         assert len(view.transcript.entries) == 128
         await seat.press("pageup")
         await seat.sees("newer messages below")
@@ -201,8 +201,8 @@ async def test_requests_change_what_is_shown_and_only_the_person_saves(own, proj
 
         shown = daemon.mj("ui", "show", other.id[:8], "--right", "--json")
         assert json.loads(shown.stdout) == {"id": 2, "dashboards": 1}
-        await seat.until(lambda: (each := seat.home.stage.showing(other.id)) and each.region.x)
-        left, right = (seat.home.stage.showing(each.id).region for each in (session, other))
+        await seat.until(lambda: (each := seat.home.area.showing(other.id)) and each.region.x)
+        left, right = (seat.home.area.showing(each.id).region for each in (session, other))
         assert (left.right, left.y) == (right.x, right.y)
 
         daemon.env["MJ_SESSION_ID"] = other.id
@@ -220,7 +220,7 @@ async def test_requests_change_what_is_shown_and_only_the_person_saves(own, proj
         assert not seat.app.alerts.settings.bell
 
         await seat.press("x")
-        assert [each.session_id for each in seat.home.stage.conversations] == [other.id]
+        assert [each.session_id for each in seat.home.area.conversations] == [other.id]
 
 
 @pytest.mark.parametrize(
@@ -251,12 +251,12 @@ async def test_go_asks_once_and_then_comes_back_to_the_folders_conversation(own,
         await seat.sees("New session")
         await send(seat, "say: remembered")
         await seat.sees("✓ Ready")
-        made = RemoteSession(daemon, seat.home.stage.active.session_id)
+        made = RemoteSession(daemon, seat.home.area.active.session_id)
     made.wait()
     made.suspend()
     async with dashboard(daemon, command="go", directory=str(project)) as seat:
         await seat.sees("say: remembered", "✓ Ready")
-        assert seat.home.stage.active.session_id == made.id
+        assert seat.home.area.active.session_id == made.id
     # A request that names no profile follows that choice, although there are now two agents.
     daemon.configure(scripted_profile("another"))
     created = daemon.call("POST", "/sessions", {"project_directory": str(project)})

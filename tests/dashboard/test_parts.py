@@ -9,15 +9,15 @@ from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mjolnir.cli.dashboard_state import Memory
+from mjolnir.cli.files.dashboard_state import SavedState
 from mjolnir.config.features import Notify
 from mjolnir.dashboard.alerts import Alerts, notifier
+from mjolnir.dashboard.chunks import CHUNK_LENGTH, Chunk, chunks_of, cut
 from mjolnir.dashboard.diff_screen import readable
 from mjolnir.dashboard.drawing import draw
-from mjolnir.dashboard.look import Palette
-from mjolnir.dashboard.pieces import PIECE_LENGTH, Piece, cut, pieces_of
-from mjolnir.dashboard.roster import EVERYTHING, WATCHED, Member, Roster
-from mjolnir.dashboard.transcript import Transcript
+from mjolnir.dashboard.session_index import EVERYTHING, WATCHED, ListedSession, SessionIndex
+from mjolnir.dashboard.style import Palette
+from mjolnir.dashboard.transcript import LoadedTranscript
 from tests.support.shapes import shaped
 
 PALETTE = Palette(*["#808080"] * 8, is_dark=True)
@@ -29,7 +29,7 @@ PROSE = st.lists(
 
 
 def drawn(kind, text):
-    return "\n".join(strip.text.rstrip() for strip in draw(Piece(kind, text), 100, PALETTE))
+    return "\n".join(strip.text.rstrip() for strip in draw(Chunk(kind, text), 100, PALETTE))
 
 
 def item(position, role="agent", text="", **body):
@@ -41,7 +41,7 @@ def item(position, role="agent", text="", **body):
 def member(name, state="ready", **fields):
     needs_person = state in ("waiting", "error")
     defaults = {"title": name, "since_ms": 1, "tab": "w", "needs_person": needs_person}
-    return Member(id=name, state=state, **defaults | fields)
+    return ListedSession(id=name, state=state, **defaults | fields)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -61,7 +61,7 @@ def test_markup_is_drawn_as_it_was_written(kind, text):
 @pytest.mark.parametrize("kind", KINDS)
 def test_nothing_drawn_can_steer_the_terminal(kind):
     text = "\x1b]52;c;eA==\x07 \x9b2J \u202e\r\x08 [a](https://example.invalid/\x1b) ![b](c)"
-    strips = draw(Piece(kind, text), 100, PALETTE)
+    strips = draw(Chunk(kind, text), 100, PALETTE)
     assert all(strip.text.isprintable() for strip in strips)
     assert not any(each.style and each.style.link for strip in strips for each in strip)
 
@@ -69,12 +69,12 @@ def test_nothing_drawn_can_steer_the_terminal(kind):
 @settings(max_examples=60)
 @given(PROSE, st.lists(st.integers(0, 12_000), max_size=6))
 def test_a_message_is_cut_alike_however_it_arrives_and_loses_nothing(text, offsets):
-    transcript = Transcript()
+    transcript = LoadedTranscript()
     for start, end in pairwise([0, *sorted(offsets), None]):
         transcript.take(item(1, text=text[start:end]))
-    parts = [each.text for each in transcript.entries[0].pieces(False)[1:]]
+    parts = [each.text for each in transcript.entries[0].chunks(False)[1:]]
     assert parts == cut(text, True)
-    assert max(map(len, parts)) <= PIECE_LENGTH
+    assert max(map(len, parts)) <= CHUNK_LENGTH
     assert re.sub(r"```(py)?|\s", "", "".join(parts)) == re.sub(r"```(py)?|\s", "", text)
 
 
@@ -85,7 +85,7 @@ def test_code_that_is_cut_stays_code():
 
 
 def test_a_change_to_an_item_that_is_not_loaded_waits_for_its_page():
-    transcript = Transcript()
+    transcript = LoadedTranscript()
     transcript.take_earlier(shaped({"items": [item(5, text="new")], "before": {}}))
     transcript.take(item(2, text="only its tail"))
     assert [each.key[0] for each in transcript.entries] == [5]
@@ -93,10 +93,10 @@ def test_a_change_to_an_item_that_is_not_loaded_waits_for_its_page():
 
 def test_a_tool_call_is_folded_and_an_edit_is_shown_as_a_diff():
     run = item(1, "tool", "ls [failed]\n1\n2\n3\n4\n5", title="ls", status="failed")
-    assert [each.text for each in pieces_of(run, False)] == ["ls", "1\n2\n3", "… 2 more (ctrl+o)"]
-    assert pieces_of(run, True) == [("tool failed", "ls"), ("output", "1\n2\n3\n4\n5")]
+    assert [each.text for each in chunks_of(run, False)] == ["ls", "1\n2\n3", "… 2 more (ctrl+o)"]
+    assert chunks_of(run, True) == [("tool failed", "ls"), ("output", "1\n2\n3\n4\n5")]
     edit = item(1, "tool", content=[7, {"type": "diff", "oldText": "a\nb", "newText": "a\nc"}])
-    assert pieces_of(edit, False)[1] == ("diff", " a\n-b\n+c")
+    assert chunks_of(edit, False)[1] == ("diff", " a\n-b\n+c")
 
 
 def test_a_patch_loses_its_bookkeeping_and_none_of_its_lines():
@@ -111,7 +111,7 @@ def test_a_patch_loses_its_bookkeeping_and_none_of_its_lines():
 
 
 def test_sessions_are_grouped_by_need_with_helpers_under_their_parents():
-    roster = Roster()
+    index = SessionIndex()
     members = [
         member("asking helper", "waiting", parent_id="parent"),
         member("busy helper", "working", parent_id="parent"),
@@ -119,10 +119,10 @@ def test_sessions_are_grouped_by_need_with_helpers_under_their_parents():
         member("done helper", parent_id="parent"),
         member("parent"),
     ]
-    roster.live = {each.id: each for each in members}
+    index.live = {each.id: each for each in members}
 
     def listed(*arguments):
-        return {name: [m.id for m in each] for name, each in roster.listing(*arguments).items()}
+        return {name: [m.id for m in each] for name, each in index.listing(*arguments).items()}
 
     assert listed("w") == {"Needs you": ["asking helper"], "Ready": ["parent", "busy helper"]}
     assert listed(WATCHED) == {"Working": ["by hand"]}
@@ -132,7 +132,7 @@ def test_sessions_are_grouped_by_need_with_helpers_under_their_parents():
 def test_two_dashboards_keep_each_others_memory_and_a_newer_versions(tmp_path):
     file = tmp_path / "memory.json"
     file.write_text("{cut")
-    one, other = Memory(file), Memory(file)
+    one, other = SavedState(file), SavedState(file)
     one.put("a", 1)
     other.put("b", 2)
     assert json.loads(file.read_text()) == {"version": 1, "a": 1, "b": 2}

@@ -1,7 +1,7 @@
 import click
 import pytest
 
-from mjolnir.cli.limits import read_dollars, read_tokens
+from mjolnir.cli.options.budgets import read_dollars, read_tokens
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from twisted.internet.defer import Deferred
 from twisted.internet.testing import StringTransport
 
 from mjolnir.api.control.work import _as_text
-from mjolnir.cli.output import Failure
-from mjolnir.cli.parameters import _decode
+from mjolnir.cli.display.output import Failure
+from mjolnir.cli.options.shared import _decode
 from mjolnir.config.editing import ConfigEdit
 from mjolnir.delegation.memory.documents import Documents
 from mjolnir.delegation.tools import Handback, OracleQuestion

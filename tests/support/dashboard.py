@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from textual.events import Paste
 
+from mjolnir.cli.commands.dashboard import Opening
 from mjolnir.client.api import Client
 from mjolnir.dashboard.app import Dashboard
-from mjolnir.dashboard.desk import Desk
-from mjolnir.cli.commands.dashboard import Opening
+from mjolnir.dashboard.data import DashboardData
 from tests.support.http_client import TIMEOUT
 
 
@@ -51,18 +51,18 @@ class DashboardUser:
         await self.until(lambda: text in self.app.focused.text)
 
     async def open(self, session_id):
-        await self.until(lambda: self.app.desk.roster.get(session_id))
+        await self.until(lambda: self.app.data.index.get(session_id))
         self.home.reveal(session_id)
-        await self.until(lambda: self.home.stage.active.session)
-        self.home.stage.active.enter()
+        await self.until(lambda: self.home.area.active.session)
+        self.home.area.active.enter()
         await self.pilot.pause()
 
 
 @asynccontextmanager
 async def dashboard(daemon, size=(130, 40), **opening):
-    desk = Desk(Client(daemon.locations.socket), daemon.locations, daemon.env)
-    app = Dashboard(desk, Opening(**{"directory": str(daemon.home), **opening}))
+    data = DashboardData(Client(daemon.locations.socket), daemon.locations, daemon.env)
+    app = Dashboard(data, Opening(**{"directory": str(daemon.home), **opening}))
     async with app.run_test(size=size, notifications=True) as pilot:
         seat = DashboardUser(app, pilot)
-        await seat.until(lambda: desk.options.profiles)
+        await seat.until(lambda: data.options.profiles)
         yield seat

@@ -8,10 +8,10 @@ from mjolnir import __version__
 from mjolnir.cli.acp.session import EditorSession
 from mjolnir.cli.acp.updates import config_options
 from mjolnir.cli.app import App
-from mjolnir.cli.creating import create, with_defaults, with_project
+from mjolnir.cli.display.output import note
 from mjolnir.cli.jsonrpc import Method, RpcError, Work, invalid
-from mjolnir.cli.operations import await_rest, await_success
-from mjolnir.cli.output import note
+from mjolnir.cli.sessions.creating import create, with_defaults, with_project
+from mjolnir.cli.sessions.lifecycle import await_settled, await_success
 from mjolnir.client.api import route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import (
@@ -29,7 +29,7 @@ PROTOCOL_VERSION = 1
 _NOT_FOUND = -32002
 
 
-class Agent:
+class EditorAgent:
     """`request` is what the command line says of each new session, and names the workspace."""
 
     def __init__(self, app: App, editor: jsonrpc.RpcPeer, request: CreateRequest) -> None:
@@ -96,7 +96,7 @@ class Agent:
         )
         if session_id not in (each.id for each in listed.sessions):
             raise RpcError(_NOT_FOUND, f"this workspace has no session {session_id!r}")
-        is_away = await_rest(self._app, session_id).lifecycle != "live"
+        is_away = await_settled(self._app, session_id).lifecycle != "live"
         with self._opening:
             self._loaded.append(session_id)
             if is_away:
@@ -110,7 +110,7 @@ class Agent:
         if params.get("mcpServers"):
             note("The editor's MCP servers are not passed on. Configure them in the agent itself.")
         if earlier := self._sessions.get(session_id):
-            earlier.mirror.mute()
+            earlier.forwarder.mute()
         session = EditorSession(self._app, self._editor, session_id, _cwd(params), self._has_forms)
         self._sessions[session_id] = session
         return session
@@ -118,7 +118,7 @@ class Agent:
     def _follow(self, session_id: str, replay: bool) -> Json:
         page = route("sessions", session_id, "transcript", limit=1)
         after_seq = 0 if replay else self._app.client.get(page, Transcript).latest_seq
-        found = self._sessions[session_id].mirror.follow(after_seq)
+        found = self._sessions[session_id].forwarder.follow(after_seq)
         return {"configOptions": config_options(found)}
 
     def _set_option(self, params: Json) -> Work:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from mjolnir.cli.acp import questions
 from mjolnir.cli.acp.content import prompt_text
-from mjolnir.cli.acp.mirror import Mirror
-from mjolnir.cli.acp.updates import aside
+from mjolnir.cli.acp.forwarder import UpdateForwarder
+from mjolnir.cli.acp.updates import remark
 from mjolnir.cli.app import App
-from mjolnir.cli.follow import is_over, last_turn_id
+from mjolnir.cli.display.outcome import explanation, succeeded
 from mjolnir.cli.jsonrpc import RpcError, Work, in_background, invalid
-from mjolnir.cli.outcome import explanation, succeeded
+from mjolnir.cli.sessions.following import is_over, last_turn_id
 from mjolnir.client.api import Body, new_command_id, route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.client.json_object import read
@@ -52,7 +52,9 @@ class EditorSession:
         self._turn: _Turn | None = None
         self._asked: set[str] = set()
         stream = app.new_reconnecting()
-        self.mirror = Mirror(stream, session_id, self.send, self._is_news, self._put_questions)
+        self.forwarder = UpdateForwarder(
+            stream, session_id, self.send, self._is_news, self._put_questions
+        )
 
     def send(self, update: Json) -> None:
         self._editor.notify("session/update", {"sessionId": self._id, "update": update})
@@ -78,9 +80,9 @@ class EditorSession:
         return lambda: self._interrupt(turn)
 
     def _take(self, turn: _Turn) -> WaitReply:
-        self._put_questions(self.mirror.follow())
+        self._put_questions(self.forwarder.follow())
         while self.remarks:
-            self.send(aside(self.remarks.pop(0)))
+            self.send(remark(self.remarks.pop(0)))
         prompt = PromptRequest(text=turn.text, command_id=new_command_id(), queue=True)
         turn_id = read(self._post("prompt", body=prompt), Accepted).turn_id
         turn.is_accepted = True
@@ -89,7 +91,7 @@ class EditorSession:
         result = self._wait(turn_id)
         if turn.text.strip() == "/clear":
             return result  # It is not a turn, so the session never shows one.
-        session = self.mirror.until(lambda session: is_over(session, turn_id))
+        session = self.forwarder.until(lambda session: is_over(session, turn_id))
         if turn.was_continued:
             return self._wait(last_turn_id(session))
         return result
@@ -135,7 +137,7 @@ class EditorSession:
         for question in session.pending_elicitations:
             turn = self._turn
             if permission := question.tool_permission:
-                tool_id = self.mirror.updates.tool_id(permission.tool_call_id)
+                tool_id = self.forwarder.updates.tool_id(permission.tool_call_id)
                 request = questions.permission_request(question, tool_id)
                 self._ask(question, "session/request_permission", request)
             elif self._has_forms:
@@ -162,7 +164,7 @@ class EditorSession:
         except ClientError as error:
             if isinstance(error, Refused) and error.status == 404:
                 return  # It was withdrawn, or answered somewhere else.
-            self.send(aside(f"That answer was not taken: {error}"))
+            self.send(remark(f"That answer was not taken: {error}"))
             with suppress(ClientError):
                 self._post("elicitations", question_id, body=questions.CANCEL)
 

@@ -15,7 +15,7 @@ _TOOL_FIELDS = ("kind", "locations", "rawInput", "rawOutput")
 _CATEGORIES = {"model": "model", "effort": "thought_level", "mode": "mode"}
 
 
-class Updates:
+class UpdateTranslator:
     """Remembers which tool calls the editor has heard of."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Updates:
         if role == "plan_proposal" or not text:
             return None  # A proposal is in its tool call already.
         if role not in _CHUNKS or body.get("origin"):
-            return aside(text)
+            return remark(text)
         return _chunk(role, text) | {"messageId": item.stable_id}
 
     def tool_id(self, agents_id: str | None) -> str | None:
@@ -58,7 +58,7 @@ def _chunk(role: str, text: str) -> Json:
     return {"sessionUpdate": _CHUNKS[role], "content": {"type": "text", "text": text}}
 
 
-def aside(text: str) -> Json:
+def remark(text: str) -> Json:
     """A remark of Mjolnir's, kept out of what a script would take for the agent's reply."""
     return _chunk("thought", f"\n{text}\n")
 

@@ -1,11 +1,16 @@
-"""Sessions that pass between a terminal and the daemon."""
+"""`mj import` and `mj handoff`, which pass a session between a terminal and the daemon."""
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.creating import print_created, request_session
-from mjolnir.cli.output import note, one_line, print_json, say
-from mjolnir.cli.parameters import command_id_option, complete_profile, json_option, session_option
+from mjolnir.cli.display.output import note, one_line, print_json, say
+from mjolnir.cli.options.shared import (
+    command_id_option,
+    complete_profile,
+    json_option,
+    session_option,
+)
+from mjolnir.cli.sessions.creating import print_created, request_session
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import Adopted, ImportRequest, NativeCommand

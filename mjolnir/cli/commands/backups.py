@@ -1,4 +1,4 @@
-"""Saving every session to one file, and bringing them back."""
+"""`mj backup` and `mj restore`, which save every session to one file and bring them back."""
 
 import os
 import time
@@ -6,8 +6,8 @@ import time
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.output import Failure, counted, note, say, size, warn
-from mjolnir.cli.saving import copy, whole_file
+from mjolnir.cli.display.output import Failure, counted, note, say, size, warn
+from mjolnir.cli.files.saving import copy, whole_file
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.model.backup import BackupManifest
 
@@ -20,7 +20,7 @@ def backup(app: App, out: str | None) -> None:
 
     Exits with 1, and keeps the file, if a session that was not busy could not be saved.
     """
-    from mjolnir.cli.backup_file import read_manifest
+    from mjolnir.cli.files.backups import read_manifest
 
     out = out or time.strftime("mjolnir-backup-%Y%m%d-%H%M%S.zip")
     if out == "-" or (os.path.exists(out) and not os.path.isfile(out)):
@@ -44,7 +44,7 @@ def backup(app: App, out: str | None) -> None:
 @pass_app
 def restore(app: App, file: str) -> None:
     """Unpack a backup into a data directory that has no sessions."""
-    from mjolnir.cli.backup_file import read_manifest, restore_into
+    from mjolnir.cli.files.backups import read_manifest, restore_into
 
     manifest = read_manifest(file)
     restore_into(app.locations, file)

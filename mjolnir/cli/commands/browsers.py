@@ -1,4 +1,4 @@
-"""Signing a browser in to the viewer, and out."""
+"""`mj open`, `phone` and `browsers`, which sign a browser in to the viewer and out."""
 
 import io
 import webbrowser
@@ -6,8 +6,8 @@ import webbrowser
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import note, one_line, print_json, print_table, say, warn
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import note, one_line, print_json, print_table, say, warn
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import BrowserList, Invitation, TailnetStatus, Ticket

@@ -1,11 +1,17 @@
-"""What a session or a workspace may spend."""
+"""`mj budget`, which sets what a session or a workspace may spend."""
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.limits import budget_in_words, budget_of, dollars, read_dollars, read_tokens
-from mjolnir.cli.output import note, one_line, print_json, print_table
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import note, one_line, print_json, print_table
+from mjolnir.cli.options.budgets import (
+    budget_in_words,
+    budget_of,
+    dollars,
+    read_dollars,
+    read_tokens,
+)
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import merged, read
 from mjolnir.client.shapes import BudgetList, BudgetRequest, BudgetView

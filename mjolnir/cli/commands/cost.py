@@ -1,4 +1,4 @@
-"""What managed and watched sessions have spent."""
+"""`mj cost`, which shows what managed and watched sessions have spent."""
 
 import csv
 import io
@@ -8,9 +8,9 @@ from datetime import datetime
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import counted, note, print_json, print_table, visible, warn
-from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.cli.progress import Progress
+from mjolnir.cli.display.output import counted, note, print_json, print_table, visible, warn
+from mjolnir.cli.display.progress import Progress
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import CostReport, CostRow

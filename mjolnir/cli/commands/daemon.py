@@ -1,4 +1,4 @@
-"""Starting, stopping and inspecting the daemon."""
+"""`mj daemon`, which starts, stops and inspects the daemon."""
 
 import os
 
@@ -6,8 +6,8 @@ import click
 
 from mjolnir import __version__
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.output import Failure, print_json, print_table, say, warn
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import Failure, print_json, print_table, say, warn
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.errors import NotRunning
 from mjolnir.client.launcher import Launcher
 from mjolnir.client.shapes import (

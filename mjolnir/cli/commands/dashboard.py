@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure
+from mjolnir.cli.display.output import Failure
 
 
 class Opening(NamedTuple):

@@ -1,12 +1,12 @@
-"""Destroying sessions, and erasing their conversations."""
+"""`mj destroy` and `mj forget`, which remove sessions and erase their conversations."""
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.form import can_ask
-from mjolnir.cli.operations import await_removal
-from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say, warn
-from mjolnir.cli.parameters import complete_session, json_option, yes_option
+from mjolnir.cli.display.output import Failure, counted, note, one_line, print_json, say, warn
+from mjolnir.cli.display.question_form import can_ask
+from mjolnir.cli.options.shared import complete_session, json_option, yes_option
+from mjolnir.cli.sessions.lifecycle import await_removal
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import OperationFailed, Refused
 from mjolnir.client.json_object import if_set, read
@@ -66,7 +66,7 @@ def forget(app: App, named: str, yes: bool, as_json: bool) -> None:
     ID is a session's, or one that `mj search` shows. Forks, backups, project memory and the
     agent's own transcript in its home are separate copies, which stay.
     """
-    from mjolnir.cli.dashboard_state import forget_drafts
+    from mjolnir.cli.files.dashboard_state import forget_drafts
 
     if not (yes or can_ask()):
         raise click.UsageError("This cannot be undone, so it needs --yes.")

@@ -1,12 +1,14 @@
-"""Checking this machine."""
+"""`mj doctor` and `mj diagnose`, which check this machine and report on it."""
 
 import json
+import os
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import print_json, say
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import note, print_json, say
+from mjolnir.cli.files.saving import whole_file
+from mjolnir.cli.options.shared import json_option
 
 _COLOURS = {"ready": "green", "warning": "yellow", "fixable": "red"}
 _LISTED_SESSIONS = 10
@@ -45,3 +47,19 @@ def examine(app: App, smoke: bool = False, as_json: bool = False, disk: bool = F
             say(f"{check.status:13}", nl=False, fg=_COLOURS.get(check.status))
             say(f"{check.id:{width}}  " + ("\n" + " " * (width + 15)).join(lines))
     return all(check.status != "fixable" for check in checks)
+
+
+@click.command()
+@click.option("--out", default="irrlicht-diag.tar.gz", show_default=True, metavar="FILE")
+@pass_app
+def diagnose(app: App, out: str) -> None:
+    """Save versions, settings and the log for a bug report.
+
+    Secrets are left out. It needs no daemon, and starts none.
+    """
+    from mjolnir.diagnostics.bundle import build_bundle
+
+    with whole_file(out) as file:
+        file.write(build_bundle(app.locations, os.environ))
+    say(out)
+    note("The log names your projects and hosts. Look through it before you share it.")

@@ -1,4 +1,4 @@
-"""Reading and writing files where a session works."""
+"""`mj fetch`, `put-file` and `memory`, for a session's files and its project's notes."""
 
 import json
 import sys
@@ -8,12 +8,12 @@ from urllib.parse import unquote_plus
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure, print_json, print_table, say, size, visible
-from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
+from mjolnir.cli.display.output import Failure, print_json, print_table, say, size, visible
+from mjolnir.cli.files.saving import STANDARD_OUTPUT, copy, print_content, whole_file
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
-from mjolnir.client.shapes import FileEntry, Listing, Uploaded
+from mjolnir.client.shapes import FileEntry, Listing, MemoryView, Uploaded
 from mjolnir.shapes.limits import UPLOAD_BYTES
 
 path_option = click.option(
@@ -52,7 +52,7 @@ def fetch(
             with whole_file(kept := str(out)) as file:
                 copy(answer.chunks, file)
         elif not stdout and out is None:
-            from mjolnir.cli.unpacking import keep_copy
+            from mjolnir.cli.files.unpacking import keep_copy
 
             kept = keep_copy(remote_path, b"".join(answer.chunks), is_zip)
         elif is_zip and sys.stdout.isatty():
@@ -100,3 +100,21 @@ def _print_listing(response: bytes, as_json: bool) -> None:
 def _row(entry: FileEntry) -> tuple[object, ...]:
     name = entry.name + (f" -> {entry.target}" if entry.target else "")
     return entry.kind, entry.size, entry.modified or "-", visible(name)
+
+
+@click.command()
+@session_option()
+@json_option
+@pass_app
+def memory(app: App, session: str, as_json: bool) -> None:
+    """Show where the project's memory is kept, and list its documents."""
+    body = app.client.request("GET", app.session_route(session, "memory"))
+    if as_json:
+        print_json(body)
+        return
+    found = read(body, MemoryView)
+    say(found.directory)
+    if rows := [(each.path, str(each.bytes)) for each in found.documents]:
+        print_table(rows, ("DOCUMENT", "BYTES"))
+    if not found.enabled:
+        say("This session is not given it.")

@@ -1,4 +1,4 @@
-"""Publishing to a hub, and managing the one that runs on this machine."""
+"""`mj hub`, which publishes to a hub and manages the one on this machine."""
 
 import json
 import socket
@@ -9,8 +9,8 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.commands.browsers import print_qr
-from mjolnir.cli.output import Failure, note, print_json, print_table, say
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import Failure, note, print_json, print_table, say
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import Client, route
 from mjolnir.client.errors import NotRunning
 from mjolnir.client.json_object import given
@@ -41,7 +41,7 @@ def hub() -> None:
 @pass_app
 def enroll(app: App, invitation: str, label: str, ca: IO[str] | None) -> None:
     """Publish to a hub, with a link from `mj hub invite`."""
-    from mjolnir.cli.enrolment import redeem
+    from mjolnir.cli.machine.hub_enrolment import redeem
 
     if app.remote:
         raise click.UsageError("Enrol on the daemon's machine, without --url or MJ_URL.")

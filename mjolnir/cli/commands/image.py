@@ -1,4 +1,4 @@
-"""The image that container targets use unless they name another."""
+"""`mj image`, which builds the default image of container targets."""
 
 import shutil
 import subprocess
@@ -6,7 +6,7 @@ from importlib.resources import as_file, files
 
 import click
 
-from mjolnir.cli.output import Failure, note, say
+from mjolnir.cli.display.output import Failure, note, say
 from mjolnir.image import DEFAULT_IMAGE
 
 _PROGRAMS = {"podman": "podman", "docker": "docker", "apple-container": "container"}

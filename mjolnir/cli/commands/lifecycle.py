@@ -1,12 +1,11 @@
-"""Putting a session away, bringing it back, and copying it."""
+"""`mj suspend`, `resume`, `restart`, `checkpoint` and `fork`."""
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.creating import print_created, request_session
-from mjolnir.cli.operations import await_success, note_left_out, place_of
-from mjolnir.cli.output import note, print_json, say, size, warn
-from mjolnir.cli.parameters import (
+from mjolnir.cli.display.output import note, print_json, say, size, warn
+from mjolnir.cli.display.progress import progress_of
+from mjolnir.cli.options.shared import (
     command_id_option,
     destination_options,
     exclude_option,
@@ -16,8 +15,9 @@ from mjolnir.cli.parameters import (
     session_option,
     text_input,
 )
-from mjolnir.cli.progress import progress_of
-from mjolnir.cli.wiki import restore
+from mjolnir.cli.sessions.creating import print_created, request_session
+from mjolnir.cli.sessions.lifecycle import await_success, note_left_out, place_of
+from mjolnir.cli.sessions.wiki import restore
 from mjolnir.client.api import LONG_SILENCE_SECONDS, Body, route
 from mjolnir.client.json_object import if_set, read
 from mjolnir.client.shapes import (

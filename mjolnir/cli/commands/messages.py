@@ -1,12 +1,12 @@
-"""Telling a session something, without waiting for what it does."""
+"""`mj message` and `mj event`, which tell a session something and do not wait."""
 
 import os
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import print_json, say
-from mjolnir.cli.parameters import (
+from mjolnir.cli.display.output import print_json, say
+from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
     require_text,

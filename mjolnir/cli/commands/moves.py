@@ -1,14 +1,13 @@
-"""Moving a live session to another profile or target."""
+"""`mj move` and `mj move-sources`, which take a live session to another profile or target."""
 
 from collections.abc import Iterator
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.form import can_ask
-from mjolnir.cli.operations import await_rest, note_left_out, place_of
-from mjolnir.cli.output import Failure, counted, note, print_json, print_table, say, warn
-from mjolnir.cli.parameters import (
+from mjolnir.cli.display.output import Failure, counted, note, print_json, print_table, say, warn
+from mjolnir.cli.display.question_form import can_ask
+from mjolnir.cli.options.shared import (
     destination_options,
     exclude_option,
     json_option,
@@ -16,6 +15,7 @@ from mjolnir.cli.parameters import (
     session_option,
     yes_option,
 )
+from mjolnir.cli.sessions.lifecycle import await_settled, note_left_out, place_of
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import Disconnected, OperationFailed, Refused
 from mjolnir.client.json_object import if_set, merged, read
@@ -124,7 +124,7 @@ def _carry_out(app: App, plan: MovePreview, request: MoveRequest, as_json: bool)
         response = app.client.request("POST", route("sessions", session, "move"), request)
         if as_json:
             print_json(response)
-        found = await_rest(app, session)
+        found = await_settled(app, session)
     except KeyboardInterrupt:
         found = _cancel(app, session)
         if _problem(found, plan):
@@ -147,7 +147,7 @@ def _cancel(app: App, session: str) -> SessionView:
     except Refused as refusal:
         if refusal.status != 409:  # It has not begun, or it is over.
             raise
-    return await_rest(app, session)
+    return await_settled(app, session)
 
 
 def _problem(session: SessionView, plan: MovePreview) -> str | None:

@@ -1,4 +1,4 @@
-"""What the monitor may read and change."""
+"""`mj permissions`, which sets what the monitor may do, and `mj hook-post`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure, note, print_json, print_table, warn
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import Failure, note, print_json, print_table, warn
+from mjolnir.cli.hook import forward
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import (
     AgentConsent,
@@ -123,3 +124,15 @@ def _problems(rows: Sequence[_Row]) -> list[str]:
         for agent, each in rows
         if each.effect_error
     ]
+
+
+@click.command()
+@click.argument("agent")
+@click.option("--socket", metavar="PATH", help="The daemon's socket, if not this instance's.")
+@pass_app
+def hook_post(app: App, agent: str, socket: str | None) -> None:
+    """Pass a hook's JSON from standard input to the daemon.
+
+    It succeeds whether or not a daemon is running.
+    """
+    forward(agent, socket or app.locations.socket)

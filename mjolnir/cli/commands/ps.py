@@ -1,13 +1,13 @@
-"""Which sessions need a person."""
+"""`mj ps`, which lists the sessions that need a person."""
 
 import json
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.limits import dollars, hold_in_words, local_time, stalling_hold
-from mjolnir.cli.output import note, one_line, print_json, print_table
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import note, one_line, print_json, print_table
+from mjolnir.cli.options.budgets import dollars, hold_in_words, local_time, stalling_hold
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.shapes import FleetMember
 
 _DETAIL_WIDTH = 160

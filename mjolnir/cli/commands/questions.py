@@ -1,13 +1,13 @@
-"""Listing and answering an agent's questions from a script."""
+"""`mj elicitations` and `mj respond`, which list and answer an agent's questions."""
 
 import json
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.elicitation import describe
-from mjolnir.cli.output import Failure, note, print_json, say
-from mjolnir.cli.parameters import json_option, require_text, session_option, text_input
+from mjolnir.cli.display.output import Failure, note, print_json, say
+from mjolnir.cli.display.question_text import describe
+from mjolnir.cli.options.shared import json_option, require_text, session_option, text_input
 
 
 @click.command()

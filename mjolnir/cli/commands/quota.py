@@ -1,13 +1,13 @@
-"""How much of each subscription is used."""
+"""`mj quota`, which shows how much of each subscription is used."""
 
 import time
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.limits import hold_in_words, local_time
-from mjolnir.cli.output import duration, note, print_json, print_table, say
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import duration, note, print_json, print_table, say
+from mjolnir.cli.options.budgets import hold_in_words, local_time
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import AccountView, QuotaReport, ReserveView
 

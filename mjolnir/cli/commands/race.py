@@ -1,4 +1,4 @@
-"""Giving one task to several agents at once."""
+"""`mj race`, which gives one task to several agents at once."""
 
 import json
 import os
@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.creating import create, with_defaults, with_project
-from mjolnir.cli.limits import budget_of, budget_options
-from mjolnir.cli.output import Failure, print_json, warn
-from mjolnir.cli.parameters import (
+from mjolnir.cli.display.output import Failure, print_json, warn
+from mjolnir.cli.options.budgets import budget_of, budget_options
+from mjolnir.cli.options.shared import (
     complete_profile,
     complete_session,
     complete_target,
@@ -19,10 +18,11 @@ from mjolnir.cli.parameters import (
     require_text,
     text_input,
 )
-from mjolnir.cli.race.lane import Rules
-from mjolnir.cli.race.ranking import Entry, ranked
+from mjolnir.cli.race.judging import Rules
+from mjolnir.cli.race.ranking import RaceEntry, ranked
 from mjolnir.cli.race.results import print_results, results_as_json
-from mjolnir.cli.race.track import run_race
+from mjolnir.cli.race.running import run_race
+from mjolnir.cli.sessions.creating import create, with_defaults, with_project
 from mjolnir.client.errors import ClientError, Disconnected
 from mjolnir.client.json_object import if_set, merged
 from mjolnir.client.shapes import CreateRequest, Options
@@ -112,7 +112,7 @@ def race(
         raise click.UsageError("With --session, a task and the options for starting do not apply.")
     else:
         entrants = _existing(app, sessions)
-    entries: list[Entry] = []
+    entries: list[RaceEntry] = []
     try:
         entries.extend(entrants)
         ranking = ranked(run_race(app, entries, Rules(check, check_timeout, timeout)))
@@ -127,7 +127,9 @@ def race(
         click.get_current_context().exit(1)
 
 
-def _start(app: App, request: CreateRequest, agents: Sequence[str], copies: int) -> Iterator[Entry]:
+def _start(
+    app: App, request: CreateRequest, agents: Sequence[str], copies: int
+) -> Iterator[RaceEntry]:
     """Once one has started, another's failure to start does not end the race."""
     profiles = [each.id for each in app.client.get("/options", Options).profiles]
     if unknown := [each for each in agents if each.partition(":")[0] not in profiles]:
@@ -144,19 +146,19 @@ def _start(app: App, request: CreateRequest, agents: Sequence[str], copies: int)
         except ClientError as error:
             if number == 0:
                 raise
-            yield Entry(agent, None, problem=str(error))
+            yield RaceEntry(agent, None, problem=str(error))
             continue
         if number == 0 and created.notice:
             warn(created.notice)
-        yield Entry(agent or str(whole.profile_id), created.session_id)
+        yield RaceEntry(agent or str(whole.profile_id), created.session_id)
 
 
-def _existing(app: App, prefixes: Sequence[str]) -> Iterator[Entry]:
+def _existing(app: App, prefixes: Sequence[str]) -> Iterator[RaceEntry]:
     found = map(app.session, prefixes)
-    yield from dict.fromkeys(Entry(each.profile_id, each.id) for each in found)
+    yield from dict.fromkeys(RaceEntry(each.profile_id, each.id) for each in found)
 
 
-def _say_how_to_return(app: App, entries: Sequence[Entry], check: str) -> None:
+def _say_how_to_return(app: App, entries: Sequence[RaceEntry], check: str) -> None:
     if named := "".join(f" -s {e.session_id[:SHORT_ID]}" for e in entries if e.session_id):
         warn("\nThe agents go on working. To pick the race up again:")
         warn(f"  {app.command_line('race')}{named} --check {shlex.quote(check)}")

@@ -1,4 +1,4 @@
-"""Workers that no session's record accounts for."""
+"""`mj recover`, for workers that no session's record accounts for."""
 
 import json
 import os
@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure, note, one_line, print_json, print_table, say
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import Failure, note, one_line, print_json, print_table, say
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import Client, route
 from mjolnir.client.json_object import as_dict, read
 from mjolnir.client.launcher import Launcher
@@ -93,7 +93,7 @@ def _orphan_id(app: App, prefix: str, target: str | None) -> str:
     matches = [each for each in ids if prefix and each.startswith(prefix)]
     if len(matches) != 1:
         scanning = app.command_line("recover scan")
-        raise Failure(f"{len(matches)} stray workers match {prefix!r}; `{scanning}` lists them")
+        raise Failure(f"{len(matches)} orphaned workers match {prefix!r}; `{scanning}` lists them")
     return matches[0]
 
 

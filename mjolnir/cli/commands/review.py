@@ -1,10 +1,10 @@
-"""Starting a session's push review, and reading its verdict."""
+"""`mj review`, which starts a session's push review and shows its verdict."""
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import print_json, print_table, say
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import print_json, print_table, say
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import ReviewStarted, ReviewStatus

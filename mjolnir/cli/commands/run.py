@@ -1,4 +1,4 @@
-"""Giving an agent a task and watching it work."""
+"""`mj run` and `mj attach`, which give an agent a task and watch it work."""
 
 import os
 from typing import Any
@@ -6,18 +6,18 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.creating import create, with_defaults
-from mjolnir.cli.follow import Follower, end_of_last_turn, is_busy
-from mjolnir.cli.launch import create_request, launch_options
-from mjolnir.cli.outcome import explanation, succeeded
-from mjolnir.cli.output import Failure, note, one_line, say, warn
-from mjolnir.cli.parameters import (
+from mjolnir.cli.display.outcome import explanation, succeeded
+from mjolnir.cli.display.output import Failure, note, one_line, say, warn
+from mjolnir.cli.options.new_session import create_request, launch_options
+from mjolnir.cli.options.shared import (
     command_id_option,
     complete_session,
     require_text,
     session_option,
     text_input,
 )
+from mjolnir.cli.sessions.creating import create, with_defaults
+from mjolnir.cli.sessions.following import Follower, end_of_last_turn, is_busy
 from mjolnir.client.api import new_command_id, route
 from mjolnir.client.json_object import merged, read
 from mjolnir.client.shapes import Accepted, CreateRequest, PromptRequest

@@ -1,10 +1,10 @@
-"""Searching every conversation."""
+"""`mj search`, which searches every conversation."""
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.output import Failure, note, one_line, print_json, say, warn
-from mjolnir.cli.parameters import json_option
+from mjolnir.cli.display.output import Failure, note, one_line, print_json, say, warn
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import Block, Hits, WikiBrief, WikiRows

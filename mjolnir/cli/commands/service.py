@@ -1,4 +1,4 @@
-"""Putting the daemon in the care of systemd or launchd."""
+"""`mj service`, which has systemd or launchd run the daemon."""
 
 import os
 import re
@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure, note, say, warn
-from mjolnir.cli.saving import whole_file
+from mjolnir.cli.display.output import Failure, note, say, warn
+from mjolnir.cli.files.saving import whole_file
 from mjolnir.client.errors import ClientError
 from mjolnir.client.launcher import (
     DIRECTORY_VARIABLES,

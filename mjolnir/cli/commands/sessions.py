@@ -1,4 +1,4 @@
-"""Making and listing sessions."""
+"""`mj new` and `mj sessions`, which create and list sessions."""
 
 import time
 from collections.abc import Iterator
@@ -7,11 +7,8 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.creating import print_created, request_session
-from mjolnir.cli.launch import create_request, launch_options
-from mjolnir.cli.limits import budget_in_words, hold_in_words, local_time, stalling_hold
-from mjolnir.cli.losses import warn_of_unsent
-from mjolnir.cli.output import (
+from mjolnir.cli.display.outcome import warn_of_unsent
+from mjolnir.cli.display.output import (
     Failure,
     duration,
     note,
@@ -20,14 +17,17 @@ from mjolnir.cli.output import (
     print_table,
     size,
 )
-from mjolnir.cli.parameters import (
+from mjolnir.cli.options.budgets import budget_in_words, hold_in_words, local_time, stalling_hold
+from mjolnir.cli.options.new_session import create_request, launch_options
+from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
     read_text,
     session_option,
     text_input,
 )
-from mjolnir.cli.wiki import show_instead
+from mjolnir.cli.sessions.creating import print_created, request_session
+from mjolnir.cli.sessions.wiki import show_instead
 from mjolnir.client.api import route
 from mjolnir.client.errors import Refused
 from mjolnir.client.json_object import merged, read

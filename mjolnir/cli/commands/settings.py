@@ -1,10 +1,10 @@
-"""The models that a profile offers, and the settings that a session uses."""
+"""`mj models` and `mj set-config`, for a profile's models and a session's settings."""
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import note, one_line, print_json, print_table, say
-from mjolnir.cli.parameters import complete_profile, json_option, session_option
+from mjolnir.cli.display.output import note, one_line, print_json, print_table, say
+from mjolnir.cli.options.shared import complete_profile, json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import Choice, Offer, SessionView, SettingRequest

@@ -1,12 +1,16 @@
-"""Preparing this machine."""
+"""`mj setup`, `login`, `completion` and `notify`, which prepare this machine."""
 
 import sys
 
 import click
+from click.shell_completion import get_completion_class
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.commands.doctor import examine
-from mjolnir.cli.output import say
+from mjolnir.cli.display.output import Failure, print_json, print_table, say
+from mjolnir.cli.options.shared import complete_profile, json_option
+from mjolnir.client.json_object import read
+from mjolnir.client.shapes import Deliveries
 
 _INSTALL_TOOLS = {
     "linux": "sudo apt install git nodejs npm    # or your distribution's equivalent",
@@ -50,3 +54,54 @@ def setup(app: App) -> None:
 def instructions(platform: str) -> None:
     """Print the steps that prepare a new machine."""
     say(_INSTRUCTIONS.format(install=_INSTALL_TOOLS[platform]))
+
+
+@click.command()
+@click.option(
+    "--profile", metavar="ID", shell_complete=complete_profile, help="Needed if there are several."
+)
+@click.option(
+    "--setup-token", is_flag=True, help="Make and store a long-lived token (Claude only)."
+)
+@pass_app
+def login(app: App, profile: str | None, setup_token: bool) -> None:
+    """Sign a profile in, with its agent's own login."""
+    from mjolnir.cli.machine.accounts import sign_in, store_setup_token
+
+    (store_setup_token if setup_token else sign_in)(app, profile)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print a script that completes commands, sessions and profiles.
+
+    \b
+    bash, in ~/.bashrc:    eval "$(mj completion bash)"
+    zsh, in ~/.zshrc:      eval "$(mj completion zsh)"
+    fish, in config.fish:  mj completion fish | source
+    """
+    completer = get_completion_class(shell)
+    assert completer is not None
+    click.echo(completer(ctx.find_root().command, {}, "mj", "_MJ_COMPLETE").source())
+
+
+@click.command()
+@json_option
+@pass_app
+def notify(app: App, as_json: bool) -> None:
+    """Send a test notification every way that is set up."""
+    response = app.client.request("POST", "/notify/test")
+    deliveries = read(response, Deliveries).deliveries
+    if as_json:
+        print_json(response)
+    elif deliveries:
+        print_table((each.channel, each.error or "sent") for each in deliveries)
+    if not deliveries:
+        raise Failure(
+            "there is nowhere to send it: turn on notifications in the viewer, or give [notify] "
+            f"webhooks or a command in {app.locations.config_file}"
+        )
+    if any(each.error is not None for each in deliveries):
+        raise Failure("not every notification was sent")

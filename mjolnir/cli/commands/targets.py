@@ -1,12 +1,12 @@
-"""The places where sessions run."""
+"""`mj hosts`, `shell` and `upgrade-container`, for the targets that sessions run on."""
 
 import os
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.output import Failure, note, print_json, print_table, say, warn
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import Failure, note, print_json, print_table, say, warn
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import HostList, TargetHealth, Terminal, UpgradeRequest, UpgradeSelection

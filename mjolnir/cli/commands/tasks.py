@@ -1,12 +1,12 @@
-"""Stopping what an agent has left running in the background."""
+"""`mj stop-task`, which stops what an agent has left running in the background."""
 
 import json
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import Failure, note, print_json, say
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import Failure, note, print_json, say
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.client.shapes import StopTaskRequest

@@ -1,24 +1,27 @@
-"""Starting, awaiting and stopping turns."""
+"""`mj prompt`, `wait`, `interrupt-turn` and `clear-queue`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.limits import explaining_holds
-from mjolnir.cli.losses import warn_of_losses
-from mjolnir.cli.outcome import explanation, measures, succeeded
-from mjolnir.cli.output import Failure, note, print_json, say
-from mjolnir.cli.parameters import (
+from mjolnir.cli.display.outcome import explanation, measures, succeeded, warn_of_losses
+from mjolnir.cli.display.output import Failure, note, print_json, say
+from mjolnir.cli.options.budgets import explaining_holds
+from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
     require_text,
     session_option,
     text_input,
 )
-from mjolnir.cli.time_limit import OutOfTime, time_limit
 from mjolnir.client.api import new_command_id
 from mjolnir.client.errors import Disconnected
 from mjolnir.client.json_object import if_set, read
 from mjolnir.client.shapes import CommandRequest, PromptRequest, WaitOptions, WaitReply, WaitRequest
+from mjolnir.shapes.limits import LONGEST_WAIT_SECONDS
 
 timeout_option = click.option(
     "--timeout",
@@ -141,7 +144,35 @@ def _report(app: App, response: bytes, as_json: bool) -> None:
     turn = [] if result.turn_id is None else [f"turn {result.turn_id}"]
     note(", ".join([result.outcome, *turn, *measures(result)]))
     if pending := result.pending_elicitations:
-        from mjolnir.cli.elicitation import describe
+        from mjolnir.cli.display.question_text import describe
 
         for request in pending:
             say(describe(app, result.session.id, request), err=True)
+
+
+# The daemon answers at the timeout itself, and says more than can be said here.
+_GRACE_SECONDS = 3
+
+
+class OutOfTime(Failure):
+    """The daemon did not answer in time."""
+
+
+@contextmanager
+def time_limit(seconds: int | None) -> Iterator[None]:
+    """Holds a whole command to its `--timeout`, whatever it is stuck on."""
+
+    def expire(signum: int, frame: object) -> None:
+        raise OutOfTime(f"the daemon did not answer within {seconds} s")
+
+    if seconds is None or not 0 < seconds <= LONGEST_WAIT_SECONDS:
+        # The daemon refuses one that is out of range.
+        yield
+        return
+    earlier = signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds + _GRACE_SECONDS)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, earlier)

@@ -1,4 +1,4 @@
-"""Changing what the open dashboards show."""
+"""`mj ui`, which changes what the open dashboards show."""
 
 import json
 import os
@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import counted, print_json, say
-from mjolnir.cli.parameters import complete_session, json_option
+from mjolnir.cli.display.output import counted, print_json, say
+from mjolnir.cli.options.shared import complete_session, json_option
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import ConfigEdit, UiAction, UiReceipt, UiRequest
 

@@ -1,4 +1,4 @@
-"""Prompts that were accepted and did not reach the agent."""
+"""`mj unsent`, for prompts that were accepted and did not reach the agent."""
 
 import json
 import sys
@@ -6,9 +6,9 @@ import sys
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.closing import print_commands
-from mjolnir.cli.output import Failure, counted, note, one_line, print_json, say
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import Failure, counted, note, one_line, print_json, say
+from mjolnir.cli.display.run_summary import print_commands
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import route
 from mjolnir.client.shapes import UnsentChoice, UnsentList, UnsentPrompt
 

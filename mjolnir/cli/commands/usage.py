@@ -1,4 +1,4 @@
-"""What a session's turns consumed."""
+"""`mj usage`, which shows the tokens that a session's turns used."""
 
 import json
 from collections import Counter, defaultdict
@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.output import counted, note, one_line, print_json, print_table, say
-from mjolnir.cli.parameters import json_option, session_option
+from mjolnir.cli.display.output import counted, note, one_line, print_json, print_table, say
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import as_dict, read
 from mjolnir.client.shapes import SessionList, SessionView, TurnView, UsagePage

@@ -1,4 +1,4 @@
-"""Taking a session's work out."""
+"""`mj diff`, `apply` and `export`, which take a session's work out."""
 
 import json
 import os
@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.output import counted, note, print_json, say, size, visible, warn
-from mjolnir.cli.parameters import json_option, session_option
-from mjolnir.cli.progress import progress_of
-from mjolnir.cli.saving import STANDARD_OUTPUT, copy, print_content, whole_file
+from mjolnir.cli.display.output import counted, note, print_json, say, size, visible, warn
+from mjolnir.cli.display.progress import progress_of
+from mjolnir.cli.files.saving import STANDARD_OUTPUT, copy, print_content, whole_file
+from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import Applied, ApplyRequest, ExportRequest, Pushed

@@ -10,9 +10,14 @@ import click
 import tomlkit
 
 from mjolnir.cli.app import App
-from mjolnir.cli.machine.settings import current_config, read_file, remind_to_restart, replace_file
-from mjolnir.cli.output import Failure, note, say
-from mjolnir.cli.parameters import require_text
+from mjolnir.cli.display.output import Failure, note, say
+from mjolnir.cli.machine.config_files import (
+    current_config,
+    read_file,
+    remind_to_restart,
+    replace_file,
+)
+from mjolnir.cli.options.shared import require_text
 from mjolnir.config import Config, ConfigError, Profile, setup_token_name
 from mjolnir.harnesses import HARNESSES, installation
 from mjolnir.harnesses.base import Login

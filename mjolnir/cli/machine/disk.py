@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mjolnir.cli.app import SHORT_ID, App
+from mjolnir.cli.display.output import counted, one_line, size
 from mjolnir.cli.machine.checks import Check
-from mjolnir.cli.output import counted, one_line, size
 from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError
 from mjolnir.client.shapes import SessionList, SessionView
@@ -21,7 +21,7 @@ _PARTS = {"checkouts": "checkout", "workers": "worker", "sessions": "archives"}
 _BLOCK_BYTES = 512
 
 
-class _Meter:
+class _DiskUsage:
     """Counts as `du` does: links are not followed, and a file with several names counts once."""
 
     def __init__(self) -> None:
@@ -45,40 +45,40 @@ class _Meter:
 
 def check_disk(app: App, most_sessions: int | None) -> Iterator[Check]:
     """The largest sessions come first. Those past `most_sessions` are summed up."""
-    meter, data = _Meter(), app.locations.data_dir
+    usage, data = _DiskUsage(), app.locations.data_dir
     if os.path.isdir(data) and (shortage := DiskReserve(data).shortage()):
         destroy, suspend = app.command_line("destroy"), app.command_line("suspend")
         advice = f"Free some space. `{destroy}` and `{suspend}` have a reserve to work with."
         yield Check("disk", "fixable", shortage, advice)
-    yield from _check_sessions(app, _by_session(meter, data), most_sessions)
+    yield from _check_sessions(app, _by_session(usage, data), most_sessions)
     if projects := _children(os.path.join(data, "projects")):
-        used = size(sum(map(meter.measure, projects)))
+        used = size(sum(map(usage.measure, projects)))
         detail = f"{used}: the Git history of {counted(len(projects), 'project')}"
         advice = f"`{app.command_line('destroy')}` of a project's last session frees its share."
         yield Check("disk history", "ready", detail, advice)
     for adapter in filter(os.path.isdir, _children(f"{app.locations.cache_dir}/harnesses")):
-        detail = f"{size(meter.measure(adapter))}: an agent's adapter, installed again when needed"
+        detail = f"{size(usage.measure(adapter))}: an agent's adapter, installed again when needed"
         advice = f"While no session uses it, `rm -r {shlex.quote(adapter)}` frees it."
         yield Check(f"disk {os.path.basename(adapter)}", "ready", detail, advice)
     listed = (*_PARTS, "projects", "sandboxes")
     rest = [each for each in _children(data) if os.path.basename(each) not in listed]
     if rest:
-        used = size(sum(map(meter.measure, rest)))
+        used = size(sum(map(usage.measure, rest)))
         yield Check(
             "disk other", "ready", f"{used}: transcripts, logs, programs and reserve in {data}"
         )
 
 
-def _by_session(meter: _Meter, data: str) -> list[tuple[str, dict[str, int]]]:
+def _by_session(usage: _DiskUsage, data: str) -> list[tuple[str, dict[str, int]]]:
     found: dict[str, dict[str, int]] = defaultdict(dict)
     for directory, part in _PARTS.items():
         for path in _children(os.path.join(data, directory)):
             # A checkout that is being made is `.ID.partial-...`.
             parts = found[os.path.basename(path).lstrip(".").partition(".")[0]]
-            parts[part] = parts.get(part, 0) + meter.measure(path)
+            parts[part] = parts.get(part, 0) + usage.measure(path)
     for root in _children(os.path.join(data, "sandboxes")):
         for checkout in glob.glob(f"{glob.escape(root)}/checkouts/*")[:1]:
-            found[os.path.basename(checkout).partition("-")[0]]["sandbox"] = meter.measure(root)
+            found[os.path.basename(checkout).partition("-")[0]]["sandbox"] = usage.measure(root)
     return sorted(found.items(), key=lambda each: -sum(each[1].values()))
 
 

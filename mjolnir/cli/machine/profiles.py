@@ -6,8 +6,13 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from mjolnir.cli.app import App
-from mjolnir.cli.machine.settings import current_config, read_file, remind_to_restart, replace_file
-from mjolnir.cli.output import say
+from mjolnir.cli.display.output import say
+from mjolnir.cli.machine.config_files import (
+    current_config,
+    read_file,
+    remind_to_restart,
+    replace_file,
+)
 from mjolnir.config import detect_profiles
 from mjolnir.protocol import Json
 

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Iterator
 
 from mjolnir.cli.app import App
-from mjolnir.cli.creating import create
+from mjolnir.cli.display.outcome import explanation
 from mjolnir.cli.machine.checks import Check
-from mjolnir.cli.operations import await_removal
-from mjolnir.cli.outcome import explanation
+from mjolnir.cli.sessions.creating import create
+from mjolnir.cli.sessions.lifecycle import await_removal
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import ClientError
 from mjolnir.client.json_object import merged

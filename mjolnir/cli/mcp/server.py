@@ -8,7 +8,7 @@ import click
 
 from mjolnir import __version__
 from mjolnir.cli.jsonrpc import Method, RpcError, invalid
-from mjolnir.cli.mcp.tool import Tool, Unsuccessful
+from mjolnir.cli.mcp.tool import McpTool, Unsuccessful
 from mjolnir.client.errors import ClientError
 from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_object
@@ -31,7 +31,7 @@ _OFFER = {
 
 
 class Server:
-    def __init__(self, tools: Sequence[Tool]) -> None:
+    def __init__(self, tools: Sequence[McpTool]) -> None:
         self._tools = {tool.name: tool for tool in tools}
 
     @property

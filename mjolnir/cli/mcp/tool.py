@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
-from mjolnir.cli.output import Failure
+from mjolnir.cli.display.output import Failure
 from mjolnir.protocol import Json
 
 _TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object"}
@@ -56,7 +56,7 @@ class _Parameter(NamedTuple):
         return None
 
 
-class Tool:
+class McpTool:
     def __init__(self, function: Callable[..., Json], read_only: bool) -> None:
         self.name = function.__name__
         self._function = function

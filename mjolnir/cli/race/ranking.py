@@ -8,13 +8,13 @@ from mjolnir.client.shapes import Checked
 Measure = Literal["dollars", "tokens"]
 
 
-class Changes(NamedTuple):
+class DiffSize(NamedTuple):
     files: int
     added: int
     removed: int
 
     @classmethod
-    def of(cls, patch: Iterable[bytes]) -> "Changes":
+    def of(cls, patch: Iterable[bytes]) -> "DiffSize":
         """From a patch's lines."""
         files = added = removed = 0
         in_hunk = False
@@ -29,7 +29,7 @@ class Changes(NamedTuple):
         return cls(files, added, removed)
 
 
-class Entry(NamedTuple):
+class RaceEntry(NamedTuple):
     """A field is None until it is known. `problem` is why the entry could not be judged."""
 
     agent: str
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     outcome: str | None = None
     problem: str | None = None
     check: Checked | None = None
-    changes: Changes | None = None
+    changes: DiffSize | None = None
     dollars: float | None = None
     tokens: int | None = None
     elapsed_ms: int | None = None
@@ -61,7 +61,7 @@ class Entry(NamedTuple):
         return "check timed out" if self.check.outcome == "timeout" else "check failed"
 
 
-def common_measure(entries: Sequence[Entry]) -> Measure | None:
+def common_measure(entries: Sequence[RaceEntry]) -> Measure | None:
     """A cost that all of them report, since an unknown cost is neither free nor dear."""
     measures: tuple[Measure, ...] = ("dollars", "tokens")
     for measure in measures:
@@ -70,21 +70,21 @@ def common_measure(entries: Sequence[Entry]) -> Measure | None:
     return None
 
 
-def ranked(entries: Sequence[Entry]) -> list[Entry]:
+def ranked(entries: Sequence[RaceEntry]) -> list[RaceEntry]:
     """By check, then cost, then the size of the diff. A tie keeps the order given."""
     tiers = sorted({_tier(entry) for entry in entries})
     groups = ([entry for entry in entries if _tier(entry) == tier] for tier in tiers)
     return [entry for group in groups for entry in _by_cost_and_size(group)]
 
 
-def _tier(entry: Entry) -> tuple[bool, ...]:
+def _tier(entry: RaceEntry) -> tuple[bool, ...]:
     return not entry.can_win, not entry.has_passed, entry.problem is not None
 
 
-def _by_cost_and_size(entries: Sequence[Entry]) -> list[Entry]:
+def _by_cost_and_size(entries: Sequence[RaceEntry]) -> list[RaceEntry]:
     measure = common_measure(entries)
 
-    def key(entry: Entry) -> tuple[float, int, int]:
+    def key(entry: RaceEntry) -> tuple[float, int, int]:
         files, added, removed = entry.changes or (0, 0, 0)
         return getattr(entry, measure) if measure else 0, added + removed, files
 

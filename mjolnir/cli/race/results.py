@@ -1,18 +1,18 @@
-"""The last words of a race."""
+"""A race's results, as a table or as JSON."""
 
 from collections.abc import Sequence
 
 from mjolnir.cli.app import SHORT_ID, App
-from mjolnir.cli.closing import print_commands
-from mjolnir.cli.output import counted, duration, note, one_line, print_table, say, warn
-from mjolnir.cli.race.ranking import Entry, common_measure
+from mjolnir.cli.display.output import counted, duration, note, one_line, print_table, say, warn
+from mjolnir.cli.display.run_summary import print_commands
+from mjolnir.cli.race.ranking import RaceEntry, common_measure
 from mjolnir.protocol import Json
 
 _QUOTED_LINES = 5
 _WIDTH = 160
 
 
-def results_as_json(ranking: Sequence[Entry]) -> Json:
+def results_as_json(ranking: Sequence[RaceEntry]) -> Json:
     return {
         "winner": ranking[0].session_id if ranking[0].can_win else None,
         "entries": [
@@ -23,7 +23,7 @@ def results_as_json(ranking: Sequence[Entry]) -> Json:
     }
 
 
-def print_results(app: App, ranking: Sequence[Entry]) -> None:
+def print_results(app: App, ranking: Sequence[RaceEntry]) -> None:
     print_table(
         ([rank, *_row(entry)] for rank, entry in enumerate(ranking, 1)),
         ["#", "SESSION", "AGENT", "RESULT", "COST", "DIFF", "TIME"],
@@ -44,7 +44,7 @@ def print_results(app: App, ranking: Sequence[Entry]) -> None:
     print_commands(commands)
 
 
-def _announce(winner: Entry, rivals: Sequence[Entry]) -> None:
+def _announce(winner: RaceEntry, rivals: Sequence[RaceEntry]) -> None:
     say(f"\n✓ Winner: {winner.agent} ({_short(winner)})", fg="green", bold=True)
     if len(rivals) > 1 and common_measure(rivals) != "dollars":
         basis = "tokens" if common_measure(rivals) else "the size of the diff"
@@ -55,7 +55,7 @@ def _announce(winner: Entry, rivals: Sequence[Entry]) -> None:
         warn("The check changed files that Git does not ignore, and `mj apply` takes those too.")
 
 
-def _explain(entry: Entry) -> None:
+def _explain(entry: RaceEntry) -> None:
     why, output = entry.problem, ""
     if check := entry.check:
         ending = "timed out" if check.outcome == "timeout" else "exited with status {}"
@@ -65,7 +65,7 @@ def _explain(entry: Entry) -> None:
         say(f"    {one_line(line, _WIDTH)}", dim=True)
 
 
-def _row(entry: Entry) -> list[str]:
+def _row(entry: RaceEntry) -> list[str]:
     cost = "unknown" if entry.tokens is None else f"{entry.tokens:,} tokens"
     if entry.dollars is not None:
         cost = f"${entry.dollars:.{2 if entry.dollars >= 1 else 4}f}"
@@ -76,5 +76,5 @@ def _row(entry: Entry) -> list[str]:
     return [_short(entry), entry.agent, entry.verdict, cost, diff, took]
 
 
-def _short(entry: Entry) -> str:
+def _short(entry: RaceEntry) -> str:
     return (entry.session_id or "-")[:SHORT_ID]

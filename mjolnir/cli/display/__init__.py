@@ -1,0 +1,1 @@
+"""What `mj` shows at a terminal: text, tables, progress, conversations and questions."""

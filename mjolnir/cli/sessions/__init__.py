@@ -1,0 +1,1 @@
+"""Work on a session that takes several requests: creating, awaiting, following, restoring."""
