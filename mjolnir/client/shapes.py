@@ -12,6 +12,11 @@ from typing import TYPE_CHECKING
 from mjolnir.client.json_object import JsonObject
 
 if TYPE_CHECKING:
+    from mjolnir.config.editing import *
+    from mjolnir.model.holds import *
+    from mjolnir.model.offers import *
+    from mjolnir.model.session import *
+    from mjolnir.model.transcript import *
     from mjolnir.shapes.containers import *
     from mjolnir.shapes.creation import *
     from mjolnir.shapes.daemon import *

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import Failure, print_json, print_table, say
+from mjolnir.cli.display.output import Failure, print_json, print_reply, print_table
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import (
     API_VERSION,
@@ -96,7 +96,4 @@ def github_token(app: App, owner: str | None, repo: tuple[str, ...], as_json: bo
         raise click.UsageError("Give either --owner or --repo.")
     path = route("github-token", owner=owner, repo=list(repo))
     response = app.client.request("GET", path, timeout=LONG_SILENCE_SECONDS)
-    if as_json:
-        print_json(response)
-    else:
-        say(read(response, GitHubToken).token)
+    print_reply(response, as_json, read(response, GitHubToken).token)

@@ -5,7 +5,7 @@ import os
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import print_json, say
+from mjolnir.cli.display.output import print_json, print_reply, say
 from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
@@ -78,7 +78,4 @@ def event(
         wake=wake,
     )
     response = app.reconnecting.call("POST", app.session_route(session, "events"), request)
-    if as_json:
-        print_json(response)
-    else:
-        say(f"The session has the event {request.key}.")
+    print_reply(response, as_json, f"The session has the event {request.key}.")

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.display.output import Failure, counted, note, print_json, print_table, say, warn
+from mjolnir.cli.display.output import (
+    Failure,
+    counted,
+    note,
+    print_json,
+    print_reply,
+    print_table,
+    say,
+    warn,
+)
 from mjolnir.cli.display.question_form import can_ask
 from mjolnir.cli.options.shared import (
     destination_options,
@@ -65,7 +74,7 @@ def move(
     plan = read(response, MovePreview)
     description = "\n".join(_consequences(plan, queue))
     if prepare:
-        return print_json(response) if as_json else say(description)
+        return print_reply(response, as_json, description)
     if not yes and can_ask():
         say(description, err=True)
         if plan.queued_prompts and queue is None:

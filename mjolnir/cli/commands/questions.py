@@ -5,7 +5,7 @@ import json
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import Failure, note, print_json, say
+from mjolnir.cli.display.output import Failure, note, print_json, print_reply, say
 from mjolnir.cli.display.question_text import describe
 from mjolnir.cli.options.shared import json_option, require_text, session_option, text_input
 
@@ -50,7 +50,4 @@ def respond(
         raise Failure('the response must be a JSON object, such as {"action": "decline"}')
     path = app.session_route(session, "elicitations", elicitation)
     response = app.client.request("POST", path, answer)
-    if as_json:
-        print_json(response)
-    else:
-        say("Answered.")
+    print_reply(response, as_json, "Answered.")

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import Failure, note, one_line, print_json, print_table, say
+from mjolnir.cli.display.output import (
+    Failure,
+    note,
+    one_line,
+    print_json,
+    print_reply,
+    print_table,
+)
 from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import Client, route
 from mjolnir.client.json_object import as_dict, read
@@ -55,10 +62,7 @@ def adopt(app: App, session: str, target: str | None, as_json: bool) -> None:
     """Make one a live session again."""
     path = route("recover", _orphan_id(app, session, target), "adopt")
     response = app.client.request("POST", path)
-    if as_json:
-        print_json(response)
-    else:
-        say(read(response, SessionView).id)
+    print_reply(response, as_json, read(response, SessionView).id)
 
 
 @recover.command()

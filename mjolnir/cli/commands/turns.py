@@ -8,7 +8,7 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.outcome import explanation, measures, succeeded, warn_of_losses
-from mjolnir.cli.display.output import Failure, note, print_json, say
+from mjolnir.cli.display.output import Failure, note, print_json, print_reply, say
 from mjolnir.cli.options.budgets import explaining_holds
 from mjolnir.cli.options.shared import (
     command_id_option,
@@ -109,10 +109,7 @@ def wait(
 def interrupt_turn(app: App, session: str, as_json: bool) -> None:
     """Cancel the running turn and keep the session."""
     response = app.client.request("POST", app.session_route(session, "interrupt-turn"))
-    if as_json:
-        print_json(response)
-    else:
-        say("Asked the agent to stop its turn.")
+    print_reply(response, as_json, "Asked the agent to stop its turn.")
 
 
 @click.command()
@@ -124,10 +121,7 @@ def clear_queue(app: App, session: str, command_id: str | None, as_json: bool) -
     """Cancel the prompts that have not started."""
     path = app.session_route(session, "queued-prompts", "clear")
     response = app.client.request("POST", path, CommandRequest(command_id=command_id))
-    if as_json:
-        print_json(response)
-    else:
-        say("Cleared the queue.")
+    print_reply(response, as_json, "Cleared the queue.")
 
 
 def _report(app: App, response: bytes, as_json: bool) -> None:

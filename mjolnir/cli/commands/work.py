@@ -9,7 +9,16 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import counted, note, print_json, say, size, visible, warn
+from mjolnir.cli.display.output import (
+    counted,
+    note,
+    print_json,
+    print_reply,
+    say,
+    size,
+    visible,
+    warn,
+)
 from mjolnir.cli.display.progress import progress_of
 from mjolnir.cli.files.saving import STANDARD_OUTPUT, copy, print_content, whole_file
 from mjolnir.cli.options.shared import json_option, session_option
@@ -125,10 +134,7 @@ def export(
 
 def _report_push(response: bytes, as_json: bool) -> None:
     pushed = read(response, Pushed)
-    if as_json:
-        print_json(response)
-    else:
-        say(f"Pushed {pushed.branch} to {pushed.remote}.")
+    print_reply(response, as_json, f"Pushed {pushed.branch} to {pushed.remote}.")
     _warn_of_uncommitted(pushed.uncommitted_files or 0, "pushed")
 
 

@@ -3,7 +3,7 @@
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import note, print_json, print_table, say
+from mjolnir.cli.display.output import note, print_json, print_reply, print_table, say
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import (
@@ -42,10 +42,7 @@ def list_workspaces(app: App, as_json: bool) -> None:
 def create_workspace(app: App, name: str, as_json: bool) -> None:
     """Create a workspace unless it exists, and print its id."""
     response = app.client.request("POST", "/workspaces", WorkspaceRequest(name=name))
-    if as_json:
-        print_json(response)
-    else:
-        say(read(response, WorkspaceReply).workspace.id)
+    print_reply(response, as_json, read(response, WorkspaceReply).workspace.id)
 
 
 @click.command()

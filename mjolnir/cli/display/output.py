@@ -57,6 +57,11 @@ def print_json(body: bytes) -> None:
     click.echo(body or b"{}", nl=not body.endswith(b"\n"))
 
 
+def print_reply(body: bytes, as_json: bool, text: str) -> None:
+    """The whole response for `--json`, and otherwise `text`."""
+    print_json(body) if as_json else say(text)
+
+
 def print_table(rows: Iterable[Sequence[object]], heading: Sequence[str] = ()) -> None:
     """Aligns every column but the last."""
     cells = [[" ".join(plain(str(cell)).split("\n")) for cell in row] for row in rows]
