@@ -6,7 +6,6 @@ import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
-from urllib.parse import quote, urlencode
 
 from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Refused
 from mjolnir.client.http import Response, ServerEvent, frames, send_request
@@ -28,12 +27,22 @@ LONG_SILENCE_SECONDS = 3600.0
 
 def route(*segments: str, **query: object) -> str:
     """A path below the prefix. A query value of None is left out, and a list is repeated."""
-    path = "".join("/" + quote(segment, safe="", errors="replace") for segment in segments)
-    values = {
-        name: json.dumps(value) if isinstance(value, bool) else value
+    path = "".join("/" + _escaped(segment) for segment in segments)
+    pairs = [
+        f"{name}={_escaped(json.dumps(each) if isinstance(each, bool) else str(each))}"
         for name, value in given(**query).items()
-    }
-    return f"{path}?{urlencode(values, doseq=True, errors='replace')}" if values else path
+        for each in (value if isinstance(value, list | tuple) else [value])
+    ]
+    return f"{path}?{'&'.join(pairs)}" if pairs else path
+
+
+def _escaped(text: str) -> str:
+    if text.isascii() and text.replace("-", "").isalnum():
+        return text
+    # Most paths do without this import, which costs a twentieth of the start of `mj`.
+    from urllib.parse import quote
+
+    return quote(text, safe="", errors="replace")
 
 
 def new_command_id() -> str:

@@ -191,7 +191,7 @@ class Calls:
         roles: Sequence[Role] = (),
     ) -> TranscriptPage:
         """One page. Its `next_after_seq` asks for the next."""
-        query = {"after_seq": after_seq, "limit": limit, "role": roles}
+        query = {"after_seq": after_seq, "limit": limit, "role": list(roles)}
         return await self._get(route("sessions", session_id, "transcript", **query), TranscriptPage)
 
     @_method

@@ -46,7 +46,7 @@ def chunks_of(item: Item, is_unfolded: bool) -> list[Chunk]:
     if role == "tool":
         return list(_tool(item, is_unfolded))
     kind: str = "markdown" if role == "plan_proposal" else role
-    if role == "system" and body.get("outcome", {}).kind not in (None, "cancelled"):
+    if role == "system" and body.get("outcome", {}).get("kind") not in (None, "cancelled"):
         kind = "failure"
     return [Chunk(kind, part) for part in cut(text, kind == "markdown")]
 

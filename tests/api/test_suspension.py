@@ -86,8 +86,9 @@ def test_repeated_requests_join_one_operation(session):
     for _ in range(2):
         session.post("/suspend", acknowledge_unpublished_work=True)
     session.wait()
-    for _ in range(2):
-        assert session.request("POST", "/resume").status in (202, 409)
+    assert session.request("POST", "/resume").status == 202
+    # The first may have finished already.
+    assert session.request("POST", "/resume").status in (202, 409)
     session.wait()
     assert session.request("POST", "/resume").status == 409
     assert daemon_commands(session).count(("resume", "succeeded", None)) == 1

@@ -31,25 +31,25 @@ def story(tmp_path_factory):
     """A backup of a live daemon, with a session idle, one destroyed and one in its first turn."""
     root = tmp_path_factory.mktemp("backup")
     project, file = make_repository(root / "project"), root / "backup.zip"
-    with Daemon(root / "desk", CONFIG) as desk:
-        idle, destroyed = start_session(desk, project), start_session(desk, project)
+    with Daemon(root / "desk", CONFIG) as original:
+        idle, destroyed = start_session(original, project), start_session(original, project)
         destroyed.answer("say: a zebra crossed")
         destroyed.destroy()
-        busy = start_session(desk, project)
+        busy = start_session(original, project)
         idle.answer(MESSY_WORK)
         turn = busy.prompt(f"until: {root / 'go'}")
         queued = busy.prompt("run: echo once >> ran.txt", queue=True)
         busy.until_said("waiting")
-        unborn = create_session(desk, project, profile_id="broken", prompt="say: first")
+        unborn = create_session(original, project, profile_id="broken", prompt="say: first")
         unborn.wait()
-        link = desk.call("POST", "/sign-in/tickets")["path"]
-        with closing(desk.connect()) as browser:
+        link = original.call("POST", "/sign-in/tickets")["path"]
+        with closing(original.connect()) as browser:
             browser.request("GET", link, headers={"User-Agent": "a-signed-in-browser"})
             assert browser.getresponse().status == 303
-        saved = desk.mj("backup", "--out", file)
+        saved = original.mj("backup", "--out", file)
         (root / "go").touch()
         yield SimpleNamespace(**locals())
-        assert "Traceback" not in desk.log
+        assert "Traceback" not in original.log
 
 
 @pytest.fixture
@@ -71,16 +71,16 @@ def test_a_backup_disturbs_no_turn_and_says_what_it_lacks(story):
     assert story.saved.stderr.splitlines()[1:] == [lack]
     assert story.busy.wait(story.turn)["final_message"] == "waiting done"
     assert story.busy.wait(story.queued)["outcome"] == "finished"
-    assert list((story.desk.data_dir / "spool").iterdir()) == []
+    assert list((story.original.data_dir / "spool").iterdir()) == []
 
 
 def test_no_secret_is_in_it(story):
-    cookie_key = (story.desk.data_dir / "phone-cookie-key").read_text()
+    cookie_key = (story.original.data_dir / "phone-cookie-key").read_text()
     with zipfile.ZipFile(story.file) as archive:
         contents = [archive.read(name) for name in archive.namelist()]
         with zipfile.ZipFile(archive.open(max(archive.namelist()))) as checkpoint:
             contents += map(checkpoint.read, checkpoint.namelist())
-    for secret in (SECRET, story.desk.token, cookie_key, "a-signed-in-browser"):
+    for secret in (SECRET, story.original.token, cookie_key, "a-signed-in-browser"):
         assert not any(secret.encode() in each for each in contents)
     assert story.file.stat().st_mode & 0o777 == 0o600
 
@@ -122,7 +122,7 @@ def test_a_prompt_that_was_queued_is_not_run_by_the_copy_too(story, tmp_path):
     session.prompt(f"until: {tmp_path / 'go'}")
     queued = session.prompt(f"run: echo once >> {tmp_path / 'ran'}", queue=True)
     session.until_said("waiting")
-    assert "the work since its last checkpoint" in story.desk.mj("backup", "--out", file).stderr
+    assert "the work since its last checkpoint" in story.original.mj("backup", "--out", file).stderr
     (tmp_path / "go").touch()
     assert session.wait(queued)["outcome"] == "finished"
     with closing(Daemon(tmp_path / "laptop", CONFIG)) as laptop:
@@ -138,7 +138,7 @@ def test_a_prompt_that_was_queued_is_not_run_by_the_copy_too(story, tmp_path):
 def test_work_that_could_not_be_saved_fails_the_command_and_keeps_the_rest(story, tmp_path):
     story.busy.wait(story.queued)
     (obstacle := story.busy.directory / ".GIT").write_text("a name that no checkpoint carries")
-    saved = story.desk.mj("backup", "--out", tmp_path / "backup.zip")
+    saved = story.original.mj("backup", "--out", tmp_path / "backup.zip")
     obstacle.unlink()
     assert (saved.returncode, ".GIT" in saved.stderr) == (1, True)
     [shortfall] = read_manifest(str(tmp_path / "backup.zip")).shortfalls

@@ -221,13 +221,13 @@ def test_stop_task_reports_every_task_and_fails_if_any_stop_did(run):
     }
 
 
-def test_no_command_loads_twisted():
+def test_help_loads_no_heavy_library():
     script = (
         "import sys; from mjolnir.cli.main import mj;"
         "mj(['--help'], standalone_mode=False); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"twisted", "treq", "cattrs"} & set(loaded)
+    assert not {"twisted", "treq", "attr", "cattrs", "textual"} & set(loaded)
 
 
 def test_the_manual_has_every_command_and_flag():

@@ -62,6 +62,7 @@ def test_markup_is_drawn_as_it_was_written(kind, text):
 def test_nothing_drawn_can_steer_the_terminal(kind):
     text = "\x1b]52;c;eA==\x07 \x9b2J \u202e\r\x08 [a](https://example.invalid/\x1b) ![b](c)"
     strips = draw(Chunk(kind, text), 100, PALETTE)
+    assert "52;c;eA==" in "".join(strip.text for strip in strips)
     assert all(strip.text.isprintable() for strip in strips)
     assert not any(each.style and each.style.link for strip in strips for each in strip)
 
@@ -97,6 +98,18 @@ def test_a_tool_call_is_folded_and_an_edit_is_shown_as_a_diff():
     assert chunks_of(run, True) == [("tool failed", "ls"), ("output", "1\n2\n3\n4\n5")]
     edit = item(1, "tool", content=[7, {"type": "diff", "oldText": "a\nb", "newText": "a\nc"}])
     assert chunks_of(edit, False)[1] == ("diff", " a\n-b\n+c")
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ({}, "system"),
+        ({"outcome": {"kind": "cancelled"}}, "system"),
+        ({"outcome": {"kind": "failed"}}, "failure"),
+    ],
+)
+def test_a_note_is_drawn_as_a_failure_only_if_its_turn_failed(body, kind):
+    assert chunks_of(item(1, "system", "words", **body), False) == [(kind, "words")]
 
 
 def test_a_patch_loses_its_bookkeeping_and_none_of_its_lines():

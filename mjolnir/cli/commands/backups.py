@@ -2,6 +2,7 @@
 
 import os
 import time
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,7 +10,9 @@ from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.display.output import Failure, counted, note, say, size, warn
 from mjolnir.cli.files.saving import copy, whole_file
 from mjolnir.client.api import LONG_SILENCE_SECONDS
-from mjolnir.model.backup import BackupManifest
+
+if TYPE_CHECKING:
+    from mjolnir.model.backup import BackupManifest
 
 
 @click.command()
@@ -54,6 +57,6 @@ def restore(app: App, file: str) -> None:
     note(f"None is running. `{app.command_line('resume')} --session ID` brings one back.")
 
 
-def _tell_shortfalls(manifest: BackupManifest) -> None:
+def _tell_shortfalls(manifest: "BackupManifest") -> None:
     for each in manifest.shortfalls:
         warn(f"{each.session_id[:SHORT_ID]} is without {each.lacking}: {each.reason}")

@@ -7,13 +7,7 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.acp.agent import EditorAgent
-from mjolnir.cli.acp.exit_policy import apply_exit_policy
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.jsonrpc import Stdio
-from mjolnir.cli.mcp.reading_tools import ReadingTools
-from mjolnir.cli.mcp.server import Server
-from mjolnir.cli.mcp.session_tools import SessionTools
 from mjolnir.cli.options.new_session import create_request, launch_options
 from mjolnir.cli.sessions.creating import with_workspace
 
@@ -32,6 +26,10 @@ def acp(app: App, /, on_exit: str, **flags: Any) -> None:
 
     Each conversation is a session, made with these options in the editor's directory.
     """
+    from mjolnir.cli.acp.agent import EditorAgent
+    from mjolnir.cli.acp.exit_policy import apply_exit_policy
+    from mjolnir.cli.jsonrpc import Stdio
+
     request = with_workspace(app, create_request(flags))
     stdio = Stdio()
     agent = EditorAgent(app, stdio.peer, request)
@@ -57,6 +55,11 @@ def _on_signals(handler: Callable[[int, Any], None] | signal.Handlers) -> None:
 @pass_app
 def mcp(app: App) -> None:
     """Let any agent run sessions, as an MCP server on stdio."""
+    from mjolnir.cli.jsonrpc import Stdio
+    from mjolnir.cli.mcp.reading_tools import ReadingTools
+    from mjolnir.cli.mcp.server import Server
+    from mjolnir.cli.mcp.session_tools import SessionTools
+
     # This also starts the daemon, before several calls at once could each find none.
     app.home_workspace_id()
     Stdio().serve(Server([*SessionTools(app).tools, *ReadingTools(app).tools]).methods)
