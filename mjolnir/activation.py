@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Mapping
 
-from mjolnir.system.search_paths import is_search_path, is_under
+from mjolnir.system.search_paths import ACTIVATED, is_search_path, is_under
 
 # Each names the root of an environment, whose directories are on the search paths.
 _ROOTS = re.compile(r"VIRTUAL_ENV|PIXI_PROJECT_ROOT|CONDA_PREFIX(_\d+)?")
@@ -41,7 +41,8 @@ def deactivated(environ: Mapping[str, str], directory: str) -> dict[str, str]:
     home, conda = environ.get("HOME", "/"), environ.get("CONDA_EXE", "")
     # Conda's base environment, like a home that is a repository, is no one project's.
     roots = [each for each in roots if not (is_under(home, each) or is_under(conda, each))]
-    kept = {}
+    activated = environ.get("VIRTUAL_ENV") or environ.get("CONDA_PREFIX")
+    kept = {ACTIVATED: activated} if activated and activated in roots else {}
     for name, value in {**environ, **restored}.items():
         if value is None or _OF_A_PROJECT.fullmatch(name):
             continue

@@ -54,7 +54,8 @@ def build(
     readings = Readings(reactor, storage.database)
     sessions = Sessions(foundation, readings.for_ranking)
     listeners = ControlListeners(reactor, locations, config.phone)
-    monitor_ports = MonitorPorts(reactor, in_thread, locations, config.monitor.bind)
+    workers = sessions.environments.workers.local_pids
+    monitor_ports = MonitorPorts(reactor, in_thread, locations, config.monitor.bind, workers)
     remote = wire_remote(foundation, listeners)
     wiki_storage, parts = _features(foundation, sessions, readings, remote)
 

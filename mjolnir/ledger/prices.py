@@ -10,7 +10,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
 from mjolnir.config.prices import Microdollars, Price
-from mjolnir.harnesses.model_names import is_local, plain_name, tier_of
+from mjolnir.harnesses.model_names import at_tier, is_local, plain_name, tier_of
 from mjolnir.ledger.rates import Rates
 from mjolnir.model.tokens import Tokens
 
@@ -28,7 +28,10 @@ class PriceTable:
 
     def __init__(self, overrides: Mapping[str, Price]) -> None:
         self.overrides = overrides
-        self._named = {plain_name(name).lower(): price for name, price in overrides.items()}
+        self._named = {
+            at_tier(plain_name(name), tier_of(name)).lower(): price
+            for name, price in overrides.items()
+        }
         self._find = lru_cache(1024)(self._search)
         self._rates = lru_cache(1024)(self._rates_at)
 
@@ -51,7 +54,8 @@ class PriceTable:
         from mjolnir.ledger.builtin_prices import look_up
 
         name = plain_name(model).lower()
-        price = self._named.get(name) or self._named.get(name.rpartition("/")[2])
+        names = at_tier(name, tier_of(model)), name, name.rpartition("/")[2]
+        price = next(filter(None, map(self._named.get, names)), None)
         if is_local(name):
             return price or _FREE, None
         return price, look_up(model.lower().partition("[")[0]) or look_up(name)
@@ -60,7 +64,10 @@ class PriceTable:
         price, listing = self._find(model)
         if price:
             return Rates.of(price)
-        return listing.rates(at, tier_of(model)) if listing else None
+        rates = listing.rates(at, tier_of(model)) if listing else None
+        # Claude's fast mode is never sold at the standard price, so that one would be a guess.
+        is_fast = listing and listing.provider == "anthropic" and tier_of(model) == "fast"
+        return None if listing and is_fast and rates == listing.rates(at, "") else rates
 
 
 class Prices:

@@ -59,6 +59,7 @@ ErrorCode = Literal[
     "refused",  # It cannot be done in this state.
     "failed",  # It was attempted, and went wrong.
     "full",  # Likewise, for lack of room on the disk.
+    "missing",  # The checkout that was made for the session is no longer there.
     "stale",  # hello: the worker is of another session, epoch or wire version.
     "cursor",  # hello: the journal does not hold what follows the cursor.
 ]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from typing import Literal, TypedDict
 
 from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 
 
 class Seed(TypedDict):
@@ -65,6 +67,7 @@ class _Extras(TypedDict, total=False):
     scripts: dict[str, str]  # Path below `bin` in the worker's directory -> the program's text.
     scratch: list[str]  # Directories to make, whose contents Git ignores.
     confinement: Confinement | None
+    checkout_root: str | None  # Set if Mjolnir made the checkout, and so can make it again.
     sources: dict[str, str]  # The path of each of the person's repositories -> its clone.
     copied: list[str]  # The patterns of the ignored files that came from the first of those.
 
@@ -93,3 +96,8 @@ class Launch(_Extras):
     seed: Seed
     absence: str | None  # What the target said of the worker that this one replaces.
     commands: list[Json]  # Submitted, as over a link, before anything is dispatched.
+
+
+def require_checkout(launch: Launch) -> None:
+    if (root := launch.get("checkout_root")) and not os.path.lexists(root):
+        raise WireError("missing", f"its checkout, {root}, has been deleted")

@@ -1,6 +1,6 @@
 """A worker's errors, as the daemon's own."""
 
-from mjolnir.model.errors import Conflict, Failed, Invalid, NoRoom, NotFound, Refusal
+from mjolnir.model.errors import Conflict, Failed, Invalid, NoRoom, NotFound, Refusal, TargetMissing
 from mjolnir.protocol import Json
 
 _REFUSALS: dict[str, type[Refusal]] = {
@@ -8,6 +8,7 @@ _REFUSALS: dict[str, type[Refusal]] = {
     "unknown": NotFound,
     "refused": Conflict,
     "full": NoRoom,
+    "missing": TargetMissing,
 }
 
 

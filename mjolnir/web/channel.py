@@ -7,7 +7,7 @@ that is kept to this file.
 
 # mypy: allow-untyped-calls
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from http import HTTPStatus
 from io import BytesIO
 from typing import Any, Protocol
@@ -41,7 +41,7 @@ class ChannelOwner(Protocol):
     table: RouteTable
     guard: Guard
     headers: Mapping[str, str]
-    is_own_user: Callable[[Any, Any], Deferred[bool]] | None
+    is_own_user: Callable[[Any, Any], Coroutine[Any, Any, bool]] | None
 
     def opened(self, channel: "Channel") -> None: ...
 
@@ -100,7 +100,8 @@ class Channel(http.HTTPChannel):
         if self.site.is_own_user:
             self._is_stranger = True
             self.transport.pauseProducing()
-            self.site.is_own_user(self.getPeer(), self.getHost()).addBoth(self._identified)
+            asking = self.site.is_own_user(self.getPeer(), self.getHost())
+            Deferred.fromCoroutine(asking).addBoth(self._identified)
 
     def _identified(self, is_own_user: bool | Failure) -> None:
         self._is_stranger = is_own_user is not True
@@ -196,7 +197,7 @@ class Channel(http.HTTPChannel):
         request.path = self._path.partition(b"?")[0]
         request.parseCookies()
         if self._is_stranger:
-            raise Rejection(403, "this port serves only the user who runs it")
+            raise Rejection(403, "this port serves only the user who runs it, and no agent")
         self.site.guard.check(request)
         try:
             path = unquote_to_bytes(request.path).decode()

@@ -2,7 +2,7 @@
 
 # mypy: allow-untyped-calls
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -34,7 +34,7 @@ class Site(server.Site):
         table: RouteTable,
         guard: Guard,
         headers: Mapping[str, str],
-        is_own_user: Callable[[Any, Any], Deferred[bool]] | None = None,
+        is_own_user: Callable[[Any, Any], Coroutine[Any, Any, bool]] | None = None,
     ) -> None:
         super().__init__(table.resource(), reactor=clock, parsePOSTFormSubmission=False)
         self.table = table

@@ -18,6 +18,7 @@ from mjolnir.protocol.frames import (
     encode,
 )
 from mjolnir.protocol.json_values import as_count, as_list, as_object, as_text, parse_object
+from mjolnir.protocol.launch import Launch, require_checkout
 from mjolnir.protocol.lines import LineSplitter
 from mjolnir.worker.journal.journal_file import JournalCursor
 from mjolnir.worker.journal.writer import Journal
@@ -35,13 +36,14 @@ class DaemonLinks:
         session: WorkerSession,
         journal: Journal,
         calls: ToolCalls,
-        session_id: str,
+        launch: Launch,
         build: str,
     ) -> None:
         self.session = session
         self.journal = journal
         self.calls = calls
-        self.session_id = session_id
+        self.launch = launch
+        self.session_id = launch["session_id"]
         self._build = build
         self.attached: DaemonLink | None = None
         journal.on_written = self._written
@@ -182,6 +184,7 @@ class DaemonLink(asyncio.Protocol):
         if not self._file.base <= after <= self._file.ordinal:
             held = f"what follows record {self._file.base}, up to {self._file.ordinal}"
             raise WireError("cursor", f"The cursor is at {after}, but the journal holds {held}.")
+        require_checkout(self._links.launch)
         if self._links.attached is not self:
             self._links.detach()
         self._cursor = self._file.cursor(after)
@@ -189,6 +192,12 @@ class DaemonLink(asyncio.Protocol):
         return self._links.greeting(version)
 
     def _submit(self, params: Json) -> Json:
+        try:
+            require_checkout(self._links.launch)
+        except WireError:
+            # The next hello fails in the same way, on which the daemon restores a checkpoint.
+            self._loop.call_soon(self.finish)
+            raise
         return {"ordinal": self._session().submit(params)}
 
     def _respond(self, params: Json) -> Json:

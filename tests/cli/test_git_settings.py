@@ -26,6 +26,10 @@ def test_a_plain_push_never_moves_the_default_branch(shared, project, origin, ma
     session = start_session(shared, project, create_managed_worktree=managed)
     session.answer(f"run: {PUSH}; git checkout -b side --track origin/main; {PUSH}")
     assert git(origin, "log", "-1", "--format=%s", f"mj/{session.id[:8]}") == "Work"
+    session.answer(
+        "run: git checkout main; git commit --allow-empty -m push; git -C . push -u origin HEAD"
+    )
+    assert git(origin, "log", "-1", "--format=%s", f"mj/{session.id[:8]}") == "push"
     session.answer(f"run: git checkout main; git remote rename origin other; {PUSH}")
     assert git(origin, "rev-parse", "main") == before
 
@@ -44,7 +48,7 @@ def test_what_a_checkout_lacks_is_said(shared, project):
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
 def test_keys_and_hooks_are_the_sources_after_a_resume_too(shared, project):
     git(project, "crypt", "init")
-    commit(project, {".gitattributes": "*.key filter=git-crypt\n", "a.key": "one\n"})
+    commit(project, {".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "a.key": "one\n"})
     for name in ("pre-commit", "pre-push"):
         write(project, {f".git/hooks/{name}": f"#!/bin/sh\necho {name} says no >&2; exit 1\n"})
         (project / ".git/hooks" / name).chmod(0o755)
@@ -53,6 +57,7 @@ def test_keys_and_hooks_are_the_sources_after_a_resume_too(shared, project):
     session.resume()
     session.answer("run: echo two >> a.key; git commit -am Work 2> said; rm .git/hooks/pre-push")
     assert "says no" in fails(shared, "export", "-s", session.id, "--kind=branch", "--branch=b")
+    assert "\n one\n+two\n" in ok(shared, "diff", "-s", session.id)
     ok(shared, "apply", "-s", session.id, cwd=project)
     assert (project / "a.key").read_text() == "one\ntwo\n"
     assert (project / "said").read_text() == "pre-commit says no\n"

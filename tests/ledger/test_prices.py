@@ -84,3 +84,11 @@ def test_a_faster_tier_costs_more(model, times):
 @pytest.mark.parametrize("model", ["ollama/deepseek-r1:8b", "lmstudio/gpt-oss-20b", "qwen3:8b"])
 def test_a_model_on_the_persons_own_machine_is_free(model):
     assert prices().cost(model, Tokens(1000, 100)) == 0
+
+
+def test_a_fast_mode_that_has_no_listed_price_is_unpriced_until_it_is_given_one():
+    model, tokens = "claude-opus-4-6[fast]", Tokens(output=10**6)
+    assert prices().cost(model, tokens) is None
+    given = prices(**{model: Price(microdollars(30), microdollars(150))})
+    assert given.cost(model, tokens) == 150 * DOLLAR
+    assert given.cost("claude-opus-4-6", tokens) == prices().cost("claude-opus-4-6", tokens)

@@ -43,7 +43,7 @@ def first_on_path(directory):
     ],
 )
 def test_an_activated_environment_is_undone(activated):
-    assert deactivated(PERSON | activated, "/") == PERSON
+    assert redirected(deactivated(PERSON | activated, "/"), {}) == PERSON
 
 
 def test_condas_base_and_a_home_that_is_a_repository_belong_to_no_project(tmp_path):
@@ -84,26 +84,29 @@ def test_copied_node_modules_lead_to_a_clone_that_lies_inside_its_source(tmp_pat
     assert (clone / ".env").read_text() == str(tmp_path)
 
 
-def test_a_race_judges_the_sessions_code_with_an_editable_install_active(tmp_path, project):
+@pytest.mark.parametrize(("place", "copy"), [(".venv", [".venv"]), (".venv", []), ("../env", [])])
+def test_a_race_judges_the_sessions_code_with_an_editable_install_active(
+    tmp_path, project, place, copy
+):
     (project / "src").mkdir()
     (project / "src/thing.py").write_text("")
     (project / ".gitignore").write_text(".venv\n__pycache__\n")
     git(project, "add", ".")
     git(project, "commit", "-qm", "Add a module")
-    venv = project / ".venv"
+    venv = (project / place).resolve()
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     [site] = venv.glob("lib/*/site-packages")
     (site / "thing.pth").write_text(f"{project}/src\n")
     (venv / "bin/tests").write_text(f"#!{venv}/bin/python\nimport thing\n")
     (venv / "bin/tests").chmod(0o755)
-    daemon = Daemon(tmp_path / "own", f'[projects.p]\ndirectory = "{project}"\ncopy = [".venv"]\n')
+    daemon = Daemon(tmp_path / "own", f'[projects.p]\ndirectory = "{project}"\ncopy = {copy}\n')
     daemon.env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{daemon.env['PATH']}", "K": "v"}
     check = (
-        "tests; active=$?; .venv/bin/tests; echo $active $? ${VIRTUAL_ENV-none} $K >result; false"
+        f"tests; first=$?; {venv}/bin/tests; echo $first $? ${{VIRTUAL_ENV-none}} $K >result; false"
     )
     try:
         raced = daemon.mj("race", "--profile", "shell", BREAK, "--check", check, cwd=project)
         [result] = daemon.data_dir.glob("checkouts/**/result")
-        assert result.read_text() == "127 7 none v\n", raced.stdout
+        assert result.read_text() == "7 7 none v\n", raced.stdout
     finally:
         daemon.close()

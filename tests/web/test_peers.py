@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from twisted.internet.address import IPv4Address
 
-from mjolnir.web.peers import is_held_by_own_process, uid_of
+from mjolnir.web.peers import is_held_by_own_process, owner_of
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
@@ -18,4 +18,4 @@ def test_the_way_for_macos_agrees_with_the_kernel_of_linux(user):
             connection, client = listener.accept()
             with connection:
                 ends = IPv4Address("TCP", *client), IPv4Address("TCP", *server)
-                assert (uid_of(*ends), is_held_by_own_process(*ends)) == (user, user == 0)
+                assert (owner_of(*ends)[0], is_held_by_own_process(*ends)) == (user, user == 0)

@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 
 import os
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -35,10 +36,15 @@ class MonitorPorts(Service):
     """
 
     def __init__(
-        self, reactor: Any, in_thread: InThread, locations: Locations, bind: Address
+        self,
+        reactor: Any,
+        in_thread: InThread,
+        locations: Locations,
+        bind: Address,
+        workers: Callable[[], Collection[int]],
     ) -> None:
         self._reactor = reactor
-        self._is_own_user = partial(is_own_user, in_thread)
+        self._is_own_user = partial(is_own_user, in_thread, workers=workers)
         self._locations = locations
         self._bind = bind
         self._sites: list[Site] = []

@@ -196,7 +196,7 @@ AGENTS = (
             Permission(
                 "sessions",
                 "Show the sessions that Mjolnir runs",
-                "Lists them on the monitor port, which every user of this machine can read",
+                "Lists them on the monitor port, which any program of yours can read",
                 "One view of the sessions that you start and those that Mjolnir runs",
             )
         ],

@@ -84,6 +84,7 @@ class Agents:
             "continuation": agent["continuation"] and helper is None,
             "own_subagents": record.options.subagents.mode == "native",
             "extra_roots": [each["path"] for each in siblings],
+            "checkout_root": environment.directory if environment.checkout["managed"] else None,
             "sources": environment.sources,
             "copied": () if helper else record.project.copy,
         }

@@ -55,6 +55,7 @@ class Workers:
         self._jobs = jobs
         self._extensions = extensions
         self._links: dict[str, WorkerLink] = {}
+        self._local: set[str] = set()
         self._profiles: dict[str, Profile] = {}
 
     async def start(
@@ -95,8 +96,15 @@ class Workers:
                 self._clock, session.id, session.record.epoch, worker, session, perform
             )
             self._links[session.id] = link
+            if self._jobs.is_here(session.environment):
+                self._local.add(session.id)
             link.start()
         return self._links[session.id]
+
+    def local_pids(self) -> list[int]:
+        """Of the workers that run directly on this machine."""
+        links = (self._links[each] for each in self._local)
+        return [link.greeting["pid"] for link in links if link.greeting]
 
     def is_outdated(self, session_id: str) -> bool:
         """Whether its worker was started by another version of Mjolnir."""
@@ -105,6 +113,7 @@ class Workers:
 
     async def detach(self, session: Session) -> None:
         self._profiles.pop(session.id, None)
+        self._local.discard(session.id)
         if link := self._links.pop(session.id, None):
             await link.stop()
 
@@ -180,6 +189,7 @@ class Workers:
             await link.calls.stop()
 
     async def detach_all(self) -> None:
+        self._local.clear()
         while self._links:
             await self._links.popitem()[1].stop()
 

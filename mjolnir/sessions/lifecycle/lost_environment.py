@@ -1,4 +1,4 @@
-"""Bringing back a session whose container or pod has been lost, from its last checkpoint."""
+"""Bringing a session back from its checkpoint when its checkout, container or pod is lost."""
 
 from functools import partial
 

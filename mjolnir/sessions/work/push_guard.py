@@ -10,6 +10,42 @@ from mjolnir.protocol.checkouts import ORIGIN, USUAL_DEFAULTS, config_text
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.extensions import Extension, LaunchExtras, included_in, scripts_directory
 from mjolnir.sessions.session import Session
+from mjolnir.system.worker_directory import ON_PATH
+
+# Git applies a remote's refspecs to a branch that is named, but not to `HEAD`. So these two put the
+# branch's name in its place. The second runs as a subcommand, after Git has taken its own options.
+_GIT = r"""#!/bin/sh
+IFS=:
+for each in $PATH; do
+    [ -x "$each/git" ] && [ ! -e "$each/git-mj-push" ] && git=$each/git && break
+done
+unset IFS
+case " $* " in *" push "*) ;; *) exec "${git:?git is not installed}" "$@" ;; esac
+previous= command=
+for word; do
+    shift
+    case $command:$previous:$word in
+    :-[Cc]:* | :*:-*) ;;
+    :*:push) command=push word=mj-push ;;
+    :*) command=$word ;;
+    esac
+    set -- "$@" "$word"
+    previous=$word
+done
+MJ_GIT=$git exec "${git:?git is not installed}" "$@"
+"""
+_PUSH = r"""#!/bin/sh
+branch=$(git symbolic-ref --quiet HEAD)
+for word; do
+    shift
+    case $word in
+    HEAD | @) word=${branch:-$word} ;;
+    +HEAD | +@) word=+${branch:-HEAD} ;;
+    esac
+    set -- "$@" "$word"
+done
+exec "$MJ_GIT" push "$@"
+"""
 
 
 @frozen
@@ -23,7 +59,7 @@ class PushGuard(Extension):
         if not (checkout and checkout["repositories"]):
             return LaunchExtras()
         own, git_config = f"mj/{(record.parent_id or record.id)[:8]}", []
-        scripts: dict[str, str] = {}
+        scripts = {f"{ON_PATH}/git": _GIT, f"{ON_PATH}/git-mj-push": _PUSH}
         directories = await self._git_directories(session, checkout)
         for number, repository in enumerate(checkout["repositories"]):
             name = f"push-rules-{number}"

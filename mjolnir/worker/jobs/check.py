@@ -44,7 +44,8 @@ def run_check(job: Job) -> Json:
     mark = f"{mark_of(request['directory'])}.check-{os.urandom(8).hex()}"
     confinement = request.get("confinement")
     prefix, added = confining(confinement, sys.argv[0], {})
-    environment = redirected(inherited(confinement, os.environ), request.get("sources", {}))
+    sources = request.get("sources", {})
+    environment = redirected(inherited(confinement, os.environ), sources, with_tools=True)
     os.environ.clear()
     os.environ.update({**environment, **request["environment"], **added, MARK_VARIABLE: mark})
     began = time.monotonic()

@@ -9,9 +9,11 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError, encode
+from mjolnir.protocol.launch import Launch, require_checkout
 from mjolnir.system import worker_directory
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.checkout.creating.relocation import relocate
@@ -25,6 +27,7 @@ _POLL_SECONDS = 0.02
 
 
 def run_start(job: Job) -> Json:
+    require_checkout(cast(Launch, job.request))
     directory = os.path.abspath(job.request["directory"])
     os.makedirs(directory, mode=0o700, exist_ok=True)
     lock = worker_directory.open_lock(directory)

@@ -12,7 +12,7 @@ import pytest
 
 from mjolnir.confinement import bubblewrap, hiding, seatbelt
 from mjolnir.confinement.rules import rules_for
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, wait_until
 from tests.support.repositories import make_repository
 from tests.support.sessions import start_session
 
@@ -175,3 +175,20 @@ def test_a_seatbelt_profile_puts_the_innermost_rule_last_and_quotes_no_path(tmp_
     assert denial < profile.index('file-write* (subpath (param "PATH_1")))')
     for text in (profile, seatbelt.sandbox(rules, 8000)[2]):
         assert all(line.count("(") == line.count(")") for line in text.splitlines())
+
+
+def test_the_monitors_port_answers_the_person_and_not_an_agent(daemon):
+    ask = f"curl -s -o /dev/null -w %{{http_code}} {daemon.monitor_url}/api/v1/sessions"
+    assert daemon.session.answer(f"run: env -i setsid {ask}") == "403"
+    assert daemon.monitor("GET", "/api/v1/sessions").status == 200
+
+
+def test_a_session_whose_checkout_is_deleted_goes_back_to_its_checkpoint(daemon):
+    session = start_session(daemon, daemon.project)
+    session.answer("run: echo saved > kept")
+    assert daemon.mj("checkpoint", "-s", session.id).returncode == 0
+    session.answer("run: echo late > lost")
+    shutil.rmtree(daemon.data_dir / "checkouts" / session.id)
+    assert "has been deleted" in daemon.mj("prompt", "-s", session.id, "say: hello").stderr
+    wait_until(lambda: (now := session.get()).get("lost_work") and now["lifecycle"] == "live")
+    assert session.answer("run: cat kept; ls lost 2>/dev/null; true") == "saved\n"

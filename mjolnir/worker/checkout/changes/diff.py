@@ -39,7 +39,9 @@ def write_diff(
     for repository, part, since, prefix in parts:
         is_named = repository is chosen and revision
         upstream = _taken_in(part, repository) if own_work and not is_named else []
-        for chunk in _patch_beyond(part, since, upstream, prefix):
+        # A person could not read the patch of a file that a filter such as git-crypt encrypts.
+        as_text = own_work and bool(repository.get("unlocked"))
+        for chunk in _patch_beyond(part, since, upstream, prefix, as_text):
             write(chunk)
         if upstream and repository is chosen:
             base = upstream[0]
@@ -56,14 +58,16 @@ def _taken_in(git: Git, repository: CheckoutRepository) -> list[str]:
     return taken_in(git, start, git.head(), tips, made_commits(git))
 
 
-def _patch_beyond(git: Git, base: str, upstream: list[str], prefix: str) -> Iterator[bytes]:
+def _patch_beyond(
+    git: Git, base: str, upstream: list[str], prefix: str, as_text: bool
+) -> Iterator[bytes]:
     """Against the base as it would be with those commits merged in."""
     if not upstream:
-        yield from _patch(git, base, prefix)
+        yield from _patch(git, base, prefix, as_text)
         return
     with scratch(temporary_scratch()) as directory:
         trial = TrialRepository(Git.create(directory, git.object_format(), bare=True), git)
-        yield from _patch(trial.as_user, trial.brought_up_to(base, upstream, base), prefix)
+        yield from _patch(trial.as_user, trial.brought_up_to(base, upstream, base), prefix, as_text)
 
 
 def _base(git: Git, revision: str | None) -> str:
@@ -73,7 +77,7 @@ def _base(git: Git, revision: str | None) -> str:
     return base
 
 
-def _patch(git: Git, base: str, prefix: str) -> Iterator[bytes]:
+def _patch(git: Git, base: str, prefix: str, as_text: bool = False) -> Iterator[bytes]:
     listing = b"\0" + git.run("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
     untracked = [os.fsdecode(path) for path in _UNTRACKED.findall(listing)]
     gitlinks = {os.fsdecode(path) for path in _GITLINK.findall(listing)}
@@ -90,7 +94,8 @@ def _patch(git: Git, base: str, prefix: str) -> Iterator[bytes]:
             view, (git_index.IndexEntry(path, "0", git_index.REGULAR, blob) for path in new)
         )
         yield from view.stream(
-            *("diff-index", "--patch", "--binary", "--no-ext-diff", "--no-textconv"),
+            *("diff-index", "--patch", "--binary", "--no-ext-diff"),
+            "--textconv" if as_text else "--no-textconv",
             "--ignore-submodules=dirty",
             # The lines that describe a rename never carry the prefix.
             "--no-renames" if prefix else "--find-renames",
