@@ -19,7 +19,6 @@ from mjolnir.daemon.listening.session_socket import wire_session_socket
 from mjolnir.daemon.problems import PartFailures
 from mjolnir.daemon.running import InOrder, Running, Startable
 from mjolnir.daemon.storage import StoreService, Threads
-from mjolnir.daemon.wiring.adoption import wire_adoption
 from mjolnir.daemon.wiring.consent import wire_consent, wire_hooks
 from mjolnir.daemon.wiring.delegation import wire_delegation, wire_memory, wire_review
 from mjolnir.daemon.wiring.fleet import wire_fleet
@@ -31,7 +30,7 @@ from mjolnir.daemon.wiring.notifying import wire_notifying
 from mjolnir.daemon.wiring.operating import wire_operating
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.daemon.wiring.remote import RemotePart, wire_remote
-from mjolnir.daemon.wiring.sessions import wire_sessions
+from mjolnir.daemon.wiring.sessions import wire_adoption, wire_sessions
 from mjolnir.daemon.wiring.wiki import wire_wiki
 from mjolnir.locations import Locations
 from mjolnir.monitor.visible_sessions import VisibleSessions

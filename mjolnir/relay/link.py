@@ -1,6 +1,6 @@
 """Keeping one session attached to its worker, for as long as it takes."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
@@ -18,9 +18,9 @@ from mjolnir.model.snapshot import RelayView
 from mjolnir.protocol import Json, frames
 from mjolnir.protocol.records import Record
 from mjolnir.relay.errors import WrongWorker
+from mjolnir.relay.link import Performer
 from mjolnir.relay.protocol import WorkerProtocol
 from mjolnir.relay.stream_reader import StreamEnded
-from mjolnir.relay.tool_calls import Performer, ToolCallRunner
 
 _log = Logger()
 
@@ -199,3 +199,35 @@ def _view_after(error: Exception) -> RelayView:
             return RelayView("unreachable", str(error))
     _log.failure("a worker's records could not be stored")
     return RelayView("projection_integrity", f"{type(error).__name__}: {error}")
+
+
+# From a call to its `text` and `failed`.
+Performer = Callable[[Json], Awaitable[Json]]
+
+
+class ToolCallRunner:
+    def __init__(
+        self, perform: Performer | None, answer: Callable[[Json], Awaitable[Json]]
+    ) -> None:
+        self._perform = perform
+        self._answer = answer
+        self._tasks = Tasks()
+        self._taken: set[str] = set()
+
+    def take(self, call: Json) -> None:
+        if self._perform is not None and call["id"] not in self._taken:
+            self._taken.add(call["id"])
+            self._tasks.start("a tool call", self._see_through(self._perform, call))
+
+    async def stop(self) -> None:
+        """What is unanswered stays with the worker, for the next link."""
+        self._perform = None
+        await self._tasks.stop()
+
+    async def _see_through(self, perform: Performer, call: Json) -> None:
+        answer = {"call_id": call["id"], **await perform(call)}
+        with suppress(Refusal):
+            while call["id"] in self._taken:
+                with suppress(StreamEnded):
+                    await self._answer(answer)
+                    self._taken.remove(call["id"])

@@ -7,7 +7,7 @@ import pytest
 from zstandard import compress
 
 from mjolnir.monitor.adapters.aider import HISTORY
-from mjolnir.monitor.adapters.protobuf import pick
+from mjolnir.monitor.adapters.antigravity import pick
 from mjolnir.monitor.reading import dump, load, metrics_of
 from tests.support import claude_lines as claude
 from tests.support.agent_homes import Session, append

@@ -7,14 +7,7 @@ from collections.abc import Iterator
 import click
 
 from mjolnir.cli.app import App, pass_app
-from mjolnir.cli.display.output import (
-    Failure,
-    note,
-    one_line,
-    print_json,
-    print_reply,
-    print_table,
-)
+from mjolnir.cli.display.output import Failure, note, one_line, print_json, print_reply, print_table
 from mjolnir.cli.options.shared import json_option, session_option
 from mjolnir.client.api import Client, route
 from mjolnir.client.json_object import as_dict, read

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -14,7 +16,6 @@ from mjolnir.monitor.consent.edits import Edit
 from mjolnir.monitor.consent.files import read_text, write_text
 from mjolnir.monitor.consent.json_text import Malformed
 from mjolnir.monitor.consent.receipts import Receipt, Receipts, load_receipts, save_receipts
-from mjolnir.monitor.consent.versions import require_version
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -149,3 +150,35 @@ def _missing_directories(path: str) -> Iterator[str]:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+_TIMEOUT_SECONDS = 10
+_VERSION = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}")
+
+
+def require_version(agent: AgentDeclaration, least: str, home: AgentHome) -> None:
+    """One that is not on the daemon's PATH, or does not say, is given the benefit. Blocks."""
+    if (executable := agent.executable(home)) is None:
+        return
+    try:
+        output = subprocess.run(
+            [executable, "--version"],
+            env=home.environ,
+            cwd=home.path,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=True,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return
+    found = _VERSION.search(output.decode(errors="replace"))
+    if found and _numbers(found[0]) < _numbers(least):
+        raise Failed(
+            f"{agent.display_name} {found[0]} is below the required version {least}; "
+            "update it, and grant again"
+        )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from mjolnir.monitor.adapters import ADAPTERS
+from mjolnir.monitor.adapters.antigravity import pick
 from mjolnir.monitor.adapters.base import AgentHome, ProcessClaim
-from mjolnir.monitor.adapters.protobuf import pick
 from tests.support.agent_homes import Session, append, transcripts
 from tests.support.following import as_lines
 from tests.support.transcripts import (

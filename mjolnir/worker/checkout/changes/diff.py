@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import scratch, temporary_scratch
@@ -40,8 +40,8 @@ def write_diff(
         is_named = repository is chosen and revision
         upstream = _taken_in(part, repository) if own_work and not is_named else []
         # A person could not read the patch of a file that a filter such as git-crypt encrypts.
-        as_text = own_work and bool(repository.get("unlocked"))
-        for chunk in _patch_beyond(part, since, upstream, prefix, as_text):
+        decrypted = repository.get("unlocked", []) if own_work else []
+        for chunk in _patch_beyond(part, since, upstream, prefix, decrypted):
             write(chunk)
         if upstream and repository is chosen:
             base = upstream[0]
@@ -59,15 +59,17 @@ def _taken_in(git: Git, repository: CheckoutRepository) -> list[str]:
 
 
 def _patch_beyond(
-    git: Git, base: str, upstream: list[str], prefix: str, as_text: bool
+    git: Git, base: str, upstream: list[str], prefix: str, decrypted: Sequence[str]
 ) -> Iterator[bytes]:
     """Against the base as it would be with those commits merged in."""
     if not upstream:
-        yield from _patch(git, base, prefix, as_text)
+        yield from _patch(git, base, prefix, decrypted)
         return
     with scratch(temporary_scratch()) as directory:
         trial = TrialRepository(Git.create(directory, git.object_format(), bare=True), git)
-        yield from _patch(trial.as_user, trial.brought_up_to(base, upstream, base), prefix, as_text)
+        yield from _patch(
+            trial.as_user, trial.brought_up_to(base, upstream, base), prefix, decrypted
+        )
 
 
 def _base(git: Git, revision: str | None) -> str:
@@ -77,7 +79,7 @@ def _base(git: Git, revision: str | None) -> str:
     return base
 
 
-def _patch(git: Git, base: str, prefix: str, as_text: bool = False) -> Iterator[bytes]:
+def _patch(git: Git, base: str, prefix: str, decrypted: Sequence[str] = ()) -> Iterator[bytes]:
     listing = b"\0" + git.run("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
     untracked = [os.fsdecode(path) for path in _UNTRACKED.findall(listing)]
     gitlinks = {os.fsdecode(path) for path in _GITLINK.findall(listing)}
@@ -94,8 +96,10 @@ def _patch(git: Git, base: str, prefix: str, as_text: bool = False) -> Iterator[
             view, (git_index.IndexEntry(path, "0", git_index.REGULAR, blob) for path in new)
         )
         yield from view.stream(
+            # Git decrypts what it gives to a converter, so `cat` is enough.
+            *(word for name in decrypted for word in ("-c", f"diff.{name}.textconv=cat")),
             *("diff-index", "--patch", "--binary", "--no-ext-diff"),
-            "--textconv" if as_text else "--no-textconv",
+            "--textconv" if decrypted else "--no-textconv",
             "--ignore-submodules=dirty",
             # The lines that describe a rename never carry the prefix.
             "--no-renames" if prefix else "--find-renames",
