@@ -18,11 +18,13 @@ from mjolnir.model.snapshot import RelayView
 from mjolnir.protocol import Json, frames
 from mjolnir.protocol.records import Record
 from mjolnir.relay.errors import WrongWorker
-from mjolnir.relay.link import Performer
 from mjolnir.relay.protocol import WorkerProtocol
 from mjolnir.relay.stream_reader import StreamEnded
 
 _log = Logger()
+
+# From a call to its `text` and `failed`.
+Performer = Callable[[Json], Awaitable[Json]]
 
 _HELLO_SECONDS = 30
 # A link that held this long, or that carried a command, was not part of a crash loop.
@@ -199,10 +201,6 @@ def _view_after(error: Exception) -> RelayView:
             return RelayView("unreachable", str(error))
     _log.failure("a worker's records could not be stored")
     return RelayView("projection_integrity", f"{type(error).__name__}: {error}")
-
-
-# From a call to its `text` and `failed`.
-Performer = Callable[[Json], Awaitable[Json]]
 
 
 class ToolCallRunner:
