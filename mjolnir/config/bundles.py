@@ -34,9 +34,13 @@ def _destination(text: str) -> str:
 @frozen
 class BundleRepository:
     id: Annotated[str, identifier]
+    """The repository's name in the bundle."""
     destination: Annotated[str, _destination]
+    """Its directory in the checkout."""
     github: Annotated[str, _github] | None = None
+    """`OWNER/NAME`, or a URL without credentials."""
     local: LocalPath | None = None
+    """A path on the daemon's machine, in place of `github`."""
 
     def __attrs_post_init__(self) -> None:
         if (self.github is None) == (self.local is None):
@@ -54,6 +58,7 @@ class BundleRepository:
 class Bundle:
     id: str
     primary_repo: str
+    """The id of the repository that the agent starts in."""
     repositories: Annotated[tuple[BundleRepository, ...], not_empty]
 
     def __attrs_post_init__(self) -> None:

@@ -20,6 +20,7 @@ Permissions = Mapping[str, Literal["read", "write"]]
 @frozen
 class Switch:
     enabled: bool = True
+    """Whether this is on."""
 
 
 @frozen
@@ -31,6 +32,7 @@ class ModelChoice:
 @frozen
 class ReviewSettings:
     reviewers: tuple[ModelChoice, ...] = ()
+    """Up to three models, each written `{ model = "NAME", effort = "high" }`."""
 
     def __attrs_post_init__(self) -> None:
         if len(self.reviewers) > MAX_REVIEWERS:
@@ -40,9 +42,13 @@ class ReviewSettings:
 @frozen
 class SubagentSettings:
     max_concurrent: Annotated[int, at_least(1, at_most=64)] = 6
+    """How many sub-agents of one session may work at once, from 1 to 64."""
     straightforward: ModelChoice | None = None
+    """The model for tasks whose method is clear."""
     subtle: ModelChoice | None = None
+    """The model for tasks that take judgement."""
     oracle: ModelChoice | None = None
+    """The model of the read-only advisor."""
 
     def __attrs_post_init__(self) -> None:
         if self.subtle and not self.straightforward:
@@ -52,10 +58,15 @@ class SubagentSettings:
 @frozen
 class GitHubApp:
     app_id: Positive
+    """The App's id."""
     private_key_path: LocalPath
+    """The App's key, in PEM form."""
     installations: Mapping[str, Positive] = field(factory=dict)
+    """Installation ids by owner, as in `{ acme = 123 }`. By default GitHub is asked."""
     session_permissions: Permissions | None = None
+    """Narrows sessions' tokens, as in `{ contents = "write", issues = "read" }`."""
     token_permissions: Permissions | None = None
+    """Narrows the tokens of `mj github-token` in the same way."""
 
 
 def _clamp_interval(seconds: int) -> int:
@@ -71,14 +82,19 @@ def _api_base(text: str) -> str:
 @frozen
 class GitHubWatch:
     enabled: bool = True
+    """Whether the watcher runs. Turning `jev` off stops it too."""
     interval_seconds: Annotated[int, _clamp_interval] = 60
+    """The time between polls, from 10 to 3600."""
     api_base: Annotated[str, _api_base] = "https://api.github.com"
+    """Where every request goes. GitHub Enterprise Server's is `https://HOST/api/v3`."""
 
 
 @frozen
 class GitHub:
     session_credentials: bool = True
+    """Whether sessions can reach their repositories on GitHub."""
     session_token_path: LocalPath | None = None
+    """A file with a token to lend to sessions. It is read at each use."""
     app: GitHubApp | None = None
     watch: GitHubWatch = GitHubWatch()
 
@@ -86,11 +102,13 @@ class GitHub:
 @frozen
 class SessionSettings:
     suspend_after_idle_seconds: Positive | None = None
+    """Suspend a session that has been idle for this long."""
 
 
 @frozen
 class SessionWiki:
     archive_after_days: Positive | None = None
+    """Destroy a session that has been suspended this long, if nothing would be lost."""
 
 
 # Push services require a contact. An operator who wants to be reached gives their own.
@@ -119,8 +137,11 @@ def is_http_url(text: str) -> bool:
 @frozen
 class Webhook:
     url: Setting
+    """Where to post. Like a variable, it can come from a secret."""
     shape: Literal["json", "ntfy", "slack"] = "json"
+    """The form of the request."""
     token: Setting = ""
+    """A bearer token, which can also come from a secret."""
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.url, str) and not is_http_url(self.url):
@@ -130,14 +151,22 @@ class Webhook:
 @frozen
 class Notify:
     mode: Literal["terminal", "off", "system"] = "terminal"
+    """How the dashboard alerts you: by OSC 9, or by `notify-send` or `osascript`."""
     bell: bool = True
+    """Whether the dashboard also rings the bell."""
     delay_seconds: Annotated[int, at_least(0)] = 2
+    """How long a state must last before you are told."""
     title: bool = True
+    """Whether the window's title counts the sessions that need you."""
     on: tuple[Occasion, ...] = ("waiting", "failed", "finished")
+    """The events that the daemon tells you of."""
     webhooks: tuple[Webhook, ...] = ()
     command: Command = ()
+    """A program and its arguments, run for each notice for at most 30 seconds."""
     push_hosts: tuple[Name, ...] = ()
+    """Hosts of push services that may be private, or lack TLS."""
     push_contact: Contact = DEFAULT_CONTACT
+    """Whom a push service may contact, as a `mailto:` or `https://` address."""
 
 
 Theme = Literal[
@@ -148,8 +177,11 @@ Theme = Literal[
 @frozen
 class Appearance:
     theme: Theme = "dark"
+    """The colours."""
     sessions_side: Literal["left", "right"] = "left"
+    """The side that the list of sessions is on."""
     sidebar_size: Annotated[int, at_least(24, at_most=100)] = 42
+    """That list's width in columns, from 24 to 100."""
 
 
 APPEARANCE_KEYS = tuple(each.name for each in fields(Appearance))

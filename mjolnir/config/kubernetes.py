@@ -41,9 +41,16 @@ class PodSettings:
     # Neither defaults to kubectl's own choice. That changes whenever its user turns to another
     # cluster, and every session's pod would then seem to be gone.
     context: Name
+    """The kubectl context of a `kubernetes` target."""
     namespace: Namespace
+    """The namespace of its pods."""
     requests: Mapping[Name, Quantity] = field(factory=dict)
+    """A pod's requests, as Kubernetes quantities by resource."""
     limits: Mapping[Name, Quantity] = field(factory=dict)
+    """A pod's limits, in the same form."""
     node_selector: Mapping[Name, str] = field(factory=dict)
+    """The labels that a pod's node must have."""
     service_account: ObjectName | None = None
+    """The account that a pod runs as. Without one, no token is mounted."""
     volume_claim: ObjectName | None = None
+    """An existing claim, which keeps the files when a pod is lost."""

@@ -46,10 +46,15 @@ class Phone:
     """The control API's network listener."""
 
     bind: Address
+    """By default `127.0.0.1:3765`. Any address but loopback needs a certificate."""
     enabled: bool = True
+    """Whether there is a port at all. `mj` works without one."""
     tailscale_detect: bool = True
+    """Whether to serve this machine's Tailscale addresses too."""
     tls_cert: LocalPath | None = None
+    """A certificate with which to serve HTTPS. It is read again when it changes."""
     tls_key: LocalPath | None = None
+    """The certificate's key, which must not be encrypted."""
 
     def __attrs_post_init__(self) -> None:
         if self.tls_cert and not self.tls_key:
@@ -63,7 +68,9 @@ class Phone:
 @frozen
 class MonitorSettings:
     bind: Address
+    """By default `127.0.0.1:7837`. It must be a loopback address."""
     permission_mode: Literal["ask", "grant-all"] = "ask"
+    """With `grant-all`, whatever you have not denied counts as granted."""
 
     def __attrs_post_init__(self) -> None:
         if not self.bind.is_loopback:

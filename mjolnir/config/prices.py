@@ -35,9 +35,16 @@ class Price:
     """For a million tokens. A cache price that is left out is that of input."""
 
     input: PerMillion
+    """The price of input."""
     output: PerMillion
+    """The price of output."""
     cache_read: PerMillion | None = None
+    """By default, the price of input."""
     cache_write: PerMillion | None = None
+    """By default, the price of input."""
     cache_write_1h: PerMillion | None = None
+    """By default, the price of `cache_write`."""
     context_window: Positive | None = None
+    """The model's window, in tokens."""
     provider: Name | None = None
+    """The provider that charts list the model under."""

@@ -22,16 +22,27 @@ def _harness_kind(text: str) -> str:
 class Profile:
     id: str
     kind: Annotated[str, _harness_kind]
+    """One of the [kinds of agent](agents.md)."""
     home: LocalPath | None = None
+    """The directory with its login and settings. By default, the agent's usual one."""
     enabled: bool = True
+    """Whether sessions may use it."""
     environment: Environment = field(factory=dict, repr=False)
+    """Variables for the agent."""
     command: Annotated[tuple[str, ...], not_empty] | None = None
+    """The whole command line, as an array. The kind `acp` needs it."""
     home_variable: VariableName | None = None
+    """The variable that tells the agent its home, if not the usual one."""
     models: tuple[Name, ...] = ()
+    """The only models that may be chosen, besides the agent's default."""
     context_window_bytes: Annotated[int, at_least(32768)] = 262144
+    """A summary from another kind of agent takes at most half of this."""
     reserve_percent: Annotated[int, at_least(1, at_most=99)] | None = None
+    """Hold prompts while less than this share of the quota is left."""
     fallback_profile: Name | None = None
+    """The profile that a session moves to when this one's quota holds it."""
     harness_options: Mapping[str, str] = field(factory=dict)
+    """Codex applies `NAME.config.toml` from its home."""
 
     def __attrs_post_init__(self) -> None:
         if self.kind == "acp" and self.command is None:

@@ -20,9 +20,13 @@ def _inside_the_repository(pattern: str) -> str:
 class ProjectSettings:
     id: str
     directory: LocalPath | None = None
+    """The top of the repository that this applies to."""
     bundle: Name | None = None
+    """The bundle that this applies to, in place of `directory`."""
     setup: Annotated[str, not_empty] | None = None
+    """A shell command to run in each new checkout, for at most an hour."""
     copy: tuple[Annotated[str, _inside_the_repository], ...] = ()
+    """Globs of ignored files to copy in from a local source."""
 
     def __attrs_post_init__(self) -> None:
         if (self.directory is None) == (self.bundle is None):

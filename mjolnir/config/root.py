@@ -1,4 +1,7 @@
-"""The whole configuration."""
+"""The whole configuration.
+
+In this package, the docstring under a field is its entry in docs/reference/configuration.md.
+"""
 
 import hashlib
 import json
@@ -32,22 +35,39 @@ from mjolnir.harnesses.claude import SETUP_TOKEN_VARIABLE
 @frozen(kw_only=True)
 class Config:
     appearance: Appearance
+    """These keys stand at the top of the file, and set up the dashboard."""
     phone: Phone
+    """The listener of the viewer and the control API."""
     monitor: MonitorSettings
+    """The listener of the monitor API."""
     profiles: Mapping[str, Profile]
+    """A profile is one kind of agent with one login."""
     machines: Mapping[str, MachineSettings]
+    """A machine is a host that targets run on."""
     targets: Mapping[str, Target]
+    """A target is a place where sessions run."""
     bundles: Mapping[str, Bundle]
+    """A bundle is a set of repositories that are checked out side by side."""
     projects: Mapping[str, ProjectSettings]
+    """What a fresh checkout of a project needs before it can build."""
     prices: Mapping[str, Price]
+    """A model's prices, in dollars for a million tokens. They replace the built-in ones."""
     sessions: SessionSettings
+    """What happens to idle sessions."""
     jev: Switch
+    """The reply reader, and the retries of turns that fail for a passing reason."""
     continuation: Switch
+    """Automatic prompts after plainly unfinished work, and after a quota resets."""
     review: ReviewSettings
+    """The review of a session's commits before it pushes them."""
     subagents: SubagentSettings
+    """The models of sub-agents. Each is written `{ model = "NAME", effort = "high" }`."""
     github: GitHub
+    """Sessions' access to GitHub, and the watcher of issues and pull requests."""
     sessionwiki: SessionWiki
+    """What happens to old sessions."""
     notify: Notify
+    """Notifications, from the dashboard and from the daemon."""
     warnings: tuple[str, ...] = field(eq=False)
     _sources: Sources = field(eq=False, repr=False)
 

@@ -41,12 +41,19 @@ def _host_pattern(text: str) -> str:
 class MachineSettings:
     id: str
     kind: Literal["local", "ssh"]
+    """How it is reached."""
     host: Word | None = None
+    """A name, an address or, with `openssh`, an alias. The kind `ssh` needs it."""
     user: Word | None = None
+    """Who logs in."""
     identity_file: LocalPath | None = None
+    """A private key. One that has a passphrase must be in your ssh-agent."""
     extra_args: tuple[str, ...] = ()
+    """Options for `ssh`, such as `["-p", "2222"]`."""
     workspace_prefix: Annotated[str, _below_home] = ".local/share/hel/workspaces"
+    """Where Mjolnir keeps its files there. A relative path starts at the home."""
     client: Literal["openssh", "conch"] = "openssh"
+    """Your own `ssh`, or Twisted's client inside the daemon."""
 
     def __attrs_post_init__(self) -> None:
         if self.id == LOCAL and self.kind != LOCAL:
@@ -60,24 +67,38 @@ class MachineSettings:
 @frozen
 class WorkspaceStorage:
     kind: Literal["podman-volume", "container-layer", "host-helper"] = "podman-volume"
+    """Where Podman keeps `/workspace`. `host-helper` is a directory in `workspace_prefix`."""
 
 
 @frozen
 class Target:
     id: str
     kind: Literal["bare", "sandbox", "podman", "docker", "apple-container", "kubernetes"]
+    """What the agent runs in."""
     machine: str = LOCAL
+    """The id of its machine."""
     enabled: bool = True
+    """Whether sessions may use it."""
     permissions: Literal["guardian", "yolo"] = "guardian"
+    """On a bare target, `yolo` lets the agent do anything without asking."""
     environment: Environment = field(factory=dict, repr=False)
+    """Variables for agents and checks."""
     hide_daemon: bool = True
+    """On a bare target, whether the daemon's files and other sessions are hidden."""
     allowed_hosts: tuple[Annotated[str, _host_pattern], ...] = ()
+    """Further hosts that a sandbox may reach. One without a port means 80 and 443."""
     readable_paths: tuple[LocalPath, ...] = ()
+    """Further paths that a sandbox may read."""
     image: Word | None = None
+    """The image of a container or a pod. A pod needs one."""
     pull_policy: Literal["auto", "always", "newer", "missing", "never"] = "auto"
+    """When the image is pulled."""
     platform: Word | None = None
+    """A container's platform, such as `linux/amd64`."""
     cpus: Word | None = None
+    """A container's CPUs, as a string."""
     memory: Word | None = None
+    """A container's memory, such as `16g`."""
     workspace_storage: WorkspaceStorage = WorkspaceStorage()
     # In the file, its keys stand beside the others.
     pod: PodSettings | None = None

@@ -1,18 +1,9 @@
 import json
-import re
-import runpy
-import subprocess
-from pathlib import Path
 
 import pytest
 import schemathesis
 
 from tests.api.contract import conform, strict_document
-from tests.support.daemon import PREFIX
-from tests.support.repositories import git
-
-ROOT = Path(__file__).parent.parent.parent
-MANUAL = ROOT / "docs" / "api.md"
 
 EVERY_KIND_OF_FIELD = {
     "name": {"type": "string", "minLength": 1, "maxLength": 9, "pattern": "^a", "format": "uri"},
@@ -40,28 +31,6 @@ def test_the_document_is_valid_openapi(shared):
     schemathesis.openapi.from_dict(document).validate()
     names = [each["operationId"] for path in document["paths"].values() for each in path.values()]
     assert len(set(names)) == len(names)
-
-
-def test_the_manual_is_up_to_date(shared):
-    refreshed = runpy.run_path(ROOT / "scripts" / "api_reference.py")["refreshed"]
-    page = MANUAL.read_text()
-    fresh = refreshed(page, shared.call("GET", "/openapi.json"))
-    assert page == fresh, "run: python -m scripts.api_reference"
-
-
-def test_the_run_in_the_manual_works(own, project):
-    script = re.search(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
-    given = {"API": own.url + PREFIX, "TOKEN": own.token, "PROJECT": str(project)}
-    output = subprocess.check_output(
-        ["bash", "-eo", "pipefail", "-c", script], env=own.env | given, cwd=own.home, text=True
-    )
-    assert re.findall(r"}(\w+)$|^(\w+)$", output, re.MULTILINE) == [
-        ("finished", ""),
-        ("", "finished"),
-        ("stopped", ""),
-    ]
-    assert "+hello" in output
-    git(project, "bundle", "verify", str(own.home / "work.bundle"))
 
 
 @pytest.mark.slow

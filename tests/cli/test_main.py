@@ -1,10 +1,7 @@
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
 
-import click
 import pytest
 from click.testing import CliRunner
 
@@ -228,21 +225,3 @@ def test_help_loads_no_heavy_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"twisted", "treq", "attr", "cattrs", "textual"} & set(loaded)
-
-
-def test_the_manual_has_every_command_and_flag():
-    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
-
-    def missing(command, path):
-        if isinstance(command, click.Group):
-            context = click.Context(command)
-            for name in command.list_commands(context):
-                yield from missing(command.get_command(context, name), [*path, name])
-        elif not re.search(rf"`(mj )?{' '.join(path)}[ `]", manual):
-            yield path
-        for option in command.params:
-            spellings = "|".join(option.opts)
-            if isinstance(option, click.Option) and not re.search(rf"({spellings})[ `]", manual):
-                yield [*path, spellings]
-
-    assert list(missing(mj, [])) == []

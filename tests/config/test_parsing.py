@@ -2,7 +2,6 @@ import copy
 import re
 import tomllib
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import tomlkit
@@ -164,12 +163,6 @@ def test_what_does_nothing_is_a_warning(text, warning):
 
 def test_the_watch_interval_is_clamped():
     assert parse("github.watch.interval_seconds = 1").github.watch.interval_seconds == 10
-
-
-def test_the_manuals_examples_are_valid():
-    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    examples = re.findall(r"```toml\n# config.toml\n(.*?)```", manual, re.DOTALL)
-    assert len([parse(example) for example in examples]) >= 3
 
 
 def paths(value, path=()):

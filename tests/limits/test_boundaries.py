@@ -1,4 +1,4 @@
-"""Limits that other tests do not try from both sides. The values are those of docs/limits.md."""
+"""Limits that other tests do not try from both sides."""
 
 import io
 import json

@@ -1,4 +1,7 @@
-"""Run sessions under random faults, and then check what happened. See docs/reliability.md."""
+"""Run sessions under random faults, and then check what happened.
+
+It needs Linux, `unshare`, OpenSSH's client and server, and Podman, and exits 77 without them.
+"""
 
 import argparse
 import os

@@ -38,7 +38,7 @@ def budget(
 ) -> None:
     """List budgets, or show, set or remove one.
 
-    Once a budget is spent, the running turn finishes and later prompts wait until it is raised.
+    Once a budget is spent, the running turn is stopped and later prompts wait until it is raised.
     """
     limits = budget_of(usd, tokens)
     if remove and limits:

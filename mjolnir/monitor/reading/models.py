@@ -6,7 +6,7 @@ _LONG_CONTEXT = "[1m]"
 _DATE = re.compile(r"-\d{8}$")
 _CLAUDE = re.compile(r"claude-(?:opus|sonnet|haiku)-\d(?:-\d{1,2})?(?![\d.])")
 
-# Grams of CO2e for a token. docs/monitor-metrics.md gives the sources.
+# Grams of CO2e for a token. docs/reference/monitor.md gives the sources.
 _DISCLOSED_GRAMS = {"gemini": 0.00003, "mistral": 0.00285, "mixtral": 0.00285}
 FALLBACK_GRAMS = 0.0001587
 

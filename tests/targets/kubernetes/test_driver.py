@@ -365,7 +365,7 @@ async def test_the_documented_role_is_enough(reactor, session, cluster, tmp_path
     )
     await one.refusal(Unavailable, "forbidden")
 
-    page = Path(__file__).parents[3].joinpath("docs/kubernetes.md").read_text()
+    page = Path(__file__).parents[3].joinpath("docs/how-to/kubernetes.md").read_text()
     cluster.kubectl("create", "--filename=-", stdin=re.search(r"(?s)```yaml\n(.*?)```", page)[1])
     while await one.driver.check() != Health():
         pass
