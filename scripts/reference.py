@@ -60,7 +60,7 @@ def commands():
     commonest = {long_name(option): option for option, _ in reversed(uses.most_common())}.values()
     shared = [o for o in uses if uses[o] > 2 and o in commonest and o not in everywhere]
 
-    yield from ("", "## Options of every command", "", *map(option_line, everywhere))
+    yield from ("", "## Global options", "", *map(option_line, everywhere))
     for heading, found in sections.items():
         yield from ("", f"## {heading}")
         for name, command in found:
