@@ -166,8 +166,9 @@ class Calls:
         return _structured(await self._transport.request("POST", target, body, silence), WaitResult)
 
     @_method
-    async def interrupt(self, session_id: str) -> None:
-        await self._post(route("sessions", session_id, "interrupt-turn"))
+    async def interrupt(self, session_id: str, turn_id: int | None = None) -> None:
+        """With `turn_id`, no other turn is cancelled."""
+        await self._post(route("sessions", session_id, "interrupt-turn"), turn_id=turn_id)
 
     @_method
     async def respond(
@@ -197,7 +198,7 @@ class Calls:
     @_method
     async def diff(self, session_id: str, base: str | None = None) -> bytes:
         """A patch for `git apply`. It is bytes, because a file can be in any encoding."""
-        target = route("sessions", session_id, "diff", base=base, own_work=True)
+        target = route("sessions", session_id, "diff", base=base, own_work=True, or_checkpoint=True)
         return await self._transport.request("GET", target, None, LONG_SILENCE_SECONDS)
 
     @_method

@@ -66,6 +66,13 @@ class Conversation:
         turn = self.state.turn
         return None if turn is None else self.state.commands[turn.command_id].ordinal
 
+    def command_of(self, turn_id: int) -> str | None:
+        """The id of the command to cancel for a turn that has not ended."""
+        for command_id, command in self.state.commands.items():
+            if command.ordinal == turn_id:
+                return self.state.steered.get(command_id) or command_id
+        return None
+
     def has_ended(self, ordinal: int) -> bool:
         """Whether whatever was accepted at this ordinal is over."""
         still_open = (command.ordinal for command in self.state.commands.values())

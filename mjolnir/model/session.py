@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Container
 from enum import StrEnum
+from itertools import count
 
 from attrs import Factory, frozen
 
@@ -170,6 +172,21 @@ class LostWork:
 
 
 @frozen
+class QueuedPrompt:
+    """A prompt that waits for its turn. Only a person's own text can be edited."""
+
+    turn_id: int
+    command_id: str
+    text: str
+    can_edit: bool
+
+    @classmethod
+    def of(cls, turn_id: int, command: Json) -> "QueuedPrompt":
+        is_own = command["kind"] == "prompt" and not {"origin", "routine"} & command.keys()
+        return cls(turn_id, command["command_id"], command.get("text", "/clear"), is_own)
+
+
+@frozen
 class UnsentPrompt:
     """It was accepted, and did not reach the agent. `id` is its command id."""
 
@@ -261,3 +278,13 @@ def default_title(prompt: str | None, bundle_id: str) -> str:
     words = (prompt or bundle_id).strip().partition("\n")[0][: MAX_TITLE_LENGTH * 2].split()
     title = " ".join(words)
     return title if len(title) <= MAX_TITLE_LENGTH else title[: MAX_TITLE_LENGTH - 1] + "…"
+
+
+def fork_title(parent: str, prompt: str | None, taken: Container[str]) -> str:
+    """From its own prompt if it has one, and else its parent's title with the next free number."""
+    if prompt and (title := default_title(prompt, "")) not in taken:
+        return title
+    stem = re.sub(r" \(fork \d+\)$", "", default_title(prompt, parent))
+    marks = (f" (fork {number})" for number in count(1))
+    titles = (stem[: MAX_TITLE_LENGTH - len(mark)] + mark for mark in marks)
+    return next(title for title in titles if title not in taken)

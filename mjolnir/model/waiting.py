@@ -33,6 +33,9 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
         return WaitVerdict("stopped", "the session was destroyed")
     if turn_id is not None and conversation.has_ended(turn_id) and not _cut_off(session, turn_id):
         return _reported(session, turn_id)
+    if turn_id is not None and turn_id > conversation.cursor and session.takes_prompts:
+        # A turn's id is given out only once it is stored, so this one will not be found.
+        return Ended(turn_id)
     if record.phase.is_starting or record.phase.is_closing:
         return None
     if record.phase is Phase.PARKED and turn_id is None and conversation.last_turn:
@@ -85,18 +88,16 @@ def _cut_off(session: Snapshot, turn_id: int) -> bool:
 def timed_out(session: Snapshot, turn_id: int | None, seconds: int, now_ms: int) -> WaitVerdict:
     """Says enough to tell a turn that is working from one that is stuck or out of sight."""
     running = session.conversation.turn_id
-    message = f"no outcome after {seconds} s: {_doing(session, turn_id, now_ms)}"
+    message = f"no outcome after {seconds} s: {_doing(session, now_ms)}"
     return WaitVerdict("timeout", message, turn_id or running)
 
 
-def _doing(session: Snapshot, turn_id: int | None, now_ms: int) -> str:
+def _doing(session: Snapshot, now_ms: int) -> str:
     conversation = session.conversation
     if not session.record.phase.is_live:
         return f"the session is {session.lifecycle}" + _aside(session.progress)
     if not session.is_attached:
         return "the worker cannot be reached" + _aside(session.relay_detail)
-    if turn_id is not None and turn_id > conversation.cursor:
-        return f"no turn {turn_id} has been accepted"
     if session.pending_elicitations:
         return "the agent is waiting for an answer to its question"
     if (heard_ms := session.activity.last_activity_at_ms) is not None:

@@ -53,7 +53,7 @@ class InterruptCommand(_Command):
     """A cancellation of the running turn or the armed retry, if any. The queue goes on."""
 
     kind: Literal["interrupt"]
-    target: NotRequired[str]  # Cancel only the turn with this command id.
+    target: NotRequired[str]  # Cancel only the prompt with this command id, running or queued.
     spent_budget: NotRequired[str]  # Which budget is the cause.
 
 
@@ -61,6 +61,21 @@ class ClearQueueCommand(_Command):
     """A cancellation of all that is queued, an armed retry included. Mail stays."""
 
     kind: Literal["clear_queue"]
+
+
+class WithdrawCommand(_Command):
+    """A cancellation of one queued command. Refused once that has left the queue."""
+
+    kind: Literal["withdraw"]
+    target: str
+
+
+class EditPromptCommand(_Command):
+    """New text for a queued prompt, which keeps its id and place. Refused once it has left."""
+
+    kind: Literal["edit_prompt"]
+    target: str
+    text: str
 
 
 class BarrierCommand(_Command):
@@ -153,6 +168,8 @@ Command = Union[
     ClearCommand,
     InterruptCommand,
     ClearQueueCommand,
+    WithdrawCommand,
+    EditPromptCommand,
     BarrierCommand,
     HoldCommand,
     LimitCommand,

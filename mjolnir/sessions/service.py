@@ -69,6 +69,7 @@ class Sessions(SessionsCore):
         await on.hosts.stop()
         await on.logins.stop()
         await self.lifecycle.runner.stop()
+        await self.lifecycle.saved_checkouts.stop()
         self.registry.close()
         await on.workers.detach_all()
         await on.targets.close()

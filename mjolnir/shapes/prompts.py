@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from mjolnir.model.helpers import ReportSource
 from mjolnir.model.holds import Hold, QuotaRecovery
-from mjolnir.model.session import UnsentPrompt
+from mjolnir.model.session import QueuedPrompt, UnsentPrompt
 from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, WaitOutcome
 from mjolnir.protocol import Json
@@ -83,6 +83,23 @@ class CommandRequest:
 @frozen
 class Accepted:
     turn_id: int
+
+
+@frozen
+class InterruptRequest:
+    """With `turn_id`, no other turn is cancelled, so the request is safe to repeat."""
+
+    turn_id: int | None = field(default=None, validator=validators.not_negative)
+
+
+@frozen
+class QueueList:
+    prompts: tuple[QueuedPrompt, ...]
+
+
+@frozen
+class PromptEdit:
+    text: str = field(validator=validators.prompt_text)
 
 
 @frozen

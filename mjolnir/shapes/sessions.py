@@ -7,6 +7,7 @@ from mjolnir.model.offers import Setting
 from mjolnir.model.options import ModelSelection, SubagentPolicy
 from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle
 from mjolnir.model.turns import Diagnostic, Evidence
+from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import OMITTED, Unread
 from mjolnir.shapes.worker_reports import BackgroundTask, Elicitation, Usage
 
@@ -63,6 +64,8 @@ class SessionView:
     has_error: bool
     error: str | None = None
     progress: str | None = None
+    # The turn that is running, which an interrupt can name.
+    turn_id: int | None = None
     queued_prompts: int
     # How many were accepted and did not reach the agent. `/unsent-prompts` has them.
     unsent_prompts: int = field(default=0, metadata=OMITTED)
@@ -100,6 +103,11 @@ class SessionQuery:
     workspace_id: str | None = None
     # Whether to include sub-agents.
     all: bool = True
+
+
+@frozen
+class RenameRequest:
+    title: str = field(validator=validators.title)
 
 
 @frozen

@@ -14,6 +14,7 @@ class DiffQuery:
     base: str | None = None
     json: bool = False
     own_work: bool = False
+    or_checkpoint: bool = False
 
 
 @frozen
@@ -28,14 +29,15 @@ class Diff:
 class ExportRequest:
     """`branch` is the name to push to, and goes with the kind `branch` only.
 
-    `own_work` is as for a diff. `count_uncommitted` has the reply to a push or a bundle say how
-    many changed files it left behind. `ignore_background_work` lets Kimi's commits be bundled
-    although it has not said that it is still.
+    `own_work` and `or_checkpoint` are as for a diff. `count_uncommitted` has the reply to a push or
+    a bundle say how many changed files it left behind. `ignore_background_work` lets Kimi's commits
+    be bundled although it has not said that it is still.
     """
 
     kind: Literal["patch", "branch", "bundle"]
     branch: str | None = None
     own_work: bool = False
+    or_checkpoint: bool = False
     count_uncommitted: bool = False
     ignore_background_work: bool = False
 
@@ -89,6 +91,7 @@ class Listing:
 class FetchQuery:
     path: str = field(validator=validators.path)
     list: bool = False
+    or_checkpoint: bool = False
 
 
 @frozen

@@ -8,7 +8,7 @@ from mjolnir.model import codec
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.events import StoredEvent
 from mjolnir.model.projection import Changes
-from mjolnir.model.session import SessionRecord
+from mjolnir.model.session import QueuedPrompt, SessionRecord
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
 from mjolnir.protocol import Json
@@ -35,6 +35,12 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
             "INSERT INTO commands VALUES (?, ?, ?, ?, ?, NULL)",
             (session.id, command["command_id"], record["n"], record["digest"], _json(command)),
         )
+        if command["kind"] == "edit_prompt":
+            db.execute(
+                "UPDATE commands SET command = json_set(command, '$.text', json(?)) "
+                "WHERE session_id = ? AND command_id = ?",
+                (_json(command["text"]), session.id, command["target"]),
+            )
     for part in changes.parts:
         prompt = part.text_of and _command(db, session.id, part.text_of)["text"]
         add_part(db, session.id, part, prompt or part.text)
@@ -92,6 +98,14 @@ def adopt_seed(db: Connection, session_id: str, seed: Seed) -> Conversation:
 def open_commands(db: Connection, session_id: str) -> dict[str, Json]:
     state = load_conversation(db, session_id).state
     return {each: _command(db, session_id, each) for each in state.commands}
+
+
+def queued_prompts(db: Connection, session_id: str) -> list[QueuedPrompt]:
+    state = load_conversation(db, session_id).state
+    return [
+        QueuedPrompt.of(state.commands[each].ordinal, _command(db, session_id, each))
+        for each in state.queue
+    ]
 
 
 def accepted_ordinal(db: Connection, session_id: str, command: Json) -> int | None:

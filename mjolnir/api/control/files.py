@@ -36,9 +36,12 @@ class FilesResource:
         """Get a file's bytes, a directory as a ZIP archive, or with `list` a listing.
 
         `path` starts at the agent's directory, and must end in the checkout or the temporary one.
+        With `or_checkpoint`, a session that has no live checkout is read from its checkpoint.
         """
         session = await self._registry.find(session_id)
-        content, found = await self._work.fetch(session, query.path, query.list)
+        content, found = await self._work.fetch(
+            session, query.path, query.list, or_saved=query.or_checkpoint
+        )
         headers = {_FETCHED_PATH.name: quote_plus(found["path"])}
         return Download(content, _CONTENT_TYPES[found["kind"]], headers)
 

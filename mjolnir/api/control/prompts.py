@@ -20,7 +20,7 @@ from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import Status, unread
 from mjolnir.shapes.prompts import (
     Accepted,
-    CommandRequest,
+    InterruptRequest,
     PromptRequest,
     UnsentChoice,
     UnsentList,
@@ -28,7 +28,7 @@ from mjolnir.shapes.prompts import (
     WaitReply,
     WaitRequest,
 )
-from mjolnir.shapes.sessions import NoFields, SessionView
+from mjolnir.shapes.sessions import SessionView
 from mjolnir.web.handlers import typed
 
 
@@ -58,16 +58,9 @@ class PromptsResource:
 
     @app.route("/sessions/<session_id>/interrupt-turn", methods=["POST"])
     @typed(status=202)
-    async def interrupt(self, session_id: str, body: NoFields) -> None:
+    async def interrupt(self, session_id: str, body: InterruptRequest) -> None:
         """Cancel the running turn, and withdraw any prompt that is held for a starting session."""
-        await self._prompts.interrupt(await self._registry.find(session_id))
-
-    @app.route("/sessions/<session_id>/queued-prompts/clear", methods=["POST"])
-    @typed(status=202)
-    async def clear_queue(self, session_id: str, body: CommandRequest) -> Accepted:
-        """Cancel every queued prompt. The running turn goes on."""
-        session = await self._registry.find(session_id)
-        return Accepted(await self._prompts.clear_queue(session, body.command_id))
+        await self._prompts.interrupt(await self._registry.find(session_id), body.turn_id)
 
 
 async def wait_for(

@@ -6,6 +6,7 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.views import session_view
+from mjolnir.model.errors import Invalid
 from mjolnir.model.options import SessionOptions
 from mjolnir.model.session import Resources, StartingPoint
 from mjolnir.sessions.registry import Registry
@@ -14,7 +15,7 @@ from mjolnir.sessions.starting.projects import ProjectChoice
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.shapes import validators
 from mjolnir.shapes.creation import CreateRequest, options_request
-from mjolnir.shapes.sessions import Created, SessionList, SessionQuery, SessionView
+from mjolnir.shapes.sessions import Created, RenameRequest, SessionList, SessionQuery, SessionView
 from mjolnir.web.handlers import typed
 
 
@@ -37,6 +38,16 @@ class SessionsResource:
     async def get(self, session_id: str) -> SessionView:
         """Get one session, with its last turn and any questions that it is waiting on."""
         return session_view((await self._registry.find(session_id)).snapshot)
+
+    @app.route("/sessions/<session_id>", methods=["PATCH"])
+    @typed()
+    async def rename(self, session_id: str, body: RenameRequest) -> SessionView:
+        """Give a session another title."""
+        session = await self._registry.find(session_id)
+        if not (title := " ".join(body.title.split())):
+            raise Invalid("`title` is empty")
+        await session.commit(title=title)
+        return session_view(session.snapshot)
 
 
 @frozen

@@ -72,6 +72,7 @@ def session_view(session: Snapshot, *, detail: bool = True) -> SessionView:
         has_error=session.error is not None,
         error=session.error,
         progress=_progress(session),
+        turn_id=session.conversation.turn_id,
         queued_prompts=len(state.queue),
         unsent_prompts=session.unsent_prompts,
         lost_work=session.lost_work,

@@ -50,10 +50,13 @@ class WorkResource:
 
         `base` is any Git revision to compare against. With `json` the reply names the commits too.
         With `own_work`, and no base named here or at the start, the patch leaves out what the
-        session has since taken in from its base branch.
+        session has since taken in from its base branch. With `or_checkpoint`, a session that has no
+        live checkout is read from its checkpoint.
         """
         session = await self._registry.find(session_id)
-        patch, commits = await self._work.diff(session, query.base, query.own_work)
+        patch, commits = await self._work.diff(
+            session, query.base, query.own_work, or_saved=query.or_checkpoint
+        )
         if not query.json:
             return Download(patch, DIFF)
         text = await self._in_thread(_as_text, patch)
@@ -69,7 +72,10 @@ class WorkResource:
             uncommitted = pushed["uncommitted"] if body.count_uncommitted else None
             return Pushed(pushed["branch"], pushed["remote"], uncommitted)
         if body.kind == "patch":
-            return Download((await self._work.diff(session, None, body.own_work))[0], DIFF)
+            patch, _ = await self._work.diff(
+                session, None, body.own_work, or_saved=body.or_checkpoint
+            )
+            return Download(patch, DIFF)
         bundle, made = await self._work.bundle(session, body.ignore_background_work)
         name = f"{session.id}-{identifier_for(made['repository'])}.bundle"
         headers = {_DISPOSITION.name: f'attachment; filename="{name}"'}

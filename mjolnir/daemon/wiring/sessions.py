@@ -12,6 +12,7 @@ from mjolnir.api.control.moves import MovesResource
 from mjolnir.api.control.options import HostsResource, OptionsResource
 from mjolnir.api.control.orphaned_workers import OrphanedWorkersResource
 from mjolnir.api.control.prompts import PromptsResource, UnsentResource, WaitsResource
+from mjolnir.api.control.queue import QueueResource
 from mjolnir.api.control.sessions import CreationResource, SessionsResource
 from mjolnir.api.control.settings import SettingsResource, TasksResource
 from mjolnir.api.control.transcript import TranscriptResource, UsageResource
@@ -49,6 +50,7 @@ def wire_sessions(foundation: Foundation, sessions: Sessions) -> Part:
         OrphanedWorkersResource(registry, sessions.orphaned_workers),
         FilesResource(registry, lifecycle.work),
         PromptsResource(reactor, registry, conversation.prompts, conversation.waits),
+        QueueResource(registry, conversation.queue),
         UnsentResource(registry, conversation.unsent),
         WaitsResource(registry, conversation.waits),
         ElicitationsResource(registry, conversation.prompts),

@@ -50,12 +50,12 @@ class Prompts:
             submitted = command({"kind": "clear"}, command_id)
         else:
             submitted = command({"kind": "prompt", "text": text, "queue": queue}, command_id)
-        ordinal = await self._submit(session, submitted, seconds)
+        ordinal = await self.submit(session, submitted, seconds)
         await session.clear_error()
         return ordinal
 
     async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
-        await self._submit(
+        await self.submit(
             session, command({"kind": "mail", "text": text, "wake": wake}, command_id)
         )
 
@@ -66,18 +66,22 @@ class Prompts:
         reminder: PromptCommand = {"kind": "prompt", "text": text, "queue": True, "routine": True}
         if purpose:
             reminder["purpose"] = purpose
-        await self._submit(session, command(reminder, command_id))
+        await self.submit(session, command(reminder, command_id))
 
     async def has_accepted(self, session: Session, command_id: str) -> bool:
         return await self._database.read(has_command, session.id, command_id)
 
-    async def clear_queue(self, session: Session, command_id: str | None) -> int:
-        return await self._submit(session, command({"kind": "clear_queue"}, command_id))
-
-    async def interrupt(self, session: Session) -> None:
+    async def interrupt(self, session: Session, turn_id: int | None = None) -> None:
+        """Given a turn, only that is cancelled, and nothing is once it has ended."""
         phase = session.record.phase
         if not (phase.is_live or phase.is_starting):
             raise Conflict(f"this session is {session.snapshot.lifecycle}, so it has no turn")
+        if turn_id is not None:
+            if target := session.snapshot.conversation.command_of(turn_id):
+                await self._workers.submit(
+                    session, command({"kind": "interrupt", "target": target})
+                )
+            return
         self._interrupts[session] = self._interrupts.get(session, 0) + 1
         session.changed.notify()
         if session.record.first_prompt is not None:
@@ -92,7 +96,7 @@ class Prompts:
             session, "respond", {"elicitation_id": elicitation_id, **answer}
         )
 
-    async def _submit(self, session: Session, submitted: Json, seconds: float = math.inf) -> int:
+    async def submit(self, session: Session, submitted: Json, seconds: float = math.inf) -> int:
         deadline = self._clock.seconds() + seconds
         if not session.snapshot.takes_prompts:
             interrupts = self._interrupts.get(session, 0)

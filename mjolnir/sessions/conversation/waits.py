@@ -44,6 +44,8 @@ class Waits:
                 found: Answer = await session.until(check)
                 if isinstance(found, WaitVerdict):
                     return found
+                if found.ordinal > session.cursor:
+                    raise _no_such_turn(found.ordinal)
                 report = await self._database.read(_report, session.id, found.ordinal)
                 if isinstance(report, WaitVerdict) or report.turn.retried_as is None:
                     return report
@@ -64,4 +66,8 @@ def _report(db: Connection, session_id: str, ordinal: int) -> TurnSummary | Wait
     if ending := command_ending(db, session_id, ordinal):
         outcome = _COMMAND_OUTCOMES.get(ending["outcome"], "error")
         return WaitVerdict(outcome, ending.get("message"), ordinal)
-    raise NotFound(f"this session has no turn {ordinal}")
+    raise _no_such_turn(ordinal)
+
+
+def _no_such_turn(ordinal: int) -> NotFound:
+    return NotFound(f"this session has no turn {ordinal}")

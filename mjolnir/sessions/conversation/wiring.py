@@ -4,6 +4,7 @@ from mjolnir.sessions.conversation.controls import Controls
 from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
 from mjolnir.sessions.conversation.mail import MailDelivery
 from mjolnir.sessions.conversation.prompts import Prompts
+from mjolnir.sessions.conversation.queue import PromptQueue
 from mjolnir.sessions.conversation.transcripts import Transcripts
 from mjolnir.sessions.conversation.unsent_prompts import UnsentPrompts
 from mjolnir.sessions.conversation.waits import Waits
@@ -18,6 +19,7 @@ class ConversationPart:
     ) -> None:
         reactor, database = base.reactor, base.database
         self.prompts = Prompts(reactor, database, workers, runner)
+        self.queue = PromptQueue(database, self.prompts)
         self.unsent = UnsentPrompts(database, self.prompts)
         self.mail = MailDelivery(reactor, database, core.registry, self.prompts)
         self.controls = Controls(reactor, base.configuration, workers)

@@ -28,6 +28,7 @@ from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.sessions.work.checkpoints import Checkpoints
 from mjolnir.sessions.work.checks import Checks
 from mjolnir.sessions.work.push_guard import PushGuard
+from mjolnir.sessions.work.saved_checkouts import SavedCheckouts
 
 
 class LifecyclePart:
@@ -40,7 +41,8 @@ class LifecyclePart:
         chains = self._chains(base, core, on)
         self.runner = runner = Runner(reactor, database, chains, core.registry.forget)
         self.helpers: Helpers = Helpers(reactor, database, core.registry, runner)
-        self.work = work = WorkAccess(on.jobs, files, runner, configuration)
+        self.saved_checkouts = SavedCheckouts(reactor, self.checkpoints, files)
+        self.work = work = WorkAccess(on.jobs, files, runner, configuration, self.saved_checkouts)
         self.checks = Checks(configuration, on.jobs, on.confinements)
         self.placements = Placements(database, on.hosts)
         self.requests = LifecycleRequests(

@@ -9,7 +9,7 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Conflict, Refusal
-from mjolnir.model.session import Phase
+from mjolnir.model.session import Phase, fork_title
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
 from mjolnir.protocol.state import JournalState
@@ -53,17 +53,20 @@ class Forks:
         ).outcome()
         if not latest(parent).checkout["repositories"]:
             raise Conflict("a directory without Git is only ever used in place, so it has no copy")
+        if not title:
+            taken = {each.record.title for each in await self._registry.snapshots()}
+            title = fork_title(parent.record.title, prompt, taken)
         return await uninterrupted(self._begin(parent, plan, title, prompt, keep))
 
     async def _begin(
-        self, parent: Session, plan: Json, title: str | None, prompt: str | None, keep: KeepAnswer
+        self, parent: Session, plan: Json, title: str, prompt: str | None, keep: KeepAnswer
     ) -> CreatedSession:
         fork_id, now, earlier = uuid4().hex, now_ms(self._clock), parent.snapshot.conversation
         checkpoint = evolve(latest(parent), borrowed=True)
         record = evolve(
             parent.record,
             id=fork_id,
-            title=title or parent.record.title,
+            title=title,
             phase=Phase.RESUMING,
             created_at_ms=now,
             updated_at_ms=now,

@@ -13,6 +13,7 @@ from mjolnir.sessions.lifecycle.run import Cancelled
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.checkpoints import is_home_of
+from mjolnir.sessions.work.saved_checkouts import SavedCheckouts
 from mjolnir.sessions.work.temporary_files import TemporaryFiles
 from mjolnir.targets.site import TargetSite
 
@@ -24,21 +25,25 @@ class WorkAccess:
         temporary_files: TemporaryFiles,
         runner: Runner,
         configuration: Configuration,
+        saved_checkouts: SavedCheckouts,
     ) -> None:
+        self._saved_checkouts = saved_checkouts
         self._configuration = configuration
         self._jobs = jobs
         self._temporary_files = temporary_files
         self._runner = runner
 
     async def diff(
-        self, session: Session, base: str | None, own_work: bool
+        self, session: Session, base: str | None, own_work: bool, *, or_saved: bool = False
     ) -> tuple[IO[bytes], Json]:
         """The patch, and which commits it lies between. A base that was named is always kept to."""
         own_work = own_work and session.record.start.base is None
-        return await self._collect(session, "diff", base=base, own_work=own_work)
+        return await self._read(session, "diff", or_saved, base=base, own_work=own_work)
 
-    async def fetch(self, session: Session, path: str, listing: bool) -> tuple[IO[bytes], Json]:
-        return await self._collect(session, "fetch", path=path, list=listing)
+    async def fetch(
+        self, session: Session, path: str, listing: bool, *, or_saved: bool = False
+    ) -> tuple[IO[bytes], Json]:
+        return await self._read(session, "fetch", or_saved, path=path, list=listing)
 
     async def put(self, session: Session, path: str, content: bytes, overwrite: bool) -> Json:
         live_environment(session)
@@ -102,9 +107,24 @@ class WorkAccess:
             run.cancel(Cancelled("the client went away"))
             raise
 
-    async def _collect(self, session: Session, job: str, **more: object) -> tuple[IO[bytes], Json]:
-        environment = live_environment(session)
-        request = {"checkout": environment.checkout, **more}
+    async def _read(
+        self, session: Session, job: str, or_saved: bool, **request: object
+    ) -> tuple[IO[bytes], Json]:
+        """From the live checkout or, if there is none and `or_saved`, from the checkpoint."""
+        environment, saved = session.snapshot.environment, session.record.checkpoint
+        if (environment and environment.checkout) or not (or_saved and saved):
+            live = live_environment(session)
+            return await self._collect(live, job, {"checkout": live.checkout, **request})
+        if not saved.checkout["repositories"] and session.record.project.machine_id is None:
+            # A directory without Git is used in place, so it is still there.
+            return await self._collect(None, job, {"checkout": saved.checkout, **request})
+        async with self._saved_checkouts.restored(session) as copy:
+            where = {"checkout": copy, "original_cwd": saved.checkout["cwd"]}
+            return await self._collect(None, job, where | request)
+
+    async def _collect(
+        self, environment: Environment | None, job: str, request: Json
+    ) -> tuple[IO[bytes], Json]:
         async with self._temporary_files.collecting() as file:
             result = await self._jobs.run(
                 environment, job, request, sink=self._temporary_files.sink(file)

@@ -11,6 +11,7 @@ from typing import IO, ParamSpec, TypeVar
 from mjolnir.concurrency import InThread, uninterrupted
 from mjolnir.model.errors import Failed
 from mjolnir.relay.jobs import Sink, Source
+from mjolnir.system.directories import remove_tree
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -55,11 +56,17 @@ class TemporaryFiles:
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[str]:
         """A path for a job on this machine to write or read, inside the block."""
-        path = self._directory / os.urandom(12).hex()
+        path = self.new_path()
         try:
-            yield str(path)
+            yield path
         finally:
-            await self.run(_remove, path)
+            await self.remove(path)
+
+    def new_path(self) -> str:
+        return str(self._directory / os.urandom(12).hex())
+
+    async def remove(self, path: str) -> None:
+        await self.run(remove_tree, path)
 
     @asynccontextmanager
     async def writing(self, path: str) -> AsyncIterator[Sink]:
@@ -95,10 +102,3 @@ def _discard(file: IO[bytes], path: str) -> None:
     os.unlink(path)
     with suppress(OSError):
         file.close()
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)

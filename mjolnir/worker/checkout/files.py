@@ -30,15 +30,24 @@ def fetch(
     listing: bool,
     also_allowed: Sequence[str],
     write: Callable[[bytes], object],
+    original_cwd: str | None = None,
 ) -> Json:
-    resolved = os.path.realpath(_spelled(checkout, path))
-    allowed = [_boundary(checkout), temporary_directory(), *map(os.path.realpath, also_allowed)]
+    """`original_cwd` marks a copy, which has nothing beyond its boundary."""
+    allowed = [_boundary(checkout), *map(os.path.realpath, also_allowed)]
+    if original_cwd is None:
+        allowed.append(temporary_directory())
+    elif os.path.isabs(path):
+        path = os.path.relpath(path, original_cwd)
+    shown = resolved = os.path.realpath(_spelled(checkout, path))
+    if original_cwd:
+        relative = os.path.relpath(resolved, os.path.realpath(checkout["cwd"]))
+        shown = os.path.normpath(os.path.join(original_cwd, relative))
     if not any(is_within(resolved, directory) for directory in allowed):
         raise _outside(path)
     if not os.path.exists(resolved):
         raise WireError("refused", f"{path} does not exist")
     if listing:
-        kind, content = "listing", _listing(resolved)
+        kind, content = "listing", _listing(resolved, shown)
     elif os.path.isdir(resolved):
         kind, content = "zip", _zipped(resolved)
     elif os.path.isfile(resolved):
@@ -48,7 +57,7 @@ def fetch(
         raise WireError("refused", f"{path} is neither a file nor a directory")
     _check_size(len(content), f"the {kind} of {path}" if kind != "file" else path)
     write(content)
-    return {"kind": kind, "path": resolved, "bytes": len(content)}
+    return {"kind": kind, "path": shown, "bytes": len(content)}
 
 
 def put(
@@ -119,7 +128,7 @@ def _exactly(size: int, content: Iterable[bytes]) -> bytes:
     return received.getvalue()
 
 
-def _listing(path: str) -> bytes:
+def _listing(path: str, shown: str) -> bytes:
     names = sorted(os.listdir(path)) if os.path.isdir(path) else []
     members = [os.path.join(path, name) for name in names] if os.path.isdir(path) else [path]
     entries, size = [], 0
@@ -127,7 +136,7 @@ def _listing(path: str) -> bytes:
         entries.append(_described(member))
         size += len(encode(entries[-1]))
         _check_size(size, f"the listing of {path}")
-    return encode({"path": path, "entries": entries})
+    return encode({"path": shown, "entries": entries})
 
 
 def _described(path: str) -> Json:

@@ -11,7 +11,8 @@ from mjolnir.worker.jobs.job import Job
 def run_fetch(job: Job) -> Json:
     """Read a file, a directory or a listing.
 
-    Request: {checkout, path, list?: bool, also_allowed?: [directories beyond the boundary]}
+    Request: {checkout, path, list?: bool, also_allowed?: [directories beyond the boundary],
+              original_cwd?: for a copy of a checkout, where the agent ran; paths are spelled so}
     Data out, at most 16 MiB: the file's bytes, a ZIP of the directory, or a listing as JSON.
     Result: {kind: file|zip|listing, path: where it resolved, bytes}
     Errors, before any data: `invalid` for an empty path; `refused` for one that is missing,
@@ -21,7 +22,8 @@ def run_fetch(job: Job) -> Json:
 
     request = job.request
     listing, also_allowed = bool(request.get("list")), request.get("also_allowed") or []
-    return fetch(request["checkout"], request["path"], listing, also_allowed, job.write)
+    checkout, original_cwd = request["checkout"], request.get("original_cwd")
+    return fetch(checkout, request["path"], listing, also_allowed, job.write, original_cwd)
 
 
 def run_put(job: Job) -> Json:

@@ -28,6 +28,8 @@ class JournalIndex:
             command = record["command"]
             self.known[command["command_id"]] = (record["n"], record["digest"])
             self.commands[command["command_id"]] = dict(command)
+            if command["kind"] == "edit_prompt" and (old := self.commands.get(command["target"])):
+                self.commands[command["target"]] = {**old, "text": command["text"]}
         elif record["type"] == "turn_ended" or record["type"] == "command_ended":
             self.commands.pop(record["command_id"], None)
 

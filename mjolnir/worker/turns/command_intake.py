@@ -28,6 +28,8 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "clear": {},
     "interrupt": {"target": (str, False), "spent_budget": (str, False)},
     "clear_queue": {},
+    "withdraw": {"target": (str, True)},
+    "edit_prompt": {"target": (str, True), "text": (str, True)},
     "barrier": {"purpose": (str, True)},
     "hold": {"purpose": (str, True), "park": (bool, False)},
     "limit": {"purpose": (str, True), "hold": (dict, False)},
@@ -40,6 +42,7 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "release": {"target": (str, True)},
 }
 _OWN_FIELDS = ("origin", "attempt", "not_before_ms")
+_REMOVED = "The prompt was removed from the queue."
 
 
 def _checked(command: Json) -> Command:
@@ -81,6 +84,8 @@ class CommandIntake:
             "stop_task": self._check_task,
             "interrupt": self._interrupt,
             "clear_queue": self._clear_queue,
+            "withdraw": self._withdraw,
+            "edit_prompt": self._edit_prompt,
             "release": self._release,
         }
 
@@ -117,14 +122,32 @@ class CommandIntake:
             raise WireError("refused", f"The task {task_id!r} has ended, or cannot be stopped.")
 
     def _interrupt(self, command: Json) -> None:
-        if self._journal.state.retry and not command.get("target"):
+        if command.get("target") in self._queued():
+            self._cancel([command["target"]], "The prompt was interrupted before it began.")
+        elif self._journal.state.retry and not command.get("target"):
             self._cancel(self._journal.state.queue[:1], "The retry was interrupted.")
         self._journal.end_command(command["command_id"])
 
     def _clear_queue(self, command: Json) -> None:
-        queued = [key for key in self._journal.state.queue if key not in self._clearing()]
-        self._cancel(queued, "The prompt was removed from the queue.")
+        self._cancel(self._queued(), _REMOVED)
         self._journal.end_command(command["command_id"])
+
+    def _withdraw(self, command: Json) -> None:
+        self._check_queued(command["target"])
+        self._cancel([command["target"]], _REMOVED)
+        self._journal.end_command(command["command_id"])
+
+    def _edit_prompt(self, command: Json) -> None:
+        """The journal's index has already taken the new text, from the acceptance."""
+        self._check_queued(command["target"])
+        self._journal.end_command(command["command_id"])
+
+    def _queued(self) -> list[str]:
+        return [key for key in self._journal.state.queue if key not in self._clearing()]
+
+    def _check_queued(self, command_id: str) -> None:
+        if command_id not in self._queued():
+            raise WireError("refused", "That prompt has left the queue.")
 
     def _cancel(self, ids: list[str], message: str) -> None:
         end_queued(self._journal, ids, "cancelled", "requested_cancellation", message)
