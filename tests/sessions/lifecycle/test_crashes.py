@@ -143,11 +143,11 @@ def create(daemon, project):
 def test_every_kind_of_operation_is_struck_here(crashing):
     # `clean_up` takes one step, which is a part of suspend's `release`.
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
-    # These need another machine, and their steps are those of `resume` and `checkpoint`.
-    remote = {"rescue", "export_saved_branch"}
+    # These need another machine, and their steps are those of `resume`, `checkpoint` or `destroy`.
+    remote = {"rescue", "export_saved_branch", "abandon"}
     # These are struck in tests/delegation.
     helpers = {"join", "park", "wake", "dismiss"}
-    # And these in tests/fleet/adoption.
+    # And these in tests/adoption.
     adoption = {"import", "handoff"}
     assert set(crashing.chains) == lifecycles | remote | helpers | adoption | set(SIDE_OPERATIONS)
 

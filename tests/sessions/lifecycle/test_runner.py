@@ -221,11 +221,11 @@ def test_an_operation_of_another_version_fails_its_session_and_not_its_lane(rig,
     assert rig.session.record.phase is Phase.SUSPENDED
 
 
-def test_a_lane_is_kept_only_while_it_has_work(rig):
+def test_a_queue_is_kept_only_while_it_has_work(rig):
     waiting = rig.hang("a")
     rig.ask(Lifecycle.suspend)
-    assert len(rig.runner._lanes) == 1
+    assert len(rig.runner._queues) == 1
     waiting.callback(None)
     with pytest.raises(Conflict):
         rig.ask(Lifecycle.restart)
-    assert (rig.runner.under_way(rig.session), rig.runner._lanes) == ([], {})
+    assert (rig.runner.under_way(rig.session), rig.runner._queues) == ([], {})

@@ -275,7 +275,7 @@ from mjolnir.targets.machine import LocalMachine
 from mjolnir.targets.ssh import connect_to
 
 async def main(reactor):
-    machine = config.Machine("remote", **json.loads(sys.argv[1]))
+    machine = config.MachineSettings("remote", **json.loads(sys.argv[1]))
     local = LocalMachine(reactor, os.environ)
     remote = connect_to(reactor, machine, local, os.environ, sys.argv[2])
     await remote.spawn(["cat"], protocol.ProcessProtocol())

@@ -30,7 +30,7 @@ INTERRUPTED = """
 import os, signal, sys
 from mjolnir.worker.checkout.changes.apply import apply
 from mjolnir.worker.checkout.checkpoints.archive import open_archive
-from mjolnir.worker.checkout.checkpoints.project_store import Store
+from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 saved, store, repository, user, left, action = eval(sys.argv[1])
 def audit(event, arguments):
     global left
@@ -39,7 +39,7 @@ def audit(event, arguments):
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
 sys.addaudithook(audit)
 with open_archive(saved, print) as archive:
-    apply(archive, Store(store), repository, user, True, os.path.dirname(saved))
+    apply(archive, ProjectStore(store), repository, user, True, os.path.dirname(saved))
 """
 KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 
