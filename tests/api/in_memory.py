@@ -17,7 +17,9 @@ def site_of(memory):
     waits = Waits(clock, database)
     resources = [
         WaitsResource(registry, waits),
-        PromptsResource(clock, registry, Prompts(clock, database, workers=None, runner=None), waits),
+        PromptsResource(
+            clock, registry, Prompts(clock, database, workers=None, runner=None), waits
+        ),
         EventsResource(
             clock, registry, None, EventSubscriptions(clock, database, memory.feed, registry)
         ),
