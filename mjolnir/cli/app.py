@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 import click
 
 from mjolnir.cli.display.output import Failure, note, one_line, warn
+from mjolnir.cli.sessions.naming import named
 from mjolnir.client.api import Client, route
-from mjolnir.client.errors import ClientError
+from mjolnir.client.errors import ClientError, Refused
 from mjolnir.client.reconnect import PATIENCE_SECONDS, Reconnecting
 from mjolnir.client.shapes import (
     Fleet,
     FleetMember,
+    SessionChanges,
     SessionList,
     SessionView,
     WorkspaceList,
@@ -110,7 +112,7 @@ class App:
         """What the user would type to reach this instance."""
         options = {"-i": self._instance, "--url": self._url, "--token-file": self._token_file}
         where = "".join(f" {name} {quote(value)}" for name, value in options.items() if value)
-        return f"mj{where} {command}" + (f" --session {session[:SHORT_ID]}" if session else "")
+        return f"mj{where} {command}" + (f" {session[:SHORT_ID]}" if session else "")
 
     def workspace_id(self, given: str | None = None) -> str | None:
         """The id of the workspace named by `--workspace`, or `given`, from `--workspace-id`."""
@@ -143,8 +145,8 @@ class App:
     def workspaces(self) -> Sequence[WorkspaceView]:
         return self.client.get("/workspaces", WorkspaceList).workspaces
 
-    def session(self, prefix: str) -> SessionView:
-        return self.client.get(self.session_route(prefix), SessionView)
+    def session(self, name: str) -> SessionView:
+        return self.client.get(self.session_route(name), SessionView)
 
     def sessions(self) -> Sequence[SessionView]:
         """Those of the named workspace, or all."""
@@ -156,24 +158,31 @@ class App:
         wanted, rows = self.workspace_id(), self.client.get("/fleet", Fleet).sessions
         return [row for row in rows if wanted in (None, row.workspace_id)]
 
-    def session_id(self, prefix: str) -> str:
-        """An id that the daemon accepts. A long prefix costs no request."""
-        prefix = prefix.strip()
-        if not prefix:
-            raise click.UsageError("The session id is empty.")
-        if len(prefix) >= SHORT_ID and self.workspace_name is None:
-            return prefix
-        found = [each for each in self.sessions() if each.id.startswith(prefix.lower())]
-        if not found:
+    def session_id(self, name: str) -> str:
+        """An id that the daemon accepts, from the start of one or a whole title.
+
+        A long prefix costs no request.
+        """
+        name = name.strip()
+        if not name:
+            raise click.UsageError("The session's name is empty.")
+        if is_id(name) and self.workspace_name is None:
+            return name.lower()
+        if not (found := named(self.sessions(), name)):
             where = f" in the workspace {self.workspace_name!r}" if self.workspace_name else ""
-            raise Failure(f"no session{where} has an id that starts with {prefix!r}")
+            listing = self.command_line("sessions")
+            raise Refused(404, f"no session{where} is called {name!r}; `{listing}` lists them")
         if len(found) > 1:
-            candidates = "".join(f"\n  {each.id}  {one_line(each.title)}" for each in found)
-            raise Failure(f"{len(found)} sessions have an id starting {prefix!r}:{candidates}")
+            raise several(f"{name!r} names {len(found)} sessions", found)
         return found[0].id
 
-    def session_route(self, prefix: str, *below: str, **query: object) -> str:
-        return route("sessions", self.session_id(prefix), *below, **query)
+    def session_route(self, name: str, *below: str, **query: object) -> str:
+        return route("sessions", self.session_id(name), *below, **query)
+
+    def mark_seen(self, session: str) -> None:
+        """Takes finished work off `mj ps`. An agent that reads its own is no person."""
+        if not self.session_client:
+            self.client.request("PATCH", route("sessions", session), SessionChanges(seen=True))
 
     def _token(self) -> str:
         if path := self._token_file or os.environ.get("MJ_TOKEN_FILE"):
@@ -190,10 +199,28 @@ class App:
         Launcher(self.locations, os.environ).start()
 
 
+def is_id(word: str) -> bool:
+    """Whether it is enough of a session's id for the daemon."""
+    return len(word) >= SHORT_ID and not word.strip("0123456789abcdefABCDEF")
+
+
+def several(problem: str, sessions: Sequence[SessionView]) -> Failure:
+    lines = (f"\n  {each.id[:SHORT_ID]}  {one_line(each.title)}" for each in sessions)
+    return Failure(f"{problem}:{''.join(lines)}")
+
+
+def current_app() -> App:
+    ctx = click.get_current_context()
+    if "mj.app" not in ctx.meta:
+        ctx.meta["mj.app"] = App(ctx)
+    app: App = ctx.meta["mj.app"]
+    return app
+
+
 def pass_app(command: Callable[Concatenate[App, P], None]) -> Callable[P, None]:
     @wraps(command)
     def with_app(*args: P.args, **kwargs: P.kwargs) -> None:
-        command(App(click.get_current_context()), *args, **kwargs)
+        command(current_app(), *args, **kwargs)
 
     return with_app
 

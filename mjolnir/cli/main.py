@@ -14,6 +14,7 @@ import click
 from mjolnir import __version__
 from mjolnir.cli.app import App, add_global_options
 from mjolnir.cli.display.output import Failure
+from mjolnir.cli.display.refusals import as_typed
 from mjolnir.client.errors import ClientError
 
 if TYPE_CHECKING:
@@ -24,27 +25,39 @@ INTERRUPTED = 130
 # Under each heading of the help, a command and its module in `mjolnir.cli.commands`.
 # Its function there has its name, with `_` for `-`, and with `_` after a keyword.
 SECTIONS = {
-    "Work with an agent": {"run": "run", "attach": "run", "race": "race", "apply": "work"},
+    "An ordinary day": {
+        "run": "run",
+        "ps": "ps",
+        "attach": "run",
+        "respond": "questions",
+        "interrupt-turn": "turns",
+        "diff": "work",
+        "apply": "work",
+        "sessions": "sessions",
+        "suspend": "lifecycle",
+        "resume": "lifecycle",
+        "destroy": "destruction",
+        "open": "browsers",
+    },
     "Open the dashboard": {"go": "dashboard", "simple": "dashboard", "ui": "ui"},
     "Script a session": {
         "new": "sessions",
+        "race": "race",
         "prompt": "turns",
         "wait": "turns",
         "message": "messages",
         "event": "messages",
-        "interrupt-turn": "turns",
-        "clear-queue": "turns",
+        "queue": "queue",
+        "clear-queue": "queue",
         "unsent": "unsent",
         "elicitations": "questions",
-        "respond": "questions",
         "set-config": "settings",
         "stop-task": "tasks",
         "put-file": "files",
         "review": "review",
     },
     "Keep, move or end a session": {
-        "suspend": "lifecycle",
-        "resume": "lifecycle",
+        "rename": "sessions",
         "checkpoint": "lifecycle",
         "restart": "lifecycle",
         "fork": "lifecycle",
@@ -53,17 +66,12 @@ SECTIONS = {
         "move": "moves",
         "move-sources": "moves",
         "upgrade-container": "targets",
-        "destroy": "destruction",
         "forget": "destruction",
         "recover": "recover",
     },
     "Look at the work": {
-        "open": "browsers",
-        "ps": "ps",
-        "sessions": "sessions",
         "search": "search",
         "transcript": "transcript",
-        "diff": "work",
         "export": "work",
         "fetch": "files",
         "memory": "files",
@@ -101,17 +109,6 @@ SECTIONS = {
     },
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
-# The daemon's sentences name the fields of a request, and a user of `mj` types flags.
-FLAGS = {
-    "`acknowledge_unpublished_work`": "--acknowledge-unpublished-work",
-    "`allow_large_transfer`": "--allow-large-transfer",
-    "`exclude`": "--exclude",
-    "`allow_omitted_non_git`": "--allow-omitted-non-git",
-    "`create_managed_worktree: false`": "--in-place",
-    "`include_uncommitted`": "--dirty",
-    "`no_later_history`": "--no-later-history",
-    "`queue`": "--queue",
-}
 
 
 class Commands(click.Group):
@@ -139,12 +136,23 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, names in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
+        from textwrap import wrap
+
+        (heading, usual), *others = SECTIONS.items()
+        commands = {name: self.get_command(ctx, name) for name in usual}
+        with formatter.section(heading):
+            formatter.write_dl(
+                [(name, each.get_short_help_str(70)) for name, each in commands.items() if each]
+            )
+        for heading, names in others:
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name, each.get_short_help_str(70)) for name, each in commands.items() if each]
+                indent = " " * formatter.current_indent
+                lines = wrap(
+                    ", ".join(names), formatter.width - len(indent), break_on_hyphens=False
                 )
+                formatter.write("".join(f"{indent}{line}\n" for line in lines))
+        formatter.write_paragraph()
+        formatter.write_text("`mj COMMAND --help` explains each.")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -154,13 +162,9 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly.
         except (ClientError, OSError) as error:
-            raise Failure(_with_flags(str(error))) from None
-
-
-def _with_flags(sentence: str) -> str:
-    for field, flag in FLAGS.items():
-        sentence = sentence.replace(field, flag)
-    return sentence
+            raise Failure(
+                as_typed(str(error), self.commands.get(ctx.invoked_subcommand or ""))
+            ) from None
 
 
 def _no_such_command(name: str) -> str:
@@ -185,7 +189,8 @@ def mj(ctx: click.Context) -> None:
 
     Start in any repository with: mj run "TASK"
 
-    With no command, this opens the dashboard.
+    Name a session by the start of its id or by words of its title. If you name none, a command
+    takes this repository's latest. With no command, this opens the dashboard.
     """
     if ctx.invoked_subcommand is None:
         from mjolnir.cli.commands.dashboard import Opening, has_terminal, open_dashboard

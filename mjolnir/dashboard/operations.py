@@ -13,8 +13,10 @@ from mjolnir.client.shapes import (
     Created,
     Diff,
     ImportRequest,
+    InterruptRequest,
     Losses,
     Resuming,
+    SessionChanges,
     SessionView,
     Suspending,
     SuspendRequest,
@@ -45,7 +47,10 @@ class Operations:
         self._opened = opened
 
     async def interrupt(self) -> None:
-        await self._post(await self._session(), "interrupt-turn")
+        """The turn on the screen, so that a second press spares the one queued behind it."""
+        shown = self._area.active.session
+        request = InterruptRequest(turn_id=shown.turn_id if shown else None)
+        await self._post(await self._session(), "interrupt-turn", body=request)
 
     async def clear_queue(self) -> None:
         await self._post(await self._session(), "queued-prompts", "clear")
@@ -56,7 +61,11 @@ class Operations:
     async def diff(self) -> None:
         session = await self._session()
         answer = await self._data.client.get(
-            route("sessions", session.id, "diff", own_work=True, json=True), Diff
+            route("sessions", session.id, "diff", own_work=True, or_checkpoint=True, json=True),
+            Diff,
+        )
+        await self._data.client.call(
+            "PATCH", route("sessions", session.id), SessionChanges(seen=True)
         )
         if not answer.diff:
             self._app.notify("This session has changed nothing.")

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.tokens import PriceList
 from mjolnir.model.turns import Turn
@@ -12,6 +13,7 @@ from mjolnir.monitor.reading.bounds import one_line
 from mjolnir.monitor.state import SessionState
 from mjolnir.monitor.visible_sessions import Managed
 from mjolnir.shapes.fleet import State
+from mjolnir.shapes.sessions import Status
 
 _TEXT_LENGTH = 200
 
@@ -33,11 +35,28 @@ def state_of(session: Snapshot) -> State:
     return "waiting" if last and last.outcome.kind == "input_required" else "ready"
 
 
+def status_of(session: Snapshot) -> Status:
+    """The one word for its state, which tells apart more than the monitor's four do."""
+    lifecycle, state = session.lifecycle, state_of(session)
+    if session.record.phase is Phase.PARKED:
+        return "parked"
+    if lifecycle == "suspended" and session.has_unseen_work:
+        return "finished"
+    if lifecycle != "live":
+        return lifecycle
+    if session.stalled_by and not session.pending_elicitations:
+        return "held"
+    if session.quota_recovery:
+        return "paused"
+    if state == "error":
+        return "failed"
+    return "finished" if state == "ready" and session.has_unseen_work else state
+
+
 def describe(session: Snapshot, last_reply: str, now: float, prices: PriceList) -> Managed:
     record, conversation = session.record, session.conversation
     checkout = (session.environment and session.environment.checkout) or {}
-    sources = [each.source for each in record.project.repositories if each.primary]
-    source = (sources[0] if sources else record.project.in_place) or ""
+    source = record.project.origin or ""
     branches = [each["branch"] for each in checkout.get("repositories", ()) if each["primary"]]
     draft = SessionState(
         session_id=record.id,

@@ -45,6 +45,8 @@ class Conversation:
     last_spend: int = 0
     last_activity_at_ms: int | None = None
     updated_at_ms: int = 0
+    # When a person last sent a prompt.
+    prompted_at_ms: int = 0
     # The tokens in the agent's context, and how many fit.
     context: tuple[int, int] = (0, 0)
     # What the agent last said of its account.

@@ -80,6 +80,8 @@ class _Step:
         command = record["command"]
         if command["kind"] in ("prompt", "clear", "clear_queue", "interrupt"):
             self._updates["quota_recovery"] = None
+        if command["kind"] == "prompt" and not (command.get("origin") or command.get("routine")):
+            self._updates["prompted_at_ms"] = self._at
         if command["kind"] == "limit" and (hold := command.get("hold")):
             self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
             self._emit("held", command_id=command["command_id"], hold=hold)

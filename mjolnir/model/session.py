@@ -115,6 +115,11 @@ class Project:
     spared_transcript: str | None = None
 
     @property
+    def origin(self) -> str | None:
+        """The directory or URL of its primary repository."""
+        return next((each.source for each in self.repositories if each.primary), self.in_place)
+
+    @property
     def key(self) -> str:
         """Sessions with one key share a store of base objects."""
         sources = sorted(each.source for each in self.repositories) or [str(self.in_place)]
@@ -228,6 +233,8 @@ class SessionRecord:
     lost_work: LostWork | None = None
     # What its checkout held that no remote had, when it was last put away.
     unpublished_work: str | None = None
+    # The last journal record whose work a person has looked at or taken.
+    seen_ordinal: int = 0
 
     @property
     def first_prompt_id(self) -> str:

@@ -161,6 +161,13 @@ class Snapshot:
         return bool(is_newer or self.conversation.state.turn)
 
     @property
+    def has_unseen_work(self) -> bool:
+        """Whether its last turn finished, and nobody has looked since. A parent sees a helper's."""
+        last = self.conversation.last_turn
+        is_new = last and last.completed_ordinal > self.record.seen_ordinal
+        return bool(last and is_new and last.outcome.succeeded and self.record.parent_id is None)
+
+    @property
     def tasks(self) -> Sequence[Json]:
         has_agent = self.environment is not None and self.record.phase is not Phase.PARKED
         return self.conversation.state.tasks if has_agent else ()

@@ -102,6 +102,10 @@ class Session:
         if self.record.error is not None and self.record.phase.is_live:
             await self.commit(error=None)
 
+    async def mark_seen(self) -> None:
+        if self.snapshot.has_unseen_work:
+            await self.commit(seen_ordinal=self.cursor)
+
     def report(self, progress: str | None) -> None:
         self._publish([], progress=progress)
 

@@ -1,5 +1,7 @@
 """Sessions and workspaces."""
 
+from typing import Literal
+
 from attrs import field, frozen
 
 from mjolnir.model.holds import Budget, Hold, QuotaRecovery
@@ -10,6 +12,21 @@ from mjolnir.model.turns import Diagnostic, Evidence
 from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import OMITTED, Unread
 from mjolnir.shapes.worker_reports import BackgroundTask, Elicitation, Usage
+
+# Those that need a person come first.
+Status = Literal[
+    "waiting",
+    "failed",
+    "finished",
+    "held",
+    "paused",
+    "working",
+    "starting",
+    "ready",
+    "parked",
+    "suspending",
+    "suspended",
+]
 
 
 @frozen(kw_only=True)
@@ -44,7 +61,10 @@ class BackgroundWork:
 
 @frozen(kw_only=True)
 class SessionView:
-    """The list of sessions leaves out the fields from `background_work` on."""
+    """The list of sessions leaves out the fields from `background_work` on.
+
+    `status` is its state in one word. It is `finished` until its last turn's work has been seen.
+    """
 
     id: str
     workspace_id: str
@@ -56,6 +76,9 @@ class SessionView:
     parent_session_id: str | None = None
     # What a session that has a parent is to it, such as `subagent` or `oracle`.
     role: str | None = None
+    # The directory that it was started from, unless it was cloned from a URL.
+    project_directory: str | None = None
+    status: Status
     state: str
     lifecycle: Lifecycle
     chat_phase: ChatPhase
@@ -92,6 +115,8 @@ class SessionView:
     background_tasks: Unread[tuple[BackgroundTask, ...]]
     created_at: str
     updated_at: str
+    # When a person last sent it a prompt, or else when it was made.
+    prompted_at_ms: int
     background_work: BackgroundWork | None = None
     last_turn_outcome: TurnView | None = None
     last_turn_diagnostic: Diagnostic | None = None
@@ -106,8 +131,11 @@ class SessionQuery:
 
 
 @frozen
-class RenameRequest:
-    title: str = field(validator=validators.title)
+class SessionChanges:
+    """`seen` says that a person has looked at the work so far. An export or an apply does too."""
+
+    title: str | None = field(default=None, validator=validators.title)
+    seen: bool = False
 
 
 @frozen

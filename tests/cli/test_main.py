@@ -29,7 +29,8 @@ def run(tmp_path):
 
 def test_help_lists_every_command(run):
     result, _ = run("--help")
-    assert all(f"\n  {name} " in result.stdout for name in MODULES)
+    assert set(MODULES) <= set(result.stdout.replace(",", "").split())
+    assert len(result.stdout.splitlines()) < 65
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,9 @@ def test_help_lists_every_command(run):
         (["fix the bug"], "mj run"),
         (["-i", "../up", "sessions"], "instance name"),
         (["prompt", "--session", SESSION], "Missing TEXT"),
+        (["prompt", SESSION], "Missing TEXT"),
+        (["prompt", "-s", SESSION, "two", "words"], "needs quotes"),
+        *(([name], "Name the session") for name in ("destroy", "forget", "clear-queue")),
         (["prompt", "--session", "", "hi"], "empty"),
         (["prompt", "--session", SESSION, "hi", "--prompt-file", "x"], "not both"),
         (["new", "--subagent-subtle-effort", "high"], "needs --subagent-subtle"),
@@ -105,7 +109,11 @@ def test_text_is_the_same_from_an_argument_a_pipe_and_a_windows_file(run, tmp_pa
 
 @pytest.mark.parametrize(
     ("source", "words"),
-    [(["-"], "not UTF-8"), (["--prompt-file", "/dev/zero"], "longer than"), (["\udcff"], "UTF-8")],
+    [
+        (["-"], "not UTF-8"),
+        (["--prompt-file", "/dev/zero"], "longer than"),
+        (["\udcff"], "UTF-8"),
+    ],
 )
 def test_unusable_text_is_refused_by_name(run, source, words):
     result, requests = run("prompt", "--session", SESSION, *source, input="é".encode("utf-16"))

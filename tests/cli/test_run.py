@@ -91,7 +91,7 @@ def test_a_permission_is_never_granted_by_a_bare_enter(daemon):
 
 def test_a_question_with_no_terminal_is_left_for_attach(daemon):
     result = daemon.mj("run", "ask", cwd=daemon.project)
-    assert "mj respond --session" in result.stderr
+    assert "mj respond " in result.stderr
     assert "Finished" not in result.stdout
     [attach] = [line for line in result.stderr.splitlines() if "mj attach" in line]
     with at_terminal(daemon, *shlex.split(attach, comments=True)[1:]) as terminal:
@@ -119,7 +119,7 @@ def test_ctrl_c_leaves_the_turn_running_and_attach_shows_all_of_it(daemon, tmp_p
         terminal.type("\x03")
         assert terminal.exit_status() == 130
     session = session_in(terminal.text)
-    assert f"mj attach --session {session}" in terminal.text
+    assert f"mj attach {session}" in terminal.text
     assert "Traceback" not in terminal.text
     with at_terminal(daemon, "attach") as terminal:
         terminal.expect(f"Session {session}")

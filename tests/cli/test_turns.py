@@ -76,7 +76,7 @@ def test_a_running_turn_shows_its_silence_and_no_finished_message(shared, sessio
 def test_run_leaves_a_background_task_and_offers_to_stop_it(shared, session, tmp_path):
     closing = ok(shared, "run", "-s", session.id, f"task: {tmp_path}/never")
     shown = detail(shared, session)
-    assert shown["status"] == "background work"
+    assert shown["state"] == "working, in the background"
     task = shown["task"].partition(": wait for")[0]
     [stop] = [line for line in closing.splitlines() if "mj stop-task" in line]
     assert task in ok(shared, *shlex.split(stop, comments=True)[1:])

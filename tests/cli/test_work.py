@@ -39,8 +39,8 @@ def test_each_kind_of_export_can_be_used_by_git(shared, session, project, tmp_pa
     with Terminal(shared.env, shared.home, *line, "--kind", "bundle") as terminal:
         assert terminal.exit_status() == 2
     session.suspend()
-    assert "bundle" in fails(shared, *line, "--out", tmp_path / "late.patch")
-    assert not (tmp_path / "late.patch").exists()
+    ok(shared, *line, "--out", tmp_path / "late.patch")
+    assert (tmp_path / "late.patch").read_bytes() == (tmp_path / "work.patch").read_bytes()
     bundled = shared.mj(*line, "--kind", "bundle", "--out", tmp_path / "work.bundle")
     assert "1 uncommitted file stayed behind" in bundled.stderr
     git(project, "bundle", "verify", str(tmp_path / "work.bundle"))

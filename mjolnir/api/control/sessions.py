@@ -15,7 +15,7 @@ from mjolnir.sessions.starting.projects import ProjectChoice
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.shapes import validators
 from mjolnir.shapes.creation import CreateRequest, options_request
-from mjolnir.shapes.sessions import Created, RenameRequest, SessionList, SessionQuery, SessionView
+from mjolnir.shapes.sessions import Created, SessionChanges, SessionList, SessionQuery, SessionView
 from mjolnir.web.handlers import typed
 
 
@@ -41,12 +41,15 @@ class SessionsResource:
 
     @app.route("/sessions/<session_id>", methods=["PATCH"])
     @typed()
-    async def rename(self, session_id: str, body: RenameRequest) -> SessionView:
-        """Give a session another title."""
+    async def change(self, session_id: str, body: SessionChanges) -> SessionView:
+        """Give a session another title, or mark its work as seen."""
         session = await self._registry.find(session_id)
-        if not (title := " ".join(body.title.split())):
-            raise Invalid("`title` is empty")
-        await session.commit(title=title)
+        if body.title is not None:
+            if not (title := " ".join(body.title.split())):
+                raise Invalid("`title` is empty")
+            await session.commit(title=title)
+        if body.seen:
+            await session.mark_seen()
         return session_view(session.snapshot)
 
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from mjolnir.fleet.managed_state import status_of
 from mjolnir.model.session import Checkpoint, Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.turns import Turn
@@ -53,6 +54,7 @@ def session_view(session: Snapshot, *, detail: bool = True) -> SessionView:
     last_turn = session.conversation.last_turn if detail else None
     checkout = session.environment and session.environment.checkout
     helper, options = record.helper, record.options
+    origin = record.project.origin or ""
     is_cut_off = record.phase.is_live and not session.is_attached
     return SessionView(
         id=record.id,
@@ -64,6 +66,8 @@ def session_view(session: Snapshot, *, detail: bool = True) -> SessionView:
         bundle_id=record.bundle_id,
         parent_session_id=record.parent_id,
         role=helper.role if helper else None,
+        project_directory=origin if origin.startswith("/") else None,
+        status=status_of(session),
         state="Disconnected" if is_cut_off else _STATES[record.phase],
         lifecycle=session.lifecycle,
         chat_phase=activity.chat_phase,
@@ -96,6 +100,7 @@ def session_view(session: Snapshot, *, detail: bool = True) -> SessionView:
         background_tasks=unread(tuple(session.tasks)),
         created_at=timestamp(record.created_at_ms),
         updated_at=timestamp(session.updated_at_ms),
+        prompted_at_ms=max(record.created_at_ms, session.conversation.prompted_at_ms),
         background_work=_background_work(session) if detail else None,
         last_turn_outcome=turn_view(last_turn) if last_turn else None,
         last_turn_diagnostic=last_turn.diagnostic if last_turn else None,

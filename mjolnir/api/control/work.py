@@ -8,6 +8,7 @@ from klein import Klein
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Conflict
 from mjolnir.sessions.registry import Registry
+from mjolnir.sessions.session import Session
 from mjolnir.sessions.starting.projects import identifier_for
 from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.sessions.work.checks import Checks
@@ -67,6 +68,11 @@ class WorkResource:
     async def export(self, session_id: str, body: ExportRequest) -> Patch | Pushed | Bundle:
         """Take the work out as a patch, a pushed branch or a Git bundle."""
         session = await self._registry.find(session_id)
+        exported = await self._export(session, body)
+        await session.mark_seen()
+        return exported
+
+    async def _export(self, session: Session, body: ExportRequest) -> Download | Pushed:
         if body.branch is not None:
             pushed = await self._work.push(session, body.branch)
             uncommitted = pushed["uncommitted"] if body.count_uncommitted else None

@@ -4,11 +4,11 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.output import note, one_line, print_json, say
+from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import (
     command_id_option,
     complete_profile,
     json_option,
-    session_option,
 )
 from mjolnir.cli.sessions.creating import print_created, request_session
 from mjolnir.client.api import LONG_SILENCE_SECONDS
@@ -77,16 +77,13 @@ def import_(
     note(f"To go on with it: {app.command_line('resume', made.session_id)}")
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="only")
 @json_option
-@pass_app
 def handoff(app: App, session: str, as_json: bool) -> None:
     """Print the command that continues a session in a terminal.
 
     The session's own agent is stopped until `mj restart` takes the session back.
     """
-    session = app.session_id(session)
     path = app.session_route(session, "handoff")
     response = app.client.request("POST", path, {}, LONG_SILENCE_SECONDS)
     if as_json:

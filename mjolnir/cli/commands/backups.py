@@ -54,7 +54,7 @@ def restore(app: App, file: str) -> None:
     taken = time.strftime("%Y-%m-%d %H:%M", time.localtime(manifest.created_at_ms / 1000))
     say(f"Restored {counted(manifest.sessions, 'session')}, as of {taken}.")
     _tell_shortfalls(manifest)
-    note(f"None is running. `{app.command_line('resume')} --session ID` brings one back.")
+    note(f"None is running. `{app.command_line('resume')} SESSION` brings one back.")
 
 
 def _tell_shortfalls(manifest: "BackupManifest") -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.display.output import note, one_line, print_json, print_table
 from mjolnir.cli.options.budgets import (
     budget_in_words,
@@ -11,14 +11,14 @@ from mjolnir.cli.options.budgets import (
     read_dollars,
     read_tokens,
 )
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import merged, read
 from mjolnir.client.shapes import BudgetList, BudgetRequest, BudgetView
 
 
-@click.command()
-@session_option(required=False, text="This session's budget, which its sub-agents share.")
+@session_command(unnamed="none")
 @click.option("--daily", is_flag=True, help="The workspace's budget for each day.")
 @click.option("--usd", type=read_dollars, metavar="DOLLARS", help="Set the limit in dollars.")
 @click.option(
@@ -26,7 +26,6 @@ from mjolnir.client.shapes import BudgetList, BudgetRequest, BudgetView
 )
 @click.option("--remove", is_flag=True, help="Remove both limits.")
 @json_option
-@pass_app
 def budget(
     app: App,
     session: str | None,
@@ -39,6 +38,7 @@ def budget(
     """List budgets, or show, set or remove one.
 
     Once a budget is spent, the running turn is stopped and later prompts wait until it is raised.
+    A session's sub-agents share its budget.
     """
     limits = budget_of(usd, tokens)
     if remove and limits:
@@ -47,7 +47,7 @@ def budget(
         response = app.client.request("GET", "/budgets")
         budgets = read(response, BudgetList).budgets
     elif daily == (session is not None):
-        raise click.UsageError("Give either --session or --daily.")
+        raise click.UsageError("Give either a session or --daily.")
     else:
         response = _change(app, _route(app, session), limits, remove)
         budgets = (read(response, BudgetView),)

@@ -7,10 +7,11 @@ from datetime import datetime
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import counted, note, print_json, print_table, visible, warn
 from mjolnir.cli.display.progress import Progress
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import CostReport, CostRow
@@ -30,7 +31,7 @@ _PROGRESS_MS = 500
 _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 
 
-@click.command()
+@session_command(unnamed="none", keeps_unknown=True)
 @click.option(
     "--by",
     type=click.Choice(["day", "week", "month", "project", "model", "session"]),
@@ -43,11 +44,9 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 @click.option("--timezone", metavar="ZONE", help="Whose days to use, if not your own.")
 @click.option("--project", metavar="NAME", help="Only this project.")
 @click.option("--model", metavar="NAME", help="Only this model.")
-@session_option(required=False, text="Only this session, managed or watched.")
 @click.option("--no-wait", is_flag=True, help="Answer while transcripts are still being read.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the rows as CSV.")
 @json_option
-@pass_app
 def cost(
     app: App,
     /,

@@ -5,6 +5,7 @@ import click
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.display.output import Failure, counted, note, one_line, print_json, say, warn
 from mjolnir.cli.display.question_form import can_ask
+from mjolnir.cli.options.session import must_name, session_command
 from mjolnir.cli.options.shared import complete_session, json_option, yes_option
 from mjolnir.cli.sessions.lifecycle import await_removal
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
@@ -14,15 +15,15 @@ from mjolnir.client.shapes import DestroyRequest, Forgotten, Losses, SessionView
 
 
 @click.command()
+@click.argument("named", metavar="[SESSION]...", nargs=-1, shell_complete=complete_session)
 @click.option(
     "-s",
     "--session",
     "sessions",
-    metavar="ID",
+    metavar="SESSION",
     multiple=True,
-    required=True,
     shell_complete=complete_session,
-    help="A session's id, or any unique prefix. It may be repeated.",
+    help="The same as SESSION. It may be repeated.",
 )
 @yes_option
 @click.option("--abandon", is_flag=True, help="End it even if its host cannot be reached.")
@@ -31,6 +32,7 @@ from mjolnir.client.shapes import DestroyRequest, Forgotten, Losses, SessionView
 @pass_app
 def destroy(
     app: App,
+    named: tuple[str, ...],
     sessions: tuple[str, ...],
     yes: bool,
     abandon: bool,
@@ -42,8 +44,10 @@ def destroy(
     At a terminal it names any work that exists nowhere else, and asks. The conversation stays in
     `mj search` until `mj forget` erases it.
     """
+    if not (named or sessions):
+        raise must_name(app)
     # All are found first, so that a mistyped id destroys nothing.
-    found = {each.id: each for each in map(app.session, sessions)}
+    found = {each.id: each for each in map(app.session, (*named, *sessions))}
     if not yes and can_ask() and sum([_show_losses(app, each) for each in found.values()]):
         _confirm(f"Destroy {'it' if len(found) == 1 else counted(len(found), 'session')}?")
     request = DestroyRequest(abandon=if_set(abandon), delete_branch=if_set(delete_branch))
@@ -55,35 +59,29 @@ def destroy(
         note(f"If its host comes back, `{app.command_line('recover scan')}` finds what is left.")
 
 
-@click.command()
-@click.argument("named", metavar="ID", shell_complete=complete_session)
+@session_command(unnamed="refuse", keeps_unknown=True)
 @yes_option
 @json_option
-@pass_app
-def forget(app: App, named: str, yes: bool, as_json: bool) -> None:
+def forget(app: App, session: str, yes: bool, as_json: bool) -> None:
     """Erase a conversation from Mjolnir's files, and destroy its session.
 
-    ID is a session's, or one that `mj search` shows. Forks, backups, project memory and the
+    SESSION may also be an id that `mj search` shows. Forks, backups, project memory and the
     agent's own transcript in its home are separate copies, which stay.
     """
     from mjolnir.cli.files.dashboard_state import forget_drafts
 
     if not (yes or can_ask()):
         raise click.UsageError("This cannot be undone, so it needs --yes.")
-    session = _existing(app, named)
+    found = _existing(app, session)
     if not yes:
-        if session is None:
-            say(
-                one_line(
-                    app.client.get(route("wiki", "sessions", named.strip()), WikiSession).title
-                )
-            )
-        elif not _show_losses(app, session):
-            say(one_line(session.title))
-        _confirm("Destroy it, and erase its conversation?" if session else "Erase it?")
-    if session is not None:
-        _destroy(app, session.id, DestroyRequest())
-    path = route("wiki", "sessions", session.id if session else named.strip(), "forget")
+        if found is None:
+            say(one_line(app.client.get(route("wiki", "sessions", session), WikiSession).title))
+        elif not _show_losses(app, found):
+            say(one_line(found.title))
+        _confirm("Destroy it, and erase its conversation?" if found else "Erase it?")
+    if found is not None:
+        _destroy(app, found.id, DestroyRequest())
+    path = route("wiki", "sessions", found.id if found else session, "forget")
     response = app.client.request("POST", path, {}, LONG_SILENCE_SECONDS)
     erased = read(response, Forgotten).ids
     if not app.remote:

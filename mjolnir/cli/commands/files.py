@@ -7,10 +7,11 @@ from urllib.parse import unquote_plus
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import Failure, print_json, print_table, say, size, visible
 from mjolnir.cli.files.saving import STANDARD_OUTPUT, copy, print_content, whole_file
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import FileEntry, Listing, MemoryView, Uploaded
@@ -21,8 +22,7 @@ path_option = click.option(
 )
 
 
-@click.command()
-@session_option()
+@session_command()
 @path_option
 @click.option("--ls", "listing", is_flag=True, help="List it instead.")
 @click.option("--stdout", is_flag=True, help="Print it instead; a directory as a ZIP archive.")
@@ -32,7 +32,6 @@ path_option = click.option(
     help="Write it to this file instead; a directory as a ZIP archive.",
 )
 @json_option
-@pass_app
 def fetch(
     app: App, session: str, path: str, listing: bool, stdout: bool, out: str | None, as_json: bool
 ) -> None:
@@ -42,7 +41,9 @@ def fetch(
     """
     if listing + stdout + (out is not None) > 1:
         raise click.UsageError("Give only one of --ls, --stdout and --out.")
-    source = app.session_route(session, "files", path=path, list=listing or None)
+    source = app.session_route(
+        session, "files", path=path, list=listing or None, or_checkpoint=True
+    )
     with app.client.open("GET", source, timeout=LONG_SILENCE_SECONDS) as answer:
         is_zip = answer.headers.get("content-type") == "application/zip"
         remote_path = unquote_plus(answer.headers.get("x-mj-fetched-path", path))
@@ -64,13 +65,11 @@ def fetch(
     return say(kept)
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="only", is_argument=lambda word, options: True)
 @path_option
 @click.argument("source", type=click.File("rb"))
 @click.option("--overwrite", is_flag=True, help="Replace a file that is there.")
 @json_option
-@pass_app
 def put_file(
     app: App, session: str, path: str, source: IO[bytes], overwrite: bool, as_json: bool
 ) -> None:
@@ -102,10 +101,8 @@ def _row(entry: FileEntry) -> tuple[object, ...]:
     return entry.kind, entry.size, entry.modified or "-", visible(name)
 
 
-@click.command()
-@session_option()
+@session_command()
 @json_option
-@pass_app
 def memory(app: App, session: str, as_json: bool) -> None:
     """Show where the project's memory is kept, and list its documents."""
     body = app.client.request("GET", app.session_route(session, "memory"))

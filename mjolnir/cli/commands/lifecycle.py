@@ -2,9 +2,10 @@
 
 import click
 
-from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.display.output import note, print_json, say, size, warn
 from mjolnir.cli.display.progress import progress_of
+from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import (
     command_id_option,
     destination_options,
@@ -12,7 +13,6 @@ from mjolnir.cli.options.shared import (
     json_option,
     queue_option,
     read_text,
-    session_option,
     text_input,
 )
 from mjolnir.cli.sessions.creating import print_created, request_session
@@ -34,9 +34,9 @@ from mjolnir.client.shapes import (
 workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it in this workspace.")
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="only", prefer=lambda each: each.lifecycle == "live")
 @click.option(
+    "-y",
     "--acknowledge-unpublished-work",
     "acknowledged",
     is_flag=True,
@@ -44,12 +44,10 @@ workspace_id_option = click.option("--workspace-id", metavar="ID", help="Put it 
 )
 @exclude_option
 @json_option
-@pass_app
 def suspend(
     app: App, session: str, acknowledged: bool, exclude: tuple[str, ...], as_json: bool
 ) -> None:
     """Save a session's work, stop its agent and free its checkout."""
-    session = app.session_id(session)
     request = SuspendRequest(
         acknowledge_unpublished_work=if_set(acknowledged), exclude=if_set(exclude)
     )
@@ -64,8 +62,7 @@ def suspend(
         say(f"Suspended {session[:SHORT_ID]}. To bring it back: {back}")
 
 
-@click.command()
-@session_option(required=False)
+@session_command(prefer=lambda each: each.lifecycle == "suspended", unless="wiki")
 @click.option("--wiki", metavar="ID", help="A conversation that `mj search` found.")
 @click.option(
     "--project-directory", type=click.Path(), help="With --wiki: work in this project instead."
@@ -74,7 +71,6 @@ def suspend(
 @workspace_id_option
 @queue_option
 @json_option
-@pass_app
 def resume(
     app: App,
     session: str | None,
@@ -91,8 +87,8 @@ def resume(
     With --wiki, a conversation that has no session gets a new one, whose id is printed. Its agent
     is given a summary, and none of the earlier files.
     """
-    if (session is None) == (wiki is None):
-        raise click.UsageError("Give either --session or --wiki.")
+    if session is not None and wiki is not None:
+        raise click.UsageError("Give a session or --wiki, not both.")
     if wiki is not None:
         known = app.client.get(route("wiki", "sessions", wiki.strip()), WikiSession)
         if known.status != "mine":
@@ -109,7 +105,7 @@ def resume(
         session = known.mjolnir_session_id
     if project_directory is not None:
         raise click.UsageError("A session that still exists keeps its own project directory.")
-    session = app.session_id(str(session))
+    assert session is not None
     request = ResumeRequest(
         profile_id=profile_id, target_id=target_id, workspace_id=workspace_id, queue=if_set(queue)
     )
@@ -120,43 +116,36 @@ def resume(
         say(f"Resumed {session[:SHORT_ID]} with {place_of(found)}.")
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="only", prefer=lambda each: each.lifecycle == "live")
 @json_option
-@pass_app
 def restart(app: App, session: str, as_json: bool) -> None:
     """Start a session's agent again, in the same checkout.
 
     A running turn is cancelled. The conversation and the queue are kept.
     """
-    session = app.session_id(session)
     _request(app, session, "restart", {}, as_json)
     await_success(app, session, "restart", "live")
     if not as_json:
         say(f"Restarted {session[:SHORT_ID]}.")
 
 
-@click.command()
-@session_option()
+@session_command()
 @json_option
-@pass_app
 def checkpoint(app: App, session: str, as_json: bool) -> None:
     """Save and verify a recovery copy now."""
-    saved = read(_request(app, app.session_id(session), "checkpoint", {}, as_json), CheckpointView)
+    saved = read(_request(app, session, "checkpoint", {}, as_json), CheckpointView)
     note_left_out(saved)
     if not as_json:
         say(f"Saved and verified a recovery copy ({size(saved.bytes)}).")
 
 
-@click.command()
-@session_option()
+@session_command()
 @text_input()
 @destination_options
 @workspace_id_option
 @click.option("--title", help="A title for the new session.")
 @command_id_option
 @json_option
-@pass_app
 def fork(
     app: App,
     /,
@@ -171,7 +160,7 @@ def fork(
     TEXT, or - for standard input, is the copy's first prompt. `mj wait` waits for that.
     """
     request = ForkRequest(**settings, prompt=read_text(text, text_file))
-    with progress_of(app, session := app.session_id(session)):
+    with progress_of(app, session):
         response = request_session(app, route("sessions", session, "fork"), request)
     copy = print_created(response, as_json)
     found = await_success(app, copy, "fork", "live")

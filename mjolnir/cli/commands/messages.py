@@ -4,13 +4,13 @@ import os
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import print_json, print_reply, say
+from mjolnir.cli.options.session import is_text, session_command
 from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
     require_text,
-    session_option,
     text_input,
 )
 from mjolnir.client.api import new_command_id
@@ -18,12 +18,10 @@ from mjolnir.client.json_object import read
 from mjolnir.client.shapes import EventRequest, MessageReply, MessageRequest
 
 
-@click.command()
-@session_option()
+@session_command(is_argument=is_text)
 @text_input()
 @command_id_option
 @json_option
-@pass_app
 def message(
     app: App,
     session: str,
@@ -52,13 +50,11 @@ def message(
         say(f"Sent. To wait for it: {app.command_line('wait', sent.session_id)} --turn {turn}")
 
 
-@click.command()
-@session_option()
+@session_command(is_argument=is_text)
 @text_input()
 @click.option("--key", help="Of several events with this key, only the first is delivered.")
 @click.option("--wake", is_flag=True, help="Start a turn if the session is idle.")
 @json_option
-@pass_app
 def event(
     app: App,
     session: str,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.display.output import (
     Failure,
     counted,
@@ -16,12 +16,12 @@ from mjolnir.cli.display.output import (
     warn,
 )
 from mjolnir.cli.display.question_form import can_ask
+from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import (
     destination_options,
     exclude_option,
     json_option,
     queue_option,
-    session_option,
     yes_option,
 )
 from mjolnir.cli.sessions.lifecycle import await_settled, note_left_out, place_of
@@ -32,8 +32,7 @@ from mjolnir.client.lifecycle import shortfall
 from mjolnir.client.shapes import MovePreview, MoveRequest, Queue, RetainedSources, SessionView
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="only")
 @destination_options
 @queue_option
 @click.option("--prepare", is_flag=True, help="Only check the move, and say what it would do.")
@@ -42,7 +41,6 @@ from mjolnir.client.shapes import MovePreview, MoveRequest, Queue, RetainedSourc
 @click.option("--clear-resources", is_flag=True, help="Drop its container size and mounts.")
 @yes_option
 @json_option
-@pass_app
 def move(
     app: App,
     session: str,
@@ -86,12 +84,10 @@ def move(
     return None if as_json else say(f"Moved {plan.session_id[:SHORT_ID]} to {place_of(plan)}.")
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="refuse")
 @click.option("--cleanup", metavar="ID", help="Remove this one for good.")
 @yes_option
 @json_option
-@pass_app
 def move_sources(app: App, session: str, cleanup: str | None, yes: bool, as_json: bool) -> None:
     """List or remove the checkouts that a move left behind."""
     if cleanup is None:

@@ -8,7 +8,8 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.output import Failure, note, one_line, print_json, print_reply, print_table
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import Client, route
 from mjolnir.client.json_object import as_dict, read
 from mjolnir.client.launcher import Launcher
@@ -46,11 +47,9 @@ def scan(app: App, target: str | None, all_instances: bool, as_json: bool) -> No
         note("Every worker that was found belongs to a session.")
 
 
-@recover.command()
-@session_option()
+@session_command(unnamed="refuse", keeps_unknown=True)
 @_target_option
 @json_option
-@pass_app
 def adopt(app: App, session: str, target: str | None, as_json: bool) -> None:
     """Make one a live session again."""
     path = route("recover", _orphan_id(app, session, target), "adopt")
@@ -58,12 +57,10 @@ def adopt(app: App, session: str, target: str | None, as_json: bool) -> None:
     print_reply(response, as_json, read(response, SessionView).id)
 
 
-@recover.command()
-@session_option()
+@session_command(unnamed="refuse", keeps_unknown=True)
 @_target_option
 @click.option("--confirm", required=True, metavar="ID", help="The session's id again.")
 @json_option
-@pass_app
 def destroy(app: App, session: str, target: str | None, confirm: str, as_json: bool) -> None:
     """End one and delete its checkout, with any work in it."""
     session_id = _orphan_id(app, session, target)
@@ -111,3 +108,7 @@ def _row(instance: str | None, worker: OrphanedWorkerView) -> tuple[object, ...]
         _REASONS[worker.reason],
         one_line(worker.title or ""),
     )
+
+
+recover.add_command(adopt)
+recover.add_command(destroy)

@@ -2,9 +2,10 @@
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import print_json, print_table, say
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import ReviewStarted, ReviewStatus
@@ -15,10 +16,8 @@ def review() -> None:
     """Have other agents review a session's commits."""
 
 
-@review.command()
-@session_option()
+@session_command()
 @json_option
-@pass_app
 def start(app: App, session: str, as_json: bool) -> None:
     """Start a review of the committed work. The agent is sent the verdict."""
     path = app.session_route(session, "review")
@@ -26,14 +25,12 @@ def start(app: App, session: str, as_json: bool) -> None:
     if as_json:
         print_json(body)
         return
-    command = app.command_line(f"review status --session {read(body, ReviewStarted).session_id}")
+    command = app.command_line("review status", read(body, ReviewStarted).session_id)
     say(f"Started a review. `{command}` shows its verdict.")
 
 
-@review.command()
-@session_option()
+@session_command()
 @json_option
-@pass_app
 def status(app: App, session: str, as_json: bool) -> None:
     """Show the latest review, its reviewers and its verdict."""
     body = app.client.request("GET", app.session_route(session, "review"))
@@ -51,3 +48,7 @@ def status(app: App, session: str, as_json: bool) -> None:
         say(f"\n{verdict.text}")
     for number, reason in enumerate(shown.overrides or (), 1):
         say(f"Finding {number} was overridden: {reason}")
+
+
+review.add_command(start)
+review.add_command(status)

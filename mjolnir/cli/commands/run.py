@@ -1,22 +1,22 @@
 """`mj run` and `mj attach`, which give an agent a task and watch it work."""
 
-import os
 from typing import Any
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.display.outcome import explanation, succeeded
-from mjolnir.cli.display.output import Failure, note, one_line, say, warn
+from mjolnir.cli.display.output import Failure, note, say, warn
+from mjolnir.cli.display.run_summary import print_commands
 from mjolnir.cli.options.new_session import create_request, launch_options
+from mjolnir.cli.options.session import Naming, choose, find, naming_next_step, session_command
 from mjolnir.cli.options.shared import (
     command_id_option,
-    complete_session,
     require_text,
     session_option,
     text_input,
 )
-from mjolnir.cli.sessions.creating import create, with_defaults
+from mjolnir.cli.sessions.creating import create, with_current_directory, with_defaults
 from mjolnir.cli.sessions.following import Follower, end_of_last_turn, is_busy
 from mjolnir.client.api import new_command_id, route
 from mjolnir.client.json_object import merged, read
@@ -25,12 +25,21 @@ from mjolnir.client.shapes import Accepted, CreateRequest, PromptRequest
 
 @click.command()
 @text_input()
-@session_option(required=False, text="Continue this session instead of making one.")
+@session_option("Continue this session instead of making one.")
+@click.option("-c", "--continue", "latest", is_flag=True, help="Continue the latest session here.")
+@click.option("-d", "--detach", is_flag=True, help="Print the session's id, and do not watch.")
 @launch_options()
 @command_id_option
 @pass_app
 def run(
-    app: App, /, text: str | None, text_file: str | None, session: str | None, **flags: Any
+    app: App,
+    /,
+    text: str | None,
+    text_file: str | None,
+    session: str | None,
+    latest: bool,
+    detach: bool,
+    **flags: Any,
 ) -> None:
     """Give an agent a task in this repository and watch it work.
 
@@ -40,52 +49,55 @@ def run(
     task, request = require_text(text, text_file), create_request(flags)
     if not task.strip():
         raise click.UsageError("The task is empty.")
-    if session is None:
+    if session is None and not latest:
         request = merged(request, CreateRequest(prompt=task, command_id=flags["command_id"]))
-        Follower(app, _create(app, request)).follow(after_seq=0)
-        return
+        session = _create(app, request, detach)
+        return _leave(app, session) if detach else Follower(app, session).follow(after_seq=0)
     if request:
-        raise click.UsageError("With --session, the options for a new session do not apply.")
-    found = app.session(session)
+        raise click.UsageError("To continue a session, the options for a new one do not apply.")
+    found = app.session(choose(app, Naming()) if session is None else find(app, session, Naming()))
     prompt = PromptRequest(text=task, command_id=flags["command_id"] or new_command_id())
-    accepted = app.reconnecting.call("POST", route("sessions", found.id, "prompt"), prompt)
+    with naming_next_step(app, found.id):
+        accepted = app.reconnecting.call("POST", route("sessions", found.id, "prompt"), prompt)
     turn_id = read(accepted, Accepted).turn_id
+    if detach:
+        return _leave(app, found.id)
     if task.strip() == "/clear":
-        _await_clear(app, found.id, turn_id)
-    else:
-        Follower(app, found.id, turn_id).follow(end_of_last_turn(found))
+        return _await_clear(app, found.id, turn_id)
+    return Follower(app, found.id, turn_id).follow(end_of_last_turn(found))
 
 
-@click.command()
-@click.argument("named", metavar="[ID]", required=False, shell_complete=complete_session)
-@session_option(required=False, text="The same as ID.")
-@pass_app
-def attach(app: App, named: str | None, session: str | None) -> None:
+@session_command(prefer=is_busy)
+def attach(app: App, session: str) -> None:
     """Watch a session from the start of its current turn.
 
-    Without an ID, this is the newest session that is working, or else the newest.
+    If none is named, one that is working comes first.
     """
-    if named is not None and session is not None:
-        raise click.UsageError("Give ID or --session, not both.")
-    prefix = session if named is None else named
-    found = app.session(_newest(app) if prefix is None else prefix)
-    note(f"Session {found.id[:SHORT_ID]} with {found.profile_id}: {one_line(found.title)}")
+    found = app.session(session)
+    note(f"With {found.profile_id} on {found.target_id}. Ctrl-C detaches.")
     last = None if is_busy(found) else found.last_turn_outcome
     start = last.turn_start_position if last else None
     Follower(app, found.id).follow(end_of_last_turn(found) if start is None else start - 1)
 
 
-def _create(app: App, request: CreateRequest) -> str:
-    if request.bundle_id is None:
-        request = merged(CreateRequest(project_directory=os.getcwd()), request)
-    request = with_defaults(app, request)
+def _create(app: App, request: CreateRequest, detach: bool) -> str:
+    request = with_defaults(app, with_current_directory(request))
     created = create(app, request)
     session = created.session_id
-    agent = request.profile_id or request.model
-    note(f"Session {session[:SHORT_ID]} with {agent} on {request.target_id}. Ctrl-C detaches.")
+    agent, hint = request.profile_id or request.model, "" if detach else " Ctrl-C detaches."
+    note(f"Session {session[:SHORT_ID]} with {agent} on {request.target_id}.{hint}")
     if notice := created.notice:
         warn(notice)
     return session
+
+
+def _leave(app: App, session: str) -> None:
+    say(session)
+    commands = {
+        app.command_line("attach", session): "watch it work",
+        app.command_line("ps"): "see what needs you",
+    }
+    print_commands(commands, err=True)
 
 
 def _await_clear(app: App, session: str, turn_id: int) -> None:
@@ -94,9 +106,3 @@ def _await_clear(app: App, session: str, turn_id: int) -> None:
     if not succeeded(result):
         raise Failure(f"outcome {result.outcome}: {explanation(result)}")
     say("Context cleared.")
-
-
-def _newest(app: App) -> str:
-    if not (sessions := app.sessions()):
-        raise Failure(f'there are no sessions; start one with: {app.command_line("run")} "TASK"')
-    return max(reversed(sessions), key=is_busy).id  # The list has the oldest first.

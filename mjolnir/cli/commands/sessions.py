@@ -1,4 +1,4 @@
-"""`mj new` and `mj sessions`, which create and list sessions."""
+"""`mj new`, `sessions` and `rename`, which create, list and name sessions."""
 
 import time
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.app import DEFAULT_WORKSPACE, SHORT_ID, App, pass_app
 from mjolnir.cli.display.outcome import warn_of_unsent
 from mjolnir.cli.display.output import (
     Failure,
@@ -14,26 +14,26 @@ from mjolnir.cli.display.output import (
     note,
     one_line,
     print_json,
+    print_reply,
     print_table,
     size,
 )
+from mjolnir.cli.display.status import state_in_words, urgency
 from mjolnir.cli.options.budgets import budget_in_words, hold_in_words, local_time, stalling_hold
 from mjolnir.cli.options.new_session import create_request, launch_options
+from mjolnir.cli.options.session import is_text, session_command
 from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
     read_text,
-    session_option,
     text_input,
 )
-from mjolnir.cli.sessions.creating import print_created, request_session
+from mjolnir.cli.sessions.creating import print_created, request_session, with_current_directory
 from mjolnir.cli.sessions.wiki import show_instead
 from mjolnir.client.api import route
 from mjolnir.client.errors import Refused
 from mjolnir.client.json_object import merged, read
-from mjolnir.client.shapes import CreateRequest, SessionList, SessionView
-
-_ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background": "background work"}
+from mjolnir.client.shapes import CreateRequest, SessionChanges, SessionList, SessionView
 
 
 @click.command()
@@ -45,26 +45,25 @@ _ACTIVITIES = {"unknown": "{}, out of reach", "retry": "retrying", "background":
 def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **flags: Any) -> None:
     """Create a session and print its id.
 
-    TEXT, or - for standard input, is its first prompt. This does not wait: `mj wait` does.
+    Its project is the current directory, unless another is named. TEXT, or - for standard input,
+    is its first prompt. This does not wait: `mj wait` does.
     """
-    request, prompt = create_request(flags), read_text(text, text_file)
-    workspace_id = app.workspace_id(request.workspace_id) or _only_workspace(app)
+    request, prompt = with_current_directory(create_request(flags)), read_text(text, text_file)
+    workspace_id = app.workspace_id(request.workspace_id) or _usual_workspace(app)
     rest = CreateRequest(prompt=prompt, workspace_id=workspace_id, command_id=flags["command_id"])
     print_created(request_session(app, "/sessions", merged(request, rest)), as_json)
 
 
-@click.command()
-@session_option(required=False, text="Show this session in full.")
+@session_command(unnamed="none", keeps_unknown=True)
 @click.option("--all", "everything", is_flag=True, help="Include sub-agents.")
 @json_option
-@pass_app
 def sessions(app: App, session: str | None, everything: bool, as_json: bool) -> None:
-    """List sessions, or show one."""
-    if session is None:
-        path = route("sessions", all=everything, workspace_id=app.workspace_id())
-    else:
-        path = app.session_route(session)
+    """List every session, or show one in full."""
     try:
+        if session is None:
+            path = route("sessions", all=everything, workspace_id=app.workspace_id())
+        else:
+            path = app.session_route(session)
         response = app.client.request("GET", path)
     except Refused as refusal:
         if session is None:
@@ -77,40 +76,37 @@ def sessions(app: App, session: str | None, everything: bool, as_json: bool) -> 
         print_table(row for row in _detail(read(response, SessionView)) if row[1])
         warn_of_unsent(app, read(response, SessionView))
     elif listed := read(response, SessionList).sessions:
-        print_table(map(_row, listed), ("ID", "STATUS", "PROFILE", "TARGET", "TITLE"))
+        ordered = sorted(listed, key=lambda each: urgency(each.status))
+        print_table(map(_row, ordered), ("ID", "STATE", "PROFILE", "TARGET", "TITLE"))
     else:
         note(f'No sessions yet. Start one with: {app.command_line("run")} "TASK"')
 
 
-def _only_workspace(app: App) -> str:
-    workspaces = app.workspaces()
-    if not workspaces:
-        raise Failure(
-            f"there is no workspace yet; `{app.command_line('workspaces create NAME')}` makes one"
-        )
-    if len(workspaces) > 1:
-        names = ", ".join(each.name for each in workspaces)
-        raise Failure(f"there are several workspaces ({names}); name one with --workspace")
-    return workspaces[0].id
+@session_command(unnamed="only", is_argument=is_text)
+@click.argument("title")
+@json_option
+def rename(app: App, session: str, title: str, as_json: bool) -> None:
+    """Give a session another title, by which commands can name it."""
+    response = app.client.request("PATCH", route("sessions", session), SessionChanges(title=title))
+    renamed = read(response, SessionView)
+    print_reply(
+        response, as_json, f"{renamed.id[:SHORT_ID]} is now: {one_line(renamed.title, 120)}"
+    )
 
 
-def _status(session: SessionView) -> str:
-    status: str = session.chat_phase if session.lifecycle == "live" else session.lifecycle
-    if session.state == "Parked":
-        status = "parked"
-    elif session.lifecycle == "live":
-        status = _ACTIVITIES.get(session.activity_state.state, "{}").format(status)
-    if queued := session.queued_prompts:
-        status += f", {queued} {'held' if stalling_hold(session) else 'queued'}"
-    if unsent := session.unsent_prompts:
-        status += f", {unsent} unsent"
-    return status + ", work lost" * bool(session.lost_work)
+def _usual_workspace(app: App) -> str:
+    """As for `mj run`, but a default one is not made beside several that a script has made."""
+    names = [each.name for each in app.workspaces()]
+    if len(names) > 1 and DEFAULT_WORKSPACE not in names:
+        listed = ", ".join(names)
+        raise Failure(f"there are several workspaces ({listed}); name one with --workspace")
+    return app.home_workspace_id()
 
 
 def _row(session: SessionView) -> tuple[str, ...]:
     return (
         session.id[:SHORT_ID],
-        _status(session),
+        state_in_words(session),
         session.profile_id,
         session.target_id,
         one_line(session.title, 50),
@@ -139,7 +135,7 @@ def _detail(session: SessionView) -> Iterator[tuple[str, object]]:
     yield "id", session.id
     yield "title", session.title
     yield "parent", session.parent_session_id
-    yield "status", _status(session)
+    yield "state", state_in_words(session)
     yield "progress", None if stalling_hold(session) else session.progress
     yield "error", session.error
     yield "lost", session.lost_work
@@ -154,6 +150,7 @@ def _detail(session: SessionView) -> Iterator[tuple[str, object]]:
         yield option.key, option.current
     yield "budget", budget_in_words(session.budget)
     yield "target", session.target_id
+    yield "project", session.project_directory
     yield "directory", session.directory
     if saved := session.checkpoint:
         yield "checkpoint", f"{saved.created_at}, {size(saved.bytes)}"

@@ -4,7 +4,8 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.output import note, one_line, print_json, print_table, say
-from mjolnir.cli.options.shared import complete_profile, json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import complete_profile, json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import Choice, Offer, SessionView, SettingRequest
@@ -39,12 +40,10 @@ def models(app: App, profile: str, model: str | None, unrestricted: bool, as_jso
         print_table([_row(each, False) for each in offer.efforts], ("", "EFFORT", "ABOUT"))
 
 
-@click.command()
-@session_option()
-@click.option("--key", required=True, help="Such as model or effort; see `mj sessions --session`.")
+@session_command()
+@click.option("--key", required=True, help="Such as model or effort; see `mj sessions SESSION`.")
 @click.option("--value", required=True, help="One of the values that the agent offers.")
 @json_option
-@pass_app
 def set_config(app: App, session: str, key: str, value: str, as_json: bool) -> None:
     """Change a session's model, effort or other setting."""
     path, request = app.session_route(session, "config"), SettingRequest(key=key, value=value)

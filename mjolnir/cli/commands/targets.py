@@ -6,7 +6,8 @@ import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.display.output import Failure, note, print_json, print_table, say, warn
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import HostList, TargetHealth, Terminal, UpgradeRequest, UpgradeSelection
@@ -25,9 +26,7 @@ def hosts(app: App, as_json: bool) -> None:
         print_table(rows, ("TARGET", "KIND", "HOST", "CPUS", "MEMORY", "STATE"))
 
 
-@click.command()
-@session_option()
-@pass_app
+@session_command()
 def shell(app: App, session: str) -> None:
     """Open a shell in a session's checkout, wherever that is."""
     command = app.client.get(app.session_route(session, "terminal"), Terminal).command
@@ -37,8 +36,7 @@ def shell(app: App, session: str) -> None:
         raise Failure(f"cannot run {command[0]}: {error.strerror}") from None
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="refuse")
 @click.option(
     "--acknowledge-writable-layer-loss",
     "acknowledged",
@@ -47,7 +45,6 @@ def shell(app: App, session: str) -> None:
 )
 @click.option("--cancel", is_flag=True, help="Withdraw an upgrade that has not begun.")
 @json_option
-@pass_app
 def upgrade_container(
     app: App, session: str, acknowledged: bool, cancel: bool, as_json: bool
 ) -> None:

@@ -4,24 +4,27 @@ import json
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import Failure, note, print_json, say
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.errors import ClientError, Refused
 from mjolnir.client.shapes import StopTaskRequest
 
 
-@click.command()
-@session_option()
+@session_command(
+    unnamed="only",
+    prefer=lambda each: each.background_tasks,
+    is_argument=lambda word, options: "everything" not in options,
+)
 @click.argument("task_id", required=False)
 @click.option("--all", "everything", is_flag=True, help="Stop every task that can be stopped.")
 @json_option
-@pass_app
 def stop_task(app: App, session: str, task_id: str | None, everything: bool, as_json: bool) -> None:
     """Stop an agent's background task.
 
-    `mj sessions --session ID` lists the tasks, each until it has ended.
+    `mj sessions SESSION` lists the tasks, each until it has ended.
     """
     if everything == (task_id is not None):
         raise click.UsageError("Give either TASK_ID or --all.")

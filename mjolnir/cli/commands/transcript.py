@@ -2,9 +2,10 @@
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import Failure, print_json, say
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.errors import Disconnected
 from mjolnir.client.json_object import read
@@ -14,8 +15,7 @@ ROLES = ("user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal"
 _CONVERSATION = tuple(role for role in ROLES if role not in ("tool", "terminal"))
 
 
-@click.command()
-@session_option()
+@session_command()
 @click.option("--after-seq", type=int, metavar="SEQ", help="Only what changed after this.")
 @click.option("--limit", type=int, metavar="N", help="Print one page of this many items.")
 @click.option(
@@ -27,7 +27,6 @@ _CONVERSATION = tuple(role for role in ROLES if role not in ("tool", "terminal")
 )
 @click.option("--finished-only", is_flag=True, help="Only the agent's messages that are complete.")
 @json_option
-@pass_app
 def transcript(
     app: App,
     session: str,
@@ -43,7 +42,6 @@ def transcript(
     """
     if finished_only and set(roles) - {"agent"}:
         raise click.UsageError("--finished-only gives only agent messages, so takes no other role.")
-    session = app.session_id(session)
     choice = {"finished_only": True} if finished_only else {"role": roles or _CONVERSATION}
     items: dict[str, Item] = {}
     while True:
@@ -63,12 +61,10 @@ def transcript(
         say(item.text.rstrip("\n"))
 
 
-@click.command()
-@session_option(required=False, text="Only this session's events.")
+@session_command(unnamed="none")
 @click.option("--workspace-id", metavar="ID", help="Only this workspace's events.")
 @click.option("--after-seq", type=int, metavar="SEQ", help="First replay the events after this.")
 @click.option("--json", is_flag=True, expose_value=False, help="Events are always JSON.")
-@pass_app
 def events(app: App, session: str | None, workspace_id: str | None, after_seq: int | None) -> None:
     """Follow events, one JSON object to a line, until Ctrl-C."""
     path = route(

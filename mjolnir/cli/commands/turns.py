@@ -1,4 +1,4 @@
-"""`mj prompt`, `wait`, `interrupt-turn` and `clear-queue`."""
+"""`mj prompt`, `wait` and `interrupt-turn`."""
 
 import signal
 from collections.abc import Iterator
@@ -6,21 +6,27 @@ from contextlib import contextmanager
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.outcome import explanation, measures, succeeded, warn_of_losses
 from mjolnir.cli.display.output import Failure, note, print_json, print_reply, say
 from mjolnir.cli.options.budgets import explaining_holds
+from mjolnir.cli.options.session import has_status, is_text, session_command
 from mjolnir.cli.options.shared import (
     command_id_option,
     json_option,
     require_text,
-    session_option,
     text_input,
 )
-from mjolnir.client.api import new_command_id
+from mjolnir.client.api import new_command_id, route
 from mjolnir.client.errors import Disconnected
 from mjolnir.client.json_object import if_set, read
-from mjolnir.client.shapes import CommandRequest, PromptRequest, WaitOptions, WaitReply, WaitRequest
+from mjolnir.client.shapes import (
+    InterruptRequest,
+    PromptRequest,
+    WaitOptions,
+    WaitReply,
+    WaitRequest,
+)
 from mjolnir.shapes.limits import LONGEST_WAIT_SECONDS
 
 timeout_option = click.option(
@@ -34,15 +40,13 @@ return_on_input_option = click.option(
 )
 
 
-@click.command()
-@session_option()
+@session_command(is_argument=is_text)
 @text_input()
 @click.option("--queue", is_flag=True, help="Never join a running turn: always wait for it to end.")
 @command_id_option
 @timeout_option
 @return_on_input_option
 @json_option
-@pass_app
 def prompt(
     app: App,
     session: str,
@@ -65,7 +69,7 @@ def prompt(
     )
     limits = WaitOptions(timeout_secs=if_set(timeout), return_on_input=if_set(return_on_input))
     try:
-        with time_limit(timeout), explaining_holds(app, session := app.session_id(session)):
+        with time_limit(timeout), explaining_holds(app, session):
             response = app.reconnecting.prompt(session, request, limits)
     except (Disconnected, OutOfTime) as error:
         raise Failure(
@@ -78,13 +82,11 @@ def prompt(
     _report(app, response, as_json)
 
 
-@click.command()
-@session_option()
+@session_command()
 @click.option("--turn", type=int, metavar="ID", help="Wait for this turn alone.")
 @timeout_option
 @return_on_input_option
 @json_option
-@pass_app
 def wait(
     app: App,
     session: str,
@@ -97,31 +99,19 @@ def wait(
     request = WaitRequest(
         turn_id=turn, timeout_secs=if_set(timeout), return_on_input=if_set(return_on_input)
     )
-    with time_limit(timeout), explaining_holds(app, session := app.session_id(session)):
+    with time_limit(timeout), explaining_holds(app, session):
         response = app.reconnecting.wait(session, request)
     _report(app, response, as_json)
 
 
-@click.command()
-@session_option()
+@session_command(unnamed="only", prefer=has_status("working", "waiting", "starting"))
+@click.option("--turn", type=int, metavar="ID", help="Cancel this turn, and never a later one.")
 @json_option
-@pass_app
-def interrupt_turn(app: App, session: str, as_json: bool) -> None:
+def interrupt_turn(app: App, session: str, turn: int | None, as_json: bool) -> None:
     """Cancel the running turn and keep the session."""
-    response = app.client.request("POST", app.session_route(session, "interrupt-turn"))
+    path = route("sessions", session, "interrupt-turn")
+    response = app.client.request("POST", path, InterruptRequest(turn_id=turn))
     print_reply(response, as_json, "Asked the agent to stop its turn.")
-
-
-@click.command()
-@session_option()
-@command_id_option
-@json_option
-@pass_app
-def clear_queue(app: App, session: str, command_id: str | None, as_json: bool) -> None:
-    """Cancel the prompts that have not started."""
-    path = app.session_route(session, "queued-prompts", "clear")
-    response = app.client.request("POST", path, CommandRequest(command_id=command_id))
-    print_reply(response, as_json, "Cleared the queue.")
 
 
 def _report(app: App, response: bytes, as_json: bool) -> None:
@@ -138,10 +128,9 @@ def _report(app: App, response: bytes, as_json: bool) -> None:
     turn = [] if result.turn_id is None else [f"turn {result.turn_id}"]
     note(", ".join([result.outcome, *turn, *measures(result)]))
     if pending := result.pending_elicitations:
-        from mjolnir.cli.display.question_text import describe
+        from mjolnir.cli.display.question_text import describe_all
 
-        for request in pending:
-            say(describe(app, result.session.id, request), err=True)
+        say(describe_all(app, result.session.id, pending), err=True)
 
 
 # The daemon answers at the timeout itself, and says more than can be said here.

@@ -8,7 +8,8 @@ import click
 
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.output import counted, print_json, say
-from mjolnir.cli.options.shared import complete_session, json_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import ConfigEdit, UiAction, UiReceipt, UiRequest
 
@@ -28,19 +29,20 @@ def pane(app: App, name: Any, size: Any, as_json: bool) -> None:
     _request(app, UiAction(kind="pane_size", pane=name, size=size), as_json)
 
 
-@ui.command()
-@click.argument("session", metavar="ID", shell_complete=complete_session)
+@session_command()
 @click.option("--right", is_flag=True, help="Beside the conversation that is open.")
 @click.option("--below", is_flag=True, help="Under the conversation that is open.")
 @json_option
-@pass_app
 def show(app: App, session: str, right: bool, below: bool, as_json: bool) -> None:
     """Open a session's conversation."""
     if right and below:
         raise click.UsageError("Give --right or --below, not both.")
     placement: Any = "right" if right else "below" if below else "main"
-    action = UiAction(kind="show_session", session_id=app.session_id(session), placement=placement)
+    action = UiAction(kind="show_session", session_id=session, placement=placement)
     _request(app, action, as_json)
+
+
+ui.add_command(show)
 
 
 @ui.command()

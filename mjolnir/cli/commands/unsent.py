@@ -5,21 +5,24 @@ import sys
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import Failure, counted, note, one_line, print_json, say
 from mjolnir.cli.display.run_summary import print_commands
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.shapes import UnsentChoice, UnsentList, UnsentPrompt
 
 
-@click.command()
-@session_option()
+@session_command(
+    unnamed="only",
+    prefer=lambda each: each.unsent_prompts,
+    is_argument=lambda word, options: word.isdecimal() and len(word) < 4,
+)
 @click.argument("number", type=click.IntRange(1), required=False)
 @click.option("--send", is_flag=True, help="Queue them again, in order.")
 @click.option("--discard", is_flag=True, help="Take them off the list.")
 @json_option
-@pass_app
 def unsent(
     app: App, session: str, number: int | None, send: bool, discard: bool, as_json: bool
 ) -> None:
@@ -29,7 +32,6 @@ def unsent(
     """
     if send + discard + as_json > 1:
         raise click.UsageError("Give only one of --send, --discard and --json.")
-    session = app.session_id(session)
     prompts = app.client.get(route("sessions", session, "unsent-prompts"), UnsentList).prompts
     if number is not None:
         if number > len(prompts):

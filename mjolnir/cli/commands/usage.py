@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 
 import click
 
-from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.app import SHORT_ID, App
 from mjolnir.cli.display.output import counted, note, one_line, print_json, print_table, say
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
 from mjolnir.client.json_object import as_dict, read
 from mjolnir.client.shapes import SessionList, SessionView, TurnView, UsagePage
@@ -23,13 +24,11 @@ _COUNTERS = {
 }
 
 
-@click.command()
-@session_option(required=False)
+@session_command(unless="parent")
 @click.option("--parent", metavar="ID", help="Sum up this session and all its sub-agents.")
 @click.option("--after-seq", type=int, metavar="SEQ", help="Only turns that ended after this.")
 @click.option("--limit", type=int, metavar="N", help="Print one page of this many turns.")
 @json_option
-@pass_app
 def usage(
     app: App,
     session: str | None,
@@ -46,8 +45,7 @@ def usage(
         _print_tree(app, app.session(parent), after_seq, limit, as_json)
         return
     if session is None or parent is not None:
-        raise click.UsageError("Give either --session or --parent.")
-    session = app.session_id(session)
+        raise click.UsageError("Give a session or --parent, not both.")
     turns: list[TurnView] = []
     while True:
         path = route("sessions", session, "usage", after_seq=after_seq, limit=limit)

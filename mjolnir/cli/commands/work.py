@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from mjolnir.cli.app import App, pass_app
+from mjolnir.cli.app import App
 from mjolnir.cli.display.output import (
     counted,
     note,
@@ -20,38 +20,45 @@ from mjolnir.cli.display.output import (
     warn,
 )
 from mjolnir.cli.display.progress import progress_of
+from mjolnir.cli.display.run_summary import diffstat
 from mjolnir.cli.files.saving import STANDARD_OUTPUT, copy, print_content, whole_file
-from mjolnir.cli.options.shared import json_option, session_option
+from mjolnir.cli.options.session import session_command
+from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.json_object import read
 from mjolnir.client.shapes import Applied, ApplyRequest, ExportRequest, Pushed
 
 
-@click.command()
-@session_option()
+@session_command()
 @click.option("--base", metavar="REVISION", help="Compare with this, not with what it began from.")
+@click.option("--stat", is_flag=True, help="Only count the changed lines of each file.")
 @json_option
-@pass_app
-def diff(app: App, session: str, base: str | None, as_json: bool) -> None:
+def diff(app: App, session: str, base: str | None, stat: bool, as_json: bool) -> None:
     """Print all that a session changed, as a patch.
 
     Unless a base is named, commits that it took in from its base branch are left out.
+    A suspended session is read from its checkpoint.
     """
-    path = app.session_route(session, "diff", base=base, own_work=True, json=as_json or None)
+    if stat and as_json:
+        raise click.UsageError("Give --stat or --json, not both.")
+    query = {"base": base, "own_work": True, "or_checkpoint": True, "json": as_json or None}
+    path = route("sessions", session, "diff", **query)
     with app.client.open("GET", path, timeout=LONG_SILENCE_SECONDS) as answer:
+        if stat:
+            say("\n".join(diffstat(b"".join(answer.chunks))))
+            return
+        app.mark_seen(session)
         if as_json:
             print_json(b"".join(answer.chunks))
         else:
             print_content(answer.chunks, is_diff=True)
 
 
-@click.command()
-@session_option()
+@session_command(is_argument=lambda word, options: word in (".", "..") or "/" in word)
 @click.argument("directory", default=".", type=click.Path(exists=True, file_okay=False))
 @click.option("--commits", is_flag=True, help="Put the session's commits on the current branch.")
 @click.option("--repository", metavar="ID", help="Which of a bundle's repositories to take.")
 @json_option
-@pass_app
 def apply(
     app: App, session: str, directory: str, commits: bool, repository: str | None, as_json: bool
 ) -> None:
@@ -61,7 +68,7 @@ def apply(
     It arrives whole or not at all, and a conflict names the files.
     Applying again brings what the session has done since.
     """
-    session, directory = app.session_id(session), os.path.abspath(directory)
+    directory = os.path.abspath(directory)
     request = ApplyRequest(
         directory=directory, mode="commits" if commits else "changes", repository=repository
     )
@@ -87,8 +94,7 @@ def apply(
         warn(notice)
 
 
-@click.command()
-@session_option()
+@session_command()
 @click.option(
     "--kind",
     type=click.Choice(["patch", "branch", "bundle"]),
@@ -98,7 +104,6 @@ def apply(
 @click.option("--branch", metavar="NAME", help="With --kind branch, the name to push to.")
 @click.option("--out", type=click.Path(dir_okay=False, readable=False), help="Write to this file.")
 @json_option
-@pass_app
 def export(
     app: App, session: str, kind: Any, branch: str | None, out: str | None, as_json: bool
 ) -> None:
@@ -109,9 +114,13 @@ def export(
         raise click.UsageError("A branch is pushed, so --out does not apply.")
     if kind == "bundle" and out in STANDARD_OUTPUT and sys.stdout.isatty():
         raise click.UsageError("A bundle is not text: name a file with --out.")
-    session = app.session_id(session)
     request = ExportRequest(
-        kind=kind, branch=branch, own_work=True, count_uncommitted=True, ignore_background_work=True
+        kind=kind,
+        branch=branch,
+        own_work=True,
+        or_checkpoint=True,
+        count_uncommitted=True,
+        ignore_background_work=True,
     )
     path = route("sessions", session, "export")
     with ExitStack() as stack:

@@ -8,7 +8,7 @@ import termios
 from collections.abc import Callable, Sequence
 
 from mjolnir.cli.display.output import note, one_line, say, visible, warn
-from mjolnir.cli.display.question_text import wording
+from mjolnir.cli.display.question_text import main_field, wording
 from mjolnir.client.shapes import Answer, Elicitation, ElicitationField, FieldOption
 from mjolnir.protocol import Json
 
@@ -43,6 +43,27 @@ def ask(request: Elicitation, is_open: Callable[[], bool]) -> Answer:
     except EOFError:
         note("\nDeclined.")
         return Answer(action="decline")
+    return Answer(action="accept", content=content)
+
+
+def short_answer(request: Elicitation, typed: str) -> Answer:
+    """The answer that a few words stand for. Raises ValueError with advice."""
+    if not typed:
+        raise ValueError("This needs an answer.")
+    if not request.fields:
+        agreed = parse(_GO_AHEAD, typed)
+        return Answer(action="accept", content={}) if agreed else Answer(action="decline")
+    if (field := main_field(request)) is None:
+        raise ValueError("This question has several parts, so it needs a terminal or JSON.")
+    try:
+        return Answer(action="accept", content={field.id: parse(field, typed)})
+    except ValueError:
+        own_words = [each for each in request.fields if each.custom_answer_for == field.id]
+        if not own_words or typed.isdecimal():
+            raise
+    content: Json = {own_words[0].id: typed}
+    if other := own_words[0].custom_answer_option:
+        content[field.id] = [other] if field.kind == "multi_select" else other
     return Answer(action="accept", content=content)
 
 

@@ -40,8 +40,8 @@ def print_summary(app: App, session: str, result: WaitReply) -> None:
             # A clone is named for its session. Work that was done in place is there already.
             if found.id in (found.directory or ""):
                 commands[app.command_line("apply", session)] = "take them into your checkout"
-                suspend += " --acknowledge-unpublished-work"
-        commands[f'{app.command_line("run", session)} "..."'] = "continue the conversation"
+                suspend += " -y"
+        commands[f'{app.command_line("run -s", session)} "..."'] = "continue the conversation"
         if tasks := found.background_tasks:
             running = counted(len(tasks), "background task")
             commands[f"{app.command_line('stop-task', session)} --all"] = f"stop {running}"
@@ -77,22 +77,29 @@ def _print_changes(app: App, session: str) -> bool:
     """Whether there are any. The turn's outcome stands whatever goes wrong here."""
     try:
         patch = app.client.request("GET", route("sessions", session, "diff", own_work=True))
-        summary = _diffstat(patch) if patch else "No files changed."
+        *files, total = diffstat(patch)
+        if not patch:
+            # The reply was all the work that there is.
+            app.mark_seen(session)
     except Refused as refusal:
         note(f"No diff: {refusal}")
         return False
-    except (ClientError, OSError, subprocess.CalledProcessError) as error:
+    except (ClientError, OSError) as error:
         note(f"Could not sum up the changes: {error}")
         return True
-    say(summary)
+    if len(files) > _LISTED_FILES:
+        files[_LISTED_FILES:] = [f" ... and {len(files) - _LISTED_FILES} more"]
+    say("\n".join([*files, total]))
     return bool(patch)
 
 
-def _diffstat(patch: bytes) -> str:
+def diffstat(patch: bytes) -> list[str]:
+    """A line for each file, and one for the total."""
+    if not patch:
+        return ["No files changed."]
     # Inside a repository, git would leave out the files that are not below its directory.
     command = ["git", "-c", "core.quotePath=false", "apply", "--stat"]
-    result = subprocess.run(command, input=patch, cwd="/", capture_output=True, check=True)
-    *files, total = result.stdout.decode(errors="replace").splitlines()
-    if len(files) > _LISTED_FILES:
-        files[_LISTED_FILES:] = [f" ... and {len(files) - _LISTED_FILES} more"]
-    return "\n".join([*files, total])
+    result = subprocess.run(command, input=patch, cwd="/", capture_output=True, check=False)
+    if result.returncode:
+        raise OSError(f"git could not read the patch: {result.stderr.decode(errors='replace')}")
+    return result.stdout.decode(errors="replace").splitlines()

@@ -88,7 +88,9 @@ class ReadingTools:
         """Read all that a session has changed, as a patch. With `next_offset`, there is more."""
         if offset < 0:
             raise Failure("`offset` cannot be negative")
-        path = self._app.session_route(session, "diff", base=base, own_work=True, json=True)
+        path = self._app.session_route(
+            session, "diff", base=base, own_work=True, or_checkpoint=True, json=True
+        )
         patch = self._app.client.get(path, Diff, LONG_SILENCE_SECONDS).diff
         end = offset + PAGE_CHARACTERS
         return given(diff=patch[offset:end], next_offset=end if end < len(patch) else None)

@@ -66,16 +66,9 @@ queue_option = click.option(
 )
 
 
-def session_option(
-    required: bool = True, text: str = "The session's id, or any unique prefix."
-) -> Decorator:
+def session_option(text: str) -> Decorator:
     return click.option(
-        "-s",
-        "--session",
-        metavar="ID",
-        required=required,
-        shell_complete=complete_session,
-        help=text,
+        "-s", "--session", metavar="SESSION", shell_complete=complete_session, help=text
     )
 
 
@@ -146,6 +139,8 @@ def _decode(source: Any, name: str) -> str:
         raise Failure(f"{name} is not UTF-8 text") from None
     if len(text) > MAX_INPUT_CHARACTERS:
         raise Failure(f"{name} is longer than {MAX_INPUT_CHARACTERS:,} characters")
+    if "\0" in text:
+        raise Failure(f"{name} is not UTF-8 text: it holds NUL bytes")
     return text
 
 

@@ -7,7 +7,7 @@ from mjolnir.cli.display import question_form
 from mjolnir.cli.display.conversation import ConversationPrinter
 from mjolnir.cli.display.outcome import succeeded
 from mjolnir.cli.display.output import Failure, note, say, warn
-from mjolnir.cli.display.question_text import describe
+from mjolnir.cli.display.question_text import describe_all
 from mjolnir.cli.display.run_summary import print_commands, print_summary
 from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Disconnected, Refused
@@ -107,8 +107,7 @@ class Follower:
         return self._daemon.outcome(self._session, turn_id)
 
     def _leave_questions(self, session: SessionView) -> None:
-        for request in session.pending_elicitations:
-            say("\n" + describe(self._app, self._session, request), err=True)
+        say("\n" + describe_all(self._app, self._session, session.pending_elicitations), err=True)
         self._leave("\nNot finished: the agent waits for an answer, and there is no terminal here.")
 
     def _leave(self, why: str) -> None:

@@ -1,0 +1,87 @@
+"""The short forms of `mj`'s everyday commands, typed in a repository."""
+
+from functools import partial
+
+import pytest
+
+from tests.support import commands
+from tests.support.sessions import RemoteSession
+
+
+@pytest.fixture
+def ok(shared, project):
+    return partial(commands.ok, shared, cwd=project)
+
+
+@pytest.fixture
+def fails(shared, project):
+    return partial(commands.fails, shared, cwd=project)
+
+
+def state_in(listing, session):
+    rows = (line.split() for line in listing.splitlines())
+    return next((row[1].rstrip(",") for row in rows if row[0] == session.id[:8]), None)
+
+
+def test_a_session_is_named_by_id_or_title_or_not_at_all(shared, project, ok, fails):
+    assert "this repository has no session" in fails("diff")
+    first = RemoteSession(shared, ok("new", "--profile=scripted", "run: echo 1 > one").strip())
+    ok("wait")
+    ok("rename", "Mend the parser")
+    fork = RemoteSession(shared, ok("fork", first.id[:5]).strip())
+    assert fork.get()["title"] == "Mend the parser (fork 1)"
+    assert "2 sessions have 'parser'" in fails("diff", "parser")
+    assert "name the session" in fails("suspend")
+
+    assert ok("prompt", "mend the PARSER", "say: first") == "first\n"
+    latest = shared.mj("diff", "--stat", cwd=project)
+    assert f"{first.id[:8]}, the latest of 2" in latest.stderr
+    assert "1 file changed, 1 insertion" in latest.stdout
+    assert ok("run", "--detach", "-s", "fork 1", "say: second").strip() == fork.id
+    assert ok("wait") == "second\n"
+
+    assert "no session is called" in fails("destroy", "fork 1")
+    assert "whole title" in fails("forget", "fork 1", "--yes")
+    assert fork.id in ok("destroy", "Mend the parser (fork 1)")
+
+
+def test_finished_work_is_listed_until_it_is_read_even_if_suspended(session, ok, fails):
+    session.answer("run: echo kept > file")
+    assert state_in(ok("ps"), session) == state_in(ok("sessions"), session) == "finished"
+    ok("suspend", "-y")
+    assert state_in(ok("ps"), session) == "finished"
+    assert ok("fetch", "--path", "file", "--stdout") == "kept\n"
+    assert f"Next: mj resume {session.id[:8]}" in fails("run", "-c", "more")
+    assert "+kept" in ok("diff")
+    assert (state_in(ok("ps"), session), state_in(ok("sessions"), session)) == (None, "suspended")
+
+
+def test_a_short_answer_is_enough(session, ok, fails):
+    assert "no open question" in fails("respond", "yes")
+    for prompt, typed, said in (("ask", "Ada", "hello Ada"), ("permit", "no", "deny")):
+        turn = session.prompt(prompt)
+        session.until(status="waiting")
+        assert state_in(ok("ps"), session) == state_in(ok("sessions"), session) == "waiting"
+        ok("respond", typed)
+        assert said in session.wait(turn)["final_message"]
+
+
+def test_the_queue_is_listed_edited_and_thinned(session, ok, fails, tmp_path):
+    running = session.prompt(f"until: {tmp_path}/never")
+    first, second = (session.prompt(text, queue=True) for text in ("say: a", "say: b"))
+    listed = ok("queue", "--edit", first, "say: c", "--remove", second)
+    assert [line.split() for line in listed.splitlines()[1:]] == [[str(first), "say:", "c"]]
+    assert "not in the queue" in fails("queue", "--remove", running)
+    ok("interrupt-turn", "--turn", running)
+    assert ok("wait", "--turn", first) == "c\n"
+
+
+def test_errors_use_the_words_that_were_typed(session, fails, tmp_path):
+    (tmp_path / "nuls").write_bytes(bytes(100))
+    assert "nuls is not UTF-8 text" in fails("prompt", "--prompt-file", tmp_path / "nuls")
+    assert "no turn 99999" in fails("wait", "--turn", 99999, timeout=30)
+    assert "--timeout must be from 1" in fails("wait", "--timeout", 0)
+    assert "--at requires --bundle" in fails(
+        "new", "--profile=scripted", "--workspace=tests", "--at", "0" * 40
+    )
+    assert "TITLE is empty" in fails("rename", " ")
