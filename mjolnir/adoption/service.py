@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from attrs import evolve, frozen
 from twisted.internet.defer import DeferredLock
@@ -11,6 +12,7 @@ from mjolnir.adoption.candidates import AGENTS, Candidate, sources_of
 from mjolnir.adoption.history import history_of
 from mjolnir.concurrency import InThread, now_ms, uninterrupted
 from mjolnir.config import Config, Profile
+from mjolnir.config.profiles import usual_home
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.session import Project, StartingPoint, default_title
@@ -112,8 +114,35 @@ class Adoption:
         return adopted
 
     async def _find(self, config: Config, wanted: Wanted) -> Candidate:
+        profiles = _profiles(config, wanted)
+        try:
+            return await self._search(config, profiles, wanted)
+        except NotFound as missing:
+            advice = await self._advice(config, profiles, wanted)
+            raise NotFound(f"{missing} {advice}") from None
+
+    async def _advice(self, config: Config, searched: list[Profile], wanted: Wanted) -> str:
+        """Where the conversation was looked for, and where else it is or may be."""
+        home = usual_home(wanted.kind, self._environ["HOME"], self._environ)
+        homes = ", ".join(f"{each.id} ({each.home or 'the usual one'})" for each in searched)
+        looked = f"in the home of the profile {homes}."
+        others = [each for each in config.profiles.values() if each.kind == wanted.kind]
+        for other in [*others, evolve(searched[0], id="", home=home)]:
+            if other in searched:
+                continue
+            with suppress(NotFound, Invalid):
+                await self._search(config, [other], wanted)
+                if other.id:
+                    state = "" if other.enabled else ", which is not enabled"
+                    return f"{looked} It is in that of the profile {other.id}{state}"
+                return (
+                    f'{looked} It is in {home}, which no profile has: add one with home = "{home}"'
+                )
+        return f"{looked} A conversation in any other home needs a profile with that home"
+
+    async def _search(self, config: Config, profiles: list[Profile], wanted: Wanted) -> Candidate:
         sources: list[Candidate] = []
-        for profile in _profiles(config, wanted):
+        for profile in profiles:
             environ = {**self._environ, **variables(config, profile, None)}
             sources += await self._in_thread(list, sources_of(profile, environ))
         sources.sort(key=lambda each: each.transcript.modified, reverse=True)
@@ -137,7 +166,7 @@ def _profiles(config: Config, wanted: Wanted) -> list[Profile]:
         profiles = [enabled("profile", wanted.profile_id, config.profiles)]
     if suitable := [each for each in profiles if each.kind == wanted.kind]:
         return suitable
-    raise Invalid(f"importing needs a profile of the kind {wanted.kind}")
+    raise Invalid(f"importing needs a profile of the kind {wanted.kind}, whose home it reads")
 
 
 def _named(sources: Sequence[Candidate], kind: str, name: str) -> Candidate:

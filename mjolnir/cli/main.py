@@ -32,7 +32,7 @@ SECTIONS = {
         "respond": "questions",
         "interrupt-turn": "turns",
         "diff": "work",
-        "apply": "work",
+        "apply": "apply",
         "sessions": "sessions",
         "suspend": "lifecycle",
         "resume": "lifecycle",

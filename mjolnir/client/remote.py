@@ -1,15 +1,18 @@
 """The control API of a daemon that is reached by its URL, with its token."""
 
+import os
 import re
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from mjolnir.client.api import PREFIX, SILENCE_SECONDS, Body, Client, OpenResponse
 from mjolnir.client.errors import ClientError, NotRunning
+from mjolnir.proxies import proxy_for
 
 CONNECT_SECONDS = 15
 
@@ -36,6 +39,7 @@ class RemoteClient(Client):
         self.url = f"{parts.scheme}://{parts.netloc}"
         self._tls = ssl.create_default_context() if parts.scheme == "https" else None
         self._address = parts.hostname, parts.port or (443 if self._tls else 80)
+        self._proxy = proxy_for(os.environ, self._tls is not None, *self._address)
         self._headers = {"Host": parts.netloc, "Authorization": f"Bearer {token}"}
 
     @contextmanager
@@ -52,7 +56,7 @@ class RemoteClient(Client):
 
     def _connect(self) -> socket.socket:
         try:
-            connection = socket.create_connection(self._address, CONNECT_SECONDS)
+            connection = self._dial()
             if self._tls is None:
                 return connection
             return self._tls.wrap_socket(connection, server_hostname=self._address[0])
@@ -61,12 +65,22 @@ class RemoteClient(Client):
                 f"the certificate of {self.url} is not trusted, so nothing was sent: "
                 f"{error.verify_message}"
             ) from None
-        except (OSError, UnicodeError) as error:
+        except (OSError, UnicodeError, HTTPException) as error:
             why = getattr(error, "strerror", None) or error
             # A port that speaks something else will not come right by waiting.
             is_lasting = getattr(error, "errno", None) == ssl.SSL_ERROR_SSL
             kind = ClientError if is_lasting else NotRunning
-            raise kind(f"cannot connect to the daemon at {self.url}: {why}") from None
+            through = f" through {self._proxy}" if self._proxy else ""
+            raise kind(f"cannot connect to the daemon at {self.url}{through}: {why}") from None
+
+    def _dial(self) -> socket.socket:
+        if self._proxy is None:
+            return socket.create_connection(self._address, CONNECT_SECONDS)
+        tunnel = HTTPConnection(self._proxy.host, self._proxy.port, timeout=CONNECT_SECONDS)
+        tunnel.set_tunnel(*self._address, dict(self._proxy.headers))
+        tunnel.connect()
+        assert isinstance(tunnel.sock, socket.socket)
+        return tunnel.sock
 
 
 def _is_loopback(host: str) -> bool:

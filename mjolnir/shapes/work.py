@@ -6,7 +6,7 @@ from attrs import Attribute, field, frozen
 
 from mjolnir.model.errors import Invalid
 from mjolnir.shapes import validators
-from mjolnir.shapes.annotations import keywords
+from mjolnir.shapes.annotations import OMITTED, keywords
 
 
 @frozen
@@ -54,12 +54,41 @@ class Pushed:
 
 
 @frozen
+class ResolvedFile:
+    """A reported conflict that the agent has since merged, with its `path` and `yours`."""
+
+    path: str
+    yours: str
+
+
+@frozen
 class ApplyRequest:
-    """`repository` is one of the bundle's, by default its primary one."""
+    """`repository` is one of the bundle's, by default its primary one.
+
+    On a conflict in the files, `mark` applies the work with conflict markers, and `report` changes
+    nothing and lists the conflicts. A file in `resolved` is replaced with the session's, unless it
+    has changed since the report.
+    """
 
     directory: str = field(validator=validators.absolute_path)
     mode: Literal["changes", "commits"] = "changes"
     repository: str | None = None
+    on_conflict: Literal["refuse", "mark", "report"] = "refuse"
+    resolved: tuple[ResolvedFile, ...] = ()
+
+
+@frozen
+class ConflictedFile:
+    """`session_path` is as the agent names it, and `yours` is the Git id of the checkout's version.
+
+    One without `yours` is binary or was deleted or renamed, so it cannot be marked and is kept as
+    it was. A report gives `marked`, the text with its markers, in Base64.
+    """
+
+    path: str
+    session_path: str
+    yours: str | None = None
+    marked: str | None = None
 
 
 @frozen
@@ -68,6 +97,7 @@ class Applied:
     commits: int
     files: tuple[str, ...]
     notices: tuple[str, ...]
+    conflicts: tuple[ConflictedFile, ...] = field(default=(), metadata=OMITTED)
 
 
 @frozen

@@ -144,3 +144,13 @@ def test_a_handoff_stops_the_agent_until_a_restart(daemon, tmp_path):
         session.post("/restart")
     assert "pid" in session.answer("recall")
     session.destroy()
+
+
+def test_one_in_a_home_that_no_profile_has_is_said_to_be_there(tmp_path, app):
+    profile = scripted_profile("work", kind="claude").replace(
+        'kind = "claude"', f'kind = "claude"\nhome = "{tmp_path}/work"'
+    )
+    with Daemon(tmp_path / "daemon", profile) as daemon:
+        said = daemon.mj("import", "claude", conversation(daemon, app).id).stderr
+        assert f"It is in {daemon.home}/.claude, which no profile has" in said
+        assert f"work ({tmp_path}/work)" in daemon.mj("import", "claude", "0123456789").stderr

@@ -5,7 +5,9 @@ from functools import partial
 import pytest
 
 from tests.support import commands
-from tests.support.sessions import RemoteSession
+from tests.support.daemon import Daemon
+from tests.support.repositories import git
+from tests.support.sessions import RemoteSession, scripted_profile, start_session
 
 
 @pytest.fixture
@@ -85,3 +87,42 @@ def test_errors_use_the_words_that_were_typed(session, fails, tmp_path):
         "new", "--profile=scripted", "--workspace=tests", "--at", "0" * 40
     )
     assert "TITLE is empty" in fails("rename", " ")
+
+
+def test_a_conflict_offers_a_merge_with_markers(session, project, ok, fails):
+    session.answer("run: echo theirs > README.md; echo new > new; printf 'a\\0' > image")
+    (project / "README.md").write_text("mine\n")
+    (project / "image").write_bytes(b"b\0")
+    assert f"mj apply {session.id[:8]} --merge" in fails("apply")
+    assert "image cannot be merged as text" in fails("apply", "--send-back")
+    assert not (project / "new").exists()
+
+    left = fails("apply", "--merge")
+    assert "README.md has conflict markers" in left
+    assert "image is as you had it" in left
+    marked = "<<<<<<< your checkout\nmine\n=======\ntheirs\n>>>>>>> the session\n"
+    files = [(project / name).read_text() for name in ("README.md", "new", "image")]
+    assert files == [marked, "new\n", "b\0"]
+    (project / "README.md").write_text("both\n")
+    assert "Nothing to apply" in ok("apply")
+
+
+def test_a_conflict_is_sent_back_and_only_a_finished_merge_is_taken(tmp_path, project):
+    script = tmp_path / "turn.sh"
+    with Daemon(tmp_path / "daemon", scripted_profile("a", f"always=run: sh {script}")) as daemon:
+        session = start_session(daemon, project, profile_id="a")
+        script.write_text("echo theirs > README.md")
+        session.answer("work")
+        (project / "README.md").write_text("mine\n")
+
+        script.write_text("true")
+        said = commands.fails(daemon, "apply", "--send-back", cwd=project)
+        assert "still has conflict markers" in said
+        assert (project / "README.md").read_text() == "mine\n"
+
+        script.write_text("sed -i '/^[<=>]/d' README.md; sort -uo README.md README.md")
+        taken = daemon.mj("apply", "--send-back", cwd=project)
+        assert (project / "README.md").read_text() == "mine\ntheirs\n", taken.stderr
+        earlier = taken.stderr.partition("`git show ")[2].partition("`")[0]
+        assert git(project, "show", earlier).strip() == "mine"
+        assert "Nothing to apply" in commands.ok(daemon, "apply", cwd=project)

@@ -46,9 +46,9 @@ class Authority:
         self.root_file.write_bytes(root[0].public_bytes(Encoding.PEM))
         self.trust = ssl.create_default_context(cafile=self.root_file)
 
-    def issue(self, directory, address=ADDRESS):
+    def issue(self, directory, address=ADDRESS, name=DOMAIN):
         """Write cert.pem and key.pem. Gives the certificate as a client sees it."""
-        names = [x509.DNSName(DOMAIN), x509.IPAddress(ip_address(address))]
+        names = [x509.DNSName(name), x509.IPAddress(ip_address(address))]
         leaf, key = _certify(DOMAIN, self._issuer, [(x509.SubjectAlternativeName(names), False)])
         chain = [each.public_bytes(Encoding.PEM) for each in (leaf, self._issuer[0])]
         (directory / "cert.pem").write_bytes(b"".join(chain))

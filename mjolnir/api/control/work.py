@@ -18,6 +18,7 @@ from mjolnir.shapes.work import (
     ApplyRequest,
     Checked,
     CheckRequest,
+    ConflictedFile,
     Diff,
     DiffQuery,
     ExportRequest,
@@ -93,8 +94,13 @@ class WorkResource:
     @typed()
     async def apply(self, session_id: str, body: ApplyRequest) -> Applied:
         """Bring the work into a checkout on the daemon's machine. A failure changes nothing."""
-        done = await self._work.apply(await self._registry.find(session_id), asdict(body))
-        return Applied(done["head"], done["commits"], tuple(done["files"]), tuple(done["notices"]))
+        session = await self._registry.find(session_id)
+        done = await self._work.apply(session, asdict(body))
+        conflicts = tuple(ConflictedFile(**each) for each in done.get("conflicts", ()))
+        if not (conflicts and body.on_conflict == "report"):
+            await session.mark_seen()
+        files, notices = tuple(done["files"]), tuple(done["notices"])
+        return Applied(done["head"], done["commits"], files, notices, conflicts)
 
 
 def _as_text(patch: IO[bytes]) -> str:

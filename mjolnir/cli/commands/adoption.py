@@ -18,7 +18,8 @@ from mjolnir.client.shapes import Adopted, ImportRequest, NativeCommand
 
 @click.command("import")
 @click.argument("harness", type=click.Choice(["claude", "codex", "opencode", "gemini"]))
-@click.option("-s", "--session", metavar="ID", help="The agent's id for it, or as `mj ps` shows.")
+@click.argument("named", metavar="[ID]", required=False)
+@click.option("-s", "--session", metavar="ID", help="The same as ID.")
 @click.option("--latest", is_flag=True, help="The one that changed last.")
 @click.option(
     "--profile",
@@ -43,6 +44,7 @@ def import_(
     app: App,
     /,
     harness: str,
+    named: str | None,
     session: str | None,
     latest: bool,
     dirty: bool,
@@ -52,10 +54,12 @@ def import_(
 ) -> None:
     """Take over a session that you started by hand, and print its id.
 
-    It becomes a suspended session, with its conversation. The original is left as it is.
+    ID is the agent's own, or as `mj ps` shows it. It becomes a suspended session, with its
+    conversation. The original is left as it is.
     """
-    if latest == (session is not None):
-        raise click.UsageError("Give either --session or --latest.")
+    if latest + (named is not None) + (session is not None) != 1:
+        raise click.UsageError("Give either an ID or --latest.")
+    session = named if session is None else session
     request = ImportRequest(
         harness=harness,
         profile_id=settings["profile_id"],

@@ -1,7 +1,6 @@
-"""`mj diff`, `apply` and `export`, which take a session's work out."""
+"""`mj diff` and `mj export`, which take a session's work out."""
 
 import json
-import os
 import sys
 from contextlib import ExitStack
 from typing import Any
@@ -11,12 +10,10 @@ import click
 from mjolnir.cli.app import App
 from mjolnir.cli.display.output import (
     counted,
-    note,
     print_json,
     print_reply,
     say,
     size,
-    visible,
     warn,
 )
 from mjolnir.cli.display.progress import progress_of
@@ -26,7 +23,7 @@ from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, route
 from mjolnir.client.json_object import read
-from mjolnir.client.shapes import Applied, ApplyRequest, ExportRequest, Pushed
+from mjolnir.client.shapes import ExportRequest, Pushed
 
 
 @session_command()
@@ -52,46 +49,6 @@ def diff(app: App, session: str, base: str | None, stat: bool, as_json: bool) ->
             print_json(b"".join(answer.chunks))
         else:
             print_content(answer.chunks, is_diff=True)
-
-
-@session_command(is_argument=lambda word, options: word in (".", "..") or "/" in word)
-@click.argument("directory", default=".", type=click.Path(exists=True, file_okay=False))
-@click.option("--commits", is_flag=True, help="Put the session's commits on the current branch.")
-@click.option("--repository", metavar="ID", help="Which of a bundle's repositories to take.")
-@json_option
-def apply(
-    app: App, session: str, directory: str, commits: bool, repository: str | None, as_json: bool
-) -> None:
-    """Bring a session's work into your own checkout.
-
-    The work arrives as unstaged changes in DIRECTORY, by default the current one.
-    It arrives whole or not at all, and a conflict names the files.
-    Applying again brings what the session has done since.
-    """
-    directory = os.path.abspath(directory)
-    request = ApplyRequest(
-        directory=directory, mode="commits" if commits else "changes", repository=repository
-    )
-    path = route("sessions", session, "apply")
-    try:
-        with progress_of(app, session):
-            response = app.client.request("POST", path, request, LONG_SILENCE_SECONDS)
-    except KeyboardInterrupt:
-        note("\nStopped waiting. The work is still being applied, so that none is left half done.")
-        raise
-    if as_json:
-        print_json(response)
-        return
-    applied = read(response, Applied)
-    for file in applied.files:
-        say(f"  {visible(file)}")
-    added = f" and added {counted(applied.commits, 'commit')}" if applied.commits else ""
-    if applied.files or added:
-        say(f"Changed {counted(len(applied.files), 'file')}{added}.")
-    else:
-        say("Nothing to apply: this checkout lacks none of the session's changes.")
-    for notice in applied.notices:
-        warn(notice)
 
 
 @session_command()

@@ -27,13 +27,21 @@ class Follower:
         self._daemon = app.new_reconnecting(self._screen.make_room)
 
     def follow(self, after_seq: int) -> None:
+        """Watch, and then sum up. A turn that did not succeed ends the command."""
+        if result := self.watch(after_seq):
+            print_summary(self._app, self._session, result)
+            if not succeeded(result):
+                click.get_current_context().exit(1)
+
+    def watch(self, after_seq: int) -> WaitReply | None:
+        """The outcome, or None if the agent has a question that cannot be put here."""
         try:
-            session = self._watch(after_seq)
+            session = self._until_over(after_seq)
             self._screen.make_room()
             if not is_over(session, self._turn_id):
                 self._leave_questions(session)
-                return
-            result = self._outcome(session)
+                return None
+            return self._outcome(session)
         except KeyboardInterrupt:
             self._screen.make_room()
             self._leave("\nDetached. The agent goes on working.")
@@ -45,11 +53,8 @@ class Follower:
         except ClientError:
             self._screen.make_room()
             raise
-        print_summary(self._app, self._session, result)
-        if not succeeded(result):
-            click.get_current_context().exit(1)
 
-    def _watch(self, after_seq: int) -> SessionView:
+    def _until_over(self, after_seq: int) -> SessionView:
         """The session, once its work is over or it has a question that cannot be put here."""
         # The stream tells of the session only after the items that need its directory.
         self._screen.show_session(self._daemon.get(route("sessions", self._session), SessionView))

@@ -18,7 +18,9 @@ def run_apply(job: Job) -> Json:
     Request: {archive: a path, store, checkout, directory: the user's, mode, repository?: an id}
         mode "changes"    all of the work becomes unstaged changes
         mode "commits"    its commits go onto the current branch, and the rest stays unstaged
-    Result: {head, commits: how many were added, files: [those that changed], notices: [sentence]}
+        on_conflict, resolved     as `Conflicts` takes them, the latter as [{path, yours}]
+    Result: {head, commits: how many were added, files: [those that changed], notices: [sentence],
+             conflicts?: [{path, yours?, marked?, session_path}]}
     Errors: `refused` for a conflict, naming the files. After any error, nothing has changed.
 
     It notes beside the archive what it applied, so that the next apply brings only what is new.
@@ -31,14 +33,20 @@ def run_apply(job: Job) -> Json:
     repository = repository_of(request["checkout"], request.get("repository"))
     store, as_commits = ProjectStore(request["store"]), request["mode"] == "commits"
     with open_archive(request["archive"], job.progress) as archive:
-        return apply(
+        result = apply(
             archive,
             store,
             repository,
             request["directory"],
             as_commits,
             os.path.dirname(request["archive"]),
+            request.get("on_conflict", "refuse"),
+            {each["path"]: each["yours"] for each in request.get("resolved", ())},
         )
+    for each in result.get("conflicts", ()):
+        path = os.path.join(repository["path"], each["path"])
+        each["session_path"] = os.path.relpath(path, request["checkout"]["cwd"])
+    return result
 
 
 def run_apply_undo(job: Job) -> Json:

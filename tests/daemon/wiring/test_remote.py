@@ -11,6 +11,7 @@ import pytest
 from tests.support.crashing_daemon import THOROUGH
 from tests.support.daemon import Daemon
 from tests.support.http_client import TIMEOUT, exchange
+from tests.support.proxy import NAME, Tinyproxy
 from tests.support.tailscale import ADDRESS, DOMAIN, Tailscale
 
 
@@ -149,6 +150,19 @@ def test_mj_runs_a_turn_on_a_remote_daemon(laptop, project):
     assert made.returncode == 0, made.stderr
     answered = laptop.mj("prompt", "--session", made.stdout.strip(), "say: from afar")
     assert (answered.returncode, "from afar" in answered.stdout) == (0, True), answered.stderr
+
+
+def test_mj_goes_through_the_proxy_of_its_environment(laptop, tailscale, tmp_path):
+    tailscale.authority.issue(tmp_path, name=NAME)
+    files = f'tls_cert = "{tmp_path}/cert.pem"\ntls_key = "{tmp_path}/key.pem"'
+    with beside(tailscale, tmp_path / "far", files) as far, Tinyproxy(tmp_path / "proxy") as proxy:
+        laptop.env |= {"MJ_URL": f"https://{NAME}:{port(far)}", "MJ_TOKEN": far.token}
+        laptop.env["HTTPS_PROXY"] = proxy.url
+        listed = laptop.mj("sessions")
+        assert (listed.returncode, f"CONNECT {NAME}" in proxy.log) == (0, True), listed.stderr
+        laptop.env["HTTPS_PROXY"] = proxy.url.replace("hunter2", "mistyped")
+        refused = laptop.mj("sessions").stderr
+        assert ("through the proxy" in refused, "mistyped" in refused) == (True, False)
 
 
 def test_mj_refuses_a_certificate_from_a_stranger_or_for_another_host(laptop, desk, tailscale):

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, find, named, parents
+from mjolnir.worker.checkout.changes.conflicts import Conflicts
 from mjolnir.worker.checkout.changes.last_applied import AppliedRecord, LastApplied
 from mjolnir.worker.checkout.changes.own_work import base_branches, taken_in
 from mjolnir.worker.checkout.changes.transaction import (
@@ -44,11 +45,14 @@ def apply(
     directory: str,
     as_commits: bool,
     records: str,
+    on_conflict: str = "refuse",
+    resolved: Mapping[str, str] | None = None,
 ) -> Json:
     """`records` is the session's own directory on this machine."""
     state, user = state_of(archive.manifest, repository), _repository_at(directory)
     with transaction(user) as change, ExitStack() as trials:
-        work = _Apply(archive, store, records, change, trials)
+        conflicts = Conflicts(on_conflict, resolved or {}, change.notices)
+        work = _Apply(archive, store, records, change, trials, conflicts)
         result = work.run(repository, state, user, as_commits)
     if result["commits"]:
         user.attempt("update-index", "-q", "--refresh")
@@ -74,7 +78,9 @@ class _Apply:
         records: str,
         change: Transaction,
         trials: ExitStack,
+        conflicts: Conflicts,
     ) -> None:
+        self._conflicts = conflicts
         self._archive = archive
         self._store = store
         self._records = records
@@ -108,6 +114,9 @@ class _Apply:
             if lacked and error.code == "refused":
                 raise WireError("refused", f"{error}. {_behind(lacked)}") from None
             raise
+        conflicts = {"conflicts": self._conflicts.found} if self._conflicts.found else {}
+        if self._conflicts.stop_the_apply:
+            return {"head": heads[0], "commits": 0, "files": [], "notices": [], **conflicts}
         if heads[-1] and heads[-1] != heads[0]:
             self._stage_commits(trial, user, heads[0], heads[-1])
         files = sorted(below(top, path) for top, _, paths in self._staged for path in paths)
@@ -121,6 +130,7 @@ class _Apply:
             "commits": len(set(heads)) - 1,
             "files": files,
             "notices": notices,
+            **conflicts,
         }
 
     def _trial(self, state: RepositoryState, user: Git) -> TrialRepository:
@@ -163,7 +173,7 @@ class _Apply:
                 "Your edits to what was applied earlier were kept, in "
                 f"{named(below(top, path) for path in edited)}."
             )
-        merged = trial.merge(earlier, caught_up, theirs, "your own")
+        merged = self._conflicts.merge(trial, top, earlier, caught_up, theirs)
         _check_room(trial, ours, merged)
         links = {**pinned_commits(trial, ours), **pinned_commits(trial, merged)}
         paths = [path for path in trial.changed_paths(ours, merged) if path not in links]

@@ -27,6 +27,7 @@ class TrialRepository:
     def __init__(self, git: Git, user: Git) -> None:
         borrow(git, user.file("objects"))
         self.git = git
+        self.user = user
         # With the user's configuration, which knows their name and their filters.
         self.as_user = user.using(GIT_OBJECT_DIRECTORY=os.path.join(git.path, "objects"))
 
