@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from mjolnir.harnesses import provider_errors
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at
+from mjolnir.harnesses.project_setup import ClonedProject, ProjectSetup
 from mjolnir.harnesses.storage import ExportedStorage, TranscriptStorage
 from mjolnir.harnesses.usage import provider_details, quota_details, token_counts
 from mjolnir.protocol import Json
@@ -40,6 +41,15 @@ class Login(NamedTuple):
 
     arguments: Sequence[str]
     program: str | None = None  # Another executable, from the same package or from PATH.
+
+
+class SessionNeeds(NamedTuple):
+    """What a conversation is opened with, beyond what ACP has words for."""
+
+    servers: Sequence[str]  # Their tools are ours, and need no permission.
+    own_subagents: bool
+    read_only: bool
+    option_files: Mapping[str, str]  # The path of each of `ProjectSetup.option_files`.
 
 
 class AgentReport(NamedTuple):
@@ -93,6 +103,11 @@ class Harness:
     login_file_name: str | None = None
     # What other machines get of its home, beside the login: settings, instructions and skills.
     staged_files: Sequence[str] = ()
+    # What it reads in a project. A clone is given those of them that Git does not track.
+    project_files: Sequence[str] = ()
+    project_settings: Sequence[str] = ()  # These may hold secrets, or grant permissions.
+    approvals_file: str | None = None  # Where in a project it notes what it was allowed for good.
+    keeps_approvals_in_home: bool = False
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
@@ -126,6 +141,14 @@ class Harness:
     ) -> Mapping[str, str]:
         """The variables that give a checkout the trust that the person gave its `sources`."""
         return {}
+
+    def project_setup(self, project: ClonedProject, environ: Mapping[str, str]) -> ProjectSetup:
+        """What a clone needs beyond the project's own files. This reads the source's machine."""
+        return ProjectSetup()
+
+    def lasting_rules(self, subject: str, details: str, choice: str) -> list[str]:
+        """What an answer allows for good, given the words of a permission request and of it."""
+        return []
 
     def usual_home(self, environ: Mapping[str, str]) -> str | None:
         """The home that the agent would choose by itself."""
@@ -183,8 +206,8 @@ class Harness:
         """The variables that take away the tools which a session may not have."""
         return {}
 
-    def session_meta(self, servers: Sequence[str], own_subagents: bool, read_only: bool) -> Json:
-        """For opening a conversation. The tools of `servers` are ours, and need no permission."""
+    def session_meta(self, wanted: SessionNeeds) -> Json:
+        """For opening a conversation."""
         return {}
 
     def is_notice(self, chunk: Json) -> bool:

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure
+from mjolnir.harnesses import claude_approvals, claude_project
+from mjolnir.harnesses.base import (
+    AgentReport,
+    Harness,
+    Login,
+    NpmPackage,
+    ProviderFailure,
+    SessionNeeds,
+)
 from mjolnir.harnesses.claude_usage import responses_in
 from mjolnir.harnesses.loose_json import text_at
+from mjolnir.harnesses.project_setup import ClonedProject, ProjectSetup
 from mjolnir.harnesses.storage import PaidResponse, TranscriptFolder, TranscriptStorage
 from mjolnir.protocol import Json
 
@@ -54,6 +64,12 @@ class Claude(Harness):
         "rules/**",
         "skills/**",
     )
+    project_files = (
+        *claude_project.INSTRUCTIONS,
+        *(f".claude/{name}/**" for name in ("agents", "commands", "hooks", "rules", "skills")),
+    )
+    approvals_file = ".claude/settings.local.json"
+    project_settings = (".claude/settings.json", approvals_file, ".mcp.json")
     login = Login(("--cli", "auth", "login"))
     setup_token = Login(("--cli", "setup-token"))
     login_file_name = ".credentials.json"
@@ -67,13 +83,26 @@ class Claude(Harness):
         # Root is not offered `bypassPermissions`.
         return ("bypassPermissions", "acceptEdits") if unconstrained else ("acceptEdits", "default")
 
-    def session_meta(self, servers: Sequence[str], own_subagents: bool, read_only: bool) -> Json:
-        withheld = [*(() if own_subagents else _DELEGATING), *(_WRITING if read_only else ())]
+    def project_setup(self, project: ClonedProject, environ: Mapping[str, str]) -> ProjectSetup:
+        variables = {**environ, **self.home_environment(project.home, environ)}
+        directory = variables.get(self.home_variable) or variables.get("HOME", "")
+        return claude_project.project_setup(project, os.path.join(directory, ".claude.json"))
+
+    def lasting_rules(self, subject: str, details: str, choice: str) -> list[str]:
+        return claude_approvals.lasting_rules(subject, details, choice)
+
+    def session_meta(self, wanted: SessionNeeds) -> Json:
+        """The adapter would put servers and settings in Claude's argv, so it is given files."""
+        withheld = [
+            *(() if wanted.own_subagents else _DELEGATING),
+            *(_WRITING if wanted.read_only else ()),
+        ]
         options = {
-            "allowedTools": [f"mcp__{name}" for name in servers],
+            "allowedTools": [f"mcp__{name}" for name in wanted.servers],
             "disallowedTools": withheld,
+            "extraArgs": dict(wanted.option_files),
         }
-        return {"claudeCode": {"options": options}} if servers or withheld else {}
+        return {"claudeCode": {"options": options}} if any(options.values()) else {}
 
     def is_notice(self, chunk: Json) -> bool:
         text = text_at(chunk, "content", "text") or ""

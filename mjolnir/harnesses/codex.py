@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import json
+import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
 from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure
 from mjolnir.harnesses.codex_usage import responses_in
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at, with_members
+from mjolnir.harnesses.project_setup import ClonedProject, ProjectSetup
 from mjolnir.harnesses.storage import PaidResponse, TranscriptHeader, TranscriptStorage
 from mjolnir.protocol import Json
 
 _NOTICES = ("Warning: ", "Config warning: ", "*Context compacted")
 _ID_LENGTH = 36
+_FOR_GOOD = re.compile(r"Yes, and don't ask again for commands that start with `(.+)`")
 _DELEGATING = ("agents.enabled", "features.multi_agent", "features.multi_agent_v2")
 
 
@@ -54,10 +59,14 @@ class Codex(Harness):
         "config.toml",
         "*.config.toml",
         "AGENTS.md",
+        "AGENTS.override.md",
         "prompts/**",
         "rules/**",
         "skills/**",
     )
+    project_files = ("AGENTS.md", "AGENTS.override.md", ".agents/skills/**", ".codex/skills/**")
+    project_settings = (".codex/config.toml", ".codex/hooks.json", ".codex/rules/**")
+    keeps_approvals_in_home = True
     option_keys = ("codex_profile",)
     login = Login(("login",), program="codex")
     login_file_name = "auth.json"
@@ -74,6 +83,19 @@ class Codex(Harness):
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]
     ) -> Mapping[str, str]:
         return {"INITIAL_AGENT_MODE": self.modes(unconstrained)[0]}
+
+    def project_setup(self, project: ClonedProject, environ: Mapping[str, str]) -> ProjectSetup:
+        rules = "".join(f"{rule}\n" for rule in project.approvals)
+        return ProjectSetup(settings={".codex/rules/approved.rules": rules} if rules else {})
+
+    def lasting_rules(self, subject: str, details: str, choice: str) -> list[str]:
+        found = _FOR_GOOD.fullmatch(choice)
+        try:
+            words = shlex.split(found[1]) if found else []
+        except ValueError:
+            return []
+        pattern = json.dumps(words, ensure_ascii=False)
+        return [f'prefix_rule(pattern={pattern}, decision="allow")'] if words else []
 
     def restrictions(
         self, own_subagents: bool, read_only: bool, environ: Mapping[str, str]

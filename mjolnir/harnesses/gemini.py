@@ -90,8 +90,15 @@ class Gemini(Harness):
         "google_accounts.json",
         "GEMINI.md",
         "commands/**",
+        "policies/**",
         "skills/**",
     )
+    project_files = (
+        "GEMINI.md",
+        ".geminiignore",
+        *(f".gemini/{name}/**" for name in ("agents", "commands", "hooks", "skills")),
+    )
+    project_settings = (".gemini/settings.json", ".gemini/.env")
     login = Login(())  # It asks how to log in when it first starts.
     login_file_name = "oauth_creds.json"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")

@@ -141,6 +141,12 @@ class OpenCode(Harness):
         "command*/**",
         "skill*/**",
     )
+    project_files = (
+        "AGENTS.md",
+        "CLAUDE.md",
+        *(f".opencode/{name}*/**" for name in ("agent", "command", "plugin", "skill", "tool")),
+    )
+    project_settings = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json*")
     login = Login(("auth", "login"))
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY")
     usage_scope = "last_request"

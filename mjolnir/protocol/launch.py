@@ -65,6 +65,8 @@ class _Extras(TypedDict, total=False):
     instructions: str  # Goes, unseen and unjournaled, before the first prompt of a conversation.
     git_config: list[tuple[str, str]]
     scripts: dict[str, str]  # Path below `bin` in the worker's directory -> the program's text.
+    option_files: dict[str, str]  # An option of the agent's -> the text of the file that it names.
+    notices: list[str]  # For the transcript, as the agent starts.
     scratch: list[str]  # Directories to make, whose contents Git ignores.
     confinement: Confinement | None
     checkout_root: str | None  # Set if Mjolnir made the checkout, and so can make it again.

@@ -10,27 +10,29 @@ from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import Tree, is_relative
 
-_MAX_BYTES = 16 * 2**20
+MAX_BYTES = 16 * 2**20
 
 
 def read_files(paths: Mapping[str, str]) -> dict[str, Json]:
     """By the name that each is to have. A link gives what it points at, if that is a file."""
-    files, room = {}, _MAX_BYTES
+    files, room = {}, MAX_BYTES
     for name, path in paths.items():
         if os.path.isfile(path):
             with open(path, "rb") as file:
                 data = file.read(room + 1)
             room -= len(data)
             if room < 0:
-                raise WireError(
-                    "refused", f"with {path}, the files to send pass {_MAX_BYTES} bytes"
-                )
+                raise WireError("refused", f"with {path}, the files to send pass {MAX_BYTES} bytes")
             files[name] = described(data, os.stat(path).st_mode)
     return files
 
 
 def described(data: bytes, mode: int) -> Json:
     return {"data": base64.b64encode(data).decode(), "mode": mode & 0o777}
+
+
+def content_of(file: Json) -> bytes:
+    return base64.b64decode(file["data"])
 
 
 def write_files(root: str, files: Mapping[str, Json], replace: bool) -> None:
@@ -42,5 +44,5 @@ def write_files(root: str, files: Mapping[str, Json], replace: bool) -> None:
             raise WireError("invalid", f"{name!r} is not a path inside {root}")
         if replace or tree.status(name) is None:
             partial = f"{name}.{os.urandom(4).hex()}"
-            tree.write(partial, [base64.b64decode(file["data"])], file["mode"])
+            tree.write(partial, [content_of(file)], file["mode"])
             os.replace(tree.make_parents(partial), tree.make_parents(name))

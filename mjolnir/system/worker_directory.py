@@ -26,6 +26,12 @@ BIN = "bin"
 ON_PATH = "path"
 # Below BIN: the scripts that take the place of Git's own programs.
 GIT_PROGRAMS = "git-core"
+# Below BIN: the files that the agent's options name.
+OPTIONS = "options"
+
+
+def option_file(directory: str, option: str) -> str:
+    return os.path.join(directory, BIN, OPTIONS, f"{option}.json")
 
 
 def tool_socket(directory: str, server: str) -> str:

@@ -10,6 +10,7 @@ from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
 from mjolnir.sessions.environments.host_health import HostHealth
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.logins import Logins
+from mjolnir.sessions.environments.personal_setup import PersonalSetup
 from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.foundation import Foundation, SessionsCore
@@ -31,8 +32,16 @@ class EnvironmentsPart:
         )
         self.agents = Agents(configuration, jobs, self.confinements)
         self.logins = Logins(reactor, jobs)
+        self.personal_setup = PersonalSetup(database, jobs)
         self.workers = Workers(
-            reactor, database, self.agents, self.logins, targets, jobs, core.extensions
+            reactor,
+            database,
+            self.agents,
+            self.logins,
+            self.personal_setup,
+            targets,
+            jobs,
+            core.extensions,
         )
         mirrors = os.path.join(base.locations.cache_dir, "mirrors")
         self.delivery = CheckoutDelivery(jobs, core.temporary_files, core.checkpoint_store, mirrors)

@@ -20,6 +20,7 @@ from mjolnir.relay.stream_reader import StreamEnded
 from mjolnir.sessions.environments.agents import Agents
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.logins import Logins
+from mjolnir.sessions.environments.personal_setup import PersonalSetup
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.session import Session
 from mjolnir.store.conversations import command_ending, load_seed
@@ -43,6 +44,7 @@ class Workers:
         database: Database,
         agents: Agents,
         logins: Logins,
+        personal_setup: PersonalSetup,
         targets: Targets,
         jobs: Jobs,
         extensions: Extensions,
@@ -51,6 +53,7 @@ class Workers:
         self._database = database
         self._agents = agents
         self._logins = logins
+        self._personal_setup = personal_setup
         self._targets = targets
         self._jobs = jobs
         self._extensions = extensions
@@ -68,6 +71,7 @@ class Workers:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
         profile, agent = await self._agents.of_session(session, progress)
         await self._logins.stage(session, profile)
+        agent |= await self._personal_setup.give(session, profile)
         extended = await self._extensions.launch_extras(session, agent)
         launch = {
             **extended,

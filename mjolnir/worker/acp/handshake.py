@@ -5,11 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-from mjolnir.harnesses.base import Harness
+from mjolnir.harnesses.base import Harness, SessionNeeds
 from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_object, as_text
 from mjolnir.protocol.launch import Launch
 from mjolnir.protocol.state import JournalState
+from mjolnir.system.worker_directory import option_file
 from mjolnir.worker.acp.requests import AgentRequests, RequestFailed, RequestRefused
 from mjolnir.worker.acp.settings import AgentSettings
 
@@ -38,15 +39,20 @@ class Handshake:
         self._harness = harness
         self._methods: set[str] = set()  # The optional ones that the agent offers.
         self._session_params: Json = {"cwd": launch["cwd"], "mcpServers": servers}
-        names = [server["name"] for server in servers]
-        limits = launch.get("own_subagents", True), launch.get("read_only", False)
-        if meta := harness.session_meta(names, *limits):
+        directory = launch["directory"]
+        wanted = SessionNeeds(
+            [server["name"] for server in servers],
+            launch.get("own_subagents", True),
+            launch.get("read_only", False),
+            {name: option_file(directory, name) for name in launch.get("option_files", ())},
+        )
+        if meta := harness.session_meta(wanted):
             self._session_params["_meta"] = meta
         self.steers = False
 
     async def run(self, state: JournalState) -> OpenedConversation:
         """Bring the agent to the point where it takes prompts."""
-        notices = await self._initialize()
+        notices = [*self._launch.get("notices", ()), *await self._initialize()]
         opened = None
         if state.native_id and state.prompted:
             try:

@@ -66,6 +66,12 @@ def joined(items: Iterable[str], terminator: str = "\0") -> bytes:
     return os.fsencode("".join(item + terminator for item in items))
 
 
+def ignore_rules(paths: Iterable[str]) -> bytes:
+    """Lines to add to `info/exclude`, for these paths and no others."""
+    rules = ["/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in paths]
+    return b"\n" + joined(sorted(rules), "\n")
+
+
 class Git:
     """Git, run in one directory."""
 
@@ -207,6 +213,11 @@ class Git:
         """Whatever `git status` lists, file by file."""
         options = ("--untracked-files=all", "--ignore-submodules=none", "--no-renames")
         return [record[3:] for record in self.records("status", "--porcelain", "-z", *options)]
+
+    def ignored(self, paths: Iterable[str]) -> list[str]:
+        """Those of them that are ignored and not tracked, whether or not they exist."""
+        found = self.attempt("check-ignore", "-z", "--stdin", feed=joined(paths)).stdout
+        return os.fsdecode(found).split("\0")[:-1]
 
     def file(self, name: str) -> str:
         """Where the repository keeps one of its own files, such as `index`."""

@@ -11,6 +11,7 @@ MODULES = {
     "reviews": ("review_range", "review_patch", "review_mark", "review_baseline"),
     "checkouts": ("inspect", "prepare", "diff", "references", "git_directories"),
     "files": ("fetch", "put", "read_files", "write_files", "remove"),
+    "personal_setup": ("read_setup", "give_setup"),
     "homes": ("read_home", "stage_home"),
     "conversations": ("conversation_gather", "conversation_restore"),
     "reports": ("reports_pack", "reports_unpack"),

@@ -83,6 +83,11 @@ def lay_out(launch: Launch, archive: str) -> None:
         with open(path, "w", encoding="utf-8") as script:
             script.write(text)
         os.chmod(path, 0o700)
+    for option, text in launch.get("option_files", {}).items():
+        path = worker_directory.option_file(directory, option)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "w", encoding="utf-8", opener=worker_directory.open_private) as file:
+            file.write(text)
     if _has_scripts(launch, worker_directory.GIT_PROGRAMS):
         _link_git_programs(
             os.path.join(directory, worker_directory.BIN, worker_directory.GIT_PROGRAMS)

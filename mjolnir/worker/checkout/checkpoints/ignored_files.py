@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +11,9 @@ from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import append, is_work_path, matches, named, parents
 from mjolnir.worker.checkout.creating.source import is_partial_clone
-from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.git import Git, ignore_rules
 from mjolnir.worker.checkout.layout import below
+from mjolnir.worker.checkout.personal_files import given_settings
 from mjolnir.worker.checkout.status import CheckoutStatus, is_linked_worktree
 
 MAX_IGNORED_BYTES = 2**30
@@ -44,6 +44,7 @@ class IgnoredFiles:
         self._rebuilt: list[str] = []
         self._excluded: list[str] = []
         self._unusable: list[str] = []
+        self._changed_settings: list[str] = []
         self._dropped: set[str] = set()
 
     def search(self, prefix: str, listing: CheckoutStatus) -> list[str]:
@@ -51,6 +52,10 @@ class IgnoredFiles:
         listed = {*(entry.path for entry in listing.entries), *listing.untracked, *listing.nested}
         holding = {parent for path in listed for parent in parents(path)}
         usual = os.stat(listing.git.path).st_mode & DIRECTORY_PERMISSIONS
+        settings = given_settings(listing.git.path)
+        changed = (name for name in settings if settings[name] and name not in listed)
+        self._changed_settings += [self._shown(below(prefix, name)) for name in changed]
+        passed_over = {".git", *settings}
         found, pending = [], [("", "")]
         while pending:
             directory, outer = pending.pop()
@@ -63,7 +68,7 @@ class IgnoredFiles:
                 inner = below(directory, entry.name)
                 is_directory = entry.is_dir(follow_symlinks=False)
                 is_plain = is_directory and inner not in listing.nested
-                if inner == ".git" or (inner in listed and not is_plain):
+                if inner in passed_over or (inner in listed and not is_plain):
                     continue
                 path = below(prefix, inner)
                 if is_directory and inner in holding:
@@ -100,6 +105,7 @@ class IgnoredFiles:
             )
         phrases = {
             "directories that a tool rebuilds": named(_without_repeats(self._rebuilt)),
+            "changes to the agent's own settings": named(self._changed_settings),
             "excluded files": named(self._excluded),
             f"ignored files past {limits}": excess,
             "ignored files that cannot be carried": named(self._unusable),
@@ -174,10 +180,8 @@ def keep_ignored(git: Git, paths: Iterable[str]) -> None:
     """See to it that a repository ignores these, which another machine's own rules may have."""
     if wanted := set(paths):
         listed = git.records("ls-files", "-z", "--others", "--exclude-standard")
-        exposed = wanted.intersection(path.rstrip("/") for path in listed)
-        rules = ["/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", p).replace("\n", "?") for p in exposed]
-        if rules:
-            append(git.file("info/exclude"), b"\n" + joined(sorted(rules), "\n"))
+        if exposed := wanted.intersection(path.rstrip("/") for path in listed):
+            append(git.file("info/exclude"), ignore_rules(exposed))
 
 
 def _entries(directory: str) -> list[os.DirEntry[str]]:
