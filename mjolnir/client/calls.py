@@ -18,6 +18,7 @@ from typing import (
 )
 
 from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Body, new_command_id, route
+from mjolnir.client.attachments import Paths, read_attachments
 from mjolnir.client.errors import Disconnected, NotRunning, OperationFailed, Refused
 from mjolnir.client.json_object import given
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
@@ -26,14 +27,16 @@ from mjolnir.client.results import (
     Created,
     Role,
     Session,
+    SlashCommand,
     TranscriptPage,
     WaitResult,
     Workspace,
     converter,
 )
 from mjolnir.shapes.limits import DEFAULT_WAIT_SECONDS
-from mjolnir.shapes.prompts import Accepted
+from mjolnir.shapes.prompts import Accepted, SlashCommandList
 from mjolnir.shapes.sessions import SessionList, WorkspaceReply
+from mjolnir.shapes.work import Listing
 
 if TYPE_CHECKING:
     from twisted.internet.defer import Deferred
@@ -88,6 +91,7 @@ class Calls:
         self,
         prompt: str | None = None,
         *,
+        attachments: Paths = (),
         project_directory: str | PathLike[str] | None = None,
         bundle_id: str | None = None,
         workspace_id: str | None = None,
@@ -107,6 +111,7 @@ class Calls:
         request = given(
             command_id=command_id or new_command_id(),
             prompt=prompt,
+            attachments=read_attachments(attachments),
             project_directory=project_directory and path.abspath(project_directory),
             bundle_id=bundle_id,
             workspace_id=workspace_id,
@@ -143,12 +148,16 @@ class Calls:
         session_id: str,
         text: str,
         *,
+        attachments: Paths = (),
         command_id: str | None = None,
         queue: bool = False,
     ) -> int:
         """The turn's id, for `wait`. With a `command_id`, repeating the call is harmless."""
         target = route("sessions", session_id, "prompt")
-        accepted = await self._post(target, text=text, command_id=command_id, queue=queue)
+        files = read_attachments(attachments)
+        accepted = await self._post(
+            target, text=text, attachments=files, command_id=command_id, queue=queue
+        )
         return _structured(accepted, Accepted).turn_id
 
     @_method
@@ -194,6 +203,24 @@ class Calls:
         """One page. Its `next_after_seq` asks for the next."""
         query = {"after_seq": after_seq, "limit": limit, "role": list(roles)}
         return await self._get(route("sessions", session_id, "transcript", **query), TranscriptPage)
+
+    @_method
+    async def attachment(self, session_id: str, attachment_id: str) -> bytes:
+        """The content of one of a transcript item's `attachments`."""
+        target = route("sessions", session_id, "attachments", attachment_id)
+        return await self._transport.request("GET", target, None, SILENCE_SECONDS)
+
+    @_method
+    async def commands(self, session_id: str) -> list[SlashCommand]:
+        """The agent's slash commands, each of which can be sent as a prompt."""
+        listed = await self._get(route("sessions", session_id, "commands"), SlashCommandList)
+        return list(listed.commands)
+
+    @_method
+    async def find_files(self, session_id: str, text: str) -> list[str]:
+        """The 50 paths in the checkout that match best, from the agent's directory."""
+        target = route("sessions", session_id, "files", path=".", search=text)
+        return [each.name for each in (await self._get(target, Listing)).entries]
 
     @_method
     async def diff(self, session_id: str, base: str | None = None) -> bytes:

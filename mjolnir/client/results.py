@@ -8,6 +8,8 @@ from typing import Literal, cast, get_origin
 from cattrs import Converter
 
 from mjolnir.client.json_object import JsonObject
+from mjolnir.model.attachments import Attachment
+from mjolnir.model.slash_commands import SlashCommand
 from mjolnir.model.snapshot import Lifecycle
 from mjolnir.model.transcript import Item, Role
 from mjolnir.model.turns import WaitOutcome as Outcome
@@ -19,8 +21,8 @@ from mjolnir.shapes.transcript import Transcript as TranscriptPage
 from mjolnir.shapes.worker_reports import BackgroundTask, Elicitation, ElicitationField, Usage
 
 __all__ = [
-    "BackgroundTask", "Created", "Elicitation", "Item", "Lifecycle", "Outcome", "Role", "Session",
-    "TranscriptPage", "Usage", "WaitResult", "Workspace",
+    "Attachment", "BackgroundTask", "Created", "Elicitation", "Item", "Lifecycle", "Outcome",
+    "Role", "Session", "SlashCommand", "TranscriptPage", "Usage", "WaitResult", "Workspace",
 ]  # fmt: skip
 
 converter = Converter()

@@ -50,6 +50,7 @@ class SessionNeeds(NamedTuple):
     own_subagents: bool
     read_only: bool
     option_files: Mapping[str, str]  # The path of each of `ProjectSetup.option_files`.
+    attachments: str  # A directory that it may read unasked.
 
 
 class AgentReport(NamedTuple):

@@ -100,9 +100,10 @@ class Claude(Harness):
         options = {
             "allowedTools": [f"mcp__{name}" for name in wanted.servers],
             "disallowedTools": withheld,
+            "additionalDirectories": [wanted.attachments],
             "extraArgs": dict(wanted.option_files),
         }
-        return {"claudeCode": {"options": options}} if any(options.values()) else {}
+        return {"claudeCode": {"options": options}}
 
     def is_notice(self, chunk: Json) -> bool:
         text = text_at(chunk, "content", "text") or ""

@@ -18,10 +18,10 @@ def lasting_rules(subject: str, details: str, choice: str) -> list[str]:
     if found is None:
         return []
     named = found[1]
-    if _MCP_TOOL.fullmatch(subject):
-        return [subject]
     if f"\ncommand: {subject}\n" in f"\n{details}\n":
         return [_rule("Bash", each) for each in _commands(subject, named)]
+    if _MCP_TOOL.fullmatch(subject):
+        return [subject]
     if subject.startswith("Fetch ") and not found[2]:
         return [_rule("WebFetch", f"domain:{named}")]
     if subject.startswith("Load skill: "):

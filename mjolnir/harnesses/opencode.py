@@ -144,6 +144,7 @@ class OpenCode(Harness):
     project_files = (
         "AGENTS.md",
         "CLAUDE.md",
+        "CONTEXT.md",
         *(f".opencode/{name}*/**" for name in ("agent", "command", "plugin", "skill", "tool")),
     )
     project_settings = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json*")

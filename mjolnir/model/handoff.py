@@ -54,6 +54,9 @@ def _entries(newest_first: Iterable[Item], largest: int) -> Iterator[tuple[Item,
 
 def _entry(item: Item, text: str, limit_bytes: int) -> str:
     """Indented, so that nothing that was said can pass for the start of another entry."""
+    if item.role == "user" and item.attachments:
+        paths = (f"$MJ_ATTACHMENTS/{each.id}/{each.name}" for each in item.attachments)
+        text += f"\n[Attached: {', '.join(paths)}]"
     data = text.strip().replace("\n", "\n  ").encode()
     if len(data) > limit_bytes:
         half = limit_bytes // 2

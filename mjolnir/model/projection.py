@@ -7,6 +7,7 @@ from attrs import Factory, define, evolve
 
 from mjolnir.harnesses.rate_limits import OTHER_WINDOW
 from mjolnir.model import codec
+from mjolnir.model.attachments import AttachedFile, attached_to, described, image_in, without_images
 from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
 from mjolnir.model.events import EventType, NewEvent, command_ended, session_fault
 from mjolnir.model.holds import Hold
@@ -41,6 +42,9 @@ class Changes:
     events: list[NewEvent] = Factory(list)
     # Prompts that will not reach the agent though nobody withdrew them.
     unsent: list[Turn] = Factory(list)
+    images: list[AttachedFile] = Factory(list)
+    # All of the agent's slash commands, if they have changed.
+    slash_commands: list[Json] | None = None
 
 
 def project(conversation: Conversation, batch: Iterable[records.Record]) -> Changes:
@@ -214,8 +218,20 @@ class _Step:
             self._updates["open_message"] = message
         self._add_part(message.stable_id, role, streaming=message.streaming, text=record["text"])
 
+    def _on_image(self, record: records.AgentImage) -> None:
+        if (message := self._before.open_message) and (image := image_in(record["data"])):
+            self._changes.images.append(image)
+            self._add_part(
+                message.stable_id,
+                message.role,
+                streaming=message.streaming,
+                attachments=described([image]),
+            )
+
     def _on_tool(self, record: records.ToolUpdate) -> None:
-        call_id, fields = record["tool_call_id"], record["fields"]
+        images: list[AttachedFile] = []
+        call_id, fields = record["tool_call_id"], without_images(record["fields"], images)
+        self._changes.images += images
         running = dict(self._before.running_tools)
         # Some agents number their calls afresh in each turn.
         stable_id = f"tool:{self._before.turn_count}:{call_id}"
@@ -227,7 +243,7 @@ class _Step:
             running[call_id] = tool
         self._updates["running_tools"] = dict(list(running.items())[-_MAX_RUNNING_TOOLS:])
         self._close_message()
-        self._add_part(tool.stable_id, "tool", fields=fields)
+        self._add_part(tool.stable_id, "tool", fields=fields, attachments=described(images))
         if plan := proposed_plan(fields):
             proposal = {"plan": plan}
             self._add_part(f"proposal:{tool.stable_id}", "plan_proposal", fields=proposal)
@@ -238,7 +254,14 @@ class _Step:
         self._add_part(f"plan:{self._before.turn_count}", "plan", fields=entries)
 
     def _on_notice(self, record: records.TranscriptNotice) -> None:
-        self._add_item("system", text=record["text"])
+        self._add_item("system", text=record["text"], attachments=attached_to(record))
+
+    def _on_commands(self, record: records.CommandsOffered) -> None:
+        self._changes.slash_commands = record["commands"]
+
+    def _on_agent_starting(self, record: records.AgentStarting | records.WorkerStarted) -> None:
+        # The next agent may be of another kind, which offers none.
+        self._changes.slash_commands = []
 
     def _on_context(self, record: records.ContextUsed) -> None:
         self._updates["context"] = (record["used"], record["size"])
@@ -278,6 +301,7 @@ class _Step:
             self._changes.events.append(session_fault(self._at, reason, record["message"]))
 
     def _on_worker_started(self, record: records.WorkerStarted) -> None:
+        self._on_agent_starting(record)
         state = self._before.state
         if state.epoch == record["epoch"]:
             message = "The session's worker stopped unexpectedly, and was started again."

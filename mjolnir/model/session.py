@@ -8,6 +8,7 @@ from itertools import count
 
 from attrs import Factory, frozen
 
+from mjolnir.model.attachments import Attached, attached_to
 from mjolnir.model.errors import Invalid
 from mjolnir.model.helpers import Helper, HelperReport
 from mjolnir.model.options import SessionOptions
@@ -184,11 +185,13 @@ class QueuedPrompt:
     command_id: str
     text: str
     can_edit: bool
+    attachments: Attached = None
 
     @classmethod
     def of(cls, turn_id: int, command: Json) -> "QueuedPrompt":
         is_own = command["kind"] == "prompt" and not {"origin", "routine"} & command.keys()
-        return cls(turn_id, command["command_id"], command.get("text", "/clear"), is_own)
+        text = command.get("text", "/clear")
+        return cls(turn_id, command["command_id"], text, is_own, attached_to(command))
 
 
 @frozen
@@ -198,6 +201,7 @@ class UnsentPrompt:
     id: str
     text: str
     reason: str
+    attachments: Attached = None
 
 
 @frozen
@@ -220,6 +224,7 @@ class SessionRecord:
     epoch: int = 1
     # Kept from creation until a worker has accepted it.
     first_prompt: str | None = None
+    first_attachments: Attached = None
     checkpoint: Checkpoint | None = None
     upgrade: Upgrade | None = None
     error: str | None = None
@@ -239,6 +244,10 @@ class SessionRecord:
     @property
     def first_prompt_id(self) -> str:
         return f"first-{self.id}"
+
+    def first_prompt_as_unsent(self, reason: str) -> UnsentPrompt:
+        assert self.first_prompt is not None
+        return UnsentPrompt(self.first_prompt_id, self.first_prompt, reason, self.first_attachments)
 
 
 @frozen

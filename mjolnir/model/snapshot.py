@@ -81,7 +81,7 @@ class Snapshot:
         if record.first_prompt is None or record.phase.is_starting:
             return None
         reason = f"The session did not start: {record.error or 'it was put away first'}"
-        return UnsentPrompt(record.first_prompt_id, record.first_prompt, reason)
+        return record.first_prompt_as_unsent(reason)
 
     @property
     def unsent_prompts(self) -> int:

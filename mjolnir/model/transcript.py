@@ -5,6 +5,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from mjolnir.model.attachments import Attached
 from mjolnir.protocol import Json
 
 Role = Literal["user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal", "system"]
@@ -28,6 +29,7 @@ class TranscriptPart:
     fields: Json | None = None
     # Take the text from this stored command, so that a prompt is journaled only once.
     text_of: str | None = None
+    attachments: Attached = None
 
 
 @frozen
@@ -40,6 +42,8 @@ class Item:
     created_at_ms: int
     last_changed_at_ms: int
     body: Json
+    # A prompt's or a message's files, or the images of the agent or of a tool.
+    attachments: Attached = None
 
 
 @frozen

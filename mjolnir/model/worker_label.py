@@ -15,7 +15,9 @@ class WorkerLabel:
     environment: Environment
 
     def to_json(self) -> Json:
-        record = evolve(self.record, first_prompt=None, checkpoint=None, error=None)
+        record = evolve(
+            self.record, first_prompt=None, first_attachments=None, checkpoint=None, error=None
+        )
         return {"version": _VERSION, **codec.to_json(evolve(self, record=record))}
 
     @classmethod

@@ -21,11 +21,31 @@ Origin = Literal[
 ]
 
 
+# The kinds of image that every provider takes. An attachment has one only if its bytes agree.
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class AttachmentFields(TypedDict):
+    """A file that the daemon has put in the worker's directory. No journal holds its bytes."""
+
+    id: str
+    name: str
+    media_type: str
+    bytes: int
+
+
+class Content(TypedDict):
+    """What an agent is to be told."""
+
+    text: str
+    attachments: NotRequired[list[AttachmentFields]]
+
+
 class _Command(TypedDict, total=False):
     command_id: str  # Added before it is submitted. It makes a repeat harmless.
 
 
-class PromptCommand(_Command):
+class PromptCommand(_Command, Content):
     """A prompt, which ends with `turn_ended`.
 
     One that arrives during a turn is steered into it, unless it has `queue`, is a slash command,
@@ -33,7 +53,6 @@ class PromptCommand(_Command):
     """
 
     kind: Literal["prompt"]
-    text: str
     queue: NotRequired[bool]
     routine: NotRequired[bool]  # It is the daemon's, and is no sign that the user is there.
     purpose: NotRequired[str]
@@ -127,14 +146,13 @@ class ShellScriptCommand(_Command):
     purpose: NotRequired[str]
 
 
-class BriefCommand(_Command):
+class BriefCommand(_Command, Content):
     """Text that goes, unseen, before the next prompt that is not a slash command.
 
     The shell harness would run it, so there it waits for another kind of agent.
     """
 
     kind: Literal["brief"]
-    text: str
 
 
 class SetConfigCommand(_Command):
@@ -148,11 +166,10 @@ class SetConfigCommand(_Command):
     value: str
 
 
-class MailCommand(_Command):
+class MailCommand(_Command, Content):
     """A message, steered in after a tool call or put before the next prompt's text."""
 
     kind: Literal["mail"]
-    text: str
     wake: NotRequired[bool]  # For an idle agent it becomes a prompt of its own.
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, TypedDict, Union
 
 from mjolnir.protocol import Json
-from mjolnir.protocol.commands import Command
+from mjolnir.protocol.commands import Command, Content
 from mjolnir.protocol.outcomes import CommandOutcome, EvidenceFields, OutcomeFields
 
 if TYPE_CHECKING:
@@ -128,6 +128,13 @@ class TextChunk(_Record):
     message_id: NotRequired[str | None]
 
 
+class AgentImage(_Record):
+    """An image in the message that the last record was part of."""
+
+    type: Literal["image"]
+    data: str  # Base64.
+
+
 class ToolUpdate(_Record):
     type: Literal["tool"]
     tool_call_id: str
@@ -139,16 +146,22 @@ class PlanUpdate(_Record):
     entries: list[Json]  # As in ACP.
 
 
-class TranscriptNotice(_Record):
+class TranscriptNotice(_Record, Content):
     """Text for the transcript, from Mjolnir or the adapter rather than the model."""
 
     type: Literal["notice"]
-    text: str
 
 
 class OptionsOffered(_Record):
     type: Literal["options"]
     options: list[Json]  # {key, label, current, choices: [{value, name, description?}]}
+
+
+class CommandsOffered(_Record):
+    """All of the agent's slash commands. They are too many to be part of the state."""
+
+    type: Literal["commands"]
+    commands: list[Json]  # {name, description, input?: {hint}}
 
 
 class SettingApplied(_Record):
@@ -211,10 +224,12 @@ Record = Union[
     Unsteered,
     CommandEnded,
     TextChunk,
+    AgentImage,
     ToolUpdate,
     PlanUpdate,
     TranscriptNotice,
     OptionsOffered,
+    CommandsOffered,
     SettingApplied,
     Cleared,
     TasksListed,

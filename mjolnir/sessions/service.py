@@ -26,7 +26,7 @@ class Sessions(SessionsCore):
         self.environments = on = EnvironmentsPart(base, self)
         self.lifecycle = LifecyclePart(base, self, on)
         runner = self.lifecycle.runner
-        self.conversation = ConversationPart(base, self, on.workers, runner)
+        self.conversation = ConversationPart(base, self, on, runner)
         self.starting = StartingPart(base, self, on, self.lifecycle, quota)
         self._idle_sessions = IdleSessions(
             base.reactor, configuration, self.feed, self.registry, on.workers, runner

@@ -9,6 +9,7 @@ from mjolnir.model.errors import Invalid
 from mjolnir.model.holds import Budget
 from mjolnir.model.options import ModelSelection, OptionsRequest, ReviewPolicy, SubagentPolicy
 from mjolnir.shapes import validators
+from mjolnir.shapes.attachments import AttachmentRequest, few
 
 _MOST = {"usd": 10**9, "tokens": 10**15}
 
@@ -113,6 +114,7 @@ class CreateRequest:
     include_uncommitted: bool = False
     title: str | None = field(default=None, validator=validators.title)
     prompt: str | None = field(default=None, validator=validators.prompt_text)
+    attachments: tuple[AttachmentRequest, ...] | None = field(default=None, validator=few)
     model: str | None = None
     effort: str | None = None
     subagents: SubagentsRequest | None = None

@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from mjolnir.shapes import validators
+from mjolnir.shapes.attachments import AttachmentRequest, few
 from mjolnir.shapes.creation import ChoiceRequest, SubagentsRequest
 
 Queue = Literal["start", "discard"]
@@ -53,6 +54,7 @@ class ForkRequest:
     workspace_id: str | None = None
     title: str | None = field(default=None, validator=validators.title)
     prompt: str | None = field(default=None, validator=validators.prompt_text)
+    attachments: tuple[AttachmentRequest, ...] | None = field(default=None, validator=few)
     # Repeating the request with the same id gives the same session again.
     command_id: str | None = field(default=None, validator=validators.command_id)
 

@@ -7,11 +7,13 @@ from attrs import field, frozen
 from mjolnir.model.helpers import ReportSource
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.session import QueuedPrompt, UnsentPrompt
+from mjolnir.model.slash_commands import SlashCommand
 from mjolnir.model.snapshot import Activity, RelayView, Retry
 from mjolnir.model.turns import Diagnostic, WaitOutcome
 from mjolnir.protocol import Json
 from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import OMITTED, Unread
+from mjolnir.shapes.attachments import AttachmentRequest, few
 from mjolnir.shapes.limits import DEFAULT_WAIT_SECONDS
 from mjolnir.shapes.sessions import SessionView
 from mjolnir.shapes.worker_reports import Elicitation, Usage
@@ -73,6 +75,7 @@ class PromptRequest:
     command_id: str | None = field(default=None, validator=validators.command_id)
     queue: bool = False
     wait: WaitOptions | None = None
+    attachments: tuple[AttachmentRequest, ...] | None = field(default=None, validator=few)
 
 
 @frozen
@@ -121,12 +124,30 @@ class Answer:
 
 
 @frozen
+class ApprovalList:
+    """Each rule is in the words of the session's kind of agent."""
+
+    rules: tuple[str, ...]
+
+
+@frozen
+class ApprovalChoice:
+    rule: str
+
+
+@frozen
+class SlashCommandList:
+    commands: tuple[SlashCommand, ...]
+
+
+@frozen
 class MessageRequest:
     """Repeating a `request_id` sends nothing new."""
 
     text: str = field(validator=validators.prompt_text)
     request_id: str | None = field(default=None, validator=validators.command_id)
     sender_session_id: str | None = None
+    attachments: tuple[AttachmentRequest, ...] | None = field(default=None, validator=few)
 
 
 @frozen

@@ -14,7 +14,7 @@ PROMPT_BYTES = 2**20
 PROMPT_BODY_BYTES = 6 * PROMPT_BYTES + 2**17
 
 _COMMAND_ID_LENGTH = 128
-_FILE_NAME_BYTES = 255
+FILE_NAME_BYTES = 255
 # The system allows 4096, and that must hold the checkout's own path too.
 _PATH_BYTES = 3072
 
@@ -51,6 +51,12 @@ def title(body: object, field: "Attribute[Any]", value: str | None) -> None:
         raise Invalid(f"`{field.name}` is longer than {MAX_TITLE_LENGTH} characters")
 
 
+@keywords(maxLength=FILE_NAME_BYTES)
+def search_text(body: object, field: "Attribute[Any]", value: str | None) -> None:
+    if value is not None and len(value) > FILE_NAME_BYTES:
+        raise Invalid(f"`{field.name}` is longer than {FILE_NAME_BYTES} characters")
+
+
 @keywords(minLength=1)
 def name(body: object, field: "Attribute[Any]", value: str | None) -> None:
     if value is not None and (not value or "\0" in value):
@@ -61,9 +67,9 @@ def name(body: object, field: "Attribute[Any]", value: str | None) -> None:
 def path(body: object, field: "Attribute[Any]", value: str) -> None:
     name(body, field, value)
     encoded = value.encode()
-    if len(encoded) > _PATH_BYTES or max(map(len, encoded.split(b"/"))) > _FILE_NAME_BYTES:
+    if len(encoded) > _PATH_BYTES or max(map(len, encoded.split(b"/"))) > FILE_NAME_BYTES:
         raise Invalid(
-            f"`{field.name}` is over {_PATH_BYTES} bytes, or has a name of over {_FILE_NAME_BYTES}"
+            f"`{field.name}` is over {_PATH_BYTES} bytes, or has a name of over {FILE_NAME_BYTES}"
         )
 
 

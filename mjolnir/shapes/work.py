@@ -121,6 +121,7 @@ class Listing:
 class FetchQuery:
     path: str = field(validator=validators.path)
     list: bool = False
+    search: str | None = field(default=None, validator=validators.search_text)
     or_checkpoint: bool = False
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mjolnir.model.errors import Failed
 from mjolnir.model.projection import project
-from mjolnir.model.session import Phase, UnsentPrompt
+from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
 from mjolnir.protocol.outcomes import turn_ended, unanswered
@@ -61,7 +61,7 @@ def _put_to_rest(db: sqlite3.Connection, session: Snapshot, now: int) -> None:
             each["n"], each["at"] = ordinal, now
         store_changes(db, record, project(conversation, records))
     if record.first_prompt is not None and not has_command(db, record.id, record.first_prompt_id):
-        first = UnsentPrompt(record.first_prompt_id, record.first_prompt, _UNFINISHED)
+        first = record.first_prompt_as_unsent(_UNFINISHED)
         keep_unsent(db, record.id, session.unsent_first_prompt or first)
     changes: Json = {"environment_id": None, "first_prompt": None, "is_restored": True}
     if record.checkpoint or record.helper:

@@ -3,17 +3,22 @@
 from sqlite3 import Connection
 
 import orjson
+from attrs import evolve
 
 from mjolnir.model import codec
+from mjolnir.model.attachments import attached_to
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.events import StoredEvent
 from mjolnir.model.projection import Changes
 from mjolnir.model.session import QueuedPrompt, SessionRecord
+from mjolnir.model.slash_commands import SlashCommand
+from mjolnir.model.transcript import TranscriptPart
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
 from mjolnir.protocol import Json
 from mjolnir.protocol.launch import Seed
 from mjolnir.protocol.state import JournalState
+from mjolnir.store.attachments import add_attachments
 from mjolnir.store.events import append_events
 from mjolnir.store.ledger.turns import note_turns
 from mjolnir.store.transcript import add_part
@@ -42,8 +47,11 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
                 (_json(command["text"]), session.id, command["target"]),
             )
     for part in changes.parts:
-        prompt = part.text_of and _command(db, session.id, part.text_of)["text"]
-        add_part(db, session.id, part, prompt or part.text)
+        add_part(db, session.id, _with_its_prompt(db, session.id, part))
+    add_attachments(db, session.id, changes.images, is_for_agent=False)
+    if changes.slash_commands is not None:
+        offered = session.id, _json(changes.slash_commands)
+        db.execute("INSERT INTO slash_commands VALUES (?, ?)", offered)
     for ending in changes.ended:
         db.execute(
             "UPDATE commands SET ending = ? WHERE session_id = ? AND command_id = ?",
@@ -161,6 +169,19 @@ def usage_page(
         (session_id, after, limit),
     )
     return [codec.loads(row[0], Turn) for row in rows], load_conversation(db, session_id).usage
+
+
+def slash_commands(db: Connection, session_id: str) -> tuple[SlashCommand, ...]:
+    query = "SELECT commands FROM slash_commands WHERE session_id = ?"
+    row = db.execute(query, (session_id,)).fetchone()
+    return codec.loads(row[0], tuple[SlashCommand, ...]) if row else ()
+
+
+def _with_its_prompt(db: Connection, session_id: str, part: TranscriptPart) -> TranscriptPart:
+    if part.text_of is None:
+        return part
+    prompt = _command(db, session_id, part.text_of)
+    return evolve(part, text=prompt["text"], attachments=attached_to(prompt))
 
 
 def _command(db: Connection, session_id: str, command_id: str) -> Json:

@@ -33,6 +33,7 @@ SESSIONS = Table(
         "helper",
         "report",
         "lost_work",
+        "first_attachments",
     ),
 )
 ENVIRONMENTS = Table("environments", Environment, nested=("site", "checkout"))

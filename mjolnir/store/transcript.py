@@ -8,8 +8,9 @@ from sqlite3 import Connection, Row
 from typing import IO, get_args
 
 import orjson
-from attrs import asdict
 
+from mjolnir.model import codec
+from mjolnir.model.attachments import Attached, Attachment
 from mjolnir.model.transcript import (
     STREAMED_ROLES,
     HistoryPage,
@@ -21,6 +22,7 @@ from mjolnir.model.transcript import (
 )
 from mjolnir.model.turns import Turn
 from mjolnir.protocol import Json
+from mjolnir.store.attachments import copy_attachments
 
 ALL_ROLES: tuple[Role, ...] = get_args(Role)
 
@@ -28,9 +30,10 @@ ALL_ROLES: tuple[Role, ...] = get_args(Role)
 _PAGE_CHARACTERS = 8 * 2**20
 _STREAM_CHARACTERS = 2**18
 _HISTORY_ITEMS = 128
+_PARTS_AFTER = "SELECT * FROM parts WHERE item_id = ? AND ordinal > ? ORDER BY ordinal"
 
 
-def add_part(db: Connection, session_id: str, part: TranscriptPart, text: str) -> None:
+def add_part(db: Connection, session_id: str, part: TranscriptPart) -> None:
     [(item_id,)] = db.execute(
         """
         INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, ?4, ?5, ?6, ?6)
@@ -40,9 +43,11 @@ def add_part(db: Connection, session_id: str, part: TranscriptPart, text: str) -
         """,
         (session_id, part.stable_id, part.role, part.ordinal, part.streaming, part.at_ms),
     )
-    if text or part.fields:
+    if part.text or part.fields or part.attachments:
         fields = orjson.dumps(part.fields).decode() if part.fields else None
-        db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", (item_id, part.ordinal, text, fields))
+        attachments = part.attachments and codec.dumps(part.attachments)
+        row = item_id, part.ordinal, part.text, fields, attachments
+        db.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", row)
 
 
 def transcript_page(
@@ -93,8 +98,8 @@ def appended_since(db: Connection, session_id: str, after: int) -> tuple[list[It
         if row["role"] not in STREAMED_ROLES:
             items.append(_item(db, row))
         else:
-            text, stopped_at = _text_after(db, row["id"], after)
-            items.append(_assembled(row, text, {}, stopped_at))
+            parts, stopped_at = _parts_after(db, row["id"], after)
+            items.append(_assembled(row, parts, stopped_at))
             if stopped_at is not None:
                 break
         room -= len(items[-1].text) + 256
@@ -111,7 +116,7 @@ def turn_summary(db: Connection, session_id: str, turn: Turn) -> tuple[str | Non
         """,
         (session_id, turn.turn_start_position, turn.completed_ordinal),
     ).fetchone()
-    return None if last_message is None else _content(db, last_message)[0], tool_calls
+    return None if last_message is None else _text(_parts(db, last_message)), tool_calls
 
 
 def newest_first(
@@ -139,7 +144,7 @@ def write_transcript(db: Connection, session_id: str, file: IO[bytes]) -> None:
     """Every item in order, as a line of JSON each."""
     query = "SELECT * FROM items WHERE session_id = ? ORDER BY position, stable_id"
     for row in db.execute(query, (session_id,)):
-        file.write(orjson.dumps(asdict(_item(db, row), recurse=False)) + b"\n")
+        file.write(codec.dumps(_item(db, row)).encode() + b"\n")
 
 
 def copy_transcript(db: Connection, source_id: str, copy_id: str, through: int) -> None:
@@ -155,7 +160,7 @@ def copy_transcript(db: Connection, source_id: str, copy_id: str, through: int) 
     db.execute(
         """
         INSERT INTO parts
-        SELECT copy.id, ordinal, text, fields
+        SELECT copy.id, ordinal, text, fields, attachments
         FROM items AS copy
         JOIN items AS source ON source.session_id = ?1 AND source.stable_id = copy.stable_id
         JOIN parts ON item_id = source.id AND ordinal <= ?3
@@ -163,6 +168,7 @@ def copy_transcript(db: Connection, source_id: str, copy_id: str, through: int) 
         """,
         (source_id, copy_id, through),
     )
+    copy_attachments(db, source_id, copy_id)
 
 
 def _latest_seq(db: Connection, session_id: str) -> int:
@@ -197,42 +203,49 @@ def _take(db: Connection, rows: Iterator[Row], limit: int) -> tuple[tuple[Item, 
 
 
 def _item(db: Connection, row: Row) -> Item:
-    return _assembled(row, *_content(db, row["id"]))
+    return _assembled(row, _parts(db, row["id"]))
 
 
-def _assembled(row: Row, text: str, fields: Json, stopped_at: int | None = None) -> Item:
+def _assembled(row: Row, parts: list[Row], stopped_at: int | None = None) -> Item:
     role = row["role"]
     streaming = bool(row["streaming"]) or stopped_at is not None
+    fields: Json = {}
+    for changed in filter(None, (part["fields"] for part in parts)):
+        fields.update(orjson.loads(changed))
     return Item(
         stable_id=row["stable_id"],
         position=row["position"],
         seq=stopped_at or row["seq"],
         role=role,
-        text=flatten(role, text, fields),
+        text=flatten(role, _text(parts), fields),
         created_at_ms=row["created_at_ms"],
         last_changed_at_ms=row["last_changed_at_ms"],
         body={"streaming": streaming} if role in STREAMED_ROLES else fields,
+        attachments=_attachments(parts),
     )
 
 
-def _content(db: Connection, item_id: int) -> tuple[str, Json]:
-    texts, fields = [], {}
-    query = "SELECT text, fields FROM parts WHERE item_id = ? ORDER BY ordinal"
-    for text, changed in db.execute(query, (item_id,)):
-        texts.append(text)
-        if changed:
-            fields.update(orjson.loads(changed))
-    return "".join(texts), fields
+def _text(parts: list[Row]) -> str:
+    return "".join(part["text"] for part in parts)
 
 
-def _text_after(db: Connection, item_id: int, after: int) -> tuple[str, int | None]:
-    """An item's new text, and the ordinal that it stops at if there is too much to send at once."""
-    texts: list[str] = []
-    size, reached = 0, after
-    query = "SELECT ordinal, text FROM parts WHERE item_id = ? AND ordinal > ? ORDER BY ordinal"
-    for ordinal, text in db.execute(query, (item_id, after)):
+def _attachments(parts: list[Row]) -> Attached:
+    listed = filter(None, (part["attachments"] for part in parts))
+    every = (each for text in listed for each in codec.loads(text, list[Attachment]))
+    return tuple(dict.fromkeys(every)) or None
+
+
+def _parts(db: Connection, item_id: int) -> list[Row]:
+    return db.execute(_PARTS_AFTER, (item_id, -1)).fetchall()
+
+
+def _parts_after(db: Connection, item_id: int, after: int) -> tuple[list[Row], int | None]:
+    """An item's new parts, and the ordinal that they stop at if there is too much for once."""
+    parts: list[Row] = []
+    size = 0
+    for part in db.execute(_PARTS_AFTER, (item_id, after)):
         if size >= _STREAM_CHARACTERS:
-            return "".join(texts), reached
-        texts.append(text)
-        size, reached = size + len(text), ordinal
-    return "".join(texts), None
+            return parts, parts[-1]["ordinal"]
+        parts.append(part)
+        size += len(part["text"])
+    return parts, None

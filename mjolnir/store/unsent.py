@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from mjolnir.model.session import UnsentPrompt
 from mjolnir.store.rows import Table
 
-_UNSENT = Table("unsent_prompts", UnsentPrompt)
+_UNSENT = Table("unsent_prompts", UnsentPrompt, nested=("attachments",))
 
 
 def keep_unsent(db: Connection, session_id: str, prompt: UnsentPrompt) -> None:
@@ -18,7 +18,9 @@ def keep_commands(db: Connection, session_id: str, command_ids: Iterable[str], r
     db.executemany(
         """
         INSERT INTO unsent_prompts
-        SELECT session_id, command_id, json_extract(command, '$.text'), ?3 FROM commands
+        SELECT session_id, command_id, json_extract(command, '$.text'), ?3,
+            json_extract(command, '$.attachments')
+        FROM commands
         WHERE session_id = ?1 AND command_id = ?2 AND json_extract(command, '$.kind') = 'prompt'
             AND json_extract(command, '$.origin') IS NULL
             AND json_extract(command, '$.routine') IS NULL

@@ -21,6 +21,7 @@ LABEL = "label.json"
 # It exists once the copied files lead to the checkout.
 RELOCATED = "relocated"
 REFUSALS = "refusals.sock"
+ATTACHMENTS = "attachments"
 BIN = "bin"
 # Below BIN: the scripts that come first on the agent's PATH.
 ON_PATH = "path"
@@ -28,6 +29,10 @@ ON_PATH = "path"
 GIT_PROGRAMS = "git-core"
 # Below BIN: the files that the agent's options name.
 OPTIONS = "options"
+
+
+def attachment_file(directory: str, attachment_id: str, name: str) -> str:
+    return os.path.join(directory, ATTACHMENTS, attachment_id, name)
 
 
 def option_file(directory: str, option: str) -> str:

@@ -44,7 +44,7 @@ def daemon_with(root, *kinds, toml=UNCONSTRAINED, engine=None):
     daemon.env["PATH"] = f"{SCRIPTS}:{daemon.env['PATH']}"
     if engine is not None:
         engine.serve(daemon.env)
-    with real_agents.serve_models() as url:
+    with real_agents.serve_models(root / "model.log") as url:
         agents = [real_agents.prepare(kind, daemon.home, url) for kind in kinds]
         daemon.configure("\n".join([toml, *(agent.profile_toml() for agent in agents)]))
         with daemon:

@@ -58,9 +58,9 @@ def require_no_network():
 
 
 @contextmanager
-def serve_models():
-    """Yields the URL of a scripted model server."""
-    argv = [sys.executable, model_server.__file__]
+def serve_models(log=None):
+    """Yields the URL of a scripted model server, which appends its requests to `log`."""
+    argv = [sys.executable, model_server.__file__, *(["--log", str(log)] if log else [])]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, env={}) as server:
         try:
             yield f"http://127.0.0.1:{int(server.stdout.readline())}"

@@ -36,12 +36,18 @@ class FilesResource:
         """Get a file's bytes, a directory as a ZIP archive, or with `list` a listing.
 
         `path` starts at the agent's directory, and must end in the checkout or the temporary one.
+        With `search`, it lists the 50 files below `path` that match that text best, each named by
+        its path from there, and none that Git ignores.
         With `or_checkpoint`, a session that has no live checkout is read from its checkpoint.
         """
         session = await self._registry.find(session_id)
-        content, found = await self._work.fetch(
-            session, query.path, query.list, or_saved=query.or_checkpoint
-        )
+        path, or_saved = query.path, query.or_checkpoint
+        if query.search is None:
+            content, found = await self._work.fetch(session, path, query.list, or_saved=or_saved)
+        else:
+            content, found = await self._work.find_files(
+                session, path, query.search, or_saved=or_saved
+            )
         headers = {_FETCHED_PATH.name: quote_plus(found["path"])}
         return Download(content, _CONTENT_TYPES[found["kind"]], headers)
 

@@ -5,7 +5,9 @@ from functools import partial
 from attrs import frozen
 from klein import Klein
 
+from mjolnir.api.control.attachments import files_of
 from mjolnir.api.control.views import checkpoint_view
+from mjolnir.concurrency import InThread
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
 from mjolnir.sessions.lifecycle.destroy_requests import DestroyRequests
@@ -17,7 +19,7 @@ from mjolnir.sessions.starting.forks import Forks
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
 from mjolnir.sessions.work.access import live_environment
 from mjolnir.sessions.work.checkpoints import latest
-from mjolnir.shapes import validators
+from mjolnir.shapes.attachments import BODY_BYTES
 from mjolnir.shapes.lifecycle import (
     DestroyRequest,
     ForkRequest,
@@ -53,6 +55,7 @@ class LifecycleResource:
     _forks: Forks
     _repeated_requests: RepeatedRequests
     _destroy_requests: DestroyRequests
+    _in_thread: InThread
 
     @app.route("/sessions/<session_id>/suspend", methods=["POST"])
     @typed(status=202)
@@ -92,13 +95,14 @@ class LifecycleResource:
         return checkpoint_view(latest(session))
 
     @app.route("/sessions/<session_id>/fork", methods=["POST"])
-    @typed(status=201, limit=validators.PROMPT_BODY_BYTES)
+    @typed(status=201, limit=BODY_BYTES)
     async def fork(self, session_id: str, body: ForkRequest) -> Created:
         """Create a session with this one's files and conversation."""
         parent = await self._registry.find(session_id)
         wanted = Destination(body.profile_id, body.target_id, body.workspace_id)
         title = " ".join((body.title or "").split())
-        fork = partial(self._forks.fork, parent, wanted, title, body.prompt)
+        files = await files_of(self._in_thread, body.attachments)
+        fork = partial(self._forks.fork, parent, wanted, title, body.prompt, files)
         made = await self._repeated_requests.once(
             body.command_id, [parent.id, body], CreatedSession, fork
         )

@@ -6,14 +6,18 @@ from attrs import frozen
 from klein import Klein
 from twisted.web.server import Request
 
+from mjolnir.api.control.attachments import files_of
 from mjolnir.api.control.session_guard import sender_of
+from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.mail import from_outside, from_peer, mail_id
 from mjolnir.protocol import Json
+from mjolnir.sessions.conversation.answers import Answers
 from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.registry import Registry
 from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import unread
+from mjolnir.shapes.attachments import BODY_BYTES
 from mjolnir.shapes.prompts import Answer, EventReply, EventRequest, MessageReply, MessageRequest
 from mjolnir.shapes.worker_reports import Elicitation
 from mjolnir.web.handlers import typed
@@ -25,16 +29,18 @@ class MessagesResource:
 
     _registry: Registry
     _prompts: Prompts
+    _in_thread: InThread
 
     @app.route("/sessions/<session_id>/message", methods=["POST"])
-    @typed(status=202, limit=validators.PROMPT_BODY_BYTES)
+    @typed(status=202, limit=BODY_BYTES)
     async def message(
         self, request: Request, session_id: str, body: MessageRequest
     ) -> MessageReply:
         """Send the user's prompt or, with a sender, put a peer's message in the mailbox."""
         session = await self._registry.find(session_id)
+        files = await files_of(self._in_thread, body.attachments)
         if (sender_id := sender_of(request, body.sender_session_id)) is None:
-            turn_id = await self._prompts.send(session, body.text, body.request_id)
+            turn_id = await self._prompts.send(session, body.text, body.request_id, files=files)
             return MessageReply(session.id, "turn", turn_id)
         try:
             sender = await self._registry.find(sender_id)
@@ -47,7 +53,9 @@ class MessagesResource:
         if session.record.parent_id not in (None, sender.id):
             raise Conflict("that is another session's sub-agent")
         identity = mail_id("message", sender.id, body.request_id or uuid4().hex)
-        await self._prompts.mail(session, identity, from_peer(sender.record, body.text), wake=True)
+        await self._prompts.mail(
+            session, identity, from_peer(sender.record, body.text), wake=True, files=files
+        )
         return MessageReply(session.id, "mailbox")
 
     @app.route("/sessions/<session_id>/events", methods=["POST"])
@@ -68,7 +76,7 @@ class ElicitationsResource:
     app = Klein()
 
     _registry: Registry
-    _prompts: Prompts
+    _answers: Answers
 
     @app.route("/sessions/<session_id>/elicitations", methods=["GET"])
     @typed()
@@ -84,4 +92,4 @@ class ElicitationsResource:
         answer: Json = {"action": body.action}
         if body.content is not None:
             answer["content"] = body.content
-        await self._prompts.respond(await self._registry.find(session_id), request_id, answer)
+        await self._answers.give(await self._registry.find(session_id), request_id, answer)

@@ -7,7 +7,9 @@ from attrs import evolve, frozen
 from klein import Klein
 from twisted.internet.interfaces import IReactorTime
 
+from mjolnir.api.control.attachments import files_of
 from mjolnir.api.control.views import session_view
+from mjolnir.concurrency import InThread
 from mjolnir.model.helpers import HelperReport
 from mjolnir.model.turns import Turn
 from mjolnir.model.waiting import WaitVerdict
@@ -16,8 +18,8 @@ from mjolnir.sessions.conversation.unsent_prompts import UnsentPrompts
 from mjolnir.sessions.conversation.waits import TurnSummary, Waits
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
-from mjolnir.shapes import validators
 from mjolnir.shapes.annotations import Status, unread
+from mjolnir.shapes.attachments import BODY_BYTES
 from mjolnir.shapes.prompts import (
     Accepted,
     InterruptRequest,
@@ -40,15 +42,19 @@ class PromptsResource:
     _registry: Registry
     _prompts: Prompts
     _waits: Waits
+    _in_thread: InThread
 
     @app.route("/sessions/<session_id>/prompt", methods=["POST"])
-    @typed(status=202, limit=validators.PROMPT_BODY_BYTES)
+    @typed(status=202, limit=BODY_BYTES)
     async def prompt(
         self, session_id: str, body: PromptRequest
     ) -> Accepted | Annotated[WaitReply, Status(200)]:
         """Send a prompt. With `wait`, go on to wait for its turn, and answer 200 as that does."""
         session = await self._registry.find(session_id)
-        send = partial(self._prompts.send, session, body.text, body.command_id, queue=body.queue)
+        files = await files_of(self._in_thread, body.attachments)
+        send = partial(
+            self._prompts.send, session, body.text, body.command_id, files=files, queue=body.queue
+        )
         if body.wait is None:
             return Accepted(await send())
         began, seconds = self._clock.seconds(), body.wait.timeout_secs

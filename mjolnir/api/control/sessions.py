@@ -5,7 +5,9 @@ from functools import partial
 from attrs import frozen
 from klein import Klein
 
+from mjolnir.api.control.attachments import files_of
 from mjolnir.api.control.views import session_view
+from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Invalid
 from mjolnir.model.options import SessionOptions
 from mjolnir.model.session import Resources, StartingPoint
@@ -13,7 +15,7 @@ from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.starting.creator import CreatedSession, NewSession, SessionCreator
 from mjolnir.sessions.starting.projects import ProjectChoice
 from mjolnir.sessions.starting.repeated_requests import RepeatedRequests
-from mjolnir.shapes import validators
+from mjolnir.shapes.attachments import BODY_BYTES
 from mjolnir.shapes.creation import CreateRequest, options_request
 from mjolnir.shapes.sessions import Created, SessionChanges, SessionList, SessionQuery, SessionView
 from mjolnir.web.handlers import typed
@@ -59,9 +61,10 @@ class CreationResource:
 
     _creator: SessionCreator
     _repeated_requests: RepeatedRequests
+    _in_thread: InThread
 
     @app.route("/sessions", methods=["POST"])
-    @typed(status=201, limit=validators.PROMPT_BODY_BYTES)
+    @typed(status=201, limit=BODY_BYTES)
     async def create(self, body: CreateRequest) -> Created:
         """Create a session. It starts in the background, and is then given its first prompt."""
         start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
@@ -84,6 +87,7 @@ class CreationResource:
             effort=body.effort,
             title=" ".join((body.title or "").split()),
             prompt=body.prompt,
+            files=await files_of(self._in_thread, body.attachments),
             asked=options_request(
                 body.subagents, body.oracle, body.oracle_choice, body.remember_oracle
             ),

@@ -16,6 +16,7 @@ from mjolnir.sessions.conversation.transcripts import Transcripts
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.shapes.annotations import Sends
+from mjolnir.shapes.prompts import SlashCommandList
 from mjolnir.shapes.sessions import SessionView
 from mjolnir.shapes.transcript import (
     Execution,
@@ -75,6 +76,13 @@ class TranscriptResource:
         first = page.items[0] if page.has_earlier else None
         cursor = HistoryCursor(first.position, first.stable_id) if first else None
         return History(page.items, cursor, frontier)
+
+    @app.route("/sessions/<session_id>/commands", methods=["GET"])
+    @typed()
+    async def commands(self, session_id: str) -> SlashCommandList:
+        """List the slash commands that the agent last offered. Send one as a prompt."""
+        session = await self._registry.find(session_id)
+        return SlashCommandList(await self._transcripts.slash_commands(session))
 
     @app.route("/sessions/<session_id>/live", methods=["GET"])
     @typed()

@@ -1,5 +1,7 @@
 """`mj suspend`, `resume`, `restart`, `checkpoint` and `fork`."""
 
+from typing import Any
+
 import click
 
 from mjolnir.cli.app import SHORT_ID, App
@@ -153,7 +155,7 @@ def fork(
     text: str | None,
     text_file: str | None,
     as_json: bool,
-    **settings: str | None,
+    **settings: Any,
 ) -> None:
     """Copy a session, files and conversation, and print the new id.
 

@@ -9,13 +9,16 @@ from mjolnir.cli.mcp.tool import McpTool, Unsuccessful
 from mjolnir.cli.sessions.creating import create, with_defaults, with_project
 from mjolnir.cli.sessions.lifecycle import await_success
 from mjolnir.client.api import Body, new_command_id
+from mjolnir.client.attachments import read_attachments
 from mjolnir.client.json_object import as_dict, given, merged, read
 from mjolnir.client.shapes import (
     Accepted,
     Answer,
+    AttachmentRequest,
     CreateRequest,
     Options,
     PromptRequest,
+    SlashCommandList,
     SuspendRequest,
     WaitReply,
     WaitRequest,
@@ -23,6 +26,7 @@ from mjolnir.client.shapes import (
 from mjolnir.protocol import Json
 
 SessionId = Annotated[str, "The session's id, or a unique prefix of it."]
+Files = Annotated[list[str] | None, "Paths of images or other files to attach, 10 at most."]
 
 # Many clients give up on a call after a minute.
 _WAIT_SECONDS = 50
@@ -39,6 +43,7 @@ class SessionTools:
             McpTool(self.list_options, read_only=True),
             McpTool(self.start_session, read_only=False),
             McpTool(self.prompt_session, read_only=False),
+            McpTool(self.list_commands, read_only=True),
             McpTool(self.wait_for_session, read_only=True),
             McpTool(self.answer_question, read_only=False),
             McpTool(self.interrupt_session, read_only=False),
@@ -63,10 +68,12 @@ class SessionTools:
         effort: Annotated[str | None, "The model's reasoning effort."] = None,
         title: Annotated[str | None, "A short title."] = None,
         command_id: Annotated[str | None, "A repeat with the same id makes no second one."] = None,
+        attachments: Files = None,
     ) -> Json:
         """Give an agent a task in a new clone of a repository. This returns without waiting."""
         request = CreateRequest(
             prompt=prompt,
+            attachments=_attached(attachments),
             profile_id=profile,
             target_id=target,
             bundle_id=bundle,
@@ -83,10 +90,20 @@ class SessionTools:
         created = create(self._app, with_defaults(self._app, with_project(request)))
         return given(**as_dict(created))
 
-    def prompt_session(self, session: SessionId, text: Annotated[str, "What to say."]) -> Json:
+    def prompt_session(
+        self, session: SessionId, text: Annotated[str, "What to say."], attachments: Files = None
+    ) -> Json:
         """Send a further prompt, which joins or follows any running turn. Gives its turn_id."""
-        prompt = PromptRequest(text=text, command_id=new_command_id())
+        prompt = PromptRequest(
+            text=text, attachments=_attached(attachments), command_id=new_command_id()
+        )
         return as_dict(read(self._post(session, "prompt", body=prompt), Accepted))
+
+    def list_commands(self, session: SessionId) -> Json:
+        """List the agent's slash commands. To run one, send `/NAME` with prompt_session."""
+        return as_dict(
+            self._app.client.get(self._app.session_route(session, "commands"), SlashCommandList)
+        )
 
     def wait_for_session(
         self,
@@ -150,3 +167,7 @@ class SessionTools:
 
     def _post(self, session: str, *below: str, body: Body) -> bytes:
         return self._app.reconnecting.call("POST", self._app.session_route(session, *below), body)
+
+
+def _attached(paths: list[str] | None) -> tuple[AttachmentRequest, ...] | None:
+    return read_attachments([os.path.expanduser(each) for each in paths or ()])

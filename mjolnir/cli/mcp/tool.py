@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 from mjolnir.cli.display.output import Failure
 from mjolnir.protocol import Json
 
-_TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object"}
+_TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object", list: "array"}
 
 
 class Unsuccessful(Exception):
@@ -40,6 +40,8 @@ class _Parameter(NamedTuple):
     @property
     def schema(self) -> Json:
         schema: Json = {"type": _TYPES[self.kind], "description": self.description}
+        if self.kind is list:
+            schema["items"] = {"type": "string"}
         if self.choices:
             schema["enum"] = self.choices
         if not self.is_required and self.default is not None:
@@ -51,6 +53,8 @@ class _Parameter(NamedTuple):
             return "is required" if self.is_required else None
         if type(value) is not self.kind:
             return f"must be of the type {_TYPES[self.kind]}"
+        if isinstance(value, list) and not all(isinstance(each, str) for each in value):
+            return "must hold only strings"
         if self.choices and value not in self.choices:
             return f"must be one of {', '.join(self.choices)}"
         return None

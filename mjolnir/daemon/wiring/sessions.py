@@ -3,6 +3,8 @@
 from mjolnir.adoption.service import Adoption
 from mjolnir.adoption.terminal import TerminalGuard
 from mjolnir.api.control.adoption import HandoffResource, ImportsResource
+from mjolnir.api.control.approvals import ApprovalsResource
+from mjolnir.api.control.attachments import AttachmentsResource
 from mjolnir.api.control.containers import ContainersResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
@@ -36,7 +38,7 @@ def wire_sessions(foundation: Foundation, sessions: Sessions) -> Part:
         OptionsResource(configuration, on.hosts, starting.projects, starting.saved_default),
         HostsResource(configuration, on.hosts),
         ContainersResource(registry, on.upgrades, on.targets, in_thread),
-        CreationResource(starting.creator, starting.repeated_requests),
+        CreationResource(starting.creator, starting.repeated_requests, in_thread),
         SessionsResource(registry),
         LifecycleResource(
             registry,
@@ -45,18 +47,21 @@ def wire_sessions(foundation: Foundation, sessions: Sessions) -> Part:
             starting.forks,
             starting.repeated_requests,
             lifecycle.destroy_requests,
+            in_thread,
         ),
         MovesResource(registry, lifecycle.runner, lifecycle.requests, on.provisioning),
         OrphanedWorkersResource(registry, sessions.orphaned_workers),
         FilesResource(registry, lifecycle.work),
-        PromptsResource(reactor, registry, conversation.prompts, conversation.waits),
+        PromptsResource(reactor, registry, conversation.prompts, conversation.waits, in_thread),
+        AttachmentsResource(registry, on.attachments),
         QueueResource(registry, conversation.queue),
         UnsentResource(registry, conversation.unsent),
         WaitsResource(registry, conversation.waits),
-        ElicitationsResource(registry, conversation.prompts),
+        ElicitationsResource(registry, conversation.answers),
+        ApprovalsResource(registry, on.personal_setup),
         TranscriptResource(reactor, registry, conversation.transcripts),
         UsageResource(registry, conversation.transcripts),
-        MessagesResource(registry, conversation.prompts),
+        MessagesResource(registry, conversation.prompts, in_thread),
         SettingsResource(configuration, starting.models, registry, conversation.controls),
         TasksResource(registry, conversation.controls),
         EventsResource(reactor, registry, sessions.workspaces, conversation.subscriptions),

@@ -1,16 +1,19 @@
-"""Sending prompts, interrupts and answers to a session's worker."""
+"""Sending prompts, mail and interrupts to a session's worker."""
 
 import math
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.model.errors import Conflict, NotFound
+from mjolnir.model.attachments import AttachedFile, attaching, described, require_reader
+from mjolnir.model.errors import Conflict, Invalid, Unavailable
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
 from mjolnir.protocol.commands import PromptCommand
+from mjolnir.sessions.environments.attachments import Attachments
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
@@ -21,16 +24,23 @@ from mjolnir.store.database import Database
 HOLD_SECONDS = 60
 # A worker that has only just attached is given a moment to answer.
 _LEAST_SECONDS = 1
+_ATTACH_SECONDS = 600
 
 
 class Prompts:
     def __init__(
-        self, clock: IReactorTime, database: Database, workers: Workers, runner: Runner
+        self,
+        clock: IReactorTime,
+        database: Database,
+        workers: Workers,
+        runner: Runner,
+        attachments: Attachments,
     ) -> None:
         self._clock = clock
         self._database = database
         self._workers = workers
         self._runner = runner
+        self._attachments = attachments
         self._interrupts = WeakKeyDictionary[Session, int]()
 
     async def send(
@@ -39,6 +49,7 @@ class Prompts:
         text: str,
         command_id: str | None,
         *,
+        files: Sequence[AttachedFile] = (),
         queue: bool = False,
         seconds: float = math.inf,
     ) -> int:
@@ -47,17 +58,26 @@ class Prompts:
         if is_away and not (command_id and await self.has_accepted(session, command_id)):
             raise Conflict("this session was handed to a terminal; restart it to take it back")
         if text.strip() == "/clear":
+            if files:
+                raise Invalid("/clear takes no attachments")
             submitted = command({"kind": "clear"}, command_id)
         else:
             submitted = command({"kind": "prompt", "text": text, "queue": queue}, command_id)
-        ordinal = await self.submit(session, submitted, seconds)
+        ordinal = await self.submit(session, submitted, seconds, files)
         await session.clear_error()
         return ordinal
 
-    async def mail(self, session: Session, command_id: str, text: str, *, wake: bool) -> None:
-        await self.submit(
-            session, command({"kind": "mail", "text": text, "wake": wake}, command_id)
-        )
+    async def mail(
+        self,
+        session: Session,
+        command_id: str,
+        text: str,
+        *,
+        wake: bool,
+        files: Sequence[AttachedFile] = (),
+    ) -> None:
+        mail = command({"kind": "mail", "text": text, "wake": wake}, command_id)
+        await self.submit(session, mail, files=files)
 
     async def remind(
         self, session: Session, command_id: str, text: str, purpose: str | None = None
@@ -89,22 +109,42 @@ class Prompts:
         if session.record.phase.is_live or session.snapshot.conversation.state.turn:
             await self._workers.submit(session, command({"kind": "interrupt"}))
 
-    async def respond(self, session: Session, elicitation_id: str, answer: Json) -> None:
-        if not any(each["id"] == elicitation_id for each in session.snapshot.pending_elicitations):
-            raise NotFound(f"the session has no pending request {elicitation_id!r}")
-        await self._workers.request(
-            session, "respond", {"elicitation_id": elicitation_id, **answer}
-        )
-
-    async def submit(self, session: Session, submitted: Json, seconds: float = math.inf) -> int:
+    async def submit(
+        self,
+        session: Session,
+        submitted: Json,
+        seconds: float = math.inf,
+        files: Sequence[AttachedFile] = (),
+    ) -> int:
+        """The command's ordinal. `files` become its attachments."""
+        require_reader(session.record.harness_kind, files)
+        submitted = submitted | attaching(described(files))
         deadline = self._clock.seconds() + seconds
         if not session.snapshot.takes_prompts:
             interrupts = self._interrupts.get(session, 0)
             if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
                 return ordinal
             await self._hold(session, interrupts, min(seconds, HOLD_SECONDS))
+        if files and not await self.has_accepted(session, submitted["command_id"]):
+            await self._attach(session, files, deadline - self._clock.seconds())
         left = max(deadline - self._clock.seconds(), _LEAST_SECONDS)
         return await self._workers.submit(session, submitted, left)
+
+    async def _attach(self, session: Session, files: Sequence[AttachedFile], left: float) -> None:
+        if self._workers.is_outdated(session.id):
+            raise Conflict(
+                "this session's worker is of another version of Mjolnir, which may drop "
+                "attachments. It is replaced once the session is idle; send them then"
+            )
+        await self._attachments.keep(session, files)
+        seconds = min(max(left, _LEAST_SECONDS), _ATTACH_SECONDS)
+        sending = self._attachments.send(session, [each.attachment for each in files])
+        try:
+            await within(seconds, self._clock, sending)
+        except TimeoutError:
+            raise Unavailable(
+                f"the attachments did not reach the target in {seconds:.0f} s; nothing was sent"
+            ) from None
 
     async def _hold(self, session: Session, interrupts: int, seconds: float) -> None:
         """Keep a prompt, unacknowledged, while the session's worker is on its way."""

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from mjolnir.model.errors import NotFound
+from mjolnir.model.slash_commands import SlashCommand
 from mjolnir.model.transcript import HistoryPage, Item, Role, TranscriptPage
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import UsageSummary
 from mjolnir.sessions.session import Session
-from mjolnir.store.conversations import usage_page
+from mjolnir.store.conversations import slash_commands, usage_page
 from mjolnir.store.database import Database
 from mjolnir.store.transcript import (
     ALL_ROLES,
@@ -45,6 +46,9 @@ class Transcripts:
         self, session: Session, after: int, limit: int
     ) -> tuple[list[Turn], UsageSummary]:
         return await self._database.read(usage_page, session.id, after, limit)
+
+    async def slash_commands(self, session: Session) -> tuple[SlashCommand, ...]:
+        return await self._database.read(slash_commands, session.id)
 
     async def appended_since(self, session: Session, after: int) -> tuple[list[Item], int]:
         return await self._database.read(appended_since, session.id, after)

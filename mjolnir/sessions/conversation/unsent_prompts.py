@@ -8,6 +8,7 @@ from mjolnir.concurrency import uninterrupted
 from mjolnir.model.errors import NotFound
 from mjolnir.model.session import UnsentPrompt
 from mjolnir.sessions.conversation.prompts import Prompts
+from mjolnir.sessions.environments.attachments import Attachments
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
 from mjolnir.store.unsent import drop_unsent, unsent_of
@@ -17,6 +18,7 @@ from mjolnir.store.unsent import drop_unsent, unsent_of
 class UnsentPrompts:
     _database: Database
     _prompts: Prompts
+    _attachments: Attachments
 
     async def of(self, session: Session) -> list[UnsentPrompt]:
         """The oldest first."""
@@ -28,9 +30,14 @@ class UnsentPrompts:
         """Its turn id. The command id follows from its own, so a crash cannot send it twice."""
         prompt = await self._find(session, prompt_id)
         command_id = f"again-{hashlib.sha256(prompt.id.encode()).hexdigest()[:32]}"
+        files = [
+            await self._attachments.load(session, each.id) for each in prompt.attachments or ()
+        ]
 
         async def send() -> int:
-            turn_id = await self._prompts.send(session, prompt.text, command_id, queue=True)
+            turn_id = await self._prompts.send(
+                session, prompt.text, command_id, files=files, queue=True
+            )
             await self._drop(session, prompt)
             return turn_id
 

@@ -4,6 +4,7 @@ import os
 from functools import partial
 
 from mjolnir.sessions.environments.agents import Agents
+from mjolnir.sessions.environments.attachments import Attachments
 from mjolnir.sessions.environments.checkout_delivery import CheckoutDelivery
 from mjolnir.sessions.environments.confinement import Confinements
 from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
@@ -33,12 +34,14 @@ class EnvironmentsPart:
         self.agents = Agents(configuration, jobs, self.confinements)
         self.logins = Logins(reactor, jobs)
         self.personal_setup = PersonalSetup(database, jobs)
+        self.attachments = Attachments(database, jobs)
         self.workers = Workers(
             reactor,
             database,
             self.agents,
             self.logins,
             self.personal_setup,
+            self.attachments,
             targets,
             jobs,
             core.extensions,

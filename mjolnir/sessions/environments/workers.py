@@ -18,6 +18,7 @@ from mjolnir.protocol.commands import Command
 from mjolnir.relay.link import WorkerLink
 from mjolnir.relay.stream_reader import StreamEnded
 from mjolnir.sessions.environments.agents import Agents
+from mjolnir.sessions.environments.attachments import Attachments
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.logins import Logins
 from mjolnir.sessions.environments.personal_setup import PersonalSetup
@@ -45,6 +46,7 @@ class Workers:
         agents: Agents,
         logins: Logins,
         personal_setup: PersonalSetup,
+        attachments: Attachments,
         targets: Targets,
         jobs: Jobs,
         extensions: Extensions,
@@ -54,6 +56,7 @@ class Workers:
         self._agents = agents
         self._logins = logins
         self._personal_setup = personal_setup
+        self._attachments = attachments
         self._targets = targets
         self._jobs = jobs
         self._extensions = extensions
@@ -72,6 +75,7 @@ class Workers:
         profile, agent = await self._agents.of_session(session, progress)
         await self._logins.stage(session, profile)
         agent |= await self._personal_setup.give(session, profile)
+        await self._attachments.send_lacking(session)
         extended = await self._extensions.launch_extras(session, agent)
         launch = {
             **extended,

@@ -7,11 +7,12 @@ from attrs import evolve
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, within
+from mjolnir.model.attachments import attaching
 from mjolnir.model.errors import Conflict, Failed
 from mjolnir.model.events import session_fault
 from mjolnir.model.handoff import handoff
 from mjolnir.model.lost_work import describe_loss, for_the_agent
-from mjolnir.model.session import LostWork, Operation, UnsentPrompt
+from mjolnir.model.session import LostWork, Operation
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.chain import Step
@@ -93,14 +94,14 @@ class StartSteps:
     async def _withdraw(self, session: Session, operation: Operation) -> None:
         """A first prompt is never sent with settings other than those that it came with."""
         self._workers.attach(session)
-        if (text := session.record.first_prompt) is None:
+        if session.record.first_prompt is None:
             return
-        prompt_id = session.record.first_prompt_id
+        reason = f"The session did not start as asked: {operation.failure}"
+        unsent = session.record.first_prompt_as_unsent(reason)
 
         def keep(db: Connection) -> None:
-            if not has_command(db, session.id, prompt_id):
-                reason = f"The session did not start as asked: {operation.failure}"
-                keep_unsent(db, session.id, UnsentPrompt(prompt_id, text, reason))
+            if not has_command(db, session.id, unsent.id):
+                keep_unsent(db, session.id, unsent)
 
         await session.commit_unsent(keep, first_prompt=None)
 
@@ -162,9 +163,9 @@ class StartSteps:
             )
         if (text := session.record.first_prompt) is None:
             return
-        await self._workers.submit_until_accepted(
-            session, command({"kind": "prompt", "text": text}, session.record.first_prompt_id)
-        )
+        prompt = command({"kind": "prompt", "text": text}, session.record.first_prompt_id)
+        prompt |= attaching(session.record.first_attachments)
+        await self._workers.submit_until_accepted(session, prompt)
         if session.record.first_prompt is None:
             # It was withdrawn while it was on its way.
             await self._workers.submit_until_accepted(session, command({"kind": "interrupt"}))

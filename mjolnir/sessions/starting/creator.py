@@ -9,6 +9,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.config import Config
+from mjolnir.model.attachments import AttachedFile, described, require_reader
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Invalid
 from mjolnir.model.options import OptionsRequest, SessionOptions
@@ -25,6 +26,7 @@ from mjolnir.sessions.starting.projects import ProjectChoice, Projects
 from mjolnir.sessions.starting.repeated_requests import KeepAnswer, keep_nothing
 from mjolnir.sessions.starting.saved_default import SavedDefault
 from mjolnir.sessions.workspaces import Workspaces
+from mjolnir.store.attachments import add_attachments
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import add_session
 from mjolnir.targets.site import TargetSite
@@ -44,6 +46,7 @@ class NewSession:
     remember_size: bool = False
     title: str | None = None
     prompt: str | None = None
+    files: tuple[AttachedFile, ...] = ()
     # What the agent is told, unseen, before its first prompt.
     brief: str | None = None
     options: SessionOptions = Factory(SessionOptions)
@@ -85,7 +88,12 @@ class SessionCreator:
         settings = {"model": request.model, "effort": request.effort, "brief": request.brief}
         creation = new_operation("create", {"site": draft.site.to_json(), **settings})
         launched = CreatedSession(draft.record.id, draft.notice)
-        await uninterrupted(self._begin(draft.record, creation, lambda db: keep(db, launched)))
+
+        def also(db: Connection) -> None:
+            add_attachments(db, launched.session_id, request.files)
+            keep(db, launched)
+
+        await uninterrupted(self._begin(draft.record, creation, also))
         if request.remember_size:
             await self._placements.remember(draft.site)
         return launched
@@ -94,6 +102,7 @@ class SessionCreator:
         workspace_id = await self._workspaces.choose(request.workspace_id)
         config = await self._configuration.current()
         place = await self._place(config, request)
+        require_reader(place.profile.kind, request.files)
         admitted = await self._extensions.admit(
             config, place.profile, request.options, request.asked, is_new=True
         )
@@ -114,6 +123,7 @@ class SessionCreator:
             created_at_ms=now,
             updated_at_ms=now,
             first_prompt=request.prompt,
+            first_attachments=described(request.files),
             options=admitted.options,
         )
         notices = [*chosen.notices, place.warning, *admitted.notices]

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
+from mjolnir.model.attachments import AttachedFile, described, require_reader
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.model.session import Phase, fork_title
@@ -22,6 +23,7 @@ from mjolnir.sessions.starting.creator import CreatedSession
 from mjolnir.sessions.starting.placements import settings_from
 from mjolnir.sessions.starting.repeated_requests import KeepAnswer
 from mjolnir.sessions.work.checkpoints import Checkpoints, latest
+from mjolnir.store.attachments import add_attachments
 from mjolnir.store.conversations import save_conversation
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import add_session
@@ -45,9 +47,11 @@ class Forks:
         wanted: Destination,
         title: str | None,
         prompt: str | None,
+        files: tuple[AttachedFile, ...],
         keep: KeepAnswer,
     ) -> CreatedSession:
         plan = await self._lifecycle_requests.plan(parent, wanted)
+        require_reader(plan["to"]["harness_kind"], files)
         await (
             await self._runner.side_operation(parent, "checkpoint", {"for_fork": True})
         ).outcome()
@@ -56,10 +60,16 @@ class Forks:
         if not title:
             taken = {each.record.title for each in await self._registry.snapshots()}
             title = fork_title(parent.record.title, prompt, taken)
-        return await uninterrupted(self._begin(parent, plan, title, prompt, keep))
+        return await uninterrupted(self._begin(parent, plan, title, prompt, files, keep))
 
     async def _begin(
-        self, parent: Session, plan: Json, title: str, prompt: str | None, keep: KeepAnswer
+        self,
+        parent: Session,
+        plan: Json,
+        title: str,
+        prompt: str | None,
+        files: tuple[AttachedFile, ...],
+        keep: KeepAnswer,
     ) -> CreatedSession:
         fork_id, now, earlier = uuid4().hex, now_ms(self._clock), parent.snapshot.conversation
         checkpoint = evolve(latest(parent), borrowed=True)
@@ -72,6 +82,7 @@ class Forks:
             updated_at_ms=now,
             environment_id=None,
             first_prompt=prompt,
+            first_attachments=described(files),
             checkpoint=checkpoint,
             error=None,
             upgrade=None,
@@ -90,6 +101,7 @@ class Forks:
             keep(db, CreatedSession(fork_id, None))
             save_conversation(db, fork_id, conversation)
             copy_transcript(db, parent.id, fork_id, conversation.cursor)
+            add_attachments(db, fork_id, files)
             self._checkpoints.lend(db, parent.id, fork_id, checkpoint.file)
 
         try:

@@ -57,7 +57,7 @@ class Imports:
             also(db)
             save_conversation(db, record.id, conversation)
             for part in past.parts:
-                add_part(db, record.id, part, part.text)
+                add_part(db, record.id, part)
 
         await self._database.write(store)
         session = self._registry.load(Snapshot(record, conversation, None))

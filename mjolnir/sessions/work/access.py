@@ -45,6 +45,11 @@ class WorkAccess:
     ) -> tuple[IO[bytes], Json]:
         return await self._read(session, "fetch", or_saved, path=path, list=listing)
 
+    async def find_files(
+        self, session: Session, path: str, search: str, *, or_saved: bool = False
+    ) -> tuple[IO[bytes], Json]:
+        return await self._read(session, "find_files", or_saved, path=path, search=search)
+
     async def put(self, session: Session, path: str, content: bytes, overwrite: bool) -> Json:
         live_environment(session)
         # While the link is away its last word serves, since the barrier looks again.

@@ -34,7 +34,13 @@ REGISTRIES = (
 # They run nothing of the checkout's, or else confine it themselves.
 _JOBS_OUTSIDE = ("start", "stop", "remove", "install", "check")
 # They may write to the worker's directory, since none runs Git as an agent has configured it.
-_JOBS_OF_THE_WORKER = ("stage_home", "restore", "conversation_gather", "conversation_restore")
+_JOBS_OF_THE_WORKER = (
+    "stage_home",
+    "attachments_put",
+    "restore",
+    "conversation_gather",
+    "conversation_restore",
+)
 _OF_THE_PROXY = ("http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir")
 
 

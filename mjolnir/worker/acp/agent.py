@@ -16,8 +16,9 @@ from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.acp.background_tasks import BackgroundTasks
 from mjolnir.worker.acp.controls import AgentControls
 from mjolnir.worker.acp.handshake import Handshake
+from mjolnir.worker.acp.prompt_blocks import prompt_blocks
 from mjolnir.worker.acp.requests import AgentRequests, RequestFailed
-from mjolnir.worker.acp.updates import Updates
+from mjolnir.worker.acp.updates import COMMANDS_UPDATE, Updates
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.questions import open_questions
 from mjolnir.worker.turns.command_intake import accept_own
@@ -129,7 +130,14 @@ class RunningAgent:
 
     def steer(self, commands: list[Json]) -> None:
         assert self.turns.running
-        self.turns.running.steering.send(self.native_id, commands)
+        self.turns.running.steering.send(self.native_id, commands, self.blocks(commands))
+
+    def blocks(self, commands: list[Json]) -> list[Json]:
+        if self._setup.is_shell:
+            # It would run the list of attachments, which a prompt may bring from another agent.
+            commands = [{"text": each["text"]} for each in commands]
+        directory, takes_images = self._setup.launch["directory"], self._handshake.takes_images
+        return prompt_blocks(commands, directory, takes_images, self.updates.notice)
 
     def respond(self, elicitation_id: str, action: object, content: object) -> None:
         self.questions.respond(elicitation_id, action, content)
@@ -151,11 +159,10 @@ class RunningAgent:
         if usage := self._setup.harness.usage_notice(method, params):
             self.updates.output.usage_notices.append(usage)
         if method == "session/update":
-            if (
-                not self._replaying
-                and as_text(params.get("sessionId")) not in self.controls.retired
-            ):
-                self._updated(as_object(params.get("update")))
+            update = as_object(params.get("update"))
+            is_history = self._replaying and update.get("sessionUpdate") != COMMANDS_UPDATE
+            if not is_history and as_text(params.get("sessionId")) not in self.controls.retired:
+                self._updated(update)
         elif method == "$/cancel_request":
             self.questions.withdraw(params.get("requestId"))
 

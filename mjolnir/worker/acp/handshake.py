@@ -10,7 +10,7 @@ from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_object, as_text
 from mjolnir.protocol.launch import Launch
 from mjolnir.protocol.state import JournalState
-from mjolnir.system.worker_directory import option_file
+from mjolnir.system.worker_directory import ATTACHMENTS, option_file
 from mjolnir.worker.acp.requests import AgentRequests, RequestFailed, RequestRefused
 from mjolnir.worker.acp.settings import AgentSettings
 
@@ -45,10 +45,12 @@ class Handshake:
             launch.get("own_subagents", True),
             launch.get("read_only", False),
             {name: option_file(directory, name) for name in launch.get("option_files", ())},
+            f"{directory}/{ATTACHMENTS}",
         )
         if meta := harness.session_meta(wanted):
             self._session_params["_meta"] = meta
         self.steers = False
+        self.takes_images = False
 
     async def run(self, state: JournalState) -> OpenedConversation:
         """Bring the agent to the point where it takes prompts."""
@@ -93,6 +95,7 @@ class Handshake:
         steering = as_object(as_object(result.get("_meta")).get("steering"))
         self.steers = steering.get("supported") is True
         capabilities = as_object(result.get("agentCapabilities"))
+        self.takes_images = as_object(capabilities.get("promptCapabilities")).get("image") is True
         offered = as_object(capabilities.get("sessionCapabilities"))
         self._methods = {f"session/{name}" for name in offered if offered[name] is not None}
         if capabilities.get("loadSession"):

@@ -24,6 +24,10 @@ from mjolnir.worker.journal.writer import Journal
 if TYPE_CHECKING:
     from mjolnir.protocol.records import ContextUsed, TextRole
 
+COMMANDS_UPDATE = "available_commands_update"
+
+_MOST_COMMANDS = 2000
+_COMMAND_CHARACTERS = 1000
 _MESSAGE_END_CHARACTERS = 4000
 _SESSION_INFO_KEPT = 8
 _PRINTED_CHARACTERS = 2**15
@@ -66,6 +70,7 @@ class Updates:
         self._half: tuple[TextRole, str | None, str] | None = None
         self._printed: dict[str, str] = {}  # By tool call: the end of its command's output.
         self._open_calls: dict[str, Json] = {}
+        self._offered: list[Json] = []
         self._handlers: dict[str | None, Callable[[Json], None]] = {
             "agent_message_chunk": self._message,
             "agent_thought_chunk": self._thought,
@@ -77,6 +82,7 @@ class Updates:
             "config_option_update": self._config,
             "current_mode_update": self._mode,
             "session_info_update": self._session_info,
+            COMMANDS_UPDATE: self._commands,
         }
 
     def record(self, update: Json) -> None:
@@ -117,6 +123,9 @@ class Updates:
         elif text:
             self.output.said(as_text(update.get("messageId")), text)
             self._text("agent", self.output.message_id, text)
+            content = as_object(update.get("content"))
+            if content.get("type") == "image" and (data := as_text(content.get("data"))):
+                self._journal.append({"type": "image", "data": data})
 
     def _thought(self, update: Json) -> None:
         if text := _text_of(update):
@@ -227,6 +236,25 @@ class Updates:
 
     def _session_info(self, update: Json) -> None:
         self.output.session_info.append(update)
+
+    def _commands(self, update: Json) -> None:
+        listed = as_objects(update.get("availableCommands"))[:_MOST_COMMANDS]
+        offered = [_slash_command(each) for each in listed if as_text(each.get("name"))]
+        if offered != self._offered:
+            self._offered = offered
+            self._journal.append({"type": "commands", "commands": offered})
+
+
+def _slash_command(listed: Json) -> Json:
+    name, description, hint = (
+        (as_text(text) or "")[:_COMMAND_CHARACTERS]
+        for text in (
+            listed["name"],
+            listed.get("description"),
+            as_object(listed.get("input")).get("hint"),
+        )
+    )
+    return present(name=name, description=description, input={"hint": hint} if hint else None)
 
 
 def _is_list(update: Json, name: str) -> bool:

@@ -60,6 +60,18 @@ def fetch(
     return {"kind": kind, "path": shown, "bytes": len(content)}
 
 
+def find_files(checkout: Checkout, path: str, text: str) -> list[Json]:
+    from mjolnir.worker.checkout.file_search import best_matches
+
+    directory = os.path.realpath(_spelled(checkout, path))
+    if not is_within(directory, _boundary(checkout)):
+        raise _outside(path)
+    if not os.path.isdir(directory):
+        raise WireError("refused", f"{path} is not a directory")
+    names = best_matches(directory, text)
+    return [{**_described(os.path.join(directory, name)), "name": name} for name in names]
+
+
 def put(
     checkout: Checkout, path: str, size: int, overwrite: bool, content: Iterable[bytes]
 ) -> Json:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from mjolnir.protocol import Json
+from mjolnir.protocol.frames import encode
 from mjolnir.worker.jobs.job import Job
 
 
@@ -24,6 +25,22 @@ def run_fetch(job: Job) -> Json:
     listing, also_allowed = bool(request.get("list")), request.get("also_allowed") or []
     checkout, original_cwd = request["checkout"], request.get("original_cwd")
     return fetch(checkout, request["path"], listing, also_allowed, job.write, original_cwd)
+
+
+def run_find_files(job: Job) -> Json:
+    """List the files below a directory whose paths best match some text.
+
+    Request: {checkout, path, search, original_cwd?}
+    Data out and result: as for a listing from `fetch`, with each name relative to `path`.
+    """
+    from mjolnir.worker.checkout.files import find_files
+
+    request = job.request
+    listing = find_files(request["checkout"], request["path"], request["search"])
+    shown = request.get("original_cwd") or request["checkout"]["cwd"]
+    path = os.path.normpath(os.path.join(shown, request["path"]))
+    size = job.write(encode({"path": path, "entries": listing}))
+    return {"kind": "listing", "path": path, "bytes": size}
 
 
 def run_put(job: Job) -> Json:

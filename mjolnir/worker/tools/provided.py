@@ -42,7 +42,7 @@ def mcp_servers(launch: Launch, archive: str) -> list[Json]:
 
 
 def variables(launch: Launch, environ: Mapping[str, str]) -> dict[str, str]:
-    added = {}
+    added = {"MJ_ATTACHMENTS": os.path.join(launch["directory"], worker_directory.ATTACHMENTS)}
     if launch.get("tool_servers"):
         added["MJ_TOOL"] = os.path.join(launch["directory"], worker_directory.BIN, _TOOL_SCRIPT)
     if _has_scripts(launch, worker_directory.GIT_PROGRAMS):
@@ -64,9 +64,11 @@ def paths(launch: Launch) -> dict[str, Access]:
         worker_directory.tool_socket(directory, each["name"])
         for each in launch.get("tool_servers", ())
     ]
-    shown: dict[str, Access] = dict.fromkeys(
-        [os.path.join(directory, worker_directory.BIN), *tools], "read"
+    own = (
+        os.path.join(directory, name)
+        for name in (worker_directory.BIN, worker_directory.ATTACHMENTS)
     )
+    shown: dict[str, Access] = dict.fromkeys([*own, *tools], "read")
     return {**shown, launch["home"] or os.path.join(directory, worker_directory.HOME): "write"}
 
 
@@ -76,6 +78,8 @@ def lay_out(launch: Launch, archive: str) -> None:
     if launch.get("tool_servers"):
         command = shlex.join([sys.executable, "-I", "-S", archive, "tool", directory])
         scripts[_TOOL_SCRIPT] = f'#!/bin/sh\nexec {command} "$@"\n'
+    # A confined agent sees only what is there as it starts.
+    os.makedirs(os.path.join(directory, worker_directory.ATTACHMENTS), exist_ok=True)
     shutil.rmtree(os.path.join(directory, worker_directory.BIN), ignore_errors=True)
     for name, text in scripts.items():
         path = os.path.join(directory, worker_directory.BIN, name)

@@ -36,7 +36,7 @@ class TurnEnd(NamedTuple):
 
 class ActiveTurn:
     def __init__(
-        self, command: Json, preambles: list[str], setup: AgentSetup, steering: Steering, own: bool
+        self, command: Json, preambles: list[Json], setup: AgentSetup, steering: Steering, own: bool
     ) -> None:
         self.command = command
         self.steering = steering

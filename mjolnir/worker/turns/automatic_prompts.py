@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mjolnir.worker.journal.index import JournalIndex
 from mjolnir.worker.turns.outcome import TurnVerdict, is_slash_command
+from mjolnir.worker.turns.preambles import carrying, joined_text
 
 if TYPE_CHECKING:
     from mjolnir.protocol.commands import PromptCommand
@@ -42,21 +43,23 @@ def automatic_prompt(
         prompt = index.commands[state.turn.command_id]
         attempt = prompt.get("attempt", 0)
         if attempt < len(policy.retry_delays_ms):
-            return {
+            steered = [index.commands[key] for key, into in state.steered.items() if into]
+            again = {"text": _text_again(prompt["text"], called_tools)}
+            retry: PromptCommand = {
                 "kind": "prompt",
                 "origin": "retry",
-                "text": _text_again(prompt["text"], index, called_tools),
+                "text": joined_text([again, *steered]),
                 "attempt": attempt + 1,
                 "not_before_ms": now_ms + policy.retry_delays_ms[attempt],
             }
+            return carrying(retry, [prompt, *steered])
     allowed = policy.continues and state.continuations < MAX_CONTINUATIONS
     if verdict.unfinished and allowed and not state.queue:
         return {"kind": "prompt", "origin": "continuation", "text": _CONTINUE}
     return None
 
 
-def _text_again(text: str, index: JournalIndex, called_tools: bool) -> str:
+def _text_again(text: str, called_tools: bool) -> str:
     if called_tools and not text.startswith(_RESUME) and not is_slash_command(text):
-        text = _RESUME + text
-    steered = [index.commands[key]["text"] for key, into in index.state.steered.items() if into]
-    return "\n\n".join([text, *steered])
+        return _RESUME + text
+    return text

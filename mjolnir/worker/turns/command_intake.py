@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "prompt": {
         "text": (str, True),
+        "attachments": (list, False),
         "queue": (bool, False),
         "routine": (bool, False),
         "purpose": (str, False),
@@ -37,7 +38,7 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "shell": {"script": (str, True), "purpose": (str, False)},
     "brief": {"text": (str, True)},
     "set_config": {"key": (str, True), "value": (str, True)},
-    "mail": {"text": (str, True), "wake": (bool, False)},
+    "mail": {"text": (str, True), "attachments": (list, False), "wake": (bool, False)},
     "stop_task": {"task_id": (str, True)},
     "release": {"target": (str, True)},
 }

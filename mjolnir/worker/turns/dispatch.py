@@ -16,6 +16,7 @@ from mjolnir.worker.turns.command_intake import accept_own
 from mjolnir.worker.turns.outcome import is_slash_command
 
 if TYPE_CHECKING:
+    from mjolnir.protocol.commands import PromptCommand
     from mjolnir.protocol.records import TurnStarted
 
 Sending = Callable[[], None]
@@ -49,14 +50,12 @@ def dispatch(
     attached, first = [], []
     if takes_preambles and not is_slash_command(command["text"]):
         attached = [*preambles.pending(journal, "brief"), *preambles.pending(journal, "mail")]
-        first = [instructions] if instructions and not state.instructed else []
+        first = [{"text": instructions}] if instructions and not state.instructed else []
     for preamble in attached:
         preambles.deliver(journal, preamble)
     started: TurnStarted = {"type": "turn_started", "command_id": command["command_id"]}
     journal.append({**started, "instructed": True} if first else started)
-    return partial(
-        agent.turns.prompt, command, [*first, *(preamble["text"] for preamble in attached)]
-    )
+    return partial(agent.turns.prompt, command, [*first, *attached])
 
 
 def seconds_to_retry(state: JournalState) -> float:
@@ -89,8 +88,12 @@ def _wake(journal: Journal) -> Json | None:
     mail = preambles.pending(journal, "mail")
     if journal.state.wakes >= MAX_WAKES or not any(each.get("wake") for each in mail):
         return None
-    text = "\n\n".join(each["text"] for each in mail)
-    prompt = accept_own(journal, {"kind": "prompt", "origin": "mailbox", "text": text})
+    waking: PromptCommand = {
+        "kind": "prompt",
+        "origin": "mailbox",
+        "text": preambles.joined_text(mail),
+    }
+    prompt = accept_own(journal, preambles.carrying(waking, mail))
     for each in mail:
         journal.end_command(each["command_id"])
     if journal.state.wakes == MAX_WAKES:

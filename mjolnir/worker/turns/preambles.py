@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from mjolnir.protocol import Json
 from mjolnir.worker.journal.writer import Journal
 
+if TYPE_CHECKING:
+    from mjolnir.protocol.commands import Content
+    from mjolnir.protocol.records import TranscriptNotice
+
+C = TypeVar("C", bound="Content")
+
 _BRIEFED = "The agent was briefed on the earlier work."
 
 
-def blocks(texts: Sequence[str]) -> list[Json]:
-    """An ACP prompt. Some agents join its blocks with nothing between them."""
-    parts = [*(f"{text}\n\n" for text in texts[:-1]), texts[-1]]
-    return [{"type": "text", "text": part} for part in parts]
+def joined_text(commands: Sequence[Json]) -> str:
+    return "\n\n".join(each["text"] for each in commands)
+
+
+def carrying(content: C, commands: Sequence[Json]) -> C:
+    """What takes the place of these commands, with their attachments added."""
+    if attached := [each for command in commands for each in command.get("attachments", ())]:
+        content["attachments"] = attached
+    return content
 
 
 def pending(journal: Journal, kind: str) -> list[Json]:
@@ -22,7 +34,7 @@ def pending(journal: Journal, kind: str) -> list[Json]:
 
 
 def deliver(journal: Journal, preamble: Json) -> None:
-    journal.append(
-        {"type": "notice", "text": preamble["text"] if preamble["kind"] == "mail" else _BRIEFED}
-    )
+    text = preamble["text"] if preamble["kind"] == "mail" else _BRIEFED
+    notice: TranscriptNotice = {"type": "notice", "text": text}
+    journal.append(carrying(notice, [preamble]))
     journal.end_command(preamble["command_id"])

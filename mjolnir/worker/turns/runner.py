@@ -19,11 +19,12 @@ from mjolnir.worker.turns.active_turn import ActiveTurn, TurnEnd
 from mjolnir.worker.turns.automatic_prompts import automatic_prompt
 from mjolnir.worker.turns.command_intake import accept_own
 from mjolnir.worker.turns.endings import end_queued, end_turn
-from mjolnir.worker.turns.preambles import blocks
+from mjolnir.worker.turns.preambles import carrying, joined_text
 from mjolnir.worker.turns.spend_reports import SpendReports
 from mjolnir.worker.turns.steering import Steering
 
 if TYPE_CHECKING:
+    from mjolnir.protocol.commands import BriefCommand
     from mjolnir.protocol.records import TurnEnding
 
 _BEHIND_A_STOP = "It was not sent, since the turn before it ran out of quota."
@@ -40,6 +41,8 @@ class TurnAgent(Protocol):
 
     @property
     def native_id(self) -> str: ...
+
+    def blocks(self, commands: list[Json]) -> list[Json]: ...
 
     def drain_stderr(self) -> None: ...
 
@@ -58,12 +61,12 @@ class TurnRunner:
         self.running: ActiveTurn | None = None
         self.prompted = False
 
-    def prompt(self, command: Json, preambles: list[str]) -> None:
+    def prompt(self, command: Json, preambles: list[Json]) -> None:
         """Send a prompt whose `turn_started` is on disk."""
         self._begin(command, preambles, own=False)
         params = {
             "sessionId": self._agent.native_id,
-            "prompt": blocks([*preambles, command["text"]]),
+            "prompt": self._agent.blocks([*preambles, command]),
         }
         self._agent.peer.request("session/prompt", params, self._answered)
         if self._setup.jev and not self.prompted:
@@ -102,7 +105,7 @@ class TurnRunner:
             turn.end = turn.end or turn.abandoned(outcome)
             self._record_end(turn)
 
-    def _begin(self, command: Json, preambles: list[str], own: bool) -> None:
+    def _begin(self, command: Json, preambles: list[Json], own: bool) -> None:
         agent = self._agent
         agent.drain_stderr()
         self._setup.agent_log.forget_stderr()
@@ -162,7 +165,8 @@ class TurnRunner:
             and self._setup.harness.forgets_failed_prompts
             and "reason" in verdict.outcome
         ):
-            accept_own(self._journal, {"kind": "brief", "text": "\n\n".join(turn.preambles)})
+            brief: BriefCommand = {"kind": "brief", "text": joined_text(turn.preambles)}
+            accept_own(self._journal, carrying(brief, turn.preambles))
         now_ms = time.time_ns() // 10**6
         fields = automatic_prompt(
             self._setup.policy, self._journal.index, verdict, output.had_tools, now_ms

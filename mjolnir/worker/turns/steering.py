@@ -9,7 +9,7 @@ from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.json_values import as_text
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns.endings import end_in_doubt
-from mjolnir.worker.turns.preambles import blocks, deliver
+from mjolnir.worker.turns.preambles import deliver
 
 # Otherwise an agent whose turn has just ended would begin one that never gets an answer.
 _ONLY_MID_TURN = {"steering": {"idleBehavior": "promptRequired"}}
@@ -33,10 +33,9 @@ class Steering:
     def open(self) -> bool:
         return not self.pending and not self._closed
 
-    def send(self, native_id: str, commands: list[Json]) -> None:
+    def send(self, native_id: str, commands: list[Json], prompt: list[Json]) -> None:
         """Offer commands whose `steering` records are on disk."""
         self.pending = True
-        prompt = blocks([command["text"] for command in commands])
         params = {"sessionId": native_id, "prompt": prompt, "_meta": _ONLY_MID_TURN}
         self._peer.request("_session/steering", params, partial(self._answered, commands))
 
