@@ -51,6 +51,7 @@ SECTIONS = {
         "clear-queue": "queue",
         "unsent": "unsent",
         "elicitations": "questions",
+        "approvals": "approvals",
         "set-config": "settings",
         "stop-task": "tasks",
         "put-file": "files",

@@ -81,7 +81,10 @@ def test_a_question_ends_the_wait_and_can_be_answered(tools, started):
 
 
 def test_a_turn_that_does_not_finish_is_an_error(tools, started):
-    turn = tools.call("prompt_session", session=started, text="until: never")
+    assert tools.call("list_commands", session=started) == {"commands": []}
+    turn = tools.call(
+        "prompt_session", session=started, text="until: never", attachments=[__file__]
+    )
     assert tools.call("wait_for_session", session=started, timeout_secs=1)["outcome"] == "timeout"
     tools.call("interrupt_session", session=started)
     ended = tools.call("wait_for_session", fails=True, session=started, **turn)

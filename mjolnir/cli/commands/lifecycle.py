@@ -9,6 +9,7 @@ from mjolnir.cli.display.output import note, print_json, say, size, warn
 from mjolnir.cli.display.progress import progress_of
 from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import (
+    attach_option,
     command_id_option,
     destination_options,
     exclude_option,
@@ -143,6 +144,7 @@ def checkpoint(app: App, session: str, as_json: bool) -> None:
 
 @session_command()
 @text_input()
+@attach_option
 @destination_options
 @workspace_id_option
 @click.option("--title", help="A title for the new session.")

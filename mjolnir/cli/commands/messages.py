@@ -8,6 +8,7 @@ from mjolnir.cli.app import App
 from mjolnir.cli.display.output import print_json, print_reply, say
 from mjolnir.cli.options.session import is_text, session_command
 from mjolnir.cli.options.shared import (
+    attach_option,
     command_id_option,
     json_option,
     require_text,
@@ -15,11 +16,12 @@ from mjolnir.cli.options.shared import (
 )
 from mjolnir.client.api import new_command_id
 from mjolnir.client.json_object import read
-from mjolnir.client.shapes import EventRequest, MessageReply, MessageRequest
+from mjolnir.client.shapes import AttachmentRequest, EventRequest, MessageReply, MessageRequest
 
 
 @session_command(is_argument=is_text)
 @text_input()
+@attach_option
 @command_id_option
 @json_option
 def message(
@@ -27,6 +29,7 @@ def message(
     session: str,
     text: str | None,
     text_file: str | None,
+    attachments: tuple[AttachmentRequest, ...] | None,
     command_id: str | None,
     as_json: bool,
 ) -> None:
@@ -37,6 +40,7 @@ def message(
     """
     request = MessageRequest(
         text=require_text(text, text_file),
+        attachments=attachments,
         request_id=new_command_id() if command_id is None else command_id,
         sender_session_id=os.environ.get("MJ_SESSION_ID") or None,
     )

@@ -11,6 +11,7 @@ from mjolnir.cli.display.run_summary import print_commands
 from mjolnir.cli.options.new_session import create_request, launch_options
 from mjolnir.cli.options.session import Naming, choose, find, naming_next_step, session_command
 from mjolnir.cli.options.shared import (
+    attach_option,
     command_id_option,
     require_text,
     session_option,
@@ -25,6 +26,7 @@ from mjolnir.client.shapes import Accepted, CreateRequest, PromptRequest
 
 @click.command()
 @text_input()
+@attach_option
 @session_option("Continue this session instead of making one.")
 @click.option("-c", "--continue", "latest", is_flag=True, help="Continue the latest session here.")
 @click.option("-d", "--detach", is_flag=True, help="Print the session's id, and do not watch.")
@@ -47,16 +49,19 @@ def run(
     Ctrl-C leaves the agent working, and `mj attach` comes back to it.
     """
     task, request = require_text(text, text_file), create_request(flags)
+    attachments, command_id = flags["attachments"], flags["command_id"]
     if not task.strip():
         raise click.UsageError("The task is empty.")
     if session is None and not latest:
-        request = merged(request, CreateRequest(prompt=task, command_id=flags["command_id"]))
-        session = _create(app, request, detach)
+        first = CreateRequest(prompt=task, attachments=attachments, command_id=command_id)
+        session = _create(app, merged(request, first), detach)
         return _leave(app, session) if detach else Follower(app, session).follow(after_seq=0)
     if request:
         raise click.UsageError("To continue a session, the options for a new one do not apply.")
     found = app.session(choose(app, Naming()) if session is None else find(app, session, Naming()))
-    prompt = PromptRequest(text=task, command_id=flags["command_id"] or new_command_id())
+    prompt = PromptRequest(
+        text=task, attachments=attachments, command_id=command_id or new_command_id()
+    )
     with naming_next_step(app, found.id):
         accepted = app.reconnecting.call("POST", route("sessions", found.id, "prompt"), prompt)
     turn_id = read(accepted, Accepted).turn_id

@@ -23,6 +23,7 @@ from mjolnir.cli.options.budgets import budget_in_words, hold_in_words, local_ti
 from mjolnir.cli.options.new_session import create_request, launch_options
 from mjolnir.cli.options.session import is_text, session_command
 from mjolnir.cli.options.shared import (
+    attach_option,
     command_id_option,
     json_option,
     read_text,
@@ -38,6 +39,7 @@ from mjolnir.client.shapes import CreateRequest, SessionChanges, SessionList, Se
 
 @click.command()
 @text_input()
+@attach_option
 @launch_options()
 @command_id_option
 @json_option
@@ -50,7 +52,12 @@ def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **f
     """
     request, prompt = with_current_directory(create_request(flags)), read_text(text, text_file)
     workspace_id = app.workspace_id(request.workspace_id) or _usual_workspace(app)
-    rest = CreateRequest(prompt=prompt, workspace_id=workspace_id, command_id=flags["command_id"])
+    rest = CreateRequest(
+        prompt=prompt,
+        attachments=flags["attachments"],
+        workspace_id=workspace_id,
+        command_id=flags["command_id"],
+    )
     print_created(request_session(app, "/sessions", merged(request, rest)), as_json)
 
 

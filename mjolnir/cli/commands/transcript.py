@@ -3,7 +3,7 @@
 import click
 
 from mjolnir.cli.app import App
-from mjolnir.cli.display.output import Failure, print_json, say
+from mjolnir.cli.display.output import Failure, print_json, say, size
 from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import route
@@ -59,6 +59,8 @@ def transcript(
     for number, item in enumerate(sorted(items.values(), key=lambda item: item.position)):
         say(("\n" if number else "") + f"[{item.seq}] {item.role}", bold=True)
         say(item.text.rstrip("\n"))
+        for each in item.attachments or ():
+            say(f"Attached: {each.name} ({size(each.bytes)})", dim=True)
 
 
 @session_command(unnamed="none")

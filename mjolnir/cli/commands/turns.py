@@ -12,6 +12,7 @@ from mjolnir.cli.display.output import Failure, note, print_json, print_reply, s
 from mjolnir.cli.options.budgets import explaining_holds
 from mjolnir.cli.options.session import has_status, is_text, session_command
 from mjolnir.cli.options.shared import (
+    attach_option,
     command_id_option,
     json_option,
     require_text,
@@ -21,6 +22,7 @@ from mjolnir.client.api import new_command_id, route
 from mjolnir.client.errors import Disconnected
 from mjolnir.client.json_object import if_set, read
 from mjolnir.client.shapes import (
+    AttachmentRequest,
     InterruptRequest,
     PromptRequest,
     WaitOptions,
@@ -42,6 +44,7 @@ return_on_input_option = click.option(
 
 @session_command(is_argument=is_text)
 @text_input()
+@attach_option
 @click.option("--queue", is_flag=True, help="Never join a running turn: always wait for it to end.")
 @command_id_option
 @timeout_option
@@ -52,6 +55,7 @@ def prompt(
     session: str,
     text: str | None,
     text_file: str | None,
+    attachments: tuple[AttachmentRequest, ...] | None,
     queue: bool,
     command_id: str | None,
     timeout: int | None,
@@ -65,7 +69,10 @@ def prompt(
     if command_id is None:
         command_id = new_command_id()
     request = PromptRequest(
-        text=require_text(text, text_file), command_id=command_id, queue=if_set(queue)
+        text=require_text(text, text_file),
+        attachments=attachments,
+        command_id=command_id,
+        queue=if_set(queue),
     )
     limits = WaitOptions(timeout_secs=if_set(timeout), return_on_input=if_set(return_on_input))
     try:

@@ -75,7 +75,9 @@ class ReadingTools:
                 next_seq = last_seq
                 break
             text = item.text[:_ITEM_CHARACTERS] + "…" * (len(item.text) > _ITEM_CHARACTERS)
-            items.append({"seq": item.seq, "role": item.role, "text": text})
+            items.append(
+                given(seq=item.seq, role=item.role, text=text, attachments=item.attachments)
+            )
             room, last_seq = room - len(text), item.seq
         return {"items": items, "next_after_seq": next_seq, "latest_seq": page.latest_seq}
 

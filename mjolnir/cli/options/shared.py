@@ -111,6 +111,25 @@ def text_input(file_option: str = "--prompt-file") -> Decorator:
     )
 
 
+def _read_attachments(ctx: click.Context, parameter: click.Parameter, paths: tuple[str]) -> object:
+    if not paths or ctx.resilient_parsing:
+        return None
+    from mjolnir.client.attachments import read_attachments
+
+    return read_attachments(paths)
+
+
+attach_option = click.option(
+    "--attach",
+    "attachments",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    multiple=True,
+    callback=_read_attachments,
+    help="Send an image or another file with TEXT; repeatable.",
+)
+
+
 def read_text(text: str | None, text_file: str | None) -> str | None:
     """The text as typed, from standard input for `-`, or from the file."""
     if text is not None and text_file is not None:

@@ -1,7 +1,7 @@
 """The files that a person keeps for an agent in a project, and that Git does not track.
 
-A clone ignores its copies. Those that are settings may hold secrets and grant permissions, so no
-checkpoint takes them: each checkout gets them from the source.
+A clone ignores its copies, and each checkout gets them from the source. A checkpoint takes only
+those that the session has changed, and never settings, which may hold secrets or grant permissions.
 """
 
 from __future__ import annotations
@@ -20,7 +20,9 @@ from mjolnir.system.paths import Tree, append, find, is_work_path, parents, read
 from mjolnir.system.small_files import content_of, described, write_files
 from mjolnir.worker.checkout.git import Git, ignore_rules
 
-_GIVEN = ".git/mjolnir/settings-"
+# Each is followed by a kind of agent, and holds the digest of every file that it was given.
+_FILES = ".git/mjolnir/files-"
+_SETTINGS = ".git/mjolnir/settings-"
 
 
 def untracked(source: Git, subdirectory: str, patterns: Sequence[str]) -> list[str]:
@@ -36,7 +38,7 @@ def give(clone: Git, owner: str, files: Json, settings: Mapping[str, Json | None
     None stands for a settings file that the source lacks, and that the agent may come to write.
     What the clone tracks or would show in a diff is left alone.
     """
-    tree, note = Tree(clone.path), f"{_GIVEN}{owner}"
+    tree, note = Tree(clone.path), _SETTINGS + owner
     before = _noted(os.path.join(clone.path, note))
     names = [name for name in {*files, *settings, *before} if _has_room(tree, name)]
     if not names:
@@ -57,11 +59,18 @@ def give(clone: Git, owner: str, files: Json, settings: Mapping[str, Json | None
     wanted = {name: file for name, file in {**files, **settings}.items() if file and name in stale}
     write_files(clone.path, wanted, replace=True)
     _note(tree, note, now)
+    if added := {name: _digest(content_of(files[name])) for name in missing & files.keys()}:
+        _note(tree, _FILES + owner, _noted(os.path.join(clone.path, _FILES + owner)) | added)
 
 
-def given_settings(clone: str) -> dict[str, bool]:
-    """Each one's path, and whether the session has changed it."""
-    notes = glob.glob(f"{glob.escape(os.path.join(clone, _GIVEN))}*")
+def left_out(clone: str) -> dict[str, bool]:
+    """The copies that are not the session's work, and whether it has changed each all the same."""
+    unchanged = {name: False for name, changed in _given(clone, _FILES).items() if not changed}
+    return unchanged | _given(clone, _SETTINGS)
+
+
+def _given(clone: str, notes_prefix: str) -> dict[str, bool]:
+    notes = glob.glob(f"{glob.escape(os.path.join(clone, notes_prefix))}*")
     given = {name: digest for note in notes for name, digest in _noted(note).items()}
     statuses = {name: Tree(clone).status(name) for name in given}
     return {

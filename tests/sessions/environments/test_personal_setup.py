@@ -35,6 +35,7 @@ def test_untracked_files_arrive_ignored_and_settings_stay_out_of_checkpoints(sha
     texts = [(top / name).read_text() for name in ("CLAUDE.md", "app/CLAUDE.local.md", LOCAL)]
     assert (texts, git(top, "status", "--short")) == (["committed", "mine", SETTINGS], "")
     assert "from above" in (top / ".claude/rules/directories-above.md").read_text()
+    assert session.post("/destroy/preview")["losses"] == []
 
     grant = '{"permissions": {"allow": ["Bash"]}}'
     write(top, {LOCAL: grant, f"app/{LOCAL}": grant, "app/CLAUDE.local.md": "its work"})

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import append, is_work_path, matches, named, parents
+from mjolnir.worker.checkout import personal_files
 from mjolnir.worker.checkout.creating.source import is_partial_clone
 from mjolnir.worker.checkout.git import Git, ignore_rules
 from mjolnir.worker.checkout.layout import below
-from mjolnir.worker.checkout.personal_files import given_settings
 from mjolnir.worker.checkout.status import CheckoutStatus, is_linked_worktree
 
 MAX_IGNORED_BYTES = 2**30
@@ -52,10 +52,10 @@ class IgnoredFiles:
         listed = {*(entry.path for entry in listing.entries), *listing.untracked, *listing.nested}
         holding = {parent for path in listed for parent in parents(path)}
         usual = os.stat(listing.git.path).st_mode & DIRECTORY_PERMISSIONS
-        settings = given_settings(listing.git.path)
-        changed = (name for name in settings if settings[name] and name not in listed)
+        personal = personal_files.left_out(listing.git.path)
+        changed = (name for name in personal if personal[name] and name not in listed)
         self._changed_settings += [self._shown(below(prefix, name)) for name in changed]
-        passed_over = {".git", *settings}
+        passed_over = {".git", *personal}
         found, pending = [], [("", "")]
         while pending:
             directory, outer = pending.pop()
