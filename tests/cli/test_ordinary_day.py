@@ -27,7 +27,7 @@ def state_in(listing, session):
 
 def test_a_session_is_named_by_id_or_title_or_not_at_all(shared, project, ok, fails):
     assert "this repository has no session" in fails("diff")
-    first = RemoteSession(shared, ok("new", "--profile=scripted", "run: echo 1 > one").strip())
+    first = RemoteSession(shared, ok("new", "run: echo 1 > one").strip())
     ok("wait")
     ok("rename", "Mend the parser")
     fork = RemoteSession(shared, ok("fork", first.id[:5]).strip())
@@ -120,7 +120,12 @@ def test_a_conflict_is_sent_back_and_only_a_finished_merge_is_taken(tmp_path, pr
         assert "still has conflict markers" in said
         assert (project / "README.md").read_text() == "mine\n"
 
+        assert "still has conflict markers" in commands.fails(
+            daemon, "apply", "--merge", cwd=project
+        )
+
         script.write_text("sed -i '/^[<=>]/d' README.md; sort -uo README.md README.md")
+        session.answer("settle them")
         taken = daemon.mj("apply", "--send-back", cwd=project)
         assert (project / "README.md").read_text() == "mine\ntheirs\n", taken.stderr
         earlier = taken.stderr.partition("`git show ")[2].partition("`")[0]

@@ -53,7 +53,11 @@ def respond(
     if decline and typed is not None:
         raise click.UsageError("Give TEXT or --decline, not both.")
     request = _question(app, session, elicitation)
-    answer = Answer(action="decline") if decline else _answer(app, session, request, typed)
+    answer = (
+        Answer(action="decline")
+        if decline
+        else _answer(request, typed, describe(app, session, request, elicitation is not None))
+    )
     response = app.client.request(
         "POST", route("sessions", session, "elicitations", request.id), answer
     )
@@ -72,7 +76,7 @@ def _question(app: App, session: str, wanted: str | None) -> Elicitation:
     return found[0]
 
 
-def _answer(app: App, session: str, request: Elicitation, typed: str | None) -> Answer:
+def _answer(request: Elicitation, typed: str | None, choices: str) -> Answer:
     if typed is None and question_form.can_ask():
         return question_form.ask(request, lambda: True)
     if typed is not None and typed.lstrip().startswith("{"):
@@ -83,4 +87,4 @@ def _answer(app: App, session: str, request: Elicitation, typed: str | None) -> 
     try:
         return question_form.short_answer(request, (typed or "").strip())
     except ValueError as advice:
-        raise Failure(f"{advice}\n{describe(app, session, request, by_id=True)}") from None
+        raise Failure(f"{advice}\n{choices}") from None

@@ -29,12 +29,17 @@ from mjolnir.cli.options.shared import (
     read_text,
     text_input,
 )
-from mjolnir.cli.sessions.creating import print_created, request_session, with_current_directory
+from mjolnir.cli.sessions.creating import (
+    print_created,
+    request_session,
+    with_current_directory,
+    with_defaults,
+)
 from mjolnir.cli.sessions.wiki import show_instead
 from mjolnir.client.api import route
 from mjolnir.client.errors import Refused
 from mjolnir.client.json_object import merged, read
-from mjolnir.client.shapes import CreateRequest, SessionChanges, SessionList, SessionView
+from mjolnir.client.shapes import CreateRequest, Options, SessionChanges, SessionList, SessionView
 
 
 @click.command()
@@ -58,7 +63,10 @@ def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **f
         workspace_id=workspace_id,
         command_id=flags["command_id"],
     )
-    print_created(request_session(app, "/sessions", merged(request, rest)), as_json)
+    request = merged(request, rest)
+    if not (request.profile_id or request.model or app.client.get("/options", Options).default):
+        request = with_defaults(app, request)
+    print_created(request_session(app, "/sessions", request), as_json)
 
 
 @session_command(unnamed="none", keeps_unknown=True)

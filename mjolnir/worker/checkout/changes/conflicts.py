@@ -15,7 +15,7 @@ from mjolnir.worker.checkout.checkpoints.git_index import IndexEntry
 from mjolnir.worker.checkout.layout import below
 
 _LABELS = ("your checkout", "before", "the session")
-_MARKER = f"<<<<<<< {_LABELS[0]}".encode()
+_MARKER = f"<<<<<<< {_LABELS[0]}"
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with more for an error.
 _MAX_REPORTED_BYTES = 8 * 2**20
 
@@ -40,6 +40,7 @@ class Conflicts:
 
     def merge(self, trial: TrialRepository, top: str, base: str, ours: str, theirs: str) -> str:
         """The merged tree of the repository at `top`."""
+        _refuse_leftover_markers(trial, top, base, theirs)
         tree, paths = trial.merge_keeping_ours(base, ours, theirs)
         if not paths:
             return tree
@@ -47,7 +48,7 @@ class Conflicts:
         entries, refused = [], []
         for path in sorted(set(paths)):
             name, (mine, old, other) = below(top, path), (side.get(path) for side in sides)
-            if mine and other and self._is_resolved(trial, name, mine, other):
+            if mine and other and self._resolved.get(name) == mine.object:
                 entries.append(self._replace(trial, name, mine, other))
             elif self._policy == "refuse":
                 refused.append(name)
@@ -63,18 +64,6 @@ class Conflicts:
         index = trial.with_index(trial.git, tree)
         git_index.set_entries(index, entries)
         return index.text("write-tree")
-
-    def _is_resolved(
-        self, trial: TrialRepository, name: str, mine: IndexEntry, other: IndexEntry
-    ) -> bool:
-        if name not in self._resolved:
-            return False
-        if _MARKER in trial.git.run("cat-file", "blob", other.object):
-            raise WireError(
-                "refused",
-                f"the session still has conflict markers in {named([name])}; nothing was changed",
-            )
-        return self._resolved[name] == mine.object
 
     def _replace(
         self, trial: TrialRepository, name: str, mine: IndexEntry, other: IndexEntry
@@ -94,6 +83,21 @@ class Conflicts:
         if self._reported_bytes > _MAX_REPORTED_BYTES:
             raise WireError("refused", "the files in conflict hold over 8 MiB; nothing was changed")
         return {"path": name, "yours": mine.object, "marked": base64.b64encode(text).decode()}
+
+
+def _refuse_leftover_markers(trial: TrialRepository, top: str, base: str, theirs: str) -> None:
+    """A merge that was sent to the agent, and that it has not finished, is not work to take."""
+    unfinished = [
+        below(top, path)
+        for path in trial.changed_paths(base, theirs, f"-G^{_MARKER}", "--diff-filter=d")
+        if _MARKER in trial.git.text("cat-file", "blob", f"{theirs}:{path}")
+    ]
+    if unfinished:
+        raise WireError(
+            "refused",
+            f"the session still has conflict markers in {named(unfinished)}; nothing was changed. "
+            "Ask its agent to settle them, and apply again",
+        )
 
 
 def _files(trial: TrialRepository, tree: str) -> dict[str, IndexEntry]:
