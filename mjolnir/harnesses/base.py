@@ -109,6 +109,8 @@ class Harness:
     project_settings: Sequence[str] = ()  # These may hold secrets, or grant permissions.
     approvals_file: str | None = None  # Where in a project it notes what it was allowed for good.
     keeps_approvals_in_home: bool = False
+    takes_file_links: bool = True  # Otherwise a prompt only gives an attachment's path.
+    directory_option: str | None = None  # What lets it read a directory beyond its own.
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.

@@ -99,6 +99,8 @@ class Gemini(Harness):
         *(f".gemini/{name}/**" for name in ("agents", "commands", "hooks", "skills")),
     )
     project_settings = (".gemini/settings.json", ".gemini/.env")
+    takes_file_links = False  # It asks about each, and then drops the prompt's images.
+    directory_option = "--include-directories"
     login = Login(())  # It asks how to log in when it first starts.
     login_file_name = "oauth_creds.json"
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")

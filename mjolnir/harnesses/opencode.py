@@ -148,6 +148,8 @@ class OpenCode(Harness):
         *(f".opencode/{name}*/**" for name in ("agent", "command", "plugin", "skill", "tool")),
     )
     project_settings = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json*")
+    # It sends a linked file to the provider, and one of an unknown type fails every later turn.
+    takes_file_links = False
     login = Login(("auth", "login"))
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY")
     usage_scope = "last_request"

@@ -12,7 +12,7 @@ from attrs import field, frozen
 from mjolnir.model import codec
 from mjolnir.model.errors import Invalid
 from mjolnir.protocol import Json
-from mjolnir.protocol.commands import IMAGE_TYPES
+from mjolnir.protocol.images import IMAGE_TYPES
 
 UNKNOWN_TYPE = "application/octet-stream"
 

@@ -21,10 +21,6 @@ Origin = Literal[
 ]
 
 
-# The kinds of image that every provider takes. An attachment has one only if its bytes agree.
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-
-
 class AttachmentFields(TypedDict):
     """A file that the daemon has put in the worker's directory. No journal holds its bytes."""
 

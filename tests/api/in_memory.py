@@ -18,7 +18,11 @@ def site_of(memory):
     resources = [
         WaitsResource(registry, waits),
         PromptsResource(
-            clock, registry, Prompts(clock, database, workers=None, runner=None), waits
+            clock,
+            registry,
+            Prompts(clock, database, workers=None, runner=None, attachments=None),
+            waits,
+            in_thread=None,
         ),
         EventsResource(
             clock, registry, None, EventSubscriptions(clock, database, memory.feed, registry)

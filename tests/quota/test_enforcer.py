@@ -47,7 +47,7 @@ class Rig:
         configuration = Configuration(config, lambda: config, maybeDeferred)
         prices, zone = Prices(clock, maybeDeferred, dict), ZoneInfo("Europe/Berlin")
         ledger = Ledger(clock, database, prices, zone, lambda: succeed(None))
-        self.prompts = Prompts(clock, database, self, None)
+        self.prompts = Prompts(clock, database, self, None, None)
         self.readings = Readings(clock, database)
         self.budgets = Budgets(clock, database, registry, ledger)
         recovery = QuotaRecoverer(clock, configuration, self.readings, self.prompts, None)

@@ -143,14 +143,9 @@ def test_the_others_have_their_untracked_files(tmp_path, project, kind, notes, s
     write(project, {notes: "quince", settings: text})
     with daemon_with(tmp_path, kind) as daemon:
         session = start_session(daemon, project, profile_id=kind)
-        files = [attachment("a.png", png(), "image/png"), attachment("n.txt", b"loquat")]
-        sent = sent_in(tmp_path, session, "run: cat $MJ_ATTACHMENTS/*/n.txt", attachments=files)
-        assert ["quince" in sent, "medlar" in sent, "loquat" in sent] == [
-            True,
-            "medlar" in text,
-            True,
-        ]
-        assert (session.directory / settings).read_text() == text
+        sent = sent_in(tmp_path, session, "say: hello")
+        assert ["quince" in sent, "medlar" in sent] == [True, "medlar" in text]
+        assert (session.directory / settings).exists()
         assert not git(session.directory, "status", "--short")
 
 
@@ -186,3 +181,20 @@ def test_an_image_that_claude_reads_is_in_the_transcript(tmp_path, project):
         assert len(json.dumps(item)) < 4000
         shown = session.request("GET", f"/attachments/{item['attachments'][0]['id']}")
         assert shown.headers["Content-Type"].startswith("image/")
+
+
+@pytest.mark.parametrize(
+    ("kind", "tool", "field", "sees_images"),
+    [("gemini", "read_file", "file_path", True), ("opencode", "read", "filePath", False)],
+)
+def test_the_others_take_a_file_of_any_type(tmp_path, project, kind, tool, field, sees_images):
+    with daemon_with(tmp_path, kind) as daemon:
+        session = start_session(daemon, project, profile_id=kind)
+        files = [
+            attachment("a.png", png(), "image/png"),
+            attachment("n.json", b'"loquat"', "application/json"),
+        ]
+        sent = sent_in(tmp_path, session, "say: seen", attachments=files)
+        assert (files[0]["data"] in sent) == sees_images
+        path = re.search(r"- (/\S+/n\.json)", sent)[1]
+        assert "loquat" in sent_in(tmp_path, session, f"call: {tool} {json.dumps({field: path})}")

@@ -9,7 +9,7 @@ from klein import Klein
 
 from mjolnir.concurrency import InThread
 from mjolnir.model.attachments import AttachedFile
-from mjolnir.protocol.commands import IMAGE_TYPES
+from mjolnir.protocol.images import IMAGE_TYPES
 from mjolnir.sessions.environments.attachments import Attachments
 from mjolnir.sessions.registry import Registry
 from mjolnir.shapes.annotations import Media

@@ -136,8 +136,8 @@ class RunningAgent:
         if self._setup.is_shell:
             # It would run the list of attachments, which a prompt may bring from another agent.
             commands = [{"text": each["text"]} for each in commands]
-        directory, takes_images = self._setup.launch["directory"], self._handshake.takes_images
-        return prompt_blocks(commands, directory, takes_images, self.updates.notice)
+        directory, taken = self._setup.launch["directory"], self._handshake.file_blocks
+        return prompt_blocks(commands, directory, taken, self.updates.notice)
 
     def respond(self, elicitation_id: str, action: object, content: object) -> None:
         self.questions.respond(elicitation_id, action, content)

@@ -108,6 +108,8 @@ def agent_command(
         argv = [sys.executable, "-I", "-S", archive, "shell"]
     elif program := launch["executable"] or harness.program:
         argv = [program, *invocation.arguments]
+        if harness.directory_option:
+            argv += [harness.directory_option, added["MJ_ATTACHMENTS"]]
     else:
         raise WireError("invalid", f"A profile of kind {harness.kind} needs a command.")
     return AgentCommand(argv, {**environment, **added})

@@ -50,7 +50,7 @@ class Handshake:
         if meta := harness.session_meta(wanted):
             self._session_params["_meta"] = meta
         self.steers = False
-        self.takes_images = False
+        self.file_blocks = {"resource_link"} if harness.takes_file_links else set()
 
     async def run(self, state: JournalState) -> OpenedConversation:
         """Bring the agent to the point where it takes prompts."""
@@ -95,7 +95,8 @@ class Handshake:
         steering = as_object(as_object(result.get("_meta")).get("steering"))
         self.steers = steering.get("supported") is True
         capabilities = as_object(result.get("agentCapabilities"))
-        self.takes_images = as_object(capabilities.get("promptCapabilities")).get("image") is True
+        if as_object(capabilities.get("promptCapabilities")).get("image") is True:
+            self.file_blocks.add("image")
         offered = as_object(capabilities.get("sessionCapabilities"))
         self._methods = {f"session/{name}" for name in offered if offered[name] is not None}
         if capabilities.get("loadSession"):
