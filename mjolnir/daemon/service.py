@@ -100,15 +100,15 @@ def _features(
     github = wire_github(foundation, sessions)
     consent = wire_consent(foundation)
     grants, prices = consent.grants, wire_prices(foundation)
-    ledger = wire_ledger(foundation, prices, grants, sessions.feed)
     wiki = wire_wiki(foundation, sessions, grants, lambda id: visible.is_managed(id))
+    ledger = wire_ledger(foundation, prices, grants, sessions.feed, wiki.wiki)
     memory = wire_memory(foundation, sessions, wiki.wiki)
     review = wire_review(foundation, sessions)
     delegation = wire_delegation(foundation, sessions)
     grew = [ledger.follower.notice, wiki.notice]
     monitor = wire_monitor(foundation, grants, prices, sessions, grew)
     visible: VisibleSessions = monitor.visible_sessions
-    fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger)
+    fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger, grants)
     return wiki.storage, [
         remote,
         wire_sessions(foundation, sessions),

@@ -66,6 +66,7 @@ def describe(session: Snapshot, last_reply: str, now: float, prices: PriceList) 
         git_branch=next(iter(branches), None) or "",
         project_name=os.path.basename(source.rstrip("/")).removesuffix(".git"),
         first_seen=record.created_at_ms // 1000,
+        state_since=_since_ms(session) // 1000,
         confidence="high",
         event_count=conversation.turn_count + 1,
         last_event="worker_activity",
@@ -74,6 +75,19 @@ def describe(session: Snapshot, last_reply: str, now: float, prices: PriceList) 
         title=record.title,
     )
     return Managed(draft, conversation.state.native_id)
+
+
+def _since_ms(session: Snapshot) -> int:
+    """When its state began, for a daemon that did not see that happen."""
+    conversation = session.conversation
+    if session.pending_elicitations and conversation.last_activity_at_ms:
+        return conversation.last_activity_at_ms
+    if turn := conversation.state.turn:
+        return turn.started_at_ms
+    if session.lifecycle != "live":
+        return session.updated_at_ms
+    last = conversation.last_turn
+    return last.completed_at_ms if last else session.record.created_at_ms
 
 
 def _is_busy(session: Snapshot) -> bool:

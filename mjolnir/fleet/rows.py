@@ -20,6 +20,15 @@ from mjolnir.shapes.fleet import (
 _URGENCY = ("waiting", "error", "working", "ready")
 _STRIP_SPANS = 60
 _TOKEN_METRICS = ("input", "output", "cache_read", "cache_creation")
+_SHOWN_METRICS = (
+    "last_assistant_text",
+    "last_open_tool_names",
+    "tasks",
+    "task_completion_eta",
+    "execution_confidence_tooltip",
+    "cache_bloat_explanation",
+    "estimated_co2_grams",
+)
 
 
 def context_use(tokens: int, window: int) -> ContextUse | None:
@@ -41,6 +50,7 @@ def watched_row(
 ) -> FleetMember:
     metrics = session.metrics
     tokens = sum(metrics[f"cum_{kind}_tokens"] for kind in _TOKEN_METRICS)
+    shown = {name: metrics[name] for name in _SHOWN_METRICS if metrics.get(name)}
     return FleetMember(
         id=session.session_id,
         managed=bool(session.managed),
@@ -63,6 +73,7 @@ def watched_row(
         subagents=session.subagents or _summary(["working"] * metrics["open_subagents"]),
         context=context_use(metrics["total_tokens"], metrics["context_window"]),
         quota=quota,
+        metrics=None if session.managed else shown,
     )
 
 
@@ -99,8 +110,8 @@ def managed_row(row: FleetMember, session: Snapshot, helpers: Sequence[State]) -
 
 def _strip(session: SessionState, before: FleetMember | None, now_ms: int) -> tuple[StateSpan, ...]:
     if before is None:
-        waiting_since = session.waiting_start_time if session.state == "waiting" else None
-        return (StateSpan(session.state, waiting_since * 1000 if waiting_since else now_ms),)
+        since = session.state_since
+        return (StateSpan(session.state, since * 1000 if since else now_ms),)
     if before.state == session.state:
         return before.strip
     return (*before.strip, StateSpan(session.state, now_ms))[-_STRIP_SPANS:]

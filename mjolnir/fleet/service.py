@@ -57,6 +57,7 @@ class FleetService:
         self._pricing = DeferredLock()
         self._version = 0
         self.quota_version = 0
+        self.consent_version = 0
         self._changed = Signal()
         self._tasks = Tasks()
         visible_sessions.public.subscribe(lambda before, after: self._changed.notify())
@@ -81,6 +82,10 @@ class FleetService:
         """It is called at once with each change, and must not wait. The result unsubscribes."""
         self._subscribers.append(subscriber)
         return lambda: self._subscribers.remove(subscriber)
+
+    def consent_changed(self) -> None:
+        self.consent_version += 1
+        self._announce()
 
     async def current(self) -> list[FleetMember]:
         """In order, and with all that was stored before it was asked for."""

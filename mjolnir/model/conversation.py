@@ -37,6 +37,8 @@ class Conversation:
     cleared_at: int = 0
     # The record at which the agent was last given a prompt or mail, or at which a prompt was lost.
     last_asked: int = 0
+    # The last record that changed the queue, or a text in it.
+    queue_changed_at: int = 0
     last_turn: Turn | None = None
     open_message: OpenMessage | None = None
     running_tools: dict[str, RunningTool] = Factory(dict)

@@ -13,7 +13,7 @@ from mjolnir.model.events import EventType, NewEvent, command_ended, session_fau
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.spend import ReportedTurn, TurnReport
-from mjolnir.model.transcript import Role, TranscriptPart, proposed_plan
+from mjolnir.model.transcript import Role, TranscriptPart, answer_text, proposed_plan, question_text
 from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
@@ -75,6 +75,8 @@ class _Step:
         if kind in _FROM_THE_AGENT:
             self._updates["last_activity_at_ms"] = self._at
         state = fold(self._before.state, record)
+        if state.queue != self._before.state.queue:
+            self._updates["queue_changed_at"] = self._ordinal
         self._changes.conversation = evolve(
             self._before, state=state, updated_at_ms=self._at, **self._updates
         )
@@ -86,6 +88,8 @@ class _Step:
             self._updates["quota_recovery"] = None
         if command["kind"] == "prompt" and not (command.get("origin") or command.get("routine")):
             self._updates["prompted_at_ms"] = self._at
+        if command["kind"] == "edit_prompt":
+            self._updates["queue_changed_at"] = self._ordinal
         if command["kind"] == "limit" and (hold := command.get("hold")):
             self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
             self._emit("held", command_id=command["command_id"], hold=hold)
@@ -285,9 +289,13 @@ class _Step:
         self._updates["last_spend"] = self._ordinal
 
     def _on_asked(self, record: records.Asked) -> None:
+        request = record["request"]
+        self._add_item("system", text=question_text(request), fields={"asked": request["id"]})
         self._emit("input_required", turn_id=self._before.turn_id, request=record["request"])
 
     def _on_answered(self, record: records.Answered) -> None:
+        text = answer_text(record["action"], record.get("answer"))
+        self._add_item("system", text=text, fields={"answered": record["elicitation_id"]})
         self._emit(
             "input_resolved",
             elicitation_id=record["elicitation_id"],

@@ -73,11 +73,16 @@ class StartingPoint:
     branch: str | None = None
     base: str | None = None
     no_later_history: bool = False
+    # Any branch, tag or commit, and a branch to make there. Each may be given alone.
+    start_from: str | None = None
+    new_branch: str | None = None
 
     def __attrs_post_init__(self) -> None:
-        for name, value in (("branch", self.branch), ("base", self.base)):
-            if value is not None and (not value.strip() or "\0" in value):
+        for name in ("branch", "base", "start_from", "new_branch"):
+            if (value := getattr(self, name)) is not None and (not value.strip() or "\0" in value):
                 raise Invalid(f"`{name}` is not a name that Git can use")
+        if (self.start_from or self.new_branch) and (self.at or self.branch or self.base):
+            raise Invalid("`start_from` and `new_branch` replace `at`, `branch` and `base`")
         if self.at is not None and not _FULL_OBJECT_ID.fullmatch(self.at):
             raise Invalid("`at` must be a full commit object ID")
         if self.no_later_history and self.at is None:

@@ -79,6 +79,20 @@ def proposed_plan(fields: Json) -> str | None:
     return plan if isinstance(plan, str) else None
 
 
+def question_text(request: Json) -> str:
+    """An agent's question or request for permission, as the transcript keeps it."""
+    heading = "Permission requested" if "tool_permission" in request else "Question"
+    details = (each.get("description") for each in request.get("fields", ()))
+    lines = dict.fromkeys([request.get("message"), request.get("description"), *details])
+    return f"{heading}: " + "\n".join(filter(None, lines))
+
+
+def answer_text(action: object, answer: str | None) -> str:
+    if action == "accept":
+        return f"Answered: {answer}" if answer else "Accepted."
+    return {"decline": "Declined.", "cancel": "Dismissed."}.get(str(action), "Left unanswered.")
+
+
 def _tool_output(fields: Json) -> Iterator[str]:
     content = list(_objects(fields.get("content")))
     for block in content:

@@ -43,6 +43,7 @@ class SessionState:
     subagents: SubagentSummary | None = None
     daemon_version: str = mjolnir.__version__
     last_transcript_size: int = 0
+    state_since: int | None = None
     waiting_start_time: int | None = None
     autonomy_span_start: int | None = None
     autonomy_span_pending_end: int | None = None

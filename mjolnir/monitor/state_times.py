@@ -21,7 +21,7 @@ class _Times:
 class StateTimes:
     """Stamps each draft, and puts it in the table unless nothing has changed.
 
-    A first draft may say since when it has been waiting, and that its work began unseen.
+    A first draft may say since when it has been in its state, and that its work began unseen.
     """
 
     def __init__(self, clock: IReactorTime, session_table: SessionTable) -> None:
@@ -40,6 +40,7 @@ class StateTimes:
         after = evolve(
             draft,
             updated_at=int(now),
+            state_since=_state_since(before, draft, now),
             waiting_start_time=_waiting_since(before, draft, now),
             autonomy_span_start=None if span.start is None else int(span.start),
             autonomy_span_pending_end=None if span.pending_end is None else int(span.pending_end),
@@ -57,11 +58,17 @@ class StateTimes:
         self.put(self._session_table.sessions[draft.session_id].as_of(self._clock.seconds()))
 
 
+def _state_since(before: SessionState | None, draft: SessionState, now: float) -> int | None:
+    if before is None:
+        return min(draft.state_since or int(now), int(now))
+    return before.state_since if before.state == draft.state else int(now)
+
+
 def _waiting_since(before: SessionState | None, draft: SessionState, now: float) -> int | None:
     if draft.state == "working":
         return None
     if before is None:
-        return (draft.waiting_start_time or int(now)) if draft.state == "waiting" else None
+        return _state_since(None, draft, now) if draft.state == "waiting" else None
     is_entering = draft.state == "waiting" and before.state != "waiting"
     return int(now) if is_entering else before.waiting_start_time
 

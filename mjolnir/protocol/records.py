@@ -205,7 +205,11 @@ class Asked(_Record):
     request: Json  # An elicitation as the API shows it.
 
 
-class Answered(_Record):
+class _AnsweredExtras(_Record, total=False):
+    answer: str  # What was accepted, in words. It never holds a secret field's value.
+
+
+class Answered(_AnsweredExtras):
     type: Literal["answered"]
     elicitation_id: str
     action: object  # accept, decline, cancel or cleared

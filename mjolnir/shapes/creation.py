@@ -100,6 +100,8 @@ class MountRequest:
 
 @frozen
 class CreateRequest:
+    """`start_from` is any branch, tag or commit, and `new_branch` is a branch to make there."""
+
     workspace_id: str | None = None
     profile_id: str | None = None
     target_id: str | None = None
@@ -110,6 +112,8 @@ class CreateRequest:
     at: str | None = None
     branch: str | None = None
     base: str | None = None
+    start_from: str | None = None
+    new_branch: str | None = None
     no_later_history: bool = False
     include_uncommitted: bool = False
     title: str | None = field(default=None, validator=validators.title)

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from mjolnir.model.holds import Budget, Hold, QuotaRecovery
 from mjolnir.model.snapshot import Lifecycle
+from mjolnir.protocol import Json
 
 State = Literal["working", "waiting", "ready", "error"]
 
@@ -53,6 +54,7 @@ class FleetMember:
 
     `strip` holds its last 60 states, oldest first. `cost_usd` is absent if nothing that it has used
     has a price. It includes the agent's own sub-agents, whose rows each show their part.
+    A watched session's `metrics` are those of the monitor's that say what it is doing.
     The fields from `workspace_id` on belong to managed sessions.
     """
 
@@ -77,6 +79,7 @@ class FleetMember:
     subagents: SubagentSummary | None = None
     context: ContextUse | None = None
     quota: Pressure | None = None
+    metrics: Json | None = None
     workspace_id: str | None = None
     profile_id: str | None = None
     target_id: str | None = None
@@ -98,9 +101,11 @@ class Fleet:
 class FleetChange:
     """`sessions` are those that are new or changed. `order` has the id of every one there is.
 
-    `quota_version` rises whenever `GET /quota` may have changed.
+    `quota_version` rises whenever `GET /quota` may have changed, and `consent_version` whenever
+    `GET /permissions` may have.
     """
 
     sessions: tuple[FleetMember, ...]
     order: tuple[str, ...]
     quota_version: int
+    consent_version: int = 0

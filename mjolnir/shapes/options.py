@@ -2,7 +2,10 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
+
+from mjolnir.model.errors import Invalid
+from mjolnir.shapes import validators
 
 Availability = Literal["ready", "stale", "unavailable", "unknown"]
 
@@ -41,6 +44,8 @@ class BundleOption:
     id: str
     primary_repository: str
     repositories: tuple[RepositoryOption, ...]
+    # Set for a remembered directory that has no Git, which an agent would change directly.
+    in_place: bool | None = None
 
 
 @frozen
@@ -88,3 +93,22 @@ class OfferQuery:
 class SettingRequest:
     key: str
     value: str
+
+
+@frozen
+class DirectoryQuery:
+    path: str = field(validator=validators.path)
+    target_id: str = "localhost"
+
+    def __attrs_post_init__(self) -> None:
+        if not self.path.startswith(("/", "~")):
+            raise Invalid("a project's directory must begin with / or ~")
+
+
+@frozen
+class ProjectDirectory:
+    """Without a `repository`, an agent would work in the directory itself."""
+
+    directory: str
+    repository: str | None
+    has_uncommitted: bool

@@ -86,10 +86,14 @@ class SessionView:
     is_idle: bool
     has_error: bool
     error: str | None = None
+    # It never started, so there is nothing to resume.
+    launch_failed: bool = field(default=False, metadata=OMITTED)
     progress: str | None = None
     # The turn that is running, which an interrupt can name.
     turn_id: int | None = None
     queued_prompts: int
+    # While prompts are queued, it rises whenever `/queued-prompts` changes.
+    queue_version: int = field(default=0, metadata=OMITTED)
     # How many were accepted and did not reach the agent. `/unsent-prompts` has them.
     unsent_prompts: int = field(default=0, metadata=OMITTED)
     # What was lost when it went back to a checkpoint, until a second turn has begun since.

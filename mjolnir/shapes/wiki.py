@@ -122,6 +122,7 @@ class WikiSession:
     path: str | None
     status: Standing
     mjolnir_session_id: str | None
+    native_id: str | None
     profile_id: str | None
     target_template_id: str | None
     harness: str | None

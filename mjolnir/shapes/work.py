@@ -107,6 +107,7 @@ class FileEntry:
     size: int
     modified: str | None
     target: str | None = None
+    leads_to_directory: bool | None = None
 
 
 @frozen

@@ -1,5 +1,6 @@
 """The wiki's index, which is a database of its own so that no turn waits for its writes."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import chain
@@ -133,6 +134,21 @@ def entry_named(db: Connection, entry_id: str) -> WikiEntry | None:
 def entries_starting_with(db: Connection, prefix: str) -> list[WikiEntry]:
     # Ids are hexadecimal, so "g" sorts after every continuation.
     return _entries(db, "WHERE id >= ?1 AND id < ?1 || 'g' AND messages", prefix)
+
+
+def entries_started_by_hand(db: Connection, native_id: str) -> list[WikiEntry]:
+    """The latest, if an agent has kept more than one transcript under that id."""
+    where = "WHERE native_id = ? AND standing = 'native' AND messages"
+    return _entries(db, f"{where} ORDER BY updated_ms DESC LIMIT 1", native_id)
+
+
+def titles_of(db: Connection, ids: Sequence[str]) -> dict[str, str]:
+    """By a session's id, which for one that was started by hand is its agent's."""
+    query = """
+        SELECT iif(standing = 'native', native_id, id) AS name, title FROM entries
+        WHERE title != '' AND name IN (SELECT value FROM json_each(?))
+    """
+    return {row[0]: row[1] for row in db.execute(query, (json.dumps(ids),))}
 
 
 def entries_standing(db: Connection, standing: str) -> dict[str, tuple[str, str, str]]:

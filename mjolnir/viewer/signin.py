@@ -88,7 +88,9 @@ class SignInResource:
             else:
                 onward = self._private_link(request) or f"/?ticket={self._tickets.issue()}"
         elif self._cookies.browser(request) is None:
-            raise Rejection(401, _USED_LINK, {"Refresh": "5; url=/"})
+            if b"text/html" not in (request.getHeader(b"Accept") or b""):
+                raise Rejection(401, _USED_LINK)
+            onward = "/?link=used"
         request.setHeader(b"Location", onward)
 
     @app.route("/auth/session", methods=["DELETE"])

@@ -9,15 +9,17 @@ from attrs import frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import within
-from mjolnir.model.errors import Conflict, NotFound
-from mjolnir.model.wiki import Query, WikiEntry
+from mjolnir.model.errors import Conflict, Failed, NotFound
+from mjolnir.model.wiki import Query, WikiEntry, storable
 from mjolnir.shapes.wiki import Hits, IndexStatus
 from mjolnir.store.wiki import (
+    entries_started_by_hand,
     entries_starting_with,
     first_mention,
     matching_entries,
     matching_sessions,
     messages_of,
+    titles_of,
 )
 from mjolnir.wiki import excerpts
 from mjolnir.wiki.index import Index, VersionMismatch
@@ -54,16 +56,25 @@ class Wiki:
         return matches, IndexStatus("indexing" if is_first_pass else "ready", is_working, problem)
 
     async def find(self, reference: str) -> WikiEntry:
-        """By its id, or by a unique prefix of at least eight characters."""
+        """By its id, or by a unique prefix of at least eight characters, or its agent's id."""
+        await self._top_up()
         matches = []
         if _ID_OR_PREFIX.fullmatch(reference):
-            await self._top_up()
             matches = await self._index.read(entries_starting_with, reference)
+        matches = matches or await self._index.read(entries_started_by_hand, storable(reference))
         if not matches:
             raise NotFound(f"the wiki has no conversation {reference[:80]!r}")
         if len(matches) > 1:
             raise Conflict(f"{reference} is the start of {len(matches)} ids in the wiki")
         return matches[0]
+
+    async def titles(self, session_ids: Sequence[str]) -> dict[str, str]:
+        """Those that it knows. An index that cannot be used knows none."""
+        await self._top_up()
+        try:
+            return await self._index.read(titles_of, session_ids)
+        except (Failed, VersionMismatch):
+            return {}
 
     async def brief(self, entry: WikiEntry, limit: int) -> str:
         return await self._index.read(_brief, entry, limit)

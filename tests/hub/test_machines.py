@@ -156,6 +156,16 @@ def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(worl
         page.goto(world.hub.url + address)
         expect(page.get_by_role("heading", level=1)).to_contain_text("Fix the lexer", **TIMEOUT)
         a_machine_that_disconnects_is_shown_as_offline(world, page)
+        signing_out_forgets_the_token_and_a_bad_one_does_no_harm(world, page)
+
+
+def signing_out_forgets_the_token_and_a_bad_one_does_no_harm(world, page):
+    page.get_by_role("button", name="Sign out").click()
+    for typed, shown in (("t\u2603ken", "neither a pairing code"), (world.token, "the laptop")):
+        page.get_by_label("Pairing code or token").fill(typed)
+        assert page.evaluate("Object.keys(localStorage)") == []
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.locator("main")).to_contain_text(shown, **TIMEOUT)
 
 
 def a_machine_that_disconnects_is_shown_as_offline(world, page):

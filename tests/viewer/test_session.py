@@ -15,6 +15,10 @@ HOSTILE = (
     f"{MARKUP} [link](javascript:alert(1)) ![remote](https://example.invalid/a.png)"
     " [bold]rich[/bold] \x1b[31mred\n\n<script>alert(1)</script>\n\n**strong**"
 )
+HOLD_LONG_TIMERS = """() => {
+  const real = setTimeout;
+  window.setTimeout = (action, ms, ...rest) => (ms > 1000 ? 0 : real(action, ms, ...rest));
+}"""
 
 
 @pytest.fixture(autouse=True)
@@ -133,6 +137,91 @@ def test_files_go_in_and_work_comes_out(tab, session):
     with tab.page.expect_download() as download:
         tab.press("Download")
     assert "+remember" in download.value.path().read_text()
+
+
+def test_a_suspended_sessions_work_can_be_read_and_exported(tab, session):
+    session.answer("run: mkdir real && echo kept > real/note && ln -s real link")
+    session.suspend()
+    tab.go(f"session/{session.id}/changes")
+    tab.sees("kept", ".diff .added")
+    tab.follow("Files")
+    tab.follow("link → real")
+    tab.sees("note", ".listing")
+    tab.lacks("input[type=file]")
+    tab.act("Export")
+    with tab.page.expect_download() as download:
+        tab.press("Download")
+    assert "+kept" in download.value.path().read_text()
+    tab.lacks("dialog")
+    tab.act("Rename")
+    tab.field("Title").fill("Put away")
+    tab.press("Rename")
+    tab.sees("Put away", "h1")
+
+
+def test_the_queue_is_the_daemons_and_a_second_interrupt_spares_it(tab, session, tmp_path):
+    session.prompt("until: never")
+    texts = ["say: first", "say: second", "say: third"]
+    turns = [session.prompt(text, queue=True) for text in texts]
+    tab.go(f"session/{session.id}")
+    queued = tab.page.locator(".queue q")
+    expect(queued).to_have_text(texts)
+    session.request("PATCH", f"/queued-prompts/{turns[2]}", {"text": "say: from the phone"})
+    tab.sees("from the phone", ".queue")
+    tab.find("button", "Remove").nth(1).click()
+    tab.find("button", "Edit").first.click()
+    tab.field("Queued prompt").fill(edited := f"until: {tmp_path / 'go'}")
+    tab.press("Save")
+    expect(queued).to_have_text([edited, "say: from the phone"])
+    tab.audit()
+
+    # With its timers stopped, the page takes the second click as coming at once.
+    tab.page.evaluate(HOLD_LONG_TIMERS)
+    held = []
+    tab.page.route("**/interrupt-turn", lambda route: held.append(route))
+    tab.press("Interrupt")
+    tab.sees("Stopping…", ".composer")
+    wait_until(lambda: tab.page.evaluate("1") and held)
+    held[0].continue_()
+    expect(queued).to_have_count(1)
+    tab.find("button", "Interrupt").click(force=True)
+    (tmp_path / "go").touch()
+    tab.sees("from the phone", ".prose")
+    assert (len(held), session.wait(turns[0])["outcome"]) == (1, "finished")
+
+
+def test_questions_and_answers_stay_but_a_secret_is_kept_nowhere(tab, daemon, session):
+    fields = {"name": {"type": "string"}, "key": {"type": "string", "format": "password"}}
+    form = {"mode": "form", "message": "Who?", "requestedSchema": {"properties": fields}}
+    asking = f"request: {json.dumps(['elicitation/create', form])}"
+    session.prompt(asking)
+    tab.go(f"session/{session.id}")
+    tab.field("name").fill("Ada")
+    tab.field("key").fill("hunter2")
+    tab.follow("Details")
+    tab.follow("Chat")
+    expect(tab.field("key")).to_have_value("hunter2")
+    assert "hunter2" not in tab.page.evaluate("JSON.stringify(localStorage)")
+    tab.page.reload()
+    expect(tab.field("name")).to_have_value("Ada")
+    tab.field("key").fill("hunter2")
+    tab.press("Answer")
+    tab.sees("Question: Who?", ".exchange")
+    tab.prompt("permit")
+    tab.press("Allow")
+    tab.sees("Answered: Allow", ".said")
+    question, answer, request, choice = session.texts("system")
+    assert (question, choice) == ("Question: Who?", "Answered: Allow")
+    assert answer == "Answered: name: Ada\nkey: (secret, not kept)"
+    assert request.startswith("Permission requested: ")
+
+
+def test_a_failed_turn_is_retried(tab, session):
+    session.turn("flaky: 1 400")
+    tab.go(f"session/{session.id}")
+    tab.press("Retry")
+    tab.sees("recovered", ".prose")
+    expect(tab.find("button", "Retry")).to_have_count(0)
 
 
 def test_a_budget_holds_a_prompt_until_it_is_lifted(tab, session):

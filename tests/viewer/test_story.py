@@ -72,10 +72,18 @@ def test_a_session_from_sign_in_to_sign_out(open_tab, daemon, project, device):
         tab.sees("out of reach")
         tab.prompt("run: echo once >> count; echo counted")
         tab.sees("it will be sent once")
+        tab.prompt("say: never mind")
+        tab.page.locator(".pending", has_text="never mind").get_by_text("Discard").click()
+        tab.act("Rename")
+        tab.press("Rename")
+        tab.sees("cannot be reached", "dialog")
         daemon.start()
+        tab.lacks("dialog .notice")
+        tab.press("Cancel")
         tab.sees("counted", ".prose")
         tab.lacks(".offline, .pending")
     assert (session.directory / "count").read_text() == "once\n"
+    assert "say: never mind" not in session.texts("user")
     shown = [text.strip() for text in tab.page.locator(".prose").all_inner_texts()]
     assert shown == [text.strip() for text in session.texts("agent")]
 
@@ -90,11 +98,20 @@ def test_a_session_from_sign_in_to_sign_out(open_tab, daemon, project, device):
     tab.follow("New")
     for label, kept in {"Directory": f" {project} ", "Model": "large", "Prompt": ""}.items():
         expect(tab.field(label)).to_have_value(kept)
+    tab.field("Prompt").fill("a private draft")
     with tab.failing_requests():
         tab.press("Sign out")
+        tab.sees("Sign in to Mjolnir")
+        assert tab.page.evaluate("Object.keys(localStorage)") == []
         tab.page.reload()
         tab.sees("Sign in to Mjolnir")
     session.destroy()
+
+
+def test_a_used_link_leads_to_the_sign_in_page(open_tab, daemon):
+    tab = open_tab(daemon.url)
+    tab.page.goto(f"{daemon.url}/auth/login?token=used")
+    tab.sees("That link no longer works", "form")
 
 
 @pytest.fixture(scope="module")

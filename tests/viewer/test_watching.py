@@ -1,9 +1,13 @@
 """Sessions that were started by hand, on the monitor's port and in the viewer."""
 
+import re
+import time
+
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE
-from tests.support.watching import ClaudeTranscript, answer
+from tests.support.browser import PHONE, sign_in
+from tests.support.sessions import scripted_profile
+from tests.support.watching import ClaudeTranscript, answer, stand_in, until_shown
 
 
 def test_the_monitors_page_asks_for_consent_and_then_follows_a_session(open_tab, own, project):
@@ -29,3 +33,68 @@ def test_the_monitors_page_asks_for_consent_and_then_follows_a_session(open_tab,
     tab.audit()
     answer(own, False, "claude-code/transcripts")
     tab.sees("This session has ended")
+
+
+def test_a_watched_session_from_its_start_to_its_adoption(own, open_tab, tmp_path):
+    own.configure(scripted_profile("claude", kind="claude"))
+    (plain := tmp_path / "plain").mkdir()
+    (own.home / ".claude/projects").mkdir(parents=True, exist_ok=True)
+    tab = open_tab(own.url, **PHONE | {"viewport": {"width": 320, "height": 640}})
+    sign_in(tab.page, own)
+    tab.go("consent")
+    reading = tab.page.get_by_label("Read Claude Code sessions")
+    expect(reading).not_to_be_checked()
+    answer(own, True, "claude-code/transcripts")
+    expect(reading).to_be_checked()
+    tab.press("Save choices")
+    tab.sees("Saved", ".toast")
+    expect(reading).to_be_checked()
+
+    with stand_in("claude", plain, own.env) as agent:
+        tab.go(f"watched/proc-{agent.pid}")
+        tab.sees("Untitled session", "h1")
+        transcript = ClaudeTranscript(own.home, plain).prompt("Tame the zebra")
+        tab.sees("Tame the zebra", "h1")
+        transcript.reply("It is in the barn.").reply(tool="Grep", cache_writes=199_000)
+        tab.sees("Grep", ".facts")
+        result = {"type": "tool_result", "tool_use_id": "call", "content": "found"}
+        transcript.append(transcript.line("user", role="user", content=[result]))
+        transcript.reply("It is tame now.", cache_writes=199_000)
+        tab.sees("It is tame now.", ".facts")
+        tab.follow("Read the conversation")
+        tab.sees("It is in the barn.", ".prose")
+
+        tab.follow("Fleet")
+        tab.field("Filter").evaluate("(box) => box.classList.remove('desk')")
+        tab.field("Filter").fill("zebra")
+        tab.page.get_by_role("button", name=re.compile("^Ready")).click()
+        assert tab.page.locator(".row").evaluate("(row) => row.scrollWidth <= row.clientWidth")
+        tab.page.locator(".row").click()
+        tab.follow("Back")
+        expect(tab.field("Filter")).to_have_value("zebra")
+        tab.sees("Ready", "[aria-pressed=true]")
+
+    tab.go("history?group=session")
+    tab.sees("Tame the zebra", ".listing")
+    assert own.call("GET", "/history?group=session")["titles"] == {transcript.id: "Tame the zebra"}
+    tab.go("search?q=zebra")
+    tab.page.locator(".found a").click()
+    tab.press("Adopt…")
+    with tab.failing_requests():
+        tab.press("Adopt")
+        tab.sees("The agent would change that directory itself", "dialog")
+    assert "allow_omitted" not in tab.page.locator("dialog").inner_text()
+    tab.press("Adopt in place")
+    tab.sees("It is tame now.", ".transcript")
+
+    # A daemon that first sees a session late, as after a restart, still knows its age.
+    earlier = ClaudeTranscript(own.home, tmp_path)
+    earlier.clock = lambda: time.time() - 150
+    earlier.append(earlier.prompt_line("An older task") + earlier.reply_line())
+    until_shown(own, earlier.id, state="ready")
+    for each in (tab, open_tab(own.monitor_url)):
+        each.go()
+        if each is tab:
+            tab.field("Filter").fill("")
+        age = each.page.locator(".row", has_text="An older task").locator("time")
+        expect(age).to_have_text(re.compile(r"\dm"))

@@ -17,6 +17,7 @@ from mjolnir.monitor.spending.backfill import Backfill
 from mjolnir.protocol import Json
 from mjolnir.shapes.spending import CostQuery, CostReport, CostRow
 from mjolnir.web.handlers import typed
+from mjolnir.wiki.service import Wiki
 from mjolnir.zones import zone_named
 
 _LONGEST_WAIT_MS = 60_000
@@ -82,9 +83,18 @@ class HistoryResource:
     app = Klein()
 
     _history: Charts
+    _wiki: Wiki
 
     @app.route("/history", methods=["GET"])
     @typed()
     async def history(self, query: ChartQuery) -> Json:
-        """Draw a chart of spend or activity, over managed and watched sessions alike."""
-        return await self._history.chart(query, with_managed=True)
+        """Draw a chart of spend or activity, over managed and watched sessions alike.
+
+        A chart by session, or of one, also has `titles`, which maps their ids to their titles.
+        """
+        chart = await self._history.chart(query, with_managed=True)
+        axis, _, scoped = (query.scope or "").partition(":")
+        ids = {scoped} if axis == "session" else set()
+        if chart.get("group") == "session":
+            ids |= {point["project"] for point in chart.get("series", ())}
+        return chart | {"titles": await self._wiki.titles(sorted(ids))} if ids else chart

@@ -32,11 +32,12 @@ class FleetResource:
 
     async def _follow(self, sink: EventSink) -> None:
         shown: dict[str, FleetMember] | None = None
-        quota_version = None
+        versions = None
         async for rows in self._fleet.changes():
             changed = tuple(row for row in rows if not shown or shown.get(row.id) is not row)
             has_news = shown is None or changed or len(shown) != len(rows)
             shown = {row.id: row for row in rows}
-            if has_news or quota_version != self._fleet.quota_version:
-                quota_version = self._fleet.quota_version
-                await sink.send([Frame("fleet", FleetChange(changed, tuple(shown), quota_version))])
+            latest = self._fleet.quota_version, self._fleet.consent_version
+            if has_news or versions != latest:
+                versions = latest
+                await sink.send([Frame("fleet", FleetChange(changed, tuple(shown), *latest))])

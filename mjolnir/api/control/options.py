@@ -8,17 +8,19 @@ from klein import Klein
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.config import Bundle, Config
-from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.configuration import Configuration, enabled
 from mjolnir.sessions.environments.host_health import HealthReading, HostHealth
 from mjolnir.sessions.starting.projects import Projects
 from mjolnir.sessions.starting.saved_default import SavedDefault
 from mjolnir.shapes.options import (
     BundleOption,
+    DirectoryQuery,
     HostList,
     HostOption,
     LaunchDefault,
     Options,
     ProfileOption,
+    ProjectDirectory,
     RepositoryOption,
     TargetHealth,
     TargetOption,
@@ -54,14 +56,12 @@ class OptionsResource:
     async def options(self) -> Options:
         """List the profiles, targets and bundles that a new session can use."""
         config = await self._configuration.latest_usable()
-        remembered = [
-            name
-            for name in await self._projects.usable_directory_bundles()
-            if name not in config.bundles
-        ]
+        directories = await self._projects.usable_directory_bundles()
+        remembered = [name for name in directories if name not in config.bundles]
         bundles = [bundle_option(bundle) for bundle in config.bundles.values()]
         bundles += [
-            BundleOption(name, name, (RepositoryOption(name, name),)) for name in remembered
+            BundleOption(name, name, (RepositoryOption(name, name),), directories[name] or None)
+            for name in remembered
         ]
         targets = [each for each in config.targets.values() if each.enabled]
         readings = [self._hosts.update(TargetSite.of(config, each)) for each in targets]
@@ -77,6 +77,15 @@ class OptionsResource:
             hosts=tuple(self._host_options(readings)) or None,
             default=await self._default.get(config),
         )
+
+    @app.route("/options/directory", methods=["GET"])
+    @typed()
+    async def directory(self, query: DirectoryQuery) -> ProjectDirectory:
+        """Look at a project's directory as a new session on a target would. It may start at `~`."""
+        config = await self._configuration.latest_usable()
+        site = TargetSite.of(config, enabled("target", query.target_id, config.targets))
+        found = await self._projects.look_at(query.path, site)
+        return ProjectDirectory(found["directory"], found["repository"], found["dirty"])
 
     def _target(self, config: Config, reading: HealthReading) -> TargetOption:
         site, availability = reading.site, self._hosts.availability(reading)

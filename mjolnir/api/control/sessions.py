@@ -67,7 +67,9 @@ class CreationResource:
     @typed(status=201, limit=BODY_BYTES)
     async def create(self, body: CreateRequest) -> Created:
         """Create a session. It starts in the background, and is then given its first prompt."""
-        start = StartingPoint(body.at, body.branch, body.base, body.no_later_history)
+        start = StartingPoint(
+            body.at, body.branch, body.base, body.no_later_history, body.start_from, body.new_branch
+        )
         mounts = tuple((each.source, each.destination) for each in body.additional_mounts)
         wanted = NewSession(
             project=ProjectChoice(

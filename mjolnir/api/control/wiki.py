@@ -55,6 +55,7 @@ def wiki_session(entry: WikiEntry) -> WikiSession:
         path=entry.path,
         status=entry.standing,
         mjolnir_session_id=None if entry.standing == "native" else entry.id,
+        native_id=entry.native_id,
         profile_id=entry.profile_id,
         target_template_id=entry.target_id,
         harness=entry.harness,
@@ -82,7 +83,10 @@ class WikiResource:
     @app.route("/wiki/sessions/<wiki_id>", methods=["GET"])
     @typed()
     async def describe(self, wiki_id: str) -> WikiSession:
-        """Say whose a conversation is, and whether its session still exists."""
+        """Say whose a conversation is, and whether its session still exists.
+
+        One that was started by hand can also be named by its agent's own id.
+        """
         return wiki_session(await self._wiki.find(wiki_id))
 
     @app.route("/wiki/sessions/<wiki_id>/brief", methods=["GET"])

@@ -12,7 +12,7 @@ from mjolnir.daemon.wiring.monitor import MonitorPart
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.fleet.service import FleetService
 from mjolnir.ledger.service import Ledger
-from mjolnir.monitor.boundaries import HookListener
+from mjolnir.monitor.boundaries import Grants, HookListener
 from mjolnir.quota.budgets import Budgets
 from mjolnir.quota.enforcer import LimitEnforcer
 from mjolnir.quota.readings import Readings
@@ -35,6 +35,7 @@ def wire_fleet(
     sessions: Sessions,
     monitor: MonitorPart,
     ledger: Ledger,
+    grants: Grants,
 ) -> FleetPart:
     reactor, database, registry = foundation.reactor, foundation.database, sessions.registry
     configuration, session_table, feed = (
@@ -55,6 +56,7 @@ def wire_fleet(
         readings,
         quota_sources.account_of,
     )
+    grants.subscribe(fleet.consent_changed)
     budgets = Budgets(reactor, database, registry, ledger)
     recovery = QuotaRecoverer(
         reactor, configuration, readings, sessions.conversation.prompts, sessions.lifecycle.requests

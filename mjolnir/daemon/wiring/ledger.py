@@ -18,6 +18,7 @@ from mjolnir.monitor.spending.reader_processes import ReaderProcesses
 from mjolnir.quota.turn_spend import TurnSpend
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.foundation import Foundation
+from mjolnir.wiki.service import Wiki
 from mjolnir.zones import local_zone_name, zone_named
 
 
@@ -34,7 +35,9 @@ def wire_prices(foundation: Foundation) -> Prices:
     return Prices(foundation.reactor, foundation.in_thread, lambda: configuration.last_good.prices)
 
 
-def wire_ledger(foundation: Foundation, prices: Prices, grants: Grants, feed: Feed) -> LedgerPart:
+def wire_ledger(
+    foundation: Foundation, prices: Prices, grants: Grants, feed: Feed, wiki: Wiki
+) -> LedgerPart:
     reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
     environ = foundation.environ
     zone_name = local_zone_name(environ)
@@ -50,7 +53,7 @@ def wire_ledger(foundation: Foundation, prices: Prices, grants: Grants, feed: Fe
     return LedgerPart(
         ledger,
         follower,
-        control=[cost, HistoryResource(history)],
+        control=[cost, HistoryResource(history, wiki)],
         monitor=[MonitorHistoryResource(history, grants)],
         services=parts,
     )

@@ -132,7 +132,7 @@ class Watched:
             parent_session_id=self.parent_id,
             subagents=self._subagents(metrics["open_subagents"]),
             last_transcript_size=read_position.size,
-            waiting_start_time=int(self.reading.turn.active_at),
+            state_since=int(self.reading.turn.active_at),
             autonomy_span_start_lower_bound=self.was_running_unseen,
             managed=(process and process.is_managed) or None,
         )

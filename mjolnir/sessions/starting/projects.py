@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from pathlib import Path
 
 from attrs import evolve, frozen
 
@@ -33,7 +34,10 @@ class ProjectChoice:
             raise Invalid("a session needs `bundle_id`, `project_directory` or both")
         if self.start.at is not None and self.managed is False:
             raise Invalid("`at` cannot be combined with `create_managed_worktree: false`")
-        if self.dirty and (self.managed is False or self.start != StartingPoint()):
+        if (self.start.start_from or self.start.new_branch) and self.managed is False:
+            raise Invalid("`start_from` and `new_branch` need a clone of the session's own")
+        starts_elsewhere = evolve(self.start, new_branch=None) != StartingPoint()
+        if self.dirty and (self.managed is False or starts_elsewhere):
             raise Invalid("`include_uncommitted` starts a clone from the directory as it stands")
         if self.start.at is not None and self.bundle_id is None:
             raise Invalid("`at` requires `bundle_id`")
@@ -52,9 +56,18 @@ class Projects:
     _jobs: Jobs
     _in_thread: InThread
 
-    async def usable_directory_bundles(self) -> list[str]:
+    async def usable_directory_bundles(self) -> dict[str, bool]:
+        """Each one's id, and whether it would be used in place."""
         bundles = await self._database.read(directory_bundles)
-        return await self._in_thread(lambda: [id for id in bundles if os.path.isdir(bundles[id])])
+        return await self._in_thread(
+            lambda: {id: _lacks_git(path) for id, path in bundles.items() if os.path.isdir(path)}
+        )
+
+    async def look_at(self, directory: str, site: TargetSite) -> Json:
+        """What a session on this target would find in a project directory."""
+        if site.is_bare and not site.is_here:
+            return await self._jobs.run_at(site, "inspect", {"directory": directory})
+        return await self._inspect(directory)
 
     async def choose(
         self, config: Config, choice: ProjectChoice, site: TargetSite
@@ -67,7 +80,7 @@ class Projects:
         return chosen
 
     async def _on_host(self, choice: ProjectChoice, site: TargetSite) -> ChosenProject:
-        found = await self._jobs.run_at(site, "inspect", {"directory": choice.directory})
+        found = await self.look_at(str(choice.directory), site)
         if found["repository"] is None:
             raise Invalid(f"{choice.directory} is not in a Git repository on that host")
         project = _from_directory(found, choice)
@@ -111,6 +124,10 @@ class Projects:
         if project.subdirectory:
             name = identifier_for(f"{project.repositories[0].id}-{name}")
         return await self._database.write(bundle_directory, directory, name, config.bundles)
+
+
+def _lacks_git(directory: str) -> bool:
+    return not any(os.path.exists(each / ".git") for each in Path(directory, "file").parents)
 
 
 def identifier_for(directory: str) -> str:

@@ -64,7 +64,8 @@ class PushGuard(Extension):
         for number, repository in enumerate(checkout["repositories"]):
             name = f"push-rules-{number}"
             branches = set(repository.get("default_branches", USUAL_DEFAULTS))
-            branches -= {record.start.branch} if repository["primary"] else set()
+            named = {record.start.branch, record.start.new_branch}
+            branches -= named if repository["primary"] else set()
             scripts |= _rules(name, _settings(repository), sorted(branches), own)
             git_config += included_in([directories[number]], f"{scripts_directory(session)}/{name}")
         return LaunchExtras(git_config=git_config, scripts=scripts)

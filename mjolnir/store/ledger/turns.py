@@ -62,7 +62,8 @@ def note_turns(
 
 def _note_session(db: Connection, session: SessionRecord, is_borrowed: bool) -> None:
     is_fork = is_borrowed or bool(session.checkpoint and session.checkpoint.borrowed)
-    facts = (*project_of(session), session.start.branch or "", session.created_at_ms, is_fork)
+    branch = session.start.branch or session.start.new_branch or ""
+    facts = (*project_of(session), branch, session.created_at_ms, is_fork)
     db.execute(
         "INSERT INTO ledger_sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
         "ON CONFLICT (id) DO UPDATE SET workspace_id = ?2, is_fork = is_fork OR ?7",

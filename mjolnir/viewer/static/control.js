@@ -7,24 +7,31 @@ import { ControlQuota } from "./fleet/quota.js";
 import { Suspended } from "./fleet/suspended.js";
 import { WatchedPage } from "./fleet/watched.js";
 import { HistoryPage } from "./history/page.js";
-import { bearer, send, signedOut } from "./lib/api.js";
+import { bearer, leave, send, signedOut } from "./lib/api.js";
+import { plural } from "./lib/format.js";
 import { recall } from "./lib/local-storage.js";
+import { link } from "./lib/router.js";
 import { Store, useStore } from "./lib/store.js";
-import { html, render, useLayoutEffect } from "./lib/ui.js";
-import { ConsentNudge, ConsentPage } from "./pages/consent.js";
+import { html, render, useLayoutEffect, useState } from "./lib/ui.js";
+import { ConsentNudge, ConsentPage, consentChanged } from "./pages/consent.js";
 import { ConversationPage } from "./pages/conversation.js";
 import { NewPage } from "./pages/new.js";
 import { SearchPage } from "./pages/search.js";
 import { SignIn } from "./pages/signin.js";
+import { Dialog } from "./parts/dialog.js";
 import { Icon } from "./parts/icon.js";
 import { Empty } from "./parts/notices.js";
 import { Shell } from "./parts/shell.js";
+import { SignOut } from "./parts/sign-out.js";
 import { toastFailure } from "./parts/toast.js";
 import { AlertsPage } from "./push/page.js";
-import { startDelivering } from "./session/outbox.js";
+import { outbox, startDelivering } from "./session/outbox.js";
 import { SessionPage } from "./session/page.js";
 
+const USED_LINK = "That link no longer works, since it has been used or is too old.";
+
 const fleet = new Store({});
+let linkProblem = null;
 
 function Fleet() {
   const start = html`<a class="button primary" href="#/new"><${Icon} name="plus" />New session</a>`;
@@ -36,9 +43,14 @@ function Fleet() {
   return html`<${FleetPage} ...${{ fleet, Answer, empty, above, below }} action=${start} />`;
 }
 
-const Adoption = ({ member: { agent, id, parent_id } }) =>
-  isAdoptable(agent) && !parent_id && html`<${Adopt} agent=${agent} id=${id} />`;
-const Watched = (props) => html`<${WatchedPage} ...${props} Action=${Adoption} />`;
+/** An agent that has had no prompt has no conversation yet. */
+function Ways({ member: { agent, id, parent_id } }) {
+  if (parent_id || (id.startsWith("proc-") && agent !== "aider")) return null;
+  return html`<a class="button" href=${link(["conversation", id], { from: "watched" })}>Read the conversation</a>
+    ${isAdoptable(agent) && html`<${Adopt} agent=${agent} id=${id} />`}`;
+}
+
+const Watched = (props) => html`<${WatchedPage} ...${props} Action=${Ways} />`;
 
 const PAGES = {
   "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
@@ -52,13 +64,18 @@ const PAGES = {
   conversation: { View: ConversationPage, title: "Conversation" },
 };
 
+const signOut = () => send("DELETE", "/auth/session").then(leave);
+
 function SignedIn() {
-  useLayoutEffect(() => followControl(fleet), []);
-  const leave = () => send("DELETE", "/auth/session").then(() => signedOut.set(true), toastFailure);
-  const controls = html`<button class="quiet" onClick=${leave}>
-    <${Icon} name="leave" /><span class="label">Sign out</span>
-  </button>`;
-  return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${controls} /><${Adopting} />`;
+  useLayoutEffect(() => followControl(fleet, consentChanged), []);
+  const [isAsking, setIsAsking] = useState(false);
+  const pressed = () => (outbox.value.length ? setIsAsking(true) : signOut().catch(toastFailure));
+  return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${html`<${SignOut} onClick=${pressed} />`} />
+    <${Adopting} />
+    ${isAsking &&
+    html`<${Dialog} title="Sign out?" confirm="Sign out" isDangerous onConfirm=${signOut} onClose=${() => setIsAsking(false)}>
+      <p>This discards the ${plural(outbox.value.length, "prompt")} that this browser has not sent.</p>
+    <//>`}`;
 }
 
 /** The daemon may send a browser on to an address whose cookies no other server shares. */
@@ -66,22 +83,22 @@ async function signIn(body) {
   const onward = (await send("POST", "/auth/session", { body })).headers.get("Location");
   if (onward) location.replace(onward + location.hash);
   else signedOut.set(false);
+  linkProblem = null;
 }
 
 function Viewer() {
   const enter = (code) => signIn({ code });
   if (!useStore(signedOut)) return html`<${SignedIn} />`;
-  return html`<${SignIn} field=${{ label: "Six-digit code", inputmode: "numeric" }} onSubmit=${enter}>
+  return html`<${SignIn} field=${{ label: "Six-digit code", inputmode: "numeric" }} problem=${linkProblem} onSubmit=${enter}>
     Run <code>mj phone</code> for the code, or <code>mj open</code> to sign in without one.
   <//>`;
 }
 
 bearer.set(recall("page-key", null));
-const ticket = new URLSearchParams(location.search).get("ticket");
-if (ticket) {
-  history.replaceState(null, "", `/${location.hash}`);
-  await signIn({ ticket }).catch(toastFailure);
-}
+const arrival = new URLSearchParams(location.search);
+if (arrival.size) history.replaceState(null, "", `/${location.hash}`);
+if (arrival.get("link") === "used") linkProblem = USED_LINK;
+if (arrival.has("ticket")) await signIn({ ticket: arrival.get("ticket") }).catch((error) => (linkProblem = error));
 // If the daemon does not answer, the page says so and keeps trying.
 const status = await send("GET", "/auth/session").then((reply) => reply.json(), () => ({}));
 signedOut.set(status.signed_in === false);

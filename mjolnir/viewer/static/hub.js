@@ -4,16 +4,19 @@ import { Machines, Offline, machines } from "./fleet/machines.js";
 import { FleetPage } from "./fleet/page.js";
 import { MonitorQuota } from "./fleet/quota.js";
 import { WatchedPage } from "./fleet/watched.js";
-import { bearer, post, request, signedOut } from "./lib/api.js";
+import { bearer, leave, post, request, signedOut } from "./lib/api.js";
 import { recall, remember } from "./lib/local-storage.js";
 import { Store, useStore } from "./lib/store.js";
 import { html, render, useLayoutEffect } from "./lib/ui.js";
 import { SignIn } from "./pages/signin.js";
 import { Empty } from "./parts/notices.js";
 import { Shell } from "./parts/shell.js";
+import { SignOut } from "./parts/sign-out.js";
 import { AlertsPage } from "./push/page.js";
+import { isSubscribed, unsubscribe } from "./push/subscription.js";
 
 const PAIRING_CODE = /^\w{4}[- ]?\w{4}$/;
+const TOKEN = /^[!-~]+$/;
 
 const fleet = new Store({});
 
@@ -42,12 +45,21 @@ const PAGES = {
   watched: { View: Watched, title: "Session" },
 };
 
+/** A hub that is out of reach does not keep a person signed in. */
+async function signOut() {
+  await isSubscribed().then((is) => is && unsubscribe()).catch(() => {});
+  leave();
+}
+
 function SignedIn() {
   useLayoutEffect(() => followHub(fleet, bearer.value), []);
-  return html`<${Shell} pages=${PAGES} fleet=${fleet} source="hub" />`;
+  const controls = bearer.value && html`<${SignOut} onClick=${signOut} />`;
+  return html`<${Shell} pages=${PAGES} fleet=${fleet} controls=${controls} source="hub" />`;
 }
 
 async function enter(typed) {
+  bearer.set(null);
+  if (!PAIRING_CODE.test(typed) && !TOKEN.test(typed)) throw new Error("That is neither a pairing code nor a token.");
   const pair = () => post("/push/pair", { code: typed, label: "browser" });
   bearer.set(PAIRING_CODE.test(typed) ? (await pair()).token : typed);
   await request("GET", "/agents");

@@ -156,12 +156,14 @@ def _described(path: str) -> Json:
     modified = None
     if int(status.st_mtime) in _RFC_3339_SECONDS:
         modified = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(status.st_mtime))
+    is_link = stat.S_ISLNK(status.st_mode)
     return {
         "name": os.path.basename(path),
         "kind": _KINDS.get(stat.S_IFMT(status.st_mode), "other"),
         "size": status.st_size,
         "modified": modified,
-        **({"target": os.readlink(path)} if stat.S_ISLNK(status.st_mode) else {}),
+        **({"target": os.readlink(path)} if is_link else {}),
+        **({"leads_to_directory": True} if is_link and os.path.isdir(path) else {}),
     }
 
 

@@ -57,6 +57,8 @@ class RepositorySelection(TypedDict, total=False):
     at: str | None
     branch: str | None
     base: str | None
+    start_from: str | None
+    new_branch: str | None
     start_at_base: bool  # For a project directory: without `at`, start at `base`.
     no_later_history: bool
     dirty: bool

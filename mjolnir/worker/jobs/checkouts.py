@@ -33,6 +33,7 @@ def run_prepare(job: Job) -> Json:
         repositories      [{id, source: absolute path or URL, destination, primary}]
         subdirectory      where in the primary repository the agent runs
         at, branch, base, no_later_history     the primary repository's starting point
+        start_from, new_branch                 or else any revision, and a branch to make there
         start_at_base     true for a project directory, false for a bundle: without `at`, the
                           checkout starts at `base`, which is resolved in the source
         dirty             bring the uncommitted changes of local sources

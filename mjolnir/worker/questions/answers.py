@@ -12,6 +12,7 @@ from mjolnir.protocol.frames import WireError
 from mjolnir.protocol.json_values import as_number
 from mjolnir.worker.questions.forms import CHOICE
 
+_KEPT_CHARACTERS = 8000
 _DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 _TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]\d\d:\d\d)"
 _FORMATS = {
@@ -35,6 +36,29 @@ def result_for(request: Json, action: object, content: object = None) -> Json:
     if action != "accept":
         return {"action": action}
     return {"action": action, "content": _checked(request["fields"], content or {})}
+
+
+def in_words(request: Json, result: Json) -> str:
+    """An accepted answer, for the transcript. A secret field's value is left out."""
+    fields = request["fields"]
+    if "tool_permission" in request:
+        return _shown(fields[0], result["outcome"]["optionId"])
+    content, lines = result["content"], []
+    secrets = {field["id"] for field in fields if field["secret"]}
+    for field in (each for each in fields if each["id"] in content):
+        is_secret = secrets & {field["id"], field.get("custom_answer_for")}
+        shown = "(secret, not kept)" if is_secret else _shown(field, content[field["id"]])
+        lines.append(shown if len(fields) == 1 else f"{field['title']}: {shown}")
+    text = "\n".join(lines)
+    return text if len(text) <= _KEPT_CHARACTERS else text[:_KEPT_CHARACTERS] + "…"
+
+
+def _shown(field: Json, value: Any) -> str:
+    if field["kind"] == "boolean":
+        return "yes" if value else "no"
+    titles = {option["value"]: option["title"] for option in field.get("options", ())}
+    chosen = value if isinstance(value, list) else [value]
+    return ", ".join(str(titles.get(each, each)) for each in chosen)
 
 
 def option_of_kind(request: Json, kind: str) -> str | None:

@@ -11,7 +11,7 @@ from mjolnir.protocol import Json, jsonrpc
 from mjolnir.protocol.frames import WireError
 from mjolnir.protocol.launch import Launch
 from mjolnir.worker.journal.writer import Journal
-from mjolnir.worker.questions.answers import option_of_kind, result_for
+from mjolnir.worker.questions.answers import in_words, option_of_kind, result_for
 from mjolnir.worker.questions.forms import CHOICE, form_request, permission_request
 
 MAX_OPEN = 64
@@ -55,11 +55,18 @@ class OpenQuestions:
             self._open[request["id"]] = request_id
 
     def respond(self, elicitation_id: str, action: object, content: object) -> None:
+        request = self._journal.state.elicitations[elicitation_id]
         with _limited_check():
-            result = result_for(self._journal.state.elicitations[elicitation_id], action, content)
+            result = result_for(request, action, content)
+        answer = in_words(request, result) if action == "accept" else ""
         with self._journal.transaction():
             self._journal.append(
-                {"type": "answered", "elicitation_id": elicitation_id, "action": action}
+                {
+                    "type": "answered",
+                    "elicitation_id": elicitation_id,
+                    "action": action,
+                    "answer": answer,
+                }
             )
         self._peer.answer(self._open.pop(elicitation_id), result)
 

@@ -34,7 +34,7 @@ def test_an_answer_is_checked_and_then_reaches_the_agent(link):
     assert refusal(link, elicitation_id=["other"], action="cancel") == "unknown"
     link.request("respond", **answer, content={"name": "you"})
     assert link.ending(prompt)["text"] == "hello you"
-    assert link.wait_for("answered", **answer).keys() == {"n", "at", "type", *answer}
+    assert link.wait_for("answered", **answer)["answer"] == "you"
     assert refusal(link, **answer, content={"name": "again"}) == "unknown"
 
 

@@ -10,15 +10,17 @@ isVisible.subscribe((is) => isWanted.set(is || isOnDuty));
 navigator.locks?.request("fleet", () => new Promise(() => isWanted.set((isOnDuty = true))));
 
 /** Keeps the store's `{members, isOffline}` current. Returns the function that stops. */
-export function followControl(fleet) {
+export function followControl(fleet, consentChanged) {
   async function connect(signal) {
-    let known = null;
+    let [known, consent] = [null, null];
     for await (const { event, data } of events("/fleet/stream", signal)) {
       if (event !== "fleet") continue;
       const isFirst = !known;
       const changed = new Map(data.sessions.map((member) => [member.id, member]));
       known = new Map(data.order.map((id) => [id, changed.get(id) ?? known.get(id)]));
       fleet.set({ members: [...known.values()], quotaVersion: data.quota_version, isOffline: false });
+      if (consent !== data.consent_version) consentChanged();
+      consent = data.consent_version;
       if (isFirst) connections.set(connections.value + 1);
     }
   }

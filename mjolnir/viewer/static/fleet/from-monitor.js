@@ -14,6 +14,7 @@ export function followMonitor(fleet, consentChanged) {
     board.drop();
     groups.flatMap((group) => group.agents).forEach((session) => board.put(session));
     board.publish();
+    consentChanged();
     connections.set(connections.value + 1);
   }
   const heard = (message) =>

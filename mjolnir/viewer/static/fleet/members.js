@@ -8,6 +8,7 @@ const PASSAGES = { starting: "Starting", suspending: "Suspending" };
 export const needsPerson = (member) => member.needs_person;
 export const titleOf = (member) => member.title || "Untitled session";
 export const projectOf = (member) => member.project || "No project";
+export const sinceOf = (member) => member.since_ms ?? member.strip.at(-1).since_ms;
 export const addressOf = (member) => link([member.lifecycle ? "session" : "watched", member.id]);
 
 export function stateOf(member) {

@@ -1,5 +1,6 @@
 // Sessions in the monitor API's shapes, turned into the fleet's members.
 import { batched } from "../lib/store.js";
+import { sinceOf } from "./members.js";
 
 const CODES = ["ready", "working", "waiting", "error"];
 const URGENCY = ["waiting", "error", "working", "ready"];
@@ -33,8 +34,7 @@ export class Board {
 
   put(session, origin = {}) {
     const member = memberOf(session, origin);
-    const since = session.state === "waiting" && session.waiting_start_time * 1000;
-    const strip = this.#strip(member.id, member.state, since || Date.now());
+    const strip = this.#strip(member.id, member.state, member.since_ms);
     this.#members.set(member.id, { ...member, strip });
     session.children?.forEach((child) => this.put(child, origin));
   }
@@ -59,7 +59,7 @@ export class Board {
   }
 
   #ranked() {
-    const age = (member) => member.strip.at(-1).since_ms * (member.needs_person ? 1 : -1);
+    const age = (member) => sinceOf(member) * (member.needs_person ? 1 : -1);
     const urgency = (member) => URGENCY.indexOf(member.state);
     return [...this.#members.values()].sort((a, b) => urgency(a) - urgency(b) || age(a) - age(b));
   }
@@ -70,6 +70,7 @@ const keyOf = (id, { source }) => id && (source ? `${source}:${id}` : id);
 function memberOf(session, origin) {
   const metrics = session.metrics ?? {};
   const own = TOKEN_KINDS.reduce((sum, kind) => sum + (metrics[`cum_${kind}_tokens`] ?? 0), 0);
+  const since = session.state_since ?? (session.state === "waiting" ? session.waiting_start_time : undefined);
   const tokens = metrics.ledger_tokens ?? own;
   return {
     ...origin,
@@ -78,6 +79,7 @@ function memberOf(session, origin) {
     managed: Boolean(session.managed),
     agent: session.adapter,
     state: session.state,
+    since_ms: since && since * 1000,
     needs_person: session.state === "waiting" || session.state === "error",
     project: session.project_name,
     branch: session.git_branch,

@@ -1,6 +1,6 @@
 // Every live session: those that need a person, and then the rest by project.
 import { dollars, plural, visible } from "../lib/format.js";
-import { useStore } from "../lib/store.js";
+import { Store, useStore } from "../lib/store.js";
 import { html, useEffect, useState } from "../lib/ui.js";
 import { Segments } from "../parts/fields.js";
 import { Empty, Loading } from "../parts/notices.js";
@@ -19,11 +19,14 @@ const [FIRST_ROWS, ROWS_PER_STEP] = [24, 60];
 // A phone has no room for a filter that so few sessions do not need.
 const FEW = 8;
 
+// It outlives the page, so that coming back finds the list as it was left.
+const narrowing = new Store({ view: "all", text: "" });
+const narrow = (changes) => narrowing.set({ ...narrowing.value, ...changes });
+
 /** `above` and `below` go round the list, and `empty` stands in for it. */
 export function FleetPage({ fleet, Answer, action, above, below, empty }) {
   const members = useStore(fleet, (now) => now.members);
-  const [view, setView] = useState("all");
-  const [text, setText] = useState("");
+  const { view, text } = useStore(narrowing);
   const found = members?.filter((member) => matches(member, text)) ?? [];
   const tops = (list) => list.filter((member) => !member.parent_id || needsPerson(member));
   const options = VIEWS.map(([name, words, has]) => [
@@ -38,8 +41,8 @@ export function FleetPage({ fleet, Answer, action, above, below, empty }) {
     ${members?.length === 0 && empty}
     ${members?.length > 0 &&
     html`<div class="toolbar filters">
-        <${Segments} label="Show" options=${options} value=${view} onChange=${setView} />
-        <input type="search" class=${members.length <= FEW && !text ? "desk" : ""} aria-label="Filter" placeholder="Filter" value=${text} onInput=${(event) => setText(event.target.value)} />
+        <${Segments} label="Show" options=${options} value=${view} onChange=${(chosen) => narrow({ view: chosen })} />
+        <input type="search" class=${members.length <= FEW && !text ? "desk" : ""} aria-label="Filter" placeholder="Filter" value=${text} onInput=${(event) => narrow({ text: event.target.value })} />
       </div>
       <${Lists} members=${text ? shown : tops(shown)} everyone=${members} Answer=${Answer} />`}
     ${below}

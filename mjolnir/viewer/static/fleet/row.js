@@ -3,7 +3,7 @@ import { visible } from "../lib/format.js";
 import { html, memo } from "../lib/ui.js";
 import { Ago } from "../parts/notices.js";
 import { Context, Cost, State, Strip } from "./gauges.js";
-import { addressOf, helpersOf, projectOf, questionOf, titleOf } from "./members.js";
+import { addressOf, helpersOf, projectOf, questionOf, sinceOf, titleOf } from "./members.js";
 
 /** Who runs it and where, in a few words. */
 export function Traits({ member, withProject }) {
@@ -37,7 +37,7 @@ function Summary({ member, withProject }) {
     <${Strip} spans=${member.strip} />
     <${Context} context=${member.context} />
     <${Cost} member=${member} />
-    <${Ago} at=${member.strip.at(-1).since_ms} />
+    <${Ago} at=${sinceOf(member)} />
   </a>`;
 }
 

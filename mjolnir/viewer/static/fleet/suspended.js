@@ -3,14 +3,16 @@ import { get } from "../lib/api.js";
 import { visible } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { sessionLink } from "../lib/router.js";
-import { useStore } from "../lib/store.js";
-import { html, useState } from "../lib/ui.js";
+import { Store, useStore } from "../lib/store.js";
+import { html } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
 import { Ago, Loaded } from "../parts/notices.js";
 
+const unfolded = new Store(false);
+
 export function Suspended({ fleet }) {
-  const [isOpen, setIsOpen] = useState(false);
-  return html`<details class="fold" onToggle=${(event) => setIsOpen(event.target.open)}>
+  const isOpen = useStore(unfolded);
+  return html`<details class="fold" open=${isOpen} onToggle=${(event) => unfolded.set(event.target.open)}>
     <summary><${Icon} name="chevron" />Suspended sessions</summary>
     ${isOpen && html`<${List} fleet=${fleet} />`}
   </details>`;

@@ -34,6 +34,7 @@ const PERIODS = {
 const DEFAULTS = { chart: "cost", group: "project", range: "week", window: "30d", granularity: "60m" };
 const GROUPS = ["project", "branch", "provider", "model", "session"];
 const GROUPED = new Set(["cost", "tokens", "co2"]);
+const SESSION_ID = /^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$/;
 const BELOW = { project: "branch", branch: "session", provider: "model", model: "session", session: "model" };
 
 export function HistoryPage({ place, fleet }) {
@@ -48,7 +49,8 @@ export function HistoryPage({ place, fleet }) {
 
   const address = (changes) => link(["history"], { ...place.query, ...changes });
   const change = (changes) => go(address(changes));
-  const nameOf = (id) => fleet.value.members?.find((each) => each.id === id)?.title || id || "None";
+  const titles = new Map(Object.entries(chart.value?.titles ?? {}));
+  const nameOf = (id) => fleet.value.members?.find((each) => each.id === id)?.title || titles.get(id) || shortened(id);
   const drill = (label) => {
     const deeper = drilled(query, chart.value.group ?? "project", label);
     return deeper ? address(deeper) : undefined;
@@ -84,6 +86,8 @@ export function HistoryPage({ place, fleet }) {
     <//>
   </div>`;
 }
+
+const shortened = (label) => (SESSION_ID.test(label) ? `Session ${label.slice(0, 8)}` : label || "None");
 
 async function projectsOfTheYear() {
   const { projects } = await get("/history", { chart: "yield", range: "year" });

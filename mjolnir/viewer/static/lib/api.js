@@ -1,5 +1,5 @@
 // Requests to the listener that served the page.
-import { remember } from "./local-storage.js";
+import { forgetAllBut, remember } from "./local-storage.js";
 import { Store } from "./store.js";
 
 /** True once the listener has refused this browser's credentials. */
@@ -7,6 +7,17 @@ export const signedOut = new Store(false);
 
 /** A hub's token, or the key that a daemon gave this page. */
 export const bearer = new Store(null);
+
+/** Counts the times that the person has signed out, so that what they typed can be dropped. */
+export const departures = new Store(0);
+
+/** Leaves nothing of the person's in this browser but their theme. */
+export function leave() {
+  forgetAllBut("theme");
+  bearer.set(null);
+  departures.set(departures.value + 1);
+  signedOut.set(true);
+}
 
 /** `status` is 0 if there was no answer, so the request may or may not have been carried out. */
 export class ApiError extends Error {

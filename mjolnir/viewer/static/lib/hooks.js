@@ -26,7 +26,7 @@ export function useLoad(load, keys) {
   return { value: result.value, error: result.error, isCurrent: result.key === key, reload };
 }
 
-/** `run(work)` does one thing at a time, and keeps its failure to be shown. */
+/** `run(work)` does one thing at a time, and keeps its failure to be shown while that holds. */
 export function useAction() {
   const [state, setState] = useState({ isBusy: false });
   async function run(work) {
@@ -39,7 +39,21 @@ export function useAction() {
       setState({ isBusy: false, error });
     }
   }
+  useEffect(
+    () => state.error?.status === 0 && connections.subscribe(() => setState({ isBusy: false })),
+    [state.error],
+  );
   return { ...state, run };
+}
+
+/** `value`, once it has stopped changing for a moment. */
+export function useSettled(value, milliseconds) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), milliseconds);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
 }
 
 const now = new Store(Date.now());

@@ -28,3 +28,12 @@ export function remember(key, value) {
     return false;
   }
 }
+
+export function forgetAllBut(kept) {
+  try {
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX) && key !== PREFIX + kept);
+    keys.forEach((key) => localStorage.removeItem(key));
+  } catch {
+    // A storage that is forbidden holds nothing.
+  }
+}

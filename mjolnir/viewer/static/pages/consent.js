@@ -52,7 +52,7 @@ function Wizard({ agents, mode }) {
     setChoices({ ...choices, ...Object.fromEntries(permissions.map(({ key }) => [`${agent.name}/${key}`, grant])) });
 
   // What was shown and left unticked is a no. A grant that failed is tried again.
-  const answers = agents.flatMap((agent) =>
+  const answersTo = (current) => current.flatMap((agent) =>
     agent.permissions.flatMap((each) => {
       const was = each.state === "granted";
       const grant = choiceOf(agent, each) ?? was;
@@ -61,7 +61,9 @@ function Wizard({ agents, mode }) {
     }),
   );
   async function save() {
-    const { unapplied_grants } = await post("/permissions/answer", { answers });
+    // Read again, so that a change made elsewhere a moment ago is not taken for a no.
+    const answers = answersTo((await get("/permissions")).agents);
+    const { unapplied_grants } = answers.length ? await post("/permissions/answer", { answers }) : {};
     consentChanged();
     setChoices({});
     if (!unapplied_grants) toast("Saved");
@@ -93,7 +95,7 @@ function Wizard({ agents, mode }) {
     </details>
     <div class="stack sticky">
       <${Problem} error=${action.error} />
-      <div class="buttons"><button class="primary" disabled=${!answers.length} aria-busy=${action.isBusy}>Save choices</button></div>
+      <div class="buttons"><button class="primary" disabled=${!answersTo(agents).length} aria-busy=${action.isBusy}>Save choices</button></div>
     </div>
   </form>`;
 }

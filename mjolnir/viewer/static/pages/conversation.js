@@ -11,6 +11,7 @@ import { Dialog } from "../parts/dialog.js";
 import { Text } from "../parts/fields.js";
 import { Markdown } from "../parts/markdown.js";
 import { Loaded } from "../parts/notices.js";
+import { lookAt } from "../parts/placement.js";
 import { Workspace, useWorkspaces, workspaceId } from "../parts/workspace.js";
 import { tell, usePlacement } from "../session/move-dialogs.js";
 import { marked } from "./search.js";
@@ -20,22 +21,23 @@ const STANDINGS = { mine: "A session", archived: "Archived", native: "Started by
 
 export function ConversationPage({ place }) {
   const entry = useLoad(() => get(wikiPath(place.id)), []);
-  return html`<${Loaded} from=${entry}>${(value) => html`<${Entry} entry=${value} q=${place.query.q} />`}<//>`;
+  return html`<${Loaded} from=${entry}>${(value) => html`<${Entry} entry=${value} q=${place.query.q} from=${place.query.from} />`}<//>`;
 }
 
-function Entry({ entry, q }) {
+function Entry({ entry, q, from }) {
   const [isRestoring, setIsRestoring] = useState(false);
   const { wiki_id: id, status, tool } = entry;
   const note = [STANDINGS[status], entry.project, entry.profile_id ?? tool].filter(Boolean).join(" · ");
+  const back = from === "watched" ? link(["watched", entry.native_id]) : link(["search"], { q });
   return html`<div class="session">
-    <${Heading} title=${entry.title || "Untitled"} note=${note} back=${link(["search"], { q })} />
+    <${Heading} title=${entry.title || "Untitled"} note=${note} back=${back} />
     <div class="scrolls" tabindex="0">
       <div class="pane stack">
         <div class="buttons">
           ${status === "mine"
             ? html`<a class="button primary" href=${sessionLink(entry.mjolnir_session_id)}>Open the session</a>`
             : html`<button onClick=${() => setIsRestoring(true)}>Continue from a summary…</button>`}
-          ${status === "native" && isAdoptable(tool) && html`<${Adopt} agent=${tool} id=${id} />`}
+          ${status === "native" && isAdoptable(tool) && html`<${Adopt} agent=${tool} id=${entry.native_id} />`}
         </div>
         ${q && html`<${Hits} id=${id} q=${q} />`}
         <${Brief} id=${id} />
@@ -74,7 +76,8 @@ function Restore({ entry, onClose }) {
   const [workspaces, [workspace, setWorkspace]] = [useWorkspaces(), useState()];
   async function restore() {
     const workspace_id = await workspaceId(workspaces, workspace);
-    const body = { ...place, workspace_id, project_directory: directory.trim() || null };
+    const found = directory.trim() ? await lookAt(directory, place.target_id) : null;
+    const body = { ...place, workspace_id, project_directory: found?.directory };
     const created = await createSession(wikiPath(entry.wiki_id, "/restore"), body);
     tell(created);
     go(sessionLink(created.session_id));

@@ -1,20 +1,40 @@
 // The form for a new session. It remembers its choices, and a prompt that has not been sent.
-import { get } from "../lib/api.js";
+import { get, post, sessionPath } from "../lib/api.js";
 import { createSession } from "../lib/creating.js";
-import { useAction, useLoad } from "../lib/hooks.js";
+import { sentence } from "../lib/format.js";
+import { useAction, useLoad, useSettled } from "../lib/hooks.js";
 import { recall, remember } from "../lib/local-storage.js";
 import { go, sessionLink } from "../lib/router.js";
 import { html, useState } from "../lib/ui.js";
 import { Check, Select, Text, submitting } from "../parts/fields.js";
 import { Icon } from "../parts/icon.js";
-import { Loaded, Problem } from "../parts/notices.js";
-import { Placement, offered, useOptions } from "../parts/placement.js";
-import { toast } from "../parts/toast.js";
+import { Loaded, Notice, Problem } from "../parts/notices.js";
+import { Placement, lookAt, offered, useOptions } from "../parts/placement.js";
+import { toast, toastFailure } from "../parts/toast.js";
 import { Workspace, useWorkspaces, workspaceId } from "../parts/workspace.js";
 
 const REMEMBERED_DIRECTORIES = 12;
+const REMEMBERED_LAUNCHES = 5;
+const TYPING_MS = 300;
 // These are about one piece of work, and are dropped once its session exists.
-const ONCE = { prompt: "", title: "", at: "", branch: "", include_uncommitted: false };
+const ONCE = { prompt: "", title: "", start_from: "", new_branch: "", include_uncommitted: false, failed: null };
+
+/** Opens the form as it was for a session that failed to start, which the next one then replaces. */
+export async function correctLaunch(view) {
+  const { prompts } = await get(sessionPath(view.id, "/unsent-prompts"));
+  const form = recall("new", {});
+  const { profile_id, target_id, bundle_id, workspace_id } = view;
+  const sent = new Map(recall("launches", [])).get(view.id) ?? { ...ONCE, profile_id, target_id, bundle_id, workspace_id };
+  const prompt = [...new Set([...prompts.map((each) => each.text), form.prompt])].filter(Boolean).join("\n\n");
+  remember("new", { ...form, ...sent, prompt, failed: { id: view.id, error: view.error } });
+  go("#/new");
+}
+
+/** Only if it still holds no work. */
+async function discardLaunch(id) {
+  const view = await get(sessionPath(id)).catch(() => null);
+  if (view?.launch_failed) await post(sessionPath(id, "/destroy"));
+}
 
 export function NewPage({ fleet }) {
   const [options, workspaces] = [useOptions(), useWorkspaces()];
@@ -31,10 +51,15 @@ function Form({ options, workspaces, fleet }) {
   const action = useAction();
   const values = {
     ...wanted,
-    profile_id: offered(options.profiles, wanted.profile_id),
-    target_id: offered(options.targets, wanted.target_id),
+    profile_id: offered(options.profiles, wanted.profile_id ?? options.default?.profile_id),
+    target_id: offered(options.targets, wanted.target_id ?? options.default?.target_id),
     bundle_id: options.bundles.find((each) => each.id === wanted.bundle_id)?.id ?? "",
   };
+  const path = useSettled(values.bundle_id ? "" : (values.project_directory ?? "").trim(), TYPING_MS);
+  const place = useLoad(() => (path ? lookAt(path, values.target_id) : null), [path, values.target_id]);
+  const bundle = options.bundles.find((each) => each.id === values.bundle_id);
+  const isInPlace = Boolean(bundle ? bundle.in_place : place.value && !place.value.repository);
+  const [startsUnfolded] = useState(Boolean(values.start_from || values.new_branch));
   const tuning = values.tunings?.[values.profile_id] ?? {};
   const tune = (chosen) => change({ tunings: { ...values.tunings, [values.profile_id]: chosen } });
   const bound = (name) => ({ value: values[name] ?? "", onChange: (value) => change({ [name]: value }) });
@@ -47,8 +72,14 @@ function Form({ options, workspaces, fleet }) {
 
   async function create() {
     const workspace_id = await workspaceId(workspaces, values.workspace_id);
-    const body = { ...bodyOf(values), ...tuning, workspace_id };
+    const found = values.bundle_id ? null : await lookAt(values.project_directory, values.target_id);
+    // Nobody's files are changed in place before they have been shown the warning.
+    if (found && !found.repository && !isInPlace) return place.reload();
+    const body = { ...bodyOf(values, found, found ? found.repository : !isInPlace), ...tuning, workspace_id };
     const created = await createSession("/sessions", body);
+    const launches = [...recall("launches", []), [created.session_id, { ...values, prompt: "", recents: undefined }]];
+    remember("launches", launches.slice(-REMEMBERED_LAUNCHES));
+    if (values.failed) discardLaunch(values.failed.id).catch(toastFailure);
     const recents = new Set([body.project_directory, ...(values.recents ?? [])].filter(Boolean));
     change({ ...ONCE, recents: [...recents].slice(0, REMEMBERED_DIRECTORIES) });
     if (created.notice) toast(created.notice);
@@ -63,44 +94,53 @@ function Form({ options, workspaces, fleet }) {
   const directories = new Set([...(values.recents ?? []), ...watched.map((each) => each.directory)]);
   const bundles = [["", "A directory"], ...options.bundles.map(({ id }) => [id, id])];
   return html`<form class="stack" onSubmit=${submitting(() => action.run(create))} onKeyDown=${pressed}>
+    ${values.failed?.error && html`<${Notice} tone="error">The last try did not start, and this one will replace it. ${sentence(values.failed.error)}<//>`}
     <${Text} label="Prompt" rows="5" placeholder="What should the agent do?" ...${bound("prompt")} />
     ${bundles.length > 1 && html`<${Select} label="Project" options=${bundles} ...${bound("bundle_id")} />`}
     ${!values.bundle_id &&
-    html`<${Text} label="Directory" hint="A Git repository is cloned, so your own tree is never written." placeholder="/path/to/project" list="directories" required autocapitalize="off" spellcheck=${false} ...${bound("project_directory")} />
+    html`<${Text} label="Directory" hint=${place.error ? sentence(place.error.message) : !isInPlace && "A Git repository is cloned, so your own tree is never written."} placeholder="~/project" list="directories" required autocapitalize="off" spellcheck=${false} ...${bound("project_directory")} />
       <datalist id="directories">${[...directories].map((each) => html`<option value=${each} />`)}</datalist>`}
+    ${isInPlace &&
+    html`<${Notice} tone="waiting">This is not a Git repository, so the agent changes your files directly, with no copy to go back to.<//>`}
     <${Placement} options=${options} value=${values} onChange=${change} />
     <${Tuning} key=${values.profile_id} profile=${values.profile_id} value=${tuning} onChange=${tune} />
     <${Workspace} workspaces=${workspaces} ...${bound("workspace_id")} />
-    <details class="fold">
+    <details class="fold" open=${startsUnfolded}>
       <summary><${Icon} name="chevron" />More options</summary>
       <div class="stack">
         <div class="pair">
           <${Text} label="Title" maxlength="120" ...${bound("title")} />
           <${Text} label="Budget in dollars" type="number" min="0" step="any" ...${bound("usd")} />
         </div>
-        <div class="pair">
-          <${Text} label="Start from" placeholder="A branch, tag or commit" ...${bound("at")} />
-          <${Text} label="New branch" ...${bound("branch")} />
-        </div>
-        <${Check} label="Bring my uncommitted changes" ...${ticked("include_uncommitted")} />
-        <${Check} label="Review before each push" hint="Left off, the configuration decides." ...${ticked("reviews")} />
+        ${!isInPlace &&
+        html`<div class="pair">
+            <${Text} label="Start from" placeholder="A branch, tag or commit" autocapitalize="off" ...${bound("start_from")} />
+            <${Text} label="New branch" autocapitalize="off" ...${bound("new_branch")} />
+          </div>
+          ${!values.start_from.trim() && html`<${Check} label="Bring my uncommitted changes" ...${ticked("include_uncommitted")} />`}
+          <${Check} label="Review before each push" hint="Left off, the configuration decides." ...${ticked("reviews")} />`}
       </div>
     </details>
     <${Problem} error=${action.error} />
-    <div class="buttons"><button class="primary" aria-busy=${action.isBusy}>Start session</button></div>
+    <div class="buttons"><button class="primary" aria-busy=${action.isBusy}>${isInPlace ? "Start in place" : "Start session"}</button></div>
   </form>`;
 }
 
-function bodyOf(values) {
+/** `found` describes the directory, if the project is one. A control that is hidden is not sent. */
+function bodyOf(values, found, hasGit) {
   const given = (name) => values[name]?.trim() || undefined;
-  const names = ["profile_id", "target_id", "bundle_id", "title", "at", "branch"];
-  return {
-    ...Object.fromEntries(names.map((name) => [name, given(name)])),
-    project_directory: values.bundle_id ? undefined : given("project_directory"),
-    prompt: given("prompt") && values.prompt,
-    include_uncommitted: values.include_uncommitted,
-    budget: given("usd") && { usd: Number(values.usd) },
+  const fields = (...names) => Object.fromEntries(names.map((name) => [name, given(name)]));
+  const withGit = {
+    ...fields("start_from", "new_branch"),
+    include_uncommitted: values.include_uncommitted && !given("start_from"),
     review: values.reviews ? { mode: "push" } : undefined,
+  };
+  return {
+    ...fields("profile_id", "target_id", "bundle_id", "title"),
+    project_directory: found?.directory,
+    prompt: given("prompt") && values.prompt,
+    budget: given("usd") && { usd: Number(values.usd) },
+    ...(hasGit && withGit),
   };
 }
 

@@ -3,7 +3,6 @@ import { html } from "../lib/ui.js";
 
 const PATHS = {
   back: "M15 5l-7 7 7 7",
-  bell: "M4 17h16l-2-3v-4a6 6 0 0 0-12 0v4zM10 20h4",
   bell: "M5 17q2-2 2-7a5 5 0 0 1 10 0q0 5 2 7zM10 20h4",
   chart: "M4 20h16M7 16v-5M12 16V5M17 16V9",
   check: "M5 13l4 4L19 7",

@@ -6,6 +6,9 @@ import { Select } from "./fields.js";
 
 export const useOptions = () => useLoad(() => get("/options"), []);
 
+/** What a session on the target would find at a path as a person types one, such as `~/project`. */
+export const lookAt = (path, target_id) => get("/options/directory", { path: path.trim(), target_id });
+
 /** `wanted` if it is still on offer, or else the first that is. */
 export const offered = (choices, wanted) =>
   (choices.find((each) => each.id === wanted) ?? choices[0])?.id;

@@ -1,5 +1,6 @@
 // A passing message about something that the user has just done.
 import { sentence } from "../lib/format.js";
+import { connections } from "../lib/hooks.js";
 import { Store, useStore } from "../lib/store.js";
 import { html } from "../lib/ui.js";
 import { Icon } from "./icon.js";
@@ -15,7 +16,9 @@ export function toast(text) {
 
 /** A warning or a failure stays until it is dismissed. */
 export const toastWarning = (text) => latest.set({ text, tone: "error" });
-export const toastFailure = (error) => toastWarning(error.message);
+export const toastFailure = (error) => latest.set({ text: error.message, tone: "error", isOutage: error.status === 0 });
+
+connections.subscribe(() => latest.value?.isOutage && latest.set(null));
 
 export function Toast() {
   const message = useStore(latest);

@@ -2,20 +2,28 @@
 import { html, useRef } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
 import { Budget } from "./budget.js";
+import { Rename } from "./rename.js";
 import { Destroy, Export, Restart, Suspend } from "./work-dialogs.js";
 import { Fork, Move, Resume } from "./move-dialogs.js";
 
-// The words, the dialog, and the lifecycles in which it is offered.
+const being = (...lifecycles) => (view) => lifecycles.includes(view.lifecycle) && !view.launch_failed;
+const canTravel = (view) => !view.parent_session_id && !view.no_later_history;
+
+// The words, the dialog, and what must be true of a session for it to be offered.
 const ACTIONS = [
-  ["Export", Export, ["live", "suspended"]],
-  ["Fork", Fork, ["live", "suspended"]],
-  ["Move", Move, ["live"]],
-  ["Budget", Budget, ["live", "suspended"]],
-  ["Restart agent", Restart, ["live", "failed"]],
-  ["Suspend", Suspend, ["live", "failed"]],
-  ["Resume", Resume, ["suspended", "failed"]],
-  ["Destroy", Destroy, ["live", "starting", "suspending", "suspended", "failed"]],
+  ["Rename", Rename, []],
+  ["Export", Export, [being("live", "suspended")]],
+  ["Fork", Fork, [being("live", "suspended"), canTravel]],
+  ["Move", Move, [being("live"), canTravel]],
+  ["Budget", Budget, [being("live", "suspended")]],
+  ["Restart agent", Restart, [being("live")]],
+  ["Suspend", Suspend, [being("live", "failed")]],
+  ["Resume", Resume, [being("suspended"), canTravel]],
+  ["Destroy", Destroy, []],
 ];
+
+const actionsFor = (view) => ACTIONS.filter(([, , conditions]) => conditions.every((holds) => holds(view)));
+export const isOffered = (view, Dialog) => actionsFor(view).some(([, Each]) => Each === Dialog);
 
 /** `open` is given the dialog that was chosen. */
 export function Actions({ view, open }) {
@@ -28,7 +36,7 @@ export function Actions({ view, open }) {
       <${Icon} name="more" /><span class="desk">Actions</span>
     </button>
     <div id="actions" class="menu" popover="auto" ref=${menu}>
-      ${ACTIONS.filter(([, , when]) => when.includes(view.lifecycle)).map(
+      ${actionsFor(view).map(
         ([words, Chosen]) =>
           html`<button class="quiet ${Chosen === Destroy ? "error" : ""}" onClick=${() => choose(Chosen)}>
             ${words}…

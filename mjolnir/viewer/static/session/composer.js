@@ -11,6 +11,7 @@ import { Unsent } from "./pending.js";
 
 // On a touch keyboard, Enter is the only way to begin a new line.
 const hasKeyboard = matchMedia("(pointer: fine)");
+const INTERRUPT_REST_MS = 1500;
 
 /** What has been typed for a session and not yet sent, and the function that changes it. */
 export function useDraft(session) {
@@ -48,7 +49,6 @@ export function Composer({ view, isHidden }) {
     send(event.altKey);
   }
 
-  const interrupt = () => post(sessionPath(view.id, "/interrupt-turn")).catch(toastFailure);
   return html`<${Unsent} session=${view.id} onEdit=${(more) => change(`${more}\n${text}`.trim())} />
     <form class="composer" hidden=${isHidden} onSubmit=${submitting(send)}>
       <textarea
@@ -71,15 +71,33 @@ export function Composer({ view, isHidden }) {
         html`<button type="button" title="Run it after this turn" onClick=${() => send(true)}>
           Queue
         </button>`}
-        ${isRunning &&
-        html`<button type="button" class="square" aria-label="Interrupt" title="Interrupt" onClick=${interrupt}>
-          <${Icon} name="stop" />
-        </button>`}
+        <${Interrupt} view=${view} />
         <button class="primary square" aria-label="Send" title="Send" disabled=${isBlank}>
           <${Icon} name="send" />
         </button>
       </div>
     </form>`;
+}
+
+/** It names the turn on show. By a second click that may be the next one, so it rests in between. */
+function Interrupt({ view }) {
+  const [stopped, setStopped] = useState(null);
+  const [isResting, setIsResting] = useState(false);
+  if (view.chat_phase !== "running") return null;
+  function interrupt() {
+    if (isResting) return;
+    setStopped(view.turn_id);
+    setIsResting(true);
+    setTimeout(() => setIsResting(false), INTERRUPT_REST_MS);
+    post(sessionPath(view.id, "/interrupt-turn"), { turn_id: view.turn_id }).catch((error) => {
+      setStopped(null);
+      toastFailure(error);
+    });
+  }
+  return html`<small role="status">${stopped && stopped === view.turn_id && "Stopping…"}</small>
+    <button type="button" class="square" aria-label="Interrupt" title="Interrupt" aria-disabled=${isResting} onClick=${interrupt}>
+      <${Icon} name="stop" />
+    </button>`;
 }
 
 function Setting({ id, setting }) {

@@ -48,6 +48,15 @@ export class Conversation extends Store {
     this.#publishNow();
   }
 
+  /** The words that would try the last turn again. */
+  async lastPrompt() {
+    const opens = ({ role, body }) => (role === "user" && !body.steered_into) || body.origin === "agent";
+    const find = () => [...this.#items.values()].findLast(opens);
+    while (!find() && this.#hasEarlier) await this.loadEarlier();
+    const opening = find();
+    return opening && !opening.body.origin ? opening.text : "Go on from where you stopped.";
+  }
+
   async #connect(signal) {
     if (this.#cursor === null) {
       const page = await get(sessionPath(this.#id, "/history"));

@@ -15,7 +15,7 @@ const SIGNS = { added: "+", removed: "−" };
 
 export function Changes({ view }) {
   const changes = useLoad(async () => {
-    const reply = await get(sessionPath(view.id, "/diff"), { json: true, own_work: true });
+    const reply = await get(sessionPath(view.id, "/diff"), { json: true, own_work: true, or_checkpoint: true });
     return { ...reply, files: parsePatch(reply.diff) };
   }, [view.id, view.lifecycle]);
   const lastTurn = view.last_turn_outcome?.completed_ordinal;

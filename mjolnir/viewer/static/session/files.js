@@ -15,7 +15,7 @@ const filesAt = (id, query) => sessionPath(id, `/files${queryString(query)}`);
 const inside = (directory, name) => (directory ? `${directory}/${name}` : name);
 
 async function fetchFile(id, path) {
-  return (await request("GET", filesAt(id, { path: path || "." }))).blob();
+  return (await request("GET", filesAt(id, { path: path || ".", or_checkpoint: true }))).blob();
 }
 
 /** The address has `file` for a file, and otherwise `path` for a directory. */
@@ -39,7 +39,7 @@ export function Files({ view, query }) {
       <button aria-busy=${saving.isBusy} onClick=${save}><${Icon} name="download" />Download</button>
     </div>
     <${Problem} error=${saving.error} />
-    <${query.file ? Preview : Directory} key=${path} id=${id} path=${path} />
+    <${query.file ? Preview : Directory} key=${path} id=${id} path=${path} isLive=${view.lifecycle === "live"} />
   </div>`;
 }
 
@@ -57,10 +57,10 @@ function Preview({ id, path }) {
   <//>`;
 }
 
-function Directory({ id, path }) {
+function Directory({ id, path, isLive }) {
   const [limit, setLimit] = useState(LISTED_AT_ONCE);
-  const listing = useLoad(() => get(sessionPath(id, "/files"), { path: path || ".", list: true }), []);
-  const isDirectory = (entry) => entry.kind === "directory";
+  const listing = useLoad(() => get(sessionPath(id, "/files"), { path: path || ".", list: true, or_checkpoint: true }), []);
+  const isDirectory = (entry) => entry.kind === "directory" || Boolean(entry.leads_to_directory);
   const row = (entry) =>
     html`<li key=${entry.name}>
       <a data-row href=${sessionLink(id, "files", { [isDirectory(entry) ? "path" : "file"]: inside(path, entry.name) })}>
@@ -77,7 +77,7 @@ function Directory({ id, path }) {
         </ul>
         ${entries.length > limit &&
         html`<button onClick=${() => setLimit(limit + LISTED_AT_ONCE)}>Show more</button>`}
-        <${Upload} id=${id} path=${path} entries=${entries} onDone=${listing.reload} />`}
+        ${isLive && html`<${Upload} id=${id} path=${path} entries=${entries} onDone=${listing.reload} />`}`}
   <//>`;
 }
 

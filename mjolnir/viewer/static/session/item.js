@@ -40,6 +40,8 @@ const VIEWS = {
   plan_proposal: ({ text }) =>
     html`<div class="card plan"><h2>Proposed plan</h2><${Markdown} text=${text} /></div>`,
   system: ({ text, body }) => {
+    if (body.asked) return html`<div class="exchange"><${Verbatim} text=${text} from="start" /></div>`;
+    if (body.answered) return html`<div class="said"><${Verbatim} text=${text} from="start" /></div>`;
     const isFailure = body.outcome ? body.outcome.kind !== "cancelled" : /^Prompt rejected/.test(text);
     return html`<p class=${isFailure ? "notice error lines" : "aside-note"}>${visible(text)}</p>`;
   },

@@ -1,6 +1,6 @@
 // Prompts on their way. Each is stored with its command id before it is sent, and is sent until
 // the daemon answers, so an outage or a reload neither loses it nor runs it twice.
-import { post, sessionPath } from "../lib/api.js";
+import { departures, post, sessionPath } from "../lib/api.js";
 import { connections } from "../lib/hooks.js";
 import { recall, recallAll, remember } from "../lib/local-storage.js";
 import { Store } from "../lib/store.js";
@@ -12,8 +12,7 @@ const PASSING = new Set([0, 401, 502, 503, 504]);
 /** Each is `{id, session, text, queue, at}`, with `delay` or `refusal` if it has been tried. */
 export const outbox = new Store(recallAll("outbox.").sort((a, b) => a.at - b.at));
 
-/** What this page has had accepted, as `{session, text, turnId}`. */
-export const accepted = new Store([]);
+departures.subscribe(() => outbox.set([]));
 
 const sending = new Set();
 const retries = new Map();
@@ -60,10 +59,7 @@ async function attempt(prompt) {
   const { id, session, text, queue } = prompt;
   const isSettledElsewhere = !prompt.isUnsaved && !recall(`outbox.${id}`);
   try {
-    if (!isSettledElsewhere) {
-      const reply = await post(sessionPath(session, "/prompt"), { text, queue, command_id: id });
-      accepted.set([...accepted.value.slice(-50), { session, text, turnId: reply.turn_id }]);
-    }
+    if (!isSettledElsewhere) await post(sessionPath(session, "/prompt"), { text, queue, command_id: id });
     discard(prompt);
     return true;
   } catch (error) {

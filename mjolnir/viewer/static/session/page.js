@@ -4,20 +4,24 @@ import { moment, sentence, visible } from "../lib/format.js";
 import { sessionLink } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
 import { html, useLayoutEffect, useMemo, useState } from "../lib/ui.js";
+import { correctLaunch } from "../pages/new.js";
 import { Empty, Loading, Notice, Problem } from "../parts/notices.js";
-import { Actions } from "./actions.js";
+import { toastFailure } from "../parts/toast.js";
+import { Actions, isOffered } from "./actions.js";
 import { Budget } from "./budget.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { Details } from "./details.js";
 import { Changes } from "./diff.js";
 import { Files } from "./files.js";
-import { Queue, Tasks } from "./pending.js";
+import { Tasks } from "./pending.js";
 import { Question } from "./question.js";
+import { Queue } from "./queue.js";
 import { Resume } from "./move-dialogs.js";
 import { Review } from "./review.js";
 import { Transcript } from "./transcript.js";
 import { KeptPrompts } from "./unsent.js";
+import { Suspend } from "./work-dialogs.js";
 
 const TABS = [
   [undefined, "Chat", Chat],
@@ -42,7 +46,8 @@ export function SessionPage({ place, fleet }) {
   }
   if (!view) return html`<${Loading} />`;
 
-  const [tab, , Body] = TABS.find(([name]) => name === place.tab) ?? TABS[0];
+  const tabs = TABS.filter(([name]) => !view.launch_failed || !name || name === "details");
+  const [tab, , Body] = tabs.find(([name]) => name === place.tab) ?? TABS[0];
   const open = (Chosen) => setDialog(() => Chosen);
   const body = html`<${Body} view=${view} query=${place.query} conversation=${conversation} fleet=${fleet} open=${open} />`;
   const back = view.parent_session_id && sessionLink(view.parent_session_id, "details");
@@ -52,7 +57,7 @@ export function SessionPage({ place, fleet }) {
       <${Actions} view=${view} open=${open} />
     <//>
     <nav class="tabs" aria-label="Session">
-      ${TABS.map(
+      ${tabs.map(
         ([name, words]) =>
           html`<a href=${sessionLink(view.id, name)} aria-current=${name === tab && "page"}>${words}</a>`,
       )}
@@ -72,7 +77,7 @@ function Chat({ view, conversation, open }) {
       html`<${Notice} tone="waiting">${sentence(view.lost_work)}<//>`}
       <${KeptPrompts} view=${view} />
       <${Tasks} view=${view} />
-      <${Queue} view=${view} conversation=${conversation} />
+      <${Queue} view=${view} />
       <${Composer} view=${view} isHidden=${!takesPrompts} />
     </div>`;
 }
@@ -91,10 +96,14 @@ function Log({ view, conversation }) {
 function Standing({ view, open }) {
   const { hold, quota_recovery: recovery, lifecycle } = view;
   const offer = (words, Dialog) => html`<button onClick=${() => open(Dialog)}>${words}</button>`;
-  const resume = (lifecycle === "suspended" || lifecycle === "failed") && offer("Resume…", Resume);
-  if (view.error) return html`<${Problem} error=${view.error} action=${resume} />`;
-  if (resume) {
-    return html`<${Notice} action=${resume}>This session is ${lifecycle}. Its work is kept.<//>`;
+  const correct = () => correctLaunch(view).catch(toastFailure);
+  const wayOut =
+    (view.launch_failed && !view.parent_session_id && html`<button onClick=${correct}>Edit and retry</button>`) ||
+    (isOffered(view, Resume) && offer("Resume…", Resume)) ||
+    (lifecycle === "failed" && isOffered(view, Suspend) && offer("Save what is left…", Suspend));
+  if (view.error) return html`<${Problem} error=${view.error} action=${wayOut} />`;
+  if (lifecycle === "suspended" || lifecycle === "failed") {
+    return html`<${Notice} action=${wayOut}>This session is ${lifecycle}. Its work is kept.<//>`;
   }
   if (hold) {
     const until = hold.until_ms ? ` until ${moment(hold.until_ms)}` : "";

@@ -1,7 +1,8 @@
 // An agent's question or request for permission, as a form.
-import { post, sessionPath } from "../lib/api.js";
+import { departures, post, sessionPath } from "../lib/api.js";
 import { visible } from "../lib/format.js";
 import { useAction } from "../lib/hooks.js";
+import { recall, remember } from "../lib/local-storage.js";
 import { html, useId, useState } from "../lib/ui.js";
 import { Verbatim } from "../parts/code.js";
 import { Check, Text, submitting } from "../parts/fields.js";
@@ -10,10 +11,21 @@ import { SteadyButton } from "../parts/steady-button.js";
 
 const INPUT_TYPES = { email: "email", uri: "url", date: "date" };
 
+// Half-written answers, by request. The browser's storage gets only what is not secret.
+const drafts = new Map();
+departures.subscribe(() => drafts.clear());
+
+function keepDraft({ id, fields }, values) {
+  const secrets = new Set(fields.filter((field) => field.secret).map((field) => field.id));
+  const plain = fields.filter((field) => !secrets.has(field.id) && !secrets.has(field.custom_answer_for));
+  drafts.set(id, values);
+  remember(`answer.${id}`, values && Object.fromEntries(plain.map((field) => [field.id, values[field.id]])));
+}
+
 export function Question({ session, request }) {
   const action = useAction();
   const path = sessionPath(session, `/elicitations/${encodeURIComponent(request.id)}`);
-  const answer = (reply) => action.run(() => post(path, reply));
+  const answer = (reply) => action.run(() => post(path, reply).then(() => keepDraft(request, null)));
   const Body = request.tool_permission ? Permission : Form;
   return html`<div class="question stack" role="group" aria-label=${request.title ?? "Question"} aria-busy=${action.isBusy}>
     <${Body} request=${request} answer=${answer} />
@@ -39,9 +51,13 @@ function Permission({ request, answer }) {
 }
 
 function Form({ request, answer }) {
-  const [values, setValues] = useState(() =>
-    Object.fromEntries(request.fields.map((field) => [field.id, field.default])),
-  );
+  const defaults = Object.fromEntries(request.fields.map((field) => [field.id, field.default]));
+  const draft = () => drafts.get(request.id) ?? { ...defaults, ...recall(`answer.${request.id}`, {}) };
+  const [values, setValues] = useState(draft);
+  function change(field, value) {
+    keepDraft(request, { ...draft(), [field.id]: value });
+    setValues(draft());
+  }
   const fields = request.fields.filter((field) => applies(field, values));
   const accept = () => {
     const entries = fields.map((field) => [field.id, valueOf(field, values[field.id])]);
@@ -57,7 +73,7 @@ function Form({ request, answer }) {
           key=${field.id}
           field=${field}
           value=${values[field.id]}
-          onChange=${(value) => setValues((before) => ({ ...before, [field.id]: value }))}
+          onChange=${(value) => change(field, value)}
         />`,
     )}
     <div class="buttons">

@@ -5,6 +5,7 @@ import { html, useRef, useState } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
 import { Empty, Problem } from "../parts/notices.js";
 import { Item } from "./item.js";
+import { enqueue } from "./outbox.js";
 
 const STEPS = new Set(["tool", "thought"]);
 const SHOWN_STEPS = 4;
@@ -14,6 +15,7 @@ export function Transcript({ conversation, view, items, hasEarlier, children }) 
   const box = useRef();
   const earlier = useAction();
   const [isAtEnd, setIsAtEnd] = useState(true);
+  const open = new Set(view.pending_elicitations?.map((request) => request.id));
   const scrolled = () => setIsAtEnd((conversation.isAtEnd = box.current.scrollTop > -NEAR_END_PIXELS));
   return html`<div class="scroller" ref=${box} tabindex="0" role="region" aria-label="Conversation" onScroll=${scrolled}>
       <div class="transcript">
@@ -28,12 +30,13 @@ export function Transcript({ conversation, view, items, hasEarlier, children }) 
         html`<${Empty} icon="terminal" title="Ready when you are">
           <p>The work goes on if you close this page, or if the daemon restarts.</p>
         <//>`}
-        ${runsOf(items).map((run) =>
+        ${runsOf(items.filter((item) => item.role !== "system" || !open.has(item.body.asked))).map((run) =>
           STEPS.has(run[0].role)
             ? html`<${Steps} key=${run[0].stable_id} steps=${run} />`
             : html`<${Item} key=${run[0].stable_id} item=${run[0]} />`,
         )}
         ${view.chat_phase === "running" && !view.pending_elicitations && html`<${Working} view=${view} />`}
+        ${canRetry(view, items) && html`<${Retry} key=${items.at(-1).stable_id} view=${view} conversation=${conversation} />`}
         ${children}
       </div>
     </div>
@@ -41,6 +44,26 @@ export function Transcript({ conversation, view, items, hasEarlier, children }) 
       ${!isAtEnd &&
       html`<button onClick=${() => box.current.scrollTo(0, 0)}><${Icon} name="down" />Latest</button>`}
     </div>`;
+}
+
+/** The last turn failed, and nothing else is about to run. */
+function canRetry(view, items) {
+  const { outcome } = items.findLast(({ role, body }) => role !== "system" || body.outcome || body.divider)?.body ?? {};
+  const isStill = view.lifecycle === "live" && view.is_idle && !view.queued_prompts && !view.quota_recovery;
+  return isStill && Boolean(outcome?.kind) && outcome.kind !== "cancelled";
+}
+
+function Retry({ view, conversation }) {
+  const action = useAction();
+  const [isSent, setIsSent] = useState(false);
+  async function retry() {
+    enqueue(view.id, await conversation.lastPrompt(), true);
+    setIsSent(true);
+  }
+  return html`<div class="buttons">
+      ${!isSent && html`<button aria-busy=${action.isBusy} onClick=${() => action.run(retry)}>Retry</button>`}
+    </div>
+    <${Problem} error=${action.error} />`;
 }
 
 /** Tool calls and thoughts that follow each other are one run. Any other item is its own. */

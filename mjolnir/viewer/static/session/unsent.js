@@ -24,7 +24,7 @@ export function KeptPrompts({ view }) {
         <div><q>${visible(prompt.text.slice(0, 300))}</q><small>Not sent. ${sentence(prompt.reason)}</small></div>
         ${view.lifecycle === "live"
           ? html`<button onClick=${() => act("send", prompt)}>Send again</button>`
-          : html`<button onClick=${() => startAnew(prompt)}>Use in a new session</button>`}
+          : !view.launch_failed && html`<button onClick=${() => startAnew(prompt)}>Use in a new session</button>`}
         <button onClick=${() => act("discard", prompt)}>Discard</button>
       </div>`,
   );

@@ -32,7 +32,7 @@ export function Export({ view, onClose }) {
       const pushed = await post(path, { kind, branch: branch.trim(), count_uncommitted: true });
       report(`Pushed ${pushed.branch} to ${pushed.remote}`, pushed.uncommitted_files);
     } else {
-      const body = { kind, own_work: true, count_uncommitted: true, ignore_background_work: true };
+      const body = { kind, own_work: true, or_checkpoint: true, count_uncommitted: true, ignore_background_work: true };
       const response = await request("POST", path, { body });
       saveAs(`${view.id.slice(0, 8)}.${kind}`, await response.blob());
       const uncommitted = Number(response.headers.get("x-mj-uncommitted-files"));
@@ -42,7 +42,7 @@ export function Export({ view, onClose }) {
   return html`<${Dialog} title="Export the work" confirm=${kind === "branch" ? "Push" : "Download"} onConfirm=${confirm} onClose=${onClose}>
     <fieldset>
       <legend class="unseen">Form</legend>
-      ${EXPORTS.map(
+      ${EXPORTS.filter(([each]) => each !== "branch" || view.lifecycle === "live").map(
         ([each, label, hint]) =>
           html`<${Check} type="radio" name="kind" label=${label} hint=${hint} checked=${kind === each} onChange=${() => setKind(each)} />`,
       )}

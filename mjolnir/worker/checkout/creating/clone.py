@@ -160,18 +160,26 @@ class Clone:
         at, branch = self._selection.get("at"), self._selection.get("branch")
         if at:
             if branch and git.commit(f"refs/heads/{branch}"):
-                raise WireError("refused", f"the branch {branch} already exists in {self._name}")
+                raise self._taken(branch)
             return branch, self._obtain(git, at.lower())
         if branch:
-            start = git.commit(f"refs/heads/{branch}") or git.commit(_TRACKING + branch)
-            if not start:
+            if not (start := _tip(git, branch)):
                 raise WireError("refused", f"{self._name} has no branch named {branch}")
+        elif revision := self._selection.get("start_from"):
+            start = _tip(git, revision) if git.is_branch_name(revision) else None
+            branch = revision if start else None
+            start = start or self._resolve(git, revision, "the starting point")
         else:
             branch, start = self._default(git)
         base = self._selection.get("base")
         if base and self._selection.get("start_at_base"):
             start = self._resolve(git, base)
-        return branch, start
+        if (new := self._selection.get("new_branch")) and _tip(git, new):
+            raise self._taken(new)
+        return new or branch, start
+
+    def _taken(self, branch: str) -> WireError:
+        return WireError("refused", f"the branch {branch} already exists in {self._name}")
 
     def _default(self, git: Git) -> tuple[str | None, str | None]:
         described = self._local or git
@@ -188,14 +196,14 @@ class Clone:
         base = self._selection.get("base")
         return self._resolve(git, base) if base else start
 
-    def _resolve(self, git: Git, revision: str) -> str:
+    def _resolve(self, git: Git, revision: str, what: str = "the base") -> str:
         if OBJECT_ID.fullmatch(revision.lower()):
             return self._obtain(git, revision.lower())
         # To someone who names their own directory, `HEAD~2` means what it means there.
         project = self._local if self._selection.get("start_at_base") else None
         commit = (project and project.commit(revision)) or git.commit(revision)
         if not commit:
-            raise WireError("refused", f"the base {revision!r} names no commit of {self._name}")
+            raise WireError("refused", f"{what} {revision!r} names no commit of {self._name}")
         return self._obtain(git, commit)
 
     def _obtain(self, git: Git, commit: str) -> str:
@@ -264,6 +272,10 @@ class Clone:
         inner = {f"{path}/{name}": origin for name, origin in made["submodules"].items()}
         self._unlocked = sorted({*self._unlocked, *made["unlocked"]})
         return {path: made["origin"] or url, **inner}
+
+
+def _tip(git: Git, branch: str) -> str | None:
+    return git.commit(f"refs/heads/{branch}") or git.commit(_TRACKING + branch)
 
 
 def _fetch_submodule(git: Git, path: str) -> dict[str, str]:

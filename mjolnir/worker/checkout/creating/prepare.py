@@ -51,6 +51,8 @@ def prepare(selection: RepositorySelection, progress: Callable[[str], None]) -> 
         return Prepared(checkout=checkout, notices=notices)
 
     recipe = {key: selection.get(key) or None for key in RepositorySelection.__annotations__}
+    # A receipt is named by its recipe, and those that are stored know nothing of these.
+    recipe = {k: v for k, v in recipe.items() if v or k not in ("start_from", "new_branch")}
     prepared, new = make_once(root, primary["destination"], recipe, build)
     if not new:
         _check_untouched(prepared["checkout"])
@@ -58,7 +60,8 @@ def prepare(selection: RepositorySelection, progress: Callable[[str], None]) -> 
 
 
 def _check_starting_point(selection: RepositorySelection) -> None:
-    at, branch, base = selection.get("at"), selection.get("branch"), selection.get("base")
+    at, base = selection.get("at"), selection.get("base")
+    branch = selection.get("branch") or selection.get("new_branch")
     isolated, in_place = selection.get("no_later_history"), selection.get("in_place")
     rules = {
         "`at` must be a full commit id, not a name or an abbreviation": (

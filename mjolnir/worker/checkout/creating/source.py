@@ -39,7 +39,7 @@ def top_level(directory: str) -> str | None:
 
 
 def inspect(path: str) -> Inspection:
-    directory = existing_directory(path)
+    directory = existing_directory(os.path.expanduser(path))
     top = top_level(directory)
     if top is None:
         return Inspection(
