@@ -1,5 +1,6 @@
 """Sessions that were started by hand, on the monitor's port and in the viewer."""
 
+import os
 import re
 import time
 
@@ -7,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, sign_in
 from tests.support.sessions import scripted_profile
-from tests.support.watching import ClaudeTranscript, answer, stand_in, until_shown
+from tests.support.watching import ClaudeTranscript, answer, stand_in
 
 
 def test_the_monitors_page_asks_for_consent_and_then_follows_a_session(open_tab, own, project):
@@ -87,14 +88,17 @@ def test_a_watched_session_from_its_start_to_its_adoption(own, open_tab, tmp_pat
     tab.press("Adopt in place")
     tab.sees("It is tame now.", ".transcript")
 
-    # A daemon that first sees a session late, as after a restart, still knows its age.
-    earlier = ClaudeTranscript(own.home, tmp_path)
-    earlier.clock = lambda: time.time() - 150
-    earlier.append(earlier.prompt_line("An older task") + earlier.reply_line())
-    until_shown(own, earlier.id, state="ready")
-    for each in (tab, open_tab(own.monitor_url)):
-        each.go()
-        if each is tab:
-            tab.field("Filter").fill("")
-        age = each.page.locator(".row", has_text="An older task").locator("time")
-        expect(age).to_have_text(re.compile(r"\dm"))
+    tab.page.close()
+
+    own.stop()
+    earlier = ClaudeTranscript(own.home, tmp_path).prompt("An older task").reply()
+    os.utime(earlier.path, (time.time() - 65,) * 2)
+    with stand_in("claude", tmp_path, own.env):
+        own.start()
+        signed_in, public = open_tab(own.url), open_tab(own.monitor_url)
+        sign_in(signed_in.page, own)
+        public.go()
+        for each in (signed_in, public):
+            age = each.page.locator(".row", has_text="An older task").locator("time")
+            expect(age).to_have_text(re.compile(r"\dm"))
+            each.page.close()

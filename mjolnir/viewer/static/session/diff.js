@@ -1,5 +1,5 @@
 // All that a session has changed, file by file.
-import { get, sessionPath } from "../lib/api.js";
+import { call, get, sessionPath } from "../lib/api.js";
 import { plural, visible } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { html, memo, useEffect, useState } from "../lib/ui.js";
@@ -16,6 +16,8 @@ const SIGNS = { added: "+", removed: "−" };
 export function Changes({ view }) {
   const changes = useLoad(async () => {
     const reply = await get(sessionPath(view.id, "/diff"), { json: true, own_work: true, or_checkpoint: true });
+    // So that `mj ps` stops listing it as work that nobody has looked at.
+    call("PATCH", sessionPath(view.id), { seen: true }).catch(() => {});
     return { ...reply, files: parsePatch(reply.diff) };
   }, [view.id, view.lifecycle]);
   const lastTurn = view.last_turn_outcome?.completed_ordinal;
