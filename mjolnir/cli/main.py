@@ -61,6 +61,7 @@ SECTIONS = {
         "rename": "sessions",
         "checkpoint": "lifecycle",
         "restart": "lifecycle",
+        "rewind": "history",
         "fork": "lifecycle",
         "import": "adoption",
         "handoff": "adoption",
@@ -72,6 +73,8 @@ SECTIONS = {
     },
     "Look at the work": {
         "search": "search",
+        "log": "history",
+        "bisect": "history",
         "transcript": "transcript",
         "export": "work",
         "fetch": "files",

@@ -23,6 +23,8 @@ PREFIX = "/api/v1"
 SILENCE_SECONDS = 120.0
 # For a request that is answered only once a whole checkout has been read.
 LONG_SILENCE_SECONDS = 3600.0
+# For work that runs the person's own commands any number of times.
+UNBOUNDED_SILENCE_SECONDS = 7 * 86400
 
 
 def route(*segments: str, **query: object) -> str:

@@ -17,18 +17,28 @@ from typing import (
     overload,
 )
 
-from mjolnir.client.api import LONG_SILENCE_SECONDS, SILENCE_SECONDS, Body, new_command_id, route
+from mjolnir.client.api import (
+    LONG_SILENCE_SECONDS,
+    SILENCE_SECONDS,
+    UNBOUNDED_SILENCE_SECONDS,
+    Body,
+    new_command_id,
+    route,
+)
 from mjolnir.client.attachments import Paths, read_attachments
 from mjolnir.client.errors import Disconnected, NotRunning, OperationFailed, Refused
 from mjolnir.client.json_object import given
 from mjolnir.client.lifecycle import is_changing, pauses, shortfall
 from mjolnir.client.reconnect import PATIENCE_SECONDS
 from mjolnir.client.results import (
+    Bisected,
     Created,
+    Rewound,
     Role,
     Session,
     SlashCommand,
     TranscriptPage,
+    TurnLog,
     WaitResult,
     Workspace,
     converter,
@@ -223,10 +233,44 @@ class Calls:
         return [each.name for each in (await self._get(target, Listing)).entries]
 
     @_method
-    async def diff(self, session_id: str, base: str | None = None) -> bytes:
+    async def diff(
+        self, session_id: str, base: str | None = None, *, turn_id: int | None = None
+    ) -> bytes:
         """A patch for `git apply`. It is bytes, because a file can be in any encoding."""
-        target = route("sessions", session_id, "diff", base=base, own_work=True, or_checkpoint=True)
+        query = {"base": base, "turn_id": turn_id, "own_work": True, "or_checkpoint": True}
+        target = route("sessions", session_id, "diff", **query)
         return await self._transport.request("GET", target, None, LONG_SILENCE_SECONDS)
+
+    @_method
+    async def turns(self, session_id: str, *, after_seq: int = 0) -> TurnLog:
+        """One page of the turns that have ended. Its `next_after_seq` asks for the next."""
+        return await self._get(route("sessions", session_id, "turns", after_seq=after_seq), TurnLog)
+
+    @_method
+    async def rewind(
+        self, session_id: str, before_turn_id: int | None = None, *, undo: bool = False
+    ) -> Rewound:
+        """Returns once the files and the conversation are back, and the agent is ready."""
+        target = route("sessions", session_id, "rewind")
+        done = await self._post(target, before_turn_id=before_turn_id, undo=undo)
+        return _structured(done, Rewound)
+
+    @_method
+    async def fork(
+        self, session_id: str, *, before_turn_id: int | None = None, title: str | None = None
+    ) -> Session:
+        """Returns the new session, once it is live."""
+        target = route("sessions", session_id, "fork")
+        made = await self._post(target, before_turn_id=before_turn_id, title=title)
+        return await self._await_lifecycle(_structured(made, Created).session_id, "fork", "live")
+
+    @_method
+    async def bisect(self, session_id: str, check: str, *, timeout: int = 600) -> Bisected:
+        """The turn that broke a check. `timeout` is for each run of it."""
+        target = route("sessions", session_id, "bisect")
+        body = {"command": check, "timeout_secs": timeout}
+        found = await self._transport.request("POST", target, body, UNBOUNDED_SILENCE_SECONDS)
+        return _structured(found, Bisected)
 
     @_method
     async def suspend(

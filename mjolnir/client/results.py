@@ -13,6 +13,7 @@ from mjolnir.model.slash_commands import SlashCommand
 from mjolnir.model.snapshot import Lifecycle
 from mjolnir.model.transcript import Item, Role
 from mjolnir.model.turns import WaitOutcome as Outcome
+from mjolnir.shapes.history import Bisected, Rewound, TurnLog
 from mjolnir.shapes.prompts import WaitReply as WaitResult
 from mjolnir.shapes.sessions import Created
 from mjolnir.shapes.sessions import SessionView as Session
@@ -21,8 +22,9 @@ from mjolnir.shapes.transcript import Transcript as TranscriptPage
 from mjolnir.shapes.worker_reports import BackgroundTask, Elicitation, ElicitationField, Usage
 
 __all__ = [
-    "Attachment", "BackgroundTask", "Created", "Elicitation", "Item", "Lifecycle", "Outcome",
-    "Role", "Session", "SlashCommand", "TranscriptPage", "Usage", "WaitResult", "Workspace",
+    "Attachment", "BackgroundTask", "Bisected", "Created", "Elicitation", "Item", "Lifecycle",
+    "Outcome", "Rewound", "Role", "Session", "SlashCommand", "TranscriptPage", "TurnLog", "Usage",
+    "WaitResult", "Workspace",
 ]  # fmt: skip
 
 converter = Converter()

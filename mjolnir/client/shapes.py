@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mjolnir.shapes.delegation import *
     from mjolnir.shapes.events import *
     from mjolnir.shapes.fleet import *
+    from mjolnir.shapes.history import *
     from mjolnir.shapes.lifecycle import *
     from mjolnir.shapes.options import *
     from mjolnir.shapes.permissions import *

@@ -111,7 +111,7 @@ def _features(
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger, grants)
     return wiki.storage, [
         remote,
-        wire_sessions(foundation, sessions),
+        wire_sessions(foundation, sessions, ledger.ledger),
         wire_adoption(foundation, sessions),
         wire_dashboards(foundation, sessions),
         wire_viewer(foundation),

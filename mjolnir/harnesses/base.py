@@ -114,6 +114,7 @@ class Harness:
     key_variables: Sequence[str] = ()  # Any one of these stands in for a login.
     usage_scope: UsageScope = "unspecified"
     reports_tasks: bool = False  # Whether to ask it for the `asyncTasks` extension.
+    forks_at_message: bool = False  # Its `session/fork` can stop at a message, named in `_meta`.
     bundles_only_when_still: bool = False  # Its background tasks may be making commits.
     client_meta: Mapping[str, Any] = MappingProxyType({})  # More for `initialize` to declare.
     # Whether a prompt that fails or is cancelled leaves its conversation, brief and all.

@@ -76,6 +76,7 @@ class Claude(Harness):
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", SETUP_TOKEN_VARIABLE)
     usage_scope = "turn"
     reports_tasks = True
+    forks_at_message = True
     error_code_key = "errorKind"
     storage = _Projects()
 

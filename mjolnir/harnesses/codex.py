@@ -52,6 +52,7 @@ class Codex(Harness):
     program = "codex-acp"
     native_command = "codex"
     resume_argument = "resume"
+    forks_at_message = True
     package = NpmPackage("@agentclientprotocol/codex-acp", "2.13.0")
     home_variable = "CODEX_HOME"
     default_home = ".codex"

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import date, tzinfo
 from functools import cache
+from itertools import pairwise
 from sqlite3 import Connection
 
 from twisted.internet.defer import DeferredLock
@@ -15,6 +16,7 @@ from mjolnir.ledger.transactions import LedgerTransactions
 from mjolnir.model.spend import Axis, Cell, Period, Posting, Selection, Sums
 from mjolnir.store.database import Database
 from mjolnir.store.ledger import entries, spend, turns
+from mjolnir.store.ledger.spend import of_periods
 from mjolnir.zones import day_of, day_span
 
 
@@ -80,6 +82,12 @@ class Ledger:
         """Of each that has spent anything, managed or watched, with its agent's own sub-agents."""
         await self.settle()
         return await self._database.read(spend.of_sessions, session_ids)
+
+    async def of_turns(self, session_id: str, starts_ms: Sequence[int]) -> list[Sums]:
+        """What a managed session spent from each of these times until the next."""
+        await self.settle()
+        periods = list(pairwise([*starts_ms, 2**62]))
+        return await self._database.read(of_periods, session_id, periods)
 
     async def of_workspace(self, workspace_id: str, day: date | None = None) -> Sums:
         """On one day in the daemon's time zone, today unless it is given."""

@@ -2,6 +2,7 @@
 
 from attrs import Factory, frozen
 
+from mjolnir.model.history import LastRewind, Point, Stretches
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.quota import Quota
 from mjolnir.model.transcript import Role
@@ -58,6 +59,10 @@ class Conversation:
     # The latest limit that gave its reason. It stands while the command `hold_id` is open.
     hold: Hold | None = None
     hold_id: str | None = None
+    # The id of the agent's last message in the last turn, where the agent may be able to fork.
+    last_message_id: str | None = None
+    abandoned: Stretches = ()
+    last_rewind: LastRewind | None = None
 
     @property
     def cursor(self) -> int:
@@ -69,6 +74,13 @@ class Conversation:
         """The running turn, as the API names it."""
         turn = self.state.turn
         return None if turn is None else self.state.commands[turn.command_id].ordinal
+
+    def point(self, position: int) -> Point:
+        """The present, for the record at this position to go back to."""
+        state = self.state
+        native_id = state.native_id if state.prompted else None
+        remembered = native_id, self.last_message_id, self.cleared_at, self.abandoned
+        return Point(position, state.files, *remembered)
 
     def command_of(self, turn_id: int) -> str | None:
         """The id of the command to cancel for a turn that has not ended."""

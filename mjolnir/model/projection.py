@@ -10,6 +10,7 @@ from mjolnir.model import codec
 from mjolnir.model.attachments import AttachedFile, attached_to, described, image_in, without_images
 from mjolnir.model.conversation import Conversation, OpenMessage, RunningTool
 from mjolnir.model.events import EventType, NewEvent, command_ended, session_fault
+from mjolnir.model.history import LastRewind, Point
 from mjolnir.model.holds import Hold
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.spend import ReportedTurn, TurnReport
@@ -18,6 +19,7 @@ from mjolnir.model.turn_reports import report_of, report_of_cost, report_so_far
 from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
 from mjolnir.protocol import Json, records
+from mjolnir.protocol.commands import RewindCommand
 from mjolnir.protocol.state import fold
 
 _MAX_RUNNING_TOOLS = 64
@@ -45,6 +47,8 @@ class Changes:
     images: list[AttachedFile] = Factory(list)
     # All of the agent's slash commands, if they have changed.
     slash_commands: list[Json] | None = None
+    points: list[Point] = Factory(list)
+    recorded: list[records.FilesRecorded] = Factory(list)
 
 
 def project(conversation: Conversation, batch: Iterable[records.Record]) -> Changes:
@@ -93,6 +97,27 @@ class _Step:
         if command["kind"] == "limit" and (hold := command.get("hold")):
             self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
             self._emit("held", command_id=command["command_id"], hold=hold)
+        if command["kind"] == "rewind":
+            self._rewind(command)
+
+    def _rewind(self, command: RewindCommand) -> None:
+        point, turn_id = codec.from_json(command["point"], Point), command["turn_id"]
+        undo = codec.from_json(command["undo"], Point) if "undo" in command else None
+        abandoned = (*point.abandoned, (point.position, self._ordinal))
+        text = f"Rewound to before turn {turn_id}." if turn_id else "The last rewind was undone."
+        self._add_item("system", text=text, fields={"divider": "rewound", "abandoned": abandoned})
+        self._updates.update(
+            abandoned=abandoned,
+            cleared_at=point.cleared_at,
+            last_message_id=point.message_id,
+            last_rewind=LastRewind(command["command_id"], self._ordinal, undo),
+            quota_recovery=None,
+            context=(0, 0),
+        )
+
+    def _on_files_recorded(self, record: records.FilesRecorded) -> None:
+        if record["turn"] and "files" in record:
+            self._changes.recorded.append(record)
 
     def _on_command_ended(self, record: records.CommandEnded) -> None:
         command = self._before.state.commands[record["command_id"]]
@@ -124,6 +149,8 @@ class _Step:
             self._add_item(role, text_of=command_id, fields=origin)
         if command.origin in (None, "mailbox"):
             self._updates["last_asked"] = self._ordinal
+        self._changes.points.append(self._before.point(self._ordinal))
+        self._updates["last_message_id"] = None
         self._updates["turn_count"] = self._before.turn_count + 1
         self._updates["quota_recovery"] = None
         self._emit("turn_started", turn=self._started(command_id) | (origin or {}))
@@ -220,6 +247,8 @@ class _Step:
             streaming = self._before.state.turn is not None
             message = OpenMessage(f"{role}:{self._ordinal}", role, message_id, streaming)
             self._updates["open_message"] = message
+            if role == "agent" and message_id:
+                self._updates["last_message_id"] = message_id
         self._add_part(message.stable_id, role, streaming=message.streaming, text=record["text"])
 
     def _on_image(self, record: records.AgentImage) -> None:

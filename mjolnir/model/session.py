@@ -13,6 +13,7 @@ from mjolnir.model.errors import Invalid
 from mjolnir.model.helpers import Helper, HelperReport
 from mjolnir.model.options import SessionOptions
 from mjolnir.protocol import Json
+from mjolnir.system.worker_directory import HISTORY
 
 MAX_TITLE_LENGTH = 120
 _FULL_OBJECT_ID = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")
@@ -271,6 +272,9 @@ class Environment:
 
     def worker_directory(self, session_id: str) -> str:
         return f"{self.workers_directory}/{session_id}"
+
+    def history_directory(self, session_id: str) -> str:
+        return f"{self.worker_directory(session_id)}/{HISTORY}"
 
     @property
     def sources(self) -> dict[str, str]:

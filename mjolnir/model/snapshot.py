@@ -158,7 +158,9 @@ class Snapshot:
     def has_unsaved_turns(self) -> bool:
         checkpoint, last = self.record.checkpoint, self.conversation.last_turn
         is_newer = last and (checkpoint is None or last.completed_ordinal > checkpoint.frontier)
-        return bool(is_newer or self.conversation.state.turn)
+        rewind = self.conversation.last_rewind
+        is_rewound = rewind and checkpoint and rewind.position > checkpoint.frontier
+        return bool(is_newer or is_rewound or self.conversation.state.turn)
 
     @property
     def has_unseen_work(self) -> bool:

@@ -44,6 +44,7 @@ class Item:
     body: Json
     # A prompt's or a message's files, or the images of the agent or of a tool.
     attachments: Attached = None
+    abandoned: bool = False  # A rewind has gone back to before it.
 
 
 @frozen

@@ -176,6 +176,29 @@ class StopTaskCommand(_Command):
     task_id: str
 
 
+class RecordFilesCommand(_Command):
+    """A snapshot of the checkout as it is now, whatever is held."""
+
+    kind: Literal["record_files"]
+
+
+class ForkPoint(TypedDict):
+    native_ids: list[str]  # The conversations that may hold the message, best first.
+    message_id: str
+
+
+class RewindCommand(_Command):
+    """Another conversation for the agent's next start. Without `native_id` it is a new one."""
+
+    kind: Literal["rewind"]
+    native_id: NotRequired[str]
+    fork_at: NotRequired[ForkPoint]  # Copy it up to here, rather than go on with it.
+    # Only the daemon reads these.
+    turn_id: int | None
+    point: Json
+    undo: NotRequired[Json]
+
+
 Command = Union[
     PromptCommand,
     ClearCommand,
@@ -193,4 +216,6 @@ Command = Union[
     SetConfigCommand,
     MailCommand,
     StopTaskCommand,
+    RecordFilesCommand,
+    RewindCommand,
 ]

@@ -69,6 +69,7 @@ class _Extras(TypedDict, total=False):
     notices: list[str]  # For the transcript, as the agent starts.
     scratch: list[str]  # Directories to make, whose contents Git ignores.
     confinement: Confinement | None
+    recorded_checkout: Json | None  # The checkout, if its turn history is this worker's to keep.
     checkout_root: str | None  # Set if Mjolnir made the checkout, and so can make it again.
     sources: dict[str, str]  # The path of each of the person's repositories -> its clone.
     copied: list[str]  # The patterns of the ignored files that came from the first of those.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Union
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.commands import Command, Content
+from mjolnir.protocol.history import ChangedFiles, FilesSnapshot
 from mjolnir.protocol.outcomes import CommandOutcome, EvidenceFields, OutcomeFields
 
 if TYPE_CHECKING:
@@ -200,6 +201,15 @@ class Spent(_Record):
     models: Json  # Each model's five counts of tokens, for the running turn so far.
 
 
+class FilesRecorded(_Record):
+    """A snapshot of the checkout. Without `files` nothing has changed, and with null it failed."""
+
+    type: Literal["files_recorded"]
+    turn: int | None  # The position of the turn that it follows, if that had none yet.
+    files: NotRequired[FilesSnapshot | None]
+    changed: NotRequired[ChangedFiles | None]  # By that turn.
+
+
 class Asked(_Record):
     type: Literal["asked"]
     request: Json  # An elicitation as the API shows it.
@@ -239,6 +249,7 @@ Record = Union[
     TasksListed,
     ContextUsed,
     Spent,
+    FilesRecorded,
     Asked,
     Answered,
 ]

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 GATE_KINDS = ("barrier", "hold")
 QUEUED_KINDS = ("prompt", "clear")
+# While a command of one of these kinds is open, no prompt is sent.
+BLOCKING_KINDS = (*GATE_KINDS, "limit", "shell", "set_config")
 
 # The purpose of a hold that the next lifecycle operation releases, whoever made it.
 LIFECYCLE_HOLD = "lifecycle"
@@ -76,6 +78,9 @@ class JournalState:
     continuations: int = 0  # Since the user's last prompt.
     wakes: int = 0  # The turns that mail has started since then.
     instructed: bool = False  # The conversation has had the launch's instructions.
+    fork_at: Json | None = None  # After a rewind: the `ForkPoint` that the agent is to start from.
+    files: Json | None = None  # The last `FilesSnapshot`.
+    unrecorded_turn: int | None = None  # The position of one that has ended since then.
 
     @property
     def queue(self) -> list[str]:
@@ -101,6 +106,17 @@ class JournalState:
     def gates(self) -> list[str]:
         """The ids of the barriers and holds that keep dispatch closed."""
         return [key for key, command in self.commands.items() if command.kind in GATE_KINDS]
+
+    @property
+    def is_blocked(self) -> bool:
+        return any(command.kind in BLOCKING_KINDS for command in self.commands.values())
+
+    @property
+    def starting(self) -> str | None:
+        """The id of a prompt that waits only for the files to be recorded."""
+        if self.turn or self.agent != "ready" or self.is_blocked or self.retry:
+            return None
+        return next((key for key in self.queue[:1] if self.commands[key].kind == "prompt"), None)
 
     def open(self, kind: str) -> list[str]:
         """The ids of the open commands of one kind, oldest first."""
@@ -151,6 +167,7 @@ def _agent_ready(state: JournalState, record: records.AgentReady) -> Json:
         "prompted": state.prompted and record["resumed"],
         "instructed": state.instructed and record["resumed"],
         "borrowed": False,
+        "fork_at": None,
         "tasks_known": record.get("tasks_known"),
     }
 
@@ -172,6 +189,10 @@ def _accepted(state: JournalState, record: records.Accepted) -> Json:
         changes["wakes"] = state.wakes + 1
     elif opened.kind == "prompt" and opened.origin is None and not record["command"].get("routine"):
         changes["continuations"] = changes["wakes"] = 0
+    elif command["kind"] == "rewind":
+        is_known = "native_id" in command
+        changes |= {"prompted": is_known, "instructed": state.instructed and is_known}
+        changes |= {"native_id": command.get("native_id"), "fork_at": command.get("fork_at")}
     return changes
 
 
@@ -186,9 +207,15 @@ def _turn_started(state: JournalState, record: records.TurnStarted) -> Json:
 def _ended(state: JournalState, record: records.TurnEnded | records.CommandEnded) -> Json:
     command_id = record["command_id"]
     commands = {key: value for key, value in state.commands.items() if key != command_id}
-    was_running = state.turn is not None and state.turn.command_id == command_id
-    turn = None if was_running else state.turn
-    return {"commands": commands, "turn": turn, **_unsteered(state, record)}
+    changes = {"commands": commands, **_unsteered(state, record)}
+    if state.turn is not None and state.turn.command_id == command_id:
+        changes |= {"turn": None, "unrecorded_turn": state.turn.position if state.files else None}
+    return changes
+
+
+def _files_recorded(state: JournalState, record: records.FilesRecorded) -> Json:
+    waiting = None if state.unrecorded_turn == record["turn"] else state.unrecorded_turn
+    return {"files": record.get("files", state.files), "unrecorded_turn": waiting}
 
 
 def _steered(state: JournalState, record: records.SteeringOffered | records.Steered) -> Json:
@@ -244,4 +271,5 @@ _CHANGES: dict[str, Callable[[JournalState, Any], Json]] = {
     "setting": _setting,
     "cleared": _cleared,
     "tasks": _tasks,
+    "files_recorded": _files_recorded,
 }

@@ -55,6 +55,8 @@ class ForkRequest:
     title: str | None = field(default=None, validator=validators.title)
     prompt: str | None = field(default=None, validator=validators.prompt_text)
     attachments: tuple[AttachmentRequest, ...] | None = field(default=None, validator=few)
+    # Copy the session as it was just before this turn.
+    before_turn_id: int | None = field(default=None, validator=validators.not_negative)
     # Repeating the request with the same id gives the same session again.
     command_id: str | None = field(default=None, validator=validators.command_id)
 

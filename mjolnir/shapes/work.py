@@ -15,6 +15,11 @@ class DiffQuery:
     json: bool = False
     own_work: bool = False
     or_checkpoint: bool = False
+    turn_id: int | None = field(default=None, validator=validators.not_negative)
+
+    def __attrs_post_init__(self) -> None:
+        if self.base is not None and self.turn_id is not None:
+            raise Invalid("a turn is compared with its own start, so `turn_id` takes no `base`")
 
 
 @frozen

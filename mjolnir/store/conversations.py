@@ -20,6 +20,7 @@ from mjolnir.protocol.launch import Seed
 from mjolnir.protocol.state import JournalState
 from mjolnir.store.attachments import add_attachments
 from mjolnir.store.events import append_events
+from mjolnir.store.history import store_history
 from mjolnir.store.ledger.turns import note_turns
 from mjolnir.store.transcript import add_part
 from mjolnir.store.unsent import keep_commands
@@ -65,6 +66,7 @@ def store_changes(db: Connection, session: SessionRecord, changes: Changes) -> l
         )
     for turn in changes.unsent:
         keep_commands(db, session.id, [turn.command_id], turn.outcome.message or "")
+    store_history(db, session.id, changes.points, changes.recorded)
     note_turns(db, session, changes.conversation, changes.spend)
     save_conversation(db, session.id, changes.conversation)
     return append_events(db, session, changes.events)

@@ -134,10 +134,11 @@ def newest_first(
         before = (rows[-1]["position"], rows[-1]["stable_id"])
 
 
-def first_prompt_after(db: Connection, session_id: str, position: int) -> Item | None:
+def prompts_after(db: Connection, session_id: str, position: int) -> Iterator[Item]:
     query = "SELECT * FROM items WHERE session_id = ? AND role = 'user' AND seq > ? ORDER BY seq"
-    row = db.execute(f"{query} LIMIT 1", (session_id, position)).fetchone()
-    return _item(db, row) if row else None
+    while row := db.execute(f"{query} LIMIT 1", (session_id, position)).fetchone():
+        yield _item(db, row)
+        position = row["seq"]
 
 
 def write_transcript(db: Connection, session_id: str, file: IO[bytes]) -> None:

@@ -17,6 +17,7 @@ LOCK = "worker.lock"
 WORKER_LOG = "worker.log"
 AGENT_LOG = "agent.log"
 HOME = "home"
+HISTORY = "history"
 LABEL = "label.json"
 # It exists once the copied files lead to the checkout.
 RELOCATED = "relocated"

@@ -28,6 +28,7 @@ from mjolnir.worker.tools.scripts import Scripts
 from mjolnir.worker.turns.command_intake import CommandIntake
 from mjolnir.worker.turns.dispatch import Sending, dispatch, seconds_to_retry
 from mjolnir.worker.turns.endings import end_queued, end_steered
+from mjolnir.worker.turns.file_records import FileRecorder
 
 # An agent that dies this often, each time young and unprompted, waits for the next prompt.
 _MAX_EARLY_DEATHS = 3
@@ -44,6 +45,7 @@ class WorkerSession:
         self._journal = journal
         self._intake = CommandIntake(journal, not setup.is_shell, self._clearing)
         self._scripts = Scripts(setup, journal, self._advance)
+        self._files = FileRecorder(setup, journal, self._advance)
         self._agent: RunningAgent | None = None
         self._supervising: asyncio.Task[None] | None = None
         self._retry_timer: asyncio.TimerHandle | None = None
@@ -61,6 +63,8 @@ class WorkerSession:
             self._end_what_was_running()
             for command in launch["commands"]:
                 self._intake.accept(command)
+        # The first record takes longest, so it is made while the agent starts.
+        self._files.start()
 
     async def close(self) -> None:
         """Stop the agent. Queued prompts and holds stay for the next worker."""
@@ -71,6 +75,7 @@ class WorkerSession:
             self._agent.stop(_CLOSING)
             await self._supervising
         await self._scripts.stopped()
+        await self._files.stopped()
 
     def submit(self, command: Json) -> int:
         with self._deciding():
@@ -154,6 +159,7 @@ class WorkerSession:
         self._advance()
 
     def _decide(self) -> Sending | None:
+        self._files.note_if_unchanged()
         state = self._journal.state
         if self._parked:
             if state.agent == "failed":
@@ -164,7 +170,8 @@ class WorkerSession:
             self._journal.append({"type": "agent_starting"})
         elif self._agent and self._agent.ready:
             instructions = self._setup.launch.get("instructions")
-            return dispatch(self._journal, self._agent, not self._setup.is_shell, instructions)
+            takes_preambles = not self._setup.is_shell
+            return dispatch(self._journal, self._agent, self._files, takes_preambles, instructions)
         return None
 
     @property
@@ -174,6 +181,7 @@ class WorkerSession:
 
     def _act(self) -> None:
         self._scripts.catch_up()
+        self._files.catch_up()
         if not self._agent and self._journal.state.agent == "starting":
             self._agent = RunningAgent(self._setup, self._journal, self._advance)
             self._supervising = asyncio.ensure_future(self._supervise(self._agent))

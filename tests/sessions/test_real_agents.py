@@ -52,6 +52,16 @@ def daemon_with(root, *kinds, toml=UNCONSTRAINED, engine=None):
             assert "Traceback" not in daemon.log, daemon.log
 
 
+def ssh_host(stack, root):
+    """The configuration of a target called `host`."""
+    sshd = stack.enter_context(Sshd(root / "host", environ={"PATH": os.environ["PATH"]}))
+    # The host finds its adapter installed already.
+    (sshd.home / "work").mkdir()
+    (sshd.home / "work" / "cache").symlink_to(real_agents.cache_dir())
+    host = '[targets.host]\nkind = "bare"\nmachine = "remote"\npermissions = "yolo"\n'
+    return sshd.toml(workspace_prefix="work") + host
+
+
 def mj(daemon, *arguments, cwd=None):
     done = daemon.mj(*arguments, cwd=cwd, timeout=START_SECONDS)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -192,14 +202,9 @@ def test_claude_keeps_its_conversation_over_ssh_and_in_a_container(tmp_path, pro
     git(project, "config", "user.name", "Test")
     git(project, "config", "user.email", "test@example.invalid")
     with ExitStack() as stack:
-        sshd = stack.enter_context(Sshd(tmp_path / "host", environ={"PATH": os.environ["PATH"]}))
-        # The host finds its adapter installed already.
-        (sshd.home / "work").mkdir()
-        (sshd.home / "work" / "cache").symlink_to(real_agents.cache_dir())
-        machine = sshd.toml(workspace_prefix="work")
+        host = ssh_host(stack, tmp_path)
         podman = stack.enter_context(private_podman())
-        host = '[targets.host]\nkind = "bare"\nmachine = "remote"\npermissions = "yolo"\n'
-        toml = "\n".join([UNCONSTRAINED, machine, host, lend_claude_to(podman)])
+        toml = "\n".join([UNCONSTRAINED, host, lend_claude_to(podman)])
         daemon = stack.enter_context(daemon_with(tmp_path, "claude", toml=toml, engine=podman))
         (daemon.home / ".claude" / "CLAUDE.md").write_text("staged\n")
 
@@ -219,4 +224,35 @@ def test_claude_keeps_its_conversation_over_ssh_and_in_a_container(tmp_path, pro
         for name in ("host", "box", "localhost"):
             assert (session.directory / f"{name}.txt").read_text() == "staged\n"
         assert records_of(daemon, "claude").count(BASH_CALL) == 3
-        assert not (sshd.home / ".claude").exists()
+        assert not (tmp_path / "host" / "home" / ".claude").exists()
+
+
+@claude_and_codex
+@pytest.mark.parametrize("target", ["localhost", "host"])
+def test_the_model_is_never_sent_a_turn_that_was_rewound(tmp_path, project, kind, target):
+    """`recall` is answered by the model's server, from the request that it was sent."""
+    with ExitStack() as stack:
+        toml = UNCONSTRAINED
+        if target == "host":
+            toml += ssh_host(stack, tmp_path)
+        daemon = stack.enter_context(daemon_with(tmp_path, kind, toml=toml))
+        good, bad = "run: echo good > value", "run: echo bad > value"
+        session = start_session(
+            daemon, project, profile_id=kind, target_id=target, project_is_local=True, prompt=good
+        )
+        turn = session.wait(session.prompt(bad))["turn_id"]
+        assert session.post("/rewind", before_turn_id=turn)["conversation"] == "native"
+        assert (session.directory / "value").read_text() == "good\n"
+        assert recalled(session) == [good]
+        assert [each["files"] for each in session.get("/turns")["turns"]] == [["value"]] * 2 + [[]]
+
+        session.suspend()
+        session.resume()
+        assert session.post("/rewind", undo=True)["conversation"] == "native"
+        assert (session.directory / "value").read_text() == "bad\n"
+        assert recalled(session) == [good, bad]
+
+        fork = RemoteSession(daemon, mj(daemon, "fork", session.id, "--before", str(turn)).strip())
+        assert (fork.directory / "value").read_text() == "good\n"
+        assert recalled(fork) == [good]
+        assert not any("briefed" in text for text in [*fork.texts(), *session.texts()])

@@ -97,12 +97,14 @@ class LifecycleResource:
     @app.route("/sessions/<session_id>/fork", methods=["POST"])
     @typed(status=201, limit=BODY_BYTES)
     async def fork(self, session_id: str, body: ForkRequest) -> Created:
-        """Create a session with this one's files and conversation."""
+        """Create a session with this one's files and conversation, now or before a turn."""
         parent = await self._registry.find(session_id)
         wanted = Destination(body.profile_id, body.target_id, body.workspace_id)
         title = " ".join((body.title or "").split())
         files = await files_of(self._in_thread, body.attachments)
-        fork = partial(self._forks.fork, parent, wanted, title, body.prompt, files)
+        fork = partial(
+            self._forks.fork, parent, wanted, title, body.prompt, files, body.before_turn_id
+        )
         made = await self._repeated_requests.once(
             body.command_id, [parent.id, body], CreatedSession, fork
         )

@@ -12,6 +12,7 @@ from mjolnir.sessions.session import Session
 from mjolnir.sessions.starting.projects import identifier_for
 from mjolnir.sessions.work.access import WorkAccess
 from mjolnir.sessions.work.checks import Checks
+from mjolnir.sessions.work.turn_history import TurnHistory
 from mjolnir.shapes.annotations import Header, Media
 from mjolnir.shapes.work import (
     Applied,
@@ -43,6 +44,7 @@ class WorkResource:
 
     _registry: Registry
     _work: WorkAccess
+    _history: TurnHistory
     _in_thread: InThread
 
     @app.route("/sessions/<session_id>/diff", methods=["GET"])
@@ -53,12 +55,16 @@ class WorkResource:
         `base` is any Git revision to compare against. With `json` the reply names the commits too.
         With `own_work`, and no base named here or at the start, the patch leaves out what the
         session has since taken in from its base branch. With `or_checkpoint`, a session that has no
-        live checkout is read from its checkpoint.
+        live checkout is read from its checkpoint. `turn_id` gives the changes of that turn alone.
         """
         session = await self._registry.find(session_id)
-        patch, commits = await self._work.diff(
-            session, query.base, query.own_work, or_saved=query.or_checkpoint
-        )
+        if query.turn_id is not None:
+            snapshots = await self._history.around(session, query.turn_id)
+            patch, commits = await self._work.turn_diff(session, *snapshots)
+        else:
+            patch, commits = await self._work.diff(
+                session, query.base, query.own_work, or_saved=query.or_checkpoint
+            )
         if not query.json:
             return Download(patch, DIFF)
         text = await self._in_thread(_as_text, patch)

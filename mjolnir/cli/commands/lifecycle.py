@@ -148,6 +148,13 @@ def checkpoint(app: App, session: str, as_json: bool) -> None:
 @destination_options
 @workspace_id_option
 @click.option("--title", help="A title for the new session.")
+@click.option(
+    "--before",
+    "before_turn_id",
+    metavar="TURN",
+    type=click.IntRange(0),
+    help="Copy it as it was just before this turn.",
+)
 @command_id_option
 @json_option
 def fork(

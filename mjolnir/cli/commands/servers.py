@@ -56,10 +56,12 @@ def _on_signals(handler: Callable[[int, Any], None] | signal.Handlers) -> None:
 def mcp(app: App) -> None:
     """Let any agent run sessions, as an MCP server on stdio."""
     from mjolnir.cli.jsonrpc import Stdio
+    from mjolnir.cli.mcp.history_tools import HistoryTools
     from mjolnir.cli.mcp.reading_tools import ReadingTools
     from mjolnir.cli.mcp.server import Server
     from mjolnir.cli.mcp.session_tools import SessionTools
 
     # This also starts the daemon, before several calls at once could each find none.
     app.home_workspace_id()
-    Stdio().serve(Server([*SessionTools(app).tools, *ReadingTools(app).tools]).methods)
+    tools = [*SessionTools(app).tools, *ReadingTools(app).tools, *HistoryTools(app).tools]
+    Stdio().serve(Server(tools).methods)

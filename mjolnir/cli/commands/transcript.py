@@ -57,7 +57,8 @@ def transcript(
         if limit is not None or not page.items or after_seq >= page.latest_seq:
             break
     for number, item in enumerate(sorted(items.values(), key=lambda item: item.position)):
-        say(("\n" if number else "") + f"[{item.seq}] {item.role}", bold=True)
+        mark = " (abandoned)" if item.abandoned else ""
+        say(("\n" if number else "") + f"[{item.seq}] {item.role}{mark}", bold=True)
         say(item.text.rstrip("\n"))
         for each in item.attachments or ():
             say(f"Attached: {each.name} ({size(each.bytes)})", dim=True)

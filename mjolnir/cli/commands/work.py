@@ -28,9 +28,12 @@ from mjolnir.client.shapes import ExportRequest, Pushed
 
 @session_command()
 @click.option("--base", metavar="REVISION", help="Compare with this, not with what it began from.")
+@click.option("--turn", metavar="TURN", type=click.IntRange(0), help="Only what this turn changed.")
 @click.option("--stat", is_flag=True, help="Only count the changed lines of each file.")
 @json_option
-def diff(app: App, session: str, base: str | None, stat: bool, as_json: bool) -> None:
+def diff(
+    app: App, session: str, base: str | None, turn: int | None, stat: bool, as_json: bool
+) -> None:
     """Print all that a session changed, as a patch.
 
     Unless a base is named, commits that it took in from its base branch are left out.
@@ -38,13 +41,16 @@ def diff(app: App, session: str, base: str | None, stat: bool, as_json: bool) ->
     """
     if stat and as_json:
         raise click.UsageError("Give --stat or --json, not both.")
-    query = {"base": base, "own_work": True, "or_checkpoint": True, "json": as_json or None}
-    path = route("sessions", session, "diff", **query)
+    if base is not None and turn is not None:
+        raise click.UsageError("Give --base or --turn, not both.")
+    query = {"base": base, "turn_id": turn, "own_work": True, "or_checkpoint": True}
+    path = route("sessions", session, "diff", **query, json=as_json or None)
     with app.client.open("GET", path, timeout=LONG_SILENCE_SECONDS) as answer:
         if stat:
             say("\n".join(diffstat(b"".join(answer.chunks))))
             return
-        app.mark_seen(session)
+        if turn is None:
+            app.mark_seen(session)
         if as_json:
             print_json(b"".join(answer.chunks))
         else:

@@ -78,6 +78,7 @@ class ReadingTools:
             items.append(
                 given(seq=item.seq, role=item.role, text=text, attachments=item.attachments)
             )
+            items[-1] |= {"abandoned": True} if item.abandoned else {}
             room, last_seq = room - len(text), item.seq
         return {"items": items, "next_after_seq": next_seq, "latest_seq": page.latest_seq}
 
@@ -86,12 +87,19 @@ class ReadingTools:
         session: SessionId,
         base: Annotated[str | None, "A Git revision. By default, the starting commit."] = None,
         offset: Annotated[int, "The `next_offset` of the page before."] = 0,
+        turn_id: Annotated[int | None, "Only what this turn changed."] = None,
     ) -> Json:
         """Read all that a session has changed, as a patch. With `next_offset`, there is more."""
         if offset < 0:
             raise Failure("`offset` cannot be negative")
         path = self._app.session_route(
-            session, "diff", base=base, own_work=True, or_checkpoint=True, json=True
+            session,
+            "diff",
+            base=base,
+            turn_id=turn_id,
+            own_work=True,
+            or_checkpoint=True,
+            json=True,
         )
         patch = self._app.client.get(path, Diff, LONG_SILENCE_SECONDS).diff
         end = offset + PAGE_CHARACTERS

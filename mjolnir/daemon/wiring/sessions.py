@@ -8,6 +8,7 @@ from mjolnir.api.control.attachments import AttachmentsResource
 from mjolnir.api.control.containers import ContainersResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
+from mjolnir.api.control.history import TurnsResource
 from mjolnir.api.control.lifecycle import LifecycleResource
 from mjolnir.api.control.messages import ElicitationsResource, MessagesResource
 from mjolnir.api.control.moves import MovesResource
@@ -21,6 +22,7 @@ from mjolnir.api.control.transcript import TranscriptResource, UsageResource
 from mjolnir.api.control.work import ChecksResource, WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
 from mjolnir.daemon.wiring.part import Part
+from mjolnir.ledger.service import Ledger
 from mjolnir.monitor.watching.processes import watched_ancestor
 from mjolnir.sessions.conversation.terminal_handoffs import Handoffs
 from mjolnir.sessions.foundation import Foundation
@@ -28,7 +30,7 @@ from mjolnir.sessions.service import Sessions
 from mjolnir.sessions.starting.imports import Imports
 
 
-def wire_sessions(foundation: Foundation, sessions: Sessions) -> Part:
+def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) -> Part:
     reactor, in_thread = foundation.reactor, foundation.in_thread
     configuration, registry = foundation.configuration, sessions.registry
     on, lifecycle = sessions.environments, sessions.lifecycle
@@ -65,7 +67,8 @@ def wire_sessions(foundation: Foundation, sessions: Sessions) -> Part:
         SettingsResource(configuration, starting.models, registry, conversation.controls),
         TasksResource(registry, conversation.controls),
         EventsResource(reactor, registry, sessions.workspaces, conversation.subscriptions),
-        WorkResource(registry, lifecycle.work, in_thread),
+        WorkResource(registry, lifecycle.work, lifecycle.history, in_thread),
+        TurnsResource(registry, lifecycle.history, ledger, lifecycle.rewinds, lifecycle.bisects),
         ChecksResource(registry, lifecycle.checks),
     ]
     return Part(control=resources, services=[sessions])

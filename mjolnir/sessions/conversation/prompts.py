@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from twisted.internet.interfaces import IReactorTime
@@ -25,6 +26,8 @@ HOLD_SECONDS = 60
 # A worker that has only just attached is given a moment to answer.
 _LEAST_SECONDS = 1
 _ATTACH_SECONDS = 600
+
+_START_SECONDS = 5
 
 
 class Prompts:
@@ -65,7 +68,18 @@ class Prompts:
             submitted = command({"kind": "prompt", "text": text, "queue": queue}, command_id)
         ordinal = await self.submit(session, submitted, seconds, files)
         await session.clear_error()
+        await self._let_it_start(session, submitted["command_id"], seconds)
         return ordinal
+
+    async def _let_it_start(self, session: Session, command_id: str, seconds: float) -> None:
+        """Or the session would seem idle while its files are recorded before the turn."""
+
+        def has_moved_on(now: Snapshot) -> bool:
+            return not now.is_attached or now.conversation.state.starting != command_id
+
+        if not has_moved_on(session.snapshot):
+            with suppress(TimeoutError, Unavailable):
+                await within(min(seconds, _START_SECONDS), self._clock, session.until(has_moved_on))
 
     async def mail(
         self,

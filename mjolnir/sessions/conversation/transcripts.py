@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from mjolnir.model.errors import NotFound
+from mjolnir.model.history import marked
 from mjolnir.model.slash_commands import SlashCommand
 from mjolnir.model.transcript import HistoryPage, Item, Role, TranscriptPage
 from mjolnir.model.turns import Turn
@@ -29,15 +32,18 @@ class Transcripts:
     ) -> TranscriptPage:
         _require_transcript(session)
         wanted = roles or ALL_ROLES
-        return await self._database.read(transcript_page, session.id, after, limit, wanted)
+        page = await self._database.read(transcript_page, session.id, after, limit, wanted)
+        return evolve(page, items=_marked(session, page.items))
 
     async def finished(self, session: Session, after: int, limit: int) -> TranscriptPage:
         _require_transcript(session)
-        return await self._database.read(finished_page, session.id, after, limit)
+        page = await self._database.read(finished_page, session.id, after, limit)
+        return evolve(page, items=_marked(session, page.items))
 
     async def history(self, session: Session, before: tuple[int, str] | None) -> HistoryPage:
         _require_transcript(session)
-        return await self._database.read(history_page, session.id, before)
+        page = await self._database.read(history_page, session.id, before)
+        return evolve(page, items=_marked(session, page.items))
 
     async def last_message(self, session: Session, turn: Turn) -> str | None:
         return (await self._database.read(turn_summary, session.id, turn))[0]
@@ -50,8 +56,13 @@ class Transcripts:
     async def slash_commands(self, session: Session) -> tuple[SlashCommand, ...]:
         return await self._database.read(slash_commands, session.id)
 
-    async def appended_since(self, session: Session, after: int) -> tuple[list[Item], int]:
-        return await self._database.read(appended_since, session.id, after)
+    async def appended_since(self, session: Session, after: int) -> tuple[Sequence[Item], int]:
+        items, cursor = await self._database.read(appended_since, session.id, after)
+        return _marked(session, items), cursor
+
+
+def _marked(session: Session, items: Sequence[Item]) -> tuple[Item, ...]:
+    return marked(items, session.snapshot.conversation.abandoned)
 
 
 def _require_transcript(session: Session) -> None:

@@ -75,6 +75,7 @@ class Agents:
         agent["unconstrained"] |= not TargetSite.from_json(environment.site).is_bare
         helper = record.helper
         read_only = helper is not None and helper.read_only
+        is_recorded = helper is None and bool(environment.checkout["repositories"])
         launch = {
             **agent,
             "directory": environment.worker_directory(session.id),
@@ -85,6 +86,7 @@ class Agents:
             "own_subagents": record.options.subagents.mode == "native",
             "extra_roots": [each["path"] for each in siblings],
             "checkout_root": environment.directory if environment.checkout["managed"] else None,
+            "recorded_checkout": environment.checkout if is_recorded else None,
             "sources": environment.sources,
             "copied": () if helper else record.project.copy,
         }

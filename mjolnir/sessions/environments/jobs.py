@@ -77,6 +77,8 @@ class Jobs:
             # A private home is named from the worker's directory, whose socket must stay hidden.
             root, is_home = conversation["root"], conversation["files"] == [f"{HOME}/**"]
             hiding["paths"][f"{root}/{HOME}" if is_home else root] = "read"
+        if hiding and (history := request.get("history")):
+            hiding["paths"][history] = "read"
         return hiding
 
     def driver_of(self, environment: Environment | None) -> TargetDriver:

@@ -15,27 +15,34 @@ from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.gate import GateSteps
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.checkpoints import Checkpoints
+from mjolnir.sessions.work.turn_history import TurnHistory
 
 
 class CheckpointSteps:
     """A session with no checkout has nothing newer than its last checkpoint, so each step skips."""
 
     def __init__(
-        self, checkpoints: Checkpoints, gate: GateSteps, workers: Workers, extensions: Extensions
+        self,
+        checkpoints: Checkpoints,
+        gate: GateSteps,
+        workers: Workers,
+        extensions: Extensions,
+        history: TurnHistory,
     ) -> None:
         self._checkpoints = checkpoints
         self._gate = gate
         self._workers = workers
+        self._history = history
         capture = Step("capture", "Saving the work", self._capture, undo=checkpoints.sweep)
-        history = Step("fetch-history", "Saving the project's history", self._fetch_history)
+        fetch = Step("fetch-history", "Saving the project's history", self._fetch_history)
         verify = Step("verify", "Verifying the saved copy", self._verify)
         trim = Step("trim", "Trimming the journal", self._trim)
-        self.stopped = [gate.park, gate.pause_helpers, capture, history, verify]
+        self.stopped = [gate.park, gate.pause_helpers, capture, fetch, verify]
         # For a session that has never had a worker.
-        self.unguarded = [evolve(capture, do=self._capture_unguarded), history, verify]
+        self.unguarded = [evolve(capture, do=self._capture_unguarded), fetch, verify]
         self.extensions = Step("extensions", "Finishing its business", extensions.suspending)
         barrier = gate.barrier("begin_checkpoint", lambda session: session.checkpoint_obstacle)
-        self.live = [barrier, capture, gate.lower, history, verify, trim]
+        self.live = [barrier, capture, gate.lower, fetch, verify, trim]
 
     @property
     def chain(self) -> Chain:
@@ -44,6 +51,7 @@ class CheckpointSteps:
     async def _capture(self, session: Session, operation: Operation) -> Json | None:
         if session.snapshot.environment is None:
             return None
+        await self._history.settled(session)
         captured = await self._capture_unguarded(session, operation)
         self._gate.require_unbroken(session, operation)
         return captured

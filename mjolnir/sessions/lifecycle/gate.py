@@ -10,6 +10,7 @@ from mjolnir.model.errors import Conflict, Failed, Refusal, TargetMissing
 from mjolnir.model.session import Operation
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
+from mjolnir.protocol.commands import HoldCommand
 from mjolnir.protocol.state import LIFECYCLE_HOLD, TERMINAL_HOLD
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.chain import Step
@@ -43,6 +44,7 @@ class GateSteps:
         self.hand_to_terminal = Step(
             "step-aside", "Stopping the agent", self._hand_to_terminal, self._take_back
         )
+        self.wake = Step("wake-agent", "Starting the agent", self._wake)
         self.lower = Step("lower-barrier", "Letting the agent go on", self._lower)
 
     def barrier(self, purpose: str, obstacle: Callable[[Snapshot], str | None]) -> Step:
@@ -87,6 +89,11 @@ class GateSteps:
         releases += _releases(session, operation, "arrival", purpose=TERMINAL_HOLD)
         return [hold, *releases]
 
+    def parking(self, operation: Operation) -> Json:
+        """For a new worker: start no agent until `wake`."""
+        hold = HoldCommand(kind="hold", purpose=LIFECYCLE_HOLD, park=True)
+        return command(hold, _gate_id(operation))
+
     async def open(self, session: Session, operation: Operation) -> None:
         self._workers.attach(session)
         await session.until(lambda now: now.is_attached)
@@ -107,6 +114,10 @@ class GateSteps:
             if session.snapshot.tasks:
                 raise Postponed(NOT_IDLE)
         await self._stop_agent(session, _gate_id(operation), LIFECYCLE_HOLD)
+
+    async def _wake(self, session: Session, operation: Operation) -> None:
+        for each in self.hand_over(session, operation):
+            await self._workers.submit_until_accepted(session, each)
 
     async def _hand_to_terminal(self, session: Session, operation: Operation) -> None:
         await self._stop_agent(session, f"{operation.id}-terminal", TERMINAL_HOLD)

@@ -40,6 +40,8 @@ class Lifecycle(Protocol):
 
     def restart(self) -> Decision: ...
 
+    def rewind(self) -> Decision: ...
+
     def destroy(self) -> Decision: ...
 
     def abandon(self) -> Decision:
@@ -120,6 +122,10 @@ _refuse(Lifecycle.move, _ANY, ", so it cannot be moved")
 _upon(Lifecycle.restart, [Phase.RUNNING], Phase.RESTARTING, Effect.BEGIN)
 _upon(Lifecycle.restart, [Phase.RESTARTING], effect=Effect.JOIN)
 _refuse(Lifecycle.restart, _ANY, ", so it has no agent to restart")
+
+_upon(Lifecycle.rewind, [Phase.RUNNING], Phase.RESTARTING, Effect.BEGIN)
+_refuse(Lifecycle.rewind, [Phase.SUSPENDED], "; resume it, and then rewind it")
+_refuse(Lifecycle.rewind, _ANY, ", so it cannot be rewound")
 
 _upon(Lifecycle.rescue, [Phase.RUNNING], Phase.RESUMING, Effect.BEGIN)
 _upon(Lifecycle.rescue, _ANY)

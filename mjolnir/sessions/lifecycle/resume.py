@@ -1,5 +1,6 @@
 """Bringing a session back from its checkpoint. Move and fork end with the same stages."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -28,7 +29,12 @@ class Resume:
     def chain(self) -> Chain:
         return Chain(self.stages(), done=Lifecycle.came_up)
 
-    def stages(self, *first: Step) -> list[Stage]:
+    def rewound(self, rewind: Sequence[Step]) -> Chain:
+        """For a fork from an earlier turn. Resuming a failed one would give it the later turns."""
+        arrive, go_on = self.stages(start=[self._starting.parked_worker, *rewind])
+        return Chain([evolve(arrive, undone=Lifecycle.broke), go_on], done=Lifecycle.came_up)
+
+    def stages(self, *first: Step, start: Sequence[Step] = ()) -> list[Stage]:
         starting, environments = self._starting, self._environments
         arrive = [
             *first,
@@ -36,7 +42,7 @@ class Resume:
             Step("provision", "Preparing the target", environments.provision, environments.drop),
             Step("restore", "Restoring the work", self._restore),
             Step("restore-conversation", "Restoring the conversation", self._restore_conversation),
-            starting.held_worker,
+            *(start or [starting.held_worker]),
             starting.agent,
             Step("set-up", "Running the setup command", self._set_up),
         ]

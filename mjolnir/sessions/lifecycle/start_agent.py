@@ -8,9 +8,11 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, within
 from mjolnir.model.attachments import attaching
+from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Conflict, Failed
 from mjolnir.model.events import session_fault
 from mjolnir.model.handoff import handoff
+from mjolnir.model.history import remembered
 from mjolnir.model.lost_work import describe_loss, for_the_agent
 from mjolnir.model.session import LostWork, Operation
 from mjolnir.model.snapshot import Snapshot
@@ -21,7 +23,7 @@ from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.checkpoints import latest
 from mjolnir.store.conversations import has_command, prompts_run_after
 from mjolnir.store.database import Database
-from mjolnir.store.transcript import first_prompt_after, newest_first
+from mjolnir.store.transcript import newest_first, prompts_after
 from mjolnir.store.unsent import keep_commands, keep_unsent
 
 # The worker has shorter deadlines of its own. This one is for a worker that never reports.
@@ -39,6 +41,7 @@ class StartSteps:
         self._gate = gate
         self.worker = Step("start-worker", "Starting the worker", self._start_worker)
         self.held_worker = Step("start-worker", "Starting the worker", self._start_held_worker)
+        self.parked_worker = Step("start-worker", "Starting the worker", self._start_parked_worker)
         self.agent = Step("start-agent", "Starting the agent", self._await_agent)
         self.settings = Step("configure", "Choosing the model", self._configure, self._withdraw)
         self.hand_over = Step("hand-over", "Handing over the conversation", self._hand_over)
@@ -67,6 +70,9 @@ class StartSteps:
 
     async def _start_held_worker(self, session: Session, operation: Operation) -> None:
         await self._workers.start(session, self._gate.hand_over(session, operation), session.report)
+
+    async def _start_parked_worker(self, session: Session, operation: Operation) -> None:
+        await self._workers.start(session, [self._gate.parking(operation)], session.report)
 
     async def _await_agent(self, session: Session, operation: Operation) -> None:
         self._workers.attach(session)
@@ -114,7 +120,7 @@ class StartSteps:
         if conversation.state.prompted or is_briefed or session.record.harness_kind == "shell":
             return
         limit = operation.parameters.get("context_window_bytes", _SMALLEST_CONTEXT_BYTES)
-        if text := await self._database.read(_account, session.id, conversation.cleared_at, limit):
+        if text := await self._database.read(_account, session.id, conversation, limit):
             await self._workers.submit_until_accepted(
                 session, command({"kind": "brief", "text": text})
             )
@@ -172,9 +178,15 @@ class StartSteps:
         await session.commit(first_prompt=None)
 
 
-def _account(db: Connection, session_id: str, after: int, limit_bytes: int) -> str | None:
-    first = first_prompt_after(db, session_id, after)
-    return handoff(first, newest_first(db, session_id), limit_bytes) if first else None
+def _account(
+    db: Connection, session_id: str, conversation: Conversation, limit_bytes: int
+) -> str | None:
+    abandoned = conversation.abandoned
+    first = next(
+        remembered(prompts_after(db, session_id, conversation.cleared_at), abandoned), None
+    )
+    items = remembered(newest_first(db, session_id), abandoned)
+    return handoff(first, items, limit_bytes) if first else None
 
 
 def _has_reported(session: Snapshot) -> bool:

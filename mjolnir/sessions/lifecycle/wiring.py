@@ -19,16 +19,20 @@ from mjolnir.sessions.lifecycle.move import Move
 from mjolnir.sessions.lifecycle.requests import LifecycleRequests
 from mjolnir.sessions.lifecycle.restart import Restart
 from mjolnir.sessions.lifecycle.resume import Resume
+from mjolnir.sessions.lifecycle.rewind import Rewind
+from mjolnir.sessions.lifecycle.rewind_requests import RewindRequests
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.lifecycle.suspend import suspend
 from mjolnir.sessions.starting.helpers import Helpers
 from mjolnir.sessions.starting.placements import Placements
 from mjolnir.sessions.work.access import WorkAccess
+from mjolnir.sessions.work.bisects import Bisects
 from mjolnir.sessions.work.checkpoints import Checkpoints
 from mjolnir.sessions.work.checks import Checks
 from mjolnir.sessions.work.push_guard import PushGuard
 from mjolnir.sessions.work.saved_checkouts import SavedCheckouts
+from mjolnir.sessions.work.turn_history import TurnHistory
 
 
 class LifecyclePart:
@@ -38,12 +42,15 @@ class LifecyclePart:
         self.checkpoints = Checkpoints(
             reactor, database, on.jobs, on.agents, on.delivery, files, store
         )
+        self.history = history = TurnHistory(reactor, database)
         chains = self._chains(base, core, on)
         self.runner = runner = Runner(reactor, database, chains, core.registry.forget)
         self.helpers: Helpers = Helpers(reactor, database, core.registry, runner)
         self.saved_checkouts = SavedCheckouts(reactor, self.checkpoints, files)
         self.work = work = WorkAccess(on.jobs, files, runner, configuration, self.saved_checkouts)
         self.checks = Checks(configuration, on.jobs, on.confinements)
+        self.bisects = Bisects(history, on.jobs, self.checks)
+        self.rewinds = RewindRequests(core.registry, history, runner, core.extensions)
         self.placements = Placements(database, on.hosts)
         self.requests = LifecycleRequests(
             configuration,
@@ -65,7 +72,8 @@ class LifecyclePart:
         checkpoints, environments, workers = self.checkpoints, on.provisioning, on.workers
         gate = GateSteps(clock, registry, workers)
         starting = StartSteps(clock, base.database, workers, gate)
-        saving = CheckpointSteps(checkpoints, gate, workers, extensions)
+        saving = CheckpointSteps(checkpoints, gate, workers, extensions, self.history)
+        rewind = Rewind(on.jobs, workers, gate, starting)
         resume = Resume(environments, checkpoints, starting)
         remove_old = Step("remove", "Removing an old checkout", environments.remove_named)
         dismiss_helpers = Step(
@@ -90,6 +98,8 @@ class LifecyclePart:
             "resume": resume.chain,
             "move": Move(environments, on.agents, gate, saving, resume, dismiss_helpers).chain,
             "restart": Restart(on.agents, workers, on.upgrades, gate, starting).chain,
+            "rewind": rewind.chain,
+            "fork": resume.rewound(rewind.for_fork),
             "rescue": rescue(environments, resume, dismiss_helpers),
             "destroy": destroy(environments, checkpoints, extensions, destroy_helpers),
             "abandon": abandon(clock, environments, checkpoints, extensions, abandon_helpers),

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import now_ms, uninterrupted
+from mjolnir.model import codec
 from mjolnir.model.attachments import AttachedFile, described, require_reader
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Conflict, Refusal
@@ -23,6 +24,7 @@ from mjolnir.sessions.starting.creator import CreatedSession
 from mjolnir.sessions.starting.placements import settings_from
 from mjolnir.sessions.starting.repeated_requests import KeepAnswer
 from mjolnir.sessions.work.checkpoints import Checkpoints, latest
+from mjolnir.sessions.work.turn_history import TurnHistory
 from mjolnir.store.attachments import add_attachments
 from mjolnir.store.conversations import save_conversation
 from mjolnir.store.database import Database
@@ -40,6 +42,7 @@ class Forks:
     _checkpoints: Checkpoints
     _lifecycle_requests: LifecycleRequests
     _runner: Runner
+    _history: TurnHistory
 
     async def fork(
         self,
@@ -48,10 +51,14 @@ class Forks:
         title: str | None,
         prompt: str | None,
         files: tuple[AttachedFile, ...],
+        before_turn_id: int | None,
         keep: KeepAnswer,
     ) -> CreatedSession:
         plan = await self._lifecycle_requests.plan(parent, wanted)
         require_reader(plan["to"]["harness_kind"], files)
+        if before_turn_id is not None:
+            point = await self._history.before(parent, before_turn_id)
+            plan |= {"point": codec.to_json(point), "turn_id": before_turn_id}
         await (
             await self._runner.side_operation(parent, "checkpoint", {"for_fork": True})
         ).outcome()
@@ -93,14 +100,19 @@ class Forks:
             JournalState(ordinal=checkpoint.frontier),
             turn_count=earlier.turn_count,
             cleared_at=earlier.cleared_at,
+            last_message_id=earlier.last_message_id,
+            abandoned=earlier.abandoned,
         )
-        arrival = new_operation("resume", {**plan, "from": plan["to"]})
+        arrival = new_operation(
+            "fork" if "point" in plan else "resume", {**plan, "from": plan["to"]}
+        )
+        through = plan["point"]["position"] - 1 if "point" in plan else conversation.cursor
 
         def store(db: Connection) -> None:
             add_session(db, record, arrival)
             keep(db, CreatedSession(fork_id, None))
             save_conversation(db, fork_id, conversation)
-            copy_transcript(db, parent.id, fork_id, conversation.cursor)
+            copy_transcript(db, parent.id, fork_id, through)
             add_attachments(db, fork_id, files)
             self._checkpoints.lend(db, parent.id, fork_id, checkpoint.file)
 

@@ -46,6 +46,12 @@ class StartingPart:
             self.saved_default,
         )
         self.forks = Forks(
-            reactor, database, registry, lifecycle.checkpoints, lifecycle.requests, runner
+            reactor,
+            database,
+            registry,
+            lifecycle.checkpoints,
+            lifecycle.requests,
+            runner,
+            lifecycle.history,
         )
         self.repeated_requests = RepeatedRequests(reactor, database)

@@ -40,6 +40,12 @@ class WorkAccess:
         own_work = own_work and session.record.start.base is None
         return await self._read(session, "diff", or_saved, base=base, own_work=own_work)
 
+    async def turn_diff(
+        self, session: Session, before: Json, after: Json
+    ) -> tuple[IO[bytes], Json]:
+        """As `diff`, between two snapshots. A suspended session's come from its checkpoint."""
+        return await self._read(session, "turn_diff", True, before=before, after=after)
+
     async def fetch(
         self, session: Session, path: str, listing: bool, *, or_saved: bool = False
     ) -> tuple[IO[bytes], Json]:
@@ -119,12 +125,14 @@ class WorkAccess:
         environment, saved = session.snapshot.environment, session.record.checkpoint
         if (environment and environment.checkout) or not (or_saved and saved):
             live = live_environment(session)
-            return await self._collect(live, job, {"checkout": live.checkout, **request})
+            where = {"checkout": live.checkout, "history": live.history_directory(session.id)}
+            return await self._collect(live, job, where | request)
         if not saved.checkout["repositories"] and session.record.project.machine_id is None:
             # A directory without Git is used in place, so it is still there.
             return await self._collect(None, job, {"checkout": saved.checkout, **request})
         async with self._saved_checkouts.restored(session) as copy:
             where = {"checkout": copy, "original_cwd": saved.checkout["cwd"]}
+            where["history"] = self._saved_checkouts.history
             return await self._collect(None, job, where | request)
 
     async def _collect(

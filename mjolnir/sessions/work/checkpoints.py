@@ -48,6 +48,7 @@ class Checkpoints:
             "native": await self.gather_conversation(session, native_id),
             "transcript": True,
             "ignored": ignored,
+            "history": environment.history_directory(session.id),
             "session": {
                 "id": session.id,
                 "harness": session.record.harness_kind,
@@ -112,6 +113,7 @@ class Checkpoints:
             "keep_native": has_conversation(session),
             "native_only": kept is not None,
             "away": not is_home,
+            "history": environment.history_directory(session.id),
         }
         restored = await self._delivery.restore(
             session.record, environment, request, session.report
@@ -125,6 +127,7 @@ class Checkpoints:
             request = {
                 **agent,
                 "native_id": latest(session).native_id,
+                "also": _to_undo(session),
                 "borrowed": latest(session).borrowed,
                 "staging": self._staging(session),
                 "spared": session.record.project.spared_transcript,
@@ -164,7 +167,7 @@ class Checkpoints:
             return None
         _, agent = await self._agents.of_session(session)
         request = {**agent, "native_id": native_id, "staging": self._staging(session)}
-        request["spared"] = session.record.project.spared_transcript
+        request |= {"also": _to_undo(session), "spared": session.record.project.spared_transcript}
         found = await self._jobs.run(session.environment, "conversation_gather", request)
         return dict(found["native"]) if found["native"] else None
 
@@ -184,6 +187,12 @@ def latest(session: Session) -> Checkpoint:
     if session.record.checkpoint is None:
         raise Conflict("this session has no checkpoint; it can only be destroyed")
     return session.record.checkpoint
+
+
+def _to_undo(session: Session) -> list[str]:
+    """The conversation that undoing the last rewind would go back to."""
+    last = session.snapshot.conversation.last_rewind
+    return [last.undo.native_id] if last and last.undo and last.undo.native_id else []
 
 
 def has_conversation(session: Session) -> bool:

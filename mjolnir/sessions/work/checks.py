@@ -1,6 +1,6 @@
 """Running a command of the user's in a session's checkout, outside its conversation."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from mjolnir.config import ConfigError
 from mjolnir.model.errors import Conflict
@@ -19,20 +19,24 @@ class Checks:
     _confinements: Confinements
 
     async def run(self, session: Session, command: str, timeout_secs: int) -> Json:
-        variables = await self._variables(session.record.target_id)
         environment = live_environment(session)
         assert environment.checkout is not None
         if not session.record.phase.is_live:
             raise Conflict(f"this session is {session.snapshot.lifecycle}, so it cannot be checked")
         if session.snapshot.conversation.turn_id is not None:
             raise Conflict("a turn is running; check the session when that has ended")
+        return await self.run_in(session, environment.checkout, command, timeout_secs)
+
+    async def run_in(self, session: Session, checkout: Json, command: str, seconds: int) -> Json:
+        """In the session's checkout or in a copy of it, and as confined as the session."""
+        environment = live_environment(session)
         request = {
             "command": command,
-            "cwd": environment.checkout["cwd"],
+            "cwd": checkout["cwd"],
             "directory": environment.worker_directory(session.id),
-            "environment": variables,
-            "sources": environment.sources,
-            "timeout_secs": timeout_secs,
+            "environment": await self._variables(session.record.target_id),
+            "sources": evolve(environment, checkout=checkout).sources,
+            "timeout_secs": seconds,
         }
         config = self._configuration.last_good
         request = await self._confinements.confine(config, environment, None, request)

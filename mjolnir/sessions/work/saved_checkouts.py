@@ -31,6 +31,11 @@ class SavedCheckouts:
         self._sha256: str | None = None
         self._checkout: Json = {}
 
+    @property
+    def history(self) -> str:
+        """The directory of the copy's turn history."""
+        return f"{self._root}/history"
+
     @asynccontextmanager
     async def restored(self, session: Session) -> AsyncIterator[Json]:
         """The description of a checkout on this machine, which stands inside the block."""
@@ -40,7 +45,7 @@ class SavedCheckouts:
                 if self._sha256 != (sha256 := latest(session).sha256):
                     await self._remove()
                     away = session.record.project.machine_id is not None
-                    request = {"root": self._root, "away": away}
+                    request = {"root": f"{self._root}/files", "history": self.history, "away": away}
                     made = await self._checkpoints.run_on_saved(session, "restore", request)
                     self._sha256, self._checkout = sha256, made["checkout"]
                 yield self._checkout

@@ -68,3 +68,12 @@ def of_sessions(db: Connection, session_ids: Iterable[str]) -> dict[str, Sums]:
 def sessions_starting_with(db: Connection, prefix: str) -> tuple[str, ...]:
     query = "SELECT DISTINCT session FROM ledger_accounts WHERE substr(session, 1, ?) = ?"
     return tuple(row[0] for row in db.execute(query, (len(prefix), prefix)))
+
+
+def of_periods(db: Connection, session_id: str, periods: Sequence[Period]) -> list[Sums]:
+    """A managed session's spend in each."""
+    query = (
+        f"SELECT {SUMS} FROM ledger_entries {WITH_ACCOUNTS} WHERE at >= ? AND at < ? AND owner = ?"
+    )
+    rows = (db.execute(query, (*period, session_id)).fetchone() for period in periods)
+    return [Sums._make(each or 0 for each in row) for row in rows]

@@ -43,7 +43,7 @@ def note_turns(
     query = "SELECT 1 FROM ledger_claims WHERE native = ? AND session_id = ?"
     is_claimed = db.execute(query, (native, session.id)).fetchone()
     if turns or not is_claimed:
-        _note_session(db, session, state.borrowed)
+        _note_session(db, session, state.borrowed or conversation.last_rewind is not None)
     if not is_claimed:
         db.execute("REPLACE INTO ledger_claims VALUES (?, ?, 0)", (native, session.id))
     for turn in turns:

@@ -37,6 +37,7 @@ _JOBS_OUTSIDE = ("start", "stop", "remove", "install", "check")
 _JOBS_OF_THE_WORKER = (
     "stage_home",
     "attachments_put",
+    "restore_home",
     "restore",
     "conversation_gather",
     "conversation_restore",

@@ -58,11 +58,15 @@ class Handshake:
         opened = None
         if state.native_id and state.prompted:
             try:
-                native_id = await self._copy(state.native_id) if state.borrowed else state.native_id
+                native_id = state.native_id
+                if state.fork_at:
+                    native_id = await self._fork_at(**state.fork_at)
+                elif state.borrowed:
+                    native_id = await self._copy(native_id)
                 opened = native_id, await self._reopen(native_id)
             except RequestRefused as refusal:
-                # In place of a borrowed conversation, the daemon sends a brief.
-                if not state.borrowed:
+                # In place of a copy, the daemon sends a brief.
+                if not (state.borrowed or state.fork_at):
                     notices.append(f"The agent starts without the earlier conversation. {refusal}")
         if opened:
             conversation = await self._set_up(*opened, state, resumed=True)
@@ -111,16 +115,28 @@ class Handshake:
         """The id of a conversation like the borrowed one, which this session may continue."""
         if placed := self._harness.forked_id(borrowed_id, self._launch["directory"]):
             return placed
-        if "session/fork" in self._methods:
-            params = {"sessionId": borrowed_id, **self._session_params}
-            with suppress(RequestRefused):
-                forked = await self._calls.call("session/fork", params)
-                if native_id := as_text(forked.get("sessionId")):
-                    return native_id
+        if native_id := await self._fork(borrowed_id, self._session_params):
+            return native_id
         # A private home holds a copy of the conversation's files already.
         if self._launch["home"] is None:
             return borrowed_id
         raise RequestRefused("It cannot copy a conversation.")
+
+    async def _fork_at(self, native_ids: list[str], message_id: str) -> str:
+        """The id of a copy that ends with this message."""
+        point = {"jetbrains": {"air": {"fork": {"version": 1, "messageId": message_id}}}}
+        params = {**self._session_params, "_meta": self._session_params.get("_meta", {}) | point}
+        for source in native_ids if self._harness.forks_at_message else ():
+            if native_id := await self._fork(source, params):
+                return native_id
+        raise RequestRefused("It cannot copy a part of the conversation.")
+
+    async def _fork(self, native_id: str, params: Json) -> str | None:
+        if "session/fork" in self._methods:
+            with suppress(RequestRefused):
+                forked = await self._calls.call("session/fork", {"sessionId": native_id, **params})
+                return as_text(forked.get("sessionId"))
+        return None
 
     async def _reopen(self, native_id: str) -> Json:
         refusal = RequestRefused("It offers no way to load one.")

@@ -40,10 +40,12 @@ class _Member(NamedTuple):
 
 
 def gather(
-    storage: TranscriptStorage, folders: list[str], native_id: str, staging: str
+    storage: TranscriptStorage, folders: list[str], native_ids: list[str], staging: str
 ) -> AgentFiles | None:
     remove_tree(staging)
-    copies = _copies(storage, folders, native_id)
+    copies: dict[str, list[_Member]] = {}
+    for native_id in native_ids:
+        copies |= _copies(storage, folders, native_id)
     if not any(members[0].is_transcript for members in copies.values()):
         return None
     for path, members in copies.items():

@@ -33,6 +33,7 @@ class ConversationTransfer:
         self._harness = HARNESSES[request["harness"]]
         self._launch = cast(Launch, {**request, "session_id": ""})
         self._native_id: str = request["native_id"]
+        self._native_ids = [self._native_id, *filter(is_plain_name, request.get("also", ()))]
         self._borrowed = bool(request.get("borrowed"))
         self._spared: str | None = request.get("spared")
         self._note = note
@@ -53,7 +54,7 @@ class ConversationTransfer:
         native = None
         if isinstance(storage, TranscriptStorage):
             folders = transcripts.folders_of(storage, self._home, self._spared)
-            native = transcripts.gather(storage, folders, self._native_id, self._staging)
+            native = transcripts.gather(storage, folders, self._native_ids, self._staging)
         elif database := self._database(storage):
             native = database.gather(self._native_id)
         if native is None:
@@ -67,11 +68,11 @@ class ConversationTransfer:
         elif not self._has_usable_id():
             pass
         elif isinstance(storage, TranscriptStorage):
-            home, native_id = self._home, self._native_id
-            folders = transcripts.folders_of(storage, home, self._spared)
-            transcripts.restore(
-                storage, home, folders, native_id, self._staging, cwd, self._borrowed
-            )
+            for native_id in reversed(self._native_ids):
+                folders = transcripts.folders_of(storage, self._home, self._spared)
+                transcripts.restore(
+                    storage, self._home, folders, native_id, self._staging, cwd, self._borrowed
+                )
         elif database := self._database(storage):
             owner = self._launch["directory"] if self._borrowed else None
             database.restore(self._native_id, cwd, copy_for=owner)

@@ -15,6 +15,10 @@ MODULES = {
     "attachments": ("attachments_lacking", "attachments_put"),
     "homes": ("read_home", "stage_home"),
     "conversations": ("conversation_gather", "conversation_restore"),
+    "history": (
+        *("record_files", "turn_diff", "branch_tips"),
+        *("restore_files", "restore_home", "copy_snapshot"),
+    ),
     "reports": ("reports_pack", "reports_unpack"),
 }
 

@@ -15,7 +15,8 @@ def run_capture(job: Job) -> Json:
     """On the target: write a checkpoint's archive. The checkout is not changed.
 
     Request: {checkout, session?: any JSON, native?: {root, files: [glob patterns]},
-        transcript?: true, ignored?: `IgnoredRules`, or null to take no ignored file}
+        transcript?: true, ignored?: `IgnoredRules`, or null to take no ignored file,
+        history?: the directory of the turn history}
     Data in, with `transcript`: the conversation as the daemon has stored it.
     Data out: the archive.
     Result: {sha256, size, omitted: [a phrase for each thing that was left out]}
@@ -30,7 +31,8 @@ def run_capture(job: Job) -> Json:
     session, native = request.get("session"), request.get("native")
     transcript = job.read() if request.get("transcript") else ()
     checkout, rules = request["checkout"], request.get("ignored", {})
-    return capture(checkout, session, transcript, native, job.write, job.progress, rules)
+    history = request.get("history")
+    return capture(checkout, session, transcript, native, job.write, job.progress, rules, history)
 
 
 def run_store_lacks(job: Job) -> Json:

@@ -12,6 +12,7 @@ def run_conversation_gather(job: Job) -> Json:
 
     Request: a launch without session_id, epoch, seed and commands, and with
         native_id    the agent's id for the conversation
+        also?        the ids of other conversations to take, if they are kept as files
         staging      a directory inside the worker's, which is this job's to fill
         spared?      the real path of a file whose folder is left out of account
     Result: {native: {root, files: [glob patterns]}, or null if there is nothing to carry}

@@ -30,6 +30,7 @@ def run_restore(job: Job) -> Json:
         native            {root, files: [glob patterns]}; only files that match are written
         keep_native       false to leave the conversation out (default true)
         native_only       true to restore the conversation alone, and give `checkout` back unchanged
+        history           the directory for the turn history, which replaces what is there
         copy              ignored files to copy in again, if the source is on this machine
         archive, store    paths, on the daemon's own machine
     Data in, when there is no `archive`: the file that `pack_saved` wrote.
@@ -40,6 +41,8 @@ def run_restore(job: Job) -> Json:
     """
     from mjolnir.worker.checkout.checkpoints.agent_files import restore_native
     from mjolnir.worker.checkout.checkpoints.restore import restore
+    from mjolnir.worker.checkout.checkpoints.turn_history import restore_history
+    from mjolnir.worker.checkout.history.store import HistoryStore
 
     request = job.request
     restored = Prepared(checkout=request["checkout"], notices=[])
@@ -52,6 +55,8 @@ def run_restore(job: Job) -> Json:
             )
         if request.get("native") and request.get("keep_native", True):
             restore_native(archive, request["native"], restored["notices"])
+        if request.get("history"):
+            restore_history(archive, HistoryStore(request["history"], restored["checkout"]))
     return dict(restored)
 
 

@@ -8,10 +8,13 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from mjolnir.worker.journal.index import digest
 from mjolnir.worker.system.libc import adopt_orphans
 from mjolnir.worker.system.processes import ProcessFamily, mark_of
+
+T = TypeVar("T")
 
 
 class Children:
@@ -20,6 +23,7 @@ class Children:
         self._family = ProcessFamily(self._mark)
         self._umask = umask
         self._watched: dict[int, tuple[subprocess.Popen[bytes], Callable[[], None]]] = {}
+        self._threads = 0
         self._loop = asyncio.get_running_loop()
         self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
         adopt_orphans()
@@ -50,6 +54,15 @@ class Children:
         self._watched[process.pid] = (process, on_exit)
         return process
 
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        """For work that waits for children of its own. Until it ends, none is reaped here."""
+        self._threads += 1
+        try:
+            return await self._loop.run_in_executor(None, work)
+        finally:
+            self._threads -= 1
+            self._reap()
+
     def note_descendants(self) -> None:
         """Remember who is whose child, before a parent's exit hides it."""
         self._family.living()
@@ -70,7 +83,7 @@ class Children:
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):
-            while (exited := os.waitpid(-1, os.WNOHANG))[0]:
+            while not self._threads and (exited := os.waitpid(-1, os.WNOHANG))[0]:
                 pid, status = exited
                 if pid in self._watched:
                     process, on_exit = self._watched.pop(pid)

@@ -41,8 +41,11 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "mail": {"text": (str, True), "attachments": (list, False), "wake": (bool, False)},
     "stop_task": {"task_id": (str, True)},
     "release": {"target": (str, True)},
+    "record_files": {},
+    "rewind": {"native_id": (str, False), "fork_at": (dict, False)},
 }
 _OWN_FIELDS = ("origin", "attempt", "not_before_ms")
+_REWOUND = "The session was rewound."
 _REMOVED = "The prompt was removed from the queue."
 
 
@@ -88,6 +91,7 @@ class CommandIntake:
             "withdraw": self._withdraw,
             "edit_prompt": self._edit_prompt,
             "release": self._release,
+            "rewind": self._rewind,
         }
 
     def accept(self, command: Json) -> tuple[int, bool]:
@@ -123,8 +127,8 @@ class CommandIntake:
             raise WireError("refused", f"The task {task_id!r} has ended, or cannot be stopped.")
 
     def _interrupt(self, command: Json) -> None:
-        if command.get("target") in self._queued():
-            self._cancel([command["target"]], "The prompt was interrupted before it began.")
+        if (target := command.get("target") or self._journal.state.starting) in self._queued():
+            self._cancel([str(target)], "The prompt was interrupted before it began.")
         elif self._journal.state.retry and not command.get("target"):
             self._cancel(self._journal.state.queue[:1], "The retry was interrupted.")
         self._journal.end_command(command["command_id"])
@@ -141,6 +145,12 @@ class CommandIntake:
     def _edit_prompt(self, command: Json) -> None:
         """The journal's index has already taken the new text, from the acceptance."""
         self._check_queued(command["target"])
+        self._journal.end_command(command["command_id"])
+
+    def _rewind(self, command: Json) -> None:
+        """The fold has already taken the conversation, from the acceptance."""
+        for brief in self._journal.state.open("brief"):
+            self._journal.end_command(brief, "cancelled", "requested_cancellation", _REWOUND)
         self._journal.end_command(command["command_id"])
 
     def _queued(self) -> list[str]:

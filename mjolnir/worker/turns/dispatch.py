@@ -8,11 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from mjolnir.protocol import Json
-from mjolnir.protocol.state import GATE_KINDS, MAX_WAKES, JournalState, RunningTurn
+from mjolnir.protocol.state import MAX_WAKES, JournalState, RunningTurn
 from mjolnir.worker.acp.agent import RunningAgent
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns import preambles
 from mjolnir.worker.turns.command_intake import accept_own
+from mjolnir.worker.turns.file_records import FileRecorder
 from mjolnir.worker.turns.outcome import is_slash_command
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 Sending = Callable[[], None]
 
-_BLOCKING_KINDS = (*GATE_KINDS, "limit", "shell", "set_config")
 _LAST_WAKE = (
     f"Messages have started {MAX_WAKES} turns since the user's last prompt. "
     "Any more will wait for the next one."
@@ -29,22 +29,26 @@ _LAST_WAKE = (
 
 
 def dispatch(
-    journal: Journal, agent: RunningAgent, takes_preambles: bool, instructions: str | None
+    journal: Journal,
+    agent: RunningAgent,
+    files: FileRecorder,
+    takes_preambles: bool,
+    instructions: str | None,
 ) -> Sending | None:
     """Record the next step, if there is one, and return what takes it once that is on disk."""
     state = journal.state
-    if any(command.kind in _BLOCKING_KINDS for command in state.commands.values()):
+    if state.is_blocked:
         return None
     if state.turn:
         return _steer(journal, agent, state.turn) if agent.steerable else None
     if agent.controls.underway("clear") or seconds_to_retry(state):
         return None
     queue = state.queue
-    command = journal.index.commands[queue[0]] if queue else None
-    if command is None and takes_preambles:
-        command = _wake(journal)
-    if command is None:
+    if not (queue or (takes_preambles and _has_waking_mail(journal))):
         return None
+    if not files.is_current():
+        return files.start
+    command = journal.index.commands[queue[0]] if queue else _wake(journal)
     if command["kind"] == "clear":
         return partial(agent.controls.start, command)
     attached, first = [], []
@@ -83,11 +87,14 @@ def _joins(command: Json, state: JournalState, turn: RunningTurn) -> bool:
     )
 
 
-def _wake(journal: Journal) -> Json | None:
+def _has_waking_mail(journal: Journal) -> bool:
+    mail = preambles.pending(journal, "mail")
+    return journal.state.wakes < MAX_WAKES and any(each.get("wake") for each in mail)
+
+
+def _wake(journal: Journal) -> Json:
     """Mail becomes a prompt only as that is sent, so emptying the queue cannot lose it."""
     mail = preambles.pending(journal, "mail")
-    if journal.state.wakes >= MAX_WAKES or not any(each.get("wake") for each in mail):
-        return None
     waking: PromptCommand = {
         "kind": "prompt",
         "origin": "mailbox",

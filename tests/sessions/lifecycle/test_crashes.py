@@ -143,6 +143,7 @@ def create(daemon, project):
 def test_every_kind_of_operation_is_struck_here(crashing):
     # `clean_up` takes one step, which is a part of suspend's `release`.
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
+    lifecycles |= {"rewind", "fork"}
     # These need another machine, and their steps are those of `resume`, `checkpoint` or `destroy`.
     remote = {"rescue", "export_saved_branch", "abandon"}
     # These are struck in tests/delegation.
@@ -227,6 +228,41 @@ def test_an_operation_that_fails_is_undone(daemon, work, victim, kind, rests):
             # The agent had not been stopped yet.
             session.post("/interrupt-turn")
         work.check(victim, rests[stage])
+
+
+def bad_turn(work):
+    turn = work.session.prompt("run: git commit -qam bad && rm untracked.bin && touch anchovies")
+    assert work.session.wait(turn)["outcome"] == "finished"
+    return turn
+
+
+@pytest.mark.slow
+def test_a_rewind_is_finished_or_undone_with_files_and_conversation_together(daemon, work, victim):
+    session, turn = work.session, bad_turn(work)
+    bad = state_of(session.directory)
+    [(_, failing, points), _] = failures(daemon, "rewind")
+    with daemon.striking(victim, points, failing):
+        assert session.request("POST", "/rewind", {"before_turn_id": turn}).status in (500, LOST)
+        session.until(lifecycle="live")
+    assert state_of(session.directory) == bad
+    assert "anchovies" in session.answer("recall")
+    with daemon.striking(victim, forwards(daemon, "rewind")):
+        assert session.request("POST", "/rewind", {"before_turn_id": turn}).status in (200, LOST)
+        succeeded(session.wait())
+    assert "anchovies" not in session.answer("recall")
+    work.check(victim)
+
+
+@pytest.mark.slow
+def test_a_fork_from_a_turn_is_finished(daemon, work, victim):
+    earlier, turn = sessions_of(daemon), bad_turn(work)
+    with daemon.striking(victim, forwards(daemon, "fork")):
+        assert work.session.request("POST", "/fork", {"before_turn_id": turn}).status in (201, LOST)
+        [fork] = sessions_of(daemon, but=earlier)
+        succeeded(fork.wait())
+    assert "anchovies" not in fork.answer("recall")
+    assert state_of(fork.directory) == work.state
+    work.session.post("/rewind", before_turn_id=turn)
 
 
 def test_a_destroy_that_fails_can_be_asked_for_again(daemon, project, victim):

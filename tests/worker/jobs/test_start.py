@@ -87,7 +87,7 @@ def test_an_older_epoch_cannot_start_over_a_newer_journal(worker):
 def test_an_idle_worker_is_small_and_sleeps_with_no_timer(worker, link):
     link.turn("say: hi")
     status = Path(f"/proc/{worker.pid}/status").read_text()
-    assert int(status.partition("VmRSS:")[2].split()[0]) < 25_000
+    assert int(status.partition("VmRSS:")[2].split()[0]) < 28_000
     assert "libssl" not in Path(f"/proc/{worker.pid}/maps").read_text()
 
     def timeout_of_the_wait():

@@ -25,8 +25,10 @@ from mjolnir.worker.checkout.checkpoints.manifest import (
     Stash,
 )
 from mjolnir.worker.checkout.checkpoints.remotes import read_remotes
+from mjolnir.worker.checkout.checkpoints.turn_history import add_history
 from mjolnir.worker.checkout.creating.source import is_partial_clone
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError
+from mjolnir.worker.checkout.history.store import HistoryStore
 from mjolnir.worker.checkout.layout import Checkout, CheckoutRepository, below
 from mjolnir.worker.checkout.records import read_basis
 from mjolnir.worker.checkout.status import (
@@ -50,8 +52,9 @@ def capture(
     write: Callable[[bytes], object],
     progress: Callable[[str], None],
     rules: IgnoredRules | None = None,
+    history: str | None = None,
 ) -> Json:
-    """Without `rules`, no ignored file is taken."""
+    """Without `rules`, no ignored file is taken. `history` is the turn history's directory."""
     progress("Looking for changes")
     files, repositories = loose_paths(checkout)
     obstacles = [
@@ -69,14 +72,16 @@ def capture(
     omitted = obstacles + ignored.settle()
     known = {repository["destination"]: repository for repository in checkout["repositories"]}
     with ArchiveWriter(write, progress) as writer:
+        states = [
+            _state(writer, path, listing, known.get(path), checkout["managed"], ignored)
+            for path, listing in listings.items()
+            if ignored.is_kept(path)
+        ]
+        store = HistoryStore(history, checkout) if history else None
         manifest = Manifest(
             format=FORMAT,
             version=VERSION,
-            repositories=[
-                _state(writer, path, listing, known.get(path), checkout["managed"], ignored)
-                for path, listing in listings.items()
-                if ignored.is_kept(path)
-            ],
+            repositories=states,
             files=writer.add_files(checkout["root"], files),
             native=add_native(writer, native) if native else [],
             session=writer.add([json.dumps(session).encode()]),
@@ -84,6 +89,7 @@ def capture(
             omitted=omitted,
             ignored=writer.add_files_at(ignored.files),
             directories=_loose_directories(checkout["root"], files) | ignored.directories,
+            history=add_history(writer, store, states, omitted) if store else None,
         )
         sha256, size = writer.finish(manifest)
     return {"sha256": sha256, "size": size, "omitted": omitted}

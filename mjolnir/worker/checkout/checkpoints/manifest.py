@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypedDict, cast
 
 from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.history import FilesSnapshot
 from mjolnir.system.paths import is_relative, is_work_path
 from mjolnir.worker.checkout.checkpoints.git_index import IndexChanges, IndexEntry
 from mjolnir.worker.checkout.checkpoints.git_state import is_carried
@@ -63,6 +64,11 @@ class RepositoryState(TypedDict):
     ignored: bool  # Whether the repository around it ignores it.
 
 
+class SavedHistory(TypedDict):
+    snapshots: list[tuple[FilesSnapshot, int]]  # Oldest first, each with the bytes that it added.
+    packs: dict[str, Payload]  # For each of their repositories, all that is beyond its basis.
+
+
 class Manifest(TypedDict):
     format: str
     version: int
@@ -72,9 +78,10 @@ class Manifest(TypedDict):
     session: Payload
     transcript: Payload  # One item to a line, as JSON.
     omitted: list[str]
-    # Format 1 has neither of these. Their paths start at the root.
+    # Format 1 has none of these. The paths start at the root.
     ignored: list[File]
     directories: dict[str, int]  # The modes of those that are empty or unusual.
+    history: SavedHistory | None
 
 
 def damaged(reason: str) -> WireError:
@@ -89,6 +96,7 @@ def parse_manifest(value: Any) -> Manifest:
 def payloads(manifest: Manifest) -> list[Payload]:
     files = manifest["files"] + manifest["native"] + manifest["ignored"]
     found = [manifest["session"], manifest["transcript"]]
+    found += manifest["history"]["packs"].values() if manifest["history"] else ()
     for state in manifest["repositories"]:
         files += state["files"] + state["git_files"]
         found += [state["pack"]] if state["pack"] else []
@@ -228,8 +236,19 @@ _REPOSITORY = _record(
     uncommitted=_optional(_value(int, "a count", lambda count: 0 <= count < 2**31)),
     ignored=_value(bool, "true or false"),
 )
+_SNAPSHOT = _record(
+    head=_optional(_OBJECT),
+    branch=_optional(_BRANCH),
+    index=_optional(_OBJECT),
+    tree=_OBJECT,
+    skipped=_list(_text("a path")),
+)
+_HISTORY = _record(
+    snapshots=_list(_row(_table(_text("a path"), _SNAPSHOT), _value(int, "a size"))),
+    packs=_table(_text("a path"), _PAYLOAD),
+)
 _MANIFEST = _record(
-    lambda: {"ignored": [], "directories": {}},
+    lambda: {"ignored": [], "directories": {}, "history": None},
     format=_text(f"the format {FORMAT}", FORMAT.__eq__),
     version=_version,
     repositories=_list(_REPOSITORY),
@@ -240,4 +259,5 @@ _MANIFEST = _record(
     omitted=_list(_text("a sentence")),
     ignored=_files(_PATH, _content),
     directories=_table(_PATH, _value(int, "a mode", lambda m: m == m & DIRECTORY_PERMISSIONS)),
+    history=_optional(_HISTORY),
 )
