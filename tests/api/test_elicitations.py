@@ -52,4 +52,7 @@ def test_what_an_agent_says_and_asks_after_its_turn_is_kept_and_answered(session
     (tmp_path / "go").touch()
     [request] = wait_until(lambda: session.get("/elicitations"))
     assert respond(session, request, action="accept", content={"choice": "allow"}) == 202
-    session.until_said("later allow")
+    session.until_said("allow")
+    kept = [text.strip() for text in session.texts("agent", "system")[-4:]]
+    asked = "Permission requested: delete the build folder"
+    assert kept == ["later", asked, "Answered: Allow", "allow"]
