@@ -21,7 +21,7 @@ from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.unsent import keep_unsent
 
 _UNDER_WAY = {"environments", "operations", "letters"}
-_SECRET = {"browsers", "publishing", "push_subscriptions"}
+_SECRET = {"browsers", "previews", "publishing", "push_subscriptions"}
 _UNFINISHED = "It had not ended when the backup was taken. The original may have run it since."
 _BEHIND = "Restored from a backup, whose files are from before the last turn."
 _NO_FILES = "it was restored from a backup that had none of its files"

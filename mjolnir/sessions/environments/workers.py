@@ -22,6 +22,7 @@ from mjolnir.sessions.environments.attachments import Attachments
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.logins import Logins
 from mjolnir.sessions.environments.personal_setup import PersonalSetup
+from mjolnir.sessions.environments.port_variable import with_port
 from mjolnir.sessions.extensions import Extensions
 from mjolnir.sessions.session import Session
 from mjolnir.store.conversations import command_ending, load_seed
@@ -73,6 +74,7 @@ class Workers:
     ) -> None:
         """Start its worker, unless that is running. It takes `commands` before anything else."""
         profile, agent = await self._agents.of_session(session, progress)
+        agent["environment"] = await with_port(self._database, session.id, agent["environment"])
         await self._logins.stage(session, profile)
         agent |= await self._personal_setup.give(session, profile)
         await self._attachments.send_lacking(session)

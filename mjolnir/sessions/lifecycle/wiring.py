@@ -48,7 +48,7 @@ class LifecyclePart:
         self.helpers: Helpers = Helpers(reactor, database, core.registry, runner)
         self.saved_checkouts = SavedCheckouts(reactor, self.checkpoints, files)
         self.work = work = WorkAccess(on.jobs, files, runner, configuration, self.saved_checkouts)
-        self.checks = Checks(configuration, on.jobs, on.confinements)
+        self.checks = Checks(configuration, database, on.jobs, on.confinements)
         self.bisects = Bisects(history, on.jobs, self.checks)
         self.rewinds = RewindRequests(core.registry, history, runner, core.extensions)
         self.placements = Placements(database, on.hosts)

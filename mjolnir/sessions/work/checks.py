@@ -8,13 +8,16 @@ from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.confinement import Confinements
 from mjolnir.sessions.environments.jobs import Jobs
+from mjolnir.sessions.environments.port_variable import with_port
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.access import live_environment
+from mjolnir.store.database import Database
 
 
 @frozen
 class Checks:
     _configuration: Configuration
+    _database: Database
     _jobs: Jobs
     _confinements: Confinements
 
@@ -30,11 +33,12 @@ class Checks:
     async def run_in(self, session: Session, checkout: Json, command: str, seconds: int) -> Json:
         """In the session's checkout or in a copy of it, and as confined as the session."""
         environment = live_environment(session)
+        variables = await self._variables(session.record.target_id)
         request = {
             "command": command,
             "cwd": checkout["cwd"],
             "directory": environment.worker_directory(session.id),
-            "environment": await self._variables(session.record.target_id),
+            "environment": await with_port(self._database, session.id, variables),
             "sources": evolve(environment, checkout=checkout).sources,
             "timeout_secs": seconds,
         }
