@@ -56,6 +56,7 @@ SECTIONS = {
         "stop-task": "tasks",
         "put-file": "files",
         "review": "review",
+        "run-script": "projects",
     },
     "Keep, move or end a session": {
         "rename": "sessions",
@@ -93,6 +94,8 @@ SECTIONS = {
     "Set up": {
         "setup": "setup",
         "login": "setup",
+        "init": "projects",
+        "trust": "projects",
         "permissions": "permissions",
         "hook-post": "permissions",
         "hub": "hub",

@@ -7,7 +7,12 @@ from typing import Any, TypeVar, cast
 T = TypeVar("T")
 
 # What a field that a reply leaves out stands for, where that is not None.
-OMITTED_VALUES = {"conflicts": (), "pending_elicitations": (), "unsent_prompts": 0}
+OMITTED_VALUES = {
+    "conflicts": (),
+    "pending_elicitations": (),
+    "running_commands": (),
+    "unsent_prompts": 0,
+}
 
 
 class JsonObject(dict[str, Any]):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mjolnir.config.editing import *
     from mjolnir.model.holds import *
     from mjolnir.model.offers import *
+    from mjolnir.model.project_commands import *
     from mjolnir.model.session import *
     from mjolnir.model.transcript import *
     from mjolnir.shapes.attachments import *
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from mjolnir.shapes.permissions import *
     from mjolnir.shapes.prompts import *
     from mjolnir.shapes.sessions import *
+    from mjolnir.shapes.setup import *
     from mjolnir.shapes.spending import *
     from mjolnir.shapes.transcript import *
     from mjolnir.shapes.ui import *

@@ -92,7 +92,8 @@ def _since_ms(session: Snapshot) -> int:
 
 def _is_busy(session: Snapshot) -> bool:
     activity = session.activity.last_known or session.activity
-    is_queued = session.conversation.state.queue or session.record.first_prompt
+    is_coming = session.record.first_prompt and not session.unsent_first_prompt
+    is_queued = session.conversation.state.queue or is_coming
     return activity.state in ("turn", "tool", "background", "retry") or bool(is_queued)
 
 

@@ -63,6 +63,9 @@ class Conversation:
     last_message_id: str | None = None
     abandoned: Stretches = ()
     last_rewind: LastRewind | None = None
+    # The last line that a running setup command has printed, and why the last one failed.
+    setup_line: str | None = None
+    setup_error: str | None = None
 
     @property
     def cursor(self) -> int:

@@ -1,5 +1,6 @@
 """From journal records to transcript items, turns and events. Pure."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,9 +21,11 @@ from mjolnir.model.turns import Turn
 from mjolnir.model.usage import ProviderCost
 from mjolnir.protocol import Json, records
 from mjolnir.protocol.commands import RewindCommand
-from mjolnir.protocol.state import fold
+from mjolnir.protocol.state import SETUP, fold
 
 _MAX_RUNNING_TOOLS = 64
+_LINE_CHARACTERS = 120
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FINAL_TOOL_STATUSES = ("completed", "failed")
 _FROM_THE_AGENT = ("agent_ready", "turn_started", "text", "tool", "plan", "context", "asked")
 
@@ -97,6 +100,8 @@ class _Step:
         if command["kind"] == "limit" and (hold := command.get("hold")):
             self._updates.update(hold=codec.from_json(hold, Hold), hold_id=command["command_id"])
             self._emit("held", command_id=command["command_id"], hold=hold)
+        if command["kind"] == "shell" and command.get("purpose") == SETUP:
+            self._updates["setup_error"] = None
         if command["kind"] == "rewind":
             self._rewind(command)
 
@@ -126,12 +131,14 @@ class _Step:
             self._updates["last_asked"] = self._ordinal
         if command.kind == "shell":
             self._close_message()
+        if command.kind == "shell" and command.purpose == SETUP:
+            self._updates.update(setup_line=None, setup_error=record.get("message"))
         self._changes.events.append(
             command_ended(
                 self._at,
                 "worker",
                 record["command_id"],
-                command.purpose or command.kind,
+                command.kind if command.kind == "run" else command.purpose or command.kind,
                 record["outcome"],
                 record.get("reason"),
                 record.get("message"),
@@ -250,6 +257,9 @@ class _Step:
             if role == "agent" and message_id:
                 self._updates["last_message_id"] = message_id
         self._add_part(message.stable_id, role, streaming=message.streaming, text=record["text"])
+        script = self._before.state.commands.get(message_id or "") if role == "terminal" else None
+        if script and script.purpose == SETUP and (line := _last_line(record["text"])):
+            self._updates["setup_line"] = line
 
     def _on_image(self, record: records.AgentImage) -> None:
         if (message := self._before.open_message) and (image := image_in(record["data"])):
@@ -361,3 +371,8 @@ class _Step:
 
     def _emit(self, event_type: EventType, **data: object) -> None:
         self._changes.events.append(NewEvent(event_type, self._at, data))
+
+
+def _last_line(output: str) -> str:
+    lines = _ESCAPE.sub("", output.rstrip()[-1000:]).strip().splitlines()
+    return lines[-1].strip()[:_LINE_CHARACTERS] if lines else ""

@@ -12,6 +12,7 @@ from mjolnir.model.attachments import Attached, attached_to
 from mjolnir.model.errors import Invalid
 from mjolnir.model.helpers import Helper, HelperReport
 from mjolnir.model.options import SessionOptions
+from mjolnir.model.project_commands import Commands, RepositoryCommands
 from mjolnir.protocol import Json
 from mjolnir.system.worker_directory import HISTORY
 
@@ -113,9 +114,13 @@ class Project:
     start_at_base: bool = False
     # Start from the source's uncommitted changes too.
     dirty: bool = False
-    # From the user's configuration: ignored files to copy in, and a command to run in a new clone.
+    # From the user's configuration: ignored files to copy in, and commands that need no trust.
     copy: tuple[str, ...] = ()
     setup: str | None = None
+    check: str | None = None
+    run: dict[str, str] = Factory(dict)
+    # What its primary repository asks for, trusted or not. None until that has been read.
+    repository: RepositoryCommands | None = None
     # Set if its paths are on an SSH host, and not on the daemon's machine.
     machine_id: str | None = None
     # The transcript that the session was imported from, whose folder it never reads or writes.
@@ -125,6 +130,10 @@ class Project:
     def origin(self) -> str | None:
         """The directory or URL of its primary repository."""
         return next((each.source for each in self.repositories if each.primary), self.in_place)
+
+    @property
+    def own_commands(self) -> Commands:
+        return Commands(self.setup, self.check, self.run)
 
     @property
     def key(self) -> str:

@@ -194,6 +194,14 @@ class Snapshot:
         return any(each.purpose == TERMINAL_HOLD for each in commands)
 
     @property
+    def running_commands(self) -> dict[str, str]:
+        """The project's `run` commands that are running: each one's name, and its command id."""
+        commands = (
+            self.conversation.state.commands if self.lifecycle in ("live", "starting") else {}
+        )
+        return {each.purpose or "": key for key, each in commands.items() if each.kind == "run"}
+
+    @property
     def stalled_by(self) -> Hold | None:
         """The hold, if that is all that keeps a prompt from being sent."""
         state = self.conversation.state

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypedDict
 
+MAX_PROJECT_FILE_BYTES = 2**16
 ORIGIN = "remote.origin.url"
 USUAL_DEFAULTS = ("main", "master")
 # Followed by a tree's id, so that rewording or squashing commits keeps their review.

@@ -124,7 +124,7 @@ class LimitAfterTurnsCommand(_Command):
 
 
 class ReleaseCommand(_Command):
-    """The end of one of the four commands above. Harmless if that has ended."""
+    """The end of one of the four commands above, or of a `run`. Harmless if that has ended."""
 
     kind: Literal["release"]
     target: str
@@ -140,6 +140,14 @@ class ShellScriptCommand(_Command):
     kind: Literal["shell"]
     script: str
     purpose: NotRequired[str]
+
+
+class RunCommand(_Command):
+    """A script that nothing waits for, such as a server. It runs until it ends or is released."""
+
+    kind: Literal["run"]
+    script: str
+    purpose: str  # Its name, by which the request `run_output` gives the end of its output.
 
 
 class BriefCommand(_Command, Content):
@@ -212,6 +220,7 @@ Command = Union[
     LimitAfterTurnsCommand,
     ReleaseCommand,
     ShellScriptCommand,
+    RunCommand,
     BriefCommand,
     SetConfigCommand,
     MailCommand,

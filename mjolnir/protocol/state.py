@@ -29,6 +29,8 @@ TERMINAL_HOLD = "terminal"
 UNREVIEWED = "limit_review"
 # The purpose of the prompt that continues a turn after a quota stop. It goes before the queue.
 QUOTA_RECOVERY = "quota_recovery"
+# The purpose of the script that readies a checkout.
+SETUP = "setup"
 
 MAX_QUEUED_PROMPTS = 256
 MAX_PENDING_MAIL = 256

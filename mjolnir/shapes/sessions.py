@@ -104,6 +104,10 @@ class SessionView:
     directory: str | None = None
     # What its checkout lacked when it was made, such as a submodule that could not be fetched.
     checkout_notices: list[str] | None = None
+    # Why the project's setup command failed in this checkout, with its last lines.
+    setup_error: str | None = None
+    # The names of the project's `run` commands that are running.
+    running_commands: tuple[str, ...] = field(default=(), metadata=OMITTED)
     at: str | None = None
     branch: str | None = None
     base: str | None = None

@@ -147,14 +147,18 @@ _COMMAND_BYTES = 2**16
 
 
 @keywords(minLength=1, maxLength=_COMMAND_BYTES)
-def _command(body: object, field: "Attribute[Any]", text: str) -> None:
+def _command(body: object, field: "Attribute[Any]", text: str | None) -> None:
+    if text is None:
+        return
     if not text.strip() or "\0" in text or len(text.encode()) > _COMMAND_BYTES:
         raise Invalid(f"`{field.name}` cannot be blank, hold a NUL, or pass {_COMMAND_BYTES} bytes")
 
 
 @frozen
 class CheckRequest:
-    command: str = field(validator=_command)
+    """Without `command`, the project's own `check` is run."""
+
+    command: str | None = field(default=None, validator=_command)
     timeout_secs: int = field(default=600, validator=validators.wait_seconds)
 
 

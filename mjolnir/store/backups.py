@@ -77,7 +77,7 @@ def _endings(session: Snapshot) -> Iterator[Record]:
         if command.kind == "prompt":
             ending = unanswered("interrupted", "runtime_stopped", _UNFINISHED)
             yield turn_ended(command_id, ending)
-        elif command.kind in ("clear", "mail", "shell"):
+        elif command.kind in ("clear", "mail", "shell", "run"):
             yield {
                 "type": "command_ended",
                 "command_id": command_id,

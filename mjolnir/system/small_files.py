@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 from collections.abc import Mapping
 
 from mjolnir.protocol import Json
@@ -33,6 +34,15 @@ def described(data: bytes, mode: int) -> Json:
 
 def content_of(file: Json) -> bytes:
     return base64.b64decode(file["data"])
+
+
+def text_of(data: bytes, file: str) -> str:
+    """A ValueError names the line that is not UTF-8."""
+    text = data.decode("utf-8-sig", "replace")
+    if found := re.search("[\0\ufffd]", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise ValueError(f"{file}, line {line}: is not UTF-8 text; save it again as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_files(root: str, files: Mapping[str, Json], replace: bool) -> None:

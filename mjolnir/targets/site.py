@@ -38,6 +38,8 @@ class TargetSite:
     name: str
     size: Size | None = None
     mounts: tuple[Mount, ...] = ()
+    # Whether the target's image has been replaced by that of the project's `devcontainer.json`.
+    has_project_image: bool = False
 
     @classmethod
     def of(cls, configured: config.Config, target: config.Target) -> "TargetSite":

@@ -95,6 +95,7 @@ class DaemonLink(asyncio.Protocol):
             "hello": self._hello,
             "submit": self._submit,
             "respond": self._respond,
+            "run_output": self._run_output,
             "trim": self._trim,
             "answer": self._answer_call,
         }
@@ -209,6 +210,9 @@ class DaemonLink(asyncio.Protocol):
         call_id, text = as_text(params.get("call_id")) or "", as_text(params.get("text")) or ""
         self._links.calls.answer(call_id, text, params.get("failed") is True)
         return {}
+
+    def _run_output(self, params: Json) -> Json:
+        return {"output": self._links.session.run_commands.output(str(params.get("name")))}
 
     def _trim(self, params: Json) -> Json:
         self._session()

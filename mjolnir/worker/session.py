@@ -24,6 +24,7 @@ from mjolnir.protocol.outcomes import (
 from mjolnir.worker.acp.agent import RunningAgent
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.tools.run_commands import RunCommands
 from mjolnir.worker.tools.scripts import Scripts
 from mjolnir.worker.turns.command_intake import CommandIntake
 from mjolnir.worker.turns.dispatch import Sending, dispatch, seconds_to_retry
@@ -45,6 +46,7 @@ class WorkerSession:
         self._journal = journal
         self._intake = CommandIntake(journal, not setup.is_shell, self._clearing)
         self._scripts = Scripts(setup, journal, self._advance)
+        self.run_commands = RunCommands(setup, journal)
         self._files = FileRecorder(setup, journal, self._advance)
         self._agent: RunningAgent | None = None
         self._supervising: asyncio.Task[None] | None = None
@@ -75,6 +77,7 @@ class WorkerSession:
             self._agent.stop(_CLOSING)
             await self._supervising
         await self._scripts.stopped()
+        await self.run_commands.close()
         await self._files.stopped()
 
     def submit(self, command: Json) -> int:
@@ -123,6 +126,7 @@ class WorkerSession:
         self._end_all("barrier", "cancelled", "owner_lost_on_restart", _RESTARTED)
         self._end_all("stop_task", "failed", "worker_restarted", _RESTARTED)
         self._scripts.abandon()
+        self.run_commands.abandon()
 
     def _end_all(self, kind: str, outcome: CommandOutcome, reason: str, message: str) -> None:
         for command_id in self._journal.state.open(kind):
@@ -181,6 +185,7 @@ class WorkerSession:
 
     def _act(self) -> None:
         self._scripts.catch_up()
+        self.run_commands.catch_up()
         self._files.catch_up()
         if not self._agent and self._journal.state.agent == "starting":
             self._agent = RunningAgent(self._setup, self._journal, self._advance)

@@ -17,7 +17,7 @@ NEWER_IMAGE = "localhost/mjolnir-test:2"
 
 _PROGRAMS = (
     "python3 git sh basename cat chmod cp cut dirname echo env false grep head id ln ls mkdir mv "
-    "printf readlink rm sed seq sleep sort stat tail test touch tr true uname wc"
+    "printf readlink rm sed seq sleep sort stat tail tar test touch tr true uname wc"
 )
 _NEEDLESS = re.compile(r"/(test|idlelib|tkinter|ensurepip|config-[^/]*|(site|dist)-packages)$")
 _PYTHON = "/usr/bin/python3"

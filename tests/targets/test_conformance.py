@@ -155,7 +155,7 @@ def test_a_worker_left_on_a_host_is_fenced_listed_and_removed_later(tmp_path, pr
         session = start(daemon, project, "conch", prompt="say: before")
         (tmp_path / "armed").touch()
         session.post("/move", target_id="localhost")
-        session.until(progress="Running the setup command")
+        wait_until(lambda: "Running the setup command" in session.get().get("progress", ""))
         station.sshd.proxy.refusing = True
         station.sshd.proxy.cut()
         (tmp_path / "go").touch()

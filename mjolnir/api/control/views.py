@@ -87,6 +87,8 @@ def session_view(session: Snapshot, *, detail: bool = True) -> SessionView:
         quota_recovery=session.quota_recovery,
         directory=((helper and helper.directory) or checkout["cwd"]) if checkout else None,
         checkout_notices=(checkout or {}).get("notices") or None,
+        setup_error=session.conversation.setup_error if checkout else None,
+        running_commands=tuple(session.running_commands),
         at=record.start.at,
         branch=record.start.branch or record.start.new_branch,
         base=record.start.base or record.start.at,
@@ -111,6 +113,8 @@ def session_view(session: Snapshot, *, detail: bool = True) -> SessionView:
 
 
 def _progress(session: Snapshot) -> str | None:
+    if session.progress and (line := session.conversation.setup_line):
+        return f"Running the setup command: {line}"
     if session.progress:
         return session.progress
     if session.record.phase.is_live and not session.is_attached and session.relay_detail:

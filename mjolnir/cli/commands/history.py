@@ -75,7 +75,7 @@ def rewind(app: App, session: str, before: int | None, undo: bool, as_json: bool
 
 
 @session_command()
-@click.option("--check", metavar="COMMAND", required=True, help="It passes by exiting with 0.")
+@click.option("--check", metavar="COMMAND", help="It passes with exit 0. Default: the project's.")
 @click.option(
     "--check-timeout",
     metavar="SECONDS",
@@ -84,7 +84,7 @@ def rewind(app: App, session: str, before: int | None, undo: bool, as_json: bool
     help="A run that takes longer counts as failed. The default is 600.",
 )
 @json_option
-def bisect(app: App, session: str, check: str, check_timeout: int, as_json: bool) -> None:
+def bisect(app: App, session: str, check: str | None, check_timeout: int, as_json: bool) -> None:
     """Find the turn that broke a check.
 
     The check runs in scratch checkouts on the session's target. Finding no turn is exit status 1.

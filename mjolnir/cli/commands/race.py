@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
+from mjolnir.cli.commands.projects import show_trust
 from mjolnir.cli.display.output import Failure, print_json, warn
 from mjolnir.cli.options.budgets import budget_of, budget_options
 from mjolnir.cli.options.shared import (
@@ -23,16 +24,17 @@ from mjolnir.cli.race.ranking import RaceEntry, ranked
 from mjolnir.cli.race.results import print_results, results_as_json
 from mjolnir.cli.race.running import run_race
 from mjolnir.cli.sessions.creating import create, with_defaults, with_project
+from mjolnir.client.api import route
 from mjolnir.client.errors import ClientError, Disconnected
-from mjolnir.client.json_object import if_set, merged
-from mjolnir.client.shapes import CreateRequest, Options
+from mjolnir.client.json_object import if_set, merged, read
+from mjolnir.client.shapes import CreateRequest, Options, ProjectQuery, SessionCommands, TrustView
 
 MAX_ENTRIES = 16
 
 
 @click.command()
 @text_input()
-@click.option("--check", required=True, metavar="COMMAND", help="What must pass in a checkout.")
+@click.option("--check", metavar="COMMAND", help="What must pass. Default: the project's check.")
 @click.option(
     "--profile",
     "agents",
@@ -74,7 +76,7 @@ def race(
     app: App,
     text: str | None,
     text_file: str | None,
-    check: str,
+    check: str | None,
     agents: tuple[str, ...],
     copies: int | None,
     target: str | None,
@@ -94,7 +96,7 @@ def race(
     cheapest wins, and then the smallest diff. A budget is for each entry. The exit status is 1 if
     none passes.
     """
-    if not check.strip():
+    if check is not None and not check.strip():
         raise click.UsageError("--check is empty, so anything would pass.")
     if (len(sessions) or (len(agents) or 1) * (copies or 1)) > MAX_ENTRIES:
         raise click.UsageError(f"A race has at most {MAX_ENTRIES} entries.")
@@ -107,10 +109,12 @@ def race(
     )
     if not sessions:
         request = merged(with_project(request), CreateRequest(prompt=require_text(text, text_file)))
+        check = check or _check_of_project(app, request)
         entrants = _start(app, request, agents, copies or 1)
     elif request or agents or copies or text or text_file:
         raise click.UsageError("With --session, a task and the options for starting do not apply.")
     else:
+        check = check or _check_of_session(app, sessions[0])
         entrants = _existing(app, sessions)
     entries: list[RaceEntry] = []
     try:
@@ -125,6 +129,33 @@ def race(
         print_results(app, ranking)
     if not ranking[0].can_win:
         click.get_current_context().exit(1)
+
+
+def _check_of_project(app: App, request: CreateRequest) -> str:
+    project = ProjectQuery(
+        project_directory=request.project_directory,
+        bundle_id=request.bundle_id,
+        target_id=None if request.project_is_local else request.target_id,
+    )
+    view = read(show_trust(app, project), TrustView)
+    if view.errors and not view.in_force.check:
+        raise Failure("\n".join(view.errors))
+    return _required(app, view.in_force.check, awaits_trust=not view.trusted)
+
+
+def _check_of_session(app: App, prefix: str) -> str:
+    found = app.client.get(
+        route("sessions", app.session_id(prefix), "project-commands"), SessionCommands
+    )
+    return _required(app, found.commands.check, found.awaits_trust)
+
+
+def _required(app: App, check: str | None, awaits_trust: bool) -> str:
+    if check is None:
+        how = "trust the project's" if awaits_trust else "give the project one"
+        command = app.command_line("trust" if awaits_trust else "init")
+        raise click.UsageError(f"A race needs a check. Give --check, or {how} with `{command}`.")
+    return check
 
 
 def _start(

@@ -18,6 +18,7 @@ from mjolnir.api.control.prompts import PromptsResource, UnsentResource, WaitsRe
 from mjolnir.api.control.queue import QueueResource
 from mjolnir.api.control.sessions import CreationResource, SessionsResource
 from mjolnir.api.control.settings import SettingsResource, TasksResource
+from mjolnir.api.control.setup import CommandsResource, TrustResource
 from mjolnir.api.control.transcript import TranscriptResource, UsageResource
 from mjolnir.api.control.work import ChecksResource, WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
@@ -70,6 +71,8 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
         WorkResource(registry, lifecycle.work, lifecycle.history, in_thread),
         TurnsResource(registry, lifecycle.history, ledger, lifecycle.rewinds, lifecycle.bisects),
         ChecksResource(registry, lifecycle.checks),
+        TrustResource(configuration, registry, starting.projects, on.repository_files, on.commands),
+        CommandsResource(registry, on.commands, on.run_commands, lifecycle.requests),
     ]
     return Part(control=resources, services=[sessions])
 

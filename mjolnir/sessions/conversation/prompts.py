@@ -171,6 +171,8 @@ class Prompts:
                 advice = "; resume it first" if can_resume else ""
                 why = f": {now.error}" if now.error else advice
                 raise Conflict(f"this session is {now.lifecycle} and cannot take a prompt{why}")
+            if now.record.error and now.conversation.setup_error:
+                raise Conflict(f"the prompt was not accepted, since {now.record.error}")
             return now.takes_prompts or now.record.phase is Phase.PARKED
 
         async def hold() -> None:

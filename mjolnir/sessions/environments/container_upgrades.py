@@ -60,6 +60,9 @@ class ContainerUpgrades:
         return driver
 
     async def _image(self, session: Session) -> str | None:
+        site = self._targets.site_of(session.environment)
+        if site.has_project_image:
+            return site.target.image
         target = (await self._configuration.current()).targets.get(session.record.target_id)
         if target is None:
             raise Conflict(

@@ -18,6 +18,7 @@ from mjolnir.targets.kinds import Targets
 from mjolnir.targets.site import TargetSite
 
 _REACHING_REMOTES = ("prepare", "pack", "push", "push_saved", "publication")
+_READING_A_SOURCE = ("read_project", "pack_build")
 # Any other job that is given a checkout runs Git there, and so whatever the agent has configured.
 _RUNNING_NOTHING_CONFIGURED = ("restore", "fetch", "put", "git_directories")
 
@@ -53,6 +54,8 @@ class Jobs:
             repositories = (request.get("checkout") or request)["repositories"]
             remotes = [each.get("origin") or each["source"] for each in repositories]
             request["git_login"] = await self._git_login(remotes)
+        elif name in _READING_A_SOURCE:
+            request["git_login"] = await self._git_login([request["source"]])
         return await run_job(
             self.driver_of(environment).spawn,
             name,
@@ -78,7 +81,9 @@ class Jobs:
             root, is_home = conversation["root"], conversation["files"] == [f"{HOME}/**"]
             hiding["paths"][f"{root}/{HOME}" if is_home else root] = "read"
         if hiding and (history := request.get("history")):
-            hiding["paths"][history] = "read"
+            # The history covers a private home, even one that holds no conversation yet.
+            home = f"{history.rpartition('/')[0]}/{HOME}"
+            hiding["paths"][history] = hiding["paths"][home] = "read"
         return hiding
 
     def driver_of(self, environment: Environment | None) -> TargetDriver:
@@ -94,6 +99,7 @@ class Jobs:
         request: Mapping[str, Any],
         *,
         source: Source | None = None,
+        sink: Sink | None = None,
     ) -> Json:
         """On a bare target, which needs no environment."""
-        return await run_job(self._targets.at(site).spawn, name, request, source=source)
+        return await run_job(self._targets.at(site).spawn, name, request, source=source, sink=sink)

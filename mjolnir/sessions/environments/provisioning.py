@@ -15,6 +15,7 @@ from mjolnir.sessions.environments.checkout_delivery import CheckoutDelivery
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.setup.project_images import ProjectImages
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import ENVIRONMENTS, drop_environments, environments_of
 from mjolnir.targets.kinds import Targets
@@ -32,10 +33,16 @@ class Environments:
     _jobs: Jobs
     _delivery: CheckoutDelivery
     _workers: Workers
+    _images: ProjectImages
 
     async def provision(self, session: Session, operation: Operation) -> None:
         await self.reserve(session, operation)
-        await self._targets.of(session.environment).provision(session.report)
+        await self._provide(session)
+
+    async def _provide(self, session: Session) -> None:
+        driver = self._targets.of(session.environment)
+        await self._images.build(session, driver)
+        await driver.provision(session.report)
 
     async def reserve(self, session: Session, operation: Operation) -> None:
         """The record comes first, so that nothing on a target is ever unaccounted for."""
@@ -52,6 +59,7 @@ class Environments:
 
     async def _plan(self, session: Session, site: TargetSite) -> Environment:
         environment_id = uuid4().hex
+        site = await self._images.place(session.record.project, site)
         site = evolve(site, name=f"mj-{session.id[:12]}-{environment_id[:8]}")
         directories = await self._targets.at(site).directories()
         # Named for the session, since an agent's conversation is full of absolute paths.
@@ -82,7 +90,7 @@ class Environments:
         environment = session.environment
         if environment.checkout is not None:
             return
-        ready = Deferred.fromCoroutine(self._targets.of(environment).provision(session.report))
+        ready = Deferred.fromCoroutine(self._provide(session))
         try:
             made = await self._delivery.prepare(session.record, environment, session.report, ready)
         finally:

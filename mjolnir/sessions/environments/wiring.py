@@ -15,6 +15,11 @@ from mjolnir.sessions.environments.personal_setup import PersonalSetup
 from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.foundation import Foundation, SessionsCore
+from mjolnir.sessions.setup.commands import ProjectCommands
+from mjolnir.sessions.setup.download_caches import DownloadCaches
+from mjolnir.sessions.setup.project_images import ProjectImages
+from mjolnir.sessions.setup.repository_files import RepositoryFiles
+from mjolnir.sessions.setup.run_commands import RunCommands
 from mjolnir.targets.kinds import Targets
 from mjolnir.targets.local import LocalDriver
 from mjolnir.targets.machine import LocalMachine
@@ -48,7 +53,14 @@ class EnvironmentsPart:
         )
         mirrors = os.path.join(base.locations.cache_dir, "mirrors")
         self.delivery = CheckoutDelivery(jobs, core.temporary_files, core.checkpoint_store, mirrors)
-        self.provisioning = Environments(database, targets, jobs, self.delivery, self.workers)
+        self.repository_files = RepositoryFiles(configuration, jobs, base.in_thread, mirrors)
+        self.commands = ProjectCommands(database, configuration, core.registry, base.in_thread)
+        self.run_commands = RunCommands(self.commands, self.workers)
+        self.download_caches = DownloadCaches(targets, base.locations.data_dir)
+        images = ProjectImages(self.commands, self.repository_files)
+        self.provisioning = Environments(
+            database, targets, jobs, self.delivery, self.workers, images
+        )
         self.upgrades = ContainerUpgrades(configuration, targets)
 
 

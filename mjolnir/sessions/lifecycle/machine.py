@@ -42,6 +42,9 @@ class Lifecycle(Protocol):
 
     def rewind(self) -> Decision: ...
 
+    def set_up(self) -> Decision:
+        """Run the project's setup command again."""
+
     def destroy(self) -> Decision: ...
 
     def abandon(self) -> Decision:
@@ -126,6 +129,9 @@ _refuse(Lifecycle.restart, _ANY, ", so it has no agent to restart")
 _upon(Lifecycle.rewind, [Phase.RUNNING], Phase.RESTARTING, Effect.BEGIN)
 _refuse(Lifecycle.rewind, [Phase.SUSPENDED], "; resume it, and then rewind it")
 _refuse(Lifecycle.rewind, _ANY, ", so it cannot be rewound")
+
+_upon(Lifecycle.set_up, [Phase.RUNNING], Phase.RESTARTING, Effect.BEGIN)
+_refuse(Lifecycle.set_up, _ANY, ", so its setup command cannot be run now")
 
 _upon(Lifecycle.rescue, [Phase.RUNNING], Phase.RESUMING, Effect.BEGIN)
 _upon(Lifecycle.rescue, _ANY)

@@ -16,6 +16,7 @@ from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.run import Cancelled
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.setup.commands import ProjectCommands
 from mjolnir.sessions.starting.placements import Placements
 from mjolnir.sessions.upkeep.disk_space import DiskSpace
 from mjolnir.sessions.work.access import WorkAccess
@@ -45,6 +46,7 @@ class LifecycleRequests:
     _runner: Runner
     _extensions: Extensions
     _disk: DiskSpace
+    _commands: ProjectCommands
 
     async def suspend(
         self, session: Session, acknowledged: bool, exclude: Sequence[str] = ()
@@ -77,6 +79,14 @@ class LifecycleRequests:
     async def restart(self, session: Session) -> None:
         await self._extensions.require_unused(session)
         await self._runner.request(session, Lifecycle.restart)
+
+    async def set_up(self, session: Session) -> None:
+        require_top_level(session)
+        _require_allowed(session, Lifecycle.set_up)
+        await self._commands.refresh(session)
+        if (await self._commands.of(session)).setup is None:
+            raise Conflict("the project has no trusted setup command; `mj trust` shows what it has")
+        await self._runner.request(session, Lifecycle.set_up)
 
     async def plan_move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:
         if wanted == Destination(queue=wanted.queue):

@@ -10,6 +10,7 @@ from mjolnir.model.session import Operation
 from mjolnir.sessions.environments.provisioning import Environments
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Lifecycle
+from mjolnir.sessions.lifecycle.set_up import SetupSteps
 from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.starting.placements import settings_from
@@ -24,6 +25,7 @@ class Resume:
     _environments: Environments
     _checkpoints: Checkpoints
     _starting: StartSteps
+    _setup: SetupSteps
 
     @property
     def chain(self) -> Chain:
@@ -43,8 +45,9 @@ class Resume:
             Step("restore", "Restoring the work", self._restore),
             Step("restore-conversation", "Restoring the conversation", self._restore_conversation),
             *(start or [starting.held_worker]),
+            self._setup.begin,
             starting.agent,
-            Step("set-up", "Running the setup command", self._set_up),
+            self._setup.finish,
         ]
         # Until the gate opens the checkpoint holds all the work, so the new checkout can go.
         go_on = [
@@ -54,6 +57,7 @@ class Resume:
             starting.open,
             starting.first_prompt,
             Step("tidy", "Removing the old checkout", self._tidy),
+            *self._setup.verdict.steps,
         ]
         return [
             Stage(arrive, undone=Lifecycle.put_away, fault="startup_failed"),
@@ -72,7 +76,9 @@ class Resume:
             settings=checkpoint.settings if is_same_agent else {},
             options=[],
         )
-        conversation = evolve(conversation, state=state, quota=None)
+        conversation = evolve(conversation, state=state, quota=None, setup_line=None)
+        if not operation.parameters.get("keep_checkout"):
+            conversation = evolve(conversation, setup_error=None)
         await session.commit(
             partial(save_conversation, session_id=session.id, conversation=conversation),
             shown={"conversation": conversation},
@@ -94,8 +100,3 @@ class Resume:
     async def _tidy(self, session: Session, operation: Operation) -> None:
         self._environments.follow(session)
         await self._environments.tidy(session)
-
-    async def _set_up(self, session: Session, operation: Operation) -> None:
-        """Unfinished work can break a build, which must not lock its owner out of that work."""
-        if not operation.parameters.get("keep_checkout"):
-            await self._starting.set_up(session, operation)

@@ -26,6 +26,9 @@ from mjolnir.store.database import Database
 from mjolnir.store.transcript import newest_first, prompts_after
 from mjolnir.store.unsent import keep_commands, keep_unsent
 
+# The parameter of an operation that says why its setup command failed.
+SETUP_FAILURE = "setup_failure"
+
 # The worker has shorter deadlines of its own. This one is for a worker that never reports.
 _START_SECONDS = 600
 _SMALLEST_CONTEXT_BYTES = 32768
@@ -53,17 +56,6 @@ class StartSteps:
             self.queue, name="tell-loss", progress="Checking for lost work", do=self._tell_loss
         )
         self.first_prompt = Step("first-prompt", "Sending the first prompt", self._first_prompt)
-
-    async def set_up(self, session: Session, operation: Operation) -> str | None:
-        """Run the project's setup command, if it has one. Gives the reason if that fails."""
-        if (script := session.record.project.setup) is None:
-            return None
-        setup = command(
-            {"kind": "shell", "script": script, "purpose": "setup"}, f"{operation.id}-setup"
-        )
-        self._workers.attach(session)
-        ending = await self._workers.carry_out(session, setup)
-        return None if ending["outcome"] == "succeeded" else f"setup failed: {ending['message']}"
 
     async def _start_worker(self, session: Session, operation: Operation) -> None:
         await self._workers.start(session, progress=session.report)
@@ -167,7 +159,7 @@ class StartSteps:
             await self._workers.submit_until_accepted(
                 session, command({"kind": "brief", "text": brief}, f"brief-{session.id}")
             )
-        if (text := session.record.first_prompt) is None:
+        if (text := session.record.first_prompt) is None or SETUP_FAILURE in operation.parameters:
             return
         prompt = command({"kind": "prompt", "text": text}, session.record.first_prompt_id)
         prompt |= attaching(session.record.first_attachments)

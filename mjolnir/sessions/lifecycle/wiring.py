@@ -22,6 +22,7 @@ from mjolnir.sessions.lifecycle.resume import Resume
 from mjolnir.sessions.lifecycle.rewind import Rewind
 from mjolnir.sessions.lifecycle.rewind_requests import RewindRequests
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.lifecycle.set_up import SetupSteps
 from mjolnir.sessions.lifecycle.start_agent import StartSteps
 from mjolnir.sessions.lifecycle.suspend import suspend
 from mjolnir.sessions.starting.helpers import Helpers
@@ -48,8 +49,8 @@ class LifecyclePart:
         self.helpers: Helpers = Helpers(reactor, database, core.registry, runner)
         self.saved_checkouts = SavedCheckouts(reactor, self.checkpoints, files)
         self.work = work = WorkAccess(on.jobs, files, runner, configuration, self.saved_checkouts)
-        self.checks = Checks(configuration, database, on.jobs, on.confinements)
-        self.bisects = Bisects(history, on.jobs, self.checks)
+        self.checks = Checks(configuration, database, on.jobs, on.confinements, on.commands)
+        self.bisects = Bisects(history, on.jobs, self.checks, on.commands)
         self.rewinds = RewindRequests(core.registry, history, runner, core.extensions)
         self.placements = Placements(database, on.hosts)
         self.requests = LifecycleRequests(
@@ -60,6 +61,7 @@ class LifecyclePart:
             runner,
             core.extensions,
             core.disk,
+            on.commands,
         )
         self.destroy_requests = DestroyRequests(reactor, database, runner, work, core.disk)
         core.extensions.add(PushGuard(on.jobs))
@@ -74,7 +76,8 @@ class LifecyclePart:
         starting = StartSteps(clock, base.database, workers, gate)
         saving = CheckpointSteps(checkpoints, gate, workers, extensions, self.history)
         rewind = Rewind(on.jobs, workers, gate, starting)
-        resume = Resume(environments, checkpoints, starting)
+        setup = SetupSteps(on.repository_files, on.commands, on.download_caches, workers)
+        resume = Resume(environments, checkpoints, starting, setup)
         remove_old = Step("remove", "Removing an old checkout", environments.remove_named)
         dismiss_helpers = Step(
             "dismiss-helpers",
@@ -92,7 +95,8 @@ class LifecyclePart:
         )
         barrier = gate.barrier("handoff", lambda now: now.busy_with)
         return {
-            "create": Create(environments, starting).chain,
+            "create": Create(environments, starting, setup).chain,
+            "set_up": setup.again(starting),
             "import": Import(environments, checkpoints, saving).chain,
             "suspend": suspend(saving, environments, dismiss_helpers),
             "resume": resume.chain,

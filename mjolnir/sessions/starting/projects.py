@@ -13,6 +13,8 @@ from mjolnir.model.errors import Invalid
 from mjolnir.model.session import Project, Source, StartingPoint
 from mjolnir.protocol import Json
 from mjolnir.sessions.environments.jobs import Jobs
+from mjolnir.sessions.setup.commands import ProjectCommands, with_settings
+from mjolnir.sessions.setup.repository_files import NAMES, RepositoryFiles
 from mjolnir.store.database import Database
 from mjolnir.store.workspaces import bundle_directory, directory_bundles
 from mjolnir.targets.site import TargetSite
@@ -55,6 +57,8 @@ class Projects:
     _database: Database
     _jobs: Jobs
     _in_thread: InThread
+    _files: RepositoryFiles
+    _commands: ProjectCommands
 
     async def usable_directory_bundles(self) -> dict[str, bool]:
         """Each one's id, and whether it would be used in place."""
@@ -66,18 +70,39 @@ class Projects:
     async def look_at(self, directory: str, site: TargetSite) -> Json:
         """What a session on this target would find in a project directory."""
         if site.is_bare and not site.is_here:
-            return await self._jobs.run_at(site, "inspect", {"directory": directory})
+            return await self._jobs.run_at(site, "inspect", _inspection(directory))
         return await self._inspect(directory)
 
     async def choose(
         self, config: Config, choice: ProjectChoice, site: TargetSite
     ) -> ChosenProject:
+        chosen = await self._locate(config, choice, site)
+        project, bundle_id = chosen.project, chosen.bundle_id
+        if project.in_place is not None and not site.is_here:
+            raise Invalid(f"the target {site.target.id} needs a Git repository to clone")
+        if not bundle_id:
+            directory = project.in_place or posixpath.join(
+                str(project.origin), project.subdirectory
+            )
+            bundle_id = await self._bundled(config, posixpath.normpath(directory), project)
+        project = await self._in_thread(with_settings, project, config, bundle_id)
+        notices = await self._commands.notices(project, site)
+        return ChosenProject(bundle_id, project, (*chosen.notices, *notices))
+
+    async def find(self, config: Config, choice: ProjectChoice, site: TargetSite) -> Project:
+        """The project that a session would get, with its commands. Nothing is remembered."""
+        project = (await self._locate(config, choice, site)).project
+        if project.repository is None:
+            project = await self._files.read(project)
+        return await self._in_thread(with_settings, project, config, choice.bundle_id)
+
+    async def _locate(
+        self, config: Config, choice: ProjectChoice, site: TargetSite
+    ) -> ChosenProject:
+        """A directory of this machine that was given by itself has no bundle yet."""
         if site.is_bare and not site.is_here and choice.directory and not choice.is_local:
             return await self._on_host(choice, site)
-        chosen = await self._on_this_machine(config, choice, not site.is_here)
-        if chosen.project.in_place is not None and not site.is_here:
-            raise Invalid(f"the target {site.target.id} needs a Git repository to clone")
-        return chosen
+        return await self._on_this_machine(config, choice, not site.is_here)
 
     async def _on_host(self, choice: ProjectChoice, site: TargetSite) -> ChosenProject:
         found = await self.look_at(str(choice.directory), site)
@@ -85,6 +110,7 @@ class Projects:
             raise Invalid(f"{choice.directory} is not in a Git repository on that host")
         project = _from_directory(found, choice)
         project = evolve(project, dirty=choice.dirty, machine_id=site.machine.id)
+        project = await self._files.read(project, found)
         bundle_id = choice.bundle_id or identifier_for(found["repository"])
         return ChosenProject(bundle_id, project, tuple(_notices(found, choice)))
 
@@ -98,32 +124,42 @@ class Projects:
             if choice.bundle_id not in remembered:
                 raise Invalid(f"there is no bundle {choice.bundle_id!r}")
             directory = directory or remembered[choice.bundle_id]
-        project, notices = Project(), []
+        project, notices, found = Project(), [], None
         if directory is not None:
             found = await self._inspect(directory)
             project, notices = _from_directory(found, choice), _notices(found, choice, leaving)
             directory = found["directory"]
         if bundle is not None:
             project = _with_bundle(project, bundle, choice)
-            for repository in bundle.repositories:
-                if repository.local and not (directory and repository.id == bundle.primary_repo):
-                    notices += _notices(await self._inspect(repository.local), choice, leaving)
+            sources = [
+                each.local
+                for each in bundle.repositories
+                if each.local and not (directory and each.id == bundle.primary_repo)
+            ]
+            inspected = {str(source): await self._inspect(source) for source in sources}
+            notices += [n for each in inspected.values() for n in _notices(each, choice, leaving)]
+            if (primary := inspected.get(str(project.origin))) and primary["repository"]:
+                found = found or primary
         if choice.start.no_later_history and len(project.repositories) > 1:
             raise Invalid("`no_later_history` needs a bundle with one repository")
-        bundle_id = choice.bundle_id or await self._bundled(config, str(directory), project)
+        if found is not None:
+            project = await self._files.read(project, found)
         if project.in_place is None:
             project = evolve(project, dirty=choice.dirty)
-            project = await self._in_thread(_with_settings, project, config, bundle_id)
-        return ChosenProject(bundle_id, project, tuple(notices))
+        return ChosenProject(choice.bundle_id or "", project, tuple(notices))
 
     async def _inspect(self, directory: str) -> Json:
-        return await self._jobs.run(None, "inspect", {"directory": directory})
+        return await self._jobs.run(None, "inspect", _inspection(directory))
 
     async def _bundled(self, config: Config, directory: str, project: Project) -> str:
         name = identifier_for(directory)
         if project.subdirectory:
             name = identifier_for(f"{project.repositories[0].id}-{name}")
         return await self._database.write(bundle_directory, directory, name, config.bundles)
+
+
+def _inspection(directory: str) -> Json:
+    return {"directory": directory, "names": NAMES}
 
 
 def _lacks_git(directory: str) -> bool:
@@ -167,24 +203,6 @@ def _with_bundle(project: Project, bundle: Bundle, choice: ProjectChoice) -> Pro
         for each in bundle.repositories
     )
     return evolve(project, repositories=tuple(sources))
-
-
-def _with_settings(project: Project, config: Config, bundle_id: str) -> Project:
-    """Only the user's configuration can name a command to run, never the repository."""
-    primary = os.path.realpath(next(each.source for each in project.repositories if each.primary))
-    for settings in config.projects.values():
-        directory = settings.directory and os.path.realpath(settings.directory)
-        if settings.bundle == bundle_id or directory == primary:
-            setup = settings.setup and _from_the_top(settings.setup, project.subdirectory)
-            return evolve(project, setup=setup, copy=settings.copy)
-    return project
-
-
-def _from_the_top(script: str, subdirectory: str) -> str:
-    """A script starts in the agent's directory, but a setup is written for the repository's top."""
-    if not subdirectory:
-        return script
-    return f"cd {'../' * len(subdirectory.split('/'))} || exit; {script}"
 
 
 def _notices(found: Json, choice: ProjectChoice, leaving: bool = False) -> list[str]:

@@ -29,7 +29,7 @@ class StartingPart:
             reactor, in_thread, database, configuration, on.agents, on.jobs
         )
         self.models = Models(reactor, self.discovery, quota)
-        self.projects = Projects(database, on.jobs, in_thread)
+        self.projects = Projects(database, on.jobs, in_thread, on.repository_files, on.commands)
         default_file = os.path.join(base.locations.data_dir, "default.json")
         self.saved_default = SavedDefault(default_file, in_thread)
         self.creator = SessionCreator(

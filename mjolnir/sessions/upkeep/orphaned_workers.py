@@ -194,7 +194,8 @@ def _disarmed(label: WorkerLabel) -> WorkerLabel:
         }
         for each in checkout.get("repositories", [])
     ]
-    record = evolve(label.record, project=evolve(label.record.project, copy=()))
+    project = evolve(label.record.project, copy=(), setup=None, check=None, run={}, repository=None)
+    record = evolve(label.record, project=project)
     return WorkerLabel(record, evolve(label.environment, checkout=checkout))
 
 

@@ -10,6 +10,7 @@ from mjolnir.protocol import Json
 from mjolnir.protocol.history import PRIVATE_HOME
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.setup.commands import ProjectCommands
 from mjolnir.sessions.work.access import live_environment
 from mjolnir.sessions.work.checks import Checks
 from mjolnir.sessions.work.turn_history import TurnHistory
@@ -32,10 +33,12 @@ class Bisects:
     _history: TurnHistory
     _jobs: Jobs
     _checks: Checks
+    _commands: ProjectCommands
     _under_way: set[str] = Factory(set)
 
-    async def bisect(self, session: Session, command: str, timeout_secs: int) -> Bisected:
+    async def bisect(self, session: Session, command: str | None, timeout_secs: int) -> Bisected:
         live_environment(session)
+        command = await self._commands.check_of(session, command)
         states = _states(session, await self._history.turns(session))
         if not states:
             raise Conflict("this session has no recorded turn")
@@ -67,7 +70,7 @@ class Bisects:
 
     async def _check(self, session: Session, state: _State, command: str, seconds: int) -> Json:
         """In a new copy each time, so that nothing that one check built can mislead the next."""
-        environment, setup = live_environment(session), session.record.project.setup
+        environment, setup = live_environment(session), (await self._commands.of(session)).setup
         request = {
             "checkout": environment.checkout,
             "history": environment.history_directory(session.id),

@@ -10,6 +10,7 @@ from mjolnir.sessions.environments.confinement import Confinements
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.port_variable import with_port
 from mjolnir.sessions.session import Session
+from mjolnir.sessions.setup.commands import ProjectCommands
 from mjolnir.sessions.work.access import live_environment
 from mjolnir.store.database import Database
 
@@ -20,14 +21,17 @@ class Checks:
     _database: Database
     _jobs: Jobs
     _confinements: Confinements
+    _commands: ProjectCommands
 
-    async def run(self, session: Session, command: str, timeout_secs: int) -> Json:
+    async def run(self, session: Session, command: str | None, timeout_secs: int) -> Json:
+        """With no command, the project's own check."""
         environment = live_environment(session)
         assert environment.checkout is not None
         if not session.record.phase.is_live:
             raise Conflict(f"this session is {session.snapshot.lifecycle}, so it cannot be checked")
         if session.snapshot.conversation.turn_id is not None:
             raise Conflict("a turn is running; check the session when that has ended")
+        command = await self._commands.check_of(session, command)
         return await self.run_in(session, environment.checkout, command, timeout_secs)
 
     async def run_in(self, session: Session, checkout: Json, command: str, seconds: int) -> Json:

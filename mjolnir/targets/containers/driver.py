@@ -15,6 +15,7 @@ from mjolnir.targets.containers.manager import ContainerManager
 from mjolnir.targets.containers.podman import Podman
 from mjolnir.targets.containers.storage import WORKSPACE
 from mjolnir.targets.containers.streams import ANNOUNCE, WaitUntilInside
+from mjolnir.targets.download_cache import DownloadCache
 from mjolnir.targets.driver import Directories
 from mjolnir.targets.machine import Machine, require_version
 from mjolnir.targets.site import Health, TargetSite
@@ -88,6 +89,15 @@ class ContainerDriver:
     def terminal(self, directory: str) -> list[str]:
         return self._inside.terminal(["sh", "-c", _SHELL, "sh", directory])
 
+    async def download_cache(self) -> DownloadCache:
+        return DownloadCache(self._engine.host, self._inside.command([]), "/")
+
+    async def build(
+        self, packed: bytes, options: Sequence[str], progress: Callable[[str], None]
+    ) -> None:
+        """Make the site's image from a tar of `Dockerfile` and `context`."""
+        await self._images.build(self._manager.image, packed, options, progress)
+
     async def preview_upgrade(self, image: str | None) -> UpgradePreview:
         """It changes nothing, and pulls nothing."""
         reference = image or DEFAULT_IMAGE
@@ -132,14 +142,14 @@ class _Inside:
             await self._enter(argv, protocol)
 
     def terminal(self, argv: Sequence[str]) -> list[str]:
-        return self._engine.host.terminal(self._exec(argv, "--tty"))
+        return self._engine.host.terminal(self.command(argv, "--tty"))
 
     async def _enter(self, argv: Sequence[str], protocol: IProcessProtocol) -> None:
         waiting = WaitUntilInside(protocol)
-        await self._engine.host.spawn(self._exec([*ANNOUNCE, *argv]), waiting)
+        await self._engine.host.spawn(self.command([*ANNOUNCE, *argv]), waiting)
         await waiting.entered
 
-    def _exec(self, argv: Sequence[str], *options: str) -> list[str]:
+    def command(self, argv: Sequence[str], *options: str) -> list[str]:
         engine = self._engine
         options = ("--interactive", *options, *engine.exec_options)
         return [engine.program, "exec", *options, self._name, *argv]

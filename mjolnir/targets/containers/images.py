@@ -12,6 +12,15 @@ from mjolnir.targets.containers.streams import ReportingMachine
 from mjolnir.targets.machine import run
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_QUOTED_LINES = 10
+# Not every engine reads a context from its input.
+_UNPACK_AND_BUILD = """
+exec 2>&1
+unpacked=$(mktemp -d) || exit
+trap 'rm -rf "$unpacked"' EXIT
+tar -xf - -C "$unpacked" && mkdir -p "$unpacked/context" &&
+"$@" --file "$unpacked/Dockerfile" "$unpacked/context"
+"""
 
 
 def pull_policy(configured: str, reference: str) -> str:
@@ -68,6 +77,17 @@ class Images:
             return cached
         pulled.checked(f"pull {reference}")
         return await self._required(reference)
+
+    async def build(
+        self, reference: str, packed: bytes, options: Sequence[str], progress: Callable[[str], None]
+    ) -> None:
+        engine = self._engine
+        build = [engine.program, "build", f"--tag={reference}", *self.platform_options, *options]
+        reporting = ReportingMachine(engine.host, progress)
+        built = await run(reporting, ["sh", "-c", _UNPACK_AND_BUILD, "sh", *build], packed)
+        if built.status != 0:
+            lines = built.stdout.strip().splitlines()[-_QUOTED_LINES:]
+            raise Failed("\n".join(["could not build the project's image:", *lines]))
 
     def _policy(self, reference: str) -> str:
         return pull_policy(self._target.pull_policy, reference)

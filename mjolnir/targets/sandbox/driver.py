@@ -17,6 +17,7 @@ from mjolnir.locations import Locations
 from mjolnir.model.errors import Refusal, Unavailable
 from mjolnir.protocol.launch import Access, Confinement, Network, ProviderRoute
 from mjolnir.system.directories import remove
+from mjolnir.targets.download_cache import DownloadCache
 from mjolnir.targets.driver import Directories
 from mjolnir.targets.local import LocalDriver
 from mjolnir.targets.machine import Machine, require_version, run
@@ -112,6 +113,10 @@ class SandboxDriver:
         )
         paths |= self._paths(search_path) | self._own_paths()
         return Confinement(paths=paths, network=network, directory=directory)
+
+    async def download_cache(self) -> DownloadCache:
+        prefix = await self._in_thread(self._prefix, self._own_paths())
+        return DownloadCache(self._machine, prefix, f"{self._root}/home")
 
     def variables(self) -> dict[str, str]:
         """Its own home holds its caches. It blocks."""

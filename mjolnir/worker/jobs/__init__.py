@@ -9,7 +9,10 @@ MODULES = {
     "exports": ("apply", "apply_undo", "bundle"),
     "pushing": ("push", "push_saved", "push_note", "publication"),
     "reviews": ("review_range", "review_patch", "review_mark", "review_baseline"),
-    "checkouts": ("inspect", "prepare", "diff", "references", "git_directories"),
+    "checkouts": (
+        *("inspect", "read_project", "pack_build", "prepare"),
+        *("diff", "references", "git_directories"),
+    ),
     "files": ("fetch", "find_files", "put", "read_files", "write_files", "remove"),
     "personal_setup": ("read_setup", "give_setup"),
     "attachments": ("attachments_lacking", "attachments_put"),

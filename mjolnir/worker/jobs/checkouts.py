@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import cast
+from typing import IO, cast
 
 from mjolnir.protocol import Json
 from mjolnir.worker.checkout.git import Git
@@ -16,13 +16,42 @@ _MOST_FILES = 2000
 def run_inspect(job: Job) -> Json:
     """Look at a directory, writing nothing.
 
-    Request: {directory}
-    Result: {directory: its real path, repository: its Git top level or null, dirty, origin}
+    Request: {directory, names?: files to read at the top, as `read_project` does}
+    Result: {directory: its real path, repository: its Git top level or null, dirty, origin, files}
     Errors: `invalid` if it is missing or not a directory; `refused` if Git cannot read it.
     """
+    from mjolnir.worker.checkout.creating.project_files import SourceFiles
     from mjolnir.worker.checkout.creating.source import inspect
 
-    return dict(inspect(job.request["directory"]))
+    found = inspect(job.request["directory"])
+    files = SourceFiles(found["repository"] or found["directory"])
+    return {**found, "files": files.read(job.request.get("names", ()))}
+
+
+def run_read_project(job: Job) -> Json:
+    """Read small files of a source repository: its working files, or else its default branch.
+
+    Request: {source: a path or a URL, names, mirrors}
+    Result: {files: those that exist, as `small_files` describes them}
+    """
+    from mjolnir.worker.checkout.creating.project_files import SourceFiles
+
+    request = job.request
+    return {"files": SourceFiles(request["source"], request["mirrors"]).read(request["names"])}
+
+
+def run_pack_build(job: Job) -> Json:
+    """Pack what is needed to build an image from a source repository.
+
+    Request: {source, mirrors, context: a directory in it, dockerfile: the text}
+    Data out: a tar of `Dockerfile` and `context`.
+    """
+    from mjolnir.worker.checkout.creating.project_files import SourceFiles
+
+    request = job.request
+    files = SourceFiles(request["source"], request["mirrors"])
+    files.pack(request["context"], request["dockerfile"], cast(IO[bytes], job))
+    return {}
 
 
 def run_prepare(job: Job) -> Json:

@@ -107,7 +107,7 @@ def run_pack(job: Job) -> Json:
     store, output = ProjectStore(job.request["store"]), job.request["output"]
     with scratch(output) as directory:
         with open(path := os.path.join(directory, "archive"), "wb") as file:
-            capture(checkout, None, (), None, file.write, job.progress)
+            capture(checkout, None, (), None, file.write, job.progress, rules={"whole": True})
         with open_archive(path, job.progress) as archive:
             wants = store.lacks(archive.manifest)
             store.add(wants, Multipart(send_history(checkout, wants)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import codecs
 import os
+import subprocess
 from collections.abc import Callable
 from typing import IO
 
@@ -19,6 +20,19 @@ KEPT_CHARACTERS = 2**17  # Of the start of the output, and again of its end.
 _READ_BYTES = 2**16
 _QUOTED_LINES = 10
 _QUOTED_CHARACTERS = 2000
+
+
+def spawn_script(
+    setup: AgentSetup, command_id: str, script: str, on_exit: Callable[[], None]
+) -> subprocess.Popen[bytes]:
+    """With the agent's directory, variables and confinement."""
+    return setup.children.spawn(
+        [*setup.confined, "/bin/sh", "-c", "--", script],
+        {**setup.command.environment, MARK_VARIABLE: setup.children.script_mark(command_id)},
+        setup.launch["cwd"],
+        on_exit,
+        one_pipe=True,
+    )
 
 
 class Scripts:
@@ -81,13 +95,7 @@ class Scripts:
         """Run the script to its end. Unless it succeeds, return a reason and what it did."""
         children, seconds = self._setup.children, self._setup.timeouts.script
         exited: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        process = children.spawn(
-            [*self._setup.confined, "/bin/sh", "-c", "--", script],
-            {**self._setup.command.environment, MARK_VARIABLE: children.script_mark(command_id)},
-            self._setup.launch["cwd"],
-            lambda: exited.set_result(None),
-            one_pipe=True,
-        )
+        process = spawn_script(self._setup, command_id, script, lambda: exited.set_result(None))
         assert process.stdout
         output.follow(process.stdout)
         endings = [exited, self._closing]

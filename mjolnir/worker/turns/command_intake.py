@@ -36,6 +36,7 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "limit": {"purpose": (str, True), "hold": (dict, False)},
     "meter": {"purpose": (str, True)},
     "shell": {"script": (str, True), "purpose": (str, False)},
+    "run": {"script": (str, True), "purpose": (str, True)},
     "brief": {"text": (str, True)},
     "set_config": {"key": (str, True), "value": (str, True)},
     "mail": {"text": (str, True), "attachments": (list, False), "wake": (bool, False)},
@@ -85,6 +86,7 @@ class CommandIntake:
             "prompt": self._check_queue,
             "clear": self._check_queue,
             "mail": self._check_mailbox,
+            "run": self._check_not_running,
             "stop_task": self._check_task,
             "interrupt": self._interrupt,
             "clear_queue": self._clear_queue,
@@ -118,6 +120,11 @@ class CommandIntake:
             raise WireError("refused", "A shell session takes no mail: it would run as a command.")
         if len(self._journal.state.open("mail")) > MAX_PENDING_MAIL:
             raise WireError("refused", f"{MAX_PENDING_MAIL} messages are already in the mailbox.")
+
+    def _check_not_running(self, command: Json) -> None:
+        state, name = self._journal.state, command["purpose"]
+        if [state.commands[key].purpose for key in state.open("run")].count(name) > 1:
+            raise WireError("refused", f"The command {name} is running already.")
 
     def _check_task(self, command: Json) -> None:
         task_id = command["task_id"]
@@ -165,7 +172,7 @@ class CommandIntake:
 
     def _release(self, command: Json) -> None:
         if target := self._journal.state.commands.get(command["target"]):
-            if target.kind not in (*GATE_KINDS, "limit", "meter"):
-                raise WireError("invalid", "Only a barrier, hold, limit or meter can be released.")
+            if target.kind not in (*GATE_KINDS, "limit", "meter", "run"):
+                raise WireError("invalid", f"A command of kind {target.kind} cannot be released.")
             self._journal.end_command(command["target"])
         self._journal.end_command(command["command_id"])

@@ -2,6 +2,7 @@
 import { html, useRef } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
 import { Budget } from "./budget.js";
+import { RunSetup } from "./commands.js";
 import { Rename } from "./rename.js";
 import { Destroy, Export, Restart, Suspend } from "./work-dialogs.js";
 import { Fork, Move, Resume } from "./move-dialogs.js";
@@ -16,6 +17,7 @@ const ACTIONS = [
   ["Fork", Fork, [being("live", "suspended"), canTravel]],
   ["Move", Move, [being("live"), canTravel]],
   ["Budget", Budget, [being("live", "suspended")]],
+  ["Run setup", RunSetup, [being("live"), (view) => !view.parent_session_id]],
   ["Restart agent", Restart, [being("live")]],
   ["Suspend", Suspend, [being("live", "failed")]],
   ["Resume", Resume, [being("suspended"), canTravel]],

@@ -9,6 +9,7 @@ import { Empty, Loading, Notice, Problem } from "../parts/notices.js";
 import { toastFailure } from "../parts/toast.js";
 import { Actions, isOffered } from "./actions.js";
 import { Budget } from "./budget.js";
+import { ProjectCommands } from "./commands.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { Details } from "./details.js";
@@ -75,6 +76,7 @@ function Chat({ view, conversation, open }) {
       ${view.lost_work &&
       view.lost_work !== view.error &&
       html`<${Notice} tone="waiting">${sentence(view.lost_work)}<//>`}
+      <${ProjectCommands} view=${view} />
       <${KeptPrompts} view=${view} />
       <${Tasks} view=${view} />
       <${Queue} view=${view} />
@@ -101,7 +103,8 @@ function Standing({ view, open }) {
     (view.launch_failed && !view.parent_session_id && html`<button onClick=${correct}>Edit and retry</button>`) ||
     (isOffered(view, Resume) && offer("Resume…", Resume)) ||
     (lifecycle === "failed" && isOffered(view, Suspend) && offer("Save what is left…", Suspend));
-  if (view.error) return html`<${Problem} error=${view.error} action=${wayOut} />`;
+  // A failed setup has a notice of its own.
+  if (view.error && !(view.setup_error && view.error.endsWith(view.setup_error))) return html`<${Problem} error=${view.error} action=${wayOut} />`;
   if (lifecycle === "suspended" || lifecycle === "failed") {
     return html`<${Notice} action=${wayOut}>This session is ${lifecycle}. Its work is kept.<//>`;
   }

@@ -298,12 +298,17 @@ def mirror_options(directory: str | None, url: str) -> Iterator[list[str]]:
     if directory is None:
         yield []
         return
+    with locked_mirror(directory, url) as mirror:
+        fetch = ("fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", url)
+        # The clone itself will say what is wrong with the source.
+        ended = mirror.attempt("-c", "gc.autoDetach=false", *fetch, "+refs/heads/*:refs/heads/*")
+        yield [] if ended.returncode else ["--reference-if-able", mirror.path]
+
+
+@contextmanager
+def locked_mirror(directory: str, url: str) -> Iterator[Git]:
     path = os.path.join(directory, hashlib.sha256(without_credentials(url).encode()).hexdigest())
     os.makedirs(directory, mode=0o700, exist_ok=True)
     with open(f"{path}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        mirror = Git.create(path, "sha1", bare=True)
-        fetch = ("fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", url)
-        # The clone itself will say what is wrong with the source.
-        ended = mirror.attempt("-c", "gc.autoDetach=false", *fetch, "+refs/heads/*:refs/heads/*")
-        yield [] if ended.returncode else ["--reference-if-able", path]
+        yield Git.create(path, "sha1", bare=True)

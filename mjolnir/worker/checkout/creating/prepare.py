@@ -11,6 +11,7 @@ from mjolnir.system.paths import Tree, is_work_path, named
 from mjolnir.worker.checkout.changes.own_work import default_names
 from mjolnir.worker.checkout.creating import source as sources
 from mjolnir.worker.checkout.creating.clone import Clone
+from mjolnir.worker.checkout.creating.included import copy_included
 from mjolnir.worker.checkout.creating.uncommitted import copy_changes, copy_ignored
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
 from mjolnir.worker.checkout.layout import (
@@ -128,6 +129,7 @@ def _repository(
         notices.append(f"Uncommitted changes in {name} were not copied into the session.")
     if primary:
         copy_ignored(local.path, clone, selection.get("copy") or [], notices)
+    copy_included(local, clone, notices)
     return repository
 
 

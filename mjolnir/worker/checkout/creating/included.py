@@ -1,0 +1,49 @@
+"""Copying the ignored files that a source's `.worktreeinclude` selects."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+
+from mjolnir.system.paths import Tree, is_work_path, named, parents, read_bytes
+from mjolnir.system.small_files import text_of
+from mjolnir.worker.checkout.checkpoints.ignored_files import keep_ignored
+from mjolnir.worker.checkout.git import Git
+
+INCLUDE_FILE = ".worktreeinclude"
+
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+def copy_included(source: Git, clone: Git, notices: list[str]) -> None:
+    """A file is copied if it matches, as in a `.gitignore`, and the source ignores it."""
+    rules = os.path.join(source.path, INCLUDE_FILE)
+    if not os.path.isfile(rules):
+        return
+    try:
+        text_of(read_bytes(rules), INCLUDE_FILE)
+    except ValueError as error:
+        notices.append(f"{error}. Nothing that it names was copied.")
+        return
+
+    @lru_cache(None)
+    def is_installed(directory: str) -> bool:
+        marks = (os.path.join(source.path, directory, mark) for mark in _ENVIRONMENT_MARKS)
+        return os.path.basename(directory) == "node_modules" or any(map(os.path.exists, marks))
+
+    selected, left_out = [], set()
+    for path in source.records("ls-files", "-z", "--others", "--ignored", "--exclude-from", rules):
+        if installed := next(filter(is_installed, (*parents(path), path)), None):
+            left_out.add(installed)
+        elif is_work_path(path):
+            selected.append(path)
+    theirs, ours = Tree(source.path), Tree(clone.path)
+    copied = [path for path in source.ignored(selected) if ours.status(path) is None]
+    for path in copied:
+        ours.copy(path, theirs)
+    keep_ignored(clone, copied)
+    if left_out:
+        notices.append(
+            f"{INCLUDE_FILE} copies nothing from {named(left_out)}, since installed packages hold "
+            "the paths of your own checkout. Install them in `setup`."
+        )
