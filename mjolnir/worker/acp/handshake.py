@@ -129,6 +129,13 @@ class Handshake:
         for source in native_ids if self._harness.forks_at_message else ():
             if native_id := await self._fork(source, params):
                 return native_id
+            # Codex finds the messages of a conversation from another home only once it is loaded.
+            with suppress(RequestRefused):
+                await self._reopen(source)
+                native_id = await self._fork(source, params)
+                await self.close(source)
+                if native_id:
+                    return native_id
         raise RequestRefused("It cannot copy a part of the conversation.")
 
     async def _fork(self, native_id: str, params: Json) -> str | None:
