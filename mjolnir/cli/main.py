@@ -58,6 +58,7 @@ SECTIONS = {
         "review": "review",
         "run-script": "projects",
     },
+    "Merge the work": {"sync": "landing", "land": "landing", "landings": "landing"},
     "Keep, move or end a session": {
         "rename": "sessions",
         "checkpoint": "lifecycle",

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mjolnir.shapes.events import *
     from mjolnir.shapes.fleet import *
     from mjolnir.shapes.history import *
+    from mjolnir.shapes.landing import *
     from mjolnir.shapes.lifecycle import *
     from mjolnir.shapes.options import *
     from mjolnir.shapes.permissions import *

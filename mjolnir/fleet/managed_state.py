@@ -40,6 +40,8 @@ def status_of(session: Snapshot) -> Status:
     lifecycle, state = session.lifecycle, state_of(session)
     if session.record.phase is Phase.PARKED:
         return "parked"
+    if session.landed and lifecycle in ("live", "suspended") and state == "ready":
+        return "landed"
     if lifecycle == "suspended" and session.has_unseen_work:
         return "finished"
     if lifecycle != "live":

@@ -105,6 +105,8 @@ def managed_row(row: FleetMember, session: Snapshot, helpers: Sequence[State]) -
         hold=session.hold,
         budget=record.options.budget,
         quota_recovery=session.quota_recovery,
+        conflicts=session.conflicts,
+        landed=session.landed,
     )
 
 

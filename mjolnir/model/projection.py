@@ -106,10 +106,9 @@ class _Step:
             self._rewind(command)
 
     def _rewind(self, command: RewindCommand) -> None:
-        point, turn_id = codec.from_json(command["point"], Point), command["turn_id"]
+        point, text = codec.from_json(command["point"], Point), command["text"]
         undo = codec.from_json(command["undo"], Point) if "undo" in command else None
         abandoned = (*point.abandoned, (point.position, self._ordinal))
-        text = f"Rewound to before turn {turn_id}." if turn_id else "The last rewind was undone."
         self._add_item("system", text=text, fields={"divider": "rewound", "abandoned": abandoned})
         self._updates.update(
             abandoned=abandoned,

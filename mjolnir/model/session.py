@@ -11,6 +11,8 @@ from attrs import Factory, frozen
 from mjolnir.model.attachments import Attached, attached_to
 from mjolnir.model.errors import Invalid
 from mjolnir.model.helpers import Helper, HelperReport
+from mjolnir.model.history import Point
+from mjolnir.model.landing import Landed
 from mjolnir.model.options import SessionOptions
 from mjolnir.model.project_commands import Commands, RepositoryCommands
 from mjolnir.protocol import Json
@@ -253,6 +255,9 @@ class SessionRecord:
     lost_work: LostWork | None = None
     # What its checkout held that no remote had, when it was last put away.
     unpublished_work: str | None = None
+    # Where it was before its last sync, and what it last landed.
+    before_sync: Point | None = None
+    landed: Landed | None = None
     # The last journal record whose work a person has looked at or taken.
     seen_ordinal: int = 0
 

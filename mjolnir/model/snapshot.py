@@ -8,6 +8,7 @@ from attrs import frozen
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.holds import Hold, QuotaRecovery
+from mjolnir.model.landing import Landed, MergeConflict
 from mjolnir.model.session import Environment, Phase, SessionRecord, UnsentPrompt, Upgrade
 from mjolnir.protocol import Json
 from mjolnir.protocol.state import TERMINAL_HOLD
@@ -63,6 +64,7 @@ class Snapshot:
     relay: RelayView | None = None
     progress: str | None = None
     checkpoint_error: str | None = None
+    conflicts: tuple[MergeConflict, ...] = ()
     # Calls to the daemon's tools that are being carried out.
     open_calls: int = 0
     # Set if the store's rows for it cannot be read. It can then only be looked at or destroyed.
@@ -161,6 +163,16 @@ class Snapshot:
         rewind = self.conversation.last_rewind
         is_rewound = rewind and checkpoint and rewind.position > checkpoint.frontier
         return bool(is_newer or is_rewound or self.conversation.state.turn)
+
+    @property
+    def landed(self) -> Landed | None:
+        """Its landing, unless it has had a turn or a rewind since."""
+        landed, conversation = self.record.landed, self.conversation
+        last, rewind = conversation.last_turn, conversation.last_rewind
+        latest = max(last.completed_ordinal if last else 0, rewind.position if rewind else 0)
+        return (
+            landed if landed and latest <= landed.ordinal and not conversation.state.turn else None
+        )
 
     @property
     def has_unseen_work(self) -> bool:

@@ -62,6 +62,12 @@ def report_of(turn: Turn, conversation: Conversation) -> TurnReport | None:
     )
 
 
+def model_of(conversation: Conversation) -> str:
+    """The one that did most of the last turn's work."""
+    usage = conversation.last_turn and conversation.last_turn.usage
+    return _model((usage or {}).get("provider_details", {}), conversation)
+
+
 def _model(details: Json, conversation: Conversation) -> str:
     """The one that did most of the work. What was chosen may be an alias, such as `default`."""
     if rows := details.get("model_usage"):

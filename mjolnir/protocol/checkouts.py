@@ -10,6 +10,8 @@ ORIGIN = "remote.origin.url"
 USUAL_DEFAULTS = ("main", "master")
 # Followed by a tree's id, so that rewording or squashing commits keeps their review.
 REVIEWED = "refs/mj/reviewed/"
+# The commit of the base branch that was last brought into a checkout.
+SYNCED = "refs/mj/synced"
 MAX_DIRECTORY_BYTES = 128 * 2**20
 
 

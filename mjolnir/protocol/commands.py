@@ -202,7 +202,7 @@ class RewindCommand(_Command):
     native_id: NotRequired[str]
     fork_at: NotRequired[ForkPoint]  # Copy it up to here, rather than go on with it.
     # Only the daemon reads these.
-    turn_id: int | None
+    text: str
     point: Json
     undo: NotRequired[Json]
 

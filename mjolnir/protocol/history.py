@@ -11,6 +11,7 @@ PRIVATE_HOME = "~"
 class RepositorySnapshot(TypedDict):
     head: str | None
     branch: str | None
+    committed: str | None  # HEAD's tree.
     index: str | None  # A tree. There is none while the index holds conflicts.
     tree: str  # The working files: unstaged and untracked ones too, but no ignored one.
     skipped: list[str]  # Paths that are left alone: very large files, and nested repositories.

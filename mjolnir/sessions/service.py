@@ -6,6 +6,7 @@ from mjolnir.model.session import Operation
 from mjolnir.sessions.conversation.wiring import ConversationPart
 from mjolnir.sessions.environments.wiring import EnvironmentsPart
 from mjolnir.sessions.foundation import Foundation, SessionsCore
+from mjolnir.sessions.landing.wiring import LandingPart
 from mjolnir.sessions.lifecycle.wiring import LifecyclePart
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.starting.models import QuotaReader
@@ -28,6 +29,7 @@ class Sessions(SessionsCore):
         runner = self.lifecycle.runner
         self.conversation = ConversationPart(base, self, on, runner)
         self.starting = StartingPart(base, self, on, self.lifecycle, quota)
+        self.landing = LandingPart(base, self, on, self.lifecycle, self.conversation)
         self._idle_sessions = IdleSessions(
             base.reactor, configuration, self.feed, self.registry, on.workers, runner
         )
@@ -56,6 +58,8 @@ class Sessions(SessionsCore):
         self.disk.start()
         self.conversation.mail.start()
         self._idle_sessions.start()
+        self.landing.queue.start()
+        self.landing.trial_merges.start()
         self.starting.discovery.learn_from(self.feed, self.environments.workers)
 
     async def stop(self) -> None:
@@ -65,6 +69,8 @@ class Sessions(SessionsCore):
         await self.disk.stop()
         await self.conversation.mail.stop()
         await self._idle_sessions.stop()
+        await self.landing.queue.stop()
+        await self.landing.trial_merges.stop()
         await self.starting.discovery.stop()
         await on.hosts.stop()
         await on.logins.stop()

@@ -11,6 +11,7 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir.concurrency import Signal, now_ms, uninterrupted
 from mjolnir.model.errors import Unavailable
 from mjolnir.model.events import NewEvent, StoredEvent
+from mjolnir.model.landing import MergeConflict
 from mjolnir.model.projection import project
 from mjolnir.model.session import Environment, Phase, SessionRecord
 from mjolnir.model.snapshot import RelayView, Snapshot
@@ -111,6 +112,10 @@ class Session:
 
     def report_checkpoint(self, error: str | None) -> None:
         self._publish([], checkpoint_error=error)
+
+    def report_conflicts(self, conflicts: tuple[MergeConflict, ...]) -> None:
+        if conflicts != self.snapshot.conflicts:
+            self._publish([], conflicts=conflicts)
 
     @contextmanager
     def calling(self) -> Iterator[None]:

@@ -74,3 +74,8 @@ def members(kind: Any) -> tuple[Any, ...]:
 def unwrapped(kind: Any) -> tuple[Any, tuple[Any, ...]]:
     """A type, and what it is annotated with."""
     return (get_args(kind)[0], get_args(kind)[1:]) if get_origin(kind) is Annotated else (kind, ())
+
+
+def json_name(field: "Attribute[Any]") -> str:
+    """A field whose name Python reserves ends in an underscore."""
+    return field.name.removesuffix("_")

@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import frozen
 
 from mjolnir.model.holds import Budget, Hold, QuotaRecovery
+from mjolnir.model.landing import Landed, MergeConflict
 from mjolnir.model.snapshot import Lifecycle
 from mjolnir.protocol import Json
 
@@ -72,6 +73,8 @@ class FleetMember:
     strip: tuple[StateSpan, ...]
     tokens: int
     cost_usd: float | None = None
+    # What a managed session's work would conflict with, as of its last turn.
+    conflicts: tuple[MergeConflict, ...] = ()
     parent_id: str | None = None
     pid: int | None = None
     question: str | None = None
@@ -90,6 +93,7 @@ class FleetMember:
     hold: Hold | None = None
     budget: Budget | None = None
     quota_recovery: QuotaRecovery | None = None
+    landed: Landed | None = None
 
 
 @frozen

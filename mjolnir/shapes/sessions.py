@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from mjolnir.model.holds import Budget, Hold, QuotaRecovery
+from mjolnir.model.landing import Landed, MergeConflict
 from mjolnir.model.offers import Setting
 from mjolnir.model.options import ModelSelection, SubagentPolicy
 from mjolnir.model.snapshot import Activity, ChatPhase, Lifecycle
@@ -23,6 +24,7 @@ Status = Literal[
     "working",
     "starting",
     "ready",
+    "landed",
     "parked",
     "suspending",
     "suspended",
@@ -97,6 +99,8 @@ class SessionView:
     # How many were accepted and did not reach the agent. `/unsent-prompts` has them.
     unsent_prompts: int = field(default=0, metadata=OMITTED)
     # What was lost when it went back to a checkpoint, until a second turn has begun since.
+    conflicts: tuple[MergeConflict, ...] | None = None
+    landed: Landed | None = None
     lost_work: str | None = None
     hold: Hold | None = None
     budget: Budget | None = None

@@ -147,7 +147,7 @@ _COMMAND_BYTES = 2**16
 
 
 @keywords(minLength=1, maxLength=_COMMAND_BYTES)
-def _command(body: object, field: "Attribute[Any]", text: str | None) -> None:
+def shell_command(body: object, field: "Attribute[Any]", text: str | None) -> None:
     if text is None:
         return
     if not text.strip() or "\0" in text or len(text.encode()) > _COMMAND_BYTES:
@@ -158,7 +158,7 @@ def _command(body: object, field: "Attribute[Any]", text: str | None) -> None:
 class CheckRequest:
     """Without `command`, the project's own `check` is run."""
 
-    command: str | None = field(default=None, validator=_command)
+    command: str | None = field(default=None, validator=shell_command)
     timeout_secs: int = field(default=600, validator=validators.wait_seconds)
 
 

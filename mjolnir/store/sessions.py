@@ -33,6 +33,8 @@ SESSIONS = Table(
         "helper",
         "report",
         "lost_work",
+        "before_sync",
+        "landed",
         "first_attachments",
     ),
 )

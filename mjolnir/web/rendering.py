@@ -9,7 +9,7 @@ import orjson
 from cattrs.gen import make_dict_unstructure_fn, override
 from cattrs.preconf.orjson import make_converter
 
-from mjolnir.shapes.annotations import UNREAD, is_omittable, unwrapped
+from mjolnir.shapes.annotations import UNREAD, is_omittable, json_name, unwrapped
 
 JSON = "application/json"
 
@@ -22,12 +22,11 @@ _converter.register_unstructure_hook_func(
 
 @_converter.register_unstructure_hook_factory(attrs.has)
 def _omitting_absent_fields(cls: type) -> Callable[[Any], dict[str, Any]]:
-    optional: dict[str, Any] = {
-        field.name: override(omit_if_default=True)
+    fields: dict[str, Any] = {
+        field.name: override(omit_if_default=is_omittable(field), rename=json_name(field))
         for field in attrs.fields(cls)
-        if is_omittable(field)
     }
-    return make_dict_unstructure_fn(cls, _converter, **optional)
+    return make_dict_unstructure_fn(cls, _converter, **fields)
 
 
 def render(value: object) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import attrs
 
-from mjolnir.shapes.annotations import is_omittable, members, unwrapped
+from mjolnir.shapes.annotations import is_omittable, json_name, members, unwrapped
 
 Schema = dict[str, Any]
 
@@ -84,9 +84,11 @@ class Schemas:
     def _reply(self, cls: type) -> Schema:
         """Left open, because a later release may add fields."""
         hints, fields = get_type_hints(cls, include_extras=True), attrs.fields(cls)
-        required = [field.name for field in fields if not is_omittable(field)]
+        required = [json_name(field) for field in fields if not is_omittable(field)]
         properties = {
-            field.name: (self.of if field.name in required else self._not_null)(hints[field.name])
+            json_name(field): (self._not_null if is_omittable(field) else self.of)(
+                hints[field.name]
+            )
             for field in fields
         }
         return {"properties": properties, "required": required}

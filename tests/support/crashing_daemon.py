@@ -61,7 +61,7 @@ class CrashingDaemon(Daemon):
         self._plan(victim, points, failing)
         try:
             yield
-            assert sorted(self.struck) == sorted(points)
+            assert sorted(self.struck) == sorted(points), self.struck
         finally:
             self._plan()
 

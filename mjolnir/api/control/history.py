@@ -54,6 +54,8 @@ class TurnsResource:
         With `undo`, go to where the last rewind began. It answers once the agent is ready again.
         """
         session = await self._registry.find(session_id)
+        if body.before_turn_id is None:
+            return await self._rewinds.undo_rewind(session)
         return await self._rewinds.rewind(session, body.before_turn_id)
 
     @app.route("/sessions/<session_id>/bisect", methods=["POST"])

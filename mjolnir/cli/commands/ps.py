@@ -67,7 +67,8 @@ def _entries(app: App) -> list[_Entry]:
 def _is_of_note(entry: _Entry) -> bool:
     """A sub-agent's work already shows as its parent's."""
     is_helper = entry.member is not None and entry.member.parent_id is not None
-    return entry.status != "ready" and not (is_helper and entry.status == "working")
+    is_quiet = entry.status in ("ready", "landed") and not (entry.member and entry.member.conflicts)
+    return not is_quiet and not (is_helper and entry.status == "working")
 
 
 def _of_live(member: FleetMember, session: SessionView | None) -> _Entry:

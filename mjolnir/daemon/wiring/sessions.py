@@ -9,6 +9,7 @@ from mjolnir.api.control.containers import ContainersResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
 from mjolnir.api.control.history import TurnsResource
+from mjolnir.api.control.landings import LandingsResource, SyncResource
 from mjolnir.api.control.lifecycle import LifecycleResource
 from mjolnir.api.control.messages import ElicitationsResource, MessagesResource
 from mjolnir.api.control.moves import MovesResource
@@ -70,6 +71,8 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
         EventsResource(reactor, registry, sessions.workspaces, conversation.subscriptions),
         WorkResource(registry, lifecycle.work, lifecycle.history, in_thread),
         TurnsResource(registry, lifecycle.history, ledger, lifecycle.rewinds, lifecycle.bisects),
+        SyncResource(registry, sessions.landing.syncs, lifecycle.rewinds),
+        LandingsResource(reactor, registry, sessions.landing.queue, ledger),
         ChecksResource(registry, lifecycle.checks),
         TrustResource(configuration, registry, starting.projects, on.repository_files, on.commands),
         CommandsResource(registry, on.commands, on.run_commands, lifecycle.requests),

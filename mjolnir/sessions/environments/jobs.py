@@ -17,8 +17,11 @@ from mjolnir.targets.driver import TargetDriver
 from mjolnir.targets.kinds import Targets
 from mjolnir.targets.site import TargetSite
 
-_REACHING_REMOTES = ("prepare", "pack", "push", "push_saved", "publication")
 _READING_A_SOURCE = ("read_project", "pack_build")
+_REACHING_REMOTES = (
+    *("prepare", "pack", "push", "push_saved", "publication"),
+    *("base_find", "base_send", "base_advance", "base_push"),
+)
 # Any other job that is given a checkout runs Git there, and so whatever the agent has configured.
 _RUNNING_NOTHING_CONFIGURED = ("restore", "fetch", "put", "git_directories")
 

@@ -21,7 +21,10 @@ from mjolnir.sessions.session import Session
 
 @frozen
 class Rewind:
-    """Its parameters are the `point` and, unless it is an undo, the `turn_id` there."""
+    """Its parameters are the `point`, and a `text` for the transcript.
+
+    With `is_whole`, the conversation at that point has not been added to since.
+    """
 
     _jobs: Jobs
     _workers: Workers
@@ -55,7 +58,7 @@ class Rewind:
         ]
 
     async def _note_start(self, session: Session, operation: Operation) -> Json:
-        await self._record(session)
+        await record_files(self._workers, session)
         found = await self._run(session, "branch_tips", target=_point(operation).files)
         start = session.snapshot.conversation.point(session.cursor + 1)
         return {"start": codec.to_json(evolve(start, branches=found["branches"]))}
@@ -67,13 +70,13 @@ class Rewind:
         """Once the conversation has been rewound, the files must stay with it."""
         await self._workers.reach(session)
         # Its answer comes after that of any command that the worker already has.
-        await self._record(session)
+        await record_files(self._workers, session)
         last = session.snapshot.conversation.last_rewind
         if last is None or last.command_id != operation.id:
             await self._change(session, _point(operation), _start(operation))
 
     async def _change(self, session: Session, old: Point, new: Point) -> Json:
-        now = await self._record(session)
+        now = await record_files(self._workers, session)
         sides = {"now": now, "expected": old.files, "target": new.files}
         restored = await self._run(session, "restore_files", branches=new.branches or {}, **sides)
         if _have_different_homes(now, new.files):
@@ -83,11 +86,11 @@ class Rewind:
 
     async def _switch(self, session: Session, operation: Operation) -> None:
         point, start = _point(operation), _start(operation)
-        turn_id = operation.parameters["turn_id"]
-        rewind = RewindCommand(kind="rewind", point=codec.to_json(point), turn_id=turn_id)
+        text, is_whole = operation.parameters["text"], operation.parameters.get("is_whole")
+        rewind = RewindCommand(kind="rewind", point=codec.to_json(point), text=text)
         if operation.kind == "rewind":
             rewind["undo"] = codec.to_json(start)
-        if point.native_id and (turn_id is None or _is_in_home(operation)):
+        if point.native_id and (is_whole or _is_in_home(operation)):
             rewind["native_id"] = point.native_id
         elif point.native_id and point.message_id and _forks_at_message(session):
             # After a move only the latest conversation is there, and it may hold the message too.
@@ -103,18 +106,20 @@ class Rewind:
             recall = "home" if _is_in_home(operation) else "native"
         return {"recall": recall}
 
-    async def _record(self, session: Session) -> Json:
-        self._workers.attach(session)
-        ending = await self._workers.carry_out(session, command({"kind": "record_files"}))
-        if (files := session.snapshot.conversation.state.files) is None:
-            raise Conflict(f"the files as they are now cannot be saved: {ending.get('message')}")
-        return files
-
     async def _run(self, session: Session, job: str, **request: object) -> Json:
         environment = session.environment
         history = environment.history_directory(session.id)
         where = {"checkout": environment.checkout, "history": history}
         return await self._jobs.run(environment, job, where | request)
+
+
+async def record_files(workers: Workers, session: Session) -> Json:
+    """A snapshot of the checkout as it is now."""
+    workers.attach(session)
+    ending = await workers.carry_out(session, command({"kind": "record_files"}))
+    if (files := session.snapshot.conversation.state.files) is None:
+        raise Conflict(f"the files as they are now cannot be saved: {ending.get('message')}")
+    return files
 
 
 def _point(operation: Operation) -> Point:

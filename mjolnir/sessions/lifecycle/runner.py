@@ -87,6 +87,15 @@ class Runner:
             session, Lifecycle.side_operation, new_operation(kind, parameters)
         )
 
+    async def carry_out(self, session: Session, kind: str, parameters: Json) -> Json:
+        """A side operation's outcome. It is cancelled with its caller."""
+        run = await self.side_operation(session, kind, parameters)
+        try:
+            return await run.outcome()
+        except CancelledError:
+            run.cancel(Cancelled("its caller went away"))
+            raise
+
     def under_way(self, session: Session) -> Sequence[Run]:
         queue = self._queues.get(session.id)
         return queue.runs if queue else []

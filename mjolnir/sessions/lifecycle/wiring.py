@@ -4,6 +4,8 @@ from attrs import evolve
 
 from mjolnir.sessions.environments.wiring import EnvironmentsPart
 from mjolnir.sessions.foundation import Foundation, SessionsCore
+from mjolnir.sessions.landing.base_branches import BaseBranches
+from mjolnir.sessions.landing.steps import LandingSteps
 from mjolnir.sessions.lifecycle.chain import Chain, Step
 from mjolnir.sessions.lifecycle.checkpoint import CheckpointSteps
 from mjolnir.sessions.lifecycle.create import Create
@@ -44,12 +46,13 @@ class LifecyclePart:
             reactor, database, on.jobs, on.agents, on.delivery, files, store
         )
         self.history = history = TurnHistory(reactor, database)
+        self.checks = Checks(configuration, database, on.jobs, on.confinements, on.commands)
+        self.base_branches = BaseBranches(configuration, on.jobs, store)
         chains = self._chains(base, core, on)
         self.runner = runner = Runner(reactor, database, chains, core.registry.forget)
         self.helpers: Helpers = Helpers(reactor, database, core.registry, runner)
         self.saved_checkouts = SavedCheckouts(reactor, self.checkpoints, files)
         self.work = work = WorkAccess(on.jobs, files, runner, configuration, self.saved_checkouts)
-        self.checks = Checks(configuration, database, on.jobs, on.confinements, on.commands)
         self.bisects = Bisects(history, on.jobs, self.checks, on.commands)
         self.rewinds = RewindRequests(core.registry, history, runner, core.extensions)
         self.placements = Placements(database, on.hosts)
@@ -94,6 +97,9 @@ class LifecyclePart:
             do=lambda parent, _: self.helpers.destroy_all(parent, Lifecycle.abandon),
         )
         barrier = gate.barrier("handoff", lambda now: now.busy_with)
+        landing = LandingSteps(
+            on.jobs, workers, self.base_branches, self.checks, core.temporary_files, gate
+        )
         return {
             "create": Create(environments, starting, setup).chain,
             "set_up": setup.again(starting),
@@ -111,5 +117,6 @@ class LifecyclePart:
             "handoff": Chain.side_operation([barrier, gate.hand_to_terminal, gate.lower]),
             "clean_up": Chain.side_operation([remove_old]),
             **Exports(clock, on.jobs, core.temporary_files, checkpoints, gate, saving).chains,
+            **landing.chains,
             **HelperOperations(registry, workers, environments, extensions, gate, starting).chains,
         }

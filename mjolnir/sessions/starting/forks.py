@@ -58,7 +58,7 @@ class Forks:
         require_reader(plan["to"]["harness_kind"], files)
         if before_turn_id is not None:
             point = await self._history.before(parent, before_turn_id)
-            plan |= {"point": codec.to_json(point), "turn_id": before_turn_id}
+            plan |= {"point": codec.to_json(point), "text": f"Forked before turn {before_turn_id}."}
         await (
             await self._runner.side_operation(parent, "checkpoint", {"for_fork": True})
         ).outcome()
@@ -94,6 +94,8 @@ class Forks:
             error=None,
             upgrade=None,
             lost_work=None,
+            before_sync=None,
+            landed=parent.record.landed and evolve(parent.record.landed, ordinal=-1),
             **settings_from(plan["to"]),
         )
         conversation = Conversation(

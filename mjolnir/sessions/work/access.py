@@ -2,14 +2,11 @@
 
 from typing import IO
 
-from twisted.internet.defer import CancelledError
-
 from mjolnir.model.errors import Conflict
 from mjolnir.model.session import Environment
 from mjolnir.protocol import Json
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.jobs import Jobs
-from mjolnir.sessions.lifecycle.run import Cancelled
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.work.checkpoints import is_home_of
@@ -95,7 +92,8 @@ class WorkAccess:
     async def unpublished(self, session: Session, *, with_ignored: bool = False) -> str | None:
         """What the checkout holds that no remote is known to have."""
         environment = live_environment(session)
-        request = {"checkout": environment.checkout, "with_ignored": with_ignored}
+        request: Json = {"checkout": environment.checkout, "with_ignored": with_ignored}
+        request["landed"] = session.record.landed and session.record.landed.work
         found = await self._jobs.run(environment, "publication", request)
         return str(found["summary"]) if found["unpublished"] else None
 
@@ -111,12 +109,8 @@ class WorkAccess:
     async def _side_operation(
         self, session: Session, kind: str, request: Json, **more: str
     ) -> Json:
-        run = await self._runner.side_operation(session, kind, {"request": request, **more})
-        try:
-            return dict((await run.outcome())["result"])
-        except CancelledError:
-            run.cancel(Cancelled("the client went away"))
-            raise
+        done = await self._runner.carry_out(session, kind, {"request": request, **more})
+        return dict(done["result"])
 
     async def _read(
         self, session: Session, job: str, or_saved: bool, **request: object

@@ -2,7 +2,6 @@
 
 from attrs import Factory, frozen
 
-from mjolnir.concurrency import uninterrupted
 from mjolnir.model.bisecting import last_passing, next_to_check
 from mjolnir.model.errors import Conflict
 from mjolnir.model.history import TurnRecord, is_abandoned
@@ -79,14 +78,7 @@ class Bisects:
             "share": setup is None,
         }
         copy = (await self._jobs.run(environment, "copy_snapshot", request))["checkout"]
-        try:
-            if setup:
-                ready = await self._checks.run_in(session, copy, setup, seconds)
-                if ready["outcome"] != "passed":
-                    return ready
-            return await self._checks.run_in(session, copy, command, seconds)
-        finally:
-            await uninterrupted(self._jobs.run(environment, "remove", {"directory": copy["root"]}))
+        return await self._checks.run_in_copy(session, copy, setup, command, seconds)
 
 
 def _states(session: Session, turns: list[TurnRecord]) -> list[_State]:

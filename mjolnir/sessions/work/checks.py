@@ -2,6 +2,7 @@
 
 from attrs import evolve, frozen
 
+from mjolnir.concurrency import uninterrupted
 from mjolnir.config import ConfigError
 from mjolnir.model.errors import Conflict
 from mjolnir.protocol import Json
@@ -32,9 +33,22 @@ class Checks:
         if session.snapshot.conversation.turn_id is not None:
             raise Conflict("a turn is running; check the session when that has ended")
         command = await self._commands.check_of(session, command)
-        return await self.run_in(session, environment.checkout, command, timeout_secs)
+        return await self._run_in(session, environment.checkout, command, timeout_secs)
 
-    async def run_in(self, session: Session, checkout: Json, command: str, seconds: int) -> Json:
+    async def run_in_copy(
+        self, session: Session, copy: Json, setup: str | None, command: str, seconds: int
+    ) -> Json:
+        """In a scratch copy, which is then removed. `is_setup` says which ended it."""
+        environment = live_environment(session)
+        try:
+            ready = await self._run_in(session, copy, setup, seconds) if setup else None
+            if ready and ready["outcome"] != "passed":
+                return {**ready, "is_setup": True}
+            return {**await self._run_in(session, copy, command, seconds), "is_setup": False}
+        finally:
+            await uninterrupted(self._jobs.run(environment, "remove", {"directory": copy["root"]}))
+
+    async def _run_in(self, session: Session, checkout: Json, command: str, seconds: int) -> Json:
         """In the session's checkout or in a copy of it, and as confined as the session."""
         environment = live_environment(session)
         variables = await self._variables(session.record.target_id)

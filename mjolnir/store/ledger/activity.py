@@ -75,11 +75,14 @@ def spans_ever(db: Connection, with_managed: bool) -> tuple[int, int]:
 
 
 def heads(db: Connection, since: float) -> dict[str, Head]:
-    """The commit that each session seen since then last came to rest on."""
+    """The commit that each session seen since then last came to rest on, or landed."""
     rows = db.execute(
         "SELECT session_id, cwd, head_commit, head IS NOT NULL FROM observed_sessions "
         "LEFT JOIN ledger_reverts ON head = head_commit "
-        "WHERE head_commit != '' AND seen_at >= ? AND NOT is_subagent",
+        "WHERE head_commit != '' AND seen_at >= ?1 AND NOT is_subagent UNION ALL "
+        "SELECT session_id, repository, candidate ->> 'commit', head IS NOT NULL FROM landings "
+        "LEFT JOIN ledger_reverts ON head = candidate ->> 'commit' "
+        "WHERE state = 'landed' AND ended_at_ms >= ?1 * 1000",
         (since,),
     )
     return {row[0]: Head(*row[1:]) for row in rows}

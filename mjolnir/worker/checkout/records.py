@@ -19,7 +19,12 @@ _RECEIPT = ".git/mjolnir/receipt-1"
 
 def write_basis(git: Git, objects: Iterable[str]) -> None:
     """Note the history that a repository began with. Anything beyond it is the session's."""
-    append(git.file(BASIS), joined(sorted(set(filter(OBJECT_ID.fullmatch, objects))), "\n"))
+    path = git.file(BASIS)
+    began = os.stat(path).st_mtime_ns if os.path.exists(path) else None
+    append(path, joined(sorted(set(filter(OBJECT_ID.fullmatch, objects))), "\n"))
+    if began:
+        # Its time tells which of Git LFS's objects are the session's.
+        os.utime(path, ns=(began, began))
 
 
 def read_basis(git: Git) -> list[str]:

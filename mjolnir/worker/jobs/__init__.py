@@ -20,8 +20,10 @@ MODULES = {
     "conversations": ("conversation_gather", "conversation_restore"),
     "history": (
         *("record_files", "turn_diff", "branch_tips"),
-        *("restore_files", "restore_home", "copy_snapshot"),
+        *("restore_files", "restore_home", "copy_snapshot", "snapshot_send"),
     ),
+    "base_branch": ("base_find", "base_send", "base_candidate", "base_advance", "base_push"),
+    "session_work": ("sync", "sync_undo", "commit_work", "copy_commit"),
     "reports": ("reports_pack", "reports_unpack"),
 }
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from typing import cast
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.history import PRIVATE_HOME, FilesSnapshot
-from mjolnir.system.directories import remove_tree, temporary_scratch
 from mjolnir.worker.checkout.history.store import HistoryStore
-from mjolnir.worker.checkout.layout import Checkout, managed_checkout, repository_of
+from mjolnir.worker.checkout.layout import Checkout, repository_of
 from mjolnir.worker.jobs.job import Job
 
 
@@ -109,16 +107,29 @@ def run_copy_snapshot(job: Job) -> Json:
     Request: {checkout, history, files: the snapshot, name, share: whether to link `node_modules`}
     Result: {checkout}. The caller removes its root.
     """
-    from mjolnir.worker.checkout.history.copies import copy_snapshot
+    from mjolnir.worker.checkout.scratch_copies import copy_snapshot, new_copy
 
     store, request = _store(job), job.request
-    remove_tree(root := f"{temporary_scratch()}-{request['name']}")
-    os.mkdir(root, 0o700)
     with store.locked():
         store.require(request["files"])
-        copy_snapshot(store, request["files"], root, request["share"])
-    checkout = store.checkout
-    return {"checkout": managed_checkout(root, checkout["repositories"], checkout["subdirectory"])}
+        copy = new_copy(store.checkout, request["name"])
+        copy_snapshot(store, request["files"], copy["root"], request["share"])
+    return {"checkout": copy}
+
+
+def run_snapshot_send(job: Job) -> Json:
+    """Write a pack of one repository's snapshot.
+
+    Request: {checkout, history, files: the snapshot, known: [objects to leave out]}
+    Result: {}
+    """
+    store, files = _store(job), job.request["files"]
+    primary = repository_of(store.checkout)["destination"]
+    with store.locked():
+        store.require(files)
+        for chunk in store.shadow(primary).pack([files[primary]], job.request["known"]):
+            job.write(chunk)
+    return {}
 
 
 def _store(job: Job) -> HistoryStore:

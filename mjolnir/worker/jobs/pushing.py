@@ -88,8 +88,12 @@ def run_publication(job: Job) -> Json:
 
     If some commit seems to be on none, it asks the project's remotes, for a few seconds at most.
 
-    Request: {checkout, with_ignored?: count the ignored files that no tool rebuilds}
+    Request: {checkout, with_ignored?: count the ignored files that no tool rebuilds,
+              landed?: a commit whose work is on the base branch}
     Result: {unpublished: bool, summary: a sentence, or null}. In place, nothing is unpublished.
     """
-    summary = unpublished_work(job.request["checkout"], job.request.get("with_ignored", False))
+    request = job.request
+    summary = unpublished_work(
+        request["checkout"], request.get("with_ignored", False), request.get("landed")
+    )
     return {"unpublished": summary is not None, "summary": summary}

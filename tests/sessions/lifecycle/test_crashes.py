@@ -143,7 +143,8 @@ def create(daemon, project):
 def test_every_kind_of_operation_is_struck_here(crashing):
     # `clean_up` takes one step, which is a part of suspend's `release`.
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
-    lifecycles |= {"rewind", "fork"}
+    # The last two are struck in tests/sessions/landing.
+    lifecycles |= {"rewind", "fork", "sync", "try_landing"}
     # These need another machine, and their steps are those of `resume`, `checkpoint` or `destroy`.
     remote = {"rescue", "export_saved_branch", "abandon"}
     # These are struck in tests/delegation.

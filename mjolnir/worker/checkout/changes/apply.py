@@ -6,35 +6,33 @@ Every merge is done in a trial repository first. Then the user's is written in o
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
-from mjolnir.system.paths import Tree, find, named, parents
+from mjolnir.system.paths import Tree, named
 from mjolnir.worker.checkout.changes.conflicts import Conflicts
 from mjolnir.worker.checkout.changes.last_applied import AppliedRecord, LastApplied
 from mjolnir.worker.checkout.changes.own_work import base_branches, taken_in
 from mjolnir.worker.checkout.changes.transaction import (
     Transaction,
-    changed_meanwhile,
     is_interrupted,
     transaction,
 )
 from mjolnir.worker.checkout.changes.trial_repository import (
     TrialRepository,
-    conflict,
     unmerged_paths,
 )
-from mjolnir.worker.checkout.checkpoints import git_index, git_state
+from mjolnir.worker.checkout.changes.working_files import WorkingFiles, staged_index
+from mjolnir.worker.checkout.checkpoints import git_state
 from mjolnir.worker.checkout.checkpoints.archive import Archive
 from mjolnir.worker.checkout.checkpoints.manifest import RepositoryState
 from mjolnir.worker.checkout.checkpoints.project_store import ProjectStore
 from mjolnir.worker.checkout.checkpoints.saved_tree import nested_in, pinned_commits, saved_tree
 from mjolnir.worker.checkout.checkpoints.verify import own_commits, state_of, unpacked
 from mjolnir.worker.checkout.creating import source as sources
-from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.checkout.layout import CheckoutRepository, below
 
 
@@ -87,8 +85,7 @@ class _Apply:
         self._change = change
         self._trials = trials
         self._notices = change.notices
-        # For each repository: its path in the user's, an index of its files, and what is to change.
-        self._staged: list[tuple[str, Git, list[str]]] = []
+        self._staged: list[WorkingFiles] = []
         self._applied: list[AppliedRecord] = []
 
     def run(
@@ -119,7 +116,7 @@ class _Apply:
             return {"head": heads[0], "commits": 0, "files": [], "notices": [], **conflicts}
         if heads[-1] and heads[-1] != heads[0]:
             self._stage_commits(trial, user, heads[0], heads[-1])
-        files = sorted(below(top, path) for top, _, paths in self._staged for path in paths)
+        files = sorted(path for each in self._staged for path in each.staged_paths)
         self._change.commit(files, [heads[0], heads[-1]], self._check_unchanged)
         for record in self._applied:
             record.publish()
@@ -165,7 +162,8 @@ class _Apply:
         theirs = saved_tree(trial, self._archive, state, base)
         earlier = _on_base(trial, record.read(trial), base) or since
         touched = {*trial.changed_paths(since, theirs), *trial.changed_paths(since, earlier)}
-        working, ours = _working_tree(trial, sorted(touched))
+        working = WorkingFiles(trial, touched, top)
+        ours = working.tree
         # The user may have edited what an earlier apply brought, or have thrown it away.
         caught_up, edited = trial.merge_keeping_ours(since, ours, earlier)
         if edited:
@@ -174,13 +172,8 @@ class _Apply:
                 f"{named(below(top, path) for path in edited)}."
             )
         merged = self._conflicts.merge(trial, top, earlier, caught_up, theirs)
-        _check_room(trial, ours, merged)
-        links = {**pinned_commits(trial, ours), **pinned_commits(trial, merged)}
-        paths = [path for path in trial.changed_paths(ours, merged) if path not in links]
-        written = set(trial.changed_paths(ours, merged, "--diff-filter=d")).intersection(paths)
-        new = trial.as_user.in_work_tree(Tree(self._change.files.new).directory(top))
-        trial.with_index(new, merged).run("checkout-index", "-z", "--stdin", feed=joined(written))
-        self._staged.append((top, working, paths))
+        working.stage(self._change, ours, merged)
+        self._staged.append(working)
         record.stage(
             trial, LastApplied(trial.git.text("rev-parse", f"{base}^{{tree}}"), theirs, head)
         )
@@ -206,22 +199,15 @@ class _Apply:
             self._stage_files(trial, inner, below(top, path), commit, commit, user.head())
 
     def _stage_commits(self, trial: TrialRepository, user: Git, old: str | None, new: str) -> None:
-        git = git_index.with_index_copy(trial.as_user, os.path.join(self._change.own.new, "index"))
-        staged = git.text("write-tree")
+        git, staged = staged_index(trial, self._change)
         restaged = trial.merge(old or trial.git.empty_tree(), staged, new, "your staged changes")
         git.run("read-tree", "-m", "-i", staged, restaged)
         # `--strict`, because these objects came from wherever the agent ran.
         user.add_pack(git.pack([new, staged, restaged], [old] if old else []), "--strict")
 
     def _check_unchanged(self) -> None:
-        """An editor takes no lock, and may have saved a file since it was merged."""
-        for top, working, paths in self._staged:
-            working.attempt("update-index", "-q", "--refresh")
-            known, files = set(working.records("ls-files", "-z")), Tree(working.path)
-            edited = set(working.records("diff-files", "--name-only", "-z"))
-            edited.update(_files_among(files, [path for path in paths if path not in known]))
-            if changed := edited.intersection(paths):
-                raise changed_meanwhile(below(top, path) for path in changed)
+        for working in self._staged:
+            working.check_unchanged()
 
 
 def _repository_at(directory: str) -> Git:
@@ -263,36 +249,6 @@ def _on_base(trial: TrialRepository, applied: LastApplied | None, base: str) -> 
 def _behind(lacked: list[str]) -> str:
     commits = ", ".join(commit[:8] for commit in lacked)
     return f"The session's work stands on {commits} of its base branch, which you have yet to pull."
-
-
-def _files_among(tree: Tree, paths: list[str]) -> list[str]:
-    return [p for p in paths if (found := tree.status(p)) and not stat.S_ISDIR(found.st_mode)]
-
-
-def _working_tree(trial: TrialRepository, touched: list[str]) -> tuple[Git, str]:
-    """An index and a tree of the user's tracked files, and of any others in the session's way."""
-    git, files = trial.with_user_index("working"), Tree(trial.as_user.path)
-    git.run("add", "--update")
-    paths = sorted({step for path in touched for step in (*parents(path), path)})
-    present = _files_among(files, paths)
-    # These flags would hide the user's edits from the merge.
-    flagged = {r[2:] for r in git.records("ls-files", "-v", "-z") if not r.startswith("H")}
-    for option in ("--no-assume-unchanged", "--no-skip-worktree"):
-        git_index.update_paths(git, flagged.intersection(present), option)
-    git_index.update_paths(git, present, "--add", "--replace")
-    return git, git.text("write-tree")
-
-
-def _check_room(trial: TrialRepository, ours: str, merged: str) -> None:
-    """Git would clear a directory of ignored files to make room for a new file."""
-    deleted = set(trial.changed_paths(ours, merged, "--diff-filter=D"))
-    root, links = trial.as_user.path, pinned_commits(trial, merged)
-    for path in trial.changed_paths(ours, merged, "--diff-filter=AT"):
-        status = Tree(root).status(path)
-        if status and stat.S_ISDIR(status.st_mode) and path not in links:
-            inside = {f"{path}/{name}" for name in find(os.path.join(root, path), ["**"])}
-            if inside - deleted:
-                raise conflict(inside - deleted, "your untracked files")
 
 
 def _left_behind(archive: Archive, state: RepositoryState) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
@@ -44,7 +44,7 @@ class Conflicts:
         tree, paths = trial.merge_keeping_ours(base, ours, theirs)
         if not paths:
             return tree
-        sides = [_files(trial, each) for each in (ours, base, theirs)]
+        sides = [files_in(trial, each) for each in (ours, base, theirs)]
         entries, refused = [], []
         for path in sorted(set(paths)):
             name, (mine, old, other) = below(top, path), (side.get(path) for side in sides)
@@ -52,7 +52,7 @@ class Conflicts:
                 entries.append(self._replace(trial, name, mine, other))
             elif self._policy == "refuse":
                 refused.append(name)
-            elif mine and other and (text := _with_markers(trial, mine, old, other)) is not None:
+            elif mine and other and (text := with_markers(trial, mine, old, other)) is not None:
                 blob = trial.git.text("hash-object", "-w", "--stdin", feed=text)
                 changed_mode = old and mine.mode == old.mode
                 entries.append((other if changed_mode else mine)._replace(object=blob))
@@ -100,22 +100,26 @@ def _refuse_leftover_markers(trial: TrialRepository, top: str, base: str, theirs
         )
 
 
-def _files(trial: TrialRepository, tree: str) -> dict[str, IndexEntry]:
+def files_in(trial: TrialRepository, tree: str) -> dict[str, IndexEntry]:
     modes = (git_index.REGULAR, git_index.EXECUTABLE)
     return {
         each.path: each for each in git_index.tree_entries(trial.git, tree) if each.mode in modes
     }
 
 
-def _with_markers(
-    trial: TrialRepository, mine: IndexEntry, old: IndexEntry | None, other: IndexEntry
+def with_markers(
+    trial: TrialRepository,
+    mine: IndexEntry,
+    old: IndexEntry | None,
+    other: IndexEntry,
+    labels: Sequence[str] = _LABELS,
 ) -> bytes | None:
     """None for a binary file, and for one that a filter stores in another form, as LFS does."""
     said = trial.as_user.records("check-attr", "-z", "filter", "merge", "--", mine.path)
     if said[2] not in ("unspecified", "unset") or said[5] in ("unset", "binary"):
         return None
     files, arguments = Tree(trial.empty_directory("markers")), []
-    for label, entry in zip(_LABELS, (mine, old, other)):
+    for label, entry in zip(labels, (mine, old, other)):
         files.write(label, [trial.git.run("cat-file", "blob", entry.object)] if entry else [])
         arguments += ["-L", label, os.path.join(files.root, label)]
     ended = trial.git.attempt("merge-file", "--stdout", *arguments)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from mjolnir.protocol.checkouts import SYNCED
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import scratch, temporary_scratch
 from mjolnir.worker.checkout.changes.own_work import base_branches, made_commits, taken_in
@@ -38,7 +39,7 @@ def write_diff(
             parts.append((sibling, other, _base(other, sibling["base"]), prefix))
     for repository, part, since, prefix in parts:
         is_named = repository is chosen and revision
-        upstream = _taken_in(part, repository) if own_work and not is_named else []
+        upstream = [] if is_named else _taken_in(part, repository, own_work)
         # A person could not read the patch of a file that a filter such as git-crypt encrypts.
         decrypted = repository.get("unlocked", []) if own_work else []
         for chunk in _patch_beyond(part, since, upstream, prefix, decrypted):
@@ -50,9 +51,10 @@ def write_diff(
     return Comparison(base=base, head=head or git.empty_tree(), head_descends_from_base=descends)
 
 
-def _taken_in(git: Git, repository: CheckoutRepository) -> list[str]:
-    start = repository["start"]
-    tips = base_branches(repository, git.refs("refs/heads", "refs/remotes"))
+def _taken_in(git: Git, repository: CheckoutRepository, own_work: bool) -> list[str]:
+    """What a sync brought is always left out."""
+    start, also = repository["start"], ("refs/heads", "refs/remotes") if own_work else ()
+    tips = base_branches(repository, git.refs(SYNCED, *also))
     if start != repository["base"] or set(tips) <= {start}:
         return []
     return taken_in(git, start, git.head(), tips, made_commits(git))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from mjolnir.protocol.checkouts import USUAL_DEFAULTS
+from mjolnir.protocol.checkouts import SYNCED, USUAL_DEFAULTS
 from mjolnir.system.paths import append, read_bytes
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined
 from mjolnir.worker.checkout.layout import CheckoutRepository
@@ -61,6 +61,7 @@ def base_branches(repository: CheckoutRepository, refs: Mapping[str, str]) -> li
     """The tips of the default branches, and of the remotes' branch that the session began on."""
     began = re.compile(rf"refs/remotes/[^/]+/{re.escape(repository['branch'] or 'HEAD')}")
     names = {name for name in refs if _DEFAULT_BRANCH.fullmatch(name) or began.fullmatch(name)}
+    names.update(refs.keys() & {SYNCED})
     names.discard(f"refs/heads/{repository['branch']}")
     tips = {refs.get(refs[name], refs[name]) for name in names}
     return sorted(filter(OBJECT_ID.fullmatch, tips))

@@ -32,7 +32,7 @@ def push(checkout: Checkout, branch: str, repository_id: str | None) -> Json:
     uncommitted = len(git.changed_paths())
     source = surviving(repository["source"]) if checkout["managed"] else git
     git = git.with_hooks(persons_hooks(source))
-    return {**_push(git, git.head(), branch), "uncommitted": uncommitted}
+    return {**push_commit(git, git.head(), branch), "uncommitted": uncommitted}
 
 
 def push_saved(
@@ -46,7 +46,7 @@ def push_saved(
             "refused", "Git LFS objects can be pushed only by a session on the project's machine"
         )
     git = with_persons_pre_push(git, source)
-    return {**_push(git, head, branch), "uncommitted": state["uncommitted"]}
+    return {**push_commit(git, head, branch), "uncommitted": state["uncommitted"]}
 
 
 def note_pushed(checkout: Checkout, pushed: Json) -> None:
@@ -55,10 +55,10 @@ def note_pushed(checkout: Checkout, pushed: Json) -> None:
     Git.at(repository_of(checkout)["path"]).set_refs({tracking: pushed["head"]})
 
 
-def _push(git: Git, head: str | None, branch: str) -> Json:
+def push_commit(git: Git, head: str | None, branch: str, remote: str | None = None) -> Json:
     if not git.is_branch_name(branch):
         raise WireError("refused", f"{branch!r} is not a valid branch name")
-    remote = git.ask("config", "remote.pushDefault") or "origin"
+    remote = remote or git.ask("config", "remote.pushDefault") or "origin"
     name = without_credentials(remote)
     if remote not in git.lines("remote"):
         raise WireError("refused", f"this checkout has no remote named {name} to push to")
@@ -72,7 +72,7 @@ def _push(git: Git, head: str | None, branch: str) -> Json:
     return {"branch": branch, "remote": name, "head": head}
 
 
-def unpublished_work(checkout: Checkout, with_ignored: bool) -> str | None:
+def unpublished_work(checkout: Checkout, with_ignored: bool, landed: str | None) -> str | None:
     """A sentence on the work that only this checkout is known to hold, if there is any."""
     if not checkout["managed"]:
         return None
@@ -83,7 +83,7 @@ def unpublished_work(checkout: Checkout, with_ignored: bool) -> str | None:
     pending, ignored = [*known, *nested], IgnoredFiles("", {})
     for path in pending:
         git = Git.at(below(root, path))
-        if work := list(_work(git, known.get(path))):
+        if work := list(_work(git, known.get(path), landed)):
             found.append(f"{path or 'the repository'} has {', '.join(work)}")
         listing = CheckoutStatus(git)
         pending += (below(path, inner) for inner in listing.nested)
@@ -94,13 +94,15 @@ def unpublished_work(checkout: Checkout, with_ignored: bool) -> str | None:
     return f"Not known to be on a remote: {'; '.join(found)}." if found else None
 
 
-def _work(git: Git, repository: CheckoutRepository | None) -> Iterator[str]:
+def _work(git: Git, repository: CheckoutRepository | None, landed: str | None) -> Iterator[str]:
     refs = git.refs()
     # The stash is counted apart, and refs/mj/ holds only what the session began with, and reviews.
     elsewhere = ("refs/remotes/", "refs/mj/", "refs/stash")
     tips = [git.head() or "", *(to for name, to in refs.items() if not name.startswith(elsewhere))]
     revisions = [*filter(OBJECT_ID.fullmatch, tips), *(f"^{name}" for name in read_basis(git))]
-    revisions += (f"^{name}" for name in git.present(git.refs("refs/remotes").values()))
+    revisions += (
+        f"^{name}" for name in git.present([*git.refs("refs/remotes").values(), landed or ""])
+    )
     unpushed = _count(git, revisions)
     if unpushed and repository and repository["origin"]:
         unpushed = _count_after_asking(git, repository, revisions)

@@ -107,7 +107,11 @@ class Transaction:
         self.files = Replacement(git.path, aside)
 
     def commit(
-        self, paths: Iterable[str], heads: list[str | None], check: Callable[[], None]
+        self,
+        paths: Iterable[str],
+        heads: list[str | None],
+        check: Callable[[], None],
+        why: str = "mj apply",
     ) -> None:
         """`heads` are the old one and the new. `check` raises if the files have changed lately."""
         (old_head, new_head), moves = heads, heads[0] != heads[1]
@@ -124,7 +128,7 @@ class Transaction:
         self.files.carry_out(files)
         self.own.carry_out(own)
         if moves and new_head:
-            self._git.run("update-ref", "-m", "mj apply", "HEAD", new_head, old_head or "")
+            self._git.run("update-ref", "-m", why, "HEAD", new_head, old_head or "")
         os.unlink(self._plan)
         sync(self._aside)
         self.files.prune(files)
@@ -198,7 +202,7 @@ def _is_ours(lock: str) -> bool:
 
 
 def changed_meanwhile(paths: Iterable[str]) -> WireError:
-    return WireError("refused", f"{named(paths)} changed during the apply; nothing was changed")
+    return WireError("refused", f"{named(paths)} changed meanwhile; nothing was changed")
 
 
 def _is_directory(tree: Tree, path: str) -> bool:

@@ -31,6 +31,11 @@ class TrialRepository:
         # With the user's configuration, which knows their name and their filters.
         self.as_user = user.using(GIT_OBJECT_DIRECTORY=os.path.join(git.path, "objects"))
 
+    @property
+    def signing(self) -> list[str]:
+        """The options that make `commit-tree` sign as `git commit` would."""
+        return ["-S"] * (self.as_user.ask("config", "--bool", "commit.gpgSign") == "true")
+
     def empty_directory(self, name: str) -> str:
         path = os.path.join(self.git.path, name)
         remove_tree(path)
@@ -68,6 +73,9 @@ class TrialRepository:
             )
         return git.text("write-tree"), conflicts
 
+    def conflicting_paths(self, base: str, ours: str, theirs: str) -> list[str]:
+        return self._attempt(base, ours, theirs)[1]
+
     def brought_up_to(self, commit: str, upstream: Iterable[str], start: str) -> str:
         """The tree of a commit at or just after `start`, had it taken in those other commits."""
         tree, merged = commit, [start]
@@ -90,10 +98,9 @@ class TrialRepository:
         author = re.search(r"^author (.*?) ?<(.*)> (\d+ \S+)$", os.fsdecode(header), re.MULTILINE)
         if author is None:
             raise WireError("failed", f"the session's commit {commit} has no author")
-        signing = ["-S"] * (self.as_user.ask("config", "--bool", "commit.gpgSign") == "true")
         return self.as_user.using(
             GIT_AUTHOR_NAME=author[1], GIT_AUTHOR_EMAIL=author[2], GIT_AUTHOR_DATE=f"@{author[3]}"
-        ).text("commit-tree", *signing, *(("-p", onto) if onto else ()), tree, feed=message)
+        ).text("commit-tree", *self.signing, *(("-p", onto) if onto else ()), tree, feed=message)
 
     def _attempt(self, base: str, ours: str, theirs: str, *options: str) -> tuple[Git, list[str]]:
         """An index that holds the merge, and the paths that conflict."""

@@ -239,6 +239,7 @@ _REPOSITORY = _record(
 _SNAPSHOT = _record(
     head=_optional(_OBJECT),
     branch=_optional(_BRANCH),
+    committed=_optional(_OBJECT),
     index=_optional(_OBJECT),
     tree=_OBJECT,
     skipped=_list(_text("a path")),

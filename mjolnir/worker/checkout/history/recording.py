@@ -14,7 +14,7 @@ from mjolnir.protocol.frames import WireError
 from mjolnir.protocol.history import PRIVATE_HOME, ChangedFiles, FilesSnapshot, RepositorySnapshot
 from mjolnir.system.directories import remove_tree
 from mjolnir.system.paths import Tree, read_bytes
-from mjolnir.worker.checkout.git import joined
+from mjolnir.worker.checkout.git import Git, joined
 from mjolnir.worker.checkout.history.shadow import ShadowRepository, objects_of
 from mjolnir.worker.checkout.history.store import HistoryStore
 from mjolnir.worker.checkout.layout import Checkout
@@ -86,7 +86,7 @@ class _Taker:
                 remove_tree(self._file(name))
         index_file = last["index_file"] if last else own.file("index") if own else ""
         stamp = _stamp(index_file)
-        head, branch = (own.head(), own.branch()) if own else (None, None)
+        head, committed, branch = _head_of(own) if own else (None, None, None)
         is_restaged = last is None or last["index_stamp"] != stamp
         index = old["index"] if old and not is_restaged else self._staged(index_file, last is None)
         is_moved = old is None or (old["head"], old["index"]) != (head, index)
@@ -97,7 +97,9 @@ class _Taker:
         if own and (is_moved or any(os.path.basename(each) == ".gitignore" for each in updated)):
             updated += self._follow_ignore_rules()
         tree = old["tree"] if old and not updated else self._git.text("write-tree", "--missing-ok")
-        new = RepositorySnapshot(head=head, branch=branch, index=index, tree=tree, skipped=skipped)
+        new = RepositorySnapshot(
+            head=head, branch=branch, committed=committed, index=index, tree=tree, skipped=skipped
+        )
         if own and is_moved:
             known = [*self._shadow.basis, *(objects_of(old) if old else ())]
             self._git.add_pack(self._counted(self._shadow.pack([new], known)))
@@ -165,6 +167,15 @@ class _Taker:
 
     def _file(self, name: str) -> str:
         return os.path.join(self._shadow.directory, name)
+
+
+def _head_of(git: Git) -> tuple[str | None, str | None, str | None]:
+    """Its commit, tree and branch. One process finds all three, unless there is no commit."""
+    found = git.attempt("rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--")
+    if found.returncode:
+        return git.head(), None, git.branch()
+    commit, tree, ref = os.fsdecode(found.stdout).split("\n")[:3]
+    return commit, tree, None if ref == "HEAD" else ref.removeprefix("refs/heads/")
 
 
 def _size(tree: Tree, path: str) -> int:

@@ -43,7 +43,7 @@ def restore_repository(
             own.attempt(operation, "--quit")
         notices.append("The rewind ended an unfinished merge, rebase or cherry-pick.")
     if now["index"] is None or now["index"] != target["index"]:
-        own.run("read-tree", "--reset", target["index"] or target["head"] or own.empty_tree())
+        own.run("read-tree", "--reset", target["index"] or target["committed"] or own.empty_tree())
     own.set_refs({f"refs/heads/{name}": commit for name, commit in branches.items()})
     if (now["head"], now["branch"]) != (target["head"], target["branch"]):
         move_head(own, target)

@@ -128,7 +128,7 @@ def test_an_edit_made_after_a_kill_is_kept_and_so_is_what_was_replaced(work):
 
 def test_an_edit_made_during_an_apply_stops_it(work):
     ended = work.interrupt(2, "open(user + '/old/gone', 'a').write('saved just now')")
-    assert "old/gone changed during the apply" in ended.stderr
+    assert "old/gone changed meanwhile" in ended.stderr
     write(
         work.user, {"old/gone": (work.user / "old/gone").read_text().removesuffix("saved just now")}
     )

@@ -1,0 +1,102 @@
+"""Moving the base branch to a commit that has passed its check, if it is still where it was."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
+from mjolnir.system.paths import named, parents, read_bytes
+from mjolnir.worker.checkout.changes.apply import undo_interrupted
+from mjolnir.worker.checkout.changes.pushing import push_commit
+from mjolnir.worker.checkout.changes.transaction import transaction
+from mjolnir.worker.checkout.changes.trial_repository import unmerged_paths
+from mjolnir.worker.checkout.changes.working_files import WorkingFiles, staged_index
+from mjolnir.worker.checkout.checkpoints.git_state import is_unfinished
+from mjolnir.worker.checkout.git import Git, GitError
+from mjolnir.worker.checkout.landing.home import Home
+from mjolnir.worker.checkout.landing.merging import trial_of
+
+_WHY = "mj land"
+
+
+def advance(home: Home, branch: str, old: str | None, new: str) -> Json:
+    """The outcome is `landed`, `moved` if the branch has, or `blocked` with a `reason`."""
+    try:
+        if home.tip(branch) == old and old != new:
+            _move(home, branch, old, new)
+    except GitError:
+        home.refresh()
+        if home.tip(branch) == old:
+            raise
+    except WireError as refusal:
+        if refusal.code != "refused":
+            raise
+        return {"outcome": "blocked", "reason": str(refusal).removesuffix("; nothing was changed")}
+    return {"outcome": "landed" if home.holds(branch, new) else "moved"}
+
+
+def settle(home: Home, branch: str) -> None:
+    """Clear up after an advance that was killed, in the working tree that it was changing."""
+    with suppress(WireError):
+        if using := _worktree_on(home.git, f"refs/heads/{branch}"):
+            undo_interrupted(using.path)
+
+
+def push_branch(home: Home, branch: str, commit: str | None) -> None:
+    """To the branch's own remote, past the person's own hooks. It is never forced."""
+    git = home.git.with_hooks(None)
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    remote = next(filter(None, (git.ask("config", key) for key in keys)), None)
+    push_commit(git, commit, branch, remote)
+
+
+def _move(home: Home, branch: str, old: str | None, new: str) -> None:
+    ref = f"refs/heads/{branch}"
+    if home.is_mirror:
+        push_branch(home, branch, new)
+        home.git.set_refs({ref: new})
+    elif using := _worktree_on(home.git, ref):
+        _fast_forward(using, ref, old, new)
+    else:
+        home.git.run("update-ref", "-m", _WHY, ref, new, old or "")
+
+
+def _worktree_on(git: Git, ref: str) -> Git | None:
+    for entry in git.text("worktree", "list", "--porcelain").split("\n\n"):
+        fields = dict(line.partition(" ")[::2] for line in entry.splitlines())
+        if not os.path.exists(os.path.join(fields["worktree"], ".git")):
+            continue
+        tree = Git.at(fields["worktree"])
+        if fields.get("branch") == ref:
+            return tree
+        for kind in ("merge", "apply") if "detached" in fields else ():
+            if read_bytes(tree.file(f"rebase-{kind}/head-name")).strip() == os.fsencode(ref):
+                raise WireError("refused", f"the branch is being rebased in {tree.path}")
+    return None
+
+
+def _fast_forward(git: Git, ref: str, old: str | None, new: str) -> None:
+    before = old or git.empty_tree()
+    with transaction(git) as change, trial_of(git) as trial:
+        if is_unfinished(git) or unmerged_paths(git):
+            raise WireError("refused", f"a merge or rebase is in progress in {git.path}")
+        touched = set(trial.changed_paths(before, new))
+        working, (index, staged) = WorkingFiles(trial, touched), staged_index(trial, change)
+        edited = {p for tree in (working.tree, staged) for p in trial.changed_paths(before, tree)}
+        in_the_way = touched.union(*map(parents, touched))
+        if overlap := [p for p in edited if p in in_the_way or touched.intersection(parents(p))]:
+            raise WireError(
+                "refused", f"you have uncommitted changes to {named(overlap)} in {git.path}"
+            )
+        index.run("read-tree", "-m", "-i", before, new)
+        working.stage(change, before, new)
+
+        def check() -> None:
+            working.check_unchanged()
+            if git.ask("symbolic-ref", "--quiet", "HEAD") != ref:
+                raise WireError("refused", f"{git.path} has just left the branch")
+
+        change.commit(working.staged_paths, [old, new], check, _WHY)
+    git.attempt("update-index", "-q", "--refresh")

@@ -1,0 +1,108 @@
+"""Jobs that run where a session's base branch is.
+
+Each request has `checkout`, and `mirror`: a directory for a project that was cloned from a URL.
+"""
+
+from __future__ import annotations
+
+from mjolnir.protocol import Json
+from mjolnir.worker.checkout.landing.home import Home
+from mjolnir.worker.checkout.layout import repository_of
+from mjolnir.worker.jobs.job import Job
+
+
+def run_base_find(job: Job) -> Json:
+    """Choose the base branch, and say where it is.
+
+    Request: {branch?, preferred?: a revision that may be a branch, candidate?: a commit that an
+              advance may have been cut short with}
+    Result: {repository: its name, is_remote, branch, tip, shared: [commits that the session has
+             too], has_landed: whether the branch holds `candidate`}
+    """
+    return _find(job, _home(job))
+
+
+def run_base_send(job: Job) -> Json:
+    """As `base_find`, and write a pack of the branch.
+
+    Request: {known?: [what the receiver has, in place of `shared`], also?: [more commits to send]}
+    """
+    found, request = _find(job, home := _home(job)), job.request
+    wanted = home.git.present([found["tip"] or "", *request.get("also", ())])
+    for chunk in home.git.pack(wanted, home.git.present(request.get("known", home.shared))):
+        job.write(chunk)
+    return found
+
+
+def run_base_candidate(job: Job) -> Json:
+    """Put a session's work on the tip, and leave the repository's branches and files alone.
+
+    Request: {tip, work: its HEAD, landed, message, squash}
+    Data in: what `commit_work` wrote. Data out: a pack of the candidate.
+    Result: {candidate}, or {conflicts: [paths]}
+    """
+    from mjolnir.worker.checkout.checkpoints.multipart import Multipart
+    from mjolnir.worker.checkout.landing.candidate import build_candidate
+    from mjolnir.worker.checkout.landing.committing import receive_work
+    from mjolnir.worker.checkout.landing.merging import trial_of
+
+    home, data = _home(job), job.read()
+    asked = (job.request[each] for each in ("tip", "work", "landed", "message", "squash"))
+    with trial_of(home.git) as trial:
+        receive_work(Multipart(data), trial.git, home.git)
+        list(data)
+        built = build_candidate(trial, *asked)
+        if candidate := built.get("candidate"):
+            for chunk in trial.git.pack([candidate], home.shared):
+                job.write(chunk)
+    return built
+
+
+def run_base_advance(job: Job) -> Json:
+    """Move the branch from `tip` to `candidate`, with any working tree that is on it.
+
+    Request: {branch, tip, candidate}
+    Data in: what `base_candidate` wrote.
+    Result: {outcome: landed, moved or blocked, reason?}
+    """
+    from mjolnir.worker.checkout.landing.advancing import advance
+
+    home, request = _home(job), job.request
+    home.git.add_pack(job.read())
+    return advance(home, request["branch"], request["tip"], request["candidate"])
+
+
+def run_base_push(job: Job) -> Json:
+    """Push the branch.
+
+    Request: {branch}
+    Result: {}
+    """
+    from mjolnir.worker.checkout.landing.advancing import push_branch
+
+    home, branch = _home(job), job.request["branch"]
+    # A mirror's branch moves by being pushed.
+    if not home.is_mirror:
+        push_branch(home, branch, home.tip(branch))
+    return {}
+
+
+def _home(job: Job) -> Home:
+    return Home(repository_of(job.request["checkout"]), job.request["mirror"])
+
+
+def _find(job: Job, home: Home) -> Json:
+    home.refresh()
+    branch = home.base_branch(job.request.get("branch"), job.request.get("preferred"))
+    if candidate := job.request.get("candidate"):
+        from mjolnir.worker.checkout.landing.advancing import settle
+
+        settle(home, branch)
+    return {
+        "repository": home.name,
+        "is_remote": home.is_mirror,
+        "branch": branch,
+        "tip": home.tip(branch),
+        "shared": home.shared,
+        "has_landed": bool(candidate) and home.holds(branch, str(candidate)),
+    }
