@@ -29,7 +29,13 @@ def run(bench):
     unrecorded, big = interleaved(10, *(_turn(each, "count: 1 1000") for each in turns[::2]))
     yield ratio("a turn of a second that changes nothing, in 20,000 files", big, unrecorded, 1.1)
 
-    repository = {"path": str(large), "destination": "", "primary": True, "submodules": {}}
+    repository = {
+        "id": "large",
+        "path": str(large),
+        "destination": "",
+        "primary": True,
+        "submodules": {},
+    }
     checkout = {"managed": True, "repositories": [repository]}
     request = {"directory": str(scratch / "history"), "checkout": checkout, "with_home": False}
     last, numbers = record({**request, "since": None}, {})["files"], itertools.count()

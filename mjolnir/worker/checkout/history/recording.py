@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TypedDict
@@ -62,6 +63,7 @@ class _LastTake(TypedDict):
     snapshot: RepositorySnapshot
     index_file: str
     index_stamp: list[int]
+    is_stale: bool  # Git has written working files since the shadow's index was refreshed.
 
 
 class _Taker:
@@ -91,9 +93,9 @@ class _Taker:
         index = old["index"] if old and not is_restaged else self._staged(index_file, last is None)
         is_moved = old is None or (old["head"], old["index"]) != (head, index)
         updated, skipped = self._update()
-        if old and is_moved:
-            # Git may have rewritten many files as they were, which would be read at every take.
-            self._git.attempt("update-index", "-q", "--refresh")
+        is_stale = (
+            bool(own and is_moved) or bool(last and last["is_stale"])
+        ) and not self._refresh(stamp)
         if own and (is_moved or any(os.path.basename(each) == ".gitignore" for each in updated)):
             updated += self._follow_ignore_rules()
         tree = old["tree"] if old and not updated else self._git.text("write-tree", "--missing-ok")
@@ -103,7 +105,7 @@ class _Taker:
         if own and is_moved:
             known = [*self._shadow.basis, *(objects_of(old) if old else ())]
             self._git.add_pack(self._counted(self._shadow.pack([new], known)))
-        note = _LastTake(snapshot=new, index_file=index_file, index_stamp=stamp)
+        note = _LastTake(snapshot=new, index_file=index_file, index_stamp=stamp, is_stale=is_stale)
         with open(f"{self._note}.new", "w") as file:
             file.write(json.dumps(note))
         os.replace(file.name, self._note)
@@ -143,6 +145,13 @@ class _Taker:
         self._update_index(gone, "--force-remove")
         self._update_index(taken[len(gone) :], "--add", "--remove", "--replace")
         return taken, sorted(skipped)
+
+    def _refresh(self, index_stamp: list[int]) -> bool:
+        """Git reads again each file that was written in the same second as the index, or later."""
+        if index_stamp and time.time_ns() - index_stamp[-1] < 10**9:
+            return False
+        self._git.attempt("update-index", "-q", "--refresh", "--force-write-index")
+        return True
 
     def _follow_ignore_rules(self) -> list[str]:
         """An ignored file is recorded only while the checkout's own index has it."""
