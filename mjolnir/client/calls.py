@@ -32,6 +32,7 @@ from mjolnir.client.lifecycle import is_changing, pauses, shortfall
 from mjolnir.client.reconnect import PATIENCE_SECONDS
 from mjolnir.client.results import (
     Bisected,
+    Comment,
     Created,
     Rewound,
     Role,
@@ -43,6 +44,7 @@ from mjolnir.client.results import (
     Workspace,
     converter,
 )
+from mjolnir.shapes.comments import CommentList
 from mjolnir.shapes.limits import DEFAULT_WAIT_SECONDS
 from mjolnir.shapes.prompts import Accepted, SlashCommandList
 from mjolnir.shapes.sessions import SessionList, WorkspaceReply
@@ -240,6 +242,34 @@ class Calls:
         query = {"base": base, "turn_id": turn_id, "own_work": True, "or_checkpoint": True}
         target = route("sessions", session_id, "diff", **query)
         return await self._transport.request("GET", target, None, LONG_SILENCE_SECONDS)
+
+    @_method
+    async def comment(
+        self, session_id: str, text: str, path: str, first: int, last: int = 0, *, quote: str = ""
+    ) -> str:
+        """Draft a comment on a file's lines, for `send_review`. Returns its id."""
+        lines = {"path": path, "first": first, "last": last or first, "quote": quote}
+        target = route("sessions", session_id, "comments", comment_id := new_command_id())
+        body = {"text": text, "lines": lines}
+        await self._transport.request("PUT", target, body, LONG_SILENCE_SECONDS)
+        return comment_id
+
+    @_method
+    async def comments(self, session_id: str) -> list[Comment]:
+        """The drafts, whoever wrote them."""
+        listed = await self._get(route("sessions", session_id, "comments"), CommentList)
+        return list(listed.comments)
+
+    @_method
+    async def discard_comment(self, session_id: str, comment_id: str) -> None:
+        target = route("sessions", session_id, "comments", comment_id)
+        await self._transport.request("DELETE", target, None, LONG_SILENCE_SECONDS)
+
+    @_method
+    async def send_review(self, session_id: str, *, command_id: str | None = None) -> int:
+        """Queue the drafts as one prompt. Returns its turn's id."""
+        target = route("sessions", session_id, "comments", "send")
+        return _structured(await self._post(target, command_id=command_id), Accepted).turn_id
 
     @_method
     async def turns(self, session_id: str, *, after_seq: int = 0) -> TurnLog:

@@ -9,6 +9,7 @@ from cattrs import Converter
 
 from mjolnir.client.json_object import JsonObject
 from mjolnir.model.attachments import Attachment
+from mjolnir.model.comments import Comment
 from mjolnir.model.slash_commands import SlashCommand
 from mjolnir.model.snapshot import Lifecycle
 from mjolnir.model.transcript import Item, Role
@@ -22,9 +23,9 @@ from mjolnir.shapes.transcript import Transcript as TranscriptPage
 from mjolnir.shapes.worker_reports import BackgroundTask, Elicitation, ElicitationField, Usage
 
 __all__ = [
-    "Attachment", "BackgroundTask", "Bisected", "Created", "Elicitation", "Item", "Lifecycle",
-    "Outcome", "Rewound", "Role", "Session", "SlashCommand", "TranscriptPage", "TurnLog", "Usage",
-    "WaitResult", "Workspace",
+    "Attachment", "BackgroundTask", "Bisected", "Comment", "Created", "Elicitation", "Item",
+    "Lifecycle", "Outcome", "Rewound", "Role", "Session", "SlashCommand", "TranscriptPage",
+    "TurnLog", "Usage", "WaitResult", "Workspace",
 ]  # fmt: skip
 
 converter = Converter()

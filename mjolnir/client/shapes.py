@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mjolnir.model.session import *
     from mjolnir.model.transcript import *
     from mjolnir.shapes.attachments import *
+    from mjolnir.shapes.comments import *
     from mjolnir.shapes.containers import *
     from mjolnir.shapes.creation import *
     from mjolnir.shapes.daemon import *

@@ -20,6 +20,7 @@ class Chunk(NamedTuple):
 
     kind: str
     text: str
+    is_abandoned: bool = False
 
 
 GAP = Chunk("plain", "")
@@ -49,6 +50,10 @@ def chunks_of(item: Item, is_unfolded: bool) -> list[Chunk]:
     if role == "system" and body.get("outcome", {}).get("kind") not in (None, "cancelled"):
         kind = "failure"
     return [Chunk(kind, part) for part in cut(text, kind == "markdown")]
+
+
+def attachments_of(item: Item) -> list[Chunk]:
+    return [Chunk("output", f"Attached: {each.name}") for each in item.attachments or ()]
 
 
 def _best_cut(window: str, is_markdown: bool) -> tuple[int, str]:

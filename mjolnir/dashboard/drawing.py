@@ -25,6 +25,7 @@ _PARSER = (
     .disable(["autolink", "entity", "image", "reference"])
 )
 _MARGIN = 2
+_ABANDONED = Style(dim=True, strike=True)
 
 
 class _Code(CodeBlock):
@@ -72,7 +73,8 @@ def draw(chunk: Chunk, width: int, palette: Palette) -> list[Strip]:
         lines = [[]] * chunk.text.startswith("\n") + _without_leading_gap(lines)
     first = Segment(mark.plain.ljust(_MARGIN), ground + console.get_style(mark.style or "none"))
     later = first if chunk.kind in ("user", "output", "diff") else Segment(" " * len(first.text))
-    return [Strip([later if number else first, *line]) for number, line in enumerate(lines)]
+    strips = [Strip([later if number else first, *line]) for number, line in enumerate(lines)]
+    return [each.apply_style(_ABANDONED) for each in strips] if chunk.is_abandoned else strips
 
 
 def diff_text(text: str, palette: Palette) -> Text:

@@ -5,19 +5,23 @@ from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
+from mjolnir.cli.display.status import status_of, urgency
 from mjolnir.client.shapes import DashboardLists, FleetChange, FleetMember, SuspendedSession
 
 EVERYTHING, WATCHED = "", "watched"
-GROUPS = ("Needs you", "Working", "Ready", "Suspended")
 
 
 @frozen(kw_only=True)
 class ListedSession:
-    """`state` is the fleet's, or `suspended`. `remark` is what it asks, or why it has stopped."""
+    """`state` is the fleet's, or `suspended`, and `status` is the word that `mj ps` has for it.
+
+    `remark` is what it asks, or why it has stopped.
+    """
 
     id: str
     title: str
     state: str
+    status: str
     since_ms: int
     managed: bool = True
     needs_person: bool = False
@@ -44,6 +48,7 @@ class ListedSession:
             id=row.id,
             title=row.title or row.project or row.id,
             state="working" if is_starting and row.state == "ready" else row.state,
+            status=status_of(row),
             since_ms=row.strip[-1].since_ms,
             managed=row.managed,
             needs_person=row.needs_person,
@@ -69,17 +74,12 @@ class ListedSession:
             id=row.id,
             title=row.title or row.id,
             state="suspended",
+            status=row.status,
             since_ms=row.updated_at_ms,
             tab=row.workspace_id,
             agent=row.profile_id,
             target=row.target_id,
         )
-
-    @property
-    def group(self) -> str:
-        if self.needs_person:
-            return "Needs you"
-        return {"working": "Working", "suspended": "Suspended"}.get(self.state, "Ready")
 
     def matches(self, words: str) -> bool:
         facts = self.id, self.title, self.project, self.branch, self.agent, self.target
@@ -118,7 +118,7 @@ class SessionIndex:
         return [each for each in _within(tab, self.live.values()) if each.needs_person]
 
     def listing(self, tab: str, words: str = "") -> dict[str, list[ListedSession]]:
-        """By group. A sub-agent follows its parent while it works, and a filter finds any."""
+        """By status. A sub-agent follows its parent while it works, and a filter finds any."""
         resting = (each for each in self.suspended.values() if each.id not in self.live)
         members = _within(tab, [*self.live.values(), *resting])
         helpers: dict[str | None, list[ListedSession]] = defaultdict(list)
@@ -126,10 +126,10 @@ class SessionIndex:
             is_nested = member.parent_id in self.live and not member.needs_person and not words
             if member.matches(words) and not (is_nested and member.state == "ready"):
                 helpers[member.parent_id if is_nested else None].append(member)
-        groups: dict[str, list[ListedSession]] = {name: [] for name in GROUPS}
+        groups: dict[str, list[ListedSession]] = defaultdict(list)
         for member in helpers[None]:
-            groups[member.group] += [member, *helpers.get(member.id, ())]
-        return {name: listed for name, listed in groups.items() if listed}
+            groups[member.status] += [member, *helpers.get(member.id, ())]
+        return {status: groups[status] for status in sorted(groups, key=urgency)}
 
 
 def _within(tab: str, members: Iterable[ListedSession]) -> Iterator[ListedSession]:

@@ -74,7 +74,7 @@ def _state(session: SessionView, member: ListedSession | None) -> tuple[str, str
         return "working", joined("Working", _seconds(elapsed), "ctrl+c interrupts")
     if member and member.remark:
         return "error" if member.state == "error" else "waiting", member.remark
-    return ("ready", "Ready") if session.is_idle else ("working", "Busy")
+    return ("ready" if session.is_idle else "working"), session.status.title()
 
 
 def _seconds(milliseconds: float) -> str:

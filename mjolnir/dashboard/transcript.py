@@ -6,12 +6,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mjolnir.client.shapes import History, Item
-from mjolnir.dashboard.chunks import GAP, Chunk, chunks_of, cut
+from mjolnir.dashboard.chunks import GAP, Chunk, attachments_of, chunks_of, cut
 
 Key = tuple[int, str]
 
 _STREAMED_KINDS = {"agent": "markdown", "thought": "thought", "terminal": "plain"}
 _KEY = attrgetter("key")
+_ABANDONED = Chunk("system", "Abandoned by a rewind:")
 
 
 class ChunkPosition(NamedTuple):
@@ -24,7 +25,9 @@ class ChunkPosition(NamedTuple):
 class LoadedItem:
     def __init__(self, item: Item) -> None:
         self.key: Key = item.position, item.stable_id
+        self.is_abandoned = item.abandoned
         self._item = item
+        self._attached: list[Chunk] = []
         self._chunks: dict[bool, list[Chunk]] = {}
         self._kind = _STREAMED_KINDS.get(item.role)
         self._streamed = [GAP, Chunk(self._kind or "", "")]
@@ -33,11 +36,22 @@ class LoadedItem:
     def update(self, item: Item) -> None:
         if (kind := self._kind) is None:
             self._item, self._chunks = item, {}
+            self._attached = attachments_of(item)
         else:
             parts = cut(self._streamed.pop().text + item.text, kind == "markdown")
             self._streamed += [Chunk(kind, part) for part in parts]
+            self._attached += attachments_of(item)
 
     def chunks(self, is_unfolded: bool) -> Sequence[Chunk]:
+        chunks = self._content(is_unfolded)
+        if self._attached:
+            chunks = [*chunks, *self._attached]
+        if not self.is_abandoned:
+            return chunks
+        label = [_ABANDONED] if self._item.role == "user" else []
+        return [GAP, *label, *(each._replace(is_abandoned=True) for each in chunks[1:])]
+
+    def _content(self, is_unfolded: bool) -> Sequence[Chunk]:
         if self._kind is not None:
             return self._streamed
         if is_unfolded not in self._chunks:
@@ -63,6 +77,10 @@ class LoadedTranscript:
             self.entries[index].update(item)
         elif index or not self.has_earlier:
             insort(self.entries, LoadedItem(item), key=_KEY)
+        if item.role == "system" and item.body.get("divider") == "rewound":
+            stretches = item.body["abandoned"]
+            for entry in self.entries:
+                entry.is_abandoned = any(first <= entry.key[0] < end for first, end in stretches)
 
     def keep_last(self, count: int) -> None:
         if len(self.entries) > count:

@@ -136,6 +136,6 @@ class TranscriptView(Widget, can_focus=True):
 
     def _rows_of(self, spot: ChunkPosition, chunk: Chunk) -> list[Row]:
         if chunk.kind == "markdown" and not self.is_prose:
-            chunk = Chunk("plain", chunk.text)
+            chunk = chunk._replace(kind="plain")
         strips = draw(chunk, self.size.width, palette_of(self.app))
         return [(LinePosition(spot, number), strip) for number, strip in enumerate(strips)]

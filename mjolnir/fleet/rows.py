@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from mjolnir.fleet.managed_state import status_of
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.spend import DOLLAR, Sums
 from mjolnir.monitor.reading.metrics import pressure_level
@@ -100,6 +101,7 @@ def managed_row(row: FleetMember, session: Snapshot, helpers: Sequence[State]) -
         profile_id=record.profile_id,
         target_id=record.target_id,
         lifecycle=session.lifecycle,
+        status=status_of(session),
         queued_prompts=len(session.conversation.state.queue),
         elicitation_id=asked[0]["id"] if asked else None,
         hold=session.hold,

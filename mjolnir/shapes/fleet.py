@@ -8,6 +8,7 @@ from mjolnir.model.holds import Budget, Hold, QuotaRecovery
 from mjolnir.model.landing import Landed, MergeConflict
 from mjolnir.model.snapshot import Lifecycle
 from mjolnir.protocol import Json
+from mjolnir.shapes.sessions import Status
 
 State = Literal["working", "waiting", "ready", "error"]
 
@@ -87,6 +88,7 @@ class FleetMember:
     profile_id: str | None = None
     target_id: str | None = None
     lifecycle: Lifecycle | None = None
+    status: Status | None = None
     queued_prompts: int | None = None
     # The request that `question` comes from. Without one, a prompt answers it.
     elicitation_id: str | None = None

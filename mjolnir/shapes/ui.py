@@ -7,7 +7,7 @@ from attrs import asdict, field, frozen
 from mjolnir.config.editing import ConfigEdit
 from mjolnir.model.errors import Invalid
 from mjolnir.shapes.annotations import keywords
-from mjolnir.shapes.sessions import WorkspaceView
+from mjolnir.shapes.sessions import Status, WorkspaceView
 
 _MOST_EDITS = 100
 
@@ -76,6 +76,7 @@ class SuspendedSession:
     profile_id: str
     target_id: str
     updated_at_ms: int
+    status: Status
 
 
 @frozen

@@ -112,3 +112,12 @@ def test_the_fleet_shows_a_session_that_is_put_away_and_brought_back(tools, star
 )
 def test_a_bad_call_says_what_is_wrong(tools, name, arguments, complaint):
     assert complaint in tools.call(name, fails=True, **arguments)["error"]
+
+
+def test_comments_are_drafted_and_sent_as_one_prompt(tools, started):
+    tools.call("draft_comment", session=started, text="Fewer.", path="numbers", first=9, quote="9")
+    [draft] = tools.call("list_comments", session=started)["comments"]
+    assert draft["lines"]["last"] == 9
+    turn = tools.call("send_review", session=started)
+    assert tools.call("wait_for_session", session=started, **turn)["outcome"] == "finished"
+    assert tools.call("list_comments", session=started) == {"comments": []}

@@ -66,7 +66,7 @@ async def test_a_session_is_made_answered_read_suspended_resumed_and_destroyed(d
 
         await send(seat, "run: printf '[red]new\\033c\\n' > note.txt")
         await seat.until((made.directory / "note.txt").exists)
-        await seat.sees("✓ Ready")
+        await seat.sees("✓ Finished", "FINISHED  1")
         await seat.press("ctrl+t")
         await seat.sees("1 file", "+[red]new\\x1bc")
         await seat.press("escape", "escape", "s")
@@ -139,7 +139,7 @@ async def test_a_prompt_typed_while_the_daemon_is_down_is_sent_once(daemon, sess
         await seat.paste("half a thought")
         daemon.start()
         await seat.until(lambda: not seat.app.data.outbox)
-        await seat.until(lambda: seat.text.count("second") == 2 and "✓ Ready" in seat.text)
+        await seat.until(lambda: seat.text.count("second") == 2 and "✓ Finished" in seat.text)
         counted = seat.home.area.active.view.transcript.entries[-5]
         assert counted.chunks(False)[-1].text.split() == [str(n) for n in range(1, 41)]
         assert "not answering" not in seat.text
@@ -250,12 +250,12 @@ async def test_go_asks_once_and_then_comes_back_to_the_folders_conversation(own,
     async with dashboard(daemon, command="go", directory=str(project)) as seat:
         await seat.sees("New session")
         await send(seat, "say: remembered")
-        await seat.sees("✓ Ready")
+        await seat.sees("✓ Finished")
         made = RemoteSession(daemon, seat.home.area.active.session_id)
     made.wait()
     made.suspend()
     async with dashboard(daemon, command="go", directory=str(project)) as seat:
-        await seat.sees("say: remembered", "✓ Ready")
+        await seat.sees("say: remembered", "✓ Finished")
         assert seat.home.area.active.session_id == made.id
     # A request that names no profile follows that choice, although there are now two agents.
     daemon.configure(scripted_profile("another"))

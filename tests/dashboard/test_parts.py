@@ -33,15 +33,14 @@ def drawn(kind, text):
 
 
 def item(position, role="agent", text="", **body):
-    return shaped(
-        {"position": position, "stable_id": role, "role": role, "text": text, "body": body}
-    )
+    fields = {"position": position, "stable_id": role, "role": role, "text": text, "body": body}
+    return shaped(fields | {"abandoned": False, "attachments": []})
 
 
 def member(name, state="ready", **fields):
     needs_person = state in ("waiting", "error")
     defaults = {"title": name, "since_ms": 1, "tab": "w", "needs_person": needs_person}
-    return ListedSession(id=name, state=state, **defaults | fields)
+    return ListedSession(id=name, state=state, status=state, **defaults | fields)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -92,12 +91,33 @@ def test_a_change_to_an_item_that_is_not_loaded_waits_for_its_page():
     assert [each.key[0] for each in transcript.entries] == [5]
 
 
+def test_a_rewind_marks_what_it_abandons_and_replaces_the_earlier_marks():
+    transcript = LoadedTranscript()
+
+    def struck():
+        chunks = (chunk for _, chunk in transcript.backwards(None))
+        strips = (strip for chunk in chunks for strip in draw(chunk, 40, PALETTE))
+        return [
+            each.text.strip("▌ ")
+            for each in strips
+            if any(s.style and s.style.strike for s in each)
+        ]
+
+    for each in (item(1, "user", "kept"), item(2, "user", "bad"), item(3, text="reply")):
+        transcript.take(each)
+    transcript.take(item(4, "system", "Rewound", divider="rewound", abandoned=[[2, 4]]))
+    assert struck() == ["reply", "bad"]
+    transcript.take(item(5, "user", "other"))
+    transcript.take(item(6, "system", "Undone", divider="rewound", abandoned=[[4, 6]]))
+    assert struck() == ["other", "· Rewound"]
+
+
 def test_a_tool_call_is_folded_and_an_edit_is_shown_as_a_diff():
     run = item(1, "tool", "ls [failed]\n1\n2\n3\n4\n5", title="ls", status="failed")
     assert [each.text for each in chunks_of(run, False)] == ["ls", "1\n2\n3", "… 2 more (ctrl+o)"]
-    assert chunks_of(run, True) == [("tool failed", "ls"), ("output", "1\n2\n3\n4\n5")]
+    assert chunks_of(run, True) == [Chunk("tool failed", "ls"), Chunk("output", "1\n2\n3\n4\n5")]
     edit = item(1, "tool", content=[7, {"type": "diff", "oldText": "a\nb", "newText": "a\nc"}])
-    assert chunks_of(edit, False)[1] == ("diff", " a\n-b\n+c")
+    assert chunks_of(edit, False)[1] == Chunk("diff", " a\n-b\n+c")
 
 
 @pytest.mark.parametrize(
@@ -109,7 +129,7 @@ def test_a_tool_call_is_folded_and_an_edit_is_shown_as_a_diff():
     ],
 )
 def test_a_note_is_drawn_as_a_failure_only_if_its_turn_failed(body, kind):
-    assert chunks_of(item(1, "system", "words", **body), False) == [(kind, "words")]
+    assert chunks_of(item(1, "system", "words", **body), False) == [Chunk(kind, "words")]
 
 
 def test_a_patch_loses_its_bookkeeping_and_none_of_its_lines():
@@ -137,9 +157,9 @@ def test_sessions_are_grouped_by_need_with_helpers_under_their_parents():
     def listed(*arguments):
         return {name: [m.id for m in each] for name, each in index.listing(*arguments).items()}
 
-    assert listed("w") == {"Needs you": ["asking helper"], "Ready": ["parent", "busy helper"]}
-    assert listed(WATCHED) == {"Working": ["by hand"]}
-    assert listed(EVERYTHING, "HELP done") == {"Ready": ["done helper"]}
+    assert listed("w") == {"waiting": ["asking helper"], "ready": ["parent", "busy helper"]}
+    assert listed(WATCHED) == {"working": ["by hand"]}
+    assert listed(EVERYTHING, "HELP done") == {"ready": ["done helper"]}
 
 
 def test_two_dashboards_keep_each_others_memory_and_a_newer_versions(tmp_path):

@@ -65,6 +65,15 @@ class Tab:
     def lacks(self, selector):
         expect(self.page.locator(selector)).to_have_count(0)
 
+    def lose_answer(self, daemon, route):
+        """Let the request through, and cut its answer."""
+        # Only the browser itself can resolve the viewer's name.
+        route.fetch(
+            url=route.request.url.replace(self.url, daemon.url),
+            headers={**route.request.headers, "origin": daemon.url},
+        )
+        route.abort()
+
     def audit(self):
         """Nothing that axe calls serious, and nothing wider than the screen."""
         self.lacks(".loading, [aria-busy=true]")

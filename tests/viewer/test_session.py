@@ -1,6 +1,7 @@
 """All that can be done with a managed session, and what an agent cannot do to its page."""
 
 import json
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -58,7 +59,7 @@ def test_what_an_agent_writes_is_only_ever_text(tab, session):
     tab.audit()
     for address, place in {
         f"session/{session.id}": "h1",
-        f"session/{session.id}/changes": ".file summary",
+        f"session/{session.id}/changes": ".file header",
         f"session/{session.id}/files": ".listing",
         "search?q=onerror": ".found",
         f"conversation/{session.id}?q=onerror": ".prose",
@@ -70,17 +71,9 @@ def test_what_an_agent_writes_is_only_ever_text(tab, session):
 
 
 def test_a_prompt_whose_answer_is_lost_is_not_run_twice(tab, daemon, session):
-    def lose_the_answer(route):
-        # Only the browser itself can resolve the viewer's name.
-        route.fetch(
-            url=route.request.url.replace(tab.url, daemon.url),
-            headers={**route.request.headers, "origin": daemon.url},
-        )
-        route.abort()
-
     tab.go(f"session/{session.id}")
     with tab.failing_requests():
-        tab.page.route("**/prompt", lose_the_answer)
+        tab.page.route("**/prompt", partial(tab.lose_answer, daemon))
         tab.prompt("say: once")
         tab.sees("it will be sent once")
         tab.page.unroute("**/prompt")

@@ -14,6 +14,7 @@ from mjolnir.api.control.workspaces import workspace_view
 from mjolnir.concurrency import Signal
 from mjolnir.config import ConfigError
 from mjolnir.config.editing import ConfigEdit
+from mjolnir.fleet.managed_state import status_of
 from mjolnir.model.errors import Conflict, Invalid, NotFound
 from mjolnir.model.session import SessionRecord
 from mjolnir.model.snapshot import Snapshot
@@ -112,7 +113,12 @@ def suspended_session(session: Snapshot) -> SuspendedSession:
     record = session.record
     where = record.profile_id, record.target_id
     return SuspendedSession(
-        record.id, record.workspace_id, record.title, *where, session.updated_at_ms
+        record.id,
+        record.workspace_id,
+        record.title,
+        *where,
+        session.updated_at_ms,
+        status_of(session),
     )
 
 
@@ -142,7 +148,7 @@ class DashboardListsResource:
             if has_moved or await self._registry.count() != len(places):
                 places = await self._send(sink)
 
-    async def _send(self, sink: EventSink) -> dict[str, tuple[str, bool]]:
+    async def _send(self, sink: EventSink) -> dict[str, tuple[str, SuspendedSession | None]]:
         sessions = await self._registry.snapshots()
         workspaces = map(workspace_view, await self._workspaces.all())
         suspended = (
@@ -154,5 +160,6 @@ class DashboardListsResource:
         return {each.record.id: _place(each) for each in sessions}
 
 
-def _place(session: Snapshot) -> tuple[str, bool]:
-    return session.record.workspace_id, session.lifecycle == "suspended"
+def _place(session: Snapshot) -> tuple[str, SuspendedSession | None]:
+    is_listed = session.lifecycle == "suspended"
+    return session.record.workspace_id, suspended_session(session) if is_listed else None

@@ -9,7 +9,7 @@ import click
 from mjolnir.cli.app import SHORT_ID, App, pass_app
 from mjolnir.cli.display.output import note, one_line, print_json, print_table
 from mjolnir.cli.display.run_summary import print_commands
-from mjolnir.cli.display.status import state_in_words, urgency
+from mjolnir.cli.display.status import state_in_words, status_of, urgency
 from mjolnir.cli.options.budgets import dollars, hold_in_words, local_time
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.json_object import as_dict
@@ -73,7 +73,7 @@ def _is_of_note(entry: _Entry) -> bool:
 
 def _of_live(member: FleetMember, session: SessionView | None) -> _Entry:
     agent, context, cost = member.agent, member.context, member.cost_usd
-    status = session.status if session else "failed" if member.state == "error" else member.state
+    status = session.status if session else status_of(member)
     cells = (
         member.id[:SHORT_ID] if member.managed else _abbreviated(member.id),
         state_in_words(session) if session else status,

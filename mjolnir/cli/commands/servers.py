@@ -56,6 +56,7 @@ def _on_signals(handler: Callable[[int, Any], None] | signal.Handlers) -> None:
 def mcp(app: App) -> None:
     """Let any agent run sessions, as an MCP server on stdio."""
     from mjolnir.cli.jsonrpc import Stdio
+    from mjolnir.cli.mcp.comment_tools import CommentTools
     from mjolnir.cli.mcp.history_tools import HistoryTools
     from mjolnir.cli.mcp.reading_tools import ReadingTools
     from mjolnir.cli.mcp.server import Server
@@ -63,5 +64,6 @@ def mcp(app: App) -> None:
 
     # This also starts the daemon, before several calls at once could each find none.
     app.home_workspace_id()
-    tools = [*SessionTools(app).tools, *ReadingTools(app).tools, *HistoryTools(app).tools]
+    groups = SessionTools(app), ReadingTools(app), HistoryTools(app), CommentTools(app)
+    tools = [tool for group in groups for tool in group.tools]
     Stdio().serve(Server(tools).methods)

@@ -2,7 +2,7 @@
 
 from mjolnir.cli.app import SHORT_ID, is_id
 from mjolnir.client.json_object import as_dict
-from mjolnir.client.shapes import SessionView
+from mjolnir.client.shapes import FleetMember, SessionView
 
 # What needs a person comes first.
 _ORDER = ("waiting", "failed", "finished", "held", "paused", "working", "starting", "ready")
@@ -12,6 +12,11 @@ _ASIDES = {"retry": "retrying", "background": "in the background"}
 def urgency(status: str) -> int:
     """For sorting."""
     return _ORDER.index(status) if status in _ORDER else len(_ORDER)
+
+
+def status_of(member: FleetMember) -> str:
+    """A watched session has only the monitor's state."""
+    return member.status or ("failed" if member.state == "error" else member.state)
 
 
 def state_in_words(session: SessionView) -> str:

@@ -5,6 +5,7 @@ from mjolnir.adoption.terminal import TerminalGuard
 from mjolnir.api.control.adoption import HandoffResource, ImportsResource
 from mjolnir.api.control.approvals import ApprovalsResource
 from mjolnir.api.control.attachments import AttachmentsResource
+from mjolnir.api.control.comments import CommentsResource, SeenFilesResource
 from mjolnir.api.control.containers import ContainersResource
 from mjolnir.api.control.events import EventsResource
 from mjolnir.api.control.files import FilesResource
@@ -59,6 +60,8 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
         PromptsResource(reactor, registry, conversation.prompts, conversation.waits, in_thread),
         AttachmentsResource(registry, on.attachments),
         QueueResource(registry, conversation.queue),
+        CommentsResource(registry, conversation.comments),
+        SeenFilesResource(registry, foundation.database),
         UnsentResource(registry, conversation.unsent),
         WaitsResource(registry, conversation.waits),
         ElicitationsResource(registry, conversation.answers),

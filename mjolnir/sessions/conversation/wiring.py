@@ -1,6 +1,7 @@
 """Building what speaks to sessions and reads from them."""
 
 from mjolnir.sessions.conversation.answers import Answers
+from mjolnir.sessions.conversation.comments import Comments
 from mjolnir.sessions.conversation.controls import Controls
 from mjolnir.sessions.conversation.event_subscriptions import EventSubscriptions
 from mjolnir.sessions.conversation.mail import MailDelivery
@@ -22,6 +23,7 @@ class ConversationPart:
         self.prompts = Prompts(reactor, database, workers, runner, on.attachments)
         self.answers = Answers(workers, on.personal_setup)
         self.queue = PromptQueue(database, self.prompts)
+        self.comments = Comments(database, self.prompts)
         self.unsent = UnsentPrompts(database, self.prompts, on.attachments)
         self.mail = MailDelivery(reactor, database, core.registry, self.prompts)
         self.controls = Controls(reactor, base.configuration, workers)

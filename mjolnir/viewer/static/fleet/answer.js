@@ -1,4 +1,5 @@
 // Answering a managed session without leaving the fleet.
+import { draftFiles, setDraftFiles } from "../attachments/held.js";
 import { get, sessionPath } from "../lib/api.js";
 import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/ui.js";
@@ -27,7 +28,12 @@ function Reply({ id }) {
     if (text.trim()) enqueue(id, text, false);
     change("");
   }
-  return html`<${Unsent} session=${id} onEdit=${change} />
+  // The files then show in the session's own prompt box.
+  function takeBack(more, files) {
+    change(more);
+    setDraftFiles(id, [...files, ...draftFiles(id)]);
+  }
+  return html`<${Unsent} session=${id} onEdit=${takeBack} />
     <form class="inline" onSubmit=${submitting(send)}>
       <input aria-label="Reply" placeholder="Reply" enterkeyhint="send" value=${text} onInput=${(event) => change(event.target.value)} />
       <button disabled=${!text.trim()}>Send</button>

@@ -46,6 +46,14 @@ export function useAction() {
   return { ...state, run };
 }
 
+/** Calls `action` when the person comes back to this page, perhaps from another device. */
+export function useReturn(action) {
+  useEffect(() => {
+    addEventListener("focus", action);
+    return () => removeEventListener("focus", action);
+  }, []);
+}
+
 /** `value`, once it has stopped changing for a moment. */
 export function useSettled(value, milliseconds) {
   const [settled, setSettled] = useState(value);

@@ -1,4 +1,6 @@
 // The form for a new session. It remembers its choices, and a prompt that has not been sent.
+import { carryToNew, release } from "../attachments/held.js";
+import { AttachButtons, Attached, textFor, useAttachments } from "../attachments/picker.js";
 import { get, post, sessionPath } from "../lib/api.js";
 import { createSession } from "../lib/creating.js";
 import { sentence } from "../lib/format.js";
@@ -22,6 +24,7 @@ const ONCE = { prompt: "", title: "", start_from: "", new_branch: "", include_un
 /** Opens the form as it was for a session that failed to start, which the next one then replaces. */
 export async function correctLaunch(view) {
   const { prompts } = await get(sessionPath(view.id, "/unsent-prompts"));
+  await carryToNew(view.id, prompts);
   const form = recall("new", {});
   const { profile_id, target_id, bundle_id, workspace_id } = view;
   const sent = new Map(recall("launches", [])).get(view.id) ?? { ...ONCE, profile_id, target_id, bundle_id, workspace_id };
@@ -49,6 +52,7 @@ export function NewPage({ fleet }) {
 function Form({ options, workspaces, fleet }) {
   const [wanted, setWanted] = useState(() => ({ ...ONCE, ...recall("new", {}) }));
   const action = useAction();
+  const attachments = useAttachments("new");
   const values = {
     ...wanted,
     profile_id: offered(options.profiles, wanted.profile_id ?? options.default?.profile_id),
@@ -75,8 +79,11 @@ function Form({ options, workspaces, fleet }) {
     const found = values.bundle_id ? null : await lookAt(values.project_directory, values.target_id);
     // Nobody's files are changed in place before they have been shown the warning.
     if (found && !found.repository && !isInPlace) return place.reload();
-    const body = { ...bodyOf(values, found, found ? found.repository : !isInPlace), ...tuning, workspace_id };
-    const created = await createSession("/sessions", body);
+    const { files } = attachments;
+    const body = { ...bodyOf({ ...values, prompt: textFor(values.prompt, files) }, found, found ? found.repository : !isInPlace), ...tuning, workspace_id };
+    const created = await createSession("/sessions", body, files);
+    attachments.set([]);
+    release(files);
     const launches = [...recall("launches", []), [created.session_id, { ...values, prompt: "", recents: undefined }]];
     remember("launches", launches.slice(-REMEMBERED_LAUNCHES));
     if (values.failed) discardLaunch(values.failed.id).catch(toastFailure);
@@ -93,9 +100,11 @@ function Form({ options, workspaces, fleet }) {
   const watched = (fleet.value.members ?? []).filter((member) => !member.managed);
   const directories = new Set([...(values.recents ?? []), ...watched.map((each) => each.directory)]);
   const bundles = [["", "A directory"], ...options.bundles.map(({ id }) => [id, id])];
-  return html`<form class="stack" onSubmit=${submitting(() => action.run(create))} onKeyDown=${pressed}>
+  return html`<form class="stack" onSubmit=${submitting(() => attachments.isBusy || action.run(create))} onKeyDown=${pressed} ...${attachments.target}>
     ${values.failed?.error && html`<${Notice} tone="error">The last try did not start, and this one will replace it. ${sentence(values.failed.error)}<//>`}
     <${Text} label="Prompt" rows="5" placeholder="What should the agent do?" ...${bound("prompt")} />
+    <${Attached} attachments=${attachments} />
+    <div class="toolbar"><${AttachButtons} attachments=${attachments} /><small>Paste or drop up to 10 files.</small></div>
     ${bundles.length > 1 && html`<${Select} label="Project" options=${bundles} ...${bound("bundle_id")} />`}
     ${!values.bundle_id &&
     html`<${Text} label="Directory" hint=${place.error ? sentence(place.error.message) : !isInPlace && "A Git repository is cloned, so your own tree is never written."} placeholder="~/project" list="directories" required autocapitalize="off" spellcheck=${false} ...${bound("project_directory")} />

@@ -2,8 +2,10 @@
 import { html } from "../lib/ui.js";
 
 const PATHS = {
+  attach: "M19 11l-7 8a5 5 0 0 1-7-7l8-8a3.3 3.3 0 0 1 5 5l-8 7.5a1.7 1.7 0 0 1-2.5-2.5l7-7",
   back: "M15 5l-7 7 7 7",
   bell: "M5 17q2-2 2-7a5 5 0 0 1 10 0q0 5 2 7zM10 20h4",
+  camera: "M3 8h4l2-3h6l2 3h4v11H3zM9 13a3 3 0 1 0 6 0 3 3 0 1 0-6 0",
   chart: "M4 20h16M7 16v-5M12 16V5M17 16V9",
   check: "M5 13l4 4L19 7",
   chevron: "M9 6l6 6-6 6",

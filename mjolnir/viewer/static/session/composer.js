@@ -1,4 +1,5 @@
 // The prompt box, with the agent's settings and the means to interrupt it.
+import { AttachButtons, Attached, textFor, useAttachments } from "../attachments/picker.js";
 import { call, post, sessionPath } from "../lib/api.js";
 import { useAction } from "../lib/hooks.js";
 import { recall, remember } from "../lib/local-storage.js";
@@ -6,6 +7,7 @@ import { html, useLayoutEffect, useRef, useState } from "../lib/ui.js";
 import { Menu, submitting } from "../parts/fields.js";
 import { Icon } from "../parts/icon.js";
 import { toastFailure } from "../parts/toast.js";
+import { useCompletion } from "./completion.js";
 import { enqueue } from "./outbox.js";
 import { Unsent } from "./pending.js";
 
@@ -28,7 +30,10 @@ export function Composer({ view, isHidden }) {
   const [text, change] = useDraft(view.id);
   const box = useRef();
   const isRunning = view.chat_phase === "running";
-  const isBlank = !text.trim();
+  const attachments = useAttachments(view.id);
+  const completion = useCompletion(view, box, change);
+  const isBlank = !text.trim() && !attachments.files.length;
+  const takesFiles = view.harness_kind !== "shell";
 
   useLayoutEffect(() => {
     if (CSS.supports("field-sizing", "content")) return;
@@ -37,30 +42,47 @@ export function Composer({ view, isHidden }) {
   }, [text]);
 
   function send(queue = false) {
-    if (!box.current.value.trim()) return;
-    enqueue(view.id, box.current.value, queue);
-    change((box.current.value = ""));
+    const words = textFor(box.current.value, attachments.files);
+    if (!words.trim() || attachments.isBusy) return;
+    enqueue(view.id, words, queue, attachments.files);
+    attachments.set([]);
+    typed((box.current.value = ""));
+  }
+
+  function typed(value) {
+    change(value);
+    completion.look();
+  }
+
+  function takeBack(more, files) {
+    change(`${more}\n${text}`.trim());
+    attachments.set([...files, ...attachments.files]);
   }
 
   function pressed(event) {
+    if (completion.pressed(event)) return;
     const sends = event.ctrlKey || event.metaKey || (hasKeyboard.matches && !event.shiftKey);
     if (event.key !== "Enter" || event.isComposing || !sends) return;
     event.preventDefault();
     send(event.altKey);
   }
 
-  return html`<${Unsent} session=${view.id} onEdit=${(more) => change(`${more}\n${text}`.trim())} />
-    <form class="composer" hidden=${isHidden} onSubmit=${submitting(send)}>
+  return html`<${Unsent} session=${view.id} onEdit=${takeBack} />
+    <form class="composer" hidden=${isHidden} onSubmit=${submitting(send)} ...${takesFiles && attachments.target}>
+      ${completion.list}
+      <${Attached} attachments=${attachments} />
       <textarea
         ref=${box}
         rows="1"
         aria-label="Prompt"
         placeholder=${isRunning ? "Steer this turn, or queue the next" : "Message the agent"}
         value=${text}
-        onInput=${(event) => change(event.target.value)}
+        ...${completion.props}
+        onInput=${(event) => typed(event.target.value)}
         onKeyDown=${pressed}
       />
       <div class="buttons">
+        ${takesFiles && html`<${AttachButtons} attachments=${attachments} />`}
         <div class="settings">
           ${view.config_options.map(
             (setting) => html`<${Setting} key=${setting.key} id=${view.id} setting=${setting} />`,
@@ -72,7 +94,7 @@ export function Composer({ view, isHidden }) {
           Queue
         </button>`}
         <${Interrupt} view=${view} />
-        <button class="primary square" aria-label="Send" title="Send" disabled=${isBlank}>
+        <button class="primary square" aria-label="Send" title="Send" disabled=${isBlank || attachments.isBusy}>
           <${Icon} name="send" />
         </button>
       </div>

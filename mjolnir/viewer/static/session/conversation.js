@@ -7,7 +7,7 @@ import { SHOWN_CHARACTERS } from "../parts/code.js";
 const GROWING = new Set(["agent", "thought", "terminal"]);
 const KEPT_ITEMS = 300;
 
-/** Its value is `{view, items, hasEarlier, error}`. `error` is why it will not be followed. */
+/** Its value is `{view, items, hasEarlier, rewoundAt, error}`. `error` is why it will not be followed. */
 export class Conversation extends Store {
   /** While the user reads further up, nothing is dropped from under them. */
   isAtEnd = true;
@@ -16,6 +16,7 @@ export class Conversation extends Store {
   #items = new Map();
   #hasEarlier = false;
   #cursor = null;
+  #rewoundAt;
   #publish = batched(() => this.#publishNow());
 
   constructor(id) {
@@ -48,13 +49,13 @@ export class Conversation extends Store {
     this.#publishNow();
   }
 
-  /** The words that would try the last turn again. */
+  /** The `text` and `attachments` that would try the last turn again. */
   async lastPrompt() {
     const opens = ({ role, body }) => (role === "user" && !body.steered_into) || body.origin === "agent";
     const find = () => [...this.#items.values()].findLast(opens);
     while (!find() && this.#hasEarlier) await this.loadEarlier();
     const opening = find();
-    return opening && !opening.body.origin ? opening.text : "Go on from where you stopped.";
+    return opening && !opening.body.origin ? opening : { text: "Go on from where you stopped." };
   }
 
   async #connect(signal) {
@@ -92,9 +93,12 @@ export class Conversation extends Store {
       if (known && GROWING.has(item.role)) {
         item.tail = ((known.tail ?? known.text) + item.text).slice(-SHOWN_CHARACTERS);
         item.text = known.text + item.text;
+        const images = [...(known.attachments ?? []), ...(item.attachments ?? [])];
+        item.attachments = [...new Map(images.map((each) => [each.id, each])).values()];
       }
       // Any other is a change to an item that is further back than has been loaded.
       if (known || item.position > this.#cursor) this.#items.set(item.stable_id, item);
+      if (item.role === "system" && item.body.divider === "rewound") this.#markAbandoned(item);
     }
     for (const key of this.isAtEnd ? this.#items.keys() : []) {
       if (this.#items.size <= KEPT_ITEMS) break;
@@ -103,8 +107,17 @@ export class Conversation extends Store {
     }
   }
 
+  /** A rewind's stretches replace every earlier mark. */
+  #markAbandoned({ position, body }) {
+    this.#rewoundAt = position;
+    for (const [key, item] of this.#items) {
+      const abandoned = body.abandoned.some(([first, end]) => first <= item.position && item.position < end);
+      if (abandoned !== Boolean(item.abandoned)) this.#items.set(key, { ...item, abandoned });
+    }
+  }
+
   #publishNow() {
     const items = [...this.#items.values()];
-    this.set({ ...this.value, view: this.#view, items, hasEarlier: this.#hasEarlier });
+    this.set({ ...this.value, view: this.#view, items, hasEarlier: this.#hasEarlier, rewoundAt: this.#rewoundAt });
   }
 }

@@ -1,12 +1,13 @@
 // One item of a transcript. Its body comes from an agent, so it may have any shape.
+import { Attachments } from "../attachments/shown.js";
+import { Lines } from "../changes/lines.js";
+import { replacement } from "../changes/patch.js";
 import { moment, visible } from "../lib/format.js";
 import { html, memo, useState } from "../lib/ui.js";
 import { Verbatim } from "../parts/code.js";
 import { Icon } from "../parts/icon.js";
 import { Markdown } from "../parts/markdown.js";
 import { Plan } from "../parts/plan.js";
-import { Lines } from "./diff.js";
-import { replacement } from "./patch.js";
 
 const TOOL_ICONS = new Map([
   ["read", "file"],
@@ -47,7 +48,10 @@ const VIEWS = {
   },
 };
 
-export const Item = memo(({ item }) => (VIEWS[item.role] ?? VIEWS.system)(item));
+export const Item = memo(
+  ({ item, session }) =>
+    html`${(VIEWS[item.role] ?? VIEWS.system)(item)}<${Attachments} session=${session} files=${item.attachments} />`,
+);
 
 /** The child is a function, so that what is folded away costs nothing. */
 function Fold({ icon, title, status, children }) {

@@ -82,17 +82,18 @@ const consequences = (plan) =>
     plan.interrupts_turn ? "The running turn is interrupted." : "",
   ].join(" ");
 
-export function Fork({ view, onClose }) {
+/** Given a `turn`, it copies the session as it was just before that. */
+export function Fork({ view, turn, onClose }) {
   const [place, controls] = usePlacement(view);
   const [prompt, setPrompt] = useState("");
   async function fork() {
-    const body = { ...place, prompt: prompt.trim() ? prompt : null };
+    const body = { ...place, prompt: prompt.trim() ? prompt : null, before_turn_id: turn?.turn_id };
     const created = await createSession(sessionPath(view.id, "/fork"), body);
     tell(created);
     go(sessionLink(created.session_id));
   }
   return html`<${Dialog} title="Fork this session" confirm="Fork" onConfirm=${fork} onClose=${onClose}>
-    <p>A new session starts with a copy of these files and this conversation.</p>
+    <p>A new session starts with a copy of these files and this conversation${turn && `, as they were just before turn ${turn.turn_id}`}.</p>
     ${controls}
     <${Text} label="First prompt (optional)" rows="3" value=${prompt} onChange=${setPrompt} />
   <//>`;

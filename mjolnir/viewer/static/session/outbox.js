@@ -1,5 +1,6 @@
 // Prompts on their way. Each is stored with its command id before it is sent, and is sent until
 // the daemon answers, so an outage or a reload neither loses it nor runs it twice.
+import { encoded, release } from "../attachments/held.js";
 import { departures, post, sessionPath } from "../lib/api.js";
 import { connections } from "../lib/hooks.js";
 import { recall, recallAll, remember } from "../lib/local-storage.js";
@@ -9,7 +10,7 @@ const RETRY_MS = 3000;
 // No answer, signed out, or no route to the worker for now.
 const PASSING = new Set([0, 401, 502, 503, 504]);
 
-/** Each is `{id, session, text, queue, at}`, with `delay` or `refusal` if it has been tried. */
+/** Each is `{id, session, text, queue, files, at}`, with `delay` or `refusal` if it has been tried. */
 export const outbox = new Store(recallAll("outbox.").sort((a, b) => a.at - b.at));
 
 departures.subscribe(() => outbox.set([]));
@@ -17,14 +18,20 @@ departures.subscribe(() => outbox.set([]));
 const sending = new Set();
 const retries = new Map();
 
-export function enqueue(session, text, queue) {
-  const prompt = { id: `viewer-${crypto.randomUUID()}`, session, text, queue, at: Date.now() };
+export function enqueue(session, text, queue, files = []) {
+  const prompt = { id: `viewer-${crypto.randomUUID()}`, session, text, queue, files, at: Date.now() };
   const isUnsaved = !remember(`outbox.${prompt.id}`, prompt);
   outbox.set([...outbox.value, { ...prompt, isUnsaved }]);
   deliver(session);
 }
 
 export function discard(prompt) {
+  withdraw(prompt);
+  release(prompt.files);
+}
+
+/** Its files stay held, for whoever takes it back. */
+export function withdraw(prompt) {
   remember(`outbox.${prompt.id}`, null);
   outbox.set(outbox.value.filter((each) => each.id !== prompt.id));
 }
@@ -56,11 +63,14 @@ async function deliver(session) {
 }
 
 async function attempt(prompt) {
-  const { id, session, text, queue } = prompt;
+  const { id, session, text, queue, files } = prompt;
   const isSettledElsewhere = !prompt.isUnsaved && !recall(`outbox.${id}`);
   try {
-    if (!isSettledElsewhere) await post(sessionPath(session, "/prompt"), { text, queue, command_id: id });
-    discard(prompt);
+    if (isSettledElsewhere) withdraw(prompt);
+    else {
+      await post(sessionPath(session, "/prompt"), { text, queue, attachments: await encoded(files), command_id: id });
+      discard(prompt);
+    }
     return true;
   } catch (error) {
     const isPassing = PASSING.has(error.status);

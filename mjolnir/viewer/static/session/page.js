@@ -1,4 +1,5 @@
 // A managed session: its conversation, changes, files, review and details.
+import { Changes } from "../changes/page.js";
 import { Heading, useMember } from "../fleet/member.js";
 import { moment, sentence, visible } from "../lib/format.js";
 import { sessionLink } from "../lib/router.js";
@@ -13,7 +14,6 @@ import { ProjectCommands } from "./commands.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { Details } from "./details.js";
-import { Changes } from "./diff.js";
 import { Files } from "./files.js";
 import { Tasks } from "./pending.js";
 import { Question } from "./question.js";

@@ -4,7 +4,7 @@ import { sentence, visible } from "../lib/format.js";
 import { useStore } from "../lib/store.js";
 import { html } from "../lib/ui.js";
 import { toastFailure } from "../parts/toast.js";
-import { discard, outbox } from "./outbox.js";
+import { discard, outbox, withdraw } from "./outbox.js";
 
 export const excerpt = (text) => html`<q>${visible(text.slice(0, 300))}</q>`;
 
@@ -13,14 +13,14 @@ export function Unsent({ session, onEdit }) {
   // They go one at a time, so those behind this one have not left the browser.
   const first = prompts.find((prompt) => !prompt.refusal);
   function edit(prompt) {
-    onEdit(prompt.text);
-    discard(prompt);
+    onEdit(prompt.text, prompt.files ?? []);
+    withdraw(prompt);
   }
   return html`<div role="status">
     ${prompts.map(
       (prompt) =>
         html`<div key=${prompt.id} class="pending ${prompt.refusal ? "error" : ""}">
-          <div>${excerpt(prompt.text)}<small>${progress(prompt, first)}</small></div>
+          <div>${excerpt(prompt.text)}${prompt.files?.map((file) => html`<span class="tag">${visible(file.name)}</span> `)}<small>${progress(prompt, first)}</small></div>
           ${prompt !== first && html`<button onClick=${() => edit(prompt)}>Edit</button>`}
           ${(prompt !== first || prompt.delay) && html`<button onClick=${() => discard(prompt)}>Discard</button>`}
         </div>`,
@@ -32,7 +32,7 @@ function progress(prompt, first) {
   if (prompt.refusal) return `Not sent. ${sentence(prompt.refusal)}`;
   if (prompt !== first) return "It goes after the one above.";
   if (!prompt.delay) return "Sending…";
-  const kept = prompt.isUnsaved ? "Keep this page open" : "This is kept";
+  const kept = prompt.isUnsaved || prompt.files?.some((file) => file.isUnsaved) ? "Keep this page open" : "This is kept";
   return `${sentence(prompt.delay)} ${kept}, and it will be sent once.`;
 }
 

@@ -1,4 +1,5 @@
 // The prompts that wait in the daemon for their turn, whoever sent them.
+import { Attachments } from "../attachments/shown.js";
 import { call, get, post, sessionPath } from "../lib/api.js";
 import { plural } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
@@ -20,7 +21,7 @@ export function Queue({ view }) {
   const remove = (prompt) => call("DELETE", `${path}/${prompt.turn_id}`).catch(toastFailure);
   const row = (prompt) =>
     html`<li key=${prompt.turn_id} class="pending">
-      <div>${excerpt(prompt.text)}</div>
+      <div>${excerpt(prompt.text)}<${Attachments} session=${view.id} files=${prompt.attachments} isSmall /></div>
       ${isLive && prompt.can_edit && html`<button onClick=${() => setEdited(prompt)}>Edit</button>`}
       ${isLive && html`<${SteadyButton} onClick=${() => remove(prompt)}>Remove<//>`}
     </li>`;

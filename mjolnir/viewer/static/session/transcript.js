@@ -1,4 +1,5 @@
 // The conversation. Its box is laid out from the bottom, so the browser keeps it at the end.
+import { holdCopies } from "../attachments/held.js";
 import { duration, plural } from "../lib/format.js";
 import { useAction, useClock } from "../lib/hooks.js";
 import { html, useRef, useState } from "../lib/ui.js";
@@ -30,10 +31,12 @@ export function Transcript({ conversation, view, items, hasEarlier, children }) 
         html`<${Empty} icon="terminal" title="Ready when you are">
           <p>The work goes on if you close this page, or if the daemon restarts.</p>
         <//>`}
-        ${runsOf(items.filter((item) => item.role !== "system" || !open.has(item.body.asked))).map((run) =>
-          STEPS.has(run[0].role)
-            ? html`<${Steps} key=${run[0].stable_id} steps=${run} />`
-            : html`<${Item} key=${run[0].stable_id} item=${run[0]} />`,
+        ${stretchesOf(items.filter((item) => item.role !== "system" || !open.has(item.body.asked))).flatMap((stretch) =>
+          stretch[0].abandoned
+            ? html`<section key="abandoned ${stretch[0].stable_id}" class="abandoned">
+                <span class="tag">Abandoned by a rewind</span>${drawn(stretch, view.id)}
+              </section>`
+            : drawn(stretch, view.id),
         )}
         ${view.chat_phase === "running" && !view.pending_elicitations && html`<${Working} view=${view} />`}
         ${canRetry(view, items) && html`<${Retry} key=${items.at(-1).stable_id} view=${view} conversation=${conversation} />`}
@@ -57,7 +60,8 @@ function Retry({ view, conversation }) {
   const action = useAction();
   const [isSent, setIsSent] = useState(false);
   async function retry() {
-    enqueue(view.id, await conversation.lastPrompt(), true);
+    const { text, attachments } = await conversation.lastPrompt();
+    enqueue(view.id, text, true, await holdCopies(view.id, attachments));
     setIsSent(true);
   }
   return html`<div class="buttons">
@@ -66,18 +70,27 @@ function Retry({ view, conversation }) {
     <${Problem} error=${action.error} />`;
 }
 
-/** Tool calls and thoughts that follow each other are one run. Any other item is its own. */
-function runsOf(items) {
-  const runs = [];
+function grouped(items, joins) {
+  const groups = [];
   for (const item of items) {
-    const run = runs.at(-1);
-    if (STEPS.has(item.role) && STEPS.has(run?.[0].role)) run.push(item);
-    else runs.push([item]);
+    const group = groups.at(-1);
+    if (group && joins(group[0], item)) group.push(item);
+    else groups.push([item]);
   }
-  return runs;
+  return groups;
 }
 
-function Steps({ steps }) {
+const stretchesOf = (items) => grouped(items, (first, item) => !first.abandoned === !item.abandoned);
+
+/** Tool calls and thoughts that follow each other are one run. Any other item is its own. */
+const drawn = (items, session) =>
+  grouped(items, (first, item) => STEPS.has(first.role) && STEPS.has(item.role)).map((run) =>
+    STEPS.has(run[0].role)
+      ? html`<${Steps} key=${run[0].stable_id} steps=${run} session=${session} />`
+      : html`<${Item} key=${run[0].stable_id} item=${run[0]} session=${session} />`,
+  );
+
+function Steps({ steps, session }) {
   const [showsAll, setShowsAll] = useState(false);
   const folded = showsAll || steps.length <= SHOWN_STEPS + 1 ? [] : steps.slice(0, -SHOWN_STEPS);
   const failures = folded.filter((step) => step.body.status === "failed").length;
@@ -86,7 +99,7 @@ function Steps({ steps }) {
     html`<button class="link" onClick=${() => setShowsAll(true)}>
       ${plural(folded.length, "earlier step")}${failures > 0 && `, ${failures} failed`}
     </button>`}
-    ${steps.slice(folded.length).map((item) => html`<${Item} key=${item.stable_id} item=${item} />`)}
+    ${steps.slice(folded.length).map((item) => html`<${Item} key=${item.stable_id} item=${item} session=${session} />`)}
   </div>`;
 }
 

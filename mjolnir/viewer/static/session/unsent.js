@@ -1,4 +1,6 @@
 // Prompts that the daemon accepted and that did not reach the agent.
+import { carryToNew } from "../attachments/held.js";
+import { Attachments } from "../attachments/shown.js";
 import { get, post, sessionPath } from "../lib/api.js";
 import { sentence, visible } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
@@ -12,7 +14,8 @@ export function KeptPrompts({ view }) {
   const kept = useLoad(() => view.unsent_prompts && get(path), [view.unsent_prompts, view.updated_at]);
   if (!view.unsent_prompts) return null;
   const act = (verb, { id }) => post(`${path}/${verb}`, { id }).then(kept.reload, toastFailure);
-  function startAnew({ text }) {
+  async function startAnew({ text, attachments }) {
+    await carryToNew(view.id, [{ attachments }]);
     const form = recall("new", {});
     const prompt = [...new Set([text, form.prompt])].filter(Boolean).join("\n\n");
     remember("new", { ...form, prompt });
@@ -21,10 +24,10 @@ export function KeptPrompts({ view }) {
   return kept.value?.prompts?.map(
     (prompt) =>
       html`<div key=${prompt.id} class="pending error">
-        <div><q>${visible(prompt.text.slice(0, 300))}</q><small>Not sent. ${sentence(prompt.reason)}</small></div>
+        <div><q>${visible(prompt.text.slice(0, 300))}</q><${Attachments} session=${view.id} files=${prompt.attachments} isSmall /><small>Not sent. ${sentence(prompt.reason)}</small></div>
         ${view.lifecycle === "live"
           ? html`<button onClick=${() => act("send", prompt)}>Send again</button>`
-          : !view.launch_failed && html`<button onClick=${() => startAnew(prompt)}>Use in a new session</button>`}
+          : !view.launch_failed && html`<button onClick=${() => startAnew(prompt).catch(toastFailure)}>Use in a new session</button>`}
         <button onClick=${() => act("discard", prompt)}>Discard</button>
       </div>`,
   );

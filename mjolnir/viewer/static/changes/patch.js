@@ -1,6 +1,7 @@
 // Reading a Git patch. A line is `{kind, text, before, after}`, with its number on each side.
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 const KINDS = { "+": "added", "-": "removed", " ": "same" };
+const SIGNS = { added: "+", removed: "-", same: " " };
 const ESCAPES = { t: "\t", n: "\n", r: "\r" };
 const NOTES = [
   ["new file", "new"],
@@ -10,15 +11,16 @@ const NOTES = [
   ["GIT binary patch", "binary"],
 ];
 
-/** Each file as `{path, notes, added, removed, lines}`. */
+/** Each file as `{path, notes, added, removed, lines, version}`. Git's ids make its `version`. */
 export function parsePatch(patch) {
   const files = [];
   let file, numbers;
   for (const line of patch.split("\n")) {
     const hunk = HUNK.exec(line);
     if (line.startsWith("diff --git ")) {
-      file = { path: pathIn(line), notes: [], added: 0, removed: 0, lines: [] };
-      files.push(file);
+      // A file that becomes a link has two patches.
+      const path = pathIn(line);
+      if (path !== file?.path) files.push((file = { path, notes: [], added: 0, removed: 0, lines: [], version: "" }));
       numbers = null;
     } else if (hunk) {
       numbers = { before: Number(hunk[1]), after: Number(hunk[2]) };
@@ -28,6 +30,10 @@ export function parsePatch(patch) {
   }
   return files;
 }
+
+/** The patch that `parsePatch` would read these lines from. */
+export const patchOf = (lines) => ["diff --git a/file b/file", ...lines.map(signed)].join("\n");
+export const signed = ({ kind, text }) => (SIGNS[kind] ?? "") + text;
 
 function addLine(file, line, numbers) {
   const kind = KINDS[line[0]];
@@ -40,6 +46,7 @@ function addLine(file, line, numbers) {
 }
 
 function readHeader(file, line) {
+  if (/^(index|new mode|rename from) /.test(line)) file.version += `${line}\n`;
   const [, side, name] = /^(?:rename|copy) (from|to) (.*)/.exec(line) ?? [];
   if (side === "to") file.path = unquoted(name);
   if (side === "from") file.notes.push(`from ${unquoted(name)}`);
