@@ -209,7 +209,7 @@ def replies(operation):
         if "$ref" not in response:
             forms = [content(*each) for each in response.get("content", {}).items()]
             yield f"**{status}** {' or '.join(forms)}".strip() + "."
-            for name, header in response["headers"].items():
+            for name, header in response.get("headers", {}).items():
                 if "description" in header:
                     yield f"Header `{name}`: {header['description']}"
 

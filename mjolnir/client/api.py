@@ -15,6 +15,8 @@ from mjolnir.system.unix_socket import socket_address
 if TYPE_CHECKING:
     from attrs import AttrsInstance
 
+    from mjolnir.client.websocket import WebSocket
+
 T = TypeVar("T")
 Body: TypeAlias = "AttrsInstance | Mapping[str, object] | bytes | None"
 
@@ -143,6 +145,12 @@ class Client:
             if response.status >= 400:
                 raise refusal(response.status, b"".join(chunks))
             yield OpenResponse(response.headers, chunks, connection)
+
+    def websocket(self, path: str) -> "WebSocket":
+        """Close it after use."""
+        from mjolnir.client.websocket import WebSocket
+
+        return WebSocket(self._connect_or_start(), PREFIX + path, self._headers)
 
     def _connect_or_start(self) -> socket.socket:
         start_daemon, self._start_daemon = self._start_daemon, None

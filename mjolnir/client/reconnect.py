@@ -55,9 +55,12 @@ class Reconnecting:
     def call(
         self, method: str, path: str, body: Body = None, timeout: float = SILENCE_SECONDS
     ) -> bytes:
+        return self.repeat(lambda: self._client.request(method, path, body, timeout))
+
+    def repeat(self, attempt: Callable[[], T]) -> T:
         while True:
             try:
-                return self._client.request(method, path, body, timeout)
+                return attempt()
             except ClientError as error:
                 self._ride_out(error)
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from mjolnir.shapes.lifecycle import *
     from mjolnir.shapes.options import *
     from mjolnir.shapes.permissions import *
+    from mjolnir.shapes.ports import *
     from mjolnir.shapes.prompts import *
     from mjolnir.shapes.sessions import *
     from mjolnir.shapes.setup import *

@@ -1,15 +1,18 @@
-"""Hiding paths with a mount namespace, which needs no other program and no new process."""
+"""Linux's namespaces: hiding paths with no other program, and joining a sandbox's network."""
 
 from __future__ import annotations
 
 import ctypes
+import errno
+import fcntl
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from mjolnir.confinement.rules import Rule
 
-_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
+_NS_GET_USERNS = 0xB701
 _MS_RDONLY, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_SLAVE = 1, 32, 4096, 16384, 1 << 19
 # nosuid, nodev and noexec, which statvfs numbers as mount does. A remount must repeat them.
 _KEPT_FLAGS = 2 | 4 | 8
@@ -49,6 +52,18 @@ def apply(rules: Sequence[Rule]) -> None:
     if os.geteuid() == 0:
         for capability in (_CAP_SYS_ADMIN, _CAP_SYS_PTRACE):
             _call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
+
+
+def join_network(pid: int, expected: str) -> None:
+    """Enter that process's network, which /proc must still name so. This must have one thread."""
+    network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
+    if os.readlink(f"/proc/self/fd/{network}") != expected:
+        raise OSError(errno.ESRCH, os.strerror(errno.ESRCH))
+    # The right to join comes with the user namespace that owns it, which our own user made.
+    owner = fcntl.ioctl(network, _NS_GET_USERNS)
+    if not os.path.samestat(os.fstat(owner), os.stat("/proc/self/ns/user")):
+        _call("setns", owner, _CLONE_NEWUSER)
+    _call("setns", network, _CLONE_NEWNET)
 
 
 def _enter() -> None:

@@ -2,6 +2,8 @@
 
 Without a network policy, that process hides some paths and becomes the command. With one, it
 stays outside a sandbox as its proxy, and so it alone holds the credentials.
+
+For a tunnel, `login` starts the terminal's shell, and `socket` reaches a sandbox's port.
 """
 
 from __future__ import annotations
@@ -27,6 +29,13 @@ def main() -> None:
             from mjolnir.confinement import terminal
 
             sys.exit(terminal.run(argv))
+        if stage == "login":
+            from mjolnir.confinement import terminal
+
+            terminal.take_control()
+            _become(argv)
+        if stage == "socket":
+            _send_socket(*argv)
         if stage != "outside":
             _open_proxy_port(socket.socket(fileno=int(stage)), argv)
         confinement: Confinement = json.loads(os.environ.pop(VARIABLE))
@@ -97,6 +106,19 @@ def _open_proxy_port(outside: socket.socket, argv: list[str]) -> NoReturn:
         socket.send_fds(outside, [b"."], [listener.fileno()])
         os.environ.update(_with_proxy(dict(os.environ), listener))
     _become(argv)
+
+
+def _send_socket(pid: str, network: str, family: str) -> NoReturn:
+    """Make a socket in a sandbox's network for the worker, which is on standard input."""
+    from mjolnir.confinement import namespaces
+
+    try:
+        namespaces.join_network(int(pid), network)
+        with socket.socket(int(family)) as made, socket.socket(fileno=0) as worker:
+            socket.send_fds(worker, [b"."], [made.fileno()])
+    except OSError as error:
+        sys.exit(str(error))
+    sys.exit()
 
 
 def _with_proxy(environ: dict[str, str], listener: socket.socket) -> dict[str, str]:

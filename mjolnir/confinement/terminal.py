@@ -13,6 +13,13 @@ from contextlib import suppress
 _PIECE_BYTES = 2**12
 
 
+def take_control() -> None:
+    """Make standard input this process's terminal. It must be the worker's, and no person's."""
+    with suppress(PermissionError):  # It leads a session already.
+        os.setsid()
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
 def run(argv: list[str]) -> int:
     if not os.isatty(0):
         os.execvp(argv[0], argv)

@@ -39,6 +39,7 @@ from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.foundation import Foundation
 from mjolnir.sessions.service import Sessions
 from mjolnir.web.routes import RouteTable
+from mjolnir.daemon.wiring.previews import wire_previews
 
 
 def build(
@@ -111,6 +112,8 @@ def _features(
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger, grants)
     return wiki.storage, [
         remote,
+        # Before the sessions, which may have a suspend to finish.
+        wire_previews(foundation, sessions, remote),
         wire_sessions(foundation, sessions, ledger.ledger),
         wire_adoption(foundation, sessions),
         wire_dashboards(foundation, sessions),

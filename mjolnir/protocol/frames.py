@@ -13,6 +13,7 @@ A *link* is a connection to a running worker's socket. The daemon sends requests
 journal record past the cursor, in order, and only once it is on disk.
 
     describe  {}                                     -> Greeting, without attaching
+    tunnel    {session_id, epoch}                    -> {}; the rest is as `tunnel.py` says
     hello     {versions, session_id, epoch, after}   -> Greeting; replaces any earlier link
     submit    Command                                -> {ordinal}, once the command is on disk
     respond   {elicitation_id, action, content?}     -> {}; the content is never journaled

@@ -58,6 +58,12 @@ class StreamReader:
         await self._first_newline()
         return self._take(self._buffer.rindex(b"\n") + 1).split(b"\n")[:-1]
 
+    async def some(self) -> bytes:
+        """All that has arrived, and at least one byte."""
+        while not self._buffer:
+            await self._more()
+        return self._take(len(self._buffer))
+
     async def exactly(self, size: int) -> bytes:
         while len(self._buffer) < size:
             await self._more()

@@ -31,7 +31,7 @@ class Sessions(SessionsCore):
         self.starting = StartingPart(base, self, on, self.lifecycle, quota)
         self.landing = LandingPart(base, self, on, self.lifecycle, self.conversation)
         self._idle_sessions = IdleSessions(
-            base.reactor, configuration, self.feed, self.registry, on.workers, runner
+            base.reactor, configuration, self.feed, self.registry, on.workers, runner, on.tunnels
         )
         self.orphaned_workers = OrphanedWorkers(
             base.reactor,
@@ -77,6 +77,7 @@ class Sessions(SessionsCore):
         await self.lifecycle.runner.stop()
         await self.lifecycle.saved_checkouts.stop()
         self.registry.close()
+        on.tunnels.close()
         await on.workers.detach_all()
         await on.targets.close()
 

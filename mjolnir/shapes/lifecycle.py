@@ -27,6 +27,8 @@ class Suspending:
     stopped_subagents: int
     subagents_not_handed_back: int
     warning: str | None = None
+    # Servers, and programs in the terminal, that end with it. The warning names them too.
+    still_running: tuple[str, ...] | None = None
 
 
 @frozen

@@ -23,11 +23,11 @@ def claim_port(db: Connection, session_id: str) -> int:
         SELECT port FROM session_ports JOIN sessions ON sessions.id = session_id
         WHERE environment_id IS NOT NULL
     """
-    taken = {row[0] for row in db.execute(query)}
+    taken: set[int] = {row[0] for row in db.execute(query)}
     # Not the lowest, which another daemon that uses the same host would choose too.
     start = zlib.crc32(session_id.encode()) % len(PORTS)
-    for port in (*PORTS[start:], *PORTS[:start]):
-        if port not in taken:
-            db.execute("REPLACE INTO session_ports VALUES (?, ?)", (session_id, port))
-            return port
-    raise Conflict(f"all {len(PORTS)} values of PORT are taken; suspend a session")
+    free: int | None = next((port for port in (*PORTS[start:], *PORTS[:start]) if port not in taken), None)
+    if free is None:
+        raise Conflict(f"all {len(PORTS)} values of PORT are taken; suspend a session")
+    db.execute("REPLACE INTO session_ports VALUES (?, ?)", (session_id, free))
+    return free

@@ -14,11 +14,10 @@ from mjolnir.web.guards import require_honest_name, require_own_page
 from mjolnir.web.handlers import typed
 from mjolnir.web.signin.browsers import Browsers
 from mjolnir.web.signin.codes import Code, Tickets
-from mjolnir.web.signin.cookies import Cookies, address_of, user_agent_of
+from mjolnir.web.signin.cookies import Cookies, address_of, resolves_private_names, user_agent_of
 from mjolnir.web.signin.keys import is_same
 
 _SHARED_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?P<port>:[0-9]{1,5})?")
-_SAFARI = re.compile(r"Version/[0-9.]{1,12} Safari/")
 _USED_LINK = "this link no longer works; `mj open` or `mj phone` makes another"
 
 
@@ -111,11 +110,9 @@ class SignInResource:
     def _private_link(self, request: Request) -> str | None:
         """Where a browser on loopback signs in, if it can go there."""
         shared = _SHARED_HOST.fullmatch((request.getHeader(b"Host") or b"").decode("latin-1"))
-        # Before macOS 26, Safari cannot resolve a name under `localhost`.
-        is_safari = _SAFARI.search(user_agent_of(request))
         if (
             not shared
-            or is_safari
+            or not resolves_private_names(user_agent_of(request))
             or self._cookies.safe_kind(request)
             or not self._owns_localhost()
         ):

@@ -12,6 +12,7 @@ from mjolnir.web.rendering import JSON
 from mjolnir.web.replies import BYTES, Content, Download
 from mjolnir.web.routes import Route, RouteTable
 from mjolnir.web.schemas import Schema, Schemas
+from mjolnir.web.websocket import WebSocket
 
 _PATH_PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
@@ -52,6 +53,9 @@ class _Writer:
         resource = function.__qualname__.split(".")[-2].removesuffix("Resource").lower()
         responses: Schema = {}
         for status, kind, notes in signature.replies:
+            if kind is WebSocket:
+                responses[str(status)] = {"description": "A WebSocket."}
+                continue
             self._add_reply(responses.setdefault(str(status), self._response("Done.")), kind, notes)
         failures = {str(code): {"$ref": f"#/components/responses/Error{code}"} for code in MEANINGS}
         operation = {

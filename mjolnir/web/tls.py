@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 from cryptography import x509
 from OpenSSL import SSL, crypto
 from twisted.internet.interfaces import IOpenSSLServerConnectionCreator
@@ -89,3 +89,12 @@ class RenewableTLS:
 
     def serverConnectionForTLS(self, tlsProtocol: Any) -> SSL.Connection:
         return SSL.Connection(self._current().context)
+
+
+@frozen
+class RemoteAddress:
+    """Where another device reaches this machine: the name in a URL, and what to listen on."""
+
+    name: str
+    hosts: tuple[str, ...]
+    tls: RenewableTLS = field(eq=False)

@@ -4,11 +4,12 @@
 
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import h11
 from attrs import frozen
 from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.interfaces import IPushProducer
 from twisted.logger import Logger
 from wsproto import ConnectionType, WSConnection, events
 from wsproto.utilities import ProtocolError
@@ -20,6 +21,8 @@ BACKLOG_BYTES = 2**20
 # Even a quick client falls behind a burst, such as the messages that greet it.
 BURST_BYTES, BURST_SECONDS = 2**25, 2
 NORMAL, GOING_AWAY, TOO_BIG, INTERNAL_ERROR = 1000, 1001, 1009, 1011
+# A browser that offers any subprotocol must have one chosen.
+SUBPROTOCOL = "mjolnir"
 
 _log = Logger()
 
@@ -27,12 +30,14 @@ _log = Logger()
 class WebSocketPeer(ResponseProducer):
     """One client. It is dropped if it stays `BACKLOG_BYTES` behind what its socket holds.
 
-    Set `received` to hear its text messages, and `ponged` to hear it answer a `ping`.
+    Set `received` to hear its text messages, `received_bytes` for each piece of a binary one, and
+    `ponged` to hear it answer a `ping`.
     """
 
     def __init__(self, request: Any, longest_message: int) -> None:
         super().__init__(request)
         self.received: Callable[[str], object] = lambda text: None
+        self.received_bytes: Callable[[bytes], object] = lambda data: None
         self.ponged: Callable[[], object] = lambda: None
         self._channel = request.channel
         self._wire = WSConnection(ConnectionType.SERVER)
@@ -52,15 +57,28 @@ class WebSocketPeer(ResponseProducer):
             self._wire.initiate_upgrade_connection(headers, b"/")
         except (ProtocolError, ValueError, h11.ProtocolError):
             raise Invalid("this route takes a WebSocket handshake, of version 13") from None
-        next(self._wire.events())
+        handshake = next(self._wire.events())
+        assert isinstance(handshake, events.Request)
+        chosen = SUBPROTOCOL if SUBPROTOCOL in handshake.subprotocols else None
         request.startedWriting = 1
         self._channel.websocket = self
-        self._write(events.AcceptConnection())
+        self._write(events.AcceptConnection(chosen))
 
     def send(self, text: str) -> None:
         """Never waits, and does nothing once the client has gone."""
         if self._has_room(len(text)):
             self._write(events.TextMessage(text))
+
+    async def send_bytes(self, data: bytes) -> None:
+        """Returns once there is room for more."""
+        if self._is_open:
+            self._write(events.BytesMessage(data))
+            await self.room()
+
+    @property
+    def incoming(self) -> IPushProducer:
+        """Pause this to hear no more for a while."""
+        return cast(IPushProducer, self._channel.transport)
 
     def ping(self) -> None:
         if self._is_open:
@@ -113,14 +131,16 @@ class WebSocketPeer(ResponseProducer):
                 self.close(event.code)
 
     def _add_to_message(self, part: "events.Message[Any]") -> None:
-        """A binary message is only measured."""
         self._message_length += len(part.data)
         is_text = isinstance(part, events.TextMessage)
         if is_text and part.data:
             self._parts.append(part.data)
         if self._message_length > self.longest_message:
             self.close(TOO_BIG)
-        elif part.message_finished:
+            return
+        if not is_text:
+            self.received_bytes(bytes(part.data))
+        if part.message_finished:
             text, self._parts, self._message_length = "".join(self._parts), [], 0
             if is_text:
                 self.received(text)

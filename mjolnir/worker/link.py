@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable
-from typing import cast
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import (
@@ -18,12 +19,16 @@ from mjolnir.protocol.frames import (
     encode,
 )
 from mjolnir.protocol.json_values import as_count, as_list, as_object, as_text, parse_object
-from mjolnir.protocol.launch import Launch, require_checkout
+from mjolnir.protocol.launch import require_checkout
 from mjolnir.protocol.lines import LineSplitter
+from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.journal_file import JournalCursor
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.session import WorkerSession
 from mjolnir.worker.tools.calls import ToolCalls
+
+if TYPE_CHECKING:
+    from mjolnir.worker.tunnel.server import TunnelServer
 
 _GOODBYE_SECONDS = 1.0
 
@@ -36,18 +41,25 @@ class DaemonLinks:
         session: WorkerSession,
         journal: Journal,
         calls: ToolCalls,
-        launch: Launch,
-        build: str,
+        setup: AgentSetup,
+        archive: str,
     ) -> None:
         self.session = session
         self.journal = journal
         self.calls = calls
-        self.launch = launch
-        self.session_id = launch["session_id"]
-        self._build = build
+        self.launch = setup.launch
+        self.session_id = setup.launch["session_id"]
+        self._setup = setup
+        self._archive = archive
         self.attached: DaemonLink | None = None
         journal.on_written = self._written
         calls.on_call = self._called
+
+    @cached_property
+    def tunnels(self) -> TunnelServer:
+        from mjolnir.worker.tunnel.server import TunnelServer
+
+        return TunnelServer(self._setup, self._archive)
 
     def greeting(self, version: int) -> Greeting:
         return {
@@ -55,7 +67,7 @@ class DaemonLinks:
             "session_id": self.session_id,
             "epoch": self.journal.state.epoch,
             "pid": os.getpid(),
-            "build": self._build,
+            "build": os.path.basename(self._archive),
             "ordinal": self.journal.file.ordinal,
         }
 
@@ -92,6 +104,7 @@ class DaemonLink(asyncio.Protocol):
         self._more: asyncio.Handle | None = None
         self._methods: dict[str | None, Callable[[Json], object]] = {
             "describe": self._describe,
+            "tunnel": self._tunnel,
             "hello": self._hello,
             "submit": self._submit,
             "respond": self._respond,
@@ -171,6 +184,18 @@ class DaemonLink(asyncio.Protocol):
     def _describe(self, params: Json) -> Greeting:
         return self._links.greeting(VERSION)
 
+    def _tunnel(self, params: Json) -> Json:
+        self._require_meant(params)
+        if self._links.attached is self:
+            raise WireError("refused", "A tunnel needs a connection of its own.")
+        self._links.tunnels.take_over(self._transport)
+        return {}
+
+    def _require_meant(self, params: Json) -> None:
+        session_id, epoch = self._links.session_id, self._links.journal.state.epoch
+        if (params.get("session_id"), params.get("epoch")) != (session_id, epoch):
+            raise WireError("stale", f"The worker is of session {session_id}, epoch {epoch}.")
+
     def _hello(self, params: Json) -> Greeting:
         versions = [v for v in map(as_count, as_list(params.get("versions"))) if v is not None]
         after = as_count(params.get("after"))
@@ -179,9 +204,7 @@ class DaemonLink(asyncio.Protocol):
         version = min(max(versions), VERSION)
         if version < max(min(versions), OLDEST_VERSION):
             raise WireError("stale", f"The worker speaks versions {OLDEST_VERSION} to {VERSION}.")
-        session_id, epoch = self._links.session_id, self._links.journal.state.epoch
-        if (params.get("session_id"), params.get("epoch")) != (session_id, epoch):
-            raise WireError("stale", f"The worker is of session {session_id}, epoch {epoch}.")
+        self._require_meant(params)
         if not self._file.base <= after <= self._file.ordinal:
             held = f"what follows record {self._file.base}, up to {self._file.ordinal}"
             raise WireError("cursor", f"The cursor is at {after}, but the journal holds {held}.")

@@ -5,6 +5,7 @@ import re
 import select
 import subprocess
 import sys
+import termios
 import time
 from contextlib import suppress
 
@@ -49,6 +50,9 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._master, keys.encode())
+
+    def resize(self, rows, columns):
+        termios.tcsetwinsize(self._master, (rows, columns))
 
     def exit_status(self):
         deadline = time.monotonic() + TIMEOUT

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import SCRIPTS, TIMEOUT, wait_until
+from tests.support.previews import serve, visit
 from tests.support.repositories import commit, git, write
 from tests.support.running_targets import KINDS, fleet_of
 from tests.support.sessions import MESSY_WORK, start_session
@@ -68,6 +69,8 @@ def test_a_turn_outlives_the_daemon_and_the_link_and_its_work_comes_out(fleet, p
     assert session.request("GET", "/files?path=in.bin").body == b"\0\xff" * 2**20
     assert type_in_its_shell(daemon, session, "test -t 0 && test -f in.bin && exit 7; exit 1") == 7
     assert b"+unstaged" in session.request("GET", "/diff").body
+    assert visit(serve(session)["url"], body=b"\0\xff" * 2**20).body == b"\0\xff" * 2**20
+    session.answer("run: kill $(cat server.pid); rm server.py server.pid")
     assert session.post("/export", kind="branch", branch="done")["remote"] == "origin"
     assert git(project, "show", "done:c.txt") == "committed"
     session.destroy()

@@ -1,6 +1,6 @@
 """Routes that sign browsers in to the viewer and out, and serve it on the tailnet."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from attrs import frozen
@@ -37,7 +37,7 @@ class BrowsersResource:
     _browsers: Browsers
     _code: Code
     _tickets: Tickets
-    _replace_key: Callable[[], Deferred[SigningKey]]
+    _replace_key: Callable[[], Awaitable[SigningKey]]
 
     @app.route("/sign-in", methods=["GET"])
     @typed()

@@ -1,17 +1,14 @@
-"""Routes that upgrade a session's container, and open a shell in its checkout."""
+"""Routes that upgrade a session's container."""
 
 from attrs import asdict, frozen
 from klein import Klein
 
-from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Invalid
 from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
 from mjolnir.sessions.registry import Registry
-from mjolnir.sessions.work.access import live_environment
-from mjolnir.shapes.containers import Terminal, UpgradeRequest, UpgradeSelection
+from mjolnir.shapes.containers import UpgradeRequest, UpgradeSelection
 from mjolnir.shapes.sessions import NoFields
 from mjolnir.targets.containers import UpgradePreview
-from mjolnir.targets.kinds import Targets
 from mjolnir.web.handlers import typed
 
 
@@ -21,8 +18,6 @@ class ContainersResource:
 
     _registry: Registry
     _upgrades: ContainerUpgrades
-    _targets: Targets
-    _in_thread: InThread
 
     @app.route("/sessions/<session_id>/container-upgrade", methods=["GET"])
     @typed()
@@ -51,12 +46,3 @@ class ContainersResource:
     async def cancel(self, session_id: str, body: NoFields) -> None:
         """Withdraw an upgrade that has not begun."""
         await self._upgrades.cancel(await self._registry.find(session_id))
-
-    @app.route("/sessions/<session_id>/terminal", methods=["GET"])
-    @typed()
-    async def terminal(self, session_id: str) -> Terminal:
-        """Get a command that, on the daemon's machine, opens a shell in the session's checkout."""
-        environment = live_environment(await self._registry.find(session_id))
-        assert environment.checkout is not None
-        driver, directory = self._targets.of(environment), environment.checkout["cwd"]
-        return Terminal(tuple(await self._in_thread(driver.terminal, directory)))

@@ -10,6 +10,7 @@ from mjolnir.api.control.views import checkpoint_view
 from mjolnir.concurrency import InThread
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
+from mjolnir.sessions.environments.tunnels import Tunnels
 from mjolnir.sessions.lifecycle.destroy_requests import DestroyRequests
 from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
 from mjolnir.sessions.lifecycle.runner import Runner
@@ -33,12 +34,15 @@ from mjolnir.shapes.sessions import CheckpointView, Created, NoFields
 from mjolnir.web.handlers import typed
 
 
-def suspending(session_id: str, helpers: list[Snapshot]) -> Suspending:
+def suspending(session_id: str, helpers: list[Snapshot], running: tuple[str, ...]) -> Suspending:
     owing = sum(each.owes_report for each in helpers)
     warning = f"{owing} sub-agents have not handed back; suspending stops them"
     if owing == 1:
         warning = "1 sub-agent has not handed back; suspending stops it"
-    return Suspending(session_id, len(helpers), owing, warning if owing else None)
+    warnings = [warning] if owing else []
+    if running:
+        warnings.append(f"Suspending ends what is still running: {', '.join(running)}")
+    return Suspending(session_id, len(helpers), owing, ". ".join(warnings) or None, running or None)
 
 
 def resuming(session_id: str, to: Json) -> Resuming:
@@ -55,6 +59,7 @@ class LifecycleResource:
     _forks: Forks
     _repeated_requests: RepeatedRequests
     _destroy_requests: DestroyRequests
+    _tunnels: Tunnels
     _in_thread: InThread
 
     @app.route("/sessions/<session_id>/suspend", methods=["POST"])
@@ -62,11 +67,12 @@ class LifecycleResource:
     async def suspend(self, session_id: str, body: SuspendRequest) -> Suspending:
         """Save a verified recovery copy, then release the checkout. A wait answers when it ends."""
         session = await self._registry.find(session_id)
+        running = await self._tunnels.running(session)
         await self._lifecycle_requests.suspend(
             session, body.acknowledge_unpublished_work, body.exclude
         )
         helpers = [each.snapshot for each in self._registry.sharing(session.id)]
-        return suspending(session.id, helpers)
+        return suspending(session.id, helpers, running.names)
 
     @app.route("/sessions/<session_id>/resume", methods=["POST"])
     @typed(status=202)

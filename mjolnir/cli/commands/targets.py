@@ -1,16 +1,14 @@
-"""`mj hosts`, `shell` and `upgrade-container`, for the targets that sessions run on."""
-
-import os
+"""`mj hosts` and `upgrade-container`, for the targets that sessions run on."""
 
 import click
 
 from mjolnir.cli.app import SHORT_ID, App, pass_app
-from mjolnir.cli.display.output import Failure, note, print_json, print_table, say, warn
+from mjolnir.cli.display.output import note, print_json, print_table, say, warn
 from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read
-from mjolnir.client.shapes import HostList, TargetHealth, Terminal, UpgradeRequest, UpgradeSelection
+from mjolnir.client.shapes import HostList, TargetHealth, UpgradeRequest, UpgradeSelection
 
 
 @click.command()
@@ -24,16 +22,6 @@ def hosts(app: App, as_json: bool) -> None:
     else:
         rows = map(_row, read(response, HostList).targets)
         print_table(rows, ("TARGET", "KIND", "HOST", "CPUS", "MEMORY", "STATE"))
-
-
-@session_command()
-def shell(app: App, session: str) -> None:
-    """Open a shell in a session's checkout, wherever that is."""
-    command = app.client.get(app.session_route(session, "terminal"), Terminal).command
-    try:
-        os.execvp(command[0], command)
-    except OSError as error:
-        raise Failure(f"cannot run {command[0]}: {error.strerror}") from None
 
 
 @session_command(unnamed="refuse")

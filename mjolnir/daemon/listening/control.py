@@ -5,6 +5,7 @@
 import errno
 from collections.abc import Callable, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred, gatherResults, maybeDeferred
@@ -12,7 +13,7 @@ from twisted.internet.error import CannotListenError
 from twisted.internet.interfaces import IListeningPort
 from twisted.logger import Logger
 
-from mjolnir.concurrency import uninterrupted
+from mjolnir.concurrency import Signal, uninterrupted
 from mjolnir.config import Address, Phone
 from mjolnir.daemon.listening.token import load_token
 from mjolnir.locations import Locations
@@ -22,7 +23,7 @@ from mjolnir.web.guards import BearerGuard, ExceptPublic, Guard, OpenGuard
 from mjolnir.web.ports import BACKLOG, listen_privately
 from mjolnir.web.routes import RouteTable
 from mjolnir.web.site import Site
-from mjolnir.web.tls import IdentityFiles, RenewableTLS, TlsIdentity
+from mjolnir.web.tls import IdentityFiles, RemoteAddress, RenewableTLS, TlsIdentity
 
 HEADERS = {"Mj-Api-Version": "1", "Cache-Control": "no-store"}
 
@@ -50,6 +51,7 @@ class ControlListeners(Service):
         self._tailnet_url: str | None = None
         self._certificate: IdentityFiles | None = None
         self.widen_guard: Callable[[Guard], Guard] = lambda guard: guard
+        self.remote_changed = Signal()
         self.enabled = phone.enabled
         self.owns_localhost = False
         self.url: str | None = None
@@ -71,6 +73,18 @@ class ControlListeners(Service):
     def remote_url(self) -> str | None:
         """Where another device can reach us."""
         return self._tailnet_url if self._phone.bind.is_loopback else self.browser_url
+
+    @property
+    def remote_address(self) -> RemoteAddress | None:
+        """`remote_url` without its port, for previews, which have ports of their own."""
+        if self.remote_url is None:
+            return None
+        name = urlsplit(self.remote_url).netloc.rpartition(":")[0]
+        if self._certificate:
+            tls = RenewableTLS(self._certificate.current)
+            return RemoteAddress(name, (self._phone.bind.host,), tls)
+        tls = RenewableTLS(lambda: self._tailnet_identity)
+        return RemoteAddress(name, tuple(self._tailnet_ports), tls)
 
     @property
     def why_no_tailnet(self) -> str | None:
@@ -117,10 +131,12 @@ class ControlListeners(Service):
         if not self._tailnet_ports:
             raise Unavailable("; ".join(problems))
         self._tailnet_url = f"https://{domain}:{self._port_number}"
+        self.remote_changed.notify()
         return self._tailnet_url
 
     async def leave_tailnet(self) -> None:
         self._tailnet_url = None
+        self.remote_changed.notify()
         await self._close_tailnet_ports(keeping=())
 
     async def _close_tailnet_ports(self, keeping: Sequence[str]) -> None:

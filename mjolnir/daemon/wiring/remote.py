@@ -3,9 +3,10 @@
 # mypy: allow-untyped-calls
 
 import os
+from collections.abc import Awaitable, Callable
 
 from attrs import frozen
-from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.defer import DeferredLock
 
 from mjolnir.api.control.browsers import BrowsersResource, TailnetResource
 from mjolnir.daemon.listening.control import ControlListeners
@@ -27,6 +28,9 @@ from mjolnir.web.signin.keys import SigningKey
 class RemotePart(Part):
     cookies: Cookies
     tailnet: TailnetService
+    listeners: ControlListeners
+    # What else must end when every browser is signed out.
+    on_revoke_all: list[Callable[[], Awaitable[None]]]
 
 
 def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePart:
@@ -36,13 +40,16 @@ def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePa
     cookies = Cookies(browsers, locations.instance)
     code, tickets = Code(reactor), Tickets(reactor)
     replacing = DeferredLock()
+    on_revoke_all: list[Callable[[], Awaitable[None]]] = []
 
     def admit_browsers(bearer: Guard) -> Guard:
         browsers.open(SigningKey(load_token(key_file)))
         return ExceptPublic(CookieGuard(cookies, browsers, bearer), is_sign_in)
 
-    def replace_key() -> Deferred[SigningKey]:
-        return replacing.run(foundation.in_thread, _replace_key, key_file)
+    async def replace_key() -> SigningKey:
+        for revoke in on_revoke_all:
+            await revoke()
+        return await replacing.run(foundation.in_thread, _replace_key, key_file)
 
     listeners.widen_guard = admit_browsers
     tailscale = Tailscale(reactor, foundation.in_thread, foundation.environ)
@@ -50,6 +57,8 @@ def wire_remote(foundation: Foundation, listeners: ControlListeners) -> RemotePa
     return RemotePart(
         cookies,
         tailnet,
+        listeners,
+        on_revoke_all,
         control=[
             BrowsersResource(listeners, browsers, code, tickets, replace_key),
             TailnetResource(tailnet),

@@ -21,6 +21,7 @@ from mjolnir.api.control.queue import QueueResource
 from mjolnir.api.control.sessions import CreationResource, SessionsResource
 from mjolnir.api.control.settings import SettingsResource, TasksResource
 from mjolnir.api.control.setup import CommandsResource, TrustResource
+from mjolnir.api.control.terminal import TerminalResource
 from mjolnir.api.control.transcript import TranscriptResource, UsageResource
 from mjolnir.api.control.work import ChecksResource, WorkResource
 from mjolnir.api.control.workspaces import WorkspacesResource
@@ -42,7 +43,8 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
         WorkspacesResource(sessions.workspaces),
         OptionsResource(configuration, on.hosts, starting.projects, starting.saved_default),
         HostsResource(configuration, on.hosts),
-        ContainersResource(registry, on.upgrades, on.targets, in_thread),
+        ContainersResource(registry, on.upgrades),
+        TerminalResource(registry, on.tunnels, on.targets, in_thread),
         CreationResource(starting.creator, starting.repeated_requests, in_thread),
         SessionsResource(registry),
         LifecycleResource(
@@ -52,6 +54,7 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
             starting.forks,
             starting.repeated_requests,
             lifecycle.destroy_requests,
+            on.tunnels,
             in_thread,
         ),
         MovesResource(registry, lifecycle.runner, lifecycle.requests, on.provisioning),

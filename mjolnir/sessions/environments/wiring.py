@@ -13,6 +13,7 @@ from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.environments.logins import Logins
 from mjolnir.sessions.environments.personal_setup import PersonalSetup
 from mjolnir.sessions.environments.provisioning import Environments
+from mjolnir.sessions.environments.tunnels import Tunnels
 from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.foundation import Foundation, SessionsCore
 from mjolnir.sessions.setup.commands import ProjectCommands
@@ -51,6 +52,7 @@ class EnvironmentsPart:
             jobs,
             core.extensions,
         )
+        self.tunnels = Tunnels(reactor, targets)
         mirrors = os.path.join(base.locations.cache_dir, "mirrors")
         self.delivery = CheckoutDelivery(jobs, core.temporary_files, core.checkpoint_store, mirrors)
         self.repository_files = RepositoryFiles(configuration, jobs, base.in_thread, mirrors)

@@ -11,6 +11,7 @@ from mjolnir.concurrency import Tasks, now_ms
 from mjolnir.model.errors import Refusal
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
+from mjolnir.sessions.environments.tunnels import Tunnels
 from mjolnir.sessions.environments.workers import Workers
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.lifecycle.lost_environment import rescue_plan
@@ -25,6 +26,7 @@ _log = Logger()
 
 _UPDATE_SECONDS = 1
 _ACTIONS_AT_ONCE = 2
+_TERMINAL_IN_USE_MS = 5 * 60_000
 # A prompt may be on its way to the worker as an action begins.
 _UNLESS_BUSY = {"only_if_idle": True}
 
@@ -38,6 +40,7 @@ class IdleSessions:
         registry: Registry,
         workers: Workers,
         runner: Runner,
+        tunnels: Tunnels,
     ) -> None:
         self._clock = clock
         self._configuration = configuration
@@ -45,6 +48,7 @@ class IdleSessions:
         self._registry = registry
         self._workers = workers
         self._runner = runner
+        self._tunnels = tunnels
         self._tasks = Tasks()
         # For each target, since an action can wait a long time for one that is out of reach.
         self._turns = defaultdict[str, DeferredSemaphore](
@@ -111,6 +115,9 @@ class IdleSessions:
     async def _attempt(self, session: Session, action: IdleAction) -> None:
         self._working.add(session.id)
         try:
+            if await self._would_end_terminal(session, action):
+                self._not_before_ms[session.id] = now_ms(self._clock) + _TERMINAL_IN_USE_MS
+                return
             await (await self._begin(session, action)).outcome()
         except (Cancelled, Postponed):
             pass
@@ -120,6 +127,11 @@ class IdleSessions:
             del self._failures[session.id]
         finally:
             self._working.remove(session.id)
+
+    async def _would_end_terminal(self, session: Session, action: IdleAction) -> bool:
+        """What is due at once has somebody waiting for it, and goes ahead."""
+        is_routine = action.due_ms and action.kind in ("suspend", "replace_worker")
+        return bool(is_routine) and await self._tunnels.is_in_use(session)
 
     async def _begin(self, session: Session, action: IdleAction) -> Run:
         match action.kind:

@@ -7,6 +7,7 @@ browser's own machine. Where neither is possible, the page key alone signs it in
 
 # mypy: allow-untyped-calls
 
+import re
 from ipaddress import ip_address
 
 from attrs import frozen
@@ -18,7 +19,11 @@ from mjolnir.web.guards import Guard, require_own_page
 from mjolnir.web.signin.browsers import LIFETIME_SECONDS, Browsers
 from mjolnir.web.signin.keys import Credential
 
-_NAME = "hel_viewer_session"
+COOKIE_NAME = "hel_viewer_session"
+
+# A page can add no header to a WebSocket, so there it offers its key as a subprotocol.
+_OFFERED_KEY = re.compile(rb"\bkey\.([\w.]+)")
+_SAFARI = re.compile(r"Version/[0-9.]{1,12} Safari/")
 _PROXY_HEADERS = (b"Forwarded", b"X-Forwarded-For", b"X-Forwarded-Proto")
 
 
@@ -30,11 +35,24 @@ def user_agent_of(request: Request) -> str:
     return (request.getHeader(b"User-Agent") or b"").decode(errors="replace")
 
 
+def resolves_private_names(user_agent: str) -> bool:
+    """Before macOS 26, Safari cannot resolve a name under `localhost`."""
+    return not _SAFARI.search(user_agent)
+
+
+def _bearer_of(request: Request) -> bytes | None:
+    scheme, _, token = (request.getHeader(b"Authorization") or b"").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return token
+    offered = _OFFERED_KEY.search(request.getHeader(b"Sec-WebSocket-Protocol") or b"")
+    return offered[1] if offered else None
+
+
 class Cookies:
     def __init__(self, browsers: Browsers, instance: str | None) -> None:
         self._browsers = browsers
         # A browser keeps one cookie of a name for all the ports of a host.
-        self._name = f"{_NAME}_{instance}" if instance else _NAME
+        self._name = f"{COOKIE_NAME}_{instance}" if instance else COOKIE_NAME
 
     def value(self, request: Request) -> str | None:
         value = request.getCookie(self._name.encode())
@@ -44,7 +62,7 @@ class Cookies:
         return self.by_page_key(request) or self.by_cookie(request)
 
     def by_page_key(self, request: Request) -> Browser | None:
-        key = (request.getHeader(b"Authorization") or b"").partition(b" ")[2]
+        key = _bearer_of(request) or b""
         return self._browsers.find(Credential.PAGE_KEY, key.decode("latin-1"))
 
     def by_cookie(self, request: Request) -> Browser | None:
@@ -103,7 +121,7 @@ class CookieGuard:
     _otherwise: Guard
 
     def check(self, request: Request) -> None:
-        has_token = (request.getHeader(b"Authorization") or b"").lower().startswith(b"bearer")
+        has_token = _bearer_of(request) is not None
         browser = (
             self._cookies.by_page_key(request) if has_token else self._cookies.by_cookie(request)
         )

@@ -71,7 +71,7 @@ async def run(launch: Launch, archive: str, on_listening: Callable[[], None]) ->
     build = os.path.basename(archive)
     session = WorkerSession(setup, journal)
     calls = ToolCalls(journal)
-    links = DaemonLinks(session, journal, calls, launch, build)
+    links = DaemonLinks(session, journal, calls, setup, archive)
     for offer in launch.get("tool_servers", ()):
         tools = _bound_socket(worker_directory.tool_socket(launch["directory"], offer["name"]))
         await loop.create_unix_server(partial(McpServer, offer, calls), sock=tools)

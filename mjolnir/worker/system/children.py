@@ -35,16 +35,20 @@ class Children:
         cwd: str,
         on_exit: Callable[[], None],
         one_pipe: bool = False,
+        terminal: int | None = None,
     ) -> subprocess.Popen[bytes]:
         """Start a program in a session of its own, with the user's umask.
 
-        It gets three pipes, or else no input and one pipe for all its output.
+        It gets three pipes, or no input and one pipe for all its output, or a terminal.
         """
+        streams = (subprocess.PIPE,) * 3 if terminal is None else (terminal,) * 3
+        if one_pipe:
+            streams = subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT
         process = subprocess.Popen(
             argv,
-            stdin=subprocess.DEVNULL if one_pipe else subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if one_pipe else subprocess.PIPE,
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
             bufsize=0,
             env=environment,
             cwd=cwd,

@@ -22,6 +22,7 @@ from mjolnir.worker.journal.index import digest
 _TERM_SECONDS = 2.0
 _KILL_SECONDS = 10.0
 _POLL_SECONDS = 0.02
+_NAME_BYTES = 40
 _MARK_IN_PROC = re.compile(rb"\0%s=([^\0]*)" % MARK_VARIABLE.encode())
 _MARK_IN_PS = re.compile(rb".* %s=(\S*)" % MARK_VARIABLE.encode())
 
@@ -80,6 +81,17 @@ def send_signal(pids: set[int], number: int) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
+
+
+def program_of(pid: int) -> str:
+    """The first word of its command line, without a directory. The rest may hold a secret."""
+    if os.path.exists("/proc/self/stat"):
+        command = _read(f"/proc/{pid}/cmdline").partition(b"\0")[0]
+    else:
+        argv = ["/bin/ps", "-o", "comm=", "-p", str(pid)]
+        command = subprocess.run(argv, stdout=subprocess.PIPE, env={MARK_VARIABLE: "ps"}).stdout
+    name = os.path.basename(command.strip()).partition(b" ")[0]
+    return name[:_NAME_BYTES].decode(errors="replace")
 
 
 def from_proc() -> Iterator[OwnedProcess]:

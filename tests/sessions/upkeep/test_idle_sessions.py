@@ -49,6 +49,7 @@ def test_actions_that_wait_for_one_target_hold_up_no_other():
         registry=SimpleNamespace(loaded=sessions.get, sharing=lambda session_id: []),
         workers=SimpleNamespace(is_outdated=lambda session_id: False),
         runner=SimpleNamespace(under_way=lambda session: [], request=request),
+        tunnels=None,
     ).start()
     clock.advance(0)
     assert begun == ["a", "b", "d"]
