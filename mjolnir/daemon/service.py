@@ -29,6 +29,7 @@ from mjolnir.daemon.wiring.monitor import wire_monitor
 from mjolnir.daemon.wiring.notifying import wire_notifying
 from mjolnir.daemon.wiring.operating import wire_operating
 from mjolnir.daemon.wiring.part import Part
+from mjolnir.daemon.wiring.previews import wire_previews
 from mjolnir.daemon.wiring.remote import RemotePart, wire_remote
 from mjolnir.daemon.wiring.sessions import wire_adoption, wire_sessions
 from mjolnir.daemon.wiring.wiki import wire_wiki
@@ -39,7 +40,6 @@ from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.foundation import Foundation
 from mjolnir.sessions.service import Sessions
 from mjolnir.web.routes import RouteTable
-from mjolnir.daemon.wiring.previews import wire_previews
 
 
 def build(

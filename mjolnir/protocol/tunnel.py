@@ -1,8 +1,8 @@
 """A tunnel: many byte channels on one connection to a worker, for both ends.
 
 It is never the connection that carries the journal, so no download can delay a record. The daemon
-sends the request `tunnel`, and after its response each frame is a header and a payload. A channel
-sends no more than its reader has made room for, so one that is stuck holds up no other.
+sends the request `tunnel`, and after its response each frame is a header, a payload and a newline.
+A channel sends no more than its reader has made room for, so one that is stuck holds up no other.
 
 The daemon opens each channel with a request. The worker closes it with a result or an error, and
 for the first two it accepts and passes bytes before that.
@@ -29,6 +29,8 @@ MOST_CHANNELS = 256
 MOST_PORTS = 32
 
 _HEADER = struct.Struct("!BII")  # The kind, the channel, and the length of the payload.
+# An SSH command holds back last bytes that could begin the mark of its end, as a payload's might.
+_TRAILER = b"\n"
 _OPEN, _ACCEPT, _DATA, _ROOM, _END, _CLOSE = range(6)
 
 
@@ -141,10 +143,11 @@ class Tunnel:
             kind, number, size = _HEADER.unpack_from(self._buffer)
             if size > WINDOW_BYTES:
                 raise WireError("invalid", "The tunnel got a frame that is too long.")
-            if len(self._buffer) < (end := _HEADER.size + size):
+            end = _HEADER.size + size
+            if len(self._buffer) < end + len(_TRAILER):
                 return
             payload = bytes(self._buffer[_HEADER.size : end])
-            del self._buffer[:end]
+            del self._buffer[: end + len(_TRAILER)]
             self._receive(kind, number, payload)
 
     def connection_lost(self) -> None:
@@ -167,4 +170,4 @@ class Tunnel:
     def _send(self, number: int, kind: int, payload: bytes) -> None:
         if kind == _CLOSE:
             self.channels.pop(number, None)
-        self._write(_HEADER.pack(kind, number, len(payload)) + payload)
+        self._write(_HEADER.pack(kind, number, len(payload)) + payload + _TRAILER)

@@ -26,7 +26,9 @@ def claim_port(db: Connection, session_id: str) -> int:
     taken: set[int] = {row[0] for row in db.execute(query)}
     # Not the lowest, which another daemon that uses the same host would choose too.
     start = zlib.crc32(session_id.encode()) % len(PORTS)
-    free: int | None = next((port for port in (*PORTS[start:], *PORTS[:start]) if port not in taken), None)
+    free: int | None = next(
+        (port for port in (*PORTS[start:], *PORTS[:start]) if port not in taken), None
+    )
     if free is None:
         raise Conflict(f"all {len(PORTS)} values of PORT are taken; suspend a session")
     db.execute("REPLACE INTO session_ports VALUES (?, ?)", (session_id, free))

@@ -44,8 +44,9 @@ def test_the_page_and_its_files_need_no_credentials_and_the_api_still_does(daemo
     assert anonymous(daemon, "/", "POST").status == 401
 
 
-def test_the_whole_viewer_is_under_250_kb_compressed():
-    assert sum(len(each.gzipped) for each in load_assets("control").by_name.values()) < 250_000
+def test_the_viewer_is_under_250_kb_compressed_until_a_terminal_is_opened():
+    files = load_assets("control").by_name
+    assert sum(len(each.gzipped) for name, each in files.items() if "xterm" not in name) < 250_000
 
 
 def test_a_dashboard_on_disk_takes_the_monitors_page(daemon):

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from attrs import frozen
 from klein import Klein
-from twisted.internet.defer import Deferred
 from twisted.web.http import Request
 
 from mjolnir.api.control.views import timestamp

@@ -45,7 +45,9 @@ def socket_for(listener: Listener, archive: str) -> socket.socket:
         with theirs:
             where = [str(listener.pid), listener.network, str(int(family))]
             said = subprocess.run(
-                [*own_command(archive, "socket"), *where], stdin=theirs.fileno(), stderr=subprocess.PIPE
+                [*own_command(archive, "socket"), *where],
+                stdin=theirs.fileno(),
+                stderr=subprocess.PIPE,
             ).stderr.decode(errors="replace")
         if not (received := socket.recv_fds(ours, 1, 1)[1]):
             raise WireError("failed", f"The sandbox's network cannot be entered: {said.strip()}")

@@ -8,6 +8,7 @@ import { html, useLayoutEffect, useMemo, useState } from "../lib/ui.js";
 import { correctLaunch } from "../pages/new.js";
 import { Empty, Loading, Notice, Problem } from "../parts/notices.js";
 import { toastFailure } from "../parts/toast.js";
+import { TerminalPage } from "../terminal/page.js";
 import { Actions, isOffered } from "./actions.js";
 import { Budget } from "./budget.js";
 import { ProjectCommands } from "./commands.js";
@@ -16,6 +17,7 @@ import { Conversation } from "./conversation.js";
 import { Details } from "./details.js";
 import { Files } from "./files.js";
 import { Tasks } from "./pending.js";
+import { Previews } from "./previews.js";
 import { Question } from "./question.js";
 import { Queue } from "./queue.js";
 import { Resume } from "./move-dialogs.js";
@@ -28,6 +30,8 @@ const TABS = [
   [undefined, "Chat", Chat],
   ["changes", "Changes", Changes],
   ["files", "Files", Files],
+  ["previews", "Previews", Previews],
+  ["terminal", "Terminal", TerminalPage],
   ["review", "Review", Review],
   ["details", "Details", Details],
 ];
