@@ -19,6 +19,9 @@ def main() -> None:
     old_archives.hold(archive)
     if name == "start":
         old_archives.prune(os.path.dirname(os.path.abspath(archive)))
+    if name == "serve":
+        # asyncio and hashlib do without OpenSSL, which would be a fifth of the worker's memory.
+        sys.modules["ssl"] = sys.modules["_hashlib"] = None  # type: ignore[assignment]
     if name in ("serve", "shell", "bridge", "mcp", "tool"):
         # These are not jobs: they own their streams.
         importlib.import_module(f"mjolnir.worker.entry_points.{name}").main()

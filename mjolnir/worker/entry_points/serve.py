@@ -30,10 +30,6 @@ from mjolnir.worker.tools.refused_hosts import RefusedHosts
 
 
 def main() -> None:
-    # asyncio and hashlib do without OpenSSL, which would be a fifth of the worker's memory.
-    sys.modules["ssl"] = sys.modules["_hashlib"] = None  # type: ignore[assignment]
-    import asyncio
-
     os.umask(0o077)
     libc.return_large_blocks()
     handover = json.loads(sys.stdin.buffer.read())
