@@ -47,7 +47,7 @@ _EFFECTS = {
         "(allow network-outbound {1})",
     ),
     "write": (
-        "(allow file-read* file-read-data file-write* file-ioctl {0})",
+        "(allow file-read* file-read-data file-ioctl file-write* {0})",
         "(allow network-outbound {1})",
         "(allow network-bind (local unix-socket {0}))",
     ),
