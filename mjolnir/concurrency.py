@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, Protocol, TypeVar
 
-from twisted.internet.defer import CancelledError, Deferred, DeferredList
+from twisted.internet.defer import CancelledError, Deferred, DeferredList, FirstError
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
@@ -47,6 +47,17 @@ class Signal:
             if waiter in self._waiting:
                 del self._waiting[waiter]
                 waiter.callback(None)
+
+
+async def any_of(*signals: Signal) -> None:
+    waits = [each.wait() for each in signals]
+    try:
+        await DeferredList(waits, fireOnOneCallback=True, fireOnOneErrback=True, consumeErrors=True)
+    except FirstError as error:
+        error.subFailure.raiseException()
+    finally:
+        for each in waits:
+            each.cancel()
 
 
 class Tasks:

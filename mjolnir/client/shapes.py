@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from mjolnir.shapes.sessions import *
     from mjolnir.shapes.setup import *
     from mjolnir.shapes.spending import *
+    from mjolnir.shapes.tasks import *
     from mjolnir.shapes.transcript import *
     from mjolnir.shapes.ui import *
     from mjolnir.shapes.wiki import *

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from attrs import evolve, field, fields, frozen
+from attrs import Factory, evolve, field, fields, frozen
 
 from mjolnir.config.environment import Setting
 from mjolnir.config.problems import BadKey, ConfigError
@@ -103,6 +103,18 @@ class GitHub:
 class SessionSettings:
     suspend_after_idle_seconds: Positive | None = None
     """Suspend a session that has been idle for this long."""
+
+
+@frozen
+class TaskSettings:
+    concurrency: Positive | None = None
+    """How many tasks run at once. By default it is one for each core and 2 GiB, from 1 to 8."""
+    per_profile: Mapping[str, Positive] = Factory(dict)
+    """A lower limit for each profile that is named, such as `{ claude = 2 }`."""
+    per_target: Mapping[str, Positive] = Factory(dict)
+    """The same for targets."""
+    keep_awake: bool = True
+    """Keep this machine from sleeping while a task, a landing or a turn on it runs."""
 
 
 @frozen

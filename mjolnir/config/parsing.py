@@ -15,6 +15,7 @@ from mjolnir.config.features import (
     SessionWiki,
     SubagentSettings,
     Switch,
+    TaskSettings,
     read_appearance,
 )
 from mjolnir.config.listeners import MonitorSettings, Phone
@@ -42,6 +43,7 @@ _SECTIONS: dict[str, Any] = {
     "monitor": MonitorSettings,
     "prices": Mapping[str, Price],
     "sessions": SessionSettings,
+    "tasks": TaskSettings,
     "jev": Switch,
     "continuation": Switch,
     "review": ReviewSettings,

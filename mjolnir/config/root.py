@@ -22,6 +22,7 @@ from mjolnir.config.features import (
     SessionWiki,
     SubagentSettings,
     Switch,
+    TaskSettings,
 )
 from mjolnir.config.listeners import MonitorSettings, Phone
 from mjolnir.config.prices import Price
@@ -54,6 +55,8 @@ class Config:
     """A model's prices, in dollars for a million tokens. They replace the built-in ones."""
     sessions: SessionSettings
     """What happens to idle sessions."""
+    tasks: TaskSettings
+    """How the backlog is worked off."""
     jev: Switch
     """The reply reader, and the retries of turns that fail for a passing reason."""
     continuation: Switch

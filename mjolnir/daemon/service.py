@@ -19,6 +19,7 @@ from mjolnir.daemon.listening.session_socket import wire_session_socket
 from mjolnir.daemon.problems import PartFailures
 from mjolnir.daemon.running import InOrder, Running, Startable
 from mjolnir.daemon.storage import StoreService, Threads
+from mjolnir.daemon.wiring.backlog import wire_backlog
 from mjolnir.daemon.wiring.consent import wire_consent, wire_hooks
 from mjolnir.daemon.wiring.delegation import wire_delegation, wire_memory, wire_review
 from mjolnir.daemon.wiring.fleet import wire_fleet
@@ -110,6 +111,7 @@ def _features(
     monitor = wire_monitor(foundation, grants, prices, sessions, grew)
     visible: VisibleSessions = monitor.visible_sessions
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger, grants)
+    notifying = wire_notifying(foundation, visible, fleet.fleet.rows, remote.cookies)
     return wiki.storage, [
         remote,
         # Before the sessions, which may have a suspend to finish.
@@ -129,6 +131,7 @@ def _features(
         fleet,
         monitor,
         # These two stop before the monitor, whose sessions all go when it does.
-        wire_notifying(foundation, visible, fleet.fleet.rows, remote.cookies),
+        notifying,
         wiki,
+        wire_backlog(foundation, sessions, readings, ledger.ledger, notifying.notifier),
     ]

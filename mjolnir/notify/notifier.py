@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from html import escape
 
-from attrs import asdict
+from attrs import asdict, evolve
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IReactorTime
 
@@ -67,6 +67,13 @@ class Notifier:
 
     async def test(self) -> list[Delivery]:
         return await self._send(await self._configuration.current(), TEST, pauses=())
+
+    async def tell(self, notice: Notice) -> None:
+        """Of something that is no one session's."""
+        machine = self._source.machine
+        await self._announce(
+            "", evolve(notice, title=f"{notice.title} on {machine}", machine=machine)
+        )
 
     def _changed(self, before: SessionState | None, after: SessionState | None) -> None:
         if after is not None and (session_report := self._session_reports.of(after.session_id)):

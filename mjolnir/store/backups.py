@@ -19,6 +19,7 @@ from mjolnir.protocol.records import Record
 from mjolnir.store.conversations import has_command, store_changes
 from mjolnir.store.landings import cancel_unfinished
 from mjolnir.store.sessions import SESSIONS
+from mjolnir.store.tasks import halt_backlog
 from mjolnir.store.unsent import keep_unsent
 
 _UNDER_WAY = {"environments", "operations", "letters"}
@@ -37,6 +38,7 @@ def copy_store(db: sqlite3.Connection, path: Path, sessions: Iterable[Snapshot],
         with copy:
             for session in sessions:
                 _put_to_rest(copy, session, now)
+            halt_backlog(copy, _UNFINISHED, now)
             cancel_unfinished(copy, _UNFINISHED, now)
             tables = {row["name"] for row in copy.execute("SELECT name FROM sqlite_schema")}
             for table in tables & (_UNDER_WAY | _SECRET):

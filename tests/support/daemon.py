@@ -70,6 +70,8 @@ class Daemon:
             "GIT_CONFIG_NOSYSTEM": "1",
             "MJ_CONFIG_DIR": str(self.config_dir),
             "MJ_DATA_DIR": str(self.data_dir),
+            # It must not ask this machine's own session manager to keep it awake.
+            "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={self.root}/no-bus",
             # The monitor must never look at an agent that these tests did not start.
             "MJ_WATCH_BELOW_PID": str(os.getpid()),
         }

@@ -47,7 +47,7 @@ class SettingsResource:
 
 
 @frozen
-class TasksResource:
+class BackgroundTasksResource:
     app = Klein()
 
     _registry: Registry

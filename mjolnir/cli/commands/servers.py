@@ -61,9 +61,10 @@ def mcp(app: App) -> None:
     from mjolnir.cli.mcp.reading_tools import ReadingTools
     from mjolnir.cli.mcp.server import Server
     from mjolnir.cli.mcp.session_tools import SessionTools
+    from mjolnir.cli.mcp.task_tools import TaskTools
 
     # This also starts the daemon, before several calls at once could each find none.
     app.home_workspace_id()
-    groups = SessionTools(app), ReadingTools(app), HistoryTools(app), CommentTools(app)
-    tools = [tool for group in groups for tool in group.tools]
+    groups = SessionTools, ReadingTools, HistoryTools, CommentTools, TaskTools
+    tools = [tool for group in groups for tool in group(app).tools]
     Stdio().serve(Server(tools).methods)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
+from attrs import frozen
 from twisted.web.http import Request
 
 from mjolnir.api.control.daemon import NotificationsResource
@@ -32,12 +33,17 @@ if TYPE_CHECKING:
     from mjolnir.hub.publishing.reconnector import HubReconnector
 
 
+@frozen
+class NotifyingPart(Part):
+    notifier: Notifier
+
+
 def wire_notifying(
     foundation: Foundation,
     visible_sessions: VisibleSessions,
     rows: Mapping[str, FleetMember],
     cookies: Cookies,
-) -> Part:
+) -> NotifyingPart:
     reactor, database, configuration = (
         foundation.reactor,
         foundation.database,
@@ -69,7 +75,8 @@ def wire_notifying(
     )
     publisher = _publisher(foundation, SessionReports(visible_sessions.public, rows), hostname)
     publishing = [PublishResource(publisher)]
-    return Part(
+    return NotifyingPart(
+        notifier,
         control=[PushResource(pusher, subscriber), NotificationsResource(notifier)],
         pages=publishing,
         monitor=publishing,

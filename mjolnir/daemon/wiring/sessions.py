@@ -19,7 +19,7 @@ from mjolnir.api.control.orphaned_workers import OrphanedWorkersResource
 from mjolnir.api.control.prompts import PromptsResource, UnsentResource, WaitsResource
 from mjolnir.api.control.queue import QueueResource
 from mjolnir.api.control.sessions import CreationResource, SessionsResource
-from mjolnir.api.control.settings import SettingsResource, TasksResource
+from mjolnir.api.control.settings import BackgroundTasksResource, SettingsResource
 from mjolnir.api.control.setup import CommandsResource, TrustResource
 from mjolnir.api.control.terminal import TerminalResource
 from mjolnir.api.control.transcript import TranscriptResource, UsageResource
@@ -73,7 +73,7 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
         UsageResource(registry, conversation.transcripts),
         MessagesResource(registry, conversation.prompts, in_thread),
         SettingsResource(configuration, starting.models, registry, conversation.controls),
-        TasksResource(registry, conversation.controls),
+        BackgroundTasksResource(registry, conversation.controls),
         EventsResource(reactor, registry, sessions.workspaces, conversation.subscriptions),
         WorkResource(registry, lifecycle.work, lifecycle.history, in_thread),
         TurnsResource(registry, lifecycle.history, ledger, lifecycle.rewinds, lifecycle.bisects),

@@ -10,7 +10,7 @@ MODULES = {
     "pushing": ("push", "push_saved", "push_note", "publication"),
     "reviews": ("review_range", "review_patch", "review_mark", "review_baseline"),
     "checkouts": (
-        *("inspect", "read_project", "pack_build", "prepare"),
+        *("inspect", "branches", "read_project", "pack_build", "prepare"),
         *("diff", "references", "git_directories"),
     ),
     "files": ("fetch", "find_files", "put", "read_files", "write_files", "remove"),

@@ -6,6 +6,7 @@ import os
 from typing import IO, cast
 
 from mjolnir.protocol import Json
+from mjolnir.protocol.frames import WireError
 from mjolnir.worker.checkout.git import Git
 from mjolnir.worker.jobs.job import Job
 
@@ -52,6 +53,23 @@ def run_pack_build(job: Job) -> Json:
     files = SourceFiles(request["source"], request["mirrors"])
     files.pack(request["context"], request["dockerfile"], cast(IO[bytes], job))
     return {}
+
+
+def run_branches(job: Job) -> Json:
+    """List the branches of the repository that holds a directory.
+
+    Request: {directory}
+    Result: {current: null if it is on none, branches}
+    Errors: `invalid` if the directory is missing, or is in no repository.
+    """
+    from mjolnir.worker.checkout.creating.source import existing_directory, top_level
+
+    directory = job.request["directory"]
+    if (top := top_level(existing_directory(directory))) is None:
+        raise WireError("invalid", f"{directory} is not in a Git repository")
+    names = Git.at(top).refs("refs/heads")
+    branches = [each.removeprefix("refs/heads/") for each in names]
+    return {"current": Git.at(top).branch(), "branches": branches}
 
 
 def run_prepare(job: Job) -> Json:
