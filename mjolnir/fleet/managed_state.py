@@ -23,7 +23,7 @@ def is_on_show(session: Snapshot) -> bool:
 
 
 def state_of(session: Snapshot) -> State:
-    last = session.conversation.last_turn
+    last = session.conversation.standing_turn
     if session.pending_elicitations:
         return "waiting"
     if hold := session.stalled_by:
@@ -106,7 +106,7 @@ def _failure(session: Snapshot) -> dict[str, Any] | None:
         return {"message": session.error or "it failed", "phase": "terminal"}
     if session.error and session.conversation.state.turn is None:
         return {"message": session.error, "phase": "terminal"}
-    last = session.conversation.last_turn
+    last = session.conversation.standing_turn
     return None if last is None or _is_busy(session) else _turn_failure(last)
 
 

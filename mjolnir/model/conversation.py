@@ -2,7 +2,7 @@
 
 from attrs import Factory, frozen
 
-from mjolnir.model.history import LastRewind, Point, Stretches
+from mjolnir.model.history import LastRewind, Point, Stretches, is_abandoned
 from mjolnir.model.holds import Hold, QuotaRecovery
 from mjolnir.model.quota import Quota
 from mjolnir.model.transcript import Role
@@ -77,6 +77,12 @@ class Conversation:
         """The running turn, as the API names it."""
         turn = self.state.turn
         return None if turn is None else self.state.commands[turn.command_id].ordinal
+
+    @property
+    def standing_turn(self) -> Turn | None:
+        """The last turn, unless a rewind has abandoned it."""
+        last = self.last_turn
+        return None if last and is_abandoned(last.completed_ordinal, self.abandoned) else last
 
     def point(self, position: int) -> Point:
         """The present, for the record at this position to go back to."""

@@ -177,7 +177,7 @@ class Snapshot:
     @property
     def has_unseen_work(self) -> bool:
         """Whether its last turn finished, and nobody has looked since. A parent sees a helper's."""
-        last = self.conversation.last_turn
+        last = self.conversation.standing_turn
         is_new = last and last.completed_ordinal > self.record.seen_ordinal
         return bool(last and is_new and last.outcome.succeeded and self.record.parent_id is None)
 

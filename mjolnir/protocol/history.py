@@ -8,6 +8,14 @@ from typing import TypedDict
 PRIVATE_HOME = "~"
 
 
+class Unfinished(TypedDict):
+    """A merge, rebase or cherry-pick that has not ended, or the conflicts that one has left."""
+
+    tree: str  # Git's files about it below `git/`, and each stage of the index below its number.
+    objects: list[str]  # Those that the files name.
+    branches: dict[str, str]  # The branch that is being rebased, with its commit.
+
+
 class RepositorySnapshot(TypedDict):
     head: str | None
     branch: str | None
@@ -15,6 +23,7 @@ class RepositorySnapshot(TypedDict):
     index: str | None  # A tree. There is none while the index holds conflicts.
     tree: str  # The working files: unstaged and untracked ones too, but no ignored one.
     skipped: list[str]  # Paths that are left alone: very large files, and nested repositories.
+    unfinished: Unfinished | None
 
 
 # By each repository's path below the checkout's root.

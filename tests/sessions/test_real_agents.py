@@ -245,6 +245,10 @@ def test_the_model_is_never_sent_a_turn_that_was_rewound(tmp_path, project, kind
         assert (session.directory / "value").read_text() == "good\n"
         assert recalled(session) == [good]
         assert [each["files"] for each in session.get("/turns")["turns"]] == [["value"]] * 2 + [[]]
+        costs = [
+            row.split("$")[1].split()[0] for row in mj(daemon, "log", session.id).splitlines()[1:]
+        ]
+        assert float(costs[0]) >= float(costs[2]) > 0
 
         session.suspend()
         session.resume()

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.support.repositories import contents, git, write
+from tests.support.repositories import commit, contents, git, make_repository, write
 from tests.support.running_targets import fleet_of
 from tests.support.sessions import (
     MESSY_WORK,
@@ -146,7 +146,82 @@ def test_a_rewind_never_touches_what_it_could_not_bring_back(shared, project):
     assert [(directory / name).read_text() for name in (".env", "dist")] == ["key\n", "2\n"]
     assert (directory / "big.bin").stat().st_size == 30 * 2**20
     assert os.listdir(directory / "d") == ["dist"]
-    assert done["notices"] == ["The rewind left these as they are: d, dist."]
+    assert done["notices"] == ["The rewind left these as they are: big.bin, d, dist."]
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase"])
+def test_an_unfinished_operation_comes_back_and_can_be_finished(session, operation):
+    directory = session.directory
+    git(directory, "checkout", "--quiet", "-b", "side")
+    commit(directory, {"README.md": "theirs\n", "clean": "merged\n"})
+    git(directory, "checkout", "--quiet", "main")
+    commit(directory, {"README.md": "ours\n"})
+    finish = f"echo both > README.md; git add .; git -c core.editor=true {operation} --continue"
+
+    def state():
+        return work_of(directory), git(directory, "status"), git(directory, "rev-parse", "main")
+
+    clean, began = state(), run(session, f"run: git {operation} side; true")
+    conflicted, ended = state(), run(session, f"run: {finish}")
+    finished = state()
+    assert "both modified" in conflicted[1]
+    session.suspend()
+    session.resume()
+    for body, expected in [
+        ({"before_turn_id": ended}, conflicted),
+        ({"undo": True}, finished),
+        ({"undo": True}, conflicted),
+        ({"before_turn_id": began}, clean),
+        ({"undo": True}, conflicted),
+    ]:
+        session.post("/rewind", **body)
+        assert state() == expected
+    run(session, f"run: {finish}")
+    assert git(directory, "status") == finished[1]
+    assert git(directory, "branch", "--contains", "side", "main") == "* main"
+
+
+@pytest.mark.parametrize("removal", ["git rm -qf lib", "rm -rf lib"])
+def test_a_submodule_that_was_removed_comes_back(shared, project, tmp_path, removal):
+    git(project, "submodule", "add", make_repository(tmp_path / "lib"), "lib")
+    git(project, "commit", "--quiet", "--message", "Add lib")
+    session = start_session(shared, project)
+    first = run(session, f"run: cd lib; touch x; git add x; git {AUTHOR} commit -qm x; echo 2 > y")
+    before = git(session.directory, "status", "--porcelain=v2"), work_of(session.directory / "lib")
+    bad = run(session, f"run: {removal}")
+    assert "lib/y" in changed(session, first)
+    assert session.post("/rewind", before_turn_id=bad)["notices"] == []
+    after = git(session.directory, "status", "--porcelain=v2"), work_of(session.directory / "lib")
+    assert after == before
+    session.suspend()
+
+
+def test_a_failure_that_was_rewound_no_longer_needs_anyone(session):
+    failed = session.turn("stop: refusal")["turn_id"]
+    session.post("/rewind", before_turn_id=failed)
+    assert session.get()["status"] == "ready"
+    session.post("/rewind", undo=True)
+    assert session.get()["status"] == "failed"
+
+
+def test_a_shell_remembers_nothing_and_a_plain_directory_has_no_record(shared, tmp_path):
+    (tmp_path / "plain").mkdir()
+    plain = start_session(shared, tmp_path / "plain")
+    _, why = refusal(plain, "/rewind", before_turn_id=run(plain, "say: one"))
+    assert why.endswith("the directory has no Git")
+    shell = start_session(shared, make_repository(tmp_path / "git"), profile_id="shell")
+    shell.post("/rewind", before_turn_id=run(shell, "touch a"))
+    assert shell.post("/rewind", undo=True)["conversation"] == "none"
+
+
+def test_a_damaged_record_holds_up_no_prompt(session):
+    run(session, "run: touch a")
+    session.get("/turns")
+    for note in session.worker_directory.glob("history/*/last"):
+        note.write_text('{"cut": "short"}')
+    run(session, "run: touch b")
+    run(session, "say: still here")
+    assert any("were not recorded" in text for text in session.texts("system"))
 
 
 def test_files_come_back_byte_for_byte_whatever_their_names_and_kinds(session):

@@ -16,6 +16,7 @@ from mjolnir.cli.display.output import (
     warn,
 )
 from mjolnir.cli.display.progress import progress_of
+from mjolnir.cli.options.budgets import dollars
 from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import json_option
 from mjolnir.client.api import LONG_SILENCE_SECONDS, UNBOUNDED_SILENCE_SECONDS, route
@@ -125,7 +126,7 @@ def _post(
 
 def _row(turn: LoggedTurn) -> tuple[object, ...]:
     outcome = f"{turn.outcome} (abandoned)" if turn.abandoned else turn.outcome
-    cost = "-" if turn.cost_usd is None else f"${turn.cost_usd:.2f}"
+    cost = "-" if turn.cost_usd is None else dollars(turn.cost_usd)
     return turn.turn_id, outcome, cost, _files(turn), one_line(turn.prompt, 60)
 
 

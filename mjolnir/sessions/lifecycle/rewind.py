@@ -102,7 +102,7 @@ class Rewind:
     async def _note_recall(self, session: Session, operation: Operation) -> Json:
         state = session.snapshot.conversation.state
         recall: Recall = "summary" if state.open("brief") else "none"
-        if state.prompted:
+        if state.prompted and session.record.harness_kind != "shell":
             recall = "home" if _is_in_home(operation) else "native"
         return {"recall": recall}
 

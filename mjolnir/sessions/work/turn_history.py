@@ -30,7 +30,7 @@ class TurnHistory:
     async def before(self, session: Session, turn_id: int) -> Point:
         point = (await self._find(session, turn_id)).before
         if point is None or point.files is None:
-            raise Conflict(f"the files were not recorded before turn {turn_id}")
+            raise Conflict(f"the files were not recorded before turn {turn_id}{_why(session)}")
         return point
 
     async def around(self, session: Session, turn_id: int) -> tuple[Json, Json]:
@@ -39,7 +39,7 @@ class TurnHistory:
         found = await self._find(session, turn_id)
         before = found.before and found.before.files
         if not (before and found.after) or is_unrecorded(session.snapshot, found):
-            raise Conflict(f"the changes of turn {turn_id} were not recorded")
+            raise Conflict(f"the changes of turn {turn_id} were not recorded{_why(session)}")
         return before, found.after
 
     async def settled(self, session: Session) -> None:
@@ -61,6 +61,12 @@ class TurnHistory:
 def is_unrecorded(session: Snapshot, record: TurnRecord) -> bool:
     """Whether its worker, which is out of reach, has yet to say what the turn changed."""
     return session.conversation.state.unrecorded_turn == record.turn.turn_start_position
+
+
+def _why(session: Session) -> str:
+    environment = session.snapshot.environment
+    checkout = environment and environment.checkout
+    return ": the directory has no Git" if checkout and not checkout["repositories"] else ""
 
 
 def _is_settled(session: Snapshot) -> bool:

@@ -6,6 +6,8 @@ from typing import cast
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.history import PRIVATE_HOME, FilesSnapshot
+from mjolnir.system.paths import named
+from mjolnir.worker.checkout.history.shadow import branches_of
 from mjolnir.worker.checkout.history.store import HistoryStore
 from mjolnir.worker.checkout.layout import Checkout, repository_of
 from mjolnir.worker.jobs.job import Job
@@ -33,7 +35,7 @@ def run_turn_diff(job: Job) -> Json:
         store.require(before, after)
         for name in sorted(_shared(before, after), key=store.prefix):
             prefix = store.prefix(name)
-            for chunk in store.shadow(name).reader.stream(
+            for chunk in store.readable(name).reader.stream(
                 *("diff-tree", "--patch", "--binary", "--no-ext-diff", "--no-textconv"),
                 "--no-renames" if prefix else "--find-renames",
                 *(f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}"),
@@ -59,9 +61,9 @@ def run_branch_tips(job: Job) -> Json:
     with store.locked():
         store.require(target)
     for name in _shared(target, target):
-        own, branch = store.shadow(name).own, target[name]["branch"]
-        if own and branch and (tip := own.commit(f"refs/heads/{branch}")):
-            branches[name] = {branch: tip}
+        if own := store.readable(name).own:
+            tips = {each: own.commit(f"refs/heads/{each}") for each in branches_of(target[name])}
+            branches[name] = {branch: tip for branch, tip in tips.items() if tip}
     return {"branches": branches}
 
 
@@ -73,13 +75,17 @@ def run_restore_files(job: Job) -> Json:
     Result: {notices: [sentence]}
     """
     from mjolnir.worker.checkout.history.restoring import restore_repository
+    from mjolnir.worker.checkout.history.submodules import revive
 
     store, notices = _store(job), cast("list[str]", [])
     now, expected, target = (job.request[each] for each in ("now", "expected", "target"))
     with store.locked():
         store.require(now, expected, target)
-        for name in sorted(_shared(now, expected, target)):
-            sides = now[name], expected[name], target[name]
+        for name in sorted(_shared(target, target)):
+            if not (present := now.get(name) or revive(store, name, target[name])):
+                notices.append(f"The rewind could not bring back the repository {named([name])}.")
+                continue
+            sides = present, expected.get(name, present), target[name]
             branches = job.request["branches"].get(name, {})
             restore_repository(store.shadow(name), *sides, branches, notices)
     return {"notices": notices}

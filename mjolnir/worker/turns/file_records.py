@@ -89,7 +89,8 @@ class FileRecorder:
             recorded = await self._take(request)
             record["files"], record["changed"] = recorded["files"], recorded["changed"]
             self._fingerprint, error = looked, None
-        except (WireError, OSError, ValueError) as failure:
+        except Exception as failure:
+            # Prompts wait for the record, so no fault in it may go unanswered.
             record["files"] = self._fingerprint = None
             error = self._setup.agent_log.redact(str(failure))
         if began.unrecorded_turn or record["files"] != journal.state.files:

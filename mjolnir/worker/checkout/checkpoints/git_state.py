@@ -50,6 +50,17 @@ def is_unfinished(git: Git) -> bool:
     return any(os.path.exists(git.file(name)) for name in _UNFINISHED)
 
 
+def operation_files(directory: str) -> list[str]:
+    """Those in a Git directory that describe an unfinished operation, if there is one."""
+    if not any(os.path.exists(os.path.join(directory, name)) for name in _UNFINISHED):
+        return []
+    return list(filter(is_of_operation, carried_files(directory, with_lfs=False)))
+
+
+def is_of_operation(path: str) -> bool:
+    return is_carried(path) and not path.startswith(("BISECT_", "info/", "lfs/"))
+
+
 def is_carried(path: str) -> bool:
     # Where a file system folds case, another spelling would slip past `disarmed`.
     plain = path.isascii() and ("/" not in path or path.islower())

@@ -236,6 +236,7 @@ _REPOSITORY = _record(
     uncommitted=_optional(_value(int, "a count", lambda count: 0 <= count < 2**31)),
     ignored=_value(bool, "true or false"),
 )
+_UNFINISHED = _record(tree=_OBJECT, objects=_list(_OBJECT), branches=_table(_BRANCH, _OBJECT))
 _SNAPSHOT = _record(
     head=_optional(_OBJECT),
     branch=_optional(_BRANCH),
@@ -243,6 +244,7 @@ _SNAPSHOT = _record(
     index=_optional(_OBJECT),
     tree=_OBJECT,
     skipped=_list(_text("a path")),
+    unfinished=_optional(_UNFINISHED),
 )
 _HISTORY = _record(
     snapshots=_list(_row(_table(_text("a path"), _SNAPSHOT), _value(int, "a size"))),

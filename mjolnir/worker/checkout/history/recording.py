@@ -12,12 +12,20 @@ from contextlib import suppress
 from typing import TypedDict
 
 from mjolnir.protocol.frames import WireError
-from mjolnir.protocol.history import PRIVATE_HOME, ChangedFiles, FilesSnapshot, RepositorySnapshot
+from mjolnir.protocol.history import (
+    PRIVATE_HOME,
+    ChangedFiles,
+    FilesSnapshot,
+    RepositorySnapshot,
+    Unfinished,
+)
 from mjolnir.system.directories import remove_tree
 from mjolnir.system.paths import Tree, read_bytes
+from mjolnir.worker.checkout.checkpoints.git_state import operation_files
 from mjolnir.worker.checkout.git import Git, joined
 from mjolnir.worker.checkout.history.shadow import ShadowRepository, objects_of
 from mjolnir.worker.checkout.history.store import HistoryStore
+from mjolnir.worker.checkout.history.unfinished import record_unfinished
 from mjolnir.worker.checkout.layout import Checkout
 
 LARGEST_FILE_BYTES = 20 * 2**20
@@ -99,10 +107,17 @@ class _Taker:
         if own and (is_moved or any(os.path.basename(each) == ".gitignore" for each in updated)):
             updated += self._follow_ignore_rules()
         tree = old["tree"] if old and not updated else self._git.text("write-tree", "--missing-ok")
+        unfinished = self._unfinished(os.path.dirname(index_file), has_conflicts=index is None)
         new = RepositorySnapshot(
-            head=head, branch=branch, committed=committed, index=index, tree=tree, skipped=skipped
+            head=head,
+            branch=branch,
+            committed=committed,
+            index=index,
+            tree=tree,
+            skipped=skipped,
+            unfinished=unfinished,
         )
-        if own and is_moved:
+        if own and (is_moved or (old and unfinished != old["unfinished"])):
             known = [*self._shadow.basis, *(objects_of(old) if old else ())]
             self._git.add_pack(self._counted(self._shadow.pack([new], known)))
         note = _LastTake(snapshot=new, index_file=index_file, index_stamp=stamp, is_stale=is_stale)
@@ -110,6 +125,12 @@ class _Taker:
             file.write(json.dumps(note))
         os.replace(file.name, self._note)
         return new
+
+    def _unfinished(self, directory: str, has_conflicts: bool) -> Unfinished | None:
+        own = self._shadow.own
+        if own and ((files := operation_files(directory)) or has_conflicts):
+            return record_unfinished(own, self._git, directory, files)
+        return None
 
     def _staged(self, index_file: str, is_first: bool) -> str | None:
         """The tree of the checkout's index, from a copy, which the shadow's own starts as."""

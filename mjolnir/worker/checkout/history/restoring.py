@@ -10,9 +10,9 @@ from mjolnir.system.directories import scratch, temporary_scratch
 from mjolnir.system.paths import Tree, named, parents
 from mjolnir.worker.checkout.changes.transaction import transaction
 from mjolnir.worker.checkout.checkpoints.git_index import GITLINK, tree_entries
-from mjolnir.worker.checkout.checkpoints.git_state import is_unfinished
 from mjolnir.worker.checkout.git import Git, joined
-from mjolnir.worker.checkout.history.shadow import ShadowRepository, with_objects
+from mjolnir.worker.checkout.history.shadow import ShadowRepository, git_objects_of, with_objects
+from mjolnir.worker.checkout.history.unfinished import end_unfinished, restore_unfinished
 
 
 def restore_repository(
@@ -29,21 +29,22 @@ def restore_repository(
     """
     own = shadow.own
     assert own is not None
-    if now["head"] != target["head"] or now["index"] != target["index"] or branches:
-        wanted = filter(None, (target["head"], target["index"], *branches.values()))
+    if git_objects_of(now) != git_objects_of(target) or branches:
+        wanted = [*git_objects_of(target), *branches.values()]
         own.add_pack(shadow.reader.pack(wanted, own.present([now["head"] or "", *shadow.basis])))
     with transaction(own) as change:
         written, removed, spared = _plan(shadow, now, expected, target)
         write_files(shadow, target, written, change.files.new)
         change.commit([*written, *removed], [None, None], lambda: None)
-    if spared:
-        notices.append(f"The rewind left these as they are: {named(spared)}.")
-    if is_unfinished(own):
-        for operation in ("rebase", "am", "cherry-pick", "merge"):
-            own.attempt(operation, "--quit")
-        notices.append("The rewind ended an unfinished merge, rebase or cherry-pick.")
-    if now["index"] is None or now["index"] != target["index"]:
-        own.run("read-tree", "--reset", target["index"] or target["committed"] or own.empty_tree())
+    if left := spared | (set(now["skipped"]) - set(target["skipped"])):
+        notices.append(f"The rewind left these as they are: {named(left)}.")
+    if now["unfinished"]:
+        end_unfinished(own)
+    if unfinished := target["unfinished"]:
+        restore_unfinished(own, unfinished, notices)
+        branches = {**unfinished["branches"], **branches}
+    elif now["index"] is None or now["index"] != target["index"]:
+        own.run("read-tree", "--reset", target["index"] or target["head"] or own.empty_tree())
     own.set_refs({f"refs/heads/{name}": commit for name, commit in branches.items()})
     if (now["head"], now["branch"]) != (target["head"], target["branch"]):
         move_head(own, target)

@@ -121,7 +121,21 @@ class ShadowRepository:
 
 
 def objects_of(snapshot: RepositorySnapshot) -> list[str]:
-    return [each for each in (snapshot["head"], snapshot["index"], snapshot["tree"]) if each]
+    return [snapshot["tree"], *git_objects_of(snapshot)]
+
+
+def git_objects_of(snapshot: RepositorySnapshot) -> list[str]:
+    """Those that the checkout's own repository needs, which leaves out the working files."""
+    found = [snapshot["head"], snapshot["index"]]
+    if unfinished := snapshot["unfinished"]:
+        found += [unfinished["tree"], *unfinished["objects"], *unfinished["branches"].values()]
+    return [each for each in found if each]
+
+
+def branches_of(snapshot: RepositorySnapshot) -> set[str]:
+    """Those that restoring it moves."""
+    rebased = snapshot["unfinished"]["branches"] if snapshot["unfinished"] else {}
+    return {name for name in (snapshot["branch"], *rebased) if name}
 
 
 def with_objects(git: Git, directory: str) -> Git:

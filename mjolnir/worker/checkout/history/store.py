@@ -58,6 +58,13 @@ class HistoryStore:
         own = Git.at(path).using(**self._environment)
         return ShadowRepository(directory, path, own, self._environment)
 
+    def readable(self, name: str) -> ShadowRepository:
+        """As `shadow`, but that of a submodule which has been removed can still be read."""
+        if name in self.repositories:
+            return self.shadow(name)
+        directory = os.path.join(self.directory, digest(name))
+        return ShadowRepository(directory, directory, None, self._environment)
+
     def prefix(self, name: str) -> str:
         """What leads from the primary repository to another, for the paths that people see."""
         relative = os.path.relpath(f"/{name}", f"/{repository_of(self.checkout)['destination']}")
