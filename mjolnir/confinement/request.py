@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 from mjolnir.protocol.launch import Access, Confinement
 
@@ -36,3 +37,24 @@ def confining(
         return [], {}
     paths = {os.path.abspath(archive): "read", **confinement["paths"], **also}
     return own_command(archive, "outside"), {VARIABLE: json.dumps({**confinement, "paths": paths})}
+
+
+def allowing_links(environment: Mapping[str, str], checkout: str) -> dict[str, str]:
+    """A hidden command's environment, changed so that it can link from a cache into the checkout.
+
+    A checkout inside a hidden directory is a mount of its own, which no hard link crosses, so uv
+    and pnpm would copy every package. This hides what now lies beside the way to it instead.
+    """
+    confinement = json.loads(environment.get(VARIABLE, "null"))
+    if confinement is None or confinement["network"]:
+        return dict(environment)
+    paths, way = confinement["paths"], [*map(str, reversed(Path(checkout).parents)), checkout]
+    is_hidden = False
+    for directory, onward in zip(way, way[1:]):
+        is_hidden = paths.get(directory, "hidden" if is_hidden else "write") == "hidden"
+        if is_hidden:
+            paths.pop(directory, None)
+            for entry in os.scandir(directory):
+                if entry.path != onward and not entry.is_symlink():
+                    paths.setdefault(entry.path, "hidden")
+    return {**environment, VARIABLE: json.dumps(confinement)}

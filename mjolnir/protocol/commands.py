@@ -140,6 +140,7 @@ class ShellScriptCommand(_Command):
     kind: Literal["shell"]
     script: str
     purpose: NotRequired[str]
+    allow_links: NotRequired[bool]  # On a bare target, hide the daemon as `allowing_links` does.
 
 
 class RunCommand(_Command):

@@ -226,7 +226,7 @@ def test_after_a_reboot_a_session_comes_back_and_its_cut_turn_reads_as_interrupt
 
 
 @pytest.mark.slow
-def test_setup_runs_in_every_new_checkout_and_its_failure_fails_only_a_launch(own, project):
+def test_setup_runs_in_every_new_checkout_and_its_failure_is_an_error_only_at_launch(own, project):
     commit(project, {".gitignore": ".env\nbuilt\n"})
     write(project, {".env": "KEY=1\n"})
     own.configure(

@@ -55,20 +55,22 @@ class SetupSteps:
         script = (await self._commands.of(session)).setup if is_new or is_again else None
         if script is None:
             return {"setup": None}
+        setup = _setup(operation, script)
+        setup |= {"allow_links": True} if _is_untouched(session, operation) else {}
         # After a crash the command may be running, and is best left alone.
-        is_begun = f"{operation.id}-setup" in session.snapshot.conversation.state.commands
+        is_begun = setup["command_id"] in session.snapshot.conversation.state.commands
         has_cache = is_again or is_begun or await self._caches.seed(session)
         if not is_begun:
-            await self._workers.submit_until_accepted(session, _setup(operation, script))
-        return {"setup": script, "has_cache": has_cache}
+            await self._workers.submit_until_accepted(session, setup)
+        return {"setup": setup, "has_cache": has_cache}
 
     async def _finish(self, session: Session, operation: Operation) -> Json | None:
         # An operation that an earlier version began has not been through `begin`.
-        script = operation.parameters.get("setup", session.record.project.setup)
-        if script is None:
+        own = session.record.project.setup
+        if (setup := operation.parameters.get("setup", own and _setup(operation, own))) is None:
             return None
         self._workers.attach(session)
-        ending = await self._workers.carry_out(session, _setup(operation, script))
+        ending = await self._workers.carry_out(session, setup)
         if ending["outcome"] != "succeeded":
             return {SETUP_FAILURE: f"setup failed: {ending['message']}"}
         if not operation.parameters.get("has_cache") and _is_untouched(session, operation):

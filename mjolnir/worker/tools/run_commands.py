@@ -64,7 +64,7 @@ class RunCommands:
         stopping = self._stopping[command_id]
         output = self._outputs[command["purpose"]] = _Output(self._setup)
         try:
-            process = spawn_script(self._setup, command_id, command["script"], stopping.set)
+            process = spawn_script(self._setup, command, stopping.set)
         except (OSError, ValueError) as error:
             output.text = f"[It could not start: {error}]\n"
             self._end(command_id, "failed", "command_failed", f"could not start: {error}")

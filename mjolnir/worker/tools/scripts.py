@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable
 from typing import IO
 
+from mjolnir.confinement.request import allowing_links
 from mjolnir.protocol import Json
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.acp.agent_process import describe_exit, drain
@@ -23,12 +24,15 @@ _QUOTED_CHARACTERS = 2000
 
 
 def spawn_script(
-    setup: AgentSetup, command_id: str, script: str, on_exit: Callable[[], None]
+    setup: AgentSetup, command: Json, on_exit: Callable[[], None]
 ) -> subprocess.Popen[bytes]:
     """With the agent's directory, variables and confinement."""
+    environment, script = setup.command.environment, command["script"].replace("\r\n", "\n")
+    if command.get("allow_links") and (root := setup.launch.get("checkout_root")):
+        environment = allowing_links(environment, root)
     return setup.children.spawn(
         [*setup.confined, "/bin/sh", "-c", "--", script],
-        {**setup.command.environment, MARK_VARIABLE: setup.children.script_mark(command_id)},
+        {**environment, MARK_VARIABLE: setup.children.script_mark(command["command_id"])},
         setup.launch["cwd"],
         on_exit,
         one_pipe=True,
@@ -77,7 +81,7 @@ class Scripts:
         output.add(f"$ {script.rstrip()}\n")
         output.forget_quote()
         try:
-            failure = await self._execute(command_id, script, output)
+            failure = await self._execute(command, output)
         except (OSError, ValueError) as error:
             failure = "command_failed", self._setup.agent_log.redact(f"could not start: {error}")
         output.close()
@@ -89,20 +93,18 @@ class Scripts:
         self._running.remove(command_id)
         self._on_ended()
 
-    async def _execute(
-        self, command_id: str, script: str, output: _Output
-    ) -> tuple[str, str] | None:
+    async def _execute(self, command: Json, output: _Output) -> tuple[str, str] | None:
         """Run the script to its end. Unless it succeeds, return a reason and what it did."""
         children, seconds = self._setup.children, self._setup.timeouts.script
         exited: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        process = spawn_script(self._setup, command_id, script, lambda: exited.set_result(None))
+        process = spawn_script(self._setup, command, lambda: exited.set_result(None))
         assert process.stdout
         output.follow(process.stdout)
         endings = [exited, self._closing]
         await asyncio.wait(endings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if (status := process.returncode) is None:
             stopped = self._closing.done()
-            await children.end_script(command_id)
+            await children.end_script(command["command_id"])
             if stopped:
                 return "runtime_stopped", "was stopped with the session's worker"
             return "timed_out", f"was stopped after {seconds:g} s"

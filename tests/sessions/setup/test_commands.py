@@ -2,6 +2,7 @@
 
 import pytest
 
+from mjolnir.confinement.hiding import method
 from tests.support.commands import fails, ok
 from tests.support.daemon import Daemon, is_running, wait_until
 from tests.support.repositories import commit, git, write
@@ -194,3 +195,14 @@ def test_a_file_as_windows_saves_it_keeps_its_trust(daemon, project):
     trust(daemon, project)
     (project / FILE).write_bytes(COMMANDS.replace("\n", "\r\n").encode("utf-8-sig"))
     assert daemon.call("GET", f"/trust?project_directory={project}")["trusted"]
+
+
+def test_a_first_setup_can_link_from_a_cache_and_still_cannot_see_the_daemon(daemon, project):
+    other = start_session(daemon, project).directory
+    looking = f"cat {daemon.locations.token_file} {other}/README.md > built"
+    write(project, {FILE: f'setup = "{looking}; touch ~/cached; ln ~/cached linked"'})
+    trust(daemon, project)
+    session = start_session(daemon, project)
+    assert (session.directory / "linked").stat().st_nlink == 2
+    if method() is not None:
+        assert (session.directory / "built").read_text() == ""
