@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from mjolnir.cli.app import App, is_id, pass_app
+from mjolnir.cli.app import SHORT_ID, App, is_id, pass_app
 from mjolnir.cli.display.conversation import ConversationPrinter
 from mjolnir.cli.display.output import Failure, note, plain, print_json, say, warn
 from mjolnir.cli.display.project_commands import print_project_commands, print_trust
@@ -167,7 +167,9 @@ def _list(app: App, session: str, as_json: bool) -> None:
     for error in found.errors:
         warn(error)
     if found.awaits_trust:
-        warn(f"The project's own commands wait for `{app.command_line('trust')}`.")
+        warn(
+            f"The project's own commands wait for `{app.command_line('trust')} -s {session[:SHORT_ID]}`."
+        )
     elif not has_any:
         note(f"The project has no commands. `{app.command_line('init')}` proposes some.")
     return None

@@ -16,7 +16,7 @@ from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.run import Cancelled
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.setup.commands import ProjectCommands
+from mjolnir.sessions.setup.commands import ProjectCommands, untrusted
 from mjolnir.sessions.starting.placements import Placements
 from mjolnir.sessions.upkeep.disk_space import DiskSpace
 from mjolnir.sessions.work.access import WorkAccess
@@ -85,7 +85,8 @@ class LifecycleRequests:
         _require_allowed(session, Lifecycle.set_up)
         await self._commands.refresh(session)
         if (await self._commands.of(session)).setup is None:
-            raise Conflict("the project has no trusted setup command; `mj trust` shows what it has")
+            is_waiting = await self._commands.awaits_trust(session)
+            raise Conflict(untrusted(session) if is_waiting else "the project has no setup command")
         await self._runner.request(session, Lifecycle.set_up)
 
     async def plan_move(self, session: Session, wanted: Destination, allow_large: bool) -> Json:

@@ -1,6 +1,7 @@
 """Which of a project's commands are in force: the person's own, and those that they trust."""
 
 import os
+import shlex
 
 from attrs import evolve, frozen
 
@@ -18,7 +19,7 @@ from mjolnir.targets.site import TargetSite
 
 _UNTRUSTED = (
     "The project's own commands have not been trusted as they now are, so the session starts "
-    "without them. `mj trust` shows them."
+    "without them. `mj trust{}` shows them."
 )
 
 
@@ -46,7 +47,7 @@ class ProjectCommands:
         if check := given or (await self.of(session)).check:
             return check
         if await self.awaits_trust(session):
-            raise Conflict("name a check, since the project's commands are not trusted: `mj trust`")
+            raise Conflict(f"name a check, since {untrusted(session)}")
         raise Conflict("name a check, since the project has none. `mj init` proposes one")
 
     async def in_force(
@@ -64,13 +65,17 @@ class ProjectCommands:
     async def awaits_trust(self, session: Session) -> bool:
         return await self._awaits_trust(session.record.project, _is_in_container(session))
 
-    async def notices(self, project: Project, site: TargetSite) -> list[str]:
+    async def notices(self, project: Project, bundle_id: str, site: TargetSite) -> list[str]:
         """What a new session goes without."""
         if project.repository is None:
             return []
         asked = project.repository.for_target(not site.is_directory)
         notices = [f"{error}. The session starts without that file." for error in asked.errors]
-        notices += [_UNTRUSTED] * await self._awaits_trust(project, not site.is_directory)
+        if await self._awaits_trust(project, not site.is_directory):
+            which = "" if os.path.isabs(asked.source) else f" --bundle {bundle_id}"
+            if project.machine_id is not None:
+                which = f" --target {site.target.id} {shlex.quote(asked.source)}"
+            notices.append(_UNTRUSTED.format(which))
         if asked.container.build and not site.has_engine:
             notices.append("A cluster builds no Dockerfile, so the pod has the target's image.")
         return [*notices, *filter(None, [asked.ignored])]
@@ -103,6 +108,10 @@ class ProjectCommands:
         return asked is not None and (
             asked.for_target(is_container) != trusted.for_target(is_container)
         )
+
+
+def untrusted(session: Session) -> str:
+    return f"the project's commands are not trusted; `mj trust -s {session.id[:8]}` shows them"
 
 
 def with_settings(project: Project, config: Config, bundle_id: str | None) -> Project:

@@ -5,7 +5,7 @@ from attrs import frozen
 from mjolnir.model.errors import Conflict, NotFound
 from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.session import Session
-from mjolnir.sessions.setup.commands import ProjectCommands
+from mjolnir.sessions.setup.commands import ProjectCommands, untrusted
 
 
 @frozen
@@ -18,7 +18,7 @@ class RunCommands:
         self._require_worker(session)
         known = (await self._commands.of(session)).run
         if name not in known and await self._commands.awaits_trust(session):
-            raise Conflict("the project's commands are not trusted; `mj trust` shows them")
+            raise Conflict(untrusted(session))
         if name not in known:
             names = ", ".join(known) or "none"
             raise NotFound(f"the project has no run command {name[:80]!r} (it has: {names})")

@@ -86,7 +86,7 @@ class Projects:
             )
             bundle_id = await self._bundled(config, posixpath.normpath(directory), project)
         project = await self._in_thread(with_settings, project, config, bundle_id)
-        notices = await self._commands.notices(project, site)
+        notices = await self._commands.notices(project, bundle_id, site)
         return ChosenProject(bundle_id, project, (*chosen.notices, *notices))
 
     async def find(self, config: Config, choice: ProjectChoice, site: TargetSite) -> Project:

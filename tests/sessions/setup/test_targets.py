@@ -26,7 +26,7 @@ def test_worktreeinclude_and_commands_reach_an_ssh_host_and_are_read_from_one(tm
 
         # The same path on another machine is another repository.
         there, notice = launch(daemon, project, target_id="openssh")
-        assert "`mj trust`" in notice
+        assert f"`mj trust --target openssh {project}`" in notice
         assert daemon.mj("trust", "--target", "openssh", project, "--yes").returncode == 0
         there.post("/setup")
         there.wait()

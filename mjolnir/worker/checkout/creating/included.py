@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import lru_cache
+from tempfile import NamedTemporaryFile
 
 from mjolnir.system.paths import Tree, is_work_path, named, parents, read_bytes
 from mjolnir.system.small_files import text_of
@@ -21,7 +22,7 @@ def copy_included(source: Git, clone: Git, notices: list[str]) -> None:
     if not os.path.isfile(rules):
         return
     try:
-        text_of(read_bytes(rules), INCLUDE_FILE)
+        text = text_of(read_bytes(rules), INCLUDE_FILE)
     except ValueError as error:
         notices.append(f"{error}. Nothing that it names was copied.")
         return
@@ -32,7 +33,7 @@ def copy_included(source: Git, clone: Git, notices: list[str]) -> None:
         return os.path.basename(directory) == "node_modules" or any(map(os.path.exists, marks))
 
     selected, left_out = [], set()
-    for path in source.records("ls-files", "-z", "--others", "--ignored", "--exclude-from", rules):
+    for path in _matching(source, text):
         if installed := next(filter(is_installed, (*parents(path), path)), None):
             left_out.add(installed)
         elif is_work_path(path):
@@ -46,4 +47,12 @@ def copy_included(source: Git, clone: Git, notices: list[str]) -> None:
         notices.append(
             f"{INCLUDE_FILE} copies nothing from {named(left_out)}, since installed packages hold "
             "the paths of your own checkout. Install them in `setup`."
+        )
+
+
+def _matching(source: Git, rules: str) -> list[str]:
+    with NamedTemporaryFile(prefix="mj-", buffering=0) as file:
+        file.write(rules.encode())
+        return source.records(
+            "ls-files", "-z", "--others", "--ignored", "--exclude-from", file.name
         )

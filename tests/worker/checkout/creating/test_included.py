@@ -21,7 +21,9 @@ def copied_with(project, rules):
 
 
 @pytest.mark.parametrize(
-    "rules", [RULES.encode(), RULES.replace("\n", " \r\n").encode("utf-8-sig")], ids=["lf", "crlf"]
+    "rules",
+    [RULES.replace("\n", end).encode("utf-8-sig") for end in ("\n", " \r\n", "\r")],
+    ids=["lf", "crlf", "cr"],
 )
 def test_a_file_is_copied_if_it_matches_and_is_ignored_and_no_package_is(project, rules):
     copied, [notice] = copied_with(project, rules)
