@@ -167,9 +167,8 @@ def _list(app: App, session: str, as_json: bool) -> None:
     for error in found.errors:
         warn(error)
     if found.awaits_trust:
-        warn(
-            f"The project's own commands wait for `{app.command_line('trust')} -s {session[:SHORT_ID]}`."
-        )
+        trusting = f"{app.command_line('trust')} -s {session[:SHORT_ID]}"
+        warn(f"The project's own commands wait for `{trusting}`.")
     elif not has_any:
         note(f"The project has no commands. `{app.command_line('init')}` proposes some.")
     return None

@@ -79,9 +79,9 @@ class SetupSteps:
 
     async def _judge(self, session: Session, operation: Operation) -> None:
         """Unfinished work can break a build, so that fails no resume that has nothing to send."""
+        self._workers.attach(session)
         was_asked_for = operation.kind in ("create", "set_up") or session.record.first_prompt
         if (failure := operation.parameters.get(SETUP_FAILURE)) and was_asked_for:
-            self._workers.attach(session)
             raise Failed(failure)
 
 

@@ -143,6 +143,8 @@ def create(daemon, project):
 def test_every_kind_of_operation_is_struck_here(crashing):
     # `clean_up` takes one step, which is a part of suspend's `release`.
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
+    # Its steps are those that end `create`.
+    lifecycles |= {"set_up"}
     # The last two are struck in tests/sessions/landing.
     lifecycles |= {"rewind", "fork", "sync", "try_landing"}
     # These need another machine, and their steps are those of `resume`, `checkpoint` or `destroy`.
@@ -172,7 +174,7 @@ def test_a_launch_that_fails_is_undone(daemon, project, victim):
         with daemon.striking(victim, points, failing):
             session, settled = create(daemon, project)
         assert "made to fail" in settled["message"]
-        assert settled["session"]["lifecycle"] == ("failed", "live")[stage]
+        assert settled["session"]["lifecycle"] == ("failed", "live", "live")[stage]
         assert_tidy(daemon)
         if stage:
             session.answer("say: still here")
