@@ -10,13 +10,14 @@ from mjolnir.backlog.records import TaskRecords
 from mjolnir.concurrency import now_ms, uninterrupted
 from mjolnir.model.options import SessionOptions
 from mjolnir.model.quota import QuotaWindow
-from mjolnir.model.session import StartingPoint
+from mjolnir.model.session import Project, StartingPoint
 from mjolnir.model.task import Task, TaskRun, TaskSpec
 from mjolnir.protocol import Json
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.rules import current_windows
 from mjolnir.sessions.configuration import Configuration
 from mjolnir.sessions.environments.jobs import Jobs
+from mjolnir.sessions.setup.commands import ProjectCommands
 from mjolnir.sessions.starting.creator import NewSession, SessionCreator
 from mjolnir.sessions.starting.projects import ProjectChoice
 from mjolnir.sessions.starting.repeated_requests import CreationAnswer
@@ -33,6 +34,7 @@ class TaskLauncher:
     _records: TaskRecords
     _creator: SessionCreator
     _jobs: Jobs
+    _commands: ProjectCommands
 
     async def launch(self, task: Task, profile_id: str) -> None:
         spec, changes = task.spec, dict[str, Any]()
@@ -51,6 +53,11 @@ class TaskLauncher:
             self._records.publish(changes={task.id: changes})
 
         await uninterrupted(launch_and_publish())
+
+    async def require_check(self, spec: TaskSpec, project: Project) -> None:
+        """Now, rather than once its agent has done the work."""
+        if spec.check is None:
+            await self._commands.require_no_lost_check(project)
 
     async def current_branch(self, directory: str) -> str | None:
         branch: str | None = (await self._branches(directory))["current"]

@@ -172,6 +172,7 @@ class TaskRequests:
         drafts = [(await self._creator.draft(evolve(w, files=tuple(files)))).record for w in wanted]
         profile_ids = tuple(dict.fromkeys(each.profile_id for each in drafts))
         workspace_id, target_id = drafts[0].workspace_id, drafts[0].target_id
+        await self._launcher.require_check(spec, drafts[0].project)
         return evolve(spec, profile_ids=profile_ids, workspace_id=workspace_id, target_id=target_id)
 
     def _schedule(self, spec: TaskSpec, at: str | None) -> dict[str, Any]:

@@ -149,12 +149,10 @@ class TaskRunner:
             await self._end(Ending(True, "its check passed" if command else "it has no check"))
 
     async def _check_of(self, session: Session) -> str | None:
-        """A project's check that awaits trust is not passed over."""
         commands, given = self._using.commands, self._task.spec.check
-        has_one = (
-            given or (await commands.of(session)).check or await commands.awaits_trust(session)
-        )
-        return await commands.check_of(session, given) if has_one else None
+        if given is None:
+            await commands.require_no_lost_check(session.record.project)
+        return given or (await commands.of(session)).check
 
     async def _queue_again(self, session: Session) -> None:
         """No agent has had it, so it has not started. A crash here leaves only an empty session."""

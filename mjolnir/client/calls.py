@@ -34,20 +34,27 @@ from mjolnir.client.results import (
     Bisected,
     Comment,
     Created,
+    Landing,
     Rewound,
     Role,
     Session,
     SlashCommand,
+    Synced,
+    Task,
+    TaskReport,
     TranscriptPage,
     TurnLog,
     WaitResult,
     Workspace,
     converter,
 )
+from mjolnir.model.task import TaskState, Then
 from mjolnir.shapes.comments import CommentList
+from mjolnir.shapes.landing import Landings
 from mjolnir.shapes.limits import DEFAULT_WAIT_SECONDS
 from mjolnir.shapes.prompts import Accepted, SlashCommandList
 from mjolnir.shapes.sessions import SessionList, WorkspaceReply
+from mjolnir.shapes.tasks import AddedTasks, TaskList
 from mjolnir.shapes.work import Listing
 
 if TYPE_CHECKING:
@@ -133,17 +140,7 @@ class Calls:
             model=model,
             effort=effort,
         )
-        post = partial(self._post, "/sessions", **{**request, **(more or {})})
-        try:
-            return _structured(await post(), Created)
-        except NotRunning:
-            raise
-        except Disconnected:
-            for _ in range(int(PATIENCE_SECONDS)):
-                await self._transport.sleep(1)
-                with suppress(Disconnected):
-                    return _structured(await post(), Created)
-            raise
+        return _structured(await self._create("/sessions", {**request, **(more or {})}), Created)
 
     @_method
     async def sessions(self, workspace_id: str | None = None) -> list[Session]:
@@ -303,6 +300,94 @@ class Calls:
         return _structured(found, Bisected)
 
     @_method
+    async def sync(self, session_id: str, branch: str | None = None) -> Synced:
+        """Merge the base branch into the session. Its agent settles any conflicts in `turn_id`."""
+        target = route("sessions", session_id, "sync")
+        return _structured(await self._post(target, branch=branch), Synced)
+
+    @_method
+    async def land(
+        self,
+        *session_ids: str,
+        check: str | None = None,
+        branch: str | None = None,
+        squash: bool = False,
+        push: bool = False,
+        rounds: int | None = None,
+        command_id: str | None = None,
+    ) -> list[Landing]:
+        """Returns once each has landed or been kept out, so read each one's `state`."""
+        request = given(
+            session_ids=list(session_ids),
+            check=check,
+            branch=branch,
+            squash=squash,
+            push=push,
+            rounds=rounds,
+            command_id=command_id or new_command_id(),
+        )
+        found = _structured(await self._create("/landings", request), Landings)
+        ids = [each.landing_id for each in found.landings]
+        while not all(each.ended_at_ms for each in found.landings):
+            target = route("landings", landing_id=ids, after_revision=found.revision)
+            found = await self._patiently(partial(self._get, target, Landings))
+        return list(found.landings)
+
+    @_method
+    async def add_task(
+        self,
+        text: str,
+        project_directory: str | PathLike[str] = ".",
+        *,
+        attachments: Paths = (),
+        profile_ids: Sequence[str] = (),
+        target_id: str | None = None,
+        check: str | None = None,
+        then: Then | None = None,
+        after: Sequence[str] = (),
+        command_id: str | None = None,
+        more: Mapping[str, object] | None = None,
+    ) -> str:
+        """Queue a task, and return its id. `more` and a lost answer are as for `create`."""
+        request = given(
+            command_id=command_id or new_command_id(),
+            text=text,
+            project_directory=path.abspath(project_directory),
+            attachments=read_attachments(attachments),
+            profile_ids=list(profile_ids) or None,
+            target_id=target_id,
+            check=check,
+            then=then,
+            after=list(after),
+        )
+        added = await self._create("/tasks", {**request, **(more or {})})
+        return _structured(added, AddedTasks).task_id
+
+    @_method
+    async def tasks(self, *states: TaskState) -> list[Task]:
+        """In their order. With no state given, all of them."""
+        return list((await self._get(route("tasks", state=list(states)), TaskList)).tasks)
+
+    @_method
+    async def task(self, task_id: str) -> Task:
+        return await self._get(route("tasks", task_id), Task)
+
+    @_method
+    async def steer_task(
+        self, task_id: str, action: Literal["retry", "cancel", "pause", "resume"]
+    ) -> Task:
+        return _structured(await self._post(route("tasks", task_id, action)), Task)
+
+    @_method
+    async def move_task(self, task_id: str, before: str | None = None) -> Task:
+        """To just before another task, or else to the end."""
+        return _structured(await self._post(route("tasks", task_id, "move"), before=before), Task)
+
+    @_method
+    async def task_report(self, hours: int | None = None) -> TaskReport:
+        return await self._get(route("tasks", "report", hours=hours), TaskReport)
+
+    @_method
     async def suspend(
         self,
         session_id: str,
@@ -350,6 +435,24 @@ class Calls:
         if reason := shortfall(found, operation, lifecycle):
             raise OperationFailed(reason)
         return found
+
+    async def _create(self, target: str, request: Mapping[str, object]) -> bytes:
+        """Its `command_id` makes it safe to ask again, if the answer is lost."""
+        post = partial(self._post, target, **request)
+        try:
+            return await post()
+        except NotRunning:
+            raise
+        except Disconnected:
+            return await self._patiently(post)
+
+    async def _patiently(self, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Through a restart of the daemon."""
+        for _ in range(int(PATIENCE_SECONDS)):
+            with suppress(Disconnected):
+                return await ask()
+            await self._transport.sleep(1)
+        return await ask()
 
     async def _get(self, target: str, shape: type[T]) -> T:
         return _structured(

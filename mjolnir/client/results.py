@@ -15,17 +15,21 @@ from mjolnir.model.snapshot import Lifecycle
 from mjolnir.model.transcript import Item, Role
 from mjolnir.model.turns import WaitOutcome as Outcome
 from mjolnir.shapes.history import Bisected, Rewound, TurnLog
+from mjolnir.shapes.landing import LandingView as Landing
+from mjolnir.shapes.landing import Synced
 from mjolnir.shapes.prompts import WaitReply as WaitResult
 from mjolnir.shapes.sessions import Created
 from mjolnir.shapes.sessions import SessionView as Session
 from mjolnir.shapes.sessions import WorkspaceView as Workspace
+from mjolnir.shapes.tasks import TaskReport
+from mjolnir.shapes.tasks import TaskView as Task
 from mjolnir.shapes.transcript import Transcript as TranscriptPage
 from mjolnir.shapes.worker_reports import BackgroundTask, Elicitation, ElicitationField, Usage
 
 __all__ = [
     "Attachment", "BackgroundTask", "Bisected", "Comment", "Created", "Elicitation", "Item",
-    "Lifecycle", "Outcome", "Rewound", "Role", "Session", "SlashCommand", "TranscriptPage",
-    "TurnLog", "Usage", "WaitResult", "Workspace",
+    "Landing", "Lifecycle", "Outcome", "Rewound", "Role", "Session", "SlashCommand", "Synced",
+    "Task", "TaskReport", "TranscriptPage", "TurnLog", "Usage", "WaitResult", "Workspace",
 ]  # fmt: skip
 
 converter = Converter()

@@ -52,7 +52,7 @@ def answer(session: Snapshot, turn_id: int | None, return_on_input: bool) -> Ans
 
 
 def _settled(session: Snapshot) -> Answer | None:
-    state, last = session.conversation.state, session.conversation.last_turn
+    state, last = session.conversation.state, session.conversation.standing_turn
     if state.open("mail") and state.open("barrier"):
         # The mail may start a turn as soon as the checkpoint or the upload is over.
         return None

@@ -98,9 +98,9 @@ class SessionView:
     queue_version: int = field(default=0, metadata=OMITTED)
     # How many were accepted and did not reach the agent. `/unsent-prompts` has them.
     unsent_prompts: int = field(default=0, metadata=OMITTED)
-    # What was lost when it went back to a checkpoint, until a second turn has begun since.
     conflicts: tuple[MergeConflict, ...] | None = None
     landed: Landed | None = None
+    # What was lost when it went back to a checkpoint, until a second turn has begun since.
     lost_work: str | None = None
     hold: Hold | None = None
     budget: Budget | None = None

@@ -149,3 +149,15 @@ def test_a_checklist_gives_its_open_items_with_what_is_under_them():
         "Parser: Add tests",
         "Lexer: Add tests",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-\xa0[\xa0]\xa0Fix\n\xa0\xa0- it\n",
+        "-[ ] Fix\n  - it\n-[x] Done\n",
+        "\x1b[31m- [ ] Fix\x1b[0m\n  - it\n",
+    ],
+)
+def test_an_item_that_was_pasted_or_loosely_typed_is_not_passed_over(text):
+    assert unticked_items(text) == ["Fix\n- it"]

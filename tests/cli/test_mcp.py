@@ -121,3 +121,14 @@ def test_comments_are_drafted_and_sent_as_one_prompt(tools, started):
     turn = tools.call("send_review", session=started)
     assert tools.call("wait_for_session", session=started, **turn)["outcome"] == "finished"
     assert tools.call("list_comments", session=started) == {"comments": []}
+
+
+def test_work_is_synced_and_landed(daemon, tools):
+    session = tools.call("start_session", prompt="run: touch landed")["session_id"]
+    tools.call("wait_for_session", session=session)
+    assert "not been queued" in tools.call("wait_for_landing", fails=True, session=session)["error"]
+    assert tools.call("sync_session", session=session)["commits"] == 0
+    unpushed = tools.call("land_session", fails=True, session=session, check="true", push=True)
+    assert (unpushed["state"], unpushed["reason"][:17]) == ("landed", "it was not pushed")
+    assert tools.call("land_session", session=session, check="true")["state"] == "landed"
+    assert (daemon.project / "landed").exists()

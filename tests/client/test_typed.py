@@ -18,6 +18,7 @@ from mjolnir.client.errors import Disconnected, Incompatible, NotRunning, Operat
 from tests.support.canned_server import answer, canned_server
 from tests.support.daemon import Daemon, wait_until
 from tests.support.http_client import TIMEOUT
+from tests.support.repositories import commit, git
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "three_sessions.py"
 
@@ -115,6 +116,26 @@ def test_both_clients_fail_alike(at_socket, tmp_path, reply, error, attributes):
     with canned_server(path, reply), pytest.raises(error) as caught:
         at_socket(str(path)).workspace("w")
     assert vars(caught.value) == attributes
+
+
+def test_tasks_are_steered_and_work_is_landed(shared, project, session):
+    client = BlockingClient(shared.locations.socket)
+    later = {"profile_ids": ["scripted"], "more": {"at": "2999-01-01 00:00"}}
+    first = client.add_task("One", project, then="land", command_id="once", **later)
+    assert client.add_task("One", project, command_id="once", **later) == first
+    second = client.add_task("Two", project, after=[first], **later)
+    client.move_task(second, before=first)
+    assert [each.title for each in client.tasks("queued")] == ["Two", "One"]
+    assert client.steer_task(first, "cancel").state == "cancelled"
+    assert client.task(second).reason == f"it comes after {first}, which was cancelled"
+    assert client.task_report().queued == 1
+
+    session.answer("run: touch a")
+    commit(project, {"b": ""})
+    assert client.sync(session.id).commits == 1
+    assert [each.state for each in client.land(session.id, check="false", rounds=0)] == ["failed"]
+    [landed] = client.land(session.id, check="test -e a -a -e b")
+    assert landed.commit == git(project, "rev-parse", "main")
 
 
 def test_a_url_needs_the_token(reactor, shared):

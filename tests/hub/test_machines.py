@@ -153,6 +153,8 @@ def a_paired_browser_shows_both_machines_and_a_question_on_either_is_pushed(worl
         devtools.send("ServiceWorker.deliverPushMessage", {"origin": world.hub.url, **message})
         title, address = context.service_workers[0].evaluate("self.shown")
         assert title == notice["title"]
+        sessionless = context.service_workers[0].evaluate("addressOf({ event: 'finished' })")
+        assert sessionless == "/#/tasks"
         page.goto(world.hub.url + address)
         expect(page.get_by_role("heading", level=1)).to_contain_text("Fix the lexer", **TIMEOUT)
         a_machine_that_disconnects_is_shown_as_offline(world, page)

@@ -200,8 +200,21 @@ def test_a_failure_that_was_rewound_no_longer_needs_anyone(session):
     failed = session.turn("stop: refusal")["turn_id"]
     session.post("/rewind", before_turn_id=failed)
     assert session.get()["status"] == "ready"
+    waited = session.wait()
+    assert (waited["outcome"], waited.get("turn_id")) == ("finished", None)
     session.post("/rewind", undo=True)
-    assert session.get()["status"] == "failed"
+    assert (session.get()["status"], session.wait()["turn_id"]) == ("failed", failed)
+
+
+def test_a_rewind_that_is_refused_midway_leaves_the_session_as_it_was(session):
+    turn = run(session, "run: touch a; git add a; git commit -qm a")
+    (lock := session.directory / ".git" / "index.lock").touch()
+    status, why = refusal(session, "/rewind", before_turn_id=turn)
+    assert (status, "cleaning up" in why) == (409, False), why
+    assert (session.get()["status"], session.wait()["turn_id"]) == ("finished", turn)
+    lock.unlink()
+    session.post("/rewind", before_turn_id=turn)
+    assert not (session.directory / "a").exists()
 
 
 def test_a_shell_remembers_nothing_and_a_plain_directory_has_no_record(shared, tmp_path):

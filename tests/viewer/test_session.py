@@ -259,7 +259,7 @@ def test_suspend_resume_move_fork_destroy_and_restore(tab, daemon, session):
     tab.page.locator(".listing a", has_text=MARKUP).click()
     tab.press("Resume…")
     tab.press("Resume")
-    tab.sees("Ready", ".heading")
+    tab.sees("Finished", ".heading")
 
     tab.act("Move")
     tab.field("Agent").select_option("twin")

@@ -58,6 +58,7 @@ def mcp(app: App) -> None:
     from mjolnir.cli.jsonrpc import Stdio
     from mjolnir.cli.mcp.comment_tools import CommentTools
     from mjolnir.cli.mcp.history_tools import HistoryTools
+    from mjolnir.cli.mcp.landing_tools import LandingTools
     from mjolnir.cli.mcp.reading_tools import ReadingTools
     from mjolnir.cli.mcp.server import Server
     from mjolnir.cli.mcp.session_tools import SessionTools
@@ -65,6 +66,6 @@ def mcp(app: App) -> None:
 
     # This also starts the daemon, before several calls at once could each find none.
     app.home_workspace_id()
-    groups = SessionTools, ReadingTools, HistoryTools, CommentTools, TaskTools
+    groups = SessionTools, ReadingTools, HistoryTools, CommentTools, LandingTools, TaskTools
     tools = [tool for group in groups for tool in group(app).tools]
     Stdio().serve(Server(tools).methods)

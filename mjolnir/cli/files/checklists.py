@@ -8,11 +8,17 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 _UNTICKED = re.compile(r"\[\s?\](?:\s+|$)")
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_INDENT = re.compile(r"(?m)^[^\S\n]+")
+# As it is typed or pasted: with no space before the box, or one that Markdown does not count.
+_LOOSE_BULLET = re.compile(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)]))[^\S\n\t ]* ?(?=\[[\sxX]\]\s)")
 _QUOTE_MARKS = re.compile(r"(?m)^ {0,3}(?:> ?)+")
 
 
 def unticked_items(text: str) -> list[str]:
     """Each comes with all that is nested under it. Two that read alike get their headings."""
+    text = _INDENT.sub(lambda found: found[0].replace("\xa0", " "), _COLOURS.sub("", text))
+    text = _LOOSE_BULLET.sub(r"\1 ", text)
     lines, found, heading = text.split("\n"), [], ""
     pending = [SyntaxTreeNode(MarkdownIt("commonmark").parse(text))]
     while pending:

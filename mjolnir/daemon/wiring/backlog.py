@@ -34,7 +34,9 @@ def wire_backlog(
     )
     on, lifecycle, creator = sessions.environments, sessions.lifecycle, sessions.starting.creator
     records = TaskRecords(database)
-    launcher = TaskLauncher(clock, database, configuration, readings, records, creator, on.jobs)
+    launcher = TaskLauncher(
+        clock, database, configuration, readings, records, creator, on.jobs, on.commands
+    )
     using = TaskServices(
         clock,
         records,

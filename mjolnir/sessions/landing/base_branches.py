@@ -68,10 +68,9 @@ def preferred_branch(session: Session) -> str | None:
     record = session.record
     if record.landed:
         return record.landed.branch
-    began = (
-        each["branch"] for each in landable_checkout(session)["repositories"] if each["primary"]
-    )
-    return record.start.start_from or next(began)
+    [primary] = (each for each in landable_checkout(session)["repositories"] if each["primary"])
+    began: str | None = primary.get("branched_from") or primary["branch"]
+    return record.start.start_from or began
 
 
 def earlier_landing(record: SessionRecord) -> Json | None:

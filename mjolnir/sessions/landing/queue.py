@@ -92,6 +92,11 @@ class LandingQueue(Extension):
         base = await self._using.bases.run(session, "base_find", {"branch": asked.branch})
         if base["is_remote"] and not asked.push:
             raise Conflict(f"this session's branch is at {base['repository']}, so it needs `push`")
+        if base["is_unrelated"]:
+            raise Conflict(
+                f"this session began at a commit that is not on {base['branch']}, whose history "
+                "would land too, so it needs a `branch`"
+            )
         return Landing(
             id=landing_id,
             session_id=session.id,

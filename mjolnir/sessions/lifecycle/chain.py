@@ -40,6 +40,8 @@ class Stage:
     undone: Input
     # The reason that events give when a step fails.
     fault: str = "lifecycle_failed"
+    # Whether a refusal is only its caller's business, so that the session shows no error.
+    may_refuse: bool = False
 
 
 @frozen

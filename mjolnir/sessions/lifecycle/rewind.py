@@ -41,8 +41,8 @@ class Rewind:
             Step("note-recall", "Checking what the agent remembers", self._note_recall),
             starting.open,
         ]
-        stages = [[gate.park, *self._steps], go_on]
-        return Chain([Stage(each, Lifecycle.came_up) for each in stages], Lifecycle.came_up)
+        go_back = Stage([gate.park, *self._steps], Lifecycle.came_up, may_refuse=True)
+        return Chain([go_back, Stage(go_on, Lifecycle.came_up)], Lifecycle.came_up)
 
     @property
     def for_fork(self) -> list[Step]:
@@ -70,10 +70,16 @@ class Rewind:
         """Once the conversation has been rewound, the files must stay with it."""
         await self._workers.reach(session)
         # Its answer comes after that of any command that the worker already has.
-        await record_files(self._workers, session)
-        last = session.snapshot.conversation.last_rewind
-        if last is None or last.command_id != operation.id:
-            await self._change(session, _point(operation), _start(operation))
+        now = await record_files(self._workers, session)
+        last, start = session.snapshot.conversation.last_rewind, _start(operation)
+        if last is not None and last.command_id == operation.id:
+            return
+        try:
+            await self._change(session, _point(operation), start)
+        except Conflict:
+            # What refused the rewind refuses this too, and then there is nothing to put back.
+            if now != start.files:
+                raise
 
     async def _change(self, session: Session, old: Point, new: Point) -> Json:
         now = await record_files(self._workers, session)

@@ -70,6 +70,11 @@ class Run:
     def needs_undoing(self, step: Step) -> bool:
         return step.undo_if_overtaken or not self.overtaken
 
+    def leaves_error(self, chain: Chain) -> bool:
+        may_refuse = chain.stage_of(self.operation.step).may_refuse
+        harmless = Conflict if may_refuse else Postponed
+        return not (self.error is None or isinstance(self.error, harmless))
+
     def end(self) -> None:
         self.is_over = True
         self._ended.notify()
@@ -91,7 +96,7 @@ class Run:
                 return [ended("rejected", reason or "admission_rejected", str(error))]
         faults = (
             []
-            if chain.is_side_operation
+            if chain.is_side_operation or not self.leaves_error(chain)
             else [session_fault(at_ms, fault, str(error), operation.id)]
         )
         return [ended("failed", fault, str(error)), *faults]

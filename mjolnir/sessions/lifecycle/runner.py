@@ -21,7 +21,7 @@ from mjolnir.sessions.lifecycle.retries import (
     despite_the_store,
     despite_the_target,
 )
-from mjolnir.sessions.lifecycle.run import Cancelled, Postponed, Run, new_operation
+from mjolnir.sessions.lifecycle.run import Cancelled, Run, new_operation
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
 from mjolnir.store.sessions import OPERATIONS
@@ -288,8 +288,7 @@ class Runner:
         changes: dict[str, Any] = {}
         if not (run.overtaken or chain.is_side_operation):
             changes["phase"] = decide(session.record.phase, rest).phase
-            is_fine = run.error is None or isinstance(run.error, Postponed)
-            changes["error"] = None if is_fine else str(run.error)
+            changes["error"] = str(run.error) if run.leaves_error(chain) else None
         await session.commit(
             partial(OPERATIONS.delete, row_id=run.operation.id),
             events=run.events(chain, now_ms(self._clock)),

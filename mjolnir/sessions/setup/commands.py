@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from mjolnir.concurrency import InThread
 from mjolnir.config import Config
+from mjolnir.config.projects import PROJECT_FILE
 from mjolnir.model.errors import Conflict
 from mjolnir.model.project_commands import Commands, RepositoryCommands
 from mjolnir.model.session import Project
@@ -49,6 +50,16 @@ class ProjectCommands:
         if await self.awaits_trust(session):
             raise Conflict(f"name a check, since {untrusted(session)}")
         raise Conflict("name a check, since the project has none. `mj init` proposes one")
+
+    async def require_no_lost_check(self, project: Project) -> None:
+        """For work that may go unchecked, but only if the project asks for no check."""
+        asked = project.repository
+        if asked is None or (await self.in_force(project, False)).check:
+            return
+        if asked.commands.check:
+            raise Conflict("name a check, since the project's is not trusted. `mj trust` shows it")
+        if errors := [each for each in asked.errors if PROJECT_FILE in each]:
+            raise Conflict(f"name a check, since the project's cannot be read: {errors[0]}")
 
     async def in_force(
         self, project: Project, is_container: bool, subdirectory: str | None = None

@@ -163,6 +163,8 @@ def _inspection(directory: str) -> Json:
 
 
 def _lacks_git(directory: str) -> bool:
+    if all(os.path.exists(Path(directory, each)) for each in ("HEAD", "objects")):
+        return False
     return not any(os.path.exists(each / ".git") for each in Path(directory, "file").parents)
 
 

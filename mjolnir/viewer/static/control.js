@@ -7,6 +7,7 @@ import { ControlQuota } from "./fleet/quota.js";
 import { Suspended } from "./fleet/suspended.js";
 import { WatchedPage } from "./fleet/watched.js";
 import { HistoryPage } from "./history/page.js";
+import { LandingQueue } from "./landing/queue.js";
 import { bearer, leave, send, signedOut } from "./lib/api.js";
 import { plural } from "./lib/format.js";
 import { recall } from "./lib/local-storage.js";
@@ -27,6 +28,7 @@ import { toastFailure } from "./parts/toast.js";
 import { AlertsPage } from "./push/page.js";
 import { outbox, startDelivering } from "./session/outbox.js";
 import { SessionPage } from "./session/page.js";
+import { TasksPage } from "./tasks/page.js";
 
 const USED_LINK = "That link no longer works, since it has been used or is too old.";
 
@@ -39,7 +41,7 @@ function Fleet() {
     <p>Start one here or with <code>mj new</code>. Those that you start by hand show too, with your <a href="#/consent">consent</a>.</p>
   <//>`;
   const above = html`<${ConsentNudge} /><${ControlQuota} fleet=${fleet} />`;
-  const below = html`<${Suspended} fleet=${fleet} />`;
+  const below = html`<${LandingQueue} fleet=${fleet} /><${Suspended} fleet=${fleet} />`;
   return html`<${FleetPage} ...${{ fleet, Answer, empty, above, below }} action=${start} />`;
 }
 
@@ -55,6 +57,7 @@ const Watched = (props) => html`<${WatchedPage} ...${props} Action=${Ways} />`;
 const PAGES = {
   "": { View: Fleet, title: "Fleet", icon: "fleet", key: "f" },
   new: { View: NewPage, title: "New", icon: "plus", key: "n" },
+  tasks: { View: TasksPage, title: "Tasks", icon: "tasks", key: "t" },
   search: { View: SearchPage, title: "Search", icon: "search", key: "/" },
   history: { View: HistoryPage, title: "History", icon: "chart", key: "h" },
   consent: { View: ConsentPage, title: "Consent", icon: "shield" },

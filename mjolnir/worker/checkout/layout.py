@@ -19,6 +19,7 @@ class CheckoutRepository(TypedDict):
     start: str | None  # The commit that was checked out.
     snapshot: str | None  # A commit of the uncommitted changes that it started with.
     branch: str | None  # The branch that was checked out.
+    branched_from: str | None  # If `branch` was made at the tip of the source's current one, that.
     config: list[list[str]]  # The source's portable Git settings, as [key, value].
     unlocked: list[str]  # The filters whose keys it was given, such as git-crypt.
     default_branches: list[str]  # Each name that a remote's default branch may have.

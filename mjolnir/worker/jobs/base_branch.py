@@ -17,7 +17,8 @@ def run_base_find(job: Job) -> Json:
     Request: {branch?, preferred?: a revision that may be a branch, candidate?: a commit that an
               advance may have been cut short with}
     Result: {repository: its name, is_remote, branch, tip, shared: [commits that the session has
-             too], has_landed: whether the branch holds `candidate`}
+             too], has_landed: whether the branch holds `candidate`, is_unrelated: whether nobody
+             named the branch, and it lacks the commit that the session began at}
     """
     return _find(job, _home(job))
 
@@ -93,7 +94,8 @@ def _home(job: Job) -> Home:
 
 def _find(job: Job, home: Home) -> Json:
     home.refresh()
-    branch = home.base_branch(job.request.get("branch"), job.request.get("preferred"))
+    named = job.request.get("branch"), job.request.get("preferred")
+    branch = home.base_branch(*named)
     if candidate := job.request.get("candidate"):
         from mjolnir.worker.checkout.landing.advancing import settle
 
@@ -104,5 +106,6 @@ def _find(job: Job, home: Home) -> Json:
         "branch": branch,
         "tip": home.tip(branch),
         "shared": home.shared,
+        "is_unrelated": branch not in named and not home.holds_start(branch),
         "has_landed": bool(candidate) and home.holds(branch, str(candidate)),
     }

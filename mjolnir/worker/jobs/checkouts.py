@@ -62,14 +62,14 @@ def run_branches(job: Job) -> Json:
     Result: {current: null if it is on none, branches}
     Errors: `invalid` if the directory is missing, or is in no repository.
     """
-    from mjolnir.worker.checkout.creating.source import existing_directory, top_level
+    from mjolnir.worker.checkout.creating.source import existing_directory, repository_at
 
     directory = job.request["directory"]
-    if (top := top_level(existing_directory(directory))) is None:
+    if (git := repository_at(existing_directory(directory))) is None:
         raise WireError("invalid", f"{directory} is not in a Git repository")
-    names = Git.at(top).refs("refs/heads")
+    names = git.refs("refs/heads")
     branches = [each.removeprefix("refs/heads/") for each in names]
-    return {"current": Git.at(top).branch(), "branches": branches}
+    return {"current": git.branch(), "branches": branches}
 
 
 def run_prepare(job: Job) -> Json:

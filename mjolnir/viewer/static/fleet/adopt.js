@@ -1,6 +1,6 @@
 // Turning a session that was started by hand into one that Mjolnir runs.
 import { post, sessionPath } from "../lib/api.js";
-import { createSession } from "../lib/creating.js";
+import { createOnce } from "../lib/creating.js";
 import { sentence } from "../lib/format.js";
 import { go, sessionLink } from "../lib/router.js";
 import { Store, useStore } from "../lib/store.js";
@@ -35,7 +35,7 @@ function Form({ agent, id }) {
   const [workspace, setWorkspace] = useState();
   const workspaces = useWorkspaces();
   async function adopt() {
-    const adopted = await createSession("/imports", {
+    const adopted = await createOnce("/imports", {
       harness: agent,
       session: id,
       workspace_id: await workspaceId(workspaces, workspace),

@@ -3,7 +3,6 @@ import { plural } from "../lib/format.js";
 import { link } from "../lib/router.js";
 
 const STATE_WORDS = { waiting: "Waiting", error: "Failed", working: "Working", ready: "Ready" };
-const PASSAGES = { starting: "Starting", suspending: "Suspending" };
 
 export const needsPerson = (member) => member.needs_person;
 export const titleOf = (member) => member.title || "Untitled session";
@@ -11,10 +10,8 @@ export const projectOf = (member) => member.project || "No project";
 export const sinceOf = (member) => member.since_ms ?? member.strip.at(-1).since_ms;
 export const addressOf = (member) => link([member.lifecycle ? "session" : "watched", member.id]);
 
-export function stateOf(member) {
-  if (member.hold && member.state !== "waiting") return "Held";
-  return PASSAGES[member.lifecycle] ?? STATE_WORDS[member.state];
-}
+/** The word that `mj ps` has for it. A watched session has only the monitor's state. */
+export const stateOf = ({ status, state }) => (status ? status[0].toUpperCase() + status.slice(1) : STATE_WORDS[state]);
 
 /** A watched session's question begins with its topic, which its title has said already. */
 export function questionOf({ question, title }) {

@@ -11,7 +11,7 @@ const VIEWS = [
   ["all", "All", () => true],
   ["needy", "Needs you", needsPerson],
   ["working", "Working", (member) => member.state === "working"],
-  ["ready", "Ready", (member) => member.state === "ready"],
+  ["ready", "Idle", (member) => member.state === "ready"],
 ];
 // A screenful is drawn at once, and the rest in steps that leave the page responsive.
 const [FIRST_ROWS, ROWS_PER_STEP] = [24, 60];

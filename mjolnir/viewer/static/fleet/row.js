@@ -1,4 +1,5 @@
 // One session in a list, and one that needs a person.
+import { conflictsInBrief } from "../landing/conflicts.js";
 import { visible } from "../lib/format.js";
 import { html, memo } from "../lib/ui.js";
 import { Ago } from "../parts/notices.js";
@@ -33,6 +34,7 @@ function Summary({ member, withProject }) {
       <b>${visible(titleOf(member))}</b>
       <${Traits} member=${member} withProject=${withProject} />
       ${pause && html`<small class="waiting">${visible(pause)}</small>`}
+      ${member.conflicts?.length > 0 && html`<small class="waiting">${visible(conflictsInBrief(member.conflicts))}</small>`}
     </span>
     <${Strip} spans=${member.strip} />
     <${Context} context=${member.context} />

@@ -30,7 +30,7 @@ function List({ fleet }) {
     html`<li key=${view.id}>
       <a data-row href=${sessionLink(view.id)}>
         <span class="grow">${visible(view.title)}</span>
-        <small>${view.profile_id} · <${Ago} at=${Date.parse(view.updated_at)} /></small>
+        <small>${view.status !== "suspended" && `${view.status} · `}${view.profile_id} · <${Ago} at=${Date.parse(view.updated_at)} /></small>
       </a>
     </li>`;
   return html`<${Loaded} from=${listing}>

@@ -1,6 +1,7 @@
 // Numbers, times and other people's text, as they are shown.
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const cents = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const COLOURS = /\x1b\[[0-9;?]*[A-Za-z]/g;
 const SPANS = [
   [86400, "d"],
   [3600, "h"],
@@ -40,6 +41,9 @@ export function moment(milliseconds, withTime = true, timeZone = undefined) {
 export function sentence(text) {
   return visible(text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : "."));
 }
+
+/** A command's output. */
+export const printed = (output) => visible(output.replace(COLOURS, "").replaceAll("\r\n", "\n"));
 
 /** Control characters, and those that reverse text, are shown and so have no effect. */
 export function visible(text) {

@@ -2,7 +2,7 @@
 import { Adopt, isAdoptable } from "../fleet/adopt.js";
 import { Heading } from "../fleet/member.js";
 import { get } from "../lib/api.js";
-import { createSession } from "../lib/creating.js";
+import { createOnce } from "../lib/creating.js";
 import { plural } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { go, link, sessionLink } from "../lib/router.js";
@@ -78,7 +78,7 @@ function Restore({ entry, onClose }) {
     const workspace_id = await workspaceId(workspaces, workspace);
     const found = directory.trim() ? await lookAt(directory, place.target_id) : null;
     const body = { ...place, workspace_id, project_directory: found?.directory };
-    const created = await createSession(wikiPath(entry.wiki_id, "/restore"), body);
+    const created = await createOnce(wikiPath(entry.wiki_id, "/restore"), body);
     tell(created);
     go(sessionLink(created.session_id));
   }

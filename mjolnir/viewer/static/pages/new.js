@@ -2,7 +2,7 @@
 import { carryToNew, release } from "../attachments/held.js";
 import { AttachButtons, Attached, textFor, useAttachments } from "../attachments/picker.js";
 import { get, post, sessionPath } from "../lib/api.js";
-import { createSession } from "../lib/creating.js";
+import { createOnce } from "../lib/creating.js";
 import { sentence } from "../lib/format.js";
 import { useAction, useLoad, useSettled } from "../lib/hooks.js";
 import { recall, remember } from "../lib/local-storage.js";
@@ -81,7 +81,7 @@ function Form({ options, workspaces, fleet }) {
     if (found && !found.repository && !isInPlace) return place.reload();
     const { files } = attachments;
     const body = { ...bodyOf({ ...values, prompt: textFor(values.prompt, files) }, found, found ? found.repository : !isInPlace), ...tuning, workspace_id };
-    const created = await createSession("/sessions", body, files);
+    const created = await createOnce("/sessions", body, files);
     attachments.set([]);
     release(files);
     const launches = [...recall("launches", []), [created.session_id, { ...values, prompt: "", recents: undefined }]];

@@ -1,6 +1,9 @@
 // Labelled form controls.
 import { html, useId } from "../lib/ui.js";
 
+/** For a field that takes a command, a path or a name, which a phone must not correct. */
+export const VERBATIM = { autocapitalize: "off", autocorrect: false, spellcheck: false };
+
 /** The child is a function of the props that tie a control to its label and hint. */
 export function Field({ label, hint, children }) {
   const id = useId();

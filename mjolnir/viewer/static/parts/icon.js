@@ -24,10 +24,12 @@ const PATHS = {
   send: "M12 19V5M6 11l6-6 6 6",
   shield: "M12 3l8 3v6q0 6-8 9-8-3-8-9V6zM9 12l2 2 4-4",
   stop: "M7 7h10v10H7z",
+  tasks: "M4 7l2 2 3-4M13 7h7M4 16l2 2 3-4M13 16h7",
   terminal: "M5 7l5 5-5 5M12 18h7",
   theme: "M4 12a8 8 0 1 0 16 0 8 8 0 1 0-16 0M12 4v16M12 9l5-3M12 14l7-4M12 19l8-5",
   thought: "M9 18h6M10 21h4M9 15a6 6 0 1 1 6 0",
   tool: "M4 5h16v7H4zM12 12v8",
+  up: "M12 19V5M6 11l6-6 6 6",
   warning: "M12 4l9 16H3zM12 10v4M12 17v.1",
 };
 

@@ -12,7 +12,7 @@ export function Empty({ icon, title, children }) {
   </div>`;
 }
 
-/** `tone` is `error`, `waiting` or left out. */
+/** `tone` is `error`, `waiting`, `ready` or left out. */
 export function Notice({ tone = "", action, children }) {
   return html`<div class="notice ${tone}" role=${tone === "error" ? "alert" : "status"}>
     <div>${children}</div>

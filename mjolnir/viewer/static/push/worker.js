@@ -1,4 +1,4 @@
-// Shows what is pushed, and opens its session when it is tapped. It caches nothing.
+// Shows what is pushed, and opens its session or the backlog when it is tapped. It caches nothing.
 addEventListener("install", () => skipWaiting());
 
 addEventListener("push", (event) => {
@@ -26,8 +26,8 @@ async function show(address) {
   return open.focus();
 }
 
-function addressOf({ session_id, daemon_id, managed }) {
-  if (!session_id) return "/#/";
+function addressOf({ event, session_id, daemon_id, managed }) {
+  if (!session_id) return event === "test" ? "/#/" : "/#/tasks";
   const id = encodeURIComponent(daemon_id ? `${daemon_id}:${session_id}` : session_id);
   return `/#/${managed && !daemon_id ? "session" : "watched"}/${id}`;
 }

@@ -1,4 +1,5 @@
 // The menu of what can be done with a session.
+import { Land, Sync } from "../landing/dialogs.js";
 import { html, useRef } from "../lib/ui.js";
 import { Icon } from "../parts/icon.js";
 import { Budget } from "./budget.js";
@@ -9,10 +10,13 @@ import { Fork, Move, Resume } from "./move-dialogs.js";
 
 const being = (...lifecycles) => (view) => lifecycles.includes(view.lifecycle) && !view.launch_failed;
 const canTravel = (view) => !view.parent_session_id && !view.no_later_history;
+const isClone = (view) => !view.directory || view.directory !== view.project_directory;
 
 // The words, the dialog, and what must be true of a session for it to be offered.
 const ACTIONS = [
   ["Rename", Rename, []],
+  ["Land", Land, [being("live", "suspended"), canTravel, isClone]],
+  ["Sync", Sync, [being("live"), canTravel, isClone]],
   ["Export", Export, [being("live", "suspended")]],
   ["Fork", Fork, [being("live", "suspended"), canTravel]],
   ["Move", Move, [being("live"), canTravel]],

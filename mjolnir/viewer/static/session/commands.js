@@ -1,6 +1,6 @@
 // A project's commands: trusting them, a setup that failed, and those that run beside the agent.
 import { get, post, sessionPath } from "../lib/api.js";
-import { sentence, visible } from "../lib/format.js";
+import { printed, sentence, visible } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { html, useEffect, useState } from "../lib/ui.js";
 import { Dialog } from "../parts/dialog.js";
@@ -8,7 +8,6 @@ import { Loaded, Notice } from "../parts/notices.js";
 import { toastFailure } from "../parts/toast.js";
 
 const OUTPUT_EVERY_MS = 2000;
-const COLOURS = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
 const setUp = (view) => post(sessionPath(view.id, "/setup"), {});
 
@@ -104,5 +103,3 @@ function scriptsOf({ commands, container: { image, build, post_create: postCreat
     ["In a container, before setup", postCreate],
   ].filter(([, text]) => text);
 }
-
-const printed = (output) => visible(output.replace(COLOURS, "").replaceAll("\r\n", "\n"));

@@ -1,6 +1,6 @@
 // The dialogs that give a session, or a copy of it, another agent or target.
 import { post, sessionPath } from "../lib/api.js";
-import { createSession } from "../lib/creating.js";
+import { createOnce } from "../lib/creating.js";
 import { plural } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { go, sessionLink } from "../lib/router.js";
@@ -88,7 +88,7 @@ export function Fork({ view, turn, onClose }) {
   const [prompt, setPrompt] = useState("");
   async function fork() {
     const body = { ...place, prompt: prompt.trim() ? prompt : null, before_turn_id: turn?.turn_id };
-    const created = await createSession(sessionPath(view.id, "/fork"), body);
+    const created = await createOnce(sessionPath(view.id, "/fork"), body);
     tell(created);
     go(sessionLink(created.session_id));
   }

@@ -1,6 +1,9 @@
 // A managed session: its conversation, changes, files, review and details.
 import { Changes } from "../changes/page.js";
 import { Heading, useMember } from "../fleet/member.js";
+import { Conflicts } from "../landing/conflicts.js";
+import { Land, Sync } from "../landing/dialogs.js";
+import { LandingNotice } from "../landing/queue.js";
 import { moment, sentence, visible } from "../lib/format.js";
 import { sessionLink } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
@@ -56,9 +59,11 @@ export function SessionPage({ place, fleet }) {
   const open = (Chosen) => setDialog(() => Chosen);
   const body = html`<${Body} view=${view} query=${place.query} conversation=${conversation} fleet=${fleet} open=${open} />`;
   const back = view.parent_session_id && sessionLink(view.parent_session_id, "details");
-  const note = `${view.lifecycle === "suspended" ? "Suspended · " : ""}${view.profile_id}`;
+  const note = [view.landed && "Landed", view.lifecycle === "suspended" && "Suspended", view.profile_id].filter(Boolean).join(" · ");
+  const mayHaveWork = view.is_idle && view.last_turn_outcome && !view.landed;
   return html`<div class="session">
     <${Heading} title=${view.title} member=${member} note=${note} back=${back}>
+      ${mayHaveWork && isOffered(view, Land) && html`<button onClick=${() => open(Land)}>Land</button>`}
       <${Actions} view=${view} open=${open} />
     <//>
     <nav class="tabs" aria-label="Session">
@@ -72,7 +77,7 @@ export function SessionPage({ place, fleet }) {
   </div>`;
 }
 
-function Chat({ view, conversation, open }) {
+function Chat({ view, conversation, fleet, open }) {
   const takesPrompts = view.lifecycle === "live" || view.lifecycle === "starting";
   return html`<${Log} view=${view} conversation=${conversation} />
     <div class="dock">
@@ -80,6 +85,8 @@ function Chat({ view, conversation, open }) {
       ${view.lost_work &&
       view.lost_work !== view.error &&
       html`<${Notice} tone="waiting">${sentence(view.lost_work)}<//>`}
+      ${isOffered(view, Land) && html`<${LandingNotice} view=${view} />`}
+      <${Conflicts} conflicts=${view.conflicts} fleet=${fleet} sync=${html`<button onClick=${() => open(Sync)}>Sync</button>`} />
       <${ProjectCommands} view=${view} />
       <${KeptPrompts} view=${view} />
       <${Tasks} view=${view} />

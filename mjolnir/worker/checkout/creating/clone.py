@@ -87,6 +87,7 @@ class Clone:
             start=start,
             snapshot=None,
             branch=branch,
+            branched_from=self._branched_from(git),
             config=[list(pair) for pair in portable if self._is_taken(pair)],
             unlocked=self._unlocked,
             default_branches=default_names(git, branch),
@@ -177,6 +178,12 @@ class Clone:
         if (new := self._selection.get("new_branch")) and _tip(git, new):
             raise self._taken(new)
         return new or branch, start
+
+    def _branched_from(self, git: Git) -> str | None:
+        is_placed = any(map(self._selection.get, ("at", "branch", "start_from")))
+        return (
+            self._default(git)[0] if self._selection.get("new_branch") and not is_placed else None
+        )
 
     def _taken(self, branch: str) -> WireError:
         return WireError("refused", f"the branch {branch} already exists in {self._name}")

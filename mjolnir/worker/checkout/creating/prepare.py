@@ -191,6 +191,7 @@ def _own_repository(git: Git, selection: RepositorySelection) -> CheckoutReposit
         start=start,
         snapshot=None,
         branch=branch,
+        branched_from=None,
         config=[list(pair) for pair in config],
         unlocked=secret_filters(own_settings(git)),
         default_branches=default_names(git, branch),

@@ -38,19 +38,25 @@ def top_level(directory: str) -> str | None:
         raise WireError("refused", f"Git cannot read {directory}: {error.reason}") from None
 
 
+def repository_at(directory: str) -> Git | None:
+    """The one whose work tree holds a directory, or else the bare one that it is."""
+    if top := top_level(directory):
+        return Git.at(top)
+    asked = Git(directory).attempt("rev-parse", "--is-bare-repository", "--git-dir")
+    return local_repository(directory) if asked.stdout.split() == [b"true", b"."] else None
+
+
 def inspect(path: str) -> Inspection:
     directory = existing_directory(os.path.expanduser(path))
-    top = top_level(directory)
-    if top is None:
+    if (git := repository_at(directory)) is None:
         return Inspection(
             directory=directory, repository=None, dirty=False, origin=None, secret_filters=[]
         )
-    git = Git.at(top)
     origin = split_origin(own := own_settings(git))[0]
     return Inspection(
         directory=directory,
-        repository=top,
-        dirty=seems_dirty(git),
+        repository=git.path,
+        dirty=has_work_tree(git) and seems_dirty(git),
         origin=origin and without_credentials(origin),
         secret_filters=secret_filters(own),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from mjolnir.protocol import Json
@@ -10,7 +11,7 @@ from mjolnir.protocol.frames import WireError
 from mjolnir.system.paths import named, parents, read_bytes
 from mjolnir.worker.checkout.changes.apply import undo_interrupted
 from mjolnir.worker.checkout.changes.pushing import push_commit
-from mjolnir.worker.checkout.changes.transaction import transaction
+from mjolnir.worker.checkout.changes.transaction import is_interrupted, transaction
 from mjolnir.worker.checkout.changes.trial_repository import unmerged_paths
 from mjolnir.worker.checkout.changes.working_files import WorkingFiles, staged_index
 from mjolnir.worker.checkout.checkpoints.git_state import is_unfinished
@@ -79,17 +80,14 @@ def _worktree_on(git: Git, ref: str) -> Git | None:
 
 def _fast_forward(git: Git, ref: str, old: str | None, new: str) -> None:
     before = old or git.empty_tree()
+    touched = set(git.records("diff-tree", "-r", "-z", "--name-only", before, new, "--"))
+    # First without the index's lock, which would fail the commands that the person answers with.
+    if not is_interrupted(git):
+        _require_room(git, touched, (path.rstrip("/") for path in git.changed_paths()))
     with transaction(git) as change, trial_of(git) as trial:
-        if is_unfinished(git) or unmerged_paths(git):
-            raise WireError("refused", f"a merge or rebase is in progress in {git.path}")
-        touched = set(trial.changed_paths(before, new))
         working, (index, staged) = WorkingFiles(trial, touched), staged_index(trial, change)
         edited = {p for tree in (working.tree, staged) for p in trial.changed_paths(before, tree)}
-        in_the_way = touched.union(*map(parents, touched))
-        if overlap := [p for p in edited if p in in_the_way or touched.intersection(parents(p))]:
-            raise WireError(
-                "refused", f"you have uncommitted changes to {named(overlap)} in {git.path}"
-            )
+        _require_room(git, touched, edited)
         index.run("read-tree", "-m", "-i", before, new)
         working.stage(change, before, new)
 
@@ -100,3 +98,13 @@ def _fast_forward(git: Git, ref: str, old: str | None, new: str) -> None:
 
         change.commit(working.staged_paths, [old, new], check, _WHY)
     git.attempt("update-index", "-q", "--refresh")
+
+
+def _require_room(git: Git, touched: set[str], edited: Iterable[str]) -> None:
+    if is_unfinished(git) or unmerged_paths(git):
+        raise WireError("refused", f"a merge or rebase is in progress in {git.path}")
+    in_the_way = touched.union(*map(parents, touched))
+    if overlap := {p for p in edited if p in in_the_way or touched.intersection(parents(p))}:
+        raise WireError(
+            "refused", f"you have uncommitted changes to {named(overlap)} in {git.path}"
+        )

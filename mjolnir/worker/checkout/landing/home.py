@@ -48,17 +48,27 @@ class Home:
 
     def base_branch(self, asked: str | None, preferred: str | None) -> str:
         """Unless one is asked for, it is the one that the session began on, or else the default."""
+        current = None if self.is_mirror else self.git.branch()
         if asked is not None:
-            if not (self.git.is_branch_name(asked) and self.tip(asked)):
+            # The current one may have no commit yet.
+            if asked != current and not self._has_branch(asked):
                 raise WireError("refused", f"{self.name} has no branch named {asked!r}")
             return asked
-        began, current = self._repository["branch"], self.git.branch()
-        for name in (preferred, began, current, *self._repository.get("default_branches", ())):
-            if name and self.git.is_branch_name(name) and self.tip(name):
-                return name
-        if current and not self.is_mirror:
-            return current
+        if began := next(filter(self._has_branch, (preferred, self._repository["branch"])), None):
+            return began
+        usual = (self.git.branch(), *self._repository.get("default_branches", ()))
+        found = [name for name in usual if name and self._has_branch(name)]
+        if guess := next(filter(self.holds_start, found), None) or next(iter(found), current):
+            return guess
         raise WireError("refused", f"{self.name} has none of the usual branches, so name one")
+
+    def holds_start(self, branch: str) -> bool:
+        """Whether the branch has all the history that the session began with."""
+        start = self._repository["start"]
+        return start is None or self.holds(branch, start)
+
+    def _has_branch(self, name: str | None) -> bool:
+        return bool(name and self.git.is_branch_name(name) and self.tip(name))
 
     def tip(self, branch: str) -> str | None:
         return self.git.ask("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}")
