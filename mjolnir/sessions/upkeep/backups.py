@@ -82,6 +82,9 @@ class Backups:
     def _busy(self, session: Session) -> Conflict | None:
         if any(each.snapshot.is_working for each in self._registry.sharing(session.id)):
             return Conflict("its sub-agents are working")
+        # A checkpoint would wait for its check, which can take half an hour.
+        if any(each.operation.kind == "try_landing" for each in self._runner.under_way(session)):
+            return Conflict("it is being checked for landing")
         obstacle = session.snapshot.checkpoint_obstacle
         return Conflict(obstacle) if obstacle else None
 

@@ -75,15 +75,15 @@ def test_a_task_whose_check_would_be_passed_over_is_refused_at_once(shared, proj
     assert add('setup = "true"').returncode == 0
 
 
-def test_a_restored_backup_starts_and_lands_nothing_by_itself(own, project, tmp_path):
+def test_a_backup_waits_for_no_check_and_its_copy_lands_nothing(own, project, tmp_path):
     def add(*arguments):
         return own.mj(
             "task", "add", "--profile", "scripted", *arguments, cwd=project
         ).stdout.strip()
 
-    landing = add("run: touch a", "--check", "sleep 600", "--then", "land")
+    landing = add("run: touch a", "--check", f"touch {tmp_path}/began; sleep 600", "--then", "land")
     add("say: next", "--after", landing)
-    wait_until(lambda: own.call("GET", "/landings")["landings"], timeout=90)
+    wait_until((tmp_path / "began").exists, timeout=90)
     own.mj("backup", "--out", file := tmp_path / "backup.zip")
     with closing(Daemon(tmp_path / "laptop")) as laptop:
         restore_into(laptop.locations, file)
