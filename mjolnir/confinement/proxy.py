@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import base64
 import hmac
-import json
 import os
 import re
 import select
@@ -22,7 +21,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
 from mjolnir.harnesses.loose_json import text_at
-from mjolnir.protocol.launch import Network, ProviderRoute
+from mjolnir.harnesses.stored_login import read_login
+from mjolnir.protocol.launch import Network, ProviderLogin, ProviderRoute
 from mjolnir.system import worker_directory
 from mjolnir.system.unix_socket import connected
 
@@ -137,14 +137,25 @@ class SandboxProxy:
 def _with_credentials(headers: Headers, route: ProviderRoute) -> Headers:
     """A login is read at each request, since its owner may have renewed it."""
     secrets = dict(route["secrets"])
-    if login := route["login"]:
-        with suppress(OSError, ValueError), open(login["file"], "rb") as file:
-            secrets[login["placeholder"]] = text_at(json.load(file), *login["keys"]) or ""
+    login = route["login"]
+    if login and any(login["placeholder"] in value.split(" ") for _, value in headers):
+        secrets[login["placeholder"]] = _token(login)
 
     def filled(value: str) -> str:
         return " ".join(secrets.get(word, word).strip() for word in value.split(" "))
 
     return [(k, filled(v) if k.lower() in _CREDENTIAL_HEADERS else v) for k, v in headers]
+
+
+def _token(login: ProviderLogin) -> str:
+    try:
+        stored = read_login(login["file"], login["keychain_command"])
+    except (OSError, ValueError) as error:
+        # Its owner may be in the middle of writing it, and agents try again after this status.
+        raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, f"Mjolnir has no login: {error}.") from None
+    if token := text_at(stored, *login["keys"]):
+        return token
+    raise _Refusal(HTTPStatus.UNAUTHORIZED, "The login has expired, or was ended.")
 
 
 def _read_head(peer: socket.socket) -> str:

@@ -27,7 +27,7 @@ def state_of(session: Snapshot) -> State:
     if session.pending_elicitations:
         return "waiting"
     if hold := session.stalled_by:
-        return "waiting" if hold.reason == "budget" else "ready"
+        return "ready" if hold.reason == "quota" else "waiting"
     if _failure(session):
         return "error"
     if _is_busy(session):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
@@ -17,6 +18,7 @@ from mjolnir.protocol import Json
 UsageScope = Literal["turn", "last_request", "unspecified"]
 
 _AUTHENTICATION_REQUIRED = -32000
+_NO_SUBSCRIPTION = ("api_key", "gateway", "external")
 _SCOPE_KEY = "mjolnir.dev/usage-scope"
 _DETAILS_KEY = "mjolnir.dev/provider-details"
 
@@ -43,6 +45,16 @@ class Login(NamedTuple):
     program: str | None = None  # Another executable, from the same package or from PATH.
 
 
+class Renewal(NamedTuple):
+    """How to have the agent's own program renew a subscription's login, without asking a model."""
+
+    arguments: Sequence[str]
+    messages: Sequence[Json]  # For its standard input, one to a line.
+    answer: bytes | None  # What it prints once it has tried, if it says.
+    lead_seconds: int  # How long before the login expires.
+    is_locked: bool  # Whether agents that share a home keep their own renewals apart.
+
+
 class SessionNeeds(NamedTuple):
     """What a conversation is opened with, beyond what ACP has words for."""
 
@@ -61,6 +73,7 @@ class AgentReport(NamedTuple):
     session_info: Sequence[Json]  # The turn's last few `session_info_update`s, oldest first.
     last_message: str  # The end of the agent's last message.
     usage_notices: Sequence[Json] = ()  # The turn's last few from `Harness.usage_notice`.
+    credential: str | None = None  # The kind that it last said it uses, such as `api_key`.
 
 
 class ProviderFailure(NamedTuple):
@@ -102,6 +115,7 @@ class Harness:
     option_keys: Sequence[str] = ()  # The keys of a profile that only this harness reads.
     login: Login | None = None
     login_file_name: str | None = None
+    renewal: Renewal | None = None
     # What other machines get of its home, beside the login: settings, instructions and skills.
     staged_files: Sequence[str] = ()
     # What it reads in a project. A clone is given those of them that Git does not track.
@@ -179,6 +193,16 @@ class Harness:
             return None
         return os.path.join(self.files_directory(home), self.login_file_name)
 
+    def keychain_command(
+        self, home: str, environ: Mapping[str, str], platform: str = sys.platform
+    ) -> list[str]:
+        """What prints the login, where the system keeps it."""
+        return []
+
+    def login_expiry(self, login: Json) -> float | None:
+        """When the access token expires, if the login is one that can be renewed."""
+        return None
+
     def staged_environment(self, home: str) -> dict[str, str]:
         """What an agent needs in order to keep all of its files in a staged home."""
         return {}
@@ -229,9 +253,12 @@ class Harness:
             code=text_at(error, "data", self.error_code_key),
             http_status=code if 400 <= code <= 599 else None,
         )
-        if value_at(error, "code") == _AUTHENTICATION_REQUIRED:
-            return failure.unless_known("authentication")
-        return failure
+        if value_at(error, "code") != _AUTHENTICATION_REQUIRED:
+            return failure
+        # The adapters for subscriptions say no more than this, whatever was refused.
+        if self.renewal and report.credential not in _NO_SUBSCRIPTION:
+            return failure._replace(kind="login")
+        return failure.unless_known("authentication")
 
     def usage_notice(self, method: str, params: Json) -> Json | None:
         """What `usage` needs to see of a notification, if anything."""

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import getpass
+import hashlib
 import os
 import re
+import sys
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from mjolnir.harnesses import claude_approvals, claude_project
@@ -13,10 +17,11 @@ from mjolnir.harnesses.base import (
     Login,
     NpmPackage,
     ProviderFailure,
+    Renewal,
     SessionNeeds,
 )
 from mjolnir.harnesses.claude_usage import responses_in
-from mjolnir.harnesses.loose_json import text_at
+from mjolnir.harnesses.loose_json import count_at, text_at
 from mjolnir.harnesses.project_setup import ClonedProject, ProjectSetup
 from mjolnir.harnesses.storage import PaidResponse, TranscriptFolder, TranscriptStorage
 from mjolnir.protocol import Json
@@ -73,6 +78,20 @@ class Claude(Harness):
     login = Login(("--cli", "auth", "login"))
     setup_token = Login(("--cli", "setup-token"))
     login_file_name = ".credentials.json"
+    # It renews as it starts, but only in the last five minutes.
+    renewal = Renewal(
+        arguments=(
+            *("--cli", "--print", "--verbose", "--no-session-persistence", "--strict-mcp-config"),
+            *("--input-format", "stream-json", "--output-format", "stream-json"),
+            *("--settings", '{"disableAllHooks": true}'),
+        ),
+        messages=[
+            {"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}
+        ],
+        answer=None,
+        lead_seconds=295,
+        is_locked=True,
+    )
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", SETUP_TOKEN_VARIABLE)
     usage_scope = "turn"
     reports_tasks = True
@@ -83,6 +102,25 @@ class Claude(Harness):
     def modes(self, unconstrained: bool) -> Sequence[str]:
         # Root is not offered `bypassPermissions`.
         return ("bypassPermissions", "acceptEdits") if unconstrained else ("acceptEdits", "default")
+
+    def keychain_command(
+        self, home: str, environ: Mapping[str, str], platform: str = sys.platform
+    ) -> list[str]:
+        if platform != "darwin":
+            return []
+        variables = {**environ, **self.home_environment(home, environ)}
+        named = variables.get("CLAUDE_SECURESTORAGE_CONFIG_DIR", variables.get(self.home_variable))
+        service = "Claude Code-credentials"
+        if named:
+            digest = hashlib.sha256(os.fsencode(unicodedata.normalize("NFC", named)))
+            service += f"-{digest.hexdigest()[:8]}"
+        user = environ.get("USER") or getpass.getuser()
+        account = user if re.fullmatch(r"[a-zA-Z0-9._-]+", user) else "claude-code-user"
+        return ["/usr/bin/security", "find-generic-password", "-a", account, "-w", "-s", service]
+
+    def login_expiry(self, login: Json) -> float | None:
+        at_ms = count_at(login, "claudeAiOauth", "expiresAt")
+        return at_ms / 1000 if at_ms and text_at(login, "claudeAiOauth", "refreshToken") else None
 
     def project_setup(self, project: ClonedProject, environ: Mapping[str, str]) -> ProjectSetup:
         variables = {**environ, **self.home_environment(project.home, environ)}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
-from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure
+from mjolnir.harnesses.base import AgentReport, Harness, Login, NpmPackage, ProviderFailure, Renewal
 from mjolnir.harnesses.codex_usage import responses_in
 from mjolnir.harnesses.loose_json import count_at, text_at, value_at, with_members
 from mjolnir.harnesses.project_setup import ClonedProject, ProjectSetup
@@ -71,6 +72,22 @@ class Codex(Harness):
     option_keys = ("codex_profile",)
     login = Login(("login",), program="codex")
     login_file_name = "auth.json"
+    # Well before the last five minutes, in which every running Codex would try at once.
+    renewal = Renewal(
+        arguments=("cli", "app-server"),
+        messages=[
+            {
+                "id": "start",
+                "method": "initialize",
+                "params": {"clientInfo": {"name": "mjolnir", "version": "1"}},
+            },
+            {"method": "initialized"},
+            {"id": "renewal", "method": "account/read", "params": {"refreshToken": True}},
+        ],
+        answer=b'"id":"renewal"',
+        lead_seconds=900,
+        is_locked=False,
+    )
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     usage_scope = "turn"
     reports_tasks = True
@@ -84,6 +101,15 @@ class Codex(Harness):
         self, unconstrained: bool, options: Json, environ: Mapping[str, str]
     ) -> Mapping[str, str]:
         return {"INITIAL_AGENT_MODE": self.modes(unconstrained)[0]}
+
+    def login_expiry(self, login: Json) -> float | None:
+        if not text_at(login, "tokens", "refresh_token"):
+            return None
+        try:
+            _, claims, _ = (text_at(login, "tokens", "access_token") or "").split(".")
+            return count_at(json.loads(base64.urlsafe_b64decode(f"{claims}==")), "exp")
+        except ValueError:
+            return None
 
     def project_setup(self, project: ClonedProject, environ: Mapping[str, str]) -> ProjectSetup:
         rules = "".join(f"{rule}\n" for rule in project.approvals)

@@ -34,8 +34,11 @@ _CLAUDES_LIMITS = re.compile(
 _LOGIN_ENDED = _any_of(
     "(oauth|refresh|access|authentication) token "
     "(has |was |is )?(been |already )?(expired|revoked|used)",
-    "login (has )?(expired|reached its time limit)",
+    "(login|oauth session) (has )?(expired|reached its time limit)",
     "token could not be refreshed",
+    # Codex, where it has no refresh token or no way to the endpoint.
+    "failed to refresh token",
+    r"error sending request for url \(\S+/oauth/token\)",
 )
 _SHORT_WINDOW = _any_of(r"per[ _-]?(min|second)")
 _RETRY_IN_SECONDS = _any_of(r"(retry|try again) in [\d.]+ ?m?s(ec|\b)")

@@ -12,13 +12,14 @@ from mjolnir.model.spend import DOLLAR, Sums
 class Hold:
     """Without `until_ms`, it lasts until a person lifts it."""
 
-    reason: Literal["quota", "budget"]
+    reason: Literal["quota", "budget", "login"]
     message: str
     until_ms: int | None = None
 
     def __str__(self) -> str:
         if self.until_ms is None:
-            return f"held until its budget is changed: {self.message}"
+            awaited = "you sign in" if self.reason == "login" else "its budget is changed"
+            return f"held until {awaited}: {self.message}"
         until = datetime.fromtimestamp(self.until_ms // 1000, UTC)
         return f"held until {until:%Y-%m-%d %H:%M:%S} UTC: {self.message}"
 

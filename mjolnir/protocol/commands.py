@@ -109,7 +109,7 @@ class HoldCommand(_Command):
 
 
 class LimitCommand(_Command):
-    """A hold for quota or a budget, which no lifecycle operation waits for or releases."""
+    """A hold for quota, a budget or a login, which no lifecycle operation waits for or releases."""
 
     kind: Literal["limit"]
     purpose: str

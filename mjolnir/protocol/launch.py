@@ -32,7 +32,8 @@ PROXY_URL = "http://mjolnir-proxy.invalid"
 class ProviderLogin(TypedDict):
     placeholder: str
     file: str
-    keys: list[str]  # The way to the token in the file's JSON.
+    keychain_command: list[str]  # If there is one, what it prints comes before the file.
+    keys: list[str]  # The way to the token in the login's JSON.
 
 
 class ProviderRoute(TypedDict):

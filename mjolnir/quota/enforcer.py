@@ -1,4 +1,4 @@
-"""Holding prompts and stopping turns, as quota and budgets require.
+"""Holding prompts and stopping turns, as quota, budgets and expired logins require.
 
 A limit is in the worker's journal, so it outlasts the daemon. Every review works out afresh what
 should be there, and so a review that was cut short needs only another.
@@ -23,6 +23,7 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
 from mjolnir.protocol.state import UNREVIEWED
 from mjolnir.quota.budgets import UNPRICED, Budgets
+from mjolnir.quota.login_recovery import LoginRecoverer
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.recovery import QuotaRecoverer
 from mjolnir.quota.rules import account_of, guards_quota, quota_hold
@@ -72,6 +73,7 @@ class LimitEnforcer(Extension):
         readings: Readings,
         budgets: Budgets,
         recovery: QuotaRecoverer,
+        logins: LoginRecoverer,
     ) -> None:
         self._clock = clock
         self._configuration = configuration
@@ -81,6 +83,7 @@ class LimitEnforcer(Extension):
         self._readings = readings
         self._budgets = budgets
         self._recovery = recovery
+        self._logins = logins
         self._tasks = Tasks()
         self._locks = defaultdict[str, DeferredLock](DeferredLock)
         self._seen: dict[str, object] = {}
@@ -91,6 +94,7 @@ class LimitEnforcer(Extension):
         self._tasks.start_loop("Keeping gates", self._clock, self._follow_sessions)
         self._tasks.start_loop("Keeping reserves", self._clock, self._follow_readings)
         self._tasks.start_loop("Keeping budgets", self._clock, self._follow_spend)
+        self._tasks.start_loop("Awaiting logins", self._clock, self._follow_logins)
 
     async def stop(self) -> None:
         await self._tasks.stop()
@@ -138,6 +142,12 @@ class LimitEnforcer(Extension):
             loaded = filter(None, map(self._registry.loaded, self._seen))
             self._request_all([each.id for each in loaded if self._budgets.cover(each.record)])
 
+    async def _follow_logins(self) -> None:
+        while True:
+            await self._logins.changed.wait()
+            loaded = filter(None, map(self._registry.loaded, self._seen))
+            self._request_all([each.id for each in loaded if each.snapshot.hold])
+
     def _request_all(self, session_ids: Iterable[str]) -> None:
         for session_id in list(session_ids):
             self._request(session_id)
@@ -178,8 +188,9 @@ class LimitEnforcer(Extension):
         # A turn that ends while spend is being added up leaves a limit that this has not seen.
         seen, record = session.snapshot, session.record
         behind_a_stop = await self._recovery.hold_queue(session)
+        signed_out = await self._logins.hold_queue(session)
         spent = await self._budgets.hold(record)
-        hold = spent or await self._quota_hold(seen) or behind_a_stop
+        hold = spent or signed_out or await self._quota_hold(seen) or behind_a_stop
         for each in (*gate_commands(seen, hold, self._meter(record)), *_stopping(seen, spent)):
             await self._workers.submit(session, each)
         if session.snapshot.takes_prompts:

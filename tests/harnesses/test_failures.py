@@ -34,9 +34,10 @@ def statuses(*names):
         ("claude", -32603, "API Error: 401 OAuth token has expired.", {}, "login"),
         ("claude", -32603, "OAuth token revoked · Please run /login", {}, "login"),
         ("codex", -32603, "Your access token could not be refreshed.", {}, "login"),
-        ("claude", -32000, "Authentication required", {}, "authentication"),
+        ("claude", -32000, "Authentication required", {}, "login"),
         ("codex", -32603, "Internal error", {"codexErrorInfo": "usageLimitExceeded"}, "quota"),
-        ("codex", -32000, "Authentication required", {}, "authentication"),
+        ("codex", -32603, "error sending request for url (https://a/oauth/token)", {}, "login"),
+        ("codex", -32000, "Authentication required", {}, "login"),
         ("opencode", -32603, "Internal error: Invalid API key.", {}, "authentication"),
         ("opencode", -32603, "Internal error: Overloaded", {}, "transient"),
         ("opencode", -32603, f"Internal error: {QUOTA}", {}, "quota"),
@@ -133,3 +134,14 @@ def test_any_json_is_read_and_an_error_always_has_a_message(result, error):
         assert harness.is_notice(result) is False
         assert (harness.usage(report) or {}).get("scope") in (None, "turn", "unspecified")
         assert error is None or harness.failure(report).message
+
+
+@pytest.mark.parametrize(
+    ("credential", "kind"),
+    [("account", "login"), ("none", "login"), ("api_key", "authentication")],
+)
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_bare_demand_to_authenticate_is_judged_by_the_credential(agent, credential, kind):
+    error = {"code": -32000, "message": "Authentication required"}
+    report = AgentReport(None, error, [], "", credential=credential)
+    assert HARNESSES[agent].failure(report).kind == kind

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from twisted.internet.defer import maybeDeferred, succeed
 
+from mjolnir.concurrency import Signal
 from mjolnir.config import Profile
 from mjolnir.ledger.prices import Prices
 from mjolnir.ledger.service import Ledger
@@ -13,8 +14,10 @@ from mjolnir.model.errors import Conflict
 from mjolnir.model.holds import Budget
 from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.model.snapshot import RelayView
+from mjolnir.protocol.state import UNREVIEWED
 from mjolnir.quota.budgets import Budgets
 from mjolnir.quota.enforcer import LimitEnforcer
+from mjolnir.quota.login_recovery import LoginRecoverer
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.recovery import QuotaRecoverer
 from mjolnir.quota.rules import STALE_SECONDS
@@ -27,6 +30,22 @@ NOON = 1774778400
 TOKENS = {"scope": "turn", "input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
 
 
+class Logins:
+    def __init__(self):
+        self.changed = Signal()
+        self.sign_in("first")
+
+    def sign_in(self, token, expires_at=None):
+        self._found = {"files": {"it": token}, "login": "it", "expires_at": expires_at}
+        self.changed.notify()
+
+    async def deliver(self, session):
+        return self._found
+
+    def look_again(self, profile_id):
+        pass
+
+
 class Rig:
     """One session, its worker, and the parts of a daemon that keep its gate."""
 
@@ -37,12 +56,14 @@ class Rig:
         self.session = memory.add_session()
         self.session.relay_changed(RelayView("connected"))
         self._write(self._journal("agent_ready", native_id="native", resumed=False))
+        self.logins = Logins()
         self.start()
 
     def start(self):
         clock, database, registry = self.clock, self.memory.database, self.memory.registry
         config = SimpleNamespace(
-            profiles={"profile": Profile("profile", "claude", reserve_percent=10)}
+            profiles={"profile": Profile("profile", "claude", reserve_percent=10)},
+            continuation=SimpleNamespace(enabled=True),
         )
         configuration = Configuration(config, lambda: config, maybeDeferred)
         prices, zone = Prices(clock, maybeDeferred, dict), ZoneInfo("Europe/Berlin")
@@ -52,7 +73,12 @@ class Rig:
         self.budgets = Budgets(clock, database, registry, ledger)
         recovery = QuotaRecoverer(clock, configuration, self.readings, self.prompts, None)
         followed = (registry, self.memory.feed, self, self.readings, self.budgets, recovery)
-        self.enforcer = LimitEnforcer(clock, configuration, *followed)
+        self.enforcer = LimitEnforcer(
+            clock,
+            configuration,
+            *followed,
+            LoginRecoverer(clock, configuration, self.logins, self.prompts),
+        )
         for part in (self.readings, self.budgets, self.enforcer):
             part.start()
         self.pass_time(1)
@@ -82,6 +108,11 @@ class Rig:
         reset_ms = (int(self.clock.seconds()) + resets_in) * 1000
         recovery = {"notice": "Later", "reset_at_ms": reset_ms, "resume_at_ms": reset_ms + 60_000}
         self.end_turn(outcome={"kind": "failed", "reason": "quota_limit"}, quota_recovery=recovery)
+
+    def meet_expired_login(self):
+        limit = {"command_id": f"limit-{len(self.sent)}", "kind": "limit", "purpose": UNREVIEWED}
+        result_of(self.submit(self.session, limit))
+        self.end_turn(outcome={"kind": "failed", "reason": "login_expired"})
 
     async def submit(self, session, command, seconds=None):
         name, journal = command["command_id"], self._journal
@@ -213,3 +244,20 @@ def test_an_unpriced_model_cannot_slip_under_a_budget_in_dollars(rig):
     result_of(rig.budgets.set_own(rig.session, Budget(usd=5, tokens=1000)))
     rig.pass_time(1)
     assert rig.sent == ["first", "second"]
+
+
+@pytest.mark.parametrize(("expires_at", "tries"), [(NOON, 0), (None, 1)])
+def test_an_expired_login_holds_the_queue_until_there_is_another(rig, expires_at, tries):
+    rig.logins.sign_in("first", expires_at)
+    rig.prompt("work")
+    rig.prompt("next")
+    for _ in range(1 + tries):
+        rig.meet_expired_login()
+    rig.stop()
+    rig.start()
+    assert "held until you sign in" in str(rig.session.snapshot.stalled_by)
+    assert len(rig.sent) == 1 + tries
+    rig.logins.sign_in("second")
+    rig.pass_time(1)
+    rig.end_turn()
+    assert [each.split()[0] for each in rig.sent[1 + tries :]] == ["[continuation]", "next"]

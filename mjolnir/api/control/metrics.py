@@ -27,7 +27,10 @@ _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _OF_LIVE_SESSIONS: dict[str, tuple[str, Callable[[Snapshot], object]]] = {
     "turns_running": ("Turns under way.", lambda it: it.conversation.state.turn),
     "sessions_asking": ("Sessions with an open question.", lambda it: it.pending_elicitations),
-    "sessions_stalled": ("Sessions held by a quota or a budget.", lambda it: it.stalled_by),
+    "sessions_stalled": (
+        "Sessions held by a quota, a budget or a login.",
+        lambda it: it.stalled_by,
+    ),
     "workers_unreachable": ("Live sessions with no link.", lambda it: not it.is_attached),
     "checkpoints_failing": ("Sessions whose checkpoint failed.", lambda it: it.checkpoint_error),
 }

@@ -16,6 +16,7 @@ from mjolnir.client.shapes import HostList
 from mjolnir.config import Config, ConfigError, Profile, load_config
 from mjolnir.confinement import hiding
 from mjolnir.harnesses import HARNESSES, installation
+from mjolnir.harnesses.stored_login import has_login
 from mjolnir.model.versions import version_command, version_problem
 
 Status = Literal["ready", "warning", "fixable", "unsupported"]
@@ -126,9 +127,11 @@ def _check_profile(app: App, config: Config, profile: Profile) -> Check:
 
 def _lacks_login(profile: Profile, environ: dict[str, str]) -> bool:
     harness = HARNESSES[profile.kind]
-    file = profile.home and harness.login_file(profile.home, environ)
-    has_login = (file and os.path.exists(file)) or any(map(environ.get, harness.key_variables))
-    return bool(harness.login or harness.key_variables) and not has_login
+    if not (harness.login or harness.key_variables) or any(map(environ.get, harness.key_variables)):
+        return False
+    home = profile.home or ""
+    file = home and harness.login_file(home, environ)
+    return not (file and has_login(file, harness.keychain_command(home, environ)))
 
 
 def _check_daemon(app: App) -> Iterator[Check]:

@@ -63,7 +63,8 @@ def local_time(at_ms: int) -> str:
 
 def hold_in_words(hold: Hold) -> str:
     """To follow the word "held"."""
-    until = local_time(hold.until_ms) if hold.until_ms else "its budget is changed"
+    awaited = "you sign in" if hold.reason == "login" else "its budget is changed"
+    until = local_time(hold.until_ms) if hold.until_ms else awaited
     return f"until {until}: {hold.message}"
 
 

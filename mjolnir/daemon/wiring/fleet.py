@@ -15,6 +15,7 @@ from mjolnir.ledger.service import Ledger
 from mjolnir.monitor.boundaries import Grants, HookListener
 from mjolnir.quota.budgets import Budgets
 from mjolnir.quota.enforcer import LimitEnforcer
+from mjolnir.quota.login_recovery import LoginRecoverer
 from mjolnir.quota.readings import Readings
 from mjolnir.quota.recovery import QuotaRecoverer
 from mjolnir.quota.sources import QuotaSources
@@ -70,6 +71,9 @@ def wire_fleet(
         readings,
         budgets,
         recovery,
+        LoginRecoverer(
+            reactor, configuration, sessions.environments.logins, sessions.conversation.prompts
+        ),
     )
     sessions.extensions.add(enforcer)
     return FleetPart(

@@ -10,6 +10,7 @@ from mjolnir.sessions.environments.confinement import Confinements
 from mjolnir.sessions.environments.container_upgrades import ContainerUpgrades
 from mjolnir.sessions.environments.host_health import HostHealth
 from mjolnir.sessions.environments.jobs import Jobs
+from mjolnir.sessions.environments.login_renewal import LoginRenewer
 from mjolnir.sessions.environments.logins import Logins
 from mjolnir.sessions.environments.personal_setup import PersonalSetup
 from mjolnir.sessions.environments.provisioning import Environments
@@ -38,7 +39,8 @@ class EnvironmentsPart:
             targets, configuration, self.confinements, base.umask, core.extensions.git_login
         )
         self.agents = Agents(configuration, jobs, self.confinements)
-        self.logins = Logins(reactor, jobs)
+        renewer = LoginRenewer(reactor, configuration, jobs, base.locations.cache_dir)
+        self.logins = Logins(reactor, jobs, renewer)
         self.personal_setup = PersonalSetup(database, jobs)
         self.attachments = Attachments(database, jobs)
         self.workers = Workers(

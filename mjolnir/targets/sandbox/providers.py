@@ -19,6 +19,7 @@ from attrs import Factory, define
 from mjolnir.config import Profile
 from mjolnir.harnesses import HARNESSES
 from mjolnir.harnesses.loose_json import object_at, text_at, with_members
+from mjolnir.harnesses.stored_login import has_login
 from mjolnir.model.errors import Conflict
 from mjolnir.protocol import Json
 from mjolnir.protocol.launch import PROXY_URL, ProviderLogin, ProviderRoute
@@ -121,8 +122,10 @@ def _route_claude(access: ProviderAccess, home: str, known: Mapping[str, str]) -
         **{name: str(settings[name]) for name in _CLAUDE_PROVIDER if name in settings},
     }
     file, login = os.path.join(home, ".credentials.json"), None
-    if not _keys("claude", known) and os.path.exists(file):
-        login = ProviderLogin(placeholder=_LOGIN, file=file, keys=["claudeAiOauth", "accessToken"])
+    command = HARNESSES["claude"].keychain_command(home, known)
+    if not _keys("claude", known) and has_login(file, command):
+        way = ["claudeAiOauth", "accessToken"]
+        login = ProviderLogin(placeholder=_LOGIN, file=file, keychain_command=command, keys=way)
         access.environment["CLAUDE_CODE_OAUTH_TOKEN"] = _LOGIN
     _route_by_variables(access, "claude", known, login)
 
@@ -136,7 +139,8 @@ def _route_codex(access: ProviderAccess, home: str, known: Mapping[str, str]) ->
     has_key = text_at(auth, "OPENAI_API_KEY") and text_at(auth, "auth_mode") != "chatgpt"
     is_chatgpt = not has_key and text_at(auth, "tokens", "access_token")
     way = ["tokens", "access_token"] if is_chatgpt else ["OPENAI_API_KEY"]
-    login = ProviderLogin(placeholder=_LOGIN, file=os.path.join(home, "auth.json"), keys=way)
+    file = os.path.join(home, "auth.json")
+    login = ProviderLogin(placeholder=_LOGIN, file=file, keychain_command=[], keys=way)
     uses_login = not provider or provider.get("requires_openai_auth")
     given = text_at(provider, "base_url") if provider else text_at(config, "openai_base_url")
     usual = _CHATGPT if is_chatgpt and uses_login else _PROVIDERS["codex"][1]

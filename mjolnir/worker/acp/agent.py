@@ -163,6 +163,8 @@ class RunningAgent:
             is_history = self._replaying and update.get("sessionUpdate") != COMMANDS_UPDATE
             if not is_history and as_text(params.get("sessionId")) not in self.controls.retired:
                 self._updated(update)
+        elif method == "_auth/status_update":
+            self.turns.credential = as_text(as_object(params.get("authStatus")).get("kind"))
         elif method == "$/cancel_request":
             self.questions.withdraw(params.get("requestId"))
 

@@ -22,36 +22,44 @@ _STAGED = "/staged"
 def run_read_home(job: Job) -> Json:
     """On the daemon's host: read the allowed part of an agent's home, to stage elsewhere.
 
-    Request: {harness, home, login_only: bool}
-    Result: {files, login}, for `stage_home`, by paths below the staged home. The login has no
-    refresh token: a provider replaces one when it is used, which would sign out the other copy.
+    Request: {harness, home, login_only: bool, environment?: the profile's variables}
+    Result: {files, login}, for `stage_home`, by paths below the staged home, and {expires_at} if
+    the login can be renewed. The copy has no refresh token: a provider replaces one when it is
+    used, which would sign out the other copy.
     """
     from mjolnir.harnesses import HARNESSES
+    from mjolnir.harnesses.stored_login import read_login
 
     harness, home = HARNESSES[job.request["harness"]], job.request["home"]
+    environ = {**os.environ, **job.request.get("environment", {})}
     source, staged = harness.files_directory(home), harness.files_directory(_STAGED)
     names = [] if job.request["login_only"] else find(source, harness.staged_files)
     files = read_files({_below(f"{staged}/{name}"): f"{source}/{name}" for name in names})
-    login = harness.login_file(home, os.environ)
+    file = harness.login_file(home, os.environ)
     copy = harness.login_file(_STAGED, harness.staged_environment(_STAGED))
-    if login and copy and os.path.isfile(login):
+    if not (file and copy):
+        return {"files": files, "login": None}
+    try:
+        login = read_login(file, harness.keychain_command(home, environ))
+    except (OSError, ValueError) as error:
+        if isinstance(error, OSError) and any(map(environ.get, harness.key_variables)):
+            # A locked Keychain is no matter to an agent that has a key.
+            return {"files": files, "login": None}
+        raise WireError("refused", str(error)) from None
+    if login is not None:
         files[_below(copy)] = described(_without_refresh_tokens(login), 0o600)
-    return {"files": files, "login": copy and _below(copy)}
+    return {"files": files, "login": _below(copy), "expires_at": harness.login_expiry(login or {})}
 
 
 def _below(path: str) -> str:
     return os.path.relpath(path, _STAGED)
 
 
-def _without_refresh_tokens(path: str) -> bytes:
+def _without_refresh_tokens(login: Json) -> bytes:
     def blanked(pairs: list[tuple[str, Any]]) -> Json:
         return {key: "" if _REFRESH_TOKEN.fullmatch(key) else value for key, value in pairs}
 
-    try:
-        with open(path, "rb") as file:
-            return json.dumps(json.load(file, object_pairs_hook=blanked)).encode()
-    except ValueError:
-        raise WireError("refused", f"the login in {path} is not valid JSON") from None
+    return json.dumps(json.loads(json.dumps(login), object_pairs_hook=blanked)).encode()
 
 
 def run_stage_home(job: Job) -> Json:

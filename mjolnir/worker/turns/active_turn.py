@@ -59,10 +59,10 @@ class ActiveTurn:
         if self._timer:
             self._timer.cancel()
 
-    def answered(self, reply: Reply, output: TurnOutput) -> TurnEnd:
+    def answered(self, reply: Reply, output: TurnOutput, credential: str | None) -> TurnEnd:
         harness = self._setup.harness
         info, notices = list(output.session_info), list(output.usage_notices)
-        report = AgentReport(*reply, info, output.last_message, notices)
+        report = AgentReport(*reply, info, output.last_message, notices, credential)
         stop_reason = as_text((reply.result or {}).get("stopReason"))
         answer = TurnAnswer(
             stop_reason=stop_reason and stop_reason[:_STOP_REASON_CHARACTERS],

@@ -60,6 +60,7 @@ class TurnRunner:
         self._spend_reports = SpendReports(setup, journal)
         self.running: ActiveTurn | None = None
         self.prompted = False
+        self.credential: str | None = None
 
     def prompt(self, command: Json, preambles: list[Json]) -> None:
         """Send a prompt whose `turn_started` is on disk."""
@@ -124,7 +125,7 @@ class TurnRunner:
         assert turn
         self._agent.drain_stderr()
         try:
-            end = turn.answered(reply, self._agent.updates.output)
+            end = turn.answered(reply, self._agent.updates.output, self.credential)
         except Exception:
             # No second answer will come, so the turn has to end here.
             self._setup.agent_log.log(traceback.format_exc())
@@ -191,7 +192,7 @@ class TurnRunner:
                 is_judged = True
             else:
                 end_queued(self._journal, state.queue, "rejected", "quota_limit", _BEHIND_A_STOP)
-        if "budget" in watched or is_judged:
+        if "budget" in watched or is_judged or verdict.outcome.get("reason") == "login_expired":
             accept_own(self._journal, {"kind": "limit", "purpose": UNREVIEWED})
 
     def _cancel_ignored(self) -> None:
