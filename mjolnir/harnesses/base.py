@@ -74,6 +74,7 @@ class AgentReport(NamedTuple):
     last_message: str  # The end of the agent's last message.
     usage_notices: Sequence[Json] = ()  # The turn's last few from `Harness.usage_notice`.
     credential: str | None = None  # The kind that it last said it uses, such as `api_key`.
+    recorded: Json | None = None  # From `Harness.recorded_end`.
 
 
 class ProviderFailure(NamedTuple):
@@ -108,6 +109,8 @@ class Harness:
     native_command: str | None = None  # What people type to run the agent themselves.
     resume_argument: str | None = None  # What comes between that and a conversation's id.
     package: NpmPackage | None = None
+    tested_versions: Sequence[str] = ()  # Of its program, beside that of a pinned package.
+    adapter: str | None = None  # The worker's entry point that speaks ACP for its program.
     arguments: Sequence[str] = ()
     home_variable: str | None = None
     default_home: str | None = None  # Below the user's home directory.
@@ -241,6 +244,10 @@ class Harness:
     def is_notice(self, chunk: Json) -> bool:
         """Whether an `agent_message_chunk` comes from the adapter rather than the model."""
         return False
+
+    def recorded_end(self, home: str, native_id: str, since: float, said: str) -> Json | None:
+        """What its own files say of a turn that it calls a success. None if that is yet to come."""
+        return {}
 
     def failure(self, report: AgentReport) -> ProviderFailure | None:
         """What went wrong, even if the agent called it a success."""

@@ -59,6 +59,7 @@ class Claude(Harness):
     native_command = "claude"
     resume_argument = "--resume"
     package = NpmPackage("@agentclientprotocol/claude-agent-acp", "0.101.0")
+    tested_versions = ("0.117.1",)
     home_variable = "CLAUDE_CONFIG_DIR"
     default_home = ".claude"
     staged_files = (

@@ -55,6 +55,7 @@ class Codex(Harness):
     resume_argument = "resume"
     forks_at_message = True
     package = NpmPackage("@agentclientprotocol/codex-acp", "2.13.0")
+    tested_versions = ("2.14.1",)
     home_variable = "CODEX_HOME"
     default_home = ".codex"
     staged_files = (

@@ -31,6 +31,7 @@ class Grok(Harness):
     kind = "grok"
     title = "Grok Build"
     program = native_command = "grok"
+    tested_versions = ("1.0.41",)
     home_variable = "GROK_HOME"
     default_home = ".grok"
     staged_files = ("config.toml", "AGENTS.md", "skills/**")

@@ -22,7 +22,7 @@ def main() -> None:
     if name == "serve":
         # asyncio and hashlib do without OpenSSL, which would be a fifth of the worker's memory.
         sys.modules["ssl"] = sys.modules["_hashlib"] = None  # type: ignore[assignment]
-    if name in ("serve", "shell", "bridge", "mcp", "tool"):
+    if name in ("serve", "shell", "pi", "bridge", "mcp", "tool"):
         # These are not jobs: they own their streams.
         importlib.import_module(f"mjolnir.worker.entry_points.{name}").main()
         return

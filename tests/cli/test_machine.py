@@ -127,3 +127,23 @@ def test_a_setup_token_is_stored_privately_and_reaches_the_agent(machine):
     }
     assert secrets.read_text().startswith('# keys\nother = "x"\n')
     assert stat.S_IMODE(secrets.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(("version", "status"), [("2.1.0", None), ("2.1.0-rc.1", "warning")])
+def test_doctor_says_when_an_agents_version_is_untested(machine, version, status):
+    machine.configure('[profiles.k]\nkind = "kimi"')
+    install(machine, "kimi", f"echo kimi {version}.")
+    assert doctor(machine)[1].get("version k", {}).get("status") == status
+
+
+def test_setup_takes_an_agents_command_from_the_acp_registry(machine, tmp_path):
+    how = {"npx": {"package": "@some/agent@1.0.0", "args": ["--acp"], "env": {"A": "b"}}}
+    registry = tmp_path / "registry.json"
+    registry.write_text(json.dumps({"agents": [{"id": "some", "distribution": how}]}))
+    assert machine.mj("setup", "agent", str(registry), "some").returncode == 0
+    assert tomllib.loads(machine.config.read_text())["profiles"]["some"] == {
+        "kind": "acp",
+        "command": ["npx", "--yes", "@some/agent@1.0.0", "--acp"],
+        "environment": {"A": "b"},
+    }
+    assert "already" in machine.mj("setup", "agent", str(registry), "some").stderr

@@ -8,6 +8,7 @@ Install them while there is a network, then run the tests where there is none:
 """
 
 import argparse
+import copy
 import json
 import os
 import socket
@@ -20,10 +21,18 @@ import psutil
 import tomlkit
 
 from mjolnir.harnesses import HARNESSES, installation
+from mjolnir.harnesses.base import NpmPackage
 from mjolnir.protocol.frames import WireError
 from tests.support import model_server
 
 KINDS = ("claude", "codex", "opencode", "gemini")
+# Mjolnir finds these on PATH. Each is from its own maker, and needs Node.js 22.19.
+OTHER_PACKAGES = {
+    "kimi": "@moonshot-ai/kimi-code",
+    "grok": "@xai-official/grok",
+    "copilot": "@github/copilot",
+    "pi": "@earendil-works/pi-coding-agent",
+}
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,18 @@ def cache_dir():
     return os.path.abspath(os.environ["MJ_CACHE_DIR"])
 
 
-def installed(kind):
+def packaged(kind, newest=False):
+    """Its harness, with a package to install. `newest` takes the last version that was tested."""
+    harness = copy.copy(HARNESSES[kind])
+    if newest or harness.package is None:
+        name = OTHER_PACKAGES.get(kind) or harness.package.name
+        harness.package = NpmPackage(name, harness.tested_versions[-1], 22)
+    return harness
+
+
+def installed(kind, newest=False):
     """The agent's executable, or None."""
-    return installation.locate(HARNESSES[kind], cache_dir(), {})
+    return installation.locate(packaged(kind, newest), cache_dir(), {})
 
 
 def require_no_network():
@@ -92,6 +110,8 @@ def prepare(kind, user_home, url, home=None):
     home = home or user_home / HARNESSES[kind].default_home
     home.mkdir(parents=True, exist_ok=True)
     environment = _RECIPES[kind](home, url)
+    if kind in OTHER_PACKAGES:
+        environment["PATH"] = f"{os.path.dirname(executable)}:{os.environ['PATH']}"
     return RealAgent(kind, executable, str(home), {"NO_BROWSER": "1", **environment})
 
 
@@ -156,17 +176,64 @@ def _gemini(home, url):
     return {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
 
 
-_RECIPES = {"claude": _claude, "codex": _codex, "opencode": _opencode, "gemini": _gemini}
+def _kimi(home, url):
+    model = {
+        "NAME": "alpha",
+        "API_KEY": "dummy",
+        "BASE_URL": f"{url}/v1",
+        "PROVIDER_TYPE": "openai",
+    }
+    return {f"KIMI_MODEL_{name}": value for name, value in model.items()}
+
+
+def _grok(home, url):
+    model = {"model": "alpha", "base_url": f"{url}/v1", "api_key": "dummy"}
+    settings = {"models": {"default": "scripted"}, "model": {"scripted": model}}
+    (home / "config.toml").write_text(tomlkit.dumps(settings))
+    return {"XAI_API_KEY": "dummy"}
+
+
+def _copilot(home, url):
+    return {
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_MODEL": "alpha",
+        "COPILOT_OFFLINE": "true",
+    }
+
+
+def _pi(home, url):
+    provider = {
+        "baseUrl": f"{url}/v1",
+        "api": "openai-completions",
+        "apiKey": "dummy",
+        "models": [{"id": "alpha"}],
+    }
+    (home / "models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
+    return {"PI_OFFLINE": "1"}
+
+
+_RECIPES = {
+    "claude": _claude,
+    "codex": _codex,
+    "opencode": _opencode,
+    "gemini": _gemini,
+    "kimi": _kimi,
+    "grok": _grok,
+    "copilot": _copilot,
+    "pi": _pi,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description="Install real agents into MJ_CACHE_DIR.")
     parser.add_argument("action", choices=["install"])
-    parser.add_argument("kinds", nargs="+", choices=KINDS, metavar="KIND")
+    parser.add_argument("kinds", nargs="+", choices=[*_RECIPES, "newest"], metavar="KIND")
     kinds = parser.parse_args().kinds
     try:
         for kind in kinds:
-            print(installation.ensure(HARNESSES[kind], cache_dir(), os.environ, print))
+            newest = [packaged(each, newest=True) for each in ("claude", "codex")]
+            for harness in newest if kind == "newest" else [packaged(kind)]:
+                print(installation.ensure(harness, cache_dir(), os.environ, print))
     except (RuntimeError, WireError) as error:
         sys.exit(str(error))
 

@@ -1,6 +1,7 @@
 """`mj setup`, `login`, `completion` and `notify`, which prepare this machine."""
 
 import sys
+from typing import BinaryIO
 
 import click
 from click.shell_completion import get_completion_class
@@ -42,6 +43,20 @@ def setup(app: App) -> None:
         add_detected_profiles(app)
         say()
         examine(app)
+
+
+@setup.command()
+@click.argument("file", type=click.File("rb"))
+@click.argument("agent_id", metavar="[ID]", required=False)
+@pass_app
+def agent(app: App, file: BinaryIO, agent_id: str | None) -> None:
+    """Write a profile for an agent of the ACP registry.
+
+    FILE is the registry's JSON or one agent's entry, or - for standard input.
+    """
+    from mjolnir.cli.machine.profiles import add_registry_profile
+
+    add_registry_profile(app, getattr(file, "name", "-"), file.read(), agent_id)
 
 
 @setup.command()

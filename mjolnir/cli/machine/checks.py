@@ -1,6 +1,7 @@
 """What `mj doctor` looks at. Nothing here changes the machine or starts the daemon."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -70,7 +71,9 @@ def _check_config(app: App, config: Config) -> Iterator[Check]:
         yield Check("config", "warning", warning)
     profiles = [profile for profile in config.profiles.values() if profile.enabled]
     for profile in profiles:
-        yield _check_profile(app, config, profile)
+        yield (check := _check_profile(app, config, profile))
+        if check.status != "fixable":
+            yield from _check_tested(profile, {**os.environ, **config.environment_of(profile)})
     if all(profile.kind == "shell" for profile in profiles):
         advice = f"Install Claude Code or Codex, then run `{app.command_line('setup')}`."
         yield Check("agents", "warning", "no coding agent is set up", advice)
@@ -123,6 +126,29 @@ def _check_profile(app: App, config: Config, profile: Profile) -> Check:
         advice = f"If it cannot sign in, {' or '.join(ways)}."
         return Check(name, "warning", f"found no login for {harness.title}", advice)
     return Check(name, "ready", f"{harness.title}: {where}")
+
+
+def _check_tested(profile: Profile, environ: dict[str, str]) -> Iterator[Check]:
+    """Nothing for a pinned package, or for a command that is not the agent's own program."""
+    harness = HARNESSES[profile.kind]
+    program = profile.command[0] if profile.command else harness.program
+    is_pinned = harness.package and not profile.command
+    if program is None or is_pinned or os.path.basename(program) != harness.program:
+        return
+    name, pinned = f"version {profile.id}", [harness.package.version] if harness.package else []
+    if not (tested := [*pinned, *harness.tested_versions]):
+        yield Check(name, "warning", f"Mjolnir has not been tested with any {harness.title}")
+        return
+    found = None
+    with suppress(OSError, subprocess.TimeoutExpired):
+        argv = [program, "--version"]
+        said = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, env=environ, timeout=30
+        )
+        found = re.search(r"\d+\.\d+\.\d+(-[\w.]*\w)?", said.stdout.decode(errors="replace"))
+    if not found or found[0] not in tested:
+        detail = f"{harness.title} {found[0] if found else 'of an unknown version'} is untested"
+        yield Check(name, "warning", detail, f"If it misbehaves, use {' or '.join(tested)}.")
 
 
 def _lacks_login(profile: Profile, environ: dict[str, str]) -> bool:

@@ -1,12 +1,15 @@
-"""Writing a profile for each agent on this machine."""
+"""Writing profiles: for each agent on this machine, or for one of the ACP registry."""
 
 import os
+import shlex
+import sys
 
 import tomlkit
 from tomlkit.items import InlineTable
 
 from mjolnir.cli.app import App
-from mjolnir.cli.display.output import say
+from mjolnir.cli.display.output import Failure, say
+from mjolnir.cli.machine.acp_registry import read_agent
 from mjolnir.cli.machine.config_files import (
     current_config,
     read_file,
@@ -34,6 +37,22 @@ def add_detected_profiles(app: App) -> None:
         return
     replace_file(path, _with_profiles(text, added))
     say(f"Added to {path}: {', '.join(added)}")
+    remind_to_restart(app)
+
+
+def add_registry_profile(app: App, source: str, content: bytes, agent_id: str | None) -> None:
+    platform = f"{sys.platform}-{os.uname().machine.replace('arm64', 'aarch64')}"
+    try:
+        agent = read_agent(content, agent_id, platform)
+    except ValueError as error:
+        raise Failure(f"{source}: {error}") from None
+    if agent.id in current_config(app).profiles:
+        raise Failure(f"there is already a profile called {agent.id}")
+    path = app.locations.config_file
+    replace_file(path, _with_profiles(read_file(path), {agent.id: agent.profile}))
+    say(f"Added to {path}: {agent.id}, which runs `{shlex.join(agent.profile['command'])}`")
+    if agent.archive:
+        say(f"Put that program on PATH. It is in {agent.archive}")
     remind_to_restart(app)
 
 

@@ -39,6 +39,8 @@ _DIRECT_HOSTS = {
     "opencode": ("api.anthropic.com", "api.openai.com", "opencode.ai", "models.dev"),
     "grok": ("api.x.ai", "*.grok.com"),
     "kimi": ("api.kimi.com", "api.moonshot.ai"),
+    "copilot": ("*.githubcopilot.com", "api.github.com"),
+    "pi": ("api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com"),
     "dsh": ("api.deepseek.com",),
 }
 _MODEL_SETTING = re.compile(r"(ANTHROPIC|CLAUDE_CODE|GEMINI)_\w*MODEL")

@@ -108,6 +108,8 @@ def agent_command(
         argv = [sys.executable, "-I", "-S", archive, "shell"]
     elif program := launch["executable"] or harness.program:
         argv = [program, *invocation.arguments]
+        if harness.adapter:
+            argv = [sys.executable, "-I", "-S", archive, harness.adapter, *argv]
         if harness.directory_option:
             argv += [harness.directory_option, added["MJ_ATTACHMENTS"]]
     else:

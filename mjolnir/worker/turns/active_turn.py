@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ from mjolnir.protocol import Json
 from mjolnir.protocol.json_values import as_text, present
 from mjolnir.protocol.jsonrpc import Reply
 from mjolnir.protocol.outcomes import EvidenceFields, OutcomeFields
+from mjolnir.worker.acp.agent_command import agent_home
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.acp.updates import TurnOutput
 from mjolnir.worker.turns.outcome import (
@@ -43,6 +45,7 @@ class ActiveTurn:
         self.preambles = preambles  # The briefs and mail that went with it.
         self.own = own  # Whether the agent began it by itself.
         self._setup = setup
+        self._began_at = time.time()
         self._timer: asyncio.TimerHandle | None = None
         # Why we are cancelling it. Whatever the agent answers, this is then the outcome.
         self.cut_short: OutcomeFields | None = None
@@ -59,10 +62,19 @@ class ActiveTurn:
         if self._timer:
             self._timer.cancel()
 
-    def answered(self, reply: Reply, output: TurnOutput, credential: str | None) -> TurnEnd:
+    def recorded_end(self, reply: Reply, output: TurnOutput, native_id: str) -> Json | None:
+        """None while the agent has yet to write down how the turn ended."""
+        if self.cut_short or (reply.result or {}).get("stopReason") != "end_turn":
+            return {}
+        home, said = agent_home(self._setup.launch), output.last_message
+        return self._setup.harness.recorded_end(home, native_id, self._began_at, said)
+
+    def answered(
+        self, reply: Reply, output: TurnOutput, credential: str | None, recorded: Json | None
+    ) -> TurnEnd:
         harness = self._setup.harness
         info, notices = list(output.session_info), list(output.usage_notices)
-        report = AgentReport(*reply, info, output.last_message, notices, credential)
+        report = AgentReport(*reply, info, output.last_message, notices, credential, recorded)
         stop_reason = as_text((reply.result or {}).get("stopReason"))
         answer = TurnAnswer(
             stop_reason=stop_reason and stop_reason[:_STOP_REASON_CHARACTERS],

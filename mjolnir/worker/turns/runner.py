@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import importlib
 import time
 import traceback
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from mjolnir.protocol.commands import BriefCommand
     from mjolnir.protocol.records import TurnEnding
 
+# How long an agent may take, once it has answered, to write down how its turn ended.
+_RECORD_SECONDS = 3
+_LOOK_SECONDS = 0.05
 _BEHIND_A_STOP = "It was not sent, since the turn before it ran out of quota."
 
 
@@ -123,9 +127,20 @@ class TurnRunner:
     def _answered(self, reply: jsonrpc.Reply) -> None:
         turn = self.running
         assert turn
+        self._judge(turn, reply, time.monotonic() + _RECORD_SECONDS)
+
+    def _judge(self, turn: ActiveTurn, reply: jsonrpc.Reply, deadline: float) -> None:
+        if turn is not self.running:
+            return
         self._agent.drain_stderr()
+        output = self._agent.updates.output
         try:
-            end = turn.answered(reply, self._agent.updates.output, self.credential)
+            recorded = turn.recorded_end(reply, output, self._agent.native_id)
+            if recorded is None and time.monotonic() < deadline:
+                loop = asyncio.get_running_loop()
+                loop.call_later(_LOOK_SECONDS, self._judge, turn, reply, deadline)
+                return
+            end = turn.answered(reply, output, self.credential, recorded)
         except Exception:
             # No second answer will come, so the turn has to end here.
             self._setup.agent_log.log(traceback.format_exc())
