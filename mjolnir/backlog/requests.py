@@ -9,6 +9,7 @@ from typing import Any
 from attrs import asdict, evolve, frozen
 from twisted.internet.interfaces import IReactorTime
 
+from mjolnir.backlog.issues import TaskIssues
 from mjolnir.backlog.launching import TaskLauncher, session_for
 from mjolnir.backlog.planning import require_no_cycle
 from mjolnir.backlog.records import TaskRecords
@@ -34,6 +35,7 @@ class TaskRequests:
     _scheduler: Scheduler
     _launcher: TaskLauncher
     _creator: SessionCreator
+    _issues: TaskIssues
     _zone_name: str
 
     async def add(self, asked: NewTasks, files: Sequence[AttachedFile]) -> tuple[list[Task], int]:
@@ -42,6 +44,9 @@ class TaskRequests:
         if not (branch := asked.branch or await self._launcher.current_branch(directory)):
             raise Invalid(f"{directory} is on no branch, so the task needs a `branch`")
         blank = TaskSpec("", directory, branch, asked.workspace_id or "", (), "", self._zone_name)
+        if asked.issue is not None:
+            issue, text = await self._issues.read(asked.issue)
+            blank = evolve(blank, text=text, issue=issue, target_id="sandbox", then="pr")
         spec = await self._resolved(self._changed(blank, asked), files)
         spec = evolve(spec, files_id=new_task_id() if files else None)
         async with self._records.deciding:
@@ -155,6 +160,9 @@ class TaskRequests:
             changes["max_rounds"] = asked.rounds
         if asked.budget is not None:
             changes["budget"] = asked.budget.budget
+        if spec.issue and not changes.get("target_id"):
+            # An empty one would mean the usual target, which may be no sandbox.
+            changes.pop("target_id", None)
         if asked.after is not None:
             changes["after"] = tuple(dict.fromkeys(map(self._earlier, asked.after)))
         return evolve(spec, **changes)
@@ -170,6 +178,10 @@ class TaskRequests:
             raise Invalid(f"{spec.directory} has no branch named {spec.branch!r}")
         wanted = (session_for(spec, each, StartingPoint()) for each in spec.profile_ids or [None])
         drafts = [(await self._creator.draft(evolve(w, files=tuple(files)))).record for w in wanted]
+        if spec.issue and any(each.harness_kind == "shell" for each in drafts):
+            raise Invalid("a shell would run the issue's text, so it needs an agent's profile")
+        if spec.then in ("pr", "merge"):
+            await self._issues.require_forge(spec.directory, spec.branch, spec.issue)
         profile_ids = tuple(dict.fromkeys(each.profile_id for each in drafts))
         workspace_id, target_id = drafts[0].workspace_id, drafts[0].target_id
         await self._launcher.require_check(spec, drafts[0].project)
@@ -203,6 +215,8 @@ def _is_pending(task: Task) -> bool:
 
 def _source_key(asked: NewTasks, spec: TaskSpec, text: str) -> str | None:
     """An item is the same however its file was saved or wrapped."""
+    if spec.issue:
+        return f"issue {spec.directory} {spec.issue.url}"
     if asked.items is None:
         return asked.command_id and f"command {asked.command_id}"
     words = " ".join(unicodedata.normalize("NFC", text).split())

@@ -63,6 +63,8 @@ SECTIONS = {
         "sync": "landing",
         "land": "landing",
         "landings": "landing",
+        "pr": "pull_requests",
+        "prs": "pull_requests",
     },
     "Keep, move or end a session": {
         "rename": "sessions",

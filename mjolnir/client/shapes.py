@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from mjolnir.shapes.permissions import *
     from mjolnir.shapes.ports import *
     from mjolnir.shapes.prompts import *
+    from mjolnir.shapes.pull_requests import *
     from mjolnir.shapes.sessions import *
     from mjolnir.shapes.setup import *
     from mjolnir.shapes.spending import *

@@ -98,6 +98,14 @@ class GitHub:
     app: GitHubApp | None = None
     watch: GitHubWatch = GitHubWatch()
 
+    @property
+    def web_host(self) -> str:
+        """Where the repositories of its API are, with the port if there is one."""
+        api = urlsplit(self.watch.api_base)
+        host = api.netloc.lower()
+        # Enterprise Server has its API below /api/v3, and the others on a host of its own.
+        return host if api.path else host.removeprefix("api.")
+
 
 @frozen
 class SessionSettings:

@@ -18,6 +18,7 @@ from mjolnir.config.features import (
     TaskSettings,
     read_appearance,
 )
+from mjolnir.config.forges import ForgeSettings, PullRequestSettings
 from mjolnir.config.listeners import MonitorSettings, Phone
 from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError
@@ -49,6 +50,8 @@ _SECTIONS: dict[str, Any] = {
     "review": ReviewSettings,
     "subagents": SubagentSettings,
     "github": GitHub,
+    "forges": Mapping[str, ForgeSettings],
+    "pull_requests": PullRequestSettings,
     "sessionwiki": SessionWiki,
     "notify": Notify,
 }

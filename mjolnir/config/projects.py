@@ -7,6 +7,7 @@ from typing import Annotated
 
 from attrs import Factory, frozen
 
+from mjolnir.config.forges import IssueSettings
 from mjolnir.config.problems import BadKey, Key, spell
 from mjolnir.config.reader import ConfigReader, Table, keys_of
 from mjolnir.config.values import LocalPath, Name, not_empty
@@ -64,10 +65,13 @@ class ProjectSettings:
     """Shell commands by name, such as a development server, for `mj run-script`."""
     copy: tuple[Annotated[str, _inside_the_repository], ...] = ()
     """Globs of ignored files to copy in from a local source."""
+    issues: IssueSettings | None = None
 
     def __attrs_post_init__(self) -> None:
         if (self.directory is None) == (self.bundle is None):
             raise ValueError("must have exactly one of directory and bundle")
+        if self.issues and self.directory is None:
+            raise BadKey("issues", "needs `directory`, since a task starts from one")
 
 
 def read_project(reader: ConfigReader, project_id: str, table: Table) -> ProjectSettings | None:

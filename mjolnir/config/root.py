@@ -24,6 +24,7 @@ from mjolnir.config.features import (
     Switch,
     TaskSettings,
 )
+from mjolnir.config.forges import ForgeSettings, PullRequestSettings
 from mjolnir.config.listeners import MonitorSettings, Phone
 from mjolnir.config.prices import Price
 from mjolnir.config.problems import ConfigError, Key, spell
@@ -67,6 +68,10 @@ class Config:
     """The models of sub-agents. Each is written `{ model = "NAME", effort = "high" }`."""
     github: GitHub
     """Sessions' access to GitHub, and the watcher of issues and pull requests."""
+    forges: Mapping[str, ForgeSettings]
+    """A server that hosts repositories. One that `gh`, `tea` or `glab` knows needs no entry."""
+    pull_requests: PullRequestSettings
+    """How pull requests are followed."""
     sessionwiki: SessionWiki
     """What happens to old sessions."""
     notify: Notify

@@ -23,6 +23,7 @@ from mjolnir.daemon.wiring.backlog import wire_backlog
 from mjolnir.daemon.wiring.consent import wire_consent, wire_hooks
 from mjolnir.daemon.wiring.delegation import wire_delegation, wire_memory, wire_review
 from mjolnir.daemon.wiring.fleet import wire_fleet
+from mjolnir.daemon.wiring.forges import wire_forges
 from mjolnir.daemon.wiring.front_ends import wire_dashboards, wire_viewer
 from mjolnir.daemon.wiring.github import wire_github
 from mjolnir.daemon.wiring.ledger import wire_ledger, wire_prices
@@ -112,6 +113,7 @@ def _features(
     visible: VisibleSessions = monitor.visible_sessions
     fleet = wire_fleet(foundation, readings, sessions, monitor, ledger.ledger, grants)
     notifying = wire_notifying(foundation, visible, fleet.fleet.rows, remote.cookies)
+    forges = wire_forges(foundation, sessions, github, notifying.notifier)
     return wiki.storage, [
         remote,
         # Before the sessions, which may have a suspend to finish.
@@ -133,5 +135,6 @@ def _features(
         # These two stop before the monitor, whose sessions all go when it does.
         notifying,
         wiki,
-        wire_backlog(foundation, sessions, readings, ledger.ledger, notifying.notifier),
+        forges,
+        wire_backlog(foundation, sessions, readings, ledger.ledger, notifying.notifier, forges),
     ]

@@ -10,9 +10,9 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
 from mjolnir.config.features import GitHub, GitHubApp, Permissions
-from mjolnir.github.api import Api, ApiToken, Denied
+from mjolnir.forges.api import Api, ApiToken, Denied
+from mjolnir.forges.secrets import as_token, read_secret
 from mjolnir.github.repositories import GitHubRepository
-from mjolnir.github.secrets import as_token, read_secret
 from mjolnir.model.errors import Conflict
 
 _RENEW_SECONDS = 600

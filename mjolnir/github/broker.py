@@ -12,8 +12,8 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir import __version__
 from mjolnir.concurrency import within
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import ApiResponse, ApiToken, Send
-from mjolnir.github.repositories import GitHubRepository, web_host
+from mjolnir.forges.api import ApiResponse, ApiToken, Send
+from mjolnir.github.repositories import GitHubRepository
 from mjolnir.github.scope import OutOfScope, check_git, check_graphql, check_rest
 from mjolnir.harnesses.loose_json import object_at, text_at
 from mjolnir.model.errors import Invalid, Unavailable
@@ -70,7 +70,7 @@ class Broker:
             check_git(method, request.path, own)
             login = base64.b64encode(f"x-access-token:{token.secret}".encode()).decode()
             headers |= {"authorization": f"Basic {login}", "user-agent": "git/Mjolnir"}
-            url = f"https://{web_host(config)}{request.path}"
+            url = f"https://{config.web_host}{request.path}"
             return await self._send(method, url, headers, body)
         headers.pop("content-encoding", None)
         headers["authorization"] = f"Bearer {token.secret}"

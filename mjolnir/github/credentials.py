@@ -10,9 +10,9 @@ from attrs import frozen
 from twisted.logger import Logger
 
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import ApiToken
+from mjolnir.forges.api import ApiToken
 from mjolnir.github.broker import Broker, BrokeredRequest
-from mjolnir.github.repositories import GitHubRepository, checked_out, repository_at, web_host
+from mjolnir.github.repositories import GitHubRepository, checked_out, repository_at
 from mjolnir.github.tokens import GitHubTokens, token_variables
 from mjolnir.model.errors import Conflict, Refusal
 from mjolnir.protocol import Json
@@ -81,7 +81,7 @@ class Credentials(Extension):
 
     async def git_login(self, remotes: Sequence[str]) -> GitLogin | None:
         config = self._configuration.last_good.github
-        host = web_host(config)
+        host = config.web_host
         found = (repository_at(url, host) for url in remotes if url.startswith("https:"))
         if not (repositories := list(filter(None, found))):
             return None
@@ -130,7 +130,7 @@ def _entitled(config: GitHub, session: Session) -> list[GitHubRepository]:
     helper = session.record.helper
     if not config.session_credentials or (helper is not None and helper.read_only):
         return []
-    repositories = list(checked_out(session.snapshot, web_host(config)))
+    repositories = list(checked_out(session.snapshot, config.web_host))
     if repositories and not _is_dedicated(config):
         # On this machine an agent has the user's own login already.
         return [] if TargetSite.from_json(session.environment.site).is_here else repositories
@@ -140,7 +140,7 @@ def _entitled(config: GitHub, session: Session) -> list[GitHubRepository]:
 def _extras(
     config: GitHub, session: Session, repositories: Sequence[GitHubRepository]
 ) -> LaunchExtras:
-    host, settings = web_host(config), list[tuple[str, str]]()
+    host, settings = config.web_host, list[tuple[str, str]]()
     name = host.partition(":")[0]
     if _is_lent(config, session):
         helper = "!" + shlex.quote(f"{scripts_directory(session)}/{_HELPER}")

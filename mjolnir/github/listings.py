@@ -9,7 +9,7 @@ from urllib.parse import quote
 from attrs import evolve, frozen
 from twisted.logger import Logger
 
-from mjolnir.github.api import Api, ApiToken, Denied
+from mjolnir.forges.api import Api, ApiToken, Denied
 from mjolnir.github.relevance import Kind, News
 from mjolnir.github.repositories import GitHubRepository
 from mjolnir.store.github import ListingCursor

@@ -8,7 +8,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import uninterrupted
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import Api, Denied
+from mjolnir.forges.api import Api, Denied
 from mjolnir.github.listings import LISTINGS, ForgeListing, ListingReader
 from mjolnir.github.repositories import GitHubRepository
 from mjolnir.github.subscribers import Subscribers, began

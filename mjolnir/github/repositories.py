@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from attrs import frozen
 
-from mjolnir.config.features import GitHub
 from mjolnir.model.errors import Invalid
 from mjolnir.model.snapshot import Snapshot
 
@@ -35,14 +33,6 @@ def owner_named(text: str) -> str:
     if not re.fullmatch(_OWNER, text.strip()):
         raise Invalid(f"{text[:80]!r} is not the name of a GitHub user or organisation")
     return text.strip().lower()
-
-
-def web_host(config: GitHub) -> str:
-    """Where the repositories of its API are, with the port if there is one."""
-    api = urlsplit(config.watch.api_base)
-    host = api.netloc.lower()
-    # GitHub Enterprise Server has its API below /api/v3, and the others on a host of its own.
-    return host if api.path else host.removeprefix("api.")
 
 
 def repository_at(url: str | None, host: str) -> GitHubRepository | None:

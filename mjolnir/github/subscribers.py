@@ -16,6 +16,7 @@ from mjolnir.model.mail import Mail, from_outside, mail_id
 from mjolnir.sessions.environments.jobs import Jobs
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
+from mjolnir.store.pull_requests import recent_pulls
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.transcript import transcript_page
 
@@ -41,6 +42,8 @@ class Subscribers:
     _checkout_id: str
     _references: SessionReferences = Factory(SessionReferences)
     _opened: set[int] = Factory(set)
+    # Its pull requests that are followed, whose news reaches it that way.
+    _followed: set[int | None] = Factory(set)
     # How far its own transcript, and each of its helpers', has been searched.
     _searched: dict[str, int] = Factory(dict)
 
@@ -55,6 +58,8 @@ class Subscribers:
         return [(each.author, self._mail(each, reason)) for each, reason in reasons if reason]
 
     def _reason(self, news: News) -> str | None:
+        if news.number in self._followed:
+            return None
         if news.number in self._opened:
             return f"You opened #{news.number}"
         named = None if news.is_comment else mentioned(news, self._references)
@@ -66,6 +71,11 @@ class Subscribers:
         return Mail(mail_id(self.session.id, key), self.session.id, text, wake=False)
 
     def _find_opened(self, db: Connection) -> None:
+        self._followed = {
+            each.number
+            for each in recent_pulls(db, self.session.id)
+            if not each.has_ended and each.repository_url.lower().endswith(f"/{self._repository}")
+        }
         for each in SESSIONS.select(db, "id = ?1 OR parent_id = ?1", self.session.id):
             after = self._searched.get(each.id, 0)
             while (page := transcript_page(db, each.id, after, _PAGE_ITEMS, ["tool"])).items:

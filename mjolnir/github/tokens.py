@@ -6,10 +6,10 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread, within
 from mjolnir.config.features import GitHub
-from mjolnir.github.api import ApiToken
+from mjolnir.forges.api import ApiToken
+from mjolnir.forges.secrets import as_token, read_secret
 from mjolnir.github.app import AppTokens
-from mjolnir.github.repositories import GitHubRepository, of_one_owner, web_host
-from mjolnir.github.secrets import as_token, read_secret
+from mjolnir.github.repositories import GitHubRepository, of_one_owner
 from mjolnir.model.errors import Refusal
 from mjolnir.targets.machine import Machine, run
 
@@ -49,6 +49,9 @@ class GitHubTokens:
         wanted = of_one_owner(repositories)
         return await self._app.token(config, wanted[0].owner, wanted, None)
 
+    async def for_repository(self, config: GitHub, name: str) -> ApiToken | None:
+        return await self.for_daemon(config, [GitHubRepository.named(name)])
+
     async def for_session(
         self, config: GitHub, repositories: Sequence[GitHubRepository]
     ) -> ApiToken | None:
@@ -68,7 +71,7 @@ class GitHubTokens:
         self._from_gh.clear()
 
     async def _personal(self, config: GitHub) -> ApiToken | None:
-        host = web_host(config)
+        host = config.web_host
         for name in token_variables(host):
             if text := self._environ.get(name, "").strip():
                 return as_token(text, name)

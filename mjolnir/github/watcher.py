@@ -9,7 +9,7 @@ from twisted.internet.task import deferLater
 from mjolnir.concurrency import Tasks
 from mjolnir.config import Config
 from mjolnir.github.poller import Poller
-from mjolnir.github.repositories import GitHubRepository, checked_out, web_host
+from mjolnir.github.repositories import GitHubRepository, checked_out
 from mjolnir.github.subscribers import Subscribers
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.configuration import Configuration
@@ -80,5 +80,5 @@ def _watched(config: Config, session: Snapshot) -> dict[GitHubRepository, str]:
     is_live = record.phase.is_live or record.phase.is_starting
     takes_events = not (record.options.no_github_events or record.harness_kind == "shell")
     if is_on and is_live and takes_events and record.parent_id is None:
-        return checked_out(session, web_host(config.github))
+        return checked_out(session, config.github.web_host)
     return {}

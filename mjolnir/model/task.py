@@ -11,8 +11,16 @@ from mjolnir.model.session import default_title
 TaskState = Literal[
     "queued", "paused", "scheduled", "running", "waiting", "done", "failed", "cancelled"
 ]
-Then = Literal["land"]
+Then = Literal["land", "pr", "merge"]
 When = Literal["now", "spare"]
+
+
+@frozen
+class TaskIssue:
+    url: str
+    forge_url: str
+    # As in `acme/web#12`.
+    reference: str
 
 
 @frozen
@@ -37,6 +45,7 @@ class TaskSpec:
     cron: str | None = None
     # Tasks that were added together, and the runs of a schedule, share their attachments.
     files_id: str | None = None
+    issue: TaskIssue | None = None
 
 
 @frozen

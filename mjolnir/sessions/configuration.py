@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
-from mjolnir.concurrency import InThread
+from mjolnir.concurrency import InThread, Signal
 from mjolnir.config import Config, ConfigError, Profile, Target
 from mjolnir.model.errors import Conflict, Invalid
 
@@ -16,6 +16,7 @@ class Configuration:
         self._load = load
         self._in_thread = in_thread
         self.last_good = initial
+        self.loaded = Signal()
 
     async def current(self) -> Config:
         """For new work, which must not start from settings that their owner has since changed."""
@@ -23,6 +24,7 @@ class Configuration:
             self.last_good = await self._in_thread(self._load)
         except ConfigError as error:
             raise Conflict(f"the configuration cannot be used: {error}") from None
+        self.loaded.notify()
         return self.last_good
 
     async def latest_usable(self) -> Config:

@@ -32,7 +32,7 @@ class TaskSettingsRequest:
     check_timeout_secs: int | None = field(
         default=None, validator=optional(validators.wait_seconds)
     )
-    then: Literal["land", "nothing"] | None = None
+    then: Literal["land", "pr", "merge", "nothing"] | None = None
     rounds: int | None = field(default=None, validator=validators.not_negative)
     after: tuple[str, ...] | None = None
     budget: BudgetRequest | None = None
@@ -64,6 +64,8 @@ class TaskChanges(TaskSettingsRequest):
 class NewTasks(TaskSettingsRequest):
     """One task for `text`, or one for each of `items` that this directory has not had before.
 
+    An `issue`, given by its URL, takes the place of `text`, and is added only once. By default its
+    `target_id` is `sandbox` and its `then` is `pr`.
     `branch` is by default the one that the directory is on now, and `check` is the project's.
     `at` is a time of day, or a date and time, in `timezone` or else the daemon's. So is `cron`.
     Repeating the request with the same `command_id` gives the same task again.
@@ -71,14 +73,15 @@ class NewTasks(TaskSettingsRequest):
 
     project_directory: str = field(validator=validators.absolute_path)
     items: tuple[str, ...] | None = None
+    issue: str | None = None
     workspace_id: str | None = None
     attachments: tuple[AttachmentRequest, ...] | None = field(default=None, validator=few)
     command_id: str | None = field(default=None, validator=validators.command_id)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if (self.text is None) == (not self.items):
-            raise Invalid("give either `text` or `items`")
+        if (self.text is not None) + bool(self.items) + (self.issue is not None) != 1:
+            raise Invalid("give one of `text`, `items` and `issue`")
         if len(self.items or ()) > _MOST_ITEMS:
             raise Invalid(f"`items` can list at most {_MOST_ITEMS:,}")
         if any(
@@ -130,6 +133,7 @@ class TaskView:
     model: str | None = None
     check: str | None = None
     then: Then | None = None
+    issue: str | None = None
     budget: Budget | None = None
     cron: str | None = None
     schedule_id: str | None = None

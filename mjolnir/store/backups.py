@@ -18,6 +18,7 @@ from mjolnir.protocol.outcomes import turn_ended, unanswered
 from mjolnir.protocol.records import Record
 from mjolnir.store.conversations import has_command, store_changes
 from mjolnir.store.landings import cancel_unfinished
+from mjolnir.store.pull_requests import stop_following_pulls
 from mjolnir.store.sessions import SESSIONS
 from mjolnir.store.tasks import halt_backlog
 from mjolnir.store.unsent import keep_unsent
@@ -40,6 +41,7 @@ def copy_store(db: sqlite3.Connection, path: Path, sessions: Iterable[Snapshot],
                 _put_to_rest(copy, session, now)
             halt_backlog(copy, _UNFINISHED, now)
             cancel_unfinished(copy, _UNFINISHED, now)
+            stop_following_pulls(copy, _UNFINISHED, now)
             tables = {row["name"] for row in copy.execute("SELECT name FROM sqlite_schema")}
             for table in tables & (_UNDER_WAY | _SECRET):
                 copy.execute(f"DELETE FROM {table}")

@@ -5,7 +5,7 @@ from twisted.internet.task import Clock
 
 from mjolnir.config.features import GitHub as Settings
 from mjolnir.config.features import GitHubApp, GitHubWatch
-from mjolnir.github.api import Api, ApiResponse, ApiToken, Denied
+from mjolnir.forges.api import Api, ApiResponse, ApiToken, Denied
 from mjolnir.github.app import AppTokens
 from mjolnir.github.listings import LISTINGS, ListingReader
 from mjolnir.github.repositories import GitHubRepository

@@ -9,7 +9,7 @@ from twisted.internet.defer import Deferred, succeed
 from twisted.internet.task import Clock
 
 from mjolnir.delegation.review.replies import findings_in
-from mjolnir.github.api import Api, ApiResponse, ApiToken
+from mjolnir.forges.api import Api, ApiResponse, ApiToken
 from mjolnir.github.listings import ForgeListing, ListingReader
 from mjolnir.hub.frames import Hello, Push
 from mjolnir.hub.outbox import ClientOutbox

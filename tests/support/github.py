@@ -219,7 +219,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_PATCH = do_GET
 
     def log_message(self, *arguments):
         pass
@@ -253,7 +253,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(directory):
+def serving(directory, kind=GitHub):
     """On loopback. Its repositories lie at `directory`/OWNER/NAME.git, and `root_file` vouches."""
     authority = Authority(directory)
     authority.issue(directory, "127.0.0.1")
@@ -261,7 +261,7 @@ def serving(directory):
     context.load_cert_chain(directory / "cert.pem", directory / "key.pem")
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.github = GitHub(url=f"https://127.0.0.1:{server.server_port}")
+        server.github = kind(url=f"https://127.0.0.1:{server.server_port}")
         server.github.root_file = authority.root_file
         server.repositories = server.github.repositories = directory
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()

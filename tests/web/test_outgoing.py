@@ -5,7 +5,7 @@ from twisted.internet.defer import Deferred, maybeDeferred
 from twisted.internet.protocol import Factory, Protocol
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
-from mjolnir.github.http import Https
+from mjolnir.forges.http import Https
 from mjolnir.model.errors import Invalid, Unavailable
 from mjolnir.notify.http_post import HttpPoster
 from mjolnir.notify.retrying_sender import PostRequest

@@ -201,6 +201,7 @@ def _view(task: Task, why_not_started: str | None, spent: Mapping[str, Sums]) ->
         model=spec.model,
         check=spec.check,
         then=spec.then,
+        issue=spec.issue.url if spec.issue else None,
         budget=spec.budget,
         cron=spec.cron,
         schedule_id=task.schedule_id,

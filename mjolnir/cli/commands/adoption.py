@@ -5,11 +5,7 @@ import click
 from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.output import note, one_line, print_json, say
 from mjolnir.cli.options.session import session_command
-from mjolnir.cli.options.shared import (
-    command_id_option,
-    complete_profile,
-    json_option,
-)
+from mjolnir.cli.options.shared import command_id_option, complete_profile, json_option
 from mjolnir.cli.sessions.creating import print_created, request_session
 from mjolnir.client.api import LONG_SILENCE_SECONDS
 from mjolnir.client.json_object import read

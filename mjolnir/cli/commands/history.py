@@ -6,15 +6,7 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import App
-from mjolnir.cli.display.output import (
-    counted,
-    note,
-    one_line,
-    print_json,
-    print_table,
-    say,
-    warn,
-)
+from mjolnir.cli.display.output import counted, note, one_line, print_json, print_table, say, warn
 from mjolnir.cli.display.progress import progress_of
 from mjolnir.cli.options.budgets import dollars
 from mjolnir.cli.options.session import session_command

@@ -52,7 +52,9 @@ _settings = stacked(
     ),
     click.option("--rounds", type=click.IntRange(0), help="How often a failed check goes back: 3."),
     click.option(
-        "--then", type=click.Choice(["land", "nothing"]), help="What to do with the work."
+        "--then",
+        type=click.Choice(["land", "pr", "merge", "nothing"]),
+        help="`pr` opens a pull request. `merge` also merges it, once green and approved.",
     ),
     click.option("--after", metavar="TASK", multiple=True, help="Start once this task is done."),
     click.option(
@@ -78,6 +80,7 @@ def task(ctx: click.Context, as_json: bool) -> None:
 @task.command()
 @text_input()
 @click.option("--from", "checklist", metavar="FILE", help="Add a Markdown checklist's open items.")
+@click.option("--issue", metavar="URL", help="Resolve an issue, by default in the sandbox.")
 @click.option("--project-directory", metavar="DIR", default=".", help="By default, this one.")
 @_settings
 @attach_option
@@ -89,6 +92,7 @@ def add(
     text: str | None,
     text_file: str | None,
     checklist: str | None,
+    issue: str | None,
     project_directory: str,
     as_json: bool,
     **flags: Any,
@@ -97,14 +101,15 @@ def add(
 
     It is done only when its check passes and what --then asks for is complete.
     """
-    if (checklist is None) == (text is None and text_file is None):
-        raise click.UsageError("Give either TEXT or --from FILE.")
+    if (checklist is not None) + (issue is not None) + ((text, text_file) != (None, None)) != 1:
+        raise click.UsageError("Give one of TEXT, --from FILE and --issue URL.")
     fields = _fields(flags) | given(text=read_text(text, text_file), items=_items(checklist))
     chosen = CreateRequest(profile_id=next(iter(flags["profile_ids"]), None), model=flags["model"])
     usual = with_defaults(app, chosen)
     defaults = given(
         profile_ids=[usual.profile_id] if usual.profile_id else None,
-        target_id=usual.target_id,
+        target_id=usual.target_id if issue is None else None,
+        issue=issue,
         workspace_id=usual.workspace_id,
         project_directory=os.path.realpath(project_directory),
         timezone=local_zone_name(os.environ),
@@ -113,6 +118,8 @@ def add(
     response = app.reconnecting.create(route("tasks"), defaults | fields)
     added = read(response, AddedTasks)
     print_reply(response, as_json, "\n".join(added.task_ids))
+    if issue and not (added.added or as_json):
+        note("That issue had been added before.")
     if checklist and not as_json:
         known = len(added.task_ids) - added.added
         note(

@@ -8,14 +8,7 @@ from typing import Any
 import click
 
 from mjolnir.cli.app import App
-from mjolnir.cli.display.output import (
-    counted,
-    print_json,
-    print_reply,
-    say,
-    size,
-    warn,
-)
+from mjolnir.cli.display.output import counted, print_json, print_reply, say, size, warn
 from mjolnir.cli.display.progress import progress_of
 from mjolnir.cli.display.run_summary import diffstat
 from mjolnir.cli.files.saving import STANDARD_OUTPUT, copy, print_content, whole_file

@@ -30,6 +30,7 @@ def print_task(task: TaskView) -> None:
         "session": task.session_id,
         "check": task.check,
         "then": task.then,
+        "issue": task.issue,
         "after": ", ".join(task.after),
         "when": task.cron or (task.when == "spare" and "on spare quota"),
         "budget": budget_in_words(task.budget),

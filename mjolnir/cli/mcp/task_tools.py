@@ -38,7 +38,9 @@ class TaskTools:
         profile: Annotated[str | None, "A profile from `list_options`."] = None,
         target: Annotated[str | None, "A target from `list_options`."] = None,
         check: Annotated[str | None, "A shell command that must pass."] = None,
-        then: Annotated[Literal["land", "nothing"], "What to do with the work."] = "nothing",
+        then: Annotated[
+            Literal["land", "pr", "merge", "nothing"], "What to do with the work."
+        ] = "nothing",
         after: Annotated[str | None, "A task that must be done first."] = None,
         when: Annotated[Literal["now", "spare"], "`spare` waits for spare quota."] = "now",
     ) -> Json:

@@ -1,8 +1,10 @@
 """Wiring for the backlog, and for keeping the machine awake."""
 
 from mjolnir.api.control.tasks import TasksResource
-from mjolnir.backlog.finishing import Lands
+from mjolnir.backlog.finishing import Lands, OpensPullRequest
+from mjolnir.backlog.issues import TaskIssues
 from mjolnir.backlog.keep_awake import KeepAwake
+from mjolnir.backlog.labels import IssueLabels
 from mjolnir.backlog.launching import TaskLauncher
 from mjolnir.backlog.planning import Plan
 from mjolnir.backlog.records import TaskRecords
@@ -10,6 +12,7 @@ from mjolnir.backlog.reporting import notice_of_rest
 from mjolnir.backlog.requests import TaskRequests
 from mjolnir.backlog.scheduler import Scheduler
 from mjolnir.backlog.task_runner import TaskServices
+from mjolnir.daemon.wiring.forges import ForgesPart
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.ledger.service import Ledger
 from mjolnir.notify.notifier import Notifier
@@ -26,6 +29,7 @@ def wire_backlog(
     readings: Readings,
     ledger: Ledger,
     notifier: Notifier,
+    forges: ForgesPart,
 ) -> Part:
     clock, database, configuration = (
         foundation.reactor,
@@ -47,7 +51,11 @@ def wire_backlog(
         sessions.conversation.prompts,
         lifecycle.checks,
         on.commands,
-        {"land": Lands(sessions.landing.queue)},
+        {
+            "land": Lands(sessions.landing.queue),
+            "pr": OpensPullRequest(clock, forges.pull_requests, records, merges=False),
+            "merge": OpensPullRequest(clock, forges.pull_requests, records, merges=True),
+        },
     )
 
     async def tell_of_rest(made: Plan, since_ms: int) -> None:
@@ -56,12 +64,16 @@ def wire_backlog(
 
     scheduler = Scheduler(clock, configuration, readings, using, tell_of_rest)
     zone_name = local_zone_name(foundation.environ)
-    requests = TaskRequests(clock, records, scheduler, launcher, creator, zone_name)
+    issues = TaskIssues(forges.forges, on.jobs)
+    requests = TaskRequests(clock, records, scheduler, launcher, creator, issues, zone_name)
+    labels = IssueLabels(
+        clock, configuration, database, sessions.workspaces, issues, requests, notifier.tell
+    )
     resource = TasksResource(
         clock, foundation.in_thread, configuration, records, scheduler, requests, ledger
     )
     return Part(
-        control=[resource], services=[scheduler, _keep_awake(foundation, sessions, records)]
+        control=[resource], services=[scheduler, labels, _keep_awake(foundation, sessions, records)]
     )
 
 

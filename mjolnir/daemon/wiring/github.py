@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 
-from attrs import define
+from attrs import define, frozen
 
 from mjolnir.api.control.github import GitHubResource
 from mjolnir.concurrency import InThread
 from mjolnir.daemon.wiring.part import Part
-from mjolnir.github.api import Api, ApiResponse, Send
+from mjolnir.forges.api import Api, ApiResponse, Send
 from mjolnir.github.app import AppTokens
 from mjolnir.github.broker import Broker
 from mjolnir.github.credentials import Credentials
@@ -22,7 +22,13 @@ from mjolnir.targets.machine import LocalMachine
 from mjolnir.web.outgoing import Outgoing
 
 
-def wire_github(foundation: Foundation, sessions: Sessions) -> Part:
+@frozen
+class GitHubPart(Part):
+    api: Api
+    tokens: GitHubTokens
+
+
+def wire_github(foundation: Foundation, sessions: Sessions) -> GitHubPart:
     reactor, in_thread, database = foundation.reactor, foundation.in_thread, foundation.database
     configuration, environ = foundation.configuration, foundation.environ
     send = _LazyHttps(Outgoing(reactor, environ), in_thread)
@@ -38,12 +44,12 @@ def wire_github(foundation: Foundation, sessions: Sessions) -> Part:
         Poller(database, api, tokens, sessions.conversation.mail),
         partial(Subscribers, reactor, database, sessions.environments.jobs),
     )
-    return Part(control=[GitHubResource(configuration, app)], services=[watcher])
+    return GitHubPart(api, tokens, control=[GitHubResource(configuration, app)], services=[watcher])
 
 
 @define
 class _LazyHttps:
-    """treq is slow to import, and most daemons never ask GitHub for anything."""
+    """treq is slow to import, and most daemons never ask a forge for anything."""
 
     _outgoing: Outgoing
     _in_thread: InThread
@@ -58,6 +64,6 @@ class _LazyHttps:
         return await self._send(method, url, headers, body)
 
     def _load(self) -> Send:
-        from mjolnir.github.http import Https
+        from mjolnir.forges.http import Https
 
         return Https(self._outgoing)

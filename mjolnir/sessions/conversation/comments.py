@@ -12,14 +12,7 @@ from mjolnir.model.errors import Conflict, Invalid
 from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.session import Session
 from mjolnir.shapes.validators import PROMPT_BYTES
-from mjolnir.store.comments import (
-    drafts,
-    drop_comment,
-    is_claimed,
-    reassign,
-    save_comment,
-    turn_of,
-)
+from mjolnir.store.comments import drafts, drop_comment, is_claimed, reassign, save_comment, turn_of
 from mjolnir.store.database import Database
 
 

@@ -10,15 +10,14 @@ from twisted.internet.task import deferLater
 
 from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
 from mjolnir.model.landing import Landed, Landing, fix_prompt
-from mjolnir.model.session import Phase
-from mjolnir.model.snapshot import Snapshot
 from mjolnir.protocol import Json
 from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.landing.base_branches import BaseBranches
 from mjolnir.sessions.landing.commit_messages import CommitMessages
+from mjolnir.sessions.landing.idleness import until_idle
 from mjolnir.sessions.landing.records import LandingRecords
 from mjolnir.sessions.landing.syncs import Syncs, takes_requests
-from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
+from mjolnir.sessions.lifecycle.requests import LifecycleRequests
 from mjolnir.sessions.lifecycle.run import Cancelled, Postponed
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
@@ -189,15 +188,9 @@ class Lander:
         await self._update(state="queued")
 
     async def _until_idle(self) -> None:
-        session = self._session
-        if session.record.phase is Phase.SUSPENDED:
-            await self._using.lifecycle.resume(session, Destination())
-        await session.until(_is_settled)
-        now = session.snapshot
-        if not now.record.phase.is_live:
-            raise Conflict(now.record.error or f"the session was {now.record.phase.description}")
-        if now.stalled_by:
-            _require_budget(now.stalled_by.reason, self._landing)
+        await until_idle(self._session, self._using.lifecycle)
+        if hold := self._session.snapshot.stalled_by:
+            _require_budget(hold.reason, self._landing)
 
     async def _wait(self, delay: Refusal) -> None:
         if self._session.record.phase.is_closing:
@@ -245,13 +238,3 @@ def _problem_with(tried: Json, landing: Landing) -> tuple[str, str | None] | Non
 def _require_budget(held_for: str, landing: Landing) -> None:
     if held_for == "budget":
         raise Conflict(", and ".join(filter(None, [landing.reason, "its budget is spent"])))
-
-
-def _is_settled(session: Snapshot) -> bool:
-    """Background tasks do not count, since one may be a server. A quota's hold will pass."""
-    phase, state = session.record.phase, session.conversation.state
-    if not phase.is_live:
-        return not (phase.is_starting or phase is Phase.SUSPENDING)
-    is_spent = session.stalled_by is not None and session.stalled_by.reason == "budget"
-    is_busy = state.turn or state.queue or session.quota_recovery
-    return session.is_attached and (is_spent or not is_busy)

@@ -40,12 +40,13 @@ class LandingSteps:
         check = Step("check", "Checking the work on the base branch", self._check)
         return {
             "sync": Chain.side_operation([fetch, barrier, merge, lower]),
+            "commit_work": Chain.side_operation([barrier, commit, lower]),
             "try_landing": Chain.side_operation([barrier, commit, lower, build, check]),
         }
 
     async def _fetch(self, session: Session, operation: Operation) -> Json:
         live_environment(session)
-        request = {"branch": operation.parameters["branch"]}
+        request = {key: operation.parameters.get(key) for key in ("branch", "commit")}
         async with self._files.writing(operation.parameters["file"]) as sink:
             found = await self._bases.run(session, "base_send", request, sink=sink)
         return {"branch": found["branch"], "tip": found["tip"], "commits": 0, "conflicts": []}

@@ -23,11 +23,15 @@ class Syncs:
         """It goes on if its caller leaves, so that no conflict is left without its turn."""
         return await uninterrupted(self._sync(session, branch))
 
-    async def merge(self, session: Session, branch: str | None) -> Json:
-        """Gives the `branch`, its `tip`, how many `commits` were new, and the `conflicts`."""
+    async def merge(self, session: Session, branch: str | None, commit: str | None = None) -> Json:
+        """Gives the `branch`, its `tip`, how many `commits` were new, and the `conflicts`.
+
+        A `commit` that was fetched from the remote's branch takes the place of the tip.
+        """
         landable_checkout(session)
         async with self._files.scratch() as file:
-            return await self._runner.carry_out(session, "sync", {"branch": branch, "file": file})
+            parameters = {"branch": branch, "commit": commit, "file": file}
+            return await self._runner.carry_out(session, "sync", parameters)
 
     async def _sync(self, session: Session, branch: str | None) -> Synced:
         done, turn_id = await self.merge(session, branch), None

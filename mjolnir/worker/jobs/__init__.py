@@ -23,6 +23,10 @@ MODULES = {
         *("restore_files", "restore_home", "copy_snapshot", "snapshot_send"),
     ),
     "base_branch": ("base_find", "base_send", "base_candidate", "base_advance", "base_push"),
+    "remote_branches": (
+        *("remote_find", "remote_fetch", "remote_conflicts"),
+        *("remote_push", "remote_pull"),
+    ),
     "session_work": ("sync", "sync_undo", "commit_work", "copy_commit"),
     "reports": ("reports_pack", "reports_unpack"),
 }

@@ -26,9 +26,12 @@ def run_base_find(job: Job) -> Json:
 def run_base_send(job: Job) -> Json:
     """As `base_find`, and write a pack of the branch.
 
-    Request: {known?: [what the receiver has, in place of `shared`], also?: [more commits to send]}
+    Request: {known?: [what the receiver has, in place of `shared`], also?: [more commits to send],
+              commit?: one that was fetched from the remote's `branch`, to send as the tip}
     """
-    found, request = _find(job, home := _home(job)), job.request
+    home, request = _home(job), job.request
+    commit = request.get("commit")
+    found = {"branch": request["branch"], "tip": commit} if commit else _find(job, home)
     wanted = home.git.present([found["tip"] or "", *request.get("also", ())])
     for chunk in home.git.pack(wanted, home.git.present(request.get("known", home.shared))):
         job.write(chunk)

@@ -15,15 +15,8 @@ from mjolnir.system.paths import Tree, named
 from mjolnir.worker.checkout.changes.conflicts import Conflicts
 from mjolnir.worker.checkout.changes.last_applied import AppliedRecord, LastApplied
 from mjolnir.worker.checkout.changes.own_work import base_branches, taken_in
-from mjolnir.worker.checkout.changes.transaction import (
-    Transaction,
-    is_interrupted,
-    transaction,
-)
-from mjolnir.worker.checkout.changes.trial_repository import (
-    TrialRepository,
-    unmerged_paths,
-)
+from mjolnir.worker.checkout.changes.transaction import Transaction, is_interrupted, transaction
+from mjolnir.worker.checkout.changes.trial_repository import TrialRepository, unmerged_paths
 from mjolnir.worker.checkout.changes.working_files import WorkingFiles, staged_index
 from mjolnir.worker.checkout.checkpoints import git_state
 from mjolnir.worker.checkout.checkpoints.archive import Archive

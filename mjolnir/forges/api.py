@@ -1,4 +1,4 @@
-"""Asking GitHub's REST API: its headers, redirects, refusals and rate limits."""
+"""Asking a forge's REST API: its headers, redirects, refusals and rate limits."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -16,11 +16,13 @@ from mjolnir.model.errors import Conflict, Failed, Unavailable
 T = TypeVar("T")
 
 _HEADERS = {
-    "Accept": "application/vnd.github+json",
+    "Accept": "application/json",
     "User-Agent": f"Mjolnir/{__version__}",
+    # The other forges ignore it.
     "X-GitHub-Api-Version": "2022-11-28",
 }
 _ANSWER_SECONDS = 30
+_REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 3
 _SHORTEST_HOLD_SECONDS = 60
 _LONGEST_HOLD_SECONDS = 3600
@@ -46,7 +48,7 @@ class ApiResponse:
             return parse(orjson.loads(self.body))
         except (ValueError, TypeError, LookupError, AttributeError):
             # Nothing of it is quoted, since it may hold a token.
-            raise Failed("GitHub's answer is not in the form that it documents") from None
+            raise Failed("the forge's answer is not in the form that it documents") from None
 
     @property
     def next_page(self) -> str | None:
@@ -58,7 +60,7 @@ Send = Callable[[str, str, Mapping[str, str], bytes | None], Awaitable[ApiRespon
 
 
 class Denied(Conflict):
-    """GitHub understood the request, and refused it."""
+    """The forge understood the request, and refused it."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -73,34 +75,55 @@ class Api:
         self._holds: dict[str, tuple[float, float]] = {}
 
     async def ask(
-        self, base: str, path: str, token: ApiToken, *, body: object = None, etag: str | None = None
+        self,
+        base: str,
+        path: str,
+        token: ApiToken,
+        *,
+        body: object = None,
+        etag: str | None = None,
+        method: str | None = None,
     ) -> ApiResponse:
-        """A GET, or with `body` a POST. `path` is below `base`, or is a URL that GitHub gave."""
-        headers = {**_HEADERS, "Authorization": f"Bearer {token.secret}"}
-        headers |= {"If-None-Match": etag} if etag else {}
+        """By default a GET, or with `body` a POST. `path` is below `base`, or is a whole URL."""
+        headers = {"If-None-Match": etag} if etag else {}
         headers |= {} if body is None else {"Content-Type": "application/json"}
+        method = method or ("GET" if body is None else "POST")
         url = base + path if path.startswith("/") else path
         for _ in range(_MOST_REDIRECTS + 1):
-            if urlsplit(url.lower())[:2] != urlsplit(base.lower())[:2]:
-                raise Failed(f"GitHub pointed away from {base}, where its token is not sent")
-            response = await self._exchange(url, token, headers, body)
-            if response.status not in (301, 302, 307, 308):
+            if not _is_at(base, url):
+                raise Failed(f"the forge pointed away from {base}, where its token is not sent")
+            response = await self._exchange(method, url, token, headers | _bearer(token), body)
+            if response.status not in _REDIRECTS:
                 return _checked(response, url, token)
             url = urljoin(url, response.headers.get("location", ""))
-        raise Failed(f"GitHub redirected {path} more than {_MOST_REDIRECTS} times")
+        raise Failed(f"the forge redirected {path} more than {_MOST_REDIRECTS} times")
+
+    async def download(self, base: str, path: str, token: ApiToken) -> bytes:
+        """A file that the forge may keep on another host, which is not sent the token."""
+        url = base + path
+        response = await self._exchange("GET", url, token, _bearer(token), None)
+        if response.status in _REDIRECTS:
+            url = urljoin(url, response.headers.get("location", ""))
+            if not (_is_at(base, url) or url.startswith("https://")):
+                raise Failed(f"the forge keeps {path} at an address that is not https://")
+            headers = _bearer(token) if _is_at(base, url) else {}
+            response = await self._exchange("GET", url, token, headers, None)
+        return _checked(response, url, token).body
 
     async def _exchange(
-        self, url: str, token: ApiToken, headers: Mapping[str, str], body: object
+        self, method: str, url: str, token: ApiToken, headers: Mapping[str, str], body: object
     ) -> ApiResponse:
         async def send() -> ApiResponse:
             content = None if body is None else orjson.dumps(body)
-            return await self._send("GET" if body is None else "POST", url, headers, content)
+            return await self._send(method, url, {**_HEADERS, **headers}, content)
 
         self._require_allowance(token)
         try:
             response = await within(_ANSWER_SECONDS, self._clock, send())
         except TimeoutError:
-            raise Unavailable(f"GitHub did not answer {url} in {_ANSWER_SECONDS} s") from None
+            raise Unavailable(
+                f"{without_query(url)} did not answer in {_ANSWER_SECONDS} s"
+            ) from None
         now, (_, waited) = self._clock.seconds(), self._holds.pop(token.account, (0, 0))
         if (seconds := _hold_seconds(response, now, waited)) is not None:
             seconds = min(max(seconds, 1), _LONGEST_HOLD_SECONDS)
@@ -111,7 +134,20 @@ class Api:
 
     def _require_allowance(self, token: ApiToken) -> None:
         if self._holds.get(token.account, (0, 0))[0] > self._clock.seconds():
-            raise Unavailable(f"GitHub's rate limit for {token.account} is used up for now")
+            raise Unavailable(f"the rate limit for {token.account} is used up for now")
+
+
+def _bearer(token: ApiToken) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token.secret}"}
+
+
+def _is_at(base: str, url: str) -> bool:
+    return urlsplit(url.lower())[:2] == urlsplit(base.lower())[:2]
+
+
+def without_query(url: str) -> str:
+    """The query of a signed link is a secret."""
+    return url.partition("?")[0]
 
 
 def _hold_seconds(response: ApiResponse, now: float, waited: float) -> float | None:
@@ -130,9 +166,15 @@ def _checked(response: ApiResponse, url: str, token: ApiToken) -> ApiResponse:
     if response.status < 300 or response.status == 304:
         return response
     try:
-        said = response.read(lambda error: str(error["message"]))
+        said = response.read(_complaint)
     except Failed:
         said = "no reason was given"
     said = " ".join(said.replace(token.secret, "[redacted]").split())[:300]
-    message = f"GitHub answered {response.status} for {urlsplit(url).path}: {said}"
+    message = f"{urlsplit(url).netloc} answered {response.status} for {urlsplit(url).path}: {said}"
     raise Unavailable(message) if response.status >= 500 else Denied(message, response.status)
+
+
+def _complaint(error: Any) -> str:
+    """GitHub's message may say only that validation failed."""
+    details = (each.get("message") for each in error.get("errors") or () if isinstance(each, dict))
+    return ": ".join(map(str, filter(None, [error.get("message") or error["error"], *details])))

@@ -2,7 +2,7 @@
 
 import re
 
-from mjolnir.github.api import ApiToken
+from mjolnir.forges.api import ApiToken
 from mjolnir.model.errors import Conflict
 
 _MOST_BYTES = 2**16
@@ -21,5 +21,5 @@ def read_secret(path: str, key: str) -> str:
 def as_token(text: str, source: str, account: str | None = None) -> ApiToken:
     """It goes into a header and into Git's credential protocol, so it is one printable word."""
     if not _TOKEN.fullmatch(text.strip()):
-        raise Conflict(f"{source} does not hold one GitHub token")
+        raise Conflict(f"{source} does not hold one token")
     return ApiToken(text.strip(), account or f"the token in {source}")

@@ -1,4 +1,4 @@
-"""GitHub's answers, read whole. It is imported only when GitHub is used."""
+"""A forge's answers, read whole. It is imported only when one is asked."""
 
 # mypy: allow-untyped-calls
 
@@ -8,7 +8,7 @@ from attrs import frozen
 from treq import collect
 from twisted.internet.defer import CancelledError
 
-from mjolnir.github.api import ApiResponse
+from mjolnir.forges.api import ApiResponse, without_query
 from mjolnir.model.errors import Unavailable
 from mjolnir.web.outgoing import Outgoing
 
@@ -37,7 +37,7 @@ class Https:
             if any(isinstance(each, CancelledError) for each in causes):
                 raise CancelledError from None
             reason = "; ".join(str(each) or type(each).__name__ for each in causes)
-            raise Unavailable(f"GitHub could not be reached at {url}: {reason}") from None
+            raise Unavailable(f"{without_query(url)} could not be reached: {reason}") from None
         received = response.headers.getAllRawHeaders()
         named = {name.decode().lower(): values[-1].decode("latin-1") for name, values in received}
         return ApiResponse(response.code, named, bytes(content))

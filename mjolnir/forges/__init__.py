@@ -1,0 +1,1 @@
+"""Pull requests and issues on GitHub, Gitea and GitLab. `forge.py` is what each of them does."""
