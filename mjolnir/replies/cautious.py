@@ -37,7 +37,7 @@ def _stops_midway(sentences: list[Sentence]) -> bool:
     return not (
         last.is_question
         or _any_has([last], cues.DEFERRED, cues.DELIVERING)
-        or (cues.PROMISE.opens(last.text) and not last.has(cues.AT_ONCE))
+        or _is_promise(sentences)
         or _any_has(closing, cues.WAITING, cues.REQUEST, cues.AGREEING)
         or _any_has(sentences, cues.PLANNING)
         or any(each.is_question and each.has(cues.ADDRESSING) for each in sentences)
@@ -46,10 +46,18 @@ def _stops_midway(sentences: list[Sentence]) -> bool:
     )
 
 
+def _is_promise(sentences: list[Sentence]) -> bool:
+    last = sentences[-1]
+    is_lone_step = len(sentences) == 1 and cues.RUNNING.opens(last.text)
+    return cues.PROMISE.opens(last.text) and not (last.has(cues.AT_ONCE) or is_lone_step)
+
+
 def _needs_answer(sentences: list[Sentence], is_whole: bool) -> bool:
     asking = _last_asking(sentences)
     if asking is None:
         return False
+    if len(sentences) == 1 and is_whole and cues.FOR_A_TASK.opens(sentences[0].text):
+        return True
     before, ask, after = sentences[:asking], sentences[asking], sentences[asking + 1 :]
     is_quoted = any(each.introduces and each.has(cues.QUOTING) for each in [*before, ask])
     if is_quoted or ask.has(cues.OPTIONAL) or _any_has(after[:1], cues.ANSWERING):

@@ -71,6 +71,11 @@ CLARIFYING = Phrases(
     r"(?:quel(?:le)?s?|où) .{0,60}(?:dois-je|préférez)",
     r"как(?:ой|ую|ие) .{0,60}(?:нужно|использовать)|哪个|哪种|どちら",
 )
+# As a whole reply, it says that the agent has not been given anything to do.
+FOR_A_TASK = Phrases(
+    r"what(?:'s| is) (?:the|your|my) (?:task|goal|request|question)\W*$",
+    r"what (?:would you like|do you want|do you need) me to (?:do|work on|build|change)\W*$",
+)
 # A question that the user may leave unanswered.
 OPTIONAL = Phrases(
     r"also|too(?=\W*$|,)|as well|else|next|further help|any (?:other |more )?questions",
@@ -112,7 +117,8 @@ NEXT_STEP = Phrases(
     rf"{_LEAD_IN}(?:let me|let's|{_I_WILL}|i(?:'m| am) (?:now )?going to)"
     rf" {_ADVERBS}(?:re-?)?{_WORK} (?!to |forward|through|in |nothing|no |something|on\W*$)",
     rf"(?:now|next),? i need to {_WORK}",
-    rf"{_LEAD_IN}(?:moving on to|continuing with|proceeding (?:to|with))",
+    rf"(?:the )?next \w+ {_I_WILL} \w+(?=: \S+$| is )",
+    rf"{_LEAD_IN}(?:moving on to|continuing (?:to|with)|proceeding (?:to|with))",
     rf"now {_WORKING}|{_WORKING}(?: \S+){{0,3}} now\W*$",
     r"(?:jetzt|nun|als nächstes) (?:werde|passe|schreibe|prüfe|ändere) ich",
     "je vais maintenant|ahora voy a|agora vou",
@@ -120,6 +126,7 @@ NEXT_STEP = Phrases(
 )
 # A bare "I'll" is as often a promise as a next step.
 PROMISE = Phrases(rf"{_LEAD_IN}{_I_WILL}")
+RUNNING = Phrases(rf"{_LEAD_IN}{_I_WILL} (?:run|execute) ")
 AT_ONCE = Phrases(r"now|next|first|start by|begin by|go ahead|and (?:then|rerun|retry)")
 # The sentence goes on to deliver what it announced.
 DELIVERING = Phrases(r"(?:(?<!\d): |\.\.\. ?|… ?)(?=\w)")

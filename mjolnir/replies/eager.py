@@ -13,7 +13,8 @@ _RHETORICAL = Phrases("because|since")
 _INVITING = Phrases(
     r"let me know|lmk|please \w+|(?:could|can|would|will) you|awaiting|tell me",
     r"once you|(?:when|whenever) you(?:'re| are) ready|ready for (?:your )?(?:review|feedback)",
-    r"^(?:confirm|verify|check) (?:that|whether|if)|confirm that|(?:ping|notify) me",
+    r"^(?:confirm|verify|check) (?:that|whether|if)|(?<!to )confirm that",
+    r"you to confirm|(?:ping|notify) me",
     r"wait(?:ing)? (?:for|on) (?:you|your)|i(?:'ll| will) wait(?! for| on| until)",
     r"need your|your (?:call|go-ahead|approval|confirmation|sign-off)|up to you|say the word",
 )

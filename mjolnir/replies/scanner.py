@@ -17,6 +17,7 @@ BlockKind = Literal["prose", "item", "heading", "quoted"]
 MASK = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d{1,3}[.)]) )?(```+(?!.*`)|~~~+)(.*)")
+_COMMENT = re.compile(r"<!--[^>]*-->")
 _MARKER = re.compile(r"(?P<item>[-*+•]|\d{1,3}[.)]|[a-z]\))\s+|#{1,6}\s+")
 _NOT_SAID = re.compile(
     r"``[^`]*(?:`[^`]+)?``|`[^`]*`"
@@ -73,7 +74,7 @@ def _fence_left_open(lines: list[str]) -> str | None:
 
 
 def _sentences_of(line: str) -> Iterator[Sentence]:
-    text = line.strip()
+    text = _COMMENT.sub("", line).strip()
     block: BlockKind = "prose"
     if marker := _MARKER.match(text):
         block = "item" if marker["item"] else "heading"

@@ -22,6 +22,23 @@ PIECES = [*"`*_\"'“”«>|-#?.: \n\r\ud800", "```", "which ", "I'll ", "API Er
 noise = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
 
 
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("I will run the linter on the package.", "unfinished"),
+        ("The first batch is in.\n\nContinuing to batch 2.", "unfinished"),
+        ("Converted `a.py`.\n\nNext file I will convert: `b.py`.", "unfinished"),
+        ("Now let me fix the import.\n<!-- step 2 -->", "unfinished"),
+        ("What's the goal?", "question"),
+        ("What do you want me to build?", "question"),
+        ("I will run the linter from now on.", None),
+        ("All fixed. What would you like me to work on?", None),
+    ],
+)
+def test_a_short_reply_that_only_announces_work_or_asks_for_some(text, reading):
+    assert read_reply(text) == reading
+
+
 def test_the_hash_of_a_reply_decides_its_split():
     assert len({row["text"] for row in LABELLED}) == len(LABELLED) >= 300
     for row in LABELLED:

@@ -31,7 +31,7 @@ def run_push_saved(job: Job) -> Json:
     Request: {checkout, branch}, and on the daemon's own machine {archive: a path, store}
     Data in, when there is no `archive`: the file that `pack_saved` wrote.
     Result: as for `push`
-    Errors: as for `push`; `refused` too for a repository that uses Git LFS.
+    Errors: as for `push`
     """
     from mjolnir.worker.checkout.checkpoints.archive import open_archive
     from mjolnir.worker.checkout.checkpoints.verify import state_of, unpacked
@@ -43,7 +43,7 @@ def run_push_saved(job: Job) -> Json:
     with open_archive(request["archive"], job.progress) as archive:
         state = state_of(archive.manifest, repository)
         with unpacked(archive, state, ProjectStore(request["store"])) as git:
-            return push_saved(git, state, repository, request["branch"])
+            return push_saved(git, archive, state, repository, request["branch"])
 
 
 def _push_received(job: Job, repository: CheckoutRepository) -> Json:
@@ -65,7 +65,7 @@ def _push_received(job: Job, repository: CheckoutRepository) -> Json:
                 _skip(data)
                 if state["pack"]:
                     git.add_pack(archive.read(state["pack"]))
-                return push_saved(git, state, repository, job.request["branch"])
+                return push_saved(git, archive, state, repository, job.request["branch"])
 
 
 def _skip(chunks: Iterable[bytes]) -> None:

@@ -10,7 +10,8 @@ from contextlib import suppress
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import scratch, temporary_scratch
-from mjolnir.system.paths import append, named, read_bytes
+from mjolnir.system.paths import Tree, append, named, read_bytes
+from mjolnir.worker.checkout.checkpoints.archive import Archive
 from mjolnir.worker.checkout.checkpoints.ignored_files import IgnoredFiles
 from mjolnir.worker.checkout.checkpoints.manifest import RepositoryState
 from mjolnir.worker.checkout.checkpoints.project_store import borrow
@@ -36,15 +37,23 @@ def push(checkout: Checkout, branch: str, repository_id: str | None) -> Json:
 
 
 def push_saved(
-    git: Git, state: RepositoryState, repository: CheckoutRepository, branch: str
+    git: Git, archive: Archive, state: RepositoryState, repository: CheckoutRepository, branch: str
 ) -> Json:
     """From a throwaway repository to the recorded remote, which no archive can redirect."""
     head, source = state["head"], surviving(repository["source"])
     configure(git, current_settings(repository, source))
-    if b"filter=lfs" in git.attempt("cat-file", "blob", f"{head}:.gitattributes").stdout:
-        raise WireError(
-            "refused", "Git LFS objects can be pushed only by a session on the project's machine"
-        )
+    for file in state["git_files"]:
+        if file["path"].startswith("lfs/objects/"):
+            archive.extract(file, Tree(git.path))
+    if source and os.path.isdir(source.file("lfs/objects")):
+        # Git LFS finds the source's files, which may not have been pushed, beside its objects.
+        borrow(git, source.file("objects"))
+        os.makedirs(git.file("lfs/objects"), exist_ok=True)
+    if os.path.isdir(git.file("lfs/objects")) and not git.ask("config", "filter.lfs.clean"):
+        raise WireError("refused", "the session's commits need Git LFS, which is not set up here")
+    if head:
+        # Git LFS gives up in a repository without a ref.
+        git.set_refs({"refs/heads/pushed": head})
     git = with_persons_pre_push(git, source)
     return {**push_commit(git, head, branch), "uncommitted": state["uncommitted"]}
 

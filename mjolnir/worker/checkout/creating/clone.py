@@ -17,6 +17,7 @@ from mjolnir.worker.checkout.checkpoints.git_index import GITLINK, tree_entries
 from mjolnir.worker.checkout.checkpoints.remotes import read_remotes
 from mjolnir.worker.checkout.creating import source as sources
 from mjolnir.worker.checkout.creating.hooks import copy_filter_files, copy_hooks
+from mjolnir.worker.checkout.creating.partial_clones import complete
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, GitError, joined, without_credentials
 from mjolnir.worker.checkout.layout import CheckoutRepository, RepositorySelection, SourceRequest
 from mjolnir.worker.checkout.records import write_basis
@@ -66,6 +67,8 @@ class Clone:
             if not isolated:
                 self._mirror(git, local)
         branch, start = self._starting_point(git)
+        if local and not isolated and sources.is_partial_clone(local):
+            complete(git, local, start, self._notices)
         self._check_out(git, branch, start)
         base = self._base(git, start)
         if base and (self._selection.get("base") or not isolated):
@@ -127,12 +130,6 @@ class Clone:
         return Git.create(self._path, "sha256" if len(self._selection["at"] or "") > 40 else "sha1")
 
     def _clone(self) -> Git:
-        if self._local and sources.is_partial_clone(self._local):
-            raise WireError(
-                "refused",
-                f"{self._name} is a partial clone, so it lacks objects that a session needs; "
-                "use its URL, or run in place",
-            )
         try:
             # With --dissociate the clone borrows no objects, even if its source does.
             options = ("--quiet", "--no-checkout", "--dissociate", "--origin=origin")
