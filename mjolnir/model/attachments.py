@@ -12,7 +12,7 @@ from attrs import field, frozen
 from mjolnir.model import codec
 from mjolnir.model.errors import Invalid
 from mjolnir.protocol import Json
-from mjolnir.protocol.images import IMAGE_TYPES
+from mjolnir.protocol.images import ENCODED_IMAGE, IMAGE_TYPES
 
 UNKNOWN_TYPE = "application/octet-stream"
 
@@ -22,8 +22,6 @@ _SIGNATURES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
 }
-# How those four begin in base64.
-_ENCODED_IMAGE = re.compile(r"(?:data:image/\w+;base64,)?(?=iVBORw0KGg|/9j/|R0lGOD|UklGR)")
 _DEEPEST_IMAGE = 8
 
 
@@ -81,7 +79,7 @@ def attached_to(holder: Any) -> Attached:
 def image_in(text: str) -> AttachedFile | None:
     """The image that a text spells in base64, with or without the head of a data URL."""
     with suppress(ValueError):
-        if start := _ENCODED_IMAGE.match(text):
+        if start := ENCODED_IMAGE.match(text):
             content = base64.b64decode(text[start.end() :], validate=True)
             if media_type := _image_type(content):
                 return AttachedFile.of(media_type.replace("/", "."), media_type, content)

@@ -285,7 +285,13 @@ class _Step:
             running[call_id] = tool
         self._updates["running_tools"] = dict(list(running.items())[-_MAX_RUNNING_TOOLS:])
         self._close_message()
-        self._add_part(tool.stable_id, "tool", fields=fields, attachments=described(images))
+        self._add_part(
+            tool.stable_id,
+            "tool",
+            fields=fields,
+            repeats=record.get("repeats"),
+            attachments=described(images),
+        )
         if plan := proposed_plan(fields):
             proposal = {"plan": plan}
             self._add_part(f"proposal:{tool.stable_id}", "plan_proposal", fields=proposal)

@@ -1,24 +1,27 @@
 """A conversation as people read it: items that grow by parts."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from mjolnir.model.attachments import Attached
+from mjolnir.model.wiki import clipped
 from mjolnir.protocol import Json
+from mjolnir.protocol.repeated_output import OUTPUT_FIELDS, Repeat
 
 Role = Literal["user", "agent", "thought", "tool", "terminal", "plan", "plan_proposal", "system"]
 
 # These grow by appending text. The others are rebuilt from their fields.
 STREAMED_ROLES = ("agent", "thought", "terminal")
 
+_REPEATED_CHARACTERS = 2**18
 _PLAN_MARKS = {"completed": "[x]", "in_progress": "[>]"}
 
 
 @frozen
 class TranscriptPart:
-    """One change to an item, which it creates if need be. Parts are only ever added."""
+    """One change to an item, which it creates if need be."""
 
     stable_id: str
     role: Role
@@ -27,6 +30,7 @@ class TranscriptPart:
     streaming: bool = False
     text: str = ""
     fields: Json | None = None
+    repeats: list[Repeat] | None = None
     # Take the text from this stored command, so that a prompt is journaled only once.
     text_of: str | None = None
     attachments: Attached = None
@@ -71,6 +75,25 @@ def flatten(role: Role, text: str, fields: Json) -> str:
             for entry in _objects(fields.get("entries"))
         )
     return str(fields["plan"]) if role == "plan_proposal" else text
+
+
+def with_output_once(item: Item) -> Item:
+    """A tool's output is whole in its text, so its body has only the ends of a long one."""
+    if item.role != "tool" or len(item.text) <= _REPEATED_CHARACTERS:
+        return item
+    output = {name: item.body[name] for name in OUTPUT_FIELDS if name in item.body}
+    return evolve(item, body=item.body | _clipped_within(output))
+
+
+def _clipped_within(value: Any) -> Any:
+    match value:
+        case str():
+            return clipped(value, _REPEATED_CHARACTERS)
+        case list():
+            return [_clipped_within(each) for each in value]
+        case dict() if value.get("type") != "diff":
+            return {name: _clipped_within(each) for name, each in value.items()}
+    return value
 
 
 def proposed_plan(fields: Json) -> str | None:

@@ -15,6 +15,8 @@ from mjolnir.protocol.outcomes import CommandOutcome, EvidenceFields, OutcomeFie
 if TYPE_CHECKING:
     from typing import NotRequired
 
+    from mjolnir.protocol.repeated_output import Repeat
+
 TextRole = Literal["agent", "thought", "terminal"]
 
 
@@ -140,6 +142,7 @@ class ToolUpdate(_Record):
     type: Literal["tool"]
     tool_call_id: str
     fields: Json  # What an ACP tool call or its update sets, under ACP's names.
+    repeats: NotRequired[list[Repeat]]  # What is left out of them.
 
 
 class PlanUpdate(_Record):

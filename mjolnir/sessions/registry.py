@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 from twisted.internet.interfaces import IReactorTime
@@ -11,7 +12,13 @@ from mjolnir.model.snapshot import Snapshot
 from mjolnir.sessions.feed import Feed
 from mjolnir.sessions.session import Session
 from mjolnir.store.database import Database
-from mjolnir.store.sessions import count_sessions, helpers_of, sessions_in, sessions_starting_with
+from mjolnir.store.sessions import (
+    count_sessions,
+    helpers_of,
+    sessions_in,
+    sessions_starting_with,
+    sessions_with_ids,
+)
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 _RESTING_SESSIONS = 256
@@ -76,6 +83,9 @@ class Registry:
 
     async def snapshots(self, workspace_id: str | None = None) -> list[Snapshot]:
         return self._current(await self._database.read(sessions_in, workspace_id))
+
+    async def with_ids(self, ids: Sequence[str]) -> list[Snapshot]:
+        return self._current(await self._database.read(sessions_with_ids, ids))
 
     async def count(self) -> int:
         return await self._database.read(count_sessions)

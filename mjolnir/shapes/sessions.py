@@ -140,6 +140,8 @@ class SessionQuery:
     workspace_id: str | None = None
     # Whether to include sub-agents.
     all: bool = True
+    # Only this many, the newest.
+    limit: int | None = field(default=None, validator=validators.not_negative)
 
 
 @frozen
@@ -152,7 +154,7 @@ class SessionChanges:
 
 @frozen
 class SessionList:
-    sessions: tuple[SessionView, ...]
+    sessions: Unread[tuple[SessionView, ...]]
 
 
 @frozen

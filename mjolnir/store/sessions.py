@@ -1,9 +1,11 @@
 """Sessions, their environments and unfinished operations, and queries over all of them."""
 
+from collections.abc import Sequence
 from sqlite3 import Connection, Row
 
 from attrs import evolve
 
+from mjolnir.model import codec
 from mjolnir.model.conversation import Conversation
 from mjolnir.model.errors import Invalid
 from mjolnir.model.session import (
@@ -53,6 +55,22 @@ def add_session(db: Connection, record: SessionRecord, creation: Operation) -> N
 
 def sessions_in(db: Connection, workspace_id: str | None) -> list[Snapshot]:
     return _snapshots(db, "?1 IS NULL OR workspace_id = ?1", workspace_id)
+
+
+def sessions_with_ids(db: Connection, ids: Sequence[str]) -> list[Snapshot]:
+    return _snapshots(db, "id IN (SELECT value FROM json_each(?))", codec.dumps(ids))
+
+
+def newest_sessions(
+    db: Connection, workspace_id: str | None, with_helpers: bool, limit: int | None
+) -> dict[str, int]:
+    """When each last changed, by its id, the oldest first."""
+    query = """
+        SELECT id, updated_at_ms FROM sessions
+        WHERE (?1 IS NULL OR workspace_id = ?1) AND (?2 OR parent_id IS NULL)
+        ORDER BY rowid DESC LIMIT coalesce(?3, -1)
+    """
+    return dict(reversed(db.execute(query, (workspace_id, with_helpers, limit)).fetchall()))
 
 
 def sessions_starting_with(db: Connection, prefix: str) -> list[Snapshot]:

@@ -8,6 +8,7 @@ from sqlite3 import Connection, Row
 from typing import IO, get_args
 
 import orjson
+from attrs import evolve
 
 from mjolnir.model import codec
 from mjolnir.model.attachments import Attached, Attachment
@@ -19,14 +20,17 @@ from mjolnir.model.transcript import (
     TranscriptPage,
     TranscriptPart,
     flatten,
+    with_output_once,
 )
 from mjolnir.model.turns import Turn
+from mjolnir.model.wiki import clipped
 from mjolnir.protocol import Json
+from mjolnir.protocol.repeated_output import Repeat, with_repeats
 from mjolnir.store.attachments import copy_attachments
 
 ALL_ROLES: tuple[Role, ...] = get_args(Role)
 
-# A page ends early once it holds this much text. One item may be larger.
+# A page ends early once it holds this much. Read forwards, one item may be larger.
 _PAGE_CHARACTERS = 8 * 2**20
 _STREAM_CHARACTERS = 2**18
 _HISTORY_ITEMS = 128
@@ -43,11 +47,28 @@ def add_part(db: Connection, session_id: str, part: TranscriptPart) -> None:
         """,
         (session_id, part.stable_id, part.role, part.ordinal, part.streaming, part.at_ms),
     )
+    if part.role == "tool" and part.fields:
+        part = evolve(part, fields=_replacing_last(db, item_id, part.fields, part.repeats or []))
     if part.text or part.fields or part.attachments:
         fields = orjson.dumps(part.fields).decode() if part.fields else None
         attachments = part.attachments and codec.dumps(part.attachments)
         row = item_id, part.ordinal, part.text, fields, attachments
         db.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", row)
+
+
+def _replacing_last(db: Connection, item_id: int, fields: Json, repeats: list[Repeat]) -> Json:
+    """A tool's update in full. What it sets again is dropped from the update before it."""
+    query = "SELECT * FROM parts WHERE item_id = ? ORDER BY ordinal DESC LIMIT 1"
+    if (row := db.execute(query, (item_id,)).fetchone()) is None:
+        return fields
+    last, where = orjson.loads(row["fields"] or "{}"), (item_id, row["ordinal"])
+    kept = {name: value for name, value in last.items() if name not in fields}
+    if not (kept or row["text"] or row["attachments"]):
+        db.execute("DELETE FROM parts WHERE item_id = ? AND ordinal = ?", where)
+    elif kept.keys() != last.keys():
+        change = "UPDATE parts SET fields = ? WHERE item_id = ? AND ordinal = ?"
+        db.execute(change, (orjson.dumps(kept).decode(), *where))
+    return with_repeats(fields, last, repeats)
 
 
 def transcript_page(
@@ -78,10 +99,12 @@ def history_page(db: Connection, session_id: str, before: tuple[int, str] | None
     items: list[Item] = []
     room = _PAGE_CHARACTERS
     for item in newest_first(db, session_id, before):
-        if len(items) == _HISTORY_ITEMS or room <= 0:
+        item = with_output_once(item)
+        item = evolve(item, text=clipped(item.text, _PAGE_CHARACTERS))
+        room -= _size(item)
+        if len(items) == _HISTORY_ITEMS or (items and room < 0):
             return HistoryPage(tuple(reversed(items)), has_earlier=True)
         items.append(item)
-        room -= len(item.text)
     return HistoryPage(tuple(reversed(items)), has_earlier=False)
 
 
@@ -96,13 +119,13 @@ def appended_since(db: Connection, session_id: str, after: int) -> tuple[list[It
         if room <= 0 and row["seq"] > items[-1].seq:
             break
         if row["role"] not in STREAMED_ROLES:
-            items.append(_item(db, row))
+            items.append(with_output_once(_item(db, row)))
         else:
             parts, stopped_at = _parts_after(db, row["id"], after)
             items.append(_assembled(row, parts, stopped_at))
             if stopped_at is not None:
                 break
-        room -= len(items[-1].text) + 256
+        room -= _size(items[-1]) + 256
     return items, items[-1].seq if items else after
 
 
@@ -164,7 +187,7 @@ def copy_transcript(db: Connection, source_id: str, copy_id: str, through: int) 
         SELECT copy.id, ordinal, text, fields, attachments
         FROM items AS copy
         JOIN items AS source ON source.session_id = ?1 AND source.stable_id = copy.stable_id
-        JOIN parts ON item_id = source.id AND ordinal <= ?3
+        JOIN parts ON item_id = source.id AND (ordinal <= ?3 OR source.role = 'tool')
         WHERE copy.session_id = ?2
         """,
         (source_id, copy_id, through),
@@ -198,9 +221,13 @@ def _take(db: Connection, rows: Iterator[Row], limit: int) -> tuple[tuple[Item, 
     for row in rows:
         if (len(items) >= limit or room <= 0) and row["seq"] > items[-1].seq:
             return tuple(items), True
-        items.append(_item(db, row))
-        room -= len(items[-1].text)
+        items.append(with_output_once(_item(db, row)))
+        room -= _size(items[-1])
     return tuple(items), False
+
+
+def _size(item: Item) -> int:
+    return len(item.text) + len(orjson.dumps(item.body))
 
 
 def _item(db: Connection, row: Row) -> Item:

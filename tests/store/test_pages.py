@@ -1,4 +1,4 @@
-from mjolnir.store.transcript import finished_page, history_page
+from mjolnir.store.transcript import finished_page, history_page, transcript_page
 from tests.support.memory import Journal, result_of
 
 
@@ -27,3 +27,18 @@ def test_history_pages_backwards_and_is_not_shifted_by_what_comes_later(memory):
     oldest = memory.read(history_page, session.id, before)
     assert (newest.has_earlier, oldest.has_earlier) == (True, False)
     assert [item.body["title"] for item in oldest.items + newest.items] == [*map(str, range(256))]
+
+
+def test_a_huge_output_comes_once_and_keeps_a_history_page_to_its_size(memory):
+    record, session = Journal(), memory.add_session()
+    output = "a" * 2**23 + "z"
+    huge = record.tool("huge", title="cat", status="completed", rawOutput=output)
+    result_of(session.store([huge, record.said("after")]))
+    newest = memory.read(history_page, session.id, None)
+    assert ([item.text for item in newest.items], newest.has_earlier) == (["after"], True)
+    [item] = memory.read(history_page, session.id, (2, "agent:2")).items
+    assert len(item.text) <= 2**23
+    assert item.text.endswith("az")
+    [whole] = memory.read(transcript_page, session.id, 0, 10, ["tool"]).items
+    assert whole.text == f"cat [completed]\n{output}"
+    assert len(whole.body["rawOutput"]) <= 2**18

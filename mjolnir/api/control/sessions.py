@@ -6,6 +6,7 @@ from attrs import frozen
 from klein import Klein
 
 from mjolnir.api.control.attachments import files_of
+from mjolnir.api.control.session_list import SessionLister
 from mjolnir.api.control.views import session_view
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Invalid
@@ -26,14 +27,13 @@ class SessionsResource:
     app = Klein()
 
     _registry: Registry
+    _lister: SessionLister
 
     @app.route("/sessions", methods=["GET"])
     @typed()
     async def list(self, query: SessionQuery) -> SessionList:
-        """List sessions, the oldest first."""
-        sessions = await self._registry.snapshots(query.workspace_id)
-        listed = (each for each in sessions if query.all or each.record.parent_id is None)
-        return SessionList(tuple(session_view(each, detail=False) for each in listed))
+        """List sessions, the oldest first. With `limit`, only that many of the newest."""
+        return await self._lister.list(query)
 
     @app.route("/sessions/<session_id>", methods=["GET"])
     @typed()

@@ -18,6 +18,7 @@ from mjolnir.api.control.options import HostsResource, OptionsResource
 from mjolnir.api.control.orphaned_workers import OrphanedWorkersResource
 from mjolnir.api.control.prompts import PromptsResource, UnsentResource, WaitsResource
 from mjolnir.api.control.queue import QueueResource
+from mjolnir.api.control.session_list import SessionLister
 from mjolnir.api.control.sessions import CreationResource, SessionsResource
 from mjolnir.api.control.settings import BackgroundTasksResource, SettingsResource
 from mjolnir.api.control.setup import CommandsResource, TrustResource
@@ -46,7 +47,7 @@ def wire_sessions(foundation: Foundation, sessions: Sessions, ledger: Ledger) ->
         ContainersResource(registry, on.upgrades),
         TerminalResource(registry, on.tunnels, on.targets, in_thread),
         CreationResource(starting.creator, starting.repeated_requests, in_thread),
-        SessionsResource(registry),
+        SessionsResource(registry, SessionLister(foundation.database, registry)),
         LifecycleResource(
             registry,
             lifecycle.runner,

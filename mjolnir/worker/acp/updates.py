@@ -18,11 +18,12 @@ from mjolnir.protocol.json_values import (
     present,
     without_nulls,
 )
+from mjolnir.protocol.repeated_output import without_repeats
 from mjolnir.worker.acp.settings import AgentSettings
 from mjolnir.worker.journal.writer import Journal
 
 if TYPE_CHECKING:
-    from mjolnir.protocol.records import ContextUsed, TextRole
+    from mjolnir.protocol.records import ContextUsed, TextRole, ToolUpdate
 
 COMMANDS_UPDATE = "available_commands_update"
 
@@ -33,6 +34,7 @@ _SESSION_INFO_KEPT = 8
 _PRINTED_CHARACTERS = 2**15
 _PRINTING_TOOLS = 64
 _OPEN_CALLS_KEPT = 256
+_LAST_UPDATES_KEPT = 16
 _ASKED_ABOUT = ("title", "kind", "content", "locations", "rawInput")
 _TOOL_ENDINGS = ("completed", "failed", "cancelled")
 _TOOL_TEXTS = ("title", "name", "kind", "status")
@@ -46,6 +48,7 @@ class TurnOutput:
         self.seen = False
         self.had_tools = False
         self.open_tools: set[str] = set()
+        self.last_updates: dict[str, Json] = {}
         self.session_info: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
         self.usage_notices: deque[Json] = deque(maxlen=_SESSION_INFO_KEPT)
         self.quota: list[Json] = []
@@ -161,13 +164,26 @@ class Updates:
         self._gather_printed(tool_call_id, fields)
         self._keep_while_open(tool_call_id, fields)
         self._release_half()
-        self._journal.append({"type": "tool", "tool_call_id": tool_call_id, "fields": fields})
+        self._journal.append(self._whats_new(tool_call_id, fields))
         self.output.seen = self.output.had_tools = True
         if update["sessionUpdate"] == "tool_call":
             self.output.message_ended = True
             self.output.open_tools.add(tool_call_id)
         if fields.get("status") in _TOOL_ENDINGS:
             self.output.open_tools.discard(tool_call_id)
+
+    def _whats_new(self, tool_call_id: str, fields: Json) -> ToolUpdate:
+        """A call's last update is kept whole, so that it stands alone."""
+        record: ToolUpdate = {"type": "tool", "tool_call_id": tool_call_id, "fields": fields}
+        updates = self.output.last_updates
+        last = updates.pop(tool_call_id, {})
+        if fields.get("status") in _TOOL_ENDINGS:
+            return record
+        updates[tool_call_id] = fields
+        if len(updates) > _LAST_UPDATES_KEPT:
+            del updates[next(iter(updates))]
+        new, repeats = without_repeats(fields, last)
+        return {**record, "fields": new, "repeats": repeats} if repeats else record
 
     def _keep_while_open(self, tool_call_id: str, fields: Json) -> None:
         call = self._open_calls.pop(tool_call_id, {})

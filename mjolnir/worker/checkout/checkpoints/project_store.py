@@ -135,7 +135,9 @@ def send_history(checkout: Checkout, wants: Sequence[Want]) -> Iterator[bytes]:
 def borrow(git: Git, objects: str) -> None:
     """Let a bare repository of ours read another directory of objects."""
     quoted = objects.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    append(os.path.join(git.path, "objects/info/alternates"), os.fsencode(f'"{quoted}"\n'))
+    # Git LFS does not read quotes, so they go only where they are needed.
+    line = f'"{quoted}"' if "\n" in objects else objects
+    append(os.path.join(git.path, "objects/info/alternates"), os.fsencode(f"{line}\n"))
 
 
 def check_connected(git: Git, objects: Iterable[str]) -> None:
