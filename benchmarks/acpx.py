@@ -39,14 +39,14 @@ def run(bench):
             partial(mj, "run", "--profile", "scripted"),
             lambda: acpx.prompt(acpx.new_session()),
         )
-        yield ratio("a new session and its first turn", *firsts, at_most=1 / 8)
+        yield ratio("a new session and its first turn", *firsts, at_most=1 / 12)
 
         owners = acpx.owners()
         theirs = sum(map(megabytes, owners)) / len(owners)
         share = (megabytes(psutil.Process(daemon.pid)) - before) / len(owners)
         ours = megabytes(session.worker) + share
         detail = f"{ours:.1f} MB / {theirs:.1f} MB"
-        yield Figure("memory for each session", ours / theirs, "x", 1 / 5, detail)
+        yield Figure("memory for each session", ours / theirs, "x", 1 / 6, detail)
     finally:
         acpx.close()
 

@@ -32,7 +32,7 @@ def run(bench):
     yield Figure("daemon, resident", megabytes(psutil.Process(bench.daemon.pid)), "MB", 150)
     for label, seconds, goal in (
         ("median", statistics.median(busy), None),
-        ("p99", statistics.quantiles(busy, n=100)[-1], 10),
+        ("p99", statistics.quantiles(busy, n=100)[-1], 5),
     ):
         detail = f"{seconds * 1000:.2f} ms / {idle * 1000:.2f} ms"
         yield Figure(f"an unrelated request, {label}", seconds / idle, "x", goal, detail)

@@ -19,12 +19,12 @@ def run(bench):
 
     def by_hand():
         clone = next(clones)
-        git(project.parent, "clone", "--quiet", project, clone)
+        git(project, "worktree", "add", "--quiet", "--detach", clone)
         with closing(StdioAgent(clone, bench.daemon.env)):
             pass
 
     baseline, created = interleaved(7, by_hand, lambda: start_session(bench.daemon, project))
-    yield ratio("create", created, baseline, at_most=1.3)
+    yield ratio("create", created, baseline, at_most=1.1)
 
     session = start_session(bench.daemon, project, prompt="run: echo a >> 0/1.txt; echo b > b.txt")
     directory = session.directory
@@ -45,6 +45,14 @@ def run(bench):
     size = session.post("/checkpoint")["bytes"]
     detail = f"{size} bytes / {CHANGE_BYTES} bytes"
     yield Figure("a checkpoint against its change", size / CHANGE_BYTES, "x", 1.1, detail)
+
+    def checkpoint():
+        write(directory, {"0/2.txt": f"{next(numbers)}\n"})
+        session.post("/checkpoint")
+
+    numbers = itertools.count()
+    baseline, checkpoints = interleaved(7, lambda: git(directory, "status"), checkpoint)
+    yield ratio("a checkpoint of a one-file change", checkpoints, baseline, at_most=2)
 
 
 def large_repository(path):

@@ -11,14 +11,16 @@ ROUNDS = 9
 
 def run(bench):
     session = bench.session()
-    turns = (bench.stdio_agent().turn, bench.kept_alive(session).prompt_with_wait)
+    client = bench.kept_alive(session)
+    turns = (bench.stdio_agent().turn, client.prompt_with_wait, client.prompt_then_wait)
     prompts = [f"flood: {chunks} {CHUNK_BYTES}" for chunks in (CHUNKS, 10 * CHUNKS)]
-    stdio, stored, long_stdio, long_stored = interleaved(
+    stdio, stored, in_two, long_stdio, long_stored, _ = interleaved(
         ROUNDS, *(partial(turn, prompt) for prompt in prompts for turn in turns)
     )
-    assert stored_characters(session) == (ROUNDS + 1) * 11 * CHUNKS * CHUNK_BYTES
-    yield ratio(prompts[0], stored, stdio, at_most=1.3)
-    yield ratio(prompts[1], long_stored, long_stdio, at_most=1.3)
+    assert stored_characters(session) == (ROUNDS + 1) * 22 * CHUNKS * CHUNK_BYTES
+    yield ratio(prompts[0], stored, stdio, at_most=1.2)
+    yield ratio("the same, in two requests", in_two, stdio, at_most=1.2)
+    yield ratio(prompts[1], long_stored, long_stdio, at_most=1.2)
     # Linear is 10 and quadratic 100. The margin is for noise.
     yield ratio("ten times the size, against once", long_stored, stored, at_most=12)
 

@@ -33,7 +33,10 @@ def run(bench):
     daemon.env |= {name: os.environ[name] for name in _TO_REACH_A_REGISTRY if name in os.environ}
     shell = partial(subprocess.run, shell=True, check=True, env=daemon.env, capture_output=True)
     with daemon:
-        click, vite = _click(bench.project.with_name("click")), _vite(bench.project, shell)
+        click, vite = (
+            click_repository(bench.project.with_name("click")),
+            _vite(bench.project, shell),
+        )
         yield _measure("click, with uv", daemon, click, "uv sync --frozen", shell)
         yield _measure("Vite, with npm", daemon, vite, "npm ci --no-audit", shell)
 
@@ -51,7 +54,7 @@ def _measure(label, daemon, project, install, shell):
     return ratio(label, ready, baseline, at_most=1.3)
 
 
-def _click(path):
+def click_repository(path):
     download = ["download", "--quiet", "--no-deps", "--no-binary=click", f"--dest={path}-sdist"]
     subprocess.run([sys.executable, "-m", "pip", *download, CLICK], check=True, capture_output=True)
     [sdist] = path.with_name("click-sdist").iterdir()

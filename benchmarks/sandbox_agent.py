@@ -32,7 +32,7 @@ def run(bench):
             assert ended["stopReason"] == "end_turn", ended
 
         turns = interleaved(ROUNDS, partial(ours, PROMPT), theirs)
-    yield ratio("a turn in one request", *turns, at_most=3)
+    yield ratio("a turn in one request", *turns, at_most=2.5)
 
 
 def _call(connection, ids, method, query="", **params):

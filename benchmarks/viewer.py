@@ -47,6 +47,12 @@ def run(bench):
         seconds = load_times(*((page, url, ".prose", LAST_WORDS) for url in urls))
         yield ratio(f"a session of {ITEMS:,} items", *seconds, at_most=2)
 
+        diffs = [f"{origin(page)}/#/session/{each.id}/changes" for each in (long, short)]
+        for session, lines in ((long, 100_000), (short, 10_000)):
+            session.answer(f"run: seq -f 'line %g' {lines} > long.txt")
+        seconds = load_times(*((page, url, ".diff code", "line 1") for url in diffs))
+        yield ratio("a diff of 100,000 lines, against 10,000", *seconds, at_most=10)
+
         page.goto(urls[1])
         flooded, quiet = typing(page, short)
     yield ratio("a key during a flood", flooded, quiet)

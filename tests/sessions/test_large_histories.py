@@ -1,6 +1,7 @@
 """What grows large costs no more than it must."""
 
 import json
+from pathlib import Path
 
 
 def test_output_that_is_sent_again_as_it_grows_is_stored_once(session):
@@ -13,6 +14,6 @@ def test_output_that_is_sent_again_as_it_grows_is_stored_once(session):
     session.answer(f"steps: {json.dumps([f'updates: {json.dumps([begun, *updates])}', 'say: ok'])}")
     [item] = session.get("/transcript?role=tool")["items"]
     assert item["text"] == "make [pending]\n" + "".join(lines)
-    [journal] = session.daemon.locations.data.glob(f"**/{session.id}/journal")
+    [journal] = Path(session.daemon.locations.data_dir).glob(f"**/{session.id}/journal")
     records = [line for line in journal.read_text().splitlines() if '"type":"tool"' in line]
     assert sum(map(len, records)) < 2 * len(item["text"])

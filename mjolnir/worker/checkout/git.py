@@ -32,6 +32,7 @@ _ENVIRONMENT = {
     "LC_ALL": "C",
 }
 _SETTINGS = (
+    "checkout.workers=0",
     "color.ui=false",
     "core.fsmonitor=",
     "core.safecrlf=false",
@@ -42,6 +43,8 @@ _SETTINGS = (
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
+# A repository's files that a variable can put elsewhere. A setting can do so for its hooks.
+_MOVABLE = {"index": "GIT_INDEX_FILE", "objects": "GIT_OBJECT_DIRECTORY", "hooks": "GIT_DIR"}
 _CREDENTIALS = re.compile(r"(https?://)[^/\s]*@|(://[^/\s:@]*):[^/\s]*(?=@)", re.IGNORECASE)
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
@@ -221,6 +224,10 @@ class Git:
 
     def file(self, name: str) -> str:
         """Where the repository keeps one of its own files, such as `index`."""
+        directory = self._environment.get("GIT_DIR", "")
+        is_plain = os.path.isdir(directory) and not os.path.exists(f"{directory}/commondir")
+        if is_plain and _MOVABLE.get(name.partition("/")[0], "") not in self._environment:
+            return os.path.join(directory, name)
         return os.path.join(self.path, self.text("rev-parse", "--git-path", name))
 
     def object_format(self) -> str:

@@ -12,10 +12,11 @@ from mjolnir.worker.checkout.checkpoints.git_index import (
     EXECUTABLE,
     GITLINK,
     LINK,
+    REGULAR,
     IndexEntry,
     read_index,
 )
-from mjolnir.worker.checkout.git import Git, GitError
+from mjolnir.worker.checkout.git import Git, GitError, joined
 from mjolnir.worker.checkout.layout import Checkout, below
 
 _MAX_CRLF_BYTES = 8 * 2**20
@@ -70,13 +71,14 @@ class CheckoutStatus:
 class Differences:
     """How the working files differ from the bytes of the index's blobs, with no filter between."""
 
-    def __init__(self, listing: CheckoutStatus) -> None:
+    def __init__(self, listing: CheckoutStatus, read_all: bool) -> None:
         self.changed = set(listing.untracked)
         self.absent: set[str] = set()
         self.crlf: set[str] = set()  # The same as its blob, but for the line endings.
         self.modes: dict[str, int] = {}  # The same as its blob, with unusual permissions.
         self._tree = listing.tree
         self._allowed = os.stat(listing.git.path).st_mode & 0o777
+        self._sizes = {} if read_all else _sizes_of_untouched(listing)
         intended = set(listing.index["intent_to_add"])
         for entry in listing.entries:
             self._compare(entry, has_blob=entry.stage == "0" and entry not in intended)
@@ -96,6 +98,8 @@ class Differences:
                 self.modes[entry.path] = status.st_mode & 0o777
 
     def _matches(self, entry: IndexEntry, status: os.stat_result) -> bool:
+        if self._sizes.get(entry.path) == status.st_size and stat.S_ISREG(status.st_mode):
+            return True
         path = os.path.join(self._tree.root, entry.path)
         if stat.S_ISLNK(status.st_mode):
             target = os.fsencode(os.readlink(path))
@@ -112,6 +116,25 @@ class Differences:
         if plain.replace(b"\n", b"\r\n") == content and _is_blob(entry, len(plain), [plain]):
             self.crlf.add(entry.path)
         return entry.path in self.crlf
+
+
+def _sizes_of_untouched(listing: CheckoutStatus) -> dict[str, int]:
+    """The blob's size, for each file that no filter covers and whose times are as Git noted them.
+
+    Git's other conversions change a file's size, so one of this size need not be read.
+    """
+    git, index = listing.git, listing.index
+    strict = ("-c", "core.checkStat=default", "-c", "core.trustctime=true")
+    try:
+        touched = git.records(*strict, "diff-files", "--name-only", "-z", "--ignore-submodules")
+    except GitError:
+        return {}
+    plain = set(git.records("ls-files", "-z", "--", ":(attr:!filter)"))
+    plain.difference_update(touched, index["skip_worktree"], index["assume_unchanged"])
+    entries = [e for e in listing.entries if e.path in plain and e.mode in (REGULAR, EXECUTABLE)]
+    objects = joined((entry.object for entry in entries), "\n")
+    sizes = git.lines("cat-file", "--buffer", "--batch-check=%(objectsize)", feed=objects)
+    return {entry.path: int(size) for entry, size in zip(entries, sizes) if size.isdigit()}
 
 
 def is_linked_worktree(path: str) -> bool:

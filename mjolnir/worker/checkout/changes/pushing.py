@@ -76,6 +76,7 @@ def push_commit(git: Git, head: str | None, branch: str, remote: str | None = No
     # Git LFS would upload from a hook in the checkout, and those are not run.
     if os.path.isdir(git.file("lfs/objects")) and git.ask("config", "filter.lfs.clean"):
         git.run("lfs", "push", "--", remote, head)
+        git = git.using(GIT_LFS_SKIP_PUSH="1")
     options = ("--quiet", "--no-follow-tags")
     git.run("push", *options, "--", remote, f"{head}:refs/heads/{branch}")
     return {"branch": branch, "remote": name, "head": head}

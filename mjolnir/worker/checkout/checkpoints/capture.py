@@ -166,7 +166,7 @@ def _state(
         *git_state.named_objects(git, directory),
     }
     objects = sorted(needed - basis)
-    differences = Differences(listing)
+    differences = Differences(listing, read_all=ignored.is_whole)
     files = writer.add_files(git.path, sorted(differences.changed))
     vanished = differences.changed.difference(file["path"] for file in files)
     remotes, upstreams = read_remotes(git)

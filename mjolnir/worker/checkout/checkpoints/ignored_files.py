@@ -36,7 +36,7 @@ class IgnoredFiles:
         self.repositories: list[str] = []
         self.directories: dict[str, int] = {}  # Those that are empty, or have an unusual mode.
         self._primary = primary or "."
-        self._whole = rules.get("whole", False)
+        self.is_whole = rules.get("whole", False)
         self._patterns = [os.path.normpath(each) for each in rules.get("exclude") or []]
         self._unmatched = set(self._patterns)
         # For each topmost ignored path, the size of each file in it.
@@ -95,11 +95,11 @@ class IgnoredFiles:
         excess = "; ".join(self._drop_excess())
         limits = f"{_amount(MAX_IGNORED_BYTES)} or {MAX_IGNORED_FILES:,} files"
         way_out = "Remove them, or leave them out with `exclude`"
-        if self._whole and excess:
+        if self.is_whole and excess:
             raise WireError(
                 "refused", f"the ignored files pass {limits}. The largest are {excess}. {way_out}"
             )
-        if self._whole and self._unusable:
+        if self.is_whole and self._unusable:
             raise WireError(
                 "refused", f"a checkpoint cannot carry {named(self._unusable)}. {way_out}"
             )

@@ -268,3 +268,16 @@ def test_any_sequence_of_edits_and_commands_comes_back(archive, tmp_path_factory
         for each in edits:
             edit(clone, *each)
     round_trip(CheckpointJobs(archive, directory / "daemon", machine), checkout)
+
+
+def test_files_that_git_calls_unchanged_come_back_with_their_own_bytes(keeper, checkout):
+    clone = top(checkout)
+    git(clone, "config", "filter.upper.clean", "tr a-z A-Z")
+    files = {"filtered": "lower\n", "crlf": "one\r\ntwo\n", "plain": "plain\n"}
+    write(clone, {".gitattributes": "filtered filter=upper\ncrlf text\n", **files})
+    for name in files:
+        os.utime(clone / name, (1, 1))
+    git(clone, "add", ".")
+    keeper.checkpoint(checkout)
+    restored = top(keeper.restore(checkout, "restored")["checkout"])
+    assert {name: (restored / name).read_bytes().decode() for name in files} == files
