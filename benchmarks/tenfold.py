@@ -4,7 +4,7 @@ import itertools
 from functools import partial
 
 from benchmarks.harness import interleaved, ratio
-from tests.support.daemon import wait_for
+from tests.support.daemon import wait_until
 from tests.support.repositories import make_repository
 from tests.support.sessions import start_session
 
@@ -45,7 +45,7 @@ def _many_sessions(bench):
     def toggle(session, conflicts):
         is_wanted = next(conflicts)
         session.answer("run: echo other > own-0" if is_wanted else "run: rm own-0")
-        wait_for(lambda: bool(session.get().get("conflicts")) == is_wanted)
+        wait_until(lambda: bool(session.get().get("conflicts")) == is_wanted)
 
     seconds = interleaved(6, project_of(100), project_of(10))
     return ratio("a conflict among 100 sessions", *seconds, at_most=2)

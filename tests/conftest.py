@@ -11,6 +11,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--share", metavar="K/N", help="run only the Kth of N shares of the tests")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if share := config.getoption("--share"):
+        number, count = map(int, share.split("/"))
+        items[:] = items[number % count :: count]
+
+
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
     """The worker's archive, as the daemon ships it."""

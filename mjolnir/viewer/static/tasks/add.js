@@ -13,6 +13,8 @@ import { Workspace, useWorkspaces, workspaceId } from "../parts/workspace.js";
 const THENS = [
   ["nothing", "Keep the work in its session"],
   ["land", "Land it on its branch"],
+  ["pr", "Open a pull request"],
+  ["merge", "Open a pull request, and merge it"],
 ];
 const MOST_EARLIER = 100;
 // These are about one task, and are dropped once it is queued.
