@@ -1,4 +1,4 @@
-"""An update through a hub of 100 daemons and 50 clients, against the daemon's own WebSocket."""
+"""A hub that passes 1,000 updates a second from 50 daemons on to 50 clients."""
 
 import itertools
 import multiprocessing
@@ -15,9 +15,9 @@ from tests.support.daemon import wait_until
 from tests.support.hub import Hub, HubPeer
 from tests.support.watching import ClaudeTranscript, answer, says, stream, until_shown
 
-DAEMONS, SESSIONS, CLIENTS = 100, 20, 50
-UPDATES_A_SECOND = 20
-ROUNDS = 120
+DAEMONS, SESSIONS, CLIENTS = 50, 40, 50
+UPDATES_A_SECOND = 1000
+ROUNDS = 60
 PAUSE_SECONDS = 0.25
 
 
@@ -34,8 +34,16 @@ def run(bench):
         with crowding(hub, token, model), stream(daemon) as near, HubPeer(hub, token) as far:
             transcript.prompt().reply()
             far.until_told(transcript.id, state="ready")
+            began, used = time.monotonic(), cpu_seconds(hub)
             rounds = [*itertools.islice(updates(transcript, near, far, hub), ROUNDS + 1)]
-    direct, through, resident = zip(*rounds[1:], strict=True)
+            seconds, used = time.monotonic() - began, cpu_seconds(hub) - used
+    direct, through, resident, heard = zip(*rounds[1:], strict=True)
+    count = sum(heard) + rounds[0][-1]
+    detail = f"{count / seconds:.0f} a second reached a client"
+    yield Figure(
+        "updates sent, against heard", UPDATES_A_SECOND * seconds / count, "x", 1.02, detail
+    )
+    yield Figure("the hub's CPU for 1,000 updates", 1000 * used / count, "s", at_most=0.7)
     yield ratio("an update through the hub", through, direct, at_most=3)
     quarter = ROUNDS // 4
     early, late = map(statistics.median, (resident[quarter : 2 * quarter], resident[-quarter:]))
@@ -43,21 +51,25 @@ def run(bench):
     yield Figure("the same, last quarter against second", late / early, "x", at_most=1.02)
 
 
+def cpu_seconds(hub):
+    return sum(psutil.Process(hub.process.pid).cpu_times()[:2])
+
+
 def updates(transcript, near, far, hub):
-    """For each appended line, its seconds to either client, and the hub's memory afterwards."""
+    """For each appended line: its seconds to either client, the hub's memory, and frames heard."""
     for state in itertools.cycle(("working", "waiting")):
         asking = transcript.reply_line(tool="AskUserQuestion")
         line = asking if state == "waiting" else transcript.prompt_line()
         # Reading is the pause, so that no backlog stands before the update.
         rested = time.monotonic() + PAUSE_SECONDS
-        far.until(lambda frame, rested=rested: time.monotonic() > rested)
+        heard = far.until(lambda frame, rested=rested: time.monotonic() > rested)
         start = time.perf_counter()
         transcript.append(line)
         near.until(says(transcript.id, state))
         direct = time.perf_counter() - start
-        far.until_told(transcript.id, state=state)
+        heard += far.until_told(transcript.id, state=state)
         through = time.perf_counter() - start
-        yield direct, through, psutil.Process(hub.process.pid).memory_info().rss
+        yield direct, through, psutil.Process(hub.process.pid).memory_info().rss, len(heard)
 
 
 @contextmanager
@@ -103,6 +115,6 @@ def be_the_crowd(hub, token, model, is_ready):
     for count, (state, session, n) in enumerate(itertools.cycle(changes)):
         daemons[n].show(**copy(n, session, state))
         # The clients parse nothing, so they answer the hub's pings unasked.
-        if count % 400 < len(clients):
-            clients[count % 400].send(Pong())
+        if count % 10_000 < len(clients):
+            clients[count % 10_000].send(Pong())
         read_until(start + count / UPDATES_A_SECOND)

@@ -1,12 +1,13 @@
 """One workspace's daemons, their sessions and its clients. Nothing here knows of another."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import orjson
 from attrs import define, field
 from twisted.internet.interfaces import IReactorTime
 
+from mjolnir.hub.broadcast import Broadcast
 from mjolnir.hub.frames import DaemonSnapshot, Push, write
 from mjolnir.hub.outbox import ClientOutbox
 from mjolnir.model.errors import Conflict
@@ -46,7 +47,7 @@ class HubWorkspace:
         self._announcer = announcer
         self._claims_in = claims_in
         self._name = name
-        self._clients: list[ClientOutbox] = []
+        self._broadcast = Broadcast(clock)
         self.daemons: dict[str, PublishingDaemon] = {}
 
     def machines(self) -> list[Json]:
@@ -70,11 +71,8 @@ class HubWorkspace:
         for daemon in self.daemons.values():
             for session_id, text in daemon.pushes.items():
                 client.put((daemon.id, session_id), text)
-        self._clients.append(client)
-        try:
+        with self._broadcast.including(client):
             yield
-        finally:
-            self._clients.remove(client)
 
     @contextmanager
     def publishing(
@@ -108,7 +106,7 @@ class HubWorkspace:
 
     def apply(self, daemon: PublishingDaemon, push: Push) -> None:
         if push.session is None:
-            self._tell(None, self._frame(daemon, push.message))
+            self._broadcast.tell(None, self._frame(daemon, push.message))
         elif push.message["type"] == "session_deleted":
             self._remove(daemon, push.session["session_id"], push.message)
         else:
@@ -121,7 +119,7 @@ class HubWorkspace:
         daemon.pushes[session_id] = text
         if len(daemon.pushes) > MOST_SESSIONS or daemon.characters > MOST_CHARACTERS:
             raise Conflict("the daemon has more sessions than the hub keeps for one")
-        self._tell((daemon.id, session_id), text)
+        self._broadcast.tell((daemon.id, session_id), text)
         self._announcer.see(daemon.source, SessionSummary.of(session), is_baseline=is_baseline)
 
     def _remove(
@@ -130,16 +128,12 @@ class HubWorkspace:
         if (last := daemon.pushes.pop(session_id, None)) is not None:
             daemon.characters -= len(last)
             message = message or {"type": "session_deleted", "session": {"session_id": session_id}}
-            self._tell((daemon.id, session_id), self._frame(daemon, message))
+            self._broadcast.tell((daemon.id, session_id), self._frame(daemon, message))
             self._announcer.lose(daemon.source, session_id)
 
     def _tell_status(self, daemon: PublishingDaemon, status: str) -> None:
         machine = _machine(daemon.id, daemon.source.machine, status, self._now)
-        self._tell((daemon.id,), write("daemon_status", **machine))
-
-    def _tell(self, subject: Hashable | None, text: str) -> None:
-        for client in self._clients:
-            client.put(subject, text)
+        self._broadcast.tell((daemon.id,), write("daemon_status", **machine))
 
     def _frame(self, daemon: PublishingDaemon, message: Json) -> str:
         return write("push", source=daemon.id, ts=self._now, msg=message)

@@ -2,7 +2,8 @@
 
 # mypy: allow-untyped-calls
 
-from collections.abc import Callable, Coroutine
+import struct
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, cast
 
@@ -24,7 +25,23 @@ NORMAL, GOING_AWAY, TOO_BIG, INTERNAL_ERROR = 1000, 1001, 1009, 1011
 # A browser that offers any subprotocol must have one chosen.
 SUBPROTOCOL = "mjolnir"
 
+_WHOLE_TEXT = 0x81
+
 _log = Logger()
+
+
+def framed(texts: Iterable[str]) -> bytes:
+    """Messages as a server sends them, which is the same for every client."""
+    return b"".join(_header(len(data)) + data for data in map(str.encode, texts))
+
+
+def _header(size: int) -> bytes:
+    """RFC 6455, section 5.2. With wsproto, this was most of a busy hub's work."""
+    if size < 126:
+        return struct.pack("!BB", _WHOLE_TEXT, size)
+    if size < 2**16:
+        return struct.pack("!BBH", _WHOLE_TEXT, 126, size)
+    return struct.pack("!BBQ", _WHOLE_TEXT, 127, size)
 
 
 class WebSocketPeer(ResponseProducer):
@@ -68,6 +85,11 @@ class WebSocketPeer(ResponseProducer):
         """Never waits, and does nothing once the client has gone."""
         if self._has_room(len(text)):
             self._write(events.TextMessage(text))
+
+    def send_framed(self, data: bytes) -> None:
+        """Like `send`, for what `framed` has made ready for many clients."""
+        if self._has_room(len(data)):
+            self._channel.transport.write(data)
 
     async def send_bytes(self, data: bytes) -> None:
         """Returns once there is room for more."""

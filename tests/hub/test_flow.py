@@ -3,14 +3,17 @@
 import json
 
 from twisted.internet.defer import Deferred
+from wsproto import Connection, ConnectionType
 
 from mjolnir.concurrency import Signal
+from mjolnir.hub.broadcast import GATHER_SECONDS, Broadcast
 from mjolnir.hub.heartbeat import BEAT_SECONDS, Heartbeat
 from mjolnir.hub.outbox import ClientOutbox
 from mjolnir.hub.publishing.forwarder import Forwarder
 from mjolnir.monitor.session_table import SessionTable
 from mjolnir.monitor.state import SessionState
 from mjolnir.notify.session_reports import SessionReports
+from mjolnir.web.websocket import framed
 
 
 class FarEnd:
@@ -20,6 +23,11 @@ class FarEnd:
 
     def send(self, text):
         self.heard.append(json.loads(text))
+
+    def send_framed(self, data):
+        wire = Connection(ConnectionType.CLIENT)
+        wire.receive_data(data)
+        self.heard.append([json.loads(each.data) for each in wire.events()])
 
     async def room(self):
         await self._room.until(lambda: not self.full)
@@ -44,7 +52,30 @@ def test_a_slow_client_gets_the_latest_of_each_subject():
         outbox.put(None, '"tick"')
     client.drain()
     outbox.put(0, '"live"')
-    assert client.heard == [998, 999, "live"]
+    assert client.heard == [[998, 999], "live"]
+
+
+def test_a_burst_is_one_write_to_each_client_that_was_there_and_keeps_up(clock):
+    broadcast, (quick, slow, late) = Broadcast(clock), (FarEnd() for _ in range(3))
+    slow.full, behind = True, ClientOutbox(slow)
+    Deferred.fromCoroutine(behind.catch_up())
+    with broadcast.including(ClientOutbox(quick)), broadcast.including(behind):
+        for number in range(4):
+            broadcast.tell(number % 2, str(number))
+        assert quick.heard == [[0]]
+        with broadcast.including(ClientOutbox(late)):
+            broadcast.tell(0, "4")
+            broadcast.tell(0, "5")
+            clock.pump([GATHER_SECONDS] * 2)
+        slow.drain()
+    assert (quick.heard, slow.heard, late.heard) == ([[0], [1, 2, 3], [4, 5]], [[5, 3]], [[4, 5]])
+    assert not clock.getDelayedCalls()
+
+
+def test_messages_of_each_size_are_framed_as_a_client_reads_them():
+    client, texts = FarEnd(), ["é" + "x" * (size - 4) for size in (125, 126, 2**16 - 1, 2**16)]
+    client.send_framed(framed(f'"{each}"' for each in texts))
+    assert client.heard == [texts]
 
 
 def test_a_slow_hub_gets_the_latest_of_each_session(clock):
