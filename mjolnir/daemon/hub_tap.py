@@ -15,6 +15,7 @@ from mjolnir.config.features import DEFAULT_CONTACT, contact, is_http_url
 from mjolnir.daemon.hub import HubSettings, build_hub
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.tap import explaining_refusals, find_locations, raise_descriptor_limit
+from mjolnir.daemon.timers import keep_timers_steady
 from mjolnir.model.errors import Invalid
 from mjolnir.notify.pusher import PushPolicy
 from mjolnir.web.ports import remove_stale_socket
@@ -51,6 +52,7 @@ class Options(usage.Options):
 def makeService(options: Options) -> IService:
     from twisted.internet import reactor  # noqa: TID251
 
+    keep_timers_steady(reactor)
     with explaining_refusals():
         settings = _settings(options)
         os.umask(0o077)

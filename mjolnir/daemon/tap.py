@@ -20,6 +20,7 @@ from mjolnir.config import ConfigError, load_config
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.logs import LoggingTo
 from mjolnir.daemon.service import build
+from mjolnir.daemon.timers import keep_timers_steady
 from mjolnir.disk_reserve import FOR_STARTING, DiskReserve, is_full
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Invalid, NoRoom, Refusal
@@ -60,6 +61,7 @@ def explaining_refusals() -> Iterator[None]:
 def _assemble(instance: str | None, log_file: str | None) -> IService:
     from twisted.internet import reactor  # noqa: TID251
 
+    keep_timers_steady(reactor)
     environ = deactivated(os.environ, working_directory())
     # The daemon's own files are private, in the foreground too. Agents get the user's umask.
     umask = os.umask(0o077)
