@@ -2,7 +2,7 @@
 
     python tests/soak/checker.py RECORDS
 
-It reads three files, and imports only the standard library.
+It reads four files, and imports only the standard library.
 """
 
 import json
@@ -11,10 +11,10 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
-# Between the first and the last rest of the last daemon.
+# Between the second and the last rest of one daemon.
 MEMORY_GROWTH = 1.1
 MORE_DESCRIPTORS = 8
 
@@ -25,6 +25,8 @@ _WAITS = {"completed": "finished", "cancelled": "cancelled"}
 # Nothing else may cost a turn: not the daemon's death, a cut link, a checkpoint or an export.
 _CANCELLING = ("suspend", "move", "restart")
 _KILLING = ("kill_worker", "kill_agent")
+# A disk stays full, or a link frozen, for less than this.
+_LONGEST_FAULT_SECONDS = 3
 
 
 @dataclass
@@ -64,8 +66,10 @@ class Disturbance:
 
 
 class Evidence:
-    def __init__(self, soak: list[dict], agents: list[dict], log: str) -> None:
-        self.agents, self.log = agents, log
+    def __init__(self, soak: list[dict], agents: list[dict], log: str, passed: list[str]) -> None:
+        """`passed` has each commit on which a landing's check ran and passed."""
+        self.log, self.passed = log, passed
+        self.timeline = sorted((*soak, *agents), key=lambda note: note["at"])
         self.notes = defaultdict(list)
         for note in (*soak, *agents):
             self.notes[note["what"]].append(note)
@@ -74,10 +78,16 @@ class Evidence:
             self.prompts[note["name"]].turn_ids.append(note["turn_id"])
         for note in self["told"]:
             self.prompts[note["name"]].told = note
+        # These hold the prompts of tasks too.
+        self.heard, self.answers = defaultdict(list), defaultdict(list)
         for note in self["heard"]:
-            self.prompts[note["name"]].heard.append(note)
+            self.heard[note["name"]].append(note)
         for note in self["answered"]:
-            self.prompts[note["name"]].answer = note
+            self.answers[note["name"]].append(note)
+        for name, prompt in self.prompts.items():
+            prompt.heard, prompt.answer = self.heard[name], (self.answers[name] or [None])[-1]
+        activities = {note["name"]: note for note in self["activity"]}
+        self.hits = [n for n in self["fault"] if self._is_inside(n, activities.get(n["name"]))]
         for event in (note["event"] for note in self["event"]):
             turn = event["data"].get("turn", {})
             if prompt := self.prompts.get(turn.get("command_id")):
@@ -87,13 +97,27 @@ class Evidence:
     @classmethod
     def read(cls, directory: Path) -> "Evidence":
         def lines(name: str) -> list[dict]:
-            return [json.loads(line) for line in (directory / name).read_text().splitlines()]
+            # In a run that goes on, the last may not be whole yet.
+            return [json.loads(line) for line in (directory / name).read_text().split("\n")[:-1]]
 
         log = (directory / "daemon.log").read_text()
-        return cls(lines("soak.jsonl"), lines("agents.jsonl"), log)
+        passed = (directory / "passed").read_text().split()
+        return cls(lines("soak.jsonl"), lines("agents.jsonl"), log, passed)
 
     def __getitem__(self, what: str) -> list[dict]:
         return self.notes[what]
+
+    def _is_inside(self, fault: dict, activity: dict | None) -> bool:
+        """A fault is noted only if it took effect. It has hit if what it aimed at was going on."""
+        at = fault["began"]
+        if not (activity and activity["began"] < at < activity["at"]):
+            return False
+        if fault["activity"] == "turn":
+            prompt = self.prompts[fault["prompt"]]
+            ends = filter(None, (prompt.answer, prompt.told))
+            return prompt.heard[0]["at"] < at and all(at < each["at"] for each in ends)
+        # A task has started once its agent has heard it.
+        return all(at < each["at"] for each in self.heard[fault["name"]])
 
     def _excuse(self) -> None:
         """Find a cause for each turn that did not end as the agent ended it."""
@@ -120,7 +144,7 @@ class Evidence:
             if note["kind"] in _CANCELLING:
                 yield note["session"], Disturbance("cancelled", note["began"], note["at"])
         for note in self["fault"]:
-            if note["kind"] in _KILLING:
+            if note["fault"] in _KILLING:
                 yield note["session"], Disturbance("error", note["began"], self._recovered(note))
         for note in self["answered"]:
             if note["ending"] == "crash":
@@ -164,7 +188,7 @@ def _is_quoted(prompt: Prompt) -> bool:
 
 def prompts_out_of_order(evidence: Evidence) -> Iterator[str]:
     latest: dict[str, Prompt] = {}
-    for prompt in (evidence.prompts[note["name"]] for note in evidence["heard"]):
+    for prompt in filter(None, (evidence.prompts.get(n["name"]) for n in evidence["heard"])):
         if prompt.sent_at < latest.get(prompt.session, prompt).sent_at:
             yield f"{prompt}, heard after {latest[prompt.session].name}"
         latest[prompt.session] = prompt
@@ -177,8 +201,11 @@ def gaps_in_events(evidence: Evidence) -> Iterator[str]:
             yield f"event {after} came after {before}"
     stored = {note["event"]["seq"]: note["event"] for note in evidence["replayed"]}
     followed = {each["seq"]: each for each in events}
+    # A task's session has been destroyed by then, and its events with it.
+    kept = {None, *(each.session for each in evidence.prompts.values())}
     for seq in range(1, max(stored, default=0) + 1):
-        if stored.get(seq) != followed.get(seq):
+        is_erased = seq not in stored and followed.get(seq, {}).get("session_id") not in kept
+        if stored.get(seq) != followed.get(seq) and not is_erased:
             yield f"event {seq} came as {followed.get(seq)}, and again as {stored.get(seq)}"
     for prompt in evidence.prompts.values():
         starts, ends = len(prompt.starts), len(prompt.ends)
@@ -187,17 +214,96 @@ def gaps_in_events(evidence: Evidence) -> Iterator[str]:
 
 
 def changed_files(evidence: Evidence) -> Iterator[str]:
-    """Each turn finds the checkout, Git's state and the conversation as the last one left them."""
-    last: dict[str, dict] = {}
-    for note in evidence.agents:
-        if note["what"] == "found" and (before := last.get(note["session"])):
-            was, now = before["state"], note["state"]
+    """Each turn finds the checkout, Git's state and the conversation as the last one left them.
+
+    After a rewind it finds what the earlier turn found. One that failed leaves either, but whole.
+    """
+    # By session, each state that it may be in, with the names that may differ from that.
+    possible: dict[str, list[tuple[dict, set]]] = {}
+    found = {}
+    for note in evidence.timeline:
+        what, session = note["what"], note.get("session")
+        if what == "found" and session in possible:
+            now = note["state"]
+            differences = [_differences(was, now, loose) for was, loose in possible[session]]
+            yield from (f"at {note['name']}, {each}" for each in min(differences, key=len))
+        if what in ("found", "left"):
             # A turn that was cut short never said what it left.
-            for path in sorted({*was, *now} - {*before.get("may_change", ())}):
-                if was.get(path) != now.get(path):
-                    yield f"{path} at {note['name']}: {was.get(path)} became {now.get(path)}"
-        if "state" in note:
-            last[note["session"]] = note
+            possible[session] = [(note["state"], {*note.get("may_change", ())})]
+            found.setdefault(note["name"], note["state"])
+        elif what == "rewound":
+            otherwise = [] if note["is_done"] else possible[session]
+            possible[session] = [(found[note["before"]], set()), *otherwise]
+        elif what == "landing":
+            # It commits the work.
+            possible[session] = [(was, {*loose, "(git)"}) for was, loose in possible[session]]
+
+
+def _differences(was: dict, now: dict, loose: set) -> list[str]:
+    paths = [path for path in sorted({*was, *now} - loose) if was.get(path) != now.get(path)]
+    return [f"{path}: {was.get(path)} became {now.get(path)}" for path in paths]
+
+
+def wrong_landings(evidence: Evidence) -> Iterator[str]:
+    """The branch has moved just if that was said, to checked work that is all the session's."""
+    left = {}
+    for note in evidence.timeline:
+        if note["what"] == "left":
+            left[note["session"]] = note["state"]
+        elif note["what"] == "landing":
+            has_landed = note["state"] == "landed"
+            yield from _wrong_branch(evidence, note, has_landed)
+            if has_landed and note["commit"] != note["tip"]:
+                yield f"{note['name']} landed as {note['commit']}, which is not the tip"
+            if has_landed:
+                was, now = _work(left[note["session"]]), _work(note["files"])
+                yield from (f"{note['name']}, {each}" for each in _differences(was, now, set()))
+            elif note["is_green"] and not _was_disturbed(evidence, note["name"]):
+                yield f"{note['name']} was kept out with no fault: {note['reason']}"
+
+
+def _work(files: dict) -> dict:
+    """Without the permissions, of which Git keeps only one."""
+    return {
+        name: (value.startswith("7"), value.split()[-1])
+        for name, value in files.items()
+        if name.startswith("file-")
+    }
+
+
+def _wrong_branch(evidence: Evidence, note: dict, has_landed: bool) -> Iterator[str]:
+    name, has_moved = note["name"], note["tip"] != note["before"]
+    if has_moved != has_landed:
+        yield f"{name} is {note['state']} ({note['reason']}), but the branch moved: {has_moved}"
+    if has_moved and note["tip"] not in evidence.passed:
+        yield f"{name} moved the branch to {note['tip']}, which passed no check"
+    if note["dropped"] or note["uncommitted"]:
+        yield f"{name} dropped {note['dropped']} and left {note['uncommitted']!r} uncommitted"
+
+
+def _was_disturbed(evidence: Evidence, name: str) -> bool:
+    activity = next(each for each in evidence["activity"] if each["name"] == name)
+    return any(
+        each["began"] < activity["at"] and activity["began"] < each["at"] + _LONGEST_FAULT_SECONDS
+        for each in evidence["fault"]
+    )
+
+
+def wrong_tasks(evidence: Evidence) -> Iterator[str]:
+    """A task has one session, and is done only if its agent succeeded and its work has landed."""
+    for note in evidence["task"]:
+        name, is_done = note["name"], note["state"] == "done"
+        if others := {each["session"] for each in evidence.heard[name]} - {note["session_id"]}:
+            yield f"{name} was also started in {others}"
+        endings = [each["ending"] for each in evidence.answers[name]]
+        if is_done and endings[-1:] != ["success"]:
+            yield f"{name} is done, but its agent recorded {endings}"
+        if not (is_done or _was_disturbed(evidence, name)):
+            yield f"{name} failed with no fault: {note['reason']}"
+        has_landed = is_done and note["then"] == "land"
+        yield from _wrong_branch(evidence, note, has_landed)
+        if has_landed and name not in note["files"]:
+            yield f"{name} has landed without its file"
 
 
 def excess(commands: list[list[str]], allowed: dict[str, int] | None) -> list[str]:
@@ -227,14 +333,18 @@ def leftovers(evidence: Evidence) -> Iterator[str]:
 
 
 def growth(evidence: Evidence) -> Iterator[str]:
-    rests = [each for each in evidence["rest"] if each["daemon"] == evidence["rest"][-1]["daemon"]]
-    # The first comes before the daemon has done a whole round.
-    if len(rests) > 2:
-        first, last = rests[1], rests[-1]
+    for first, last in _lifetimes(evidence):
         if last["bytes"] > first["bytes"] * MEMORY_GROWTH:
             yield f"memory grew from {first['bytes']} to {last['bytes']} bytes"
         if last["descriptors"] > first["descriptors"] + MORE_DESCRIPTORS:
             yield f"descriptors grew from {first['descriptors']} to {last['descriptors']}"
+
+
+def _lifetimes(evidence: Evidence) -> Iterator[tuple[dict, dict]]:
+    """Each daemon's second and last rests. The first comes before it has done a whole round."""
+    for _, group in groupby(evidence["rest"], key=lambda each: each["daemon"]):
+        if len(rests := list(group)) > 2:
+            yield rests[1], rests[-1]
 
 
 def hangs(evidence: Evidence) -> Iterator[str]:
@@ -256,6 +366,8 @@ CHECKS = (
     wrong_outcomes,
     gaps_in_events,
     changed_files,
+    wrong_landings,
+    wrong_tasks,
     leaked_processes,
     leftovers,
     growth,
@@ -264,8 +376,16 @@ CHECKS = (
 )
 
 
-def findings(evidence: Evidence) -> dict[str, list[str]]:
-    return {check.__name__: list(check(evidence)) for check in CHECKS}
+# The rest need the run to have ended.
+RUNNING_CHECKS = tuple(each for each in CHECKS if each not in (gaps_in_events, hangs))
+
+
+def findings(evidence: Evidence, checks: tuple = CHECKS) -> dict[str, list[str]]:
+    return {check.__name__: list(check(evidence)) for check in checks}
+
+
+def listed(counts: dict) -> str:
+    return "; ".join(f"{n} {what}" for what, n in Counter(counts).most_common()) or "none"
 
 
 def summary(evidence: Evidence) -> dict[str, Counter]:
@@ -277,7 +397,12 @@ def summary(evidence: Evidence) -> dict[str, Counter]:
             for each in prompts
             if each.is_excused
         ),
-        "faults": Counter(note["kind"] for note in evidence["fault"]),
+        "hits inside": Counter(note["activity"] for note in evidence.hits),
+        "hits by": Counter(note["fault"] for note in evidence.hits),
+        "hits on": Counter(note["target"] for note in evidence.hits),
+        "hits while": Counter(note["step"] for note in evidence.hits),
+        "landings": Counter(note["state"] for note in evidence["landing"]),
+        "tasks": Counter(note["state"] for note in evidence["task"]),
         "requests taken": Counter(n["kind"] for n in evidence["requested"] if n["taken"]),
         "requests refused": Counter(n["kind"] for n in evidence["requested"] if not n["taken"]),
     }
@@ -285,9 +410,16 @@ def summary(evidence: Evidence) -> dict[str, Counter]:
 
 def main(directory: Path) -> int:
     evidence = Evidence.read(directory)
+    print(f"{len(evidence.hits)} faults hit, of {len(evidence['activity'])} aimed")
     print(f"{len(evidence.prompts)} turns, {len(evidence['event'])} events")
+    for first, last in _lifetimes(evidence):
+        hits = sum(first["at"] < each["at"] < last["at"] for each in evidence.hits)
+        print(
+            f"one daemon over {hits} hits: {first['bytes'] / 1e6:.1f} to {last['bytes'] / 1e6:.1f} "
+            f"MB, {first['descriptors']} to {last['descriptors']} open files"
+        )
     for title, counts in summary(evidence).items():
-        print(f"{title}: {'; '.join(f'{n} {what}' for what, n in counts.most_common())}")
+        print(f"{title}: {listed(counts)}")
     found = findings(evidence)
     for name, cases in found.items():
         print(f"{len(cases):6} {name.replace('_', ' ')}")

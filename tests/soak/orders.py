@@ -18,8 +18,8 @@ def order(name: str, random: Random) -> dict:
         "edit": choose(_EDITS),
         "size": choose({100: 8, 5000: 3, 100_000: 1}),
         "git": choose(_GIT),
-        "chunks": choose({1: 4, 5: 4, 40: 1}),
-        "pause_ms": choose({0: 2, 5: 2, 40: 1}),
+        "chunks": choose({1: 8, 5: 4, 40: 1}),
+        "pause_ms": choose({0: 2, 5: 1}),
         "leaves_process": random.random() < 0.02,
         "ending": choose(_ENDINGS),
     }

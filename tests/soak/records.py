@@ -1,5 +1,6 @@
-"""A file of JSON lines that many processes append to."""
+"""A file of JSON lines that many processes append to, and how it describes a file."""
 
+import hashlib
 import json
 import os
 import time
@@ -14,3 +15,13 @@ class Record:
         """One write, so that neither a kill nor another writer can split the line."""
         line = json.dumps({"at": time.monotonic(), "what": what, **fields})
         os.write(self._file, f"{line}\n".encode())
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]
+
+
+def describe(path: Path) -> str:
+    if path.is_symlink():
+        return f"link to {os.readlink(path)}"
+    return f"{path.stat().st_mode & 0o777:o} {digest(path.read_bytes())}"

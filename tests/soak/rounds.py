@@ -1,9 +1,9 @@
-"""A run: rounds of work under faults, each ending in a rest at which the daemon is measured."""
+"""A run: rounds of aimed faults, each ending in a rest at which the daemon is measured."""
 
 import itertools
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -16,86 +16,79 @@ import psutil
 
 from tests.soak import checker
 from tests.soak.client import Follower, Stuck
-from tests.soak.faults import OF_SESSIONS, OF_SURROUNDINGS, OF_THE_DAEMON, Faults, stop_daemon
+from tests.soak.faults import stop_daemon
 from tests.soak.processes import census
-from tests.soak.user import OPERATIONS, User
+from tests.soak.script import OF_LINKS, OF_THE_DAEMON, aim
+from tests.soak.user import User
 from tests.soak.world import World, world_in
 
 # What is dying, or busy with an automatic checkpoint, has this long to be gone.
 _GRACE_SECONDS = 60
+# Growth can be seen only in a daemon that lives long, so most rounds spare it.
+_MORTAL_ROUNDS, _OUT_OF = 3, 10
 
 
 @dataclass(frozen=True)
 class Plan:
     seed: int
     sessions: int
-    turns: int
-    rounds: int
     faults: int
-    operations: int
+    aims: int
     targets: Sequence[str]
+    activities: Sequence[str]
+    kinds: Sequence[str]
+    only: str | None
+    product: str
 
-    def share(self, total: int, number: int) -> int:
-        return total * (number + 1) // self.rounds - total * number // self.rounds
 
-
-def soak(plan: Plan, scratch: Path) -> None:
-    with world_in(scratch, plan.targets) as world:
+def soak(plan: Plan, scratch: Path, is_ending: Event) -> None:
+    with world_in(scratch, plan.targets, plan.product) as world:
         world.record.note("plan", **asdict(plan))
         follower = Follower(world.daemon, world.record)
         Thread(target=follower.follow, daemon=True).start()
-        run = _Run(plan, world)
+        run = _Run(plan, world, is_ending)
         with suppress(Stuck):
-            run.together([user.come_home for user in run.users])
-            for number in range(plan.rounds):
-                run.play(number)
-                run.rest(number)
+            run.together([user.look for user in run.users])
+            for number in itertools.count():
+                run.together([partial(run.play, user, number) for user in run.users])
+                run.rest()
+                if run.report(number) >= plan.faults or is_ending.is_set():
+                    break
             run.together([follower.replay])
             follower.is_wanted = False
             run.together([user.destroy for user in run.users])
             run.together([run.finish])
-        (world.records / "daemon.log").write_text(world.daemon.log)
-
-
-def _deck(cards: Sequence[str], random: Random) -> Iterator[str]:
-    """Every card is dealt once before any is dealt again."""
-    while True:
-        yield from random.sample(cards, len(cards))
+        run.keep_log()
 
 
 class _Run:
-    def __init__(self, plan: Plan, world: World) -> None:
+    def __init__(self, plan: Plan, world: World, is_ending: Event) -> None:
         self._plan = plan
         self._world = world
-        self._random = Random(plan.seed)
-        self._operations = _deck(OPERATIONS, self._fork())
+        self._is_ending = is_ending
         self._is_stuck = False
-        homes = itertools.islice(itertools.cycle(plan.targets), plan.sessions)
-        self.users = [User(world, f"s{n}", home, self._fork()) for n, home in enumerate(homes)]
+        self._began = time.monotonic()
+        homes = zip((f"s{n}" for n in range(plan.sessions)), itertools.cycle(plan.targets))
+        self.users = [User(world, name, home) for name, home in homes if plan.only in (None, name)]
 
-    def play(self, number: int) -> None:
-        plan, random = self._plan, self._random
-        turns, faults = plan.share(plan.turns, number), plan.share(plan.faults, number)
-        # Growth can be seen only in a daemon that lives long.
-        is_mortal = number < plan.rounds / 2
-        kills = OF_SESSIONS * (1 if plan.faults < 50 else 3) + OF_THE_DAEMON * is_mortal
-        groups = {kills: faults - faults * 2 // 5, OF_SURROUNDINGS: faults * 2 // 5}
-        ends = [Event() for _ in groups]
-        jobs = [
-            partial(self._strike, kinds, count, turns, end, self._fork())
-            for (kinds, count), end in zip(groups.items(), ends, strict=True)
-        ]
-        operations = {user: [] for user in self.users}
-        for _ in range(plan.share(plan.operations, number)):
-            operations[random.choice(self.users)].append(next(self._operations))
-        each = -(-turns // len(self.users))
-        jobs += [
-            partial(self._work, u, each, operations[u], ends, self._fork()) for u in self.users
-        ]
-        self.together(jobs)
+    def play(self, user: User, number: int) -> None:
+        plan, spared = self._plan, set()
+        if number % _OUT_OF >= _MORTAL_ROUNDS:
+            spared |= OF_THE_DAEMON
+        if not self._world.stations[user.home].sshd:
+            spared |= OF_LINKS
+        kinds = [each for each in plan.kinds if each not in spared] or plan.kinds
+        for count in range(number * plan.aims, (number + 1) * plan.aims):
+            if self._is_stuck or self._is_ending.is_set():
+                return
+            name = f"{user.name}.{count}"
+            random = Random(f"{plan.seed} {name}")
+            # Even a short run has one of each.
+            activities = plan.activities[count : count + 1] or plan.activities
+            user.act(aim(name, activities, kinds, random), random)
 
-    def rest(self, number: int) -> None:
-        self.together([user.come_home for user in self.users])
+    def rest(self) -> None:
+        self.together([user.look for user in self.users])
         remote = sum(1 for user in self.users if user.home != "local")
         self._count_processes(
             {"worker": len(self.users), "agent": len(self.users), "bridge": remote}
@@ -103,8 +96,26 @@ class _Run:
         daemon = psutil.Process(self._world.daemon.pid)
         samples = [time.sleep(0.1) or daemon.num_fds() for _ in range(10)]
         size = {"bytes": daemon.memory_info().rss, "descriptors": min(samples)}
-        self._world.record.note("rest", daemon=daemon.pid, turns=self._turns(), **size)
-        print(f"Round {number + 1}: {self._turns()} turns, {size}", flush=True)
+        self._world.record.note("rest", daemon=daemon.pid, **size)
+
+    def report(self, number: int) -> int:
+        """Print the totals so far, and give the number of faults that have hit."""
+        self.keep_log()
+        evidence = checker.Evidence.read(self._world.records)
+        found = checker.findings(evidence, checker.RUNNING_CHECKS)
+        rest, hits = evidence["rest"][-1], len(evidence.hits)
+        print(
+            f"Round {number + 1}, {time.monotonic() - self._began:.0f} s: {hits} hits "
+            f"({checker.listed(checker.summary(evidence)['hits inside'])}), "
+            f"{len(evidence.prompts)} turns, {rest['bytes'] / 1e6:.1f} MB, "
+            f"{rest['descriptors']} open files, findings: "
+            f"{checker.listed({name: len(cases) for name, cases in found.items() if cases})}",
+            flush=True,
+        )
+        return hits
+
+    def keep_log(self) -> None:
+        (self._world.records / "daemon.log").write_text(self._world.daemon.log)
 
     def finish(self) -> None:
         world = self._world
@@ -129,42 +140,8 @@ class _Run:
             self._world.record.note("stuck", why=repr(error))
             traceback.print_exc()
 
-    def _work(
-        self, user: User, turns: int, operations: list[str], ends: list[Event], random: Random
-    ) -> None:
-        """Go on past its share until the last fault, so that none strikes an idle daemon."""
-        goal = user.turns + turns
-        due = sorted((random.randrange(user.turns, goal), each) for each in operations)
-        while not self._is_stuck and (
-            due or user.turns < goal or not all(e.is_set() for e in ends)
-        ):
-            if due and due[0][0] <= user.turns:
-                user.work(due.pop(0)[1])
-                continue
-            user.work()
-            if user.turns >= goal:
-                time.sleep(1)
-
-    def _strike(
-        self, kinds: Sequence[str], count: int, turns: int, end: Event, random: Random
-    ) -> None:
-        faults, deck = Faults(self._world, self.users, random), _deck(kinds, random)
-        first = self._turns()
-        for due in sorted(random.randrange(turns) for _ in range(count)):
-            while self._turns() < first + due and not self._is_stuck:
-                time.sleep(0.05)
-            if not self._is_stuck:
-                getattr(faults, next(deck))()
-        end.set()
-
     def _count_processes(self, allowed: dict[str, int] | None) -> None:
         deadline = time.monotonic() + _GRACE_SECONDS
         while checker.excess(commands := list(census()), allowed) and time.monotonic() < deadline:
             time.sleep(0.2)
         self._world.record.note("census", commands=commands, allowed=allowed)
-
-    def _turns(self) -> int:
-        return sum(user.turns for user in self.users)
-
-    def _fork(self) -> Random:
-        return Random(self._random.random())

@@ -11,7 +11,10 @@ import pytest
 from tests.soak.__main__ import CANNOT_RUN_HERE
 from tests.soak.checker import CHECKS, Evidence, findings, summary
 
-SHORT = "--sessions=2 --turns=24 --rounds=1 --faults=6 --operations=5 --targets=local"
+SHORT = (
+    "--sessions=1 --targets=local --faults=0 --aims=4 --kinds kill_agent jump_clock "
+    "--activities rewind landing task turn"
+)
 
 
 class Records:
@@ -23,11 +26,12 @@ class Records:
             for name in ("soak.jsonl", "agents.jsonl")
         )
         self.log = (directory / "daemon.log").read_text()
+        self.passed = (directory / "passed").read_text().split()
         self.name = [each for each in self.all("told") if each["outcome"] == "finished"][-1]["name"]
 
     @property
     def evidence(self):
-        return Evidence(self.soak, self.agents, self.log)
+        return Evidence(self.soak, self.agents, self.log, self.passed)
 
     def all(self, what):
         return [note for note in (*self.soak, *self.agents) if note["what"] == what]
@@ -113,6 +117,36 @@ def file_lost(records):
     del records.of_prompt("found")["state"]["README.md"]
 
 
+def rewind_half_done(records):
+    before = records.last("rewound")["before"]
+    found = [each for each in records.all("found") if each["name"] == before]
+    after = records.all("found")[records.all("found").index(found[0]) + 1]
+    left = next(each for each in records.all("left") if each["name"] == before)
+    after["state"] = found[0]["state"] | {"(conversation)": left["state"]["(conversation)"]}
+
+
+def landed_unchecked(records):
+    records.passed.clear()
+
+
+def landed_but_called_failed(records):
+    records.last("landing")["state"] = "failed"
+
+
+def landed_without_the_work(records):
+    records.last("landing")["files"].clear()
+
+
+def task_started_twice(records):
+    name = records.last("task")["name"]
+    records.agents.append(records.last("heard") | {"name": name, "session": "another"})
+
+
+def task_done_unanswered(records):
+    name = records.last("task")["name"]
+    records.agents = [note for note in records.agents if note["name"] != name]
+
+
 def second_worker(records):
     commands = records.all("census")[0]["commands"]
     commands.append(next(each for each in commands if each[-1] == "serve"))
@@ -161,7 +195,9 @@ PLANTS = {
         event_changed_in_the_store,
         turn_without_an_ending,
     ],
-    "changed_files": [file_changed, file_lost],
+    "changed_files": [file_changed, file_lost, rewind_half_done],
+    "wrong_landings": [landed_unchecked, landed_but_called_failed, landed_without_the_work],
+    "wrong_tasks": [task_started_twice, task_done_unanswered],
     "leaked_processes": [second_worker, process_outlives_everything],
     "leftovers": [checkout_left],
     "growth": [memory_grows, descriptors_grow],
@@ -179,7 +215,11 @@ def test_a_short_soak_finds_nothing_until_a_fault_is_planted(tmp_path):
         pytest.skip(f"the soak cannot run here: {ended.stderr}")
     assert ended.returncode == 0, ended.stdout + ended.stderr
     records = Records(tmp_path / "soak" / "records")
-    assert {"kill_daemon", "stop_daemon", "fill_disk"} <= summary(records.evidence)["faults"].keys()
+    assert summary(records.evidence)["hits inside"].keys() >= {"rewind", "landing", "turn"}
+    late = copy.deepcopy(records)
+    for fault in late.all("fault"):
+        fault["began"] = late.last("finished")["at"]
+    assert not late.evidence.hits
 
     for check in (each.__name__ for each in CHECKS):
         for plant in PLANTS[check]:

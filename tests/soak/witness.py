@@ -1,56 +1,69 @@
 """The scripted agent, keeping its own record of all that it hears, finds, leaves and answers.
 
 The record lies beside this file, where no checkpoint carries it and no full disk reaches it. The
-last line of a prompt is an order, in JSON, as `orders.py` makes them.
+last object in a prompt is an order, in JSON, as `orders.py` makes them.
 """
 
-import hashlib
+import fcntl
 import json
 import os
 import random
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
-from records import Record
+from records import Record, describe, digest
 from scripted_agent import HOME, Agent, Turn
 
 HERE = Path(__file__).parent
 SESSION = os.environ["MJ_SESSION_ID"]
 RECORD = Record(HERE / "agents.jsonl")
-GIT = ["git", "-c", "user.name=Soak", "-c", "user.email=soak@example.invalid", "-c", "gc.auto=0"]
+# Not the one on PATH, which springs traps.
+GIT = [
+    "/usr/bin/git",
+    "-c",
+    "user.name=Soak",
+    "-c",
+    "user.email=soak@example.invalid",
+    "-c",
+    "gc.auto=0",
+]
 FAILURES = {
     "refusal": {"error": {"code": -32603, "message": "the agent refuses"}},
     "max_tokens": {"result": {"stopReason": "max_tokens"}},
 }
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:12]
-
-
-def describe(path: Path) -> str:
-    if path.is_symlink():
-        return f"link to {os.readlink(path)}"
-    return f"{path.stat().st_mode & 0o777:o} {digest(path.read_bytes())}"
+def wait_if_trapped(place: str, checkout: str, **about: str) -> None:
+    """See `traps.py`."""
+    with suppress(FileNotFoundError):
+        for wanted in HERE.glob(f"traps/{Path(checkout, 'owner').read_text()}.*/{place}"):
+            with suppress(FileExistsError), wanted.with_name("lock").open() as lock:
+                with wanted.with_name("sprung").open("x") as sprung:
+                    json.dump({"session": SESSION, **about}, sprung)
+                fcntl.flock(lock, fcntl.LOCK_SH)
 
 
 class Job(Turn):
     def perform(self, text):
-        order = json.loads(text.rpartition("\n")[2])
+        order = json.JSONDecoder().raw_decode(text, text.rindex('{"name"'))[0]
         self.checkout, said = Path(self.agent.cwd), ""
         self.about = {"session": SESSION, "name": order["name"]}
         RECORD.note("heard", **self.about)
+        wait_if_trapped("heard", self.agent.cwd, prompt=order["name"])
         try:
             self.work(order)
         except (OSError, subprocess.CalledProcessError):
             order["ending"] = "refusal"
+        wait_if_trapped("worked", self.agent.cwd, prompt=order["name"])
         for number in range(order["chunks"]):
             said += (chunk := f"{order['name']}/{number} ")
             self.say(chunk)
             if self.cancelled.wait(order["pause_ms"] / 1000):
                 order["ending"] = "cancelled"
                 break
+        wait_if_trapped("said", self.agent.cwd, prompt=order["name"])
         self.ending = FAILURES.get(order["ending"], self.ending)
         RECORD.note("answered", **self.about, ending=order["ending"], said=said)
         if order["ending"] == "crash":
@@ -96,6 +109,8 @@ class Job(Turn):
 
 class Witness(Agent):
     def requested(self, request_id, method, params):
+        if method in ("session/new", "session/load"):
+            wait_if_trapped("starting", params["cwd"])
         if method != "session/prompt":
             super().requested(request_id, method, params)
             return

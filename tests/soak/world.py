@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 
+from tests.soak.clock import JumpingClock
 from tests.soak.records import Record
-from tests.support.daemon import SCRIPTED_AGENT, Daemon
-from tests.support.repositories import make_repository
+from tests.support.daemon import SCRIPTED_AGENT, SCRIPTS, Daemon
 from tests.support.running_targets import RunningTarget, station_of
 from tests.support.small_disk import SmallDisk
 
-TARGETS = ("local", "openssh", "podman", "conch")
+TARGETS = ("local", "openssh", "conch", "podman")
 PROFILE = "witness"
 
 # Where a target's `workers` and `checkouts` lie on its disk.
@@ -27,7 +28,10 @@ class World:
     stations: dict[str, RunningTarget]
     # By target. The local one holds the daemon's data too.
     disks: dict[str, SmallDisk]
-    project: Path
+    clock: JumpingClock
+    traps: Path
+    # By what a fault strikes.
+    locks: dict[str, Lock]
     records: Path
     record: Record
 
@@ -37,9 +41,12 @@ class World:
 
 
 @contextmanager
-def world_in(scratch: Path, targets: Sequence[str]) -> Iterator[World]:
+def world_in(scratch: Path, targets: Sequence[str], product: str) -> Iterator[World]:
     records = scratch / "records"
-    records.mkdir()
+    (traps := records / "traps").mkdir(parents=True)
+    (records / "passed").touch()
+    clock, git = JumpingClock(records), _trapping_git(records / "bin", traps)
+    environ = {"PATH": f"{git.parent}:{SCRIPTS}:/usr/bin:/bin", **clock.environ}
     for source in (SCRIPTED_AGENT, *map(Path(__file__).with_name, ["witness.py", "records.py"])):
         shutil.copy(source, records)
     with ExitStack() as stack:
@@ -49,16 +56,35 @@ def world_in(scratch: Path, targets: Sequence[str]) -> Iterator[World]:
             if kind in ("openssh", "conch"):
                 disks[kind] = stack.enter_context(_disk(scratch / kind))
             stations[kind] = station = stack.enter_context(station_of(kind, scratch / kind))
+            if station.sshd:
+                variables = {**environ, "HOME": station.sshd.home, "GIT_CONFIG_NOSYSTEM": 1}
+                station.sshd.configure(
+                    "SetEnv " + " ".join(f'"{k}={v}"' for k, v in variables.items())
+                )
             if kind == "podman":
                 disks[kind] = stack.enter_context(_disk(station.engine.root / "volumes"))
-                _share_with_containers(station.engine.root / "containers.conf", records)
-        sections = [_profile(records), *(each.toml for each in stations.values())]
+                _share_with_containers(station.engine.root / "containers.conf", records, git)
+        sections = [
+            _profile(records),
+            "[tasks]\nconcurrency = 8\n",
+            *(each.toml for each in stations.values()),
+        ]
         daemon = Daemon(scratch / "daemon", "\n".join(sections), disks["local"].path)
+        daemon.env |= {**environ, "PYTHONPATH": product}
         for station in stations.values():
             station.serve(daemon.env)
         stack.enter_context(daemon)
-        project = make_repository(scratch / "project")
-        yield World(daemon, stations, disks, project, records, Record(records / "soak.jsonl"))
+        locks = {each: Lock() for each in ("daemon", "fill_disk", "jump_clock", *targets)}
+        record = Record(records / "soak.jsonl")
+        yield World(daemon, stations, disks, clock, traps, locks, records, record)
+
+
+def _trapping_git(directory: Path, traps: Path) -> Path:
+    directory.mkdir()
+    git = directory / "git"
+    git.write_text(Path(__file__).with_name("git.sh").read_text().replace("@TRAPS@", str(traps)))
+    git.chmod(0o755)
+    return git
 
 
 def _profile(records: Path) -> str:
@@ -67,9 +93,10 @@ def _profile(records: Path) -> str:
     return f'[profiles.{PROFILE}]\nkind = "acp"\ncommand = {command}\n{home}\n'
 
 
-def _share_with_containers(settings: Path, directory: Path) -> None:
-    """A session's own mounts are copy-on-write, so the engine is told to add this one."""
-    volumes = f"[containers]\nvolumes = {json.dumps([f'{directory}:{directory}'])}"
+def _share_with_containers(settings: Path, directory: Path, git: Path) -> None:
+    """A session's own mounts are copy-on-write, so the engine is told to add these."""
+    mounts = [f"{directory}:{directory}", f"{git}:/usr/local/bin/git"]
+    volumes = f"[containers]\nvolumes = {json.dumps(mounts)}"
     settings.write_text(settings.read_text().replace("[containers]", volumes))
 
 
