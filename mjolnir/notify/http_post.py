@@ -1,4 +1,4 @@
-"""One POST. No redirect is followed, no answer is read, and no error quotes the URL."""
+"""One POST. No redirect is followed, no body is read, and no error quotes the URL."""
 
 # mypy: allow-untyped-calls
 
@@ -15,7 +15,7 @@ from twisted.internet.protocol import Protocol
 from mjolnir.concurrency import InThread
 from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.notify.endpoints import check_addresses
-from mjolnir.notify.retrying_sender import PostRequest
+from mjolnir.notify.retrying_sender import PostAnswer, PostRequest
 from mjolnir.web.outgoing import Outgoing
 
 ANSWER_SECONDS = 20
@@ -32,7 +32,7 @@ class HttpPoster:
     _in_thread: InThread
     _resolve: Callable[[str], list[str]] = resolve
 
-    async def __call__(self, post_request: PostRequest) -> int:
+    async def __call__(self, post_request: PostRequest) -> PostAnswer:
         from twisted.web.client import (
             RequestGenerationFailed,
             RequestTransmissionFailed,
@@ -59,7 +59,8 @@ class HttpPoster:
             why = "it took too long" if cause.check(CancelledError) else cause.getErrorMessage()
             raise Failed(f"{host} gave no answer: {why}") from None
         response.deliverBody(_HangUp())
-        return int(response.code)
+        retry_after = response.headers.getRawHeaders(b"Retry-After", [b""])[0]
+        return PostAnswer(response.code, retry_after.decode("latin-1"))
 
     async def _public_address(self, host: str) -> str:
         """The address that was checked is the one dialled, whatever the name means by then."""

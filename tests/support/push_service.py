@@ -30,7 +30,7 @@ class PushService:
     """`statuses` maps a path to its answer, which is otherwise 201."""
 
     def __init__(self, tls=None):
-        self.statuses = {}
+        self.statuses, self.headers = {}, {}
         self._posts = defaultdict(queue.Queue)
         service = self
 
@@ -38,7 +38,8 @@ class PushService:
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 self.send_response(service.statuses.get(self.path, 201))
-                self.send_header("Content-Length", "0")
+                for name, value in {"Content-Length": "0", **service.headers}.items():
+                    self.send_header(name, value)
                 service._posts[self.path].put((self.headers, body))
                 self.end_headers()
 
@@ -97,15 +98,18 @@ class Device:
         )
         assert (headers["Content-Encoding"], int(headers["TTL"]) > 0) == ("aes128gcm", True)
         assert len(body) <= 4096
-        return json.loads(self._decrypt(body))
+        return json.loads(decrypt(body, self._key, self._auth))
 
-    def _decrypt(self, body):
-        salt, theirs, sealed = body[:16], body[21 : 21 + body[20]], body[21 + body[20] :]
-        shared = self._key.exchange(ec.ECDH(), point(theirs))
-        info = b"WebPush: info\0" + self._point + theirs
-        material = HKDF(SHA256(), 32, self._auth, info).derive(shared)
-        key = HKDF(SHA256(), 16, salt, b"Content-Encoding: aes128gcm\0").derive(material)
-        nonce = HKDF(SHA256(), 12, salt, b"Content-Encoding: nonce\0").derive(material)
-        plain = AESGCM(key).decrypt(nonce, sealed, None).rstrip(b"\0")
-        assert plain.endswith(b"\2")
-        return plain[:-1]
+
+def decrypt(body, private_key, auth):
+    ours = private_key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+    salt, theirs, sealed = body[:16], body[21 : 21 + body[20]], body[21 + body[20] :]
+    assert len(sealed) <= int.from_bytes(body[16:20]), "a push is a single record"
+    shared = private_key.exchange(ec.ECDH(), point(theirs))
+    info = b"WebPush: info\0" + ours + theirs
+    material = HKDF(SHA256(), 32, auth, info).derive(shared)
+    key = HKDF(SHA256(), 16, salt, b"Content-Encoding: aes128gcm\0").derive(material)
+    nonce = HKDF(SHA256(), 12, salt, b"Content-Encoding: nonce\0").derive(material)
+    plain = AESGCM(key).decrypt(nonce, sealed, None).rstrip(b"\0")
+    assert plain.endswith(b"\2")
+    return plain[:-1]

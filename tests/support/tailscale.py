@@ -28,6 +28,7 @@ esac
 def status_json(**changes):
     connected = {
         "BackendState": "Running",
+        "TUN": True,
         "TailscaleIPs": [ADDRESS],
         "Self": {"DNSName": f"{DOMAIN}."},
         "CurrentTailnet": {"MagicDNSEnabled": True},

@@ -109,7 +109,8 @@ async def test_webhooks_and_github_are_reached_through_the_proxy(reactor, proxy,
     with PushService() as plain, PushService(tls) as secure:
         for service in (plain, secure):
             url = f"{far(service.url)}/hook"
-            assert await HttpPoster(outgoing, maybeDeferred)(PostRequest(url, {}, b"one")) == 201
+            answer = await HttpPoster(outgoing, maybeDeferred)(PostRequest(url, {}, b"one"))
+            assert answer.status == 201
             assert (await Https(outgoing)("POST", url, {}, b"two")).status == 201
             for body in (b"one", b"two"):
                 headers, received = service.next_post("/hook")

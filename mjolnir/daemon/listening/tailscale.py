@@ -41,6 +41,11 @@ def read_status(text: str) -> Node:
         status = json.loads(text)
         if (state := status["BackendState"]) != "Running":
             raise Unavailable(_STATES.get(state, f"Tailscale is not connected ({state})"))
+        if status.get("TUN") is False:
+            raise Unavailable(
+                "tailscaled runs with `--tun=userspace-networking`, which gives this machine no "
+                "address to listen on; run it with a TUN device"
+            )
         if not (status.get("CurrentTailnet") or {}).get("MagicDNSEnabled"):
             raise Unavailable(f"MagicDNS is off; enable it {_ADMIN}")
         if not (domains := status.get("CertDomains")):

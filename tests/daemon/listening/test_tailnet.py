@@ -57,6 +57,7 @@ def test_the_name_is_this_machines_own():
         (status_json(BackendState="NeedsLogin", CurrentTailnet=None), "logged out"),
         (status_json(BackendState="Starting"), r"not connected \(Starting\)"),
         (status_json(CurrentTailnet={"MagicDNSEnabled": False}), "MagicDNS is off"),
+        (status_json(TUN=False), "userspace-networking"),
         (status_json(CertDomains=None), "HTTPS certificates are off"),
         (status_json(TailscaleIPs=None), "a name and an address"),
         (status_json(CertDomains=["--serve-demo"]), "a name and an address"),
