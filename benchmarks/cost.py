@@ -46,7 +46,7 @@ def run(bench):
     )
     dollars = f"${ours['cost_usd']:.4f} and ${theirs['totalCost']:.4f}"
     yield Figure("cost, apart", abs(ours["cost_usd"] - theirs["totalCost"]), "$", 0.005, dollars)
-    yield ratio("first backfill", backfills, peers, at_most=3)
+    yield ratio("first backfill", backfills, peers, at_most=2)
 
     # Their tool results are short, which changes nothing that the ledger keeps.
     more = range(number, 10 * number)

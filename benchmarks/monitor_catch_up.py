@@ -1,5 +1,6 @@
-"""Memory, and how quickly the API answers, while a 500 MB transcript is read."""
+"""Reading a 500 MB transcript, against parsing its JSON, and what the daemon does meanwhile."""
 
+import json
 import statistics
 import time
 from contextlib import closing
@@ -25,6 +26,12 @@ def run(bench):
             file.write(large.prompt_line(REPLY) + large.reply_line(REPLY))
             turns += 1
 
+    start = time.perf_counter()
+    with draft.open("rb") as file:
+        for line in file:
+            json.loads(line)
+    parsing = time.perf_counter() - start
+
     before, sizes, waits, start = megabytes(process), [], [], time.perf_counter()
     draft.touch()
     draft.rename(large.path)
@@ -41,6 +48,7 @@ def run(bench):
     assert shown(daemon)[large.id]["metrics"]["cum_output_tokens"] == 20 * turns
 
     yield Figure("read", MEGABYTES / seconds, "MB/s", detail=f"{seconds:.1f} s")
+    yield Figure("against parsing the JSON", seconds / parsing, "x", 4, f"{parsing:.1f} s")
     yield Figure("growth in memory", max(sizes) - before, "MB", at_most=25)
     yield Figure("a request meanwhile, median", statistics.median(waits) * 1000, "ms")
     yield Figure("a request meanwhile, slowest", max(waits) * 1000, "ms", at_most=500)

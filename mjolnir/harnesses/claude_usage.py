@@ -19,23 +19,27 @@ def model_of(record: object) -> str:
     return "" if model == _LOCAL_MODEL else model
 
 
-def responses_in(record: object, memory: dict[str, Any]) -> Iterator[PaidResponse]:
+def responses_in(record: object, memory: dict[str, Any]) -> list[PaidResponse]:
     """The reply comes first, and then any advisors. A record with no id gives an empty one."""
     kind = text_at(record, "type")
-    if kind == "user":
+    if kind == "user" and "answers" in memory:
         blocks = items_at(record, "message", "content")
         if not any(text_at(block, "type") == "tool_result" for block in blocks):
             memory.pop("answers", None)
     if kind != "assistant":
-        return
+        return []
     usage = object_at(record, "message", "usage")
     counts = _counts(usage)
     if not any(counts):
-        return
+        return []
     name = text_at(record, "requestId") or _name_without_request(record, counts, memory)
     tier = "fast" if usage.get("speed") == "fast" else usage.get("service_tier")
-    yield PaidResponse(name, at_tier(model_of(record), tier), counts)
-    # The reply's own counts leave these out, since another model did the work.
+    reply = PaidResponse(name, at_tier(model_of(record), tier), counts)
+    return [reply, *_advisors(name, record, usage)] if usage.get("iterations") else [reply]
+
+
+def _advisors(name: str, record: object, usage: object) -> Iterator[PaidResponse]:
+    """The reply's own counts leave these out, since another model did the work."""
     steps = items_at(usage, "iterations")
     advisors = (step for step in steps if text_at(step, "type") == "advisor_message")
     for number, step in enumerate(advisors):
@@ -77,10 +81,8 @@ def _counts(usage: dict[str, object]) -> Counts:
 
 def _count(value: object) -> int:
     """A gateway may have put it in quotes."""
+    if type(value) is int:
+        return value if 0 <= value < _LARGEST_COUNT else 0
     if type(value) is str and value.isdecimal() and len(value) < 15:
         return int(value)
-    return (
-        int(value)
-        if isinstance(value, (int, float)) and 1 <= value < _LARGEST_COUNT and value is not True
-        else 0
-    )
+    return int(value) if type(value) is float and 1 <= value < _LARGEST_COUNT else 0

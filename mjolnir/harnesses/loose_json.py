@@ -15,8 +15,10 @@ def value_at(value: object, *path: str) -> object:
 
 
 def text_at(value: object, *path: str) -> str | None:
-    found = value_at(value, *path)
-    return (found.strip() or None) if isinstance(found, str) else None
+    # `value_at`, written out: this runs several times for each line of a transcript.
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return (value.strip() or None) if isinstance(value, str) else None
 
 
 def items_at(value: object, *path: str) -> list[object]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 TIERS = ("fast", "ultrafast", "priority", "flex", "batch")
 
@@ -15,6 +16,7 @@ _LOCAL_SERVERS = frozenset(
 _SIZE_TAG = re.compile(r"[\w.-]+:[\d.x]+b(-\w+)*")
 
 
+@lru_cache(256)
 def plain_name(model: str) -> str:
     """Without its date, or a suffix such as `[1m]` or `[fast]`."""
     return _SUFFIXES.sub("", model, count=1)
@@ -24,6 +26,7 @@ def at_tier(model: str, tier: object) -> str:
     return f"{model}[{tier}]" if model and tier in TIERS else model
 
 
+@lru_cache(256)
 def tier_of(model: str) -> str:
     """Empty for the standard one."""
     return next((tier for tier in TIERS if model.endswith(f"[{tier}]")), "")

@@ -5,7 +5,6 @@ from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from attrs import astuple
 from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
@@ -96,7 +95,7 @@ class Prices:
 
     def cost(self, model: str, tokens: Tokens) -> int | None:
         rates = self.price_table.rates(model, self._clock.seconds())
-        return None if rates is None else sum(rates.costs(astuple(tokens, recurse=False)))
+        return None if rates is None else sum(rates.costs(tokens.counts))
 
     def context_window(self, model: str) -> int | None:
         return self.price_table.context_window(model)

@@ -16,6 +16,10 @@ class Tokens:
     cache_write_1h: int = 0
 
     @property
+    def counts(self) -> tuple[int, int, int, int, int]:
+        return self.input, self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h
+
+    @property
     def cache_write(self) -> int:
         return self.cache_write_5m + self.cache_write_1h
 

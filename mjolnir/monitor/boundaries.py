@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.adapters.base import Adapter
@@ -51,6 +51,8 @@ class Process:
     is_managed: bool = False
     launcher: Launcher | None = None
     route: ProviderEndpoint = ProviderEndpoint("denied")  # noqa: RUF009
+    arguments: frozenset[int] = field(default=frozenset(), repr=False)
+    """The `argument_digest` of each, since one may be a secret."""
 
     @property
     def key(self) -> tuple[int, float]:
@@ -66,3 +68,6 @@ class ProcessSource(Protocol):
     def files_written_by(self, pid: int) -> Sequence[str]: ...
 
     def runs_a_shell(self, pid: int) -> bool: ...
+
+    def typed_at(self, pid: int) -> float | None:
+        """When its terminal last had input. None if it has no terminal."""

@@ -71,6 +71,8 @@ class TurnFinished(AgentEvent):
 class Interrupted(AgentEvent):
     denial: bool = False
     """The person refused a tool, rather than stopping the turn."""
+    call: str = ""
+    """If given, it counts only while this call is open: a hook may be heard a prompt late."""
 
 
 @frozen

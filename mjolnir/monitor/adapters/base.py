@@ -37,6 +37,8 @@ class TranscriptFile:
     parent_id: str | None = None
     is_archived: bool = False
     """If so it counts in cost and search, and is no live session."""
+    created: float | None = None
+    """When the conversation was opened, if the agent says so and may write it only later."""
 
 
 @frozen

@@ -7,6 +7,7 @@ from mjolnir.harnesses.claude_usage import model_of, responses_in
 from mjolnir.model.tokens import Tokens
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters import claude_tools
+from mjolnir.monitor.adapters.common import line_name
 from mjolnir.monitor.adapters.fields import Fields, parse_json
 from mjolnir.monitor.adapters.lines import LineContext
 
@@ -65,13 +66,11 @@ def _facts(record: Fields, source: LineContext, at: float | None) -> Events:
 
 
 def _used(record: Fields, source: LineContext, at: float | None) -> list[events.Used]:
-    line = f"{source.transcript.session_id}:{source.line}"
-    return [
-        events.Used(
-            name or f"{line}:{number}".removesuffix(":0"), Tokens(*counts), model or None, at=at
-        )
-        for number, (name, model, counts) in enumerate(responses_in(record.get(), source.memory))
-    ]
+    used = []
+    for number, (name, model, counts) in enumerate(responses_in(record.get(), source.memory)):
+        response = name or f"{line_name(source)}:{number}".removesuffix(":0")
+        used.append(events.Used(response, Tokens(*counts), model or None, at=at))
+    return used
 
 
 def _assistant(record: Fields, source: LineContext, at: float | None) -> Events:

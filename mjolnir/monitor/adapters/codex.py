@@ -56,7 +56,8 @@ class CodexAdapter(JsonLinesAdapter):
             compressed.SUFFIX
         )
         found = file_transcript(path, session_id, (is_child and _origin(header)) or None)
-        return [evolve(each, is_archived=is_archived) for each in found]
+        created = header.time("timestamp")
+        return [evolve(each, is_archived=is_archived, created=created) for each in found]
 
     def tail(self, path: str, position: Mapping[str, Any]) -> Tail:
         if path.endswith(compressed.SUFFIX):

@@ -42,7 +42,10 @@ class Fields:
         return [(key, Fields(item)) for key, item in value.items()] if type(value) is dict else []
 
     def text(self, *path: str) -> str:
-        value = self.get(*path)
+        # `get`, written out: this is most of the calls in reading a transcript.
+        value = self._value
+        for key in path:
+            value = value.get(key) if type(value) is dict else None
         return value if type(value) is str else ""
 
     def flag(self, *path: str) -> bool:
@@ -74,9 +77,10 @@ class Fields:
 
     def prose(self, *path: str) -> str:
         """A string, or the `text` of each block in a list."""
-        return self.text(*path) or "\n".join(
-            text for block in self.each(*path) if (text := block.text("text"))
-        )
+        value = self.get(*path)
+        if type(value) is not list:
+            return value if type(value) is str else ""
+        return "\n".join([text for block in value if (text := Fields(block).text("text"))])
 
 
 def parse_json(data: bytes | str) -> Fields:

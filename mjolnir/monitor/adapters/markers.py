@@ -11,7 +11,7 @@ _MOST_ROUNDS = 100
 
 
 def without_comments(text: str) -> str:
-    return _COMMENT.sub("", text).strip()
+    return (_COMMENT.sub("", text) if "<" in text else text).strip()
 
 
 def estimates_in(text: str, at: float | None = None) -> Iterator[Estimated]:
@@ -28,7 +28,8 @@ def question_in(text: str) -> str:
 
 
 def _markers(text: str, name: str) -> Iterator[Fields]:
-    if name in text:
+    # One character is found many times sooner than a word.
+    if "<" in text and name in text:
         for comment in _COMMENT.findall(text):
             if (marker := parse_json(comment)).text("marker") == name:
                 yield marker

@@ -74,6 +74,9 @@ def _claude(body: Fields, now: float) -> _Events:
                 yield asked
         case "PostToolUse" | "PostToolUseFailure":
             yield answered
+            # One sub-agent can be stopped while its parent goes on.
+            if body.flag("is_interrupt") and not caller.agent:
+                yield events.Interrupted(call=body.text("tool_use_id"))
         case "PreCompact" if body.text("trigger") == "manual":
             yield events.CompactionBegan()
         case "Stop":

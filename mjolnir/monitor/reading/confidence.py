@@ -7,6 +7,8 @@ from attrs import frozen
 from mjolnir.replies.phrases import fold
 
 LOW = 50
+# An older one has decayed to under a millionth of its weight.
+MESSAGES_THAT_COUNT = 100
 
 _PHRASES = {
     # It admits that it does not know.

@@ -1,7 +1,9 @@
 """What each event does to a reading."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from copy import copy
+from functools import reduce
 from typing import Any, TypeVar
 
 import attrs
@@ -11,6 +13,7 @@ from mjolnir.model.tokens import PriceList
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.markers import estimates_in
 from mjolnir.monitor.reading.bounds import remember
+from mjolnir.monitor.reading.confidence import MESSAGES_THAT_COUNT, Confidence
 from mjolnir.monitor.reading.forecast import with_sample
 from mjolnir.monitor.reading.state import Reading
 from mjolnir.monitor.reading.turn import WatchedTurn
@@ -36,6 +39,8 @@ def fold(
         if turn_step := _TURN_STEPS.get(type(event)):
             turn_step(folder.reading.turn, event, seen)
             folder.reading.started_at = folder.reading.started_at or seen
+    speech = folder.reading.speech
+    speech.confidence = reduce(Confidence.after, folder.unscored, speech.confidence)
     return folder.reading
 
 
@@ -56,6 +61,7 @@ class _EventFolder:
     reading: Reading
     seen: float
     prices: PriceList
+    unscored: deque[str] = attrs.field(factory=lambda: deque(maxlen=MESSAGES_THAT_COUNT))
 
     def described(self, event: events.Described) -> None:
         for name in _FACTS:
@@ -74,11 +80,15 @@ class _EventFolder:
         if turn.phase == "over" and speech.is_repeat(event.text):
             return
         turn.said(event, self.seen)
-        speech.said(event.text)
+        if text := speech.said(event.text):
+            self.unscored.append(text)
         for estimate in estimates_in(event.text, event.at):
             self.estimated(estimate)
 
     def interrupted(self, event: events.Interrupted) -> None:
+        if event.call and event.call not in self.reading.turn.tools:
+            return
+        self.reading.turn.interrupted(event, self.seen)
         self.reading.speech.forget_question()
         children = self.reading.children.items()
         self.reading.children = {child: kind for child, kind in children if kind == "process"}
@@ -115,6 +125,7 @@ class _EventFolder:
     def restarted(self, event: events.Restarted) -> None:
         # A quota belongs to the account, and may have come from a hook.
         self.reading = Reading(quota=self.reading.quota)
+        self.unscored.clear()
 
 
 _FACTS = [field.name for field in attrs.fields(events.Described) if field.name != "at"]
@@ -139,7 +150,6 @@ _TURN_STEPS: dict[type[events.AgentEvent], Callable[[WatchedTurn, Any, float], N
     events.ToolOpened: WatchedTurn.tool_opened,
     events.ToolClosed: WatchedTurn.tool_closed,
     events.TurnFinished: WatchedTurn.ended,
-    events.Interrupted: WatchedTurn.interrupted,
     events.PermissionAsked: WatchedTurn.permission_asked,
     events.PermissionAnswered: WatchedTurn.permission_answered,
     events.CompactionBegan: WatchedTurn.compaction_began,

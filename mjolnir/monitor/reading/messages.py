@@ -37,19 +37,20 @@ class Messages:
 
     def is_repeat(self, message: str) -> bool:
         """A hook and the transcript both bring a turn's last message."""
-        return _checksum(message) == self.last_checksum
+        return self.last_checksum is not None and _checksum(message) == self.last_checksum
 
-    def said(self, message: str) -> None:
+    def said(self, message: str) -> str:
+        """Returns the text that it adds."""
         if self.is_repeat(message):
-            return
+            return ""
         if text := without_comments(message):
             self.last_text = text if len(text) <= _SHOWN_LENGTH else "…" + text[-_SHOWN_LENGTH:]
             # One more character tells the scanner that it has only a tail.
             self.closing, self.marked_question = text[-SCANNED_LENGTH - 1 :], ""
-            self.confidence = self.confidence.after(text)
             self.last_checksum = _checksum(message)
         if question := question_in(message):
             self.marked_question = one_line(question, _SHOWN_LENGTH)
+        return text
 
     @property
     def question(self) -> str:

@@ -1,6 +1,7 @@
 """What a model's name tells."""
 
 import re
+from functools import lru_cache
 
 _LONG_CONTEXT = "[1m]"
 _DATE = re.compile(r"-\d{8}$")
@@ -22,5 +23,6 @@ def declared_window(model: str) -> int | None:
     return 1_000_000 if model.endswith(_LONG_CONTEXT) else None
 
 
+@lru_cache(256)
 def disclosed_grams(model: str) -> float | None:
     return next((grams for name, grams in _DISCLOSED_GRAMS.items() if name in model.lower()), None)

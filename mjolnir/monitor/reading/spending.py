@@ -1,5 +1,8 @@
 """Tokens, money and carbon, with each response counted once."""
 
+from operator import add, sub
+from typing import cast
+
 from attrs import Factory, define, frozen
 
 from mjolnir.harnesses.model_names import plain_name
@@ -24,6 +27,9 @@ class CountedResponse:
     is_own_cost: bool = False
 
 
+_UNSEEN = CountedResponse()
+
+
 @define
 class Spending:
     counts: Counts = _NOTHING
@@ -43,43 +49,26 @@ class Spending:
 
     def used(self, event: Used, model: str, prices: PriceList) -> None:
         """Priced here, since a long prompt changes the rate and a sum cannot show that."""
-        before = self.recent.pop(event.response, None) or CountedResponse()
-        counts = _largest(before.counts, event.tokens)
+        before, tokens = self.recent.pop(event.response, _UNSEEN), event.tokens
+        if before is not _UNSEEN:
+            tokens = Tokens(*map(max, before.counts, tokens.counts))
+        counts = tokens.counts
         if event.cost_usd:
             cost = max(event.cost_usd * BILLION, before.cost if before.is_own_cost else 0)
             after = CountedResponse(counts, cost, is_own_cost=True)
         elif before.is_own_cost or counts == before.counts:
             after = CountedResponse(counts, before.cost, before.is_own_cost)
         else:
-            after = CountedResponse(counts, prices.cost(model, Tokens(*counts)) or 0)
+            after = CountedResponse(counts, prices.cost(model, tokens) or 0)
         remember(self.recent, event.response, after, _RECENT_RESPONSES)
         self.cost += after.cost - before.cost
         if counts != before.counts:
-            growth = [new - old for new, old in zip(counts, before.counts, strict=True)]
-            self._add(Tokens(*growth), model)
+            self._add(cast(Counts, tuple(map(sub, counts, before.counts))), model)
 
-    def _add(self, growth: Tokens, model: str) -> None:
-        fresh, output, read, short, long = self.counts
-        self.counts = (
-            fresh + growth.input,
-            output + growth.output,
-            read + growth.cache_read,
-            short + growth.cache_write_5m,
-            long + growth.cache_write_1h,
-        )
+    def _add(self, growth: Counts, model: str) -> None:
+        self.counts = cast(Counts, tuple(map(add, self.counts, growth)))
         grams = disclosed_grams(plain_name(model))
-        self.co2_grams += growth.total * (grams or FALLBACK_GRAMS)
+        self.co2_grams += sum(growth) * (grams or FALLBACK_GRAMS)
         self.has_undisclosed_co2 |= grams is None
         if self.cache_writes_by_turn:
-            self.cache_writes_by_turn[-1] += growth.cache_write
-
-
-def _largest(counts: Counts, tokens: Tokens) -> Counts:
-    fresh, output, read, short, long = counts
-    return (
-        max(fresh, tokens.input),
-        max(output, tokens.output),
-        max(read, tokens.cache_read),
-        max(short, tokens.cache_write_5m),
-        max(long, tokens.cache_write_1h),
-    )
+            self.cache_writes_by_turn[-1] += growth[3] + growth[4]

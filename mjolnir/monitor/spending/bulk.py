@@ -54,7 +54,7 @@ def batches(jobs: Iterable[Job]) -> Iterator[SpendBatch]:
 def main() -> None:
     """Jobs arrive as one JSON array, and each batch leaves as a line."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    gc.freeze()
+    gc.disable()  # Nothing here makes cycles, and it soon ends.
     jobs = [(agent, TranscriptFile(*fields)) for agent, fields in json.load(sys.stdin)]
     for batch in batches(jobs):
         sys.stdout.buffer.write(orjson.dumps(batch, default=tuple) + b"\n")

@@ -26,6 +26,8 @@ from mjolnir.monitor.spending.bulk import Job, SpendBatch
 _BYTES_FOR_A_PROCESS = 8 * 2**20
 _WAITING_BATCHES = 4
 _KEPT_COMPLAINT = 2000
+# Else glibc gives each file's memory back, and a fifth of the time goes on getting it again.
+_KEEP_MEMORY = dict.fromkeys(("MALLOC_TOP_PAD_", "MALLOC_MMAP_THRESHOLD_"), str(8 * 2**20))
 
 Deliver = Callable[[SpendBatch], Awaitable[None]]
 
@@ -55,7 +57,8 @@ class ReaderProcesses:
         request = await self._in_thread(_request, jobs)
         reader = _Reader()
         argv = [sys.executable, "-P", "-m", bulk.__name__]
-        process: Any = self._processes.spawnProcess(reader, argv[0], argv, dict(self._environ))
+        environ = {**self._environ, **_KEEP_MEMORY}
+        process: Any = self._processes.spawnProcess(reader, argv[0], argv, environ)
         process.write(request)
         process.closeStdin()
         try:

@@ -93,7 +93,7 @@ class LiveSessions:
         return None
 
     async def read(self) -> None:
-        """One batch of each, so that a long transcript does not hold up its neighbours."""
+        """A bounded part of each, so that a long transcript does not hold up its neighbours."""
         prices = self._context.prices
         for session, due in list(self.unread.items()):
             if due > self._now or session not in self.unread or session.transcript is None:

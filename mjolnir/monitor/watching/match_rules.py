@@ -1,13 +1,19 @@
 """Which process runs which session. Pure."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import inf
 
 from attrs import frozen
 
 from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.reading.bounds import one_line
 
 # A process's start is known only to about a second.
 CLOCK_SLACK = 2
+# Linux updates a terminal's time of input only every 8 seconds, and an agent takes time to write.
+_TYPING_SLACK = 8 + 7
+_STARTUP_SECONDS = 120
+_COMPARED_LENGTH = 150
 
 
 @frozen
@@ -15,6 +21,21 @@ class Unbound:
     cwd: str | None
     began: float
     modified: float
+    created: float | None = None
+    """As in `TranscriptFile`."""
+    id: str = ""
+    first_prompt: str = ""
+
+
+def argument_digest(text: str) -> int:
+    return hash(one_line(text, _COMPARED_LENGTH))
+
+
+def was_started_for(process: Process, session: Unbound) -> bool:
+    """Whether its command line has the session's id, or the prompt that soon opened it."""
+    is_soon = -CLOCK_SLACK <= session.began - process.started <= _STARTUP_SECONDS
+    names = [session.id, session.first_prompt] if is_soon else [session.id]
+    return any(name and argument_digest(name) in process.arguments for name in names)
 
 
 def leaders(processes: Sequence[Process], claimants: Collection[int]) -> dict[int, Process]:
@@ -45,14 +66,26 @@ def could_run(process: Process, session: Unbound) -> bool:
     return is_in_time and not process.is_managed and session.cwd in (None, process.cwd)
 
 
-def guess(session: Unbound, processes: Iterable[Process], busy: Collection[int]) -> Process | None:
-    """By directory and time. One that is busy may have cleared its conversation for a new one."""
+def guess(
+    session: Unbound,
+    processes: Iterable[Process],
+    busy: Collection[int],
+    typed_at: Mapping[int, float],
+) -> Process | None:
+    """The likeliest in its directory. A busy one may have left its conversation for a new one."""
     candidates = [each for each in processes if could_run(each, session)]
     if session.cwd is None:
         free = [each for each in candidates if each.pid not in busy]
         return free[0] if len(free) == 1 else None
 
-    def likelihood(process: Process) -> tuple[bool, bool, float]:
-        return process.pid not in busy, process.started <= session.began, process.started
+    def likelihood(process: Process) -> tuple[float, ...]:
+        last_used = max(typed_at.get(process.pid, inf), process.started)
+        return (
+            was_started_for(process, session) and process.pid not in busy,
+            last_used >= session.began - _TYPING_SLACK,
+            process.pid not in busy,
+            process.started <= (session.created or session.began),
+            process.started,
+        )
 
     return max(candidates, key=likelihood, default=None)

@@ -3,11 +3,20 @@
 from collections.abc import Mapping, Sequence
 from math import inf
 
+from attrs import evolve
+
 from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.boundaries import Process
 from mjolnir.monitor.watching.context import Context
 from mjolnir.monitor.watching.live_sessions import LiveSessions
-from mjolnir.monitor.watching.match_rules import CLOCK_SLACK, Unbound, could_run, guess, leaders
+from mjolnir.monitor.watching.match_rules import (
+    CLOCK_SLACK,
+    Unbound,
+    could_run,
+    guess,
+    leaders,
+    was_started_for,
+)
 from mjolnir.monitor.watching.read_positions import ReadPosition
 from mjolnir.monitor.watching.session import Watched
 from mjolnir.monitor.watching.transcript_files import ProcessEvidence, TranscriptFiles
@@ -46,7 +55,11 @@ class ProcessMatcher:
         proven = await self._bind_proven(proofs, leader_of)
         known_pids = {leader_of[proof.pid].pid for proof in proofs}
         unproven = [each for each in running.values() if each.pid not in known_pids]
-        over = self._bind_guessed(unproven, departed)
+        typed_at = {}
+        if len(unproven) > 1:
+            typed_at = await self._context.in_thread(self._transcript_files.typed_at, unproven)
+        self._correct_guesses(unproven)
+        over = self._bind_guessed(unproven, departed, typed_at)
         await self._wake_dormant(unproven)
         self._searched = set(running)
 
@@ -85,24 +98,43 @@ class ProcessMatcher:
                 proven.add(session)
         return proven
 
+    def _correct_guesses(self, running: Sequence[Process]) -> None:
+        """A first prompt may be written after the guess, and show that two were swapped."""
+        for session in self._written():
+            if (guessed := session.process) is None or guessed not in running:
+                continue
+            # A process may since have left the session that it was told to resume.
+            unbound = evolve(_unbound(session), id="")
+            owners = [p for p in running if could_run(p, unbound) and was_started_for(p, unbound)]
+            if len(owners) == 1 and (owner := owners[0]) != guessed:
+                others = self._busy().get(owner.pid, [])
+                if not any(was_started_for(owner, _unbound(each)) for each in others):
+                    self._attach(session, owner)
+                    for other in others:
+                        self._attach(other, guessed)
+
     def _bind_guessed(
-        self, running: Sequence[Process], departed: Sequence[Process]
+        self, running: Sequence[Process], departed: Sequence[Process], typed_at: Mapping[int, float]
     ) -> list[Watched]:
         superseded: list[Watched] = []
-        written, busy = self._written(), self._busy()
-        for session in sorted(written, key=lambda each: each.alive_at, reverse=True):
-            is_open = session.read_position.process is None and session.is_caught_up
-            if not is_open or self._context.visible_sessions.is_managed(session.id):
+        busy = self._busy()
+
+        def surest(session: Watched) -> tuple[bool, float]:
+            unbound = _unbound(session)
+            return any(was_started_for(each, unbound) for each in running), session.alive_at
+
+        unmatched = [each for each in self._written() if each.read_position.process is None]
+        for session in sorted(unmatched, key=surest, reverse=True):
+            if not session.is_caught_up or self._context.visible_sessions.is_managed(session.id):
                 continue
-            began = session.reading.started_at or session.alive_at
-            unbound = Unbound(session.reading.cwd, began, session.alive_at)
+            unbound = _unbound(session)
             # A blank transcript is about to be written, so its process cannot have exited.
             is_blank = unbound.cwd is None and session.reading.turn.phase == "new"
             processes = running if is_blank else [*running, *departed]
-            if (process := guess(unbound, processes, busy)) is None:
+            if (process := guess(unbound, processes, busy, typed_at)) is None:
                 continue
             others = busy.setdefault(process.pid, [])
-            if all(each.alive_at <= began + CLOCK_SLACK for each in others):
+            if all(each.alive_at <= unbound.began + CLOCK_SLACK for each in others):
                 superseded += [each for each in others if each.state == "ready"]
                 self._attach(session, process)
                 session.is_process_tentative = unbound.cwd is None
@@ -176,3 +208,10 @@ class ProcessMatcher:
             if session.read_position.process is not None:
                 busy.setdefault(session.read_position.process[0], []).append(session)
         return busy
+
+
+def _unbound(session: Watched) -> Unbound:
+    reading = session.reading
+    created = session.transcript.created if session.transcript else None
+    began, prompt = reading.started_at or session.alive_at, reading.speech.task_summary
+    return Unbound(reading.cwd, began, session.alive_at, created, session.id, prompt)

@@ -15,6 +15,7 @@ from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters.base import Adapter
 from mjolnir.monitor.boundaries import Process
 from mjolnir.monitor.process_environment import ProviderEndpoint, launcher_of, route_of
+from mjolnir.monitor.watching.match_rules import argument_digest
 from mjolnir.system.worker_directory import MARK_VARIABLE
 
 # A new process may yet become an agent, by `exec` or by changing its title. An old one seldom does.
@@ -72,6 +73,12 @@ class SystemProcesses:
             return any(child.name() in _SHELLS for child in self._agents[pid].handle.children())
         return False
 
+    def typed_at(self, pid: int) -> float | None:
+        with suppress(psutil.Error, OSError, KeyError):
+            if terminal := self._agents[pid].handle.terminal():
+                return os.stat(terminal).st_atime
+        return None
+
     def _inspect(
         self, pid: int, adapters: Sequence[Adapter], with_environment: bool
     ) -> _Sighting | None:
@@ -93,7 +100,8 @@ class SystemProcesses:
             environ = {}
         if os.path.realpath(environ.get("HOME") or _account_home()) != os.path.realpath(self._home):
             return None
-        process = evolve(process, is_managed=MARK_VARIABLE in environ)
+        arguments = frozenset(map(argument_digest, argv[1:]))
+        process = evolve(process, is_managed=MARK_VARIABLE in environ, arguments=arguments)
         if with_environment:
             route = route_of(adapter, environ) if environ else ProviderEndpoint("unreadable")
             process = evolve(process, launcher=launcher_of(environ, handle.terminal()), route=route)

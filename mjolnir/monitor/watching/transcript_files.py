@@ -13,12 +13,14 @@ from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.database import DatabaseAdapter
 from mjolnir.monitor.boundaries import Process, ProcessSource
-from mjolnir.monitor.events import Described
+from mjolnir.monitor.events import AgentEvent, Described
 from mjolnir.monitor.reading import fold
 from mjolnir.monitor.watching.directory_watch import DirectoryWatch
 from mjolnir.monitor.watching.read_positions import ReadPosition
 
 _OLDEST_SECONDS = 5 * 24 * 3600
+# Only the last messages of a fold are scored, so a long one is cheap. Other sessions wait for it.
+_BATCHES_AT_ONCE = 32
 
 _log = Logger()
 
@@ -127,10 +129,21 @@ class TranscriptFiles:
         batch = self._adapter.read(transcript, read_position.cursor)
         if batch.is_gone:
             return ReadProgress(read_position, False, True, is_archived=file != transcript.path)
+
+        def news() -> Iterator[AgentEvent]:
+            nonlocal batch
+            yield from batch.events
+            for _ in range(_BATCHES_AT_ONCE - 1):
+                if not batch.has_more:
+                    return
+                following = self._adapter.read(transcript, batch.cursor)
+                if following.is_gone:
+                    return
+                batch = following
+                yield from batch.events
+
         if batch.events or batch.cursor != read_position.cursor:
-            reading = fold(
-                read_position.reading, batch.events, min(transcript.modified, now), prices
-            )
+            reading = fold(read_position.reading, news(), min(transcript.modified, now), prices)
             read_position = evolve(read_position, cursor=batch.cursor, reading=reading)
         return ReadProgress(read_position, batch.has_more, is_gone=False)
 
@@ -161,6 +174,10 @@ class TranscriptFiles:
                 if not t.parent_id
             ]
         return proofs
+
+    def typed_at(self, processes: Sequence[Process]) -> dict[int, float]:
+        """Of those that have a terminal."""
+        return {each.pid: at for each in processes if (at := self._processes.typed_at(each.pid))}
 
     def _at(self, tree: DirectoryWatch, paths: Iterable[str]) -> Iterator[TranscriptFile]:
         for path in paths:

@@ -46,6 +46,13 @@ class Monitor:
             [events.Estimated(4, 1, at=0)],
         ),
         ("claudecode", "PostToolUseFailure", {}, [ANSWERED]),
+        (
+            "claudecode",
+            "PostToolUseFailure",
+            {"is_interrupt": True, "tool_use_id": "c"},
+            [ANSWERED, events.Interrupted(call="c")],
+        ),
+        ("claudecode", "PostToolUseFailure", {"is_interrupt": True, "agent_id": "a"}, [ANSWERED]),
         ("claudecode", "PreCompact", {"trigger": "manual"}, [events.CompactionBegan()]),
         ("claudecode", "PreCompact", {"trigger": "auto"}, []),
         ("claudecode", "Stop", {"last_assistant_message": "Done"}, [ANSWERED, SAID, ENDED]),

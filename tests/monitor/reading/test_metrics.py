@@ -75,6 +75,15 @@ def test_each_response_is_priced_alone_unless_the_agent_prices_it():
     assert (shown["estimated_cost_usd"], shown["cum_input_tokens"]) == (0.31, 600_000)
 
 
+def test_confidence_is_the_same_after_one_long_fold_as_after_many_short_ones():
+    news = [e.Said(f"{'Not sure. ' * (n % 7 == 0)}Step {n} is done.") for n in range(300)]
+    reading = Reading()
+    for event in news:
+        reading = fold(reading, [event], NOW, FlatPrices())
+    assert 0 < after(*news).speech.confidence.score == reading.speech.confidence.score < 100
+    assert after(*news, e.Restarted()).speech.confidence.score is None
+
+
 def test_a_mixed_session_takes_the_weaker_carbon_tier():
     gemini, other = e.Used("1", Tokens(400, 600), "gemini-3"), e.Used("2", Tokens(1000), "gpt")
     shown = [metrics(gemini), metrics(gemini, other)]

@@ -31,6 +31,8 @@ CASES = {
     "a closing question": ([GO, e.Said("Which?"), END], "waiting"),
     "the last turn's question": ([GO, e.Said("Which?"), END, GO, END], "ready"),
     "an interrupted question": ([GO, e.Said("Which?"), e.Interrupted(), END], "ready"),
+    "a hook's interrupt": ([GO, BASH, e.Interrupted(call="a")], "ready"),
+    "heard after the next prompt": ([GO, BASH, GO, e.Interrupted(call="a")], "working"),
     "a marked question": ([GO, e.Said("Done."), MARKED_QUESTION, END], "waiting"),
     "a tool that asks": ([GO, e.ToolOpened("a", "ask_user")], "waiting"),
     "a hook's prompt": ([GO, BASH, HOOK], "waiting"),

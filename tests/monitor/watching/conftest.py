@@ -48,6 +48,7 @@ class Rig:
         self.granted = {"claude-code"}
         self.processes = []
         self.has_shell = False
+        self.typed = {}
         self._from_threads = SimpleQueue()
 
     def start(self):
@@ -135,6 +136,9 @@ class Rig:
 
     def runs_a_shell(self, pid):
         return self.has_shell
+
+    def typed_at(self, pid):
+        return self.typed.get(pid)
 
 
 class _Timed(ClaudeTranscript):

@@ -26,9 +26,9 @@ def test_a_guess_prefers_the_newest_free_process_that_was_there_in_time():
         process(6, started=25, is_managed=True),
     ]
     session = Unbound("/work", began=30, modified=40)
-    assert [guess(session, processes, busy).pid for busy in ((), (3,), (2, 3))] == [3, 2, 3]
-    assert guess(Unbound(None, 30, 40), processes, ()) is None
-    assert guess(Unbound(None, 30, 40), processes, (2, 3)).pid == 5
+    assert [guess(session, processes, busy, {}).pid for busy in ((), (3,), (2, 3))] == [3, 2, 3]
+    assert guess(Unbound(None, 30, 40), processes, (), {}) is None
+    assert guess(Unbound(None, 30, 40), processes, (2, 3), {}).pid == 5
 
 
 def test_a_launcher_is_read_from_the_environment():
@@ -59,3 +59,8 @@ def test_a_launcher_is_read_from_the_environment():
 )
 def test_a_route_keeps_no_secret(url, route):
     assert route_of("codex", {"OPENAI_BASE_URL": url, "ANTHROPIC_BASE_URL": "http://x"}) == route
+
+
+def test_a_conversation_opened_at_launch_is_not_given_to_a_later_process():
+    processes = [Process(1, 10, 0, "codex", "/work"), Process(2, 20, 0, "codex", "/work")]
+    assert guess(Unbound("/work", began=30, modified=40, created=11), processes, (), {}).pid == 1

@@ -8,6 +8,7 @@ from mjolnir.monitor.boundaries import HookReport
 from mjolnir.monitor.events import ChildStarted, PermissionAsked
 from mjolnir.monitor.state import Background
 from mjolnir.monitor.visible_sessions import Managed
+from mjolnir.monitor.watching.match_rules import argument_digest
 from mjolnir.shapes.fleet import SubagentSummary
 from tests.support.memory import result_of
 from tests.support.repositories import git
@@ -143,6 +144,38 @@ def test_a_new_conversation_takes_its_process_from_the_last(rig):
     fresh = rig.transcript().prompt()
     rig.until_states({fresh.id: "working"})
     assert rig.sessions[fresh.id].pid == 7
+
+
+def test_a_new_conversation_belongs_to_the_terminal_that_was_typed_in(rig):
+    rig.run(7, age=600)
+    rig.run(8, age=300)
+    rig.typed = {7: rig.clock.seconds() - 5, 8: rig.clock.seconds() - 200}
+    transcript = rig.transcript().prompt()
+    rig.start()
+    assert rig.sessions[transcript.id].pid == 7
+
+
+def test_a_late_prompt_corrects_a_guess_between_two_that_started_together(rig):
+    one, two = rig.transcript(), rig.transcript()
+    rig.run(7, age=2, arguments=frozenset([argument_digest("One")]))
+    rig.run(8, age=1, arguments=frozenset([argument_digest("Two")]))
+    one.append(one.line("system"))
+    rig.start()
+    two.append(two.line("system"))
+    rig.until(lambda: two.id in rig.sessions)
+    assert [rig.sessions[each.id].pid for each in (one, two)] == [8, 7]
+    one.prompt("One")
+    rig.until(lambda: rig.states()[one.id] == "working")
+    rig.wait(1)
+    assert [rig.sessions[each.id].pid for each in (one, two)] == [7, 8]
+
+
+def test_a_resumed_session_belongs_to_the_process_that_names_it(rig):
+    resumed, other = rig.transcript().prompt(), rig.transcript().prompt()
+    rig.run(7, age=2)
+    rig.run(8, age=1, arguments=frozenset([argument_digest(resumed.id)]))
+    rig.start()
+    assert [rig.sessions[each.id].pid for each in (resumed, other)] == [8, 7]
 
 
 def test_an_empty_transcript_does_not_end_with_a_process_that_has_just_exited(rig):

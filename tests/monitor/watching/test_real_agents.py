@@ -1,6 +1,7 @@
 """Real agents, started by hand in a terminal, from their first line to their exit."""
 
 import json
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import psutil
 import pytest
 import tomlkit
 
+from mjolnir.monitor.watching.match_rules import CLOCK_SLACK
 from tests.support import model_server, real_agents
 from tests.support.daemon import Daemon, wait_until
 from tests.support.sessions import processes_under, start_session
@@ -101,6 +103,50 @@ def test_it_appears_works_is_ready_and_vanishes(tmp_path, project, kind):
         model_server.CACHED_TOKENS,
         model_server.OUTPUT_TOKENS,
     ]
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+@pytest.mark.parametrize("is_typed", [False, True], ids=["started together", "typed"])
+def test_two_in_one_directory_each_have_their_own_pane(tmp_path, project, kind, is_typed):
+    permission, command_for = AGENTS[kind]
+    with real_agents.serve_models() as url, Daemon(tmp_path / "daemon") as daemon:
+        agent = real_agents.prepare(kind, daemon.home, url)
+        answer(daemon, True, permission, "launcher/env")
+        env = {**real_agents.base_environment(daemon.home), **agent.environment}
+        *command, _ = command_for(agent, project)
+
+        def panes():
+            sessions = [each for each in shown(daemon).values() if each["state"] == "ready"]
+            return {
+                each["metrics"].get("task_summary"): each.get("launcher", {}).get("tmux_pane")
+                for each in sessions
+            }
+
+        with without_servers(daemon.home), tmux_server(tmp_path, env) as tmux:
+
+            def until_screen(pane, text):
+                wait_until(lambda: text in tmux("capture-pane", "-p", "-t", pane), text, 120)
+
+            wanted = {"slow: 1": "%0", "slow: 2": "%1"}
+            for prompt, pane in wanted.items():
+                arguments = [] if is_typed else [prompt]
+                tmux("new-session", "-d", "-x", "160", "-c", project, *command, *arguments)
+                if is_typed:
+                    until_screen(pane, {"claude": "for shortcuts", "codex": " default · "}[kind])
+                    time.sleep(CLOCK_SLACK)
+            # The older is prompted first, while the newer is still free.
+            for prompt, pane in wanted.items() if is_typed else ():
+                tmux("send-keys", "-t", pane, prompt)
+                until_screen(pane, prompt)
+                time.sleep(1)  # An Enter that comes sooner is taken for part of a paste.
+                tmux("send-keys", "-t", pane, "Enter")
+                wait_until(lambda prompt=prompt: prompt in panes(), prompt, 120)
+            try:
+                wait_until(lambda: panes() == wanted, "each in its own pane", 60)
+            finally:
+                print(panes())
+            tmux("kill-pane", "-t", "%0")
+            wait_until(lambda: panes() == {"slow: 2": "%1"}, "only the first to vanish")
 
 
 def test_a_managed_claude_in_a_watched_home_is_one_session_and_needs_consent(tmp_path, project):
