@@ -40,6 +40,8 @@ class TargetSite:
     mounts: tuple[Mount, ...] = ()
     # Whether the target's image has been replaced by that of the project's `devcontainer.json`.
     has_project_image: bool = False
+    # The parts of `size` that the engine cannot enforce, and so is not asked to.
+    unlimited: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, configured: config.Config, target: config.Target) -> "TargetSite":
@@ -86,3 +88,5 @@ class Health:
     problem: str | None = None
     # The host's totals, where it has one.
     capacity: Size | None = None
+    # Of `cpu` and `memory`, what its engine cannot limit.
+    unlimited: tuple[str, ...] = ()

@@ -13,7 +13,7 @@ from mjolnir.sessions.environments.host_health import HostHealth
 from mjolnir.store.database import Database
 from mjolnir.store.remembered import remember_size, remembered_size
 from mjolnir.store.sessions import ENVIRONMENTS
-from mjolnir.targets.containers.sizes import admit, choose_size, configured_size
+from mjolnir.targets.containers.sizes import admit, choose_size, configured_size, unlimited_warning
 from mjolnir.targets.site import Mount, Size, TargetSite
 
 _SETTINGS = ("profile_id", "harness_kind", "target_id", "workspace_id", "resources", "options")
@@ -92,7 +92,9 @@ class Placements:
             health.capacity,
         )
         warning = admit(size, target.kind, health.capacity, await self._in_use(site, session_id))
-        site = evolve(site, size=size, mounts=tuple(Mount(*each) for each in resources.mounts))
+        warning = " ".join(filter(None, [warning, unlimited_warning(health.unlimited)])) or None
+        mounts = tuple(Mount(*each) for each in resources.mounts)
+        site = evolve(site, size=size, mounts=mounts, unlimited=health.unlimited)
         return Placement(profile, site, resources, warning)
 
     async def remember(self, site: TargetSite) -> None:

@@ -1,14 +1,14 @@
 """Apple's `container`, which gives each container a virtual machine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import orjson
 
 from mjolnir.model.errors import Invalid, Unavailable
 from mjolnir.targets.containers.engine import LABEL, Container, Engine, Image
 from mjolnir.targets.machine import run
-from mjolnir.targets.site import Mount, Size
+from mjolnir.targets.site import Health, Mount, Size
 
 
 class Apple(Engine):
@@ -17,11 +17,11 @@ class Apple(Engine):
     program = "container"
     pull_options = ("--progress", "plain")
 
-    async def capacity(self) -> Size:
+    async def health(self) -> Health:
         await self._ask("system", "status")
         totals = await run(self.host, ["sysctl", "-n", "hw.ncpu", "hw.memsize"])
         cpus, memory = totals.checked("read the size of this Mac").split()
-        return Size(int(cpus), int(memory))
+        return Health(None, Size(int(cpus), int(memory)))
 
     async def container(self, name: str) -> Container | None:
         for each in orjson.loads(await self._ask("list", "--all", "--format", "json")):
@@ -49,7 +49,7 @@ class Apple(Engine):
         volumes = orjson.loads(await self._ask("volume", "list", "--format", "json"))
         return any(each["id"] == name for each in volumes)
 
-    def size_options(self, size: Size) -> Sequence[str]:
+    def size_options(self, size: Size, unlimited: Collection[str]) -> Sequence[str]:
         return ["--cpus", str(math.ceil(size.cpus)), "--memory", f"{size.memory_bytes // 2**20}M"]
 
     def mount_options(self, mount: Mount) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 import orjson
@@ -10,11 +10,13 @@ import orjson
 from mjolnir.model.errors import Unavailable
 from mjolnir.targets.containers.engine import LABEL, Container, Engine, Image
 from mjolnir.targets.machine import Completed
-from mjolnir.targets.site import Mount, Size
+from mjolnir.targets.site import Health, Mount, Size
 
 # A remote shell's profile may print before and after the answer.
 _MARK = "mjolnir-answer:"
 _AS_JSON = ("--format", _MARK + "{{json .}}")
+# Each cgroup controller that a size needs, and where `docker info` says whether it has it.
+_LIMITS = {"cpu": "CpuCfsQuota", "memory": "MemoryLimit"}
 _ABSENT = {
     "container": ("no such container",),
     "volume": ("no such volume",),
@@ -29,14 +31,17 @@ class Docker(Engine):
     # Only those without a name, which an image's VOLUME makes.
     remove_options = ("--volumes",)
 
-    async def capacity(self) -> Size:
+    async def health(self) -> Health:
         info = self._answer(await self.call("info", *_AS_JSON))
         if errors := info.get("ServerErrors"):
             raise Unavailable(f"{self.program} does not answer: {' '.join(errors)}")
         # Podman's form, which `docker` gives too where it is another name for Podman.
         if host := info.get("host"):
-            return Size(host["cpus"], host["memTotal"])
-        return Size(info["NCPU"], info["MemTotal"])
+            size, limited = Size(host["cpus"], host["memTotal"]), host["cgroupControllers"] or ()
+        else:
+            size = Size(info["NCPU"], info["MemTotal"])
+            limited = [name for name, key in _LIMITS.items() if info[key]]
+        return Health(None, size, tuple(name for name in _LIMITS if name not in limited))
 
     async def container(self, name: str) -> Container | None:
         if (found := await self._inspect("container", name)) is None:
@@ -56,9 +61,12 @@ class Docker(Engine):
     async def has_volume(self, name: str) -> bool:
         return await self._inspect("volume", name) is not None
 
-    def size_options(self, size: Size) -> Sequence[str]:
-        memory = size.memory_bytes
-        return [f"--cpus={size.cpus:g}", f"--memory={memory}", f"--memory-swap={memory}"]
+    def size_options(self, size: Size, unlimited: Collection[str]) -> Sequence[str]:
+        options = {
+            "cpu": [f"--cpus={size.cpus:g}"],
+            "memory": [f"--memory={size.memory_bytes}", f"--memory-swap={size.memory_bytes}"],
+        }
+        return [each for name in options if name not in unlimited for each in options[name]]
 
     def mount_options(self, mount: Mount) -> Sequence[str]:
         return bind(mount.source, mount.destination, "readonly")

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 from twisted.internet.interfaces import IProcessProtocol, IProtocol
 
 from mjolnir.image import DEFAULT_IMAGE
@@ -59,14 +59,14 @@ class ContainerDriver:
         self._worker_code = WorkerCode(self._inside, program, f"{WORKSPACE}/programs")
 
     async def check(self) -> Health:
-        capacity = None
+        health = Health()
         try:
             await require_version(self._engine.host, self._engine.program)
-            capacity = await self._engine.capacity()
+            health = await self._engine.health()
             await self._images.check(self._manager.image)
         except Refusal as refusal:
-            return Health(str(refusal), capacity)
-        return Health(None, capacity)
+            return evolve(health, problem=str(refusal))
+        return health
 
     async def directories(self) -> Directories:
         return Directories(f"{WORKSPACE}/checkouts", f"{WORKSPACE}/workers", None)

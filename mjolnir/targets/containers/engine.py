@@ -1,13 +1,13 @@
 """What is asked of a container engine, through its command on the engine's host."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from attrs import frozen
 
 from mjolnir.targets.machine import Completed, Machine, run
-from mjolnir.targets.site import Mount, Size
+from mjolnir.targets.site import Health, Mount, Size
 
 # Its value is the version of the layout inside the container.
 LABEL = "dev.mjolnir.layout"
@@ -48,7 +48,7 @@ class Engine(ABC):
         return await run(self.host, [self.program, *arguments])
 
     @abstractmethod
-    async def capacity(self) -> Size: ...
+    async def health(self) -> Health: ...
 
     @abstractmethod
     async def container(self, name: str) -> Container | None: ...
@@ -60,7 +60,7 @@ class Engine(ABC):
     async def has_volume(self, name: str) -> bool: ...
 
     @abstractmethod
-    def size_options(self, size: Size) -> Sequence[str]: ...
+    def size_options(self, size: Size, unlimited: Collection[str]) -> Sequence[str]: ...
 
     @abstractmethod
     def mount_options(self, mount: Mount) -> Sequence[str]:

@@ -124,7 +124,7 @@ class ContainerManager:
         site, engine = self._site, self._engine
         options = ["--name", site.name]
         options += ["--label", f"{LABEL}={LAYOUT_VERSION}", "--env", f"HOME={WORKSPACE}/home"]
-        options += engine.size_options(site.size) if site.size else []
+        options += engine.size_options(site.size, site.unlimited) if site.size else []
         options += [option for mount in site.mounts for option in engine.mount_options(mount)]
         options += await self._storage.make() if self._storage else []
         # An engine carries on when its client is ended. So a cancelled caller leaves the client to

@@ -73,6 +73,17 @@ def admit(
     return f"The host is overcommitted: its containers may use {' and '.join(over)}."
 
 
+def unlimited_warning(controllers: Sequence[str]) -> str | None:
+    """An engine that is not root's has only the controllers that were delegated to its user."""
+    if not controllers:
+        return None
+    return (
+        f"This container's {' and '.join(controllers)} will not be limited, because the engine's "
+        "user has no such cgroup controller. That needs cgroup v2, and `Delegate=cpu memory pids` "
+        "in systemd's user@.service."
+    )
+
+
 def _check_bounds(size: Size, capacity: Size | None) -> None:
     # A host that is smaller still gives all that it has.
     least = _at_most(SMALLEST, capacity)
