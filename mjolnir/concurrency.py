@@ -4,10 +4,12 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from twisted.internet.defer import CancelledError, Deferred, DeferredList, FirstError
-from twisted.internet.interfaces import IReactorTime
+from twisted.internet.interfaces import IDelayedCall, IReactorTime
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
 from twisted.python.failure import Failure
+
+from mjolnir.stopwatch import Stopwatch
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -135,18 +137,37 @@ class _PostponedCancellation(Deferred[T]):
 
 
 def within(
-    seconds: float, clock: IReactorTime, work: Coroutine[Deferred[Any], Any, T]
+    seconds: float,
+    clock: IReactorTime,
+    work: Coroutine[Deferred[Any], Any, T],
+    *,
+    counting_sleep: bool = False,
 ) -> Deferred[T]:
-    """Cancel the work at a deadline, and fail with the built-in `TimeoutError`."""
+    """Cancel the work at a deadline, and fail with the built-in `TimeoutError`.
 
-    def timed_out(result: T | Failure, timeout: float) -> T | Failure:
-        if isinstance(result, Failure) and result.check(CancelledError):
+    The time for which the machine sleeps is added to the deadline, unless it is to count.
+    """
+
+    running, watch, is_late = Deferred.fromCoroutine(work), Stopwatch(clock), False
+    timer: IDelayedCall
+
+    def expire() -> None:
+        nonlocal timer, is_late
+        if not counting_sleep and watch.slept and (left := seconds - watch.elapsed) > 0:
+            timer = clock.callLater(left, expire)
+        else:
+            is_late = True
+            running.cancel()
+
+    def ended(result: T | Failure) -> T | Failure:
+        if timer.active():
+            timer.cancel()
+        if is_late and isinstance(result, Failure) and result.check(CancelledError):
             raise TimeoutError
         return result
 
-    running = Deferred.fromCoroutine(work)
-    running.addTimeout(seconds, clock, timed_out)
-    return running
+    timer = clock.callLater(seconds, expire)
+    return running.addBoth(ended)
 
 
 def now_ms(clock: IReactorTime) -> int:

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import Clock
@@ -65,3 +67,21 @@ def test_tasks_log_a_failure_and_stop_what_is_left():
         result_of(tasks.stop())
     assert [event["name"] for event in logged] == ["failing"]
     assert cleaned == [True]
+
+
+@pytest.mark.parametrize(("counting_sleep", "left"), [(False, 20), (True, 0)])
+def test_a_deadline_is_put_off_by_sleep_unless_that_counts(monkeypatch, counting_sleep, left):
+    clock, failures = Clock(), []
+
+    async def forever():
+        await Deferred()
+
+    within(30, clock, forever(), counting_sleep=counting_sleep).addErrback(failures.append)
+    clock.advance(10)
+    with monkeypatch.context() as woken:
+        woken.setattr(time, "time", lambda now=time.time: now() + 3600)
+        clock.advance(3600)
+        clock.advance(max(left - 2, 0))
+        assert bool(failures) == counting_sleep
+        clock.advance(4)
+    assert [each.type for each in failures] == [TimeoutError]

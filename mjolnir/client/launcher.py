@@ -15,6 +15,7 @@ from mjolnir.client.errors import ClientError, Disconnected, Incompatible, Refus
 from mjolnir.client.services import service_for
 from mjolnir.client.shapes import DaemonStatus
 from mjolnir.locations import Locations
+from mjolnir.system.platform import TWISTD_OPTIONS
 
 _DEADLINE_SECONDS = 90
 _ANSWER_SECONDS = 10
@@ -46,6 +47,7 @@ def twistd_command(locations: Locations, *options: str) -> list[str]:
     return [
         # -P, like running it in `/`, keeps the user's own modules off the path.
         *(sys.executable, "-P", "-c", "from twisted.scripts.twistd import run; run()"),
+        *TWISTD_OPTIONS,
         *(*options, "--pidfile=", f"--logfile={locations.log_file}", "mjolnir"),
         *([f"--instance={locations.instance}"] if locations.instance else []),
     ]

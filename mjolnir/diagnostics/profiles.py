@@ -15,6 +15,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from mjolnir.diagnostics.pprof import PprofProfile, Stack, StackFrame
+from mjolnir.system.platform import IS_LINUX
 
 _INTERVAL_SECONDS = 0.01
 _ALLOCATION_DEPTH = 16
@@ -153,7 +154,7 @@ def _stack(innermost: FrameType) -> Stack:
 
 def _cpu_times() -> dict[threading.Thread, int]:
     times = {threading.current_thread(): time.thread_time_ns()}
-    if sys.platform == "linux":
+    if IS_LINUX:
         for thread in threading.enumerate():
             # The kernel's id for a thread's clock. pthread_getcpuclockid may crash if it has ended.
             with suppress(OSError):

@@ -104,6 +104,7 @@ class Database:
             connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
             connection.row_factory = sqlite3.Row
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA fullfsync = ON")  # Or macOS syncs only to the drive's cache.
             self._local.connection = connection
             self._connections.append(connection)
         return connection

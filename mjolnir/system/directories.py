@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mjolnir.protocol.frames import WireError
+from mjolnir.system.platform import sync_file, unlock
 
 _REMOVAL_ATTEMPTS = 20
 
@@ -52,12 +53,14 @@ def publish(staged: str, directory: str) -> bool:
     return True
 
 
-def sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def sync(*paths: str) -> None:
+    """They are on one drive. Emptying its cache is slow on macOS, so only the last does that."""
+    for number, path in enumerate(paths, 1):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            (sync_file if number == len(paths) else os.fsync)(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def remove(directory: str) -> None:
@@ -86,11 +89,12 @@ def _remove_once(top: str) -> None:
     while pending:
         path = pending.pop()
         with suppress(FileNotFoundError):
-            mode = os.lstat(path).st_mode
-            if not stat.S_ISDIR(mode):
+            status = os.lstat(path)
+            unlock(path, status)
+            if not stat.S_ISDIR(status.st_mode):
                 os.unlink(path)
                 continue
-            if mode & 0o700 != 0o700:
+            if status.st_mode & 0o700 != 0o700:
                 os.chmod(path, 0o700)
             pending += (os.path.join(path, name) for name in os.listdir(path))
             emptied.append(path)

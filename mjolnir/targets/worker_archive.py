@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import mjolnir
+from mjolnir.system.platform import sync_file
 
 _SHIPPED = ("worker", "confinement", "harnesses", "replies", "protocol", "system")
 _MAIN = b"from mjolnir.worker.__main__ import main\nmain()\n"
@@ -27,7 +28,7 @@ def build_archive(directory: Path, sources: Mapping[str, bytes] | None = None) -
         with tempfile.NamedTemporaryFile(dir=directory, delete=False) as partial:
             partial.write(_zipped(sources))
             partial.flush()
-            os.fsync(partial.fileno())
+            sync_file(partial.fileno())
         os.replace(partial.name, path)
     return path
 

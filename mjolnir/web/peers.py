@@ -3,7 +3,6 @@
 import os
 import socket
 import struct
-import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from glob import glob
@@ -13,6 +12,7 @@ import psutil
 from twisted.internet.address import IPv4Address, IPv6Address
 
 from mjolnir.concurrency import InThread
+from mjolnir.system.platform import IS_LINUX
 
 # sock_diag(7): one question about one socket, which the kernel answers within the call.
 _NETLINK_SOCK_DIAG = 4
@@ -34,7 +34,7 @@ async def is_own_user(
     workers: Callable[[], Collection[int]] = tuple,
 ) -> bool:
     """Whatever runs below one of the `workers` is an agent's, and does not count as the user."""
-    uid, inode = (sys.platform == "linux" and owner_of(client, server)) or (None, None)
+    uid, inode = (IS_LINUX and owner_of(client, server)) or (None, None)
     if uid is not None and uid != os.geteuid():
         return False
     if uid is None and not await in_thread(is_held_by_own_process, client, server):

@@ -69,7 +69,8 @@ class Archiver:
             await change
         else:
             with suppress(TimeoutError):
-                await within(max(due_ms - now_ms(self._clock), 0) / 1000, self._clock, change)
+                seconds = max(due_ms - now_ms(self._clock), 0) / 1000
+                await within(seconds, self._clock, change, counting_sleep=True)
         await deferLater(self._clock, _PAUSE_SECONDS)
 
     async def _sweep(self) -> int | None:

@@ -33,6 +33,7 @@ from mjolnir.worker.turns.file_records import FileRecorder
 
 # An agent that dies this often, each time young and unprompted, waits for the next prompt.
 _MAX_EARLY_DEATHS = 3
+_LONGEST_NAP_SECONDS = 30
 _EARLY_SECONDS = 60.0
 
 _PARKED = "The agent was stopped for a hold."
@@ -155,7 +156,9 @@ class WorkerSession:
         if self._retry_timer:
             self._retry_timer.cancel()
         if seconds:
-            self._retry_timer = asyncio.get_running_loop().call_later(seconds, self._advance)
+            # The retry is due by the wall clock, and this timer stops while the machine sleeps.
+            nap = min(seconds, _LONGEST_NAP_SECONDS)
+            self._retry_timer = asyncio.get_running_loop().call_later(nap, self._advance)
 
     def _recovered(self) -> None:
         if self._agent:

@@ -99,7 +99,13 @@ def test_systemd_reads_the_unit_as_it_was_meant(tmp_path):
 
 
 def test_the_launchd_agent_leaves_workers_running(tmp_path):
-    script = 'echo "$@" >> "$HOME/calls"; [ "$1" != bootout ] && echo 4242'
+    # As launchd does, it still has the agent for a moment after `bootout`.
+    script = """echo "$@" >> "$HOME/calls"; cd
+        case $1 in
+        print) [ ! -e gone ] && : > gone ;;
+        bootstrap) [ -e gone ] ;;
+        kickstart) echo 4242 ;;
+        esac"""
     environ = {"HOME": str(tmp_path), "PATH": stand_in(tmp_path, "launchctl", script)}
     agent = Launchd("mjolnir", Locations.find(environ), environ)
     read = plistlib.loads(agent.definition(PROGRAM))
@@ -111,6 +117,8 @@ def test_the_launchd_agent_leaves_workers_running(tmp_path):
     domain = f"gui/{os.getuid()}"
     assert (tmp_path / "calls").read_text().splitlines() == [
         f"bootout {domain}/local.mjolnir",
+        *[f"print {domain}/local.mjolnir"] * 2,
+        f"enable {domain}/local.mjolnir",
         f"bootstrap {domain} {agent.file}",
         f"kickstart -p {domain}/local.mjolnir",
     ]

@@ -14,8 +14,10 @@ import psutil
 
 from mjolnir.locations import Locations
 from mjolnir.protocol.frames import WireError
+from mjolnir.system.platform import TWISTD_OPTIONS
 from tests.support.http_client import TIMEOUT, EventReader, UnixConnection, exchange, tcp_connection
 from tests.support.jobs import run_job, shared_archive
+from tests.support.without_linux import SWITCH
 
 PREFIX = "/api/v1"
 SCRIPTS = Path(sys.executable).parent
@@ -74,6 +76,7 @@ class Daemon:
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={self.root}/no-bus",
             # The monitor must never look at an agent that these tests did not start.
             "MJ_WATCH_BELOW_PID": str(os.getpid()),
+            **SWITCH,
         }
         self.locations = Locations.find(self.env)
         self.process = None
@@ -106,7 +109,7 @@ class Daemon:
     def start(self, *arguments, application="mjolnir", umask=0o022):
         with self._output.open("ab") as output:
             self.process = subprocess.Popen(
-                [SCRIPTS / "twistd", "-n", "--pidfile=", application, *arguments],
+                [SCRIPTS / "twistd", *TWISTD_OPTIONS, "-n", "--pidfile=", application, *arguments],
                 env=self.env,
                 cwd=self.home,
                 umask=umask,

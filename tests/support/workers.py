@@ -6,9 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from mjolnir.protocol.state import JournalState
 from mjolnir.worker.journal.index import JournalIndex
 from tests.support.jobs import run_job
+from tests.support.without_linux import SWITCH
 from tests.support.worker_link import PATIENCE, WorkerLink
 
 SCRIPTED_AGENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_agent.py"))]
@@ -36,8 +39,8 @@ def why(turn_ended):
 def is_running(pid):
     """A zombie is not: whether orphans are reaped is up to the machine."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 
@@ -59,6 +62,7 @@ class Worker:
         self.cwd = root / "project"
         self.cwd.mkdir(parents=True)
         self.environ = {"PATH": os.defpath, "HOME": str(root / "user"), "LANG": "C.UTF-8"}
+        self.environ |= SWITCH
         self.pid = None
         self.launch = {
             "directory": str(self.directory),

@@ -31,6 +31,7 @@ from mjolnir.shapes.prompts import (
     WaitRequest,
 )
 from mjolnir.shapes.sessions import SessionView
+from mjolnir.stopwatch import Stopwatch
 from mjolnir.web.handlers import typed
 
 
@@ -57,9 +58,9 @@ class PromptsResource:
         )
         if body.wait is None:
             return Accepted(await send())
-        began, seconds = self._clock.seconds(), body.wait.timeout_secs
+        watch, seconds = Stopwatch(self._clock), body.wait.timeout_secs
         turn_id = await send(seconds=seconds)
-        left = max(1, seconds - int(self._clock.seconds() - began))
+        left = max(1, seconds - int(watch.elapsed))
         return await wait_for(self._waits, session, turn_id, evolve(body.wait, timeout_secs=left))
 
     @app.route("/sessions/<session_id>/interrupt-turn", methods=["POST"])

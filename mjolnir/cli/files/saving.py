@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from mjolnir.cli.display.output import Failure, say, visible
+from mjolnir.system.platform import sync_file
 
 STANDARD_OUTPUT = (None, "-", "/dev/stdout")
 
@@ -53,7 +54,7 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
                 shutil.copymode(path, partial)
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
         os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):

@@ -11,6 +11,7 @@ from mjolnir.cli.display.output import Failure, warn
 from mjolnir.client.errors import ClientError
 from mjolnir.client.launcher import Launcher
 from mjolnir.config import Config, ConfigError, load_config
+from mjolnir.system.platform import sync_file
 
 
 def current_config(app: App) -> Config:
@@ -34,7 +35,7 @@ def replace_file(path: str, text: str) -> None:
         with draft.open("w", encoding="utf-8") as output:
             output.write(text)
             output.flush()
-            os.fsync(output.fileno())
+            sync_file(output.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(file, draft)
         draft.replace(file)

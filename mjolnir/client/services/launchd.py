@@ -1,11 +1,14 @@
 """A launchd agent."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from mjolnir.client.errors import ClientError
 from mjolnir.client.services.base import RESTART_SECONDS, STOP_SECONDS, Program, Service, process_id
+
+_LOOK_SECONDS = 0.2
 
 
 class Launchd(Service):
@@ -42,17 +45,27 @@ class Launchd(Service):
 
     def enable(self) -> None:
         self.disable()
+        # launchd remembers an agent that was once switched off, and refuses to load it.
+        self._run("launchctl", "enable", self._target)
         self._run("launchctl", "bootstrap", self._domain, str(self.file))
 
     def disable(self) -> None:
-        # It fails if the agent is not loaded, which is what is wanted.
+        """`bootout` returns before the agent has gone, and until then `bootstrap` fails."""
         with suppress(ClientError):
-            self._run("launchctl", "bootout", f"{self._domain}/{self._label}")
+            self._run("launchctl", "bootout", self._target)
+        deadline = time.monotonic() + STOP_SECONDS
+        # It fails once the agent is not loaded, which is what is wanted.
+        with suppress(ClientError):
+            while time.monotonic() < deadline:
+                self._run("launchctl", "print", self._target)
+                time.sleep(_LOOK_SECONDS)
 
     def start(self) -> int | None:
-        return process_id(
-            self._run("launchctl", "kickstart", "-p", f"{self._domain}/{self._label}")
-        )
+        return process_id(self._run("launchctl", "kickstart", "-p", self._target))
+
+    @property
+    def _target(self) -> str:
+        return f"{self._domain}/{self._label}"
 
     @property
     def _label(self) -> str:

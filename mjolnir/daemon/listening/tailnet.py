@@ -70,7 +70,7 @@ class TailnetService:
                 pause, retry = retry, min(2 * retry, LONGEST_RETRY_SECONDS)
             else:
                 pause, retry = RECHECK_SECONDS, FIRST_RETRY_SECONDS
-            resting = within(pause, self._clock, self._until_asked())
+            resting = within(pause, self._clock, self._until_asked(), counting_sleep=True)
             self._checked.notify()
             with suppress(TimeoutError):
                 await resting

@@ -5,6 +5,8 @@ import secrets
 import tempfile
 from contextlib import suppress
 
+from mjolnir.system.platform import sync_file
+
 _SHORTEST = 32
 
 
@@ -24,7 +26,7 @@ def replace_token(path: str) -> str:
         with open(descriptor, "w", encoding="ascii") as file:
             file.write(token)
             file.flush()
-            os.fsync(descriptor)
+            sync_file(descriptor)
         os.replace(draft, path)
     except OSError:
         os.unlink(draft)

@@ -5,6 +5,7 @@ import stat
 import tempfile
 
 from mjolnir.model.errors import Failed
+from mjolnir.system.platform import sync_file
 
 MAX_BYTES = 2**20
 
@@ -44,7 +45,7 @@ def write_text(path: str, text: str) -> None:
                 if before:
                     os.fchown(descriptor, before.st_uid, before.st_gid)
                     os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
-                os.fsync(descriptor)
+                sync_file(descriptor)
             os.replace(draft, target)
         except BaseException:
             os.unlink(draft)

@@ -10,6 +10,8 @@ from twisted.logger import Logger
 from watchdog import events
 from watchdog.observers import Observer
 
+from mjolnir.system.platform import IS_LINUX
+
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -19,6 +21,8 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
 ]
 
+_MOST_POLLED = 256
+
 _log = Logger()
 
 
@@ -27,9 +31,14 @@ class DirectoryWatch(events.FileSystemEventHandler):
 
     `wake` is called, on a thread of watchdog's, when there is something to `take`. Every other
     method blocks. A root that cannot be watched is walked at each `check` that asks for it.
+
+    macOS reports a write only when the file is closed, and Codex and SQLite keep theirs open. So
+    with `polls`, each `check` also looks at the files that it was last asked to `follow`.
     """
 
-    def __init__(self, root: str, wake: Callable[[], object], is_deep: bool) -> None:
+    def __init__(
+        self, root: str, wake: Callable[[], object], is_deep: bool, polls: bool = not IS_LINUX
+    ) -> None:
         self.root = root
         self._is_deep = is_deep
         self._wake = wake
@@ -40,6 +49,8 @@ class DirectoryWatch(events.FileSystemEventHandler):
         self._state = threading.Lock()
         self._pending = threading.Lock()
         self._changed: set[str] = set()
+        self._polls = polls
+        self._followed: dict[str, object] = {}
 
     def check(self, walk_if_unwatched: bool) -> None:
         """Notice that the root has appeared or been replaced."""
@@ -56,6 +67,20 @@ class DirectoryWatch(events.FileSystemEventHandler):
                 self._note(self.root)
             elif identity is not None and self._observer is None and walk_if_unwatched:
                 self._note(self.root)
+            for path, stamp in self._followed.items():
+                if (now := _stamp(path)) != stamp:
+                    self._followed[path] = now
+                    self._note(path)
+
+    def follow(self, file: str) -> None:
+        """Notice each write from now on, even if the writer keeps the file open."""
+        if not self._polls:
+            return
+        with self._state:
+            for path in [file] if self._is_deep else [file, f"{file}-wal"]:
+                self._followed[path] = self._followed.pop(path, None) or _stamp(path)
+            for path in list(self._followed)[:-_MOST_POLLED]:
+                del self._followed[path]
 
     def take(self) -> set[str]:
         """The root itself stands for everything below it."""
@@ -115,3 +140,10 @@ class DirectoryWatch(events.FileSystemEventHandler):
             self._observer.stop()
             self._observer.join()
             self._observer = None
+
+
+def _stamp(path: str) -> object:
+    with suppress(OSError):
+        status = os.stat(path)
+        return status.st_size, status.st_mtime_ns
+    return None

@@ -182,7 +182,9 @@ class TranscriptFiles:
     def _at(self, tree: DirectoryWatch, paths: Iterable[str]) -> Iterator[TranscriptFile]:
         for path in paths:
             with _log.failuresHandled("Could not look at {path}", path=path):
-                yield from list(self._adapter.transcripts_at(tree.root, path))
+                for transcript in list(self._adapter.transcripts_at(tree.root, path)):
+                    tree.follow(transcript.path.partition("?session=")[0])
+                    yield transcript
 
     def _recent(self, tree: DirectoryWatch, since: float) -> Iterator[str]:
         """A copy can keep a file's time of writing, but not the time at which its inode changed."""

@@ -19,6 +19,7 @@ from mjolnir.sessions.environments.workers import Workers, command
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
+from mjolnir.stopwatch import Stopwatch
 from mjolnir.store.conversations import accepted_ordinal, has_command
 from mjolnir.store.database import Database
 
@@ -133,15 +134,15 @@ class Prompts:
         """The command's ordinal. `files` become its attachments."""
         require_reader(session.record.harness_kind, files)
         submitted = submitted | attaching(described(files))
-        deadline = self._clock.seconds() + seconds
+        watch = Stopwatch(self._clock)
         if not session.snapshot.takes_prompts:
             interrupts = self._interrupts.get(session, 0)
             if ordinal := await self._database.read(accepted_ordinal, session.id, submitted):
                 return ordinal
             await self._hold(session, interrupts, min(seconds, HOLD_SECONDS))
         if files and not await self.has_accepted(session, submitted["command_id"]):
-            await self._attach(session, files, deadline - self._clock.seconds())
-        left = max(deadline - self._clock.seconds(), _LEAST_SECONDS)
+            await self._attach(session, files, seconds - watch.elapsed)
+        left = max(seconds - watch.elapsed, _LEAST_SECONDS)
         return await self._workers.submit(session, submitted, left)
 
     async def _attach(self, session: Session, files: Sequence[AttachedFile], left: float) -> None:

@@ -145,7 +145,7 @@ class Logins:
             await deferLater(self._clock, _HELD_SECONDS)
 
         with suppress(TimeoutError):
-            await within(seconds, self._clock, wanted())
+            await within(seconds, self._clock, wanted(), counting_sleep=True)
 
     async def _read(self, profile: Profile) -> Json | None:
         try:

@@ -11,6 +11,7 @@ from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
 from mjolnir.model.errors import NoRoom, NoWorker, Refusal, TargetMissing, Unavailable
+from mjolnir.stopwatch import Stopwatch
 
 T = TypeVar("T")
 
@@ -47,15 +48,15 @@ async def despite_the_target(
     report: Callable[[str], None],
     seconds: float,
 ) -> T:
-    deadline = None
+    outage = None
     while True:
         try:
             return await attempt()
         except (NoWorker, TargetMissing):
             raise
         except Unavailable as error:
-            deadline = deadline or clock.seconds() + seconds
-            if clock.seconds() >= deadline:
+            outage = outage or Stopwatch(clock)
+            if outage.elapsed >= seconds:
                 raise
             report(f"Waiting for the target: {error}")
         await deferLater(clock, _RETRY_SECONDS)

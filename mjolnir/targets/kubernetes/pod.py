@@ -9,6 +9,7 @@ from twisted.internet.task import deferLater
 
 from mjolnir.model.errors import Failed, Unavailable
 from mjolnir.protocol import Json
+from mjolnir.stopwatch import Stopwatch
 from mjolnir.targets.kubernetes.kubectl import Kubectl
 from mjolnir.targets.kubernetes.manifest import origin_of
 from mjolnir.targets.kubernetes.status import PodState, PodStatus, status_of
@@ -47,10 +48,10 @@ class Pod:
         self, seconds: float, progress: Callable[[str], None] | None = None
     ) -> PodStatus:
         """Its status once it has stopped waiting, or when the time is up."""
-        deadline, looks, reported = self._clock.seconds() + seconds, 0, None
+        watch, looks, reported = Stopwatch(self._clock), 0, None
         while (status := status_of(pod := await self.read())).state is PodState.WAITING:
             assert pod is not None
-            if self._clock.seconds() >= deadline:
+            if watch.elapsed >= seconds:
                 return await self._explained(status, pod)
             if progress is not None and status != reported:
                 progress(f"The pod {status.reason}")
@@ -72,9 +73,9 @@ class Pod:
         if await self.read() is None:
             return
         await self._kubectl.delete(self.name)
-        deadline, looks = self._clock.seconds() + _DELETION_SECONDS, 0
+        watch, looks = Stopwatch(self._clock), 0
         while await self.read() is not None:
-            if self._clock.seconds() >= deadline:
+            if watch.elapsed >= _DELETION_SECONDS:
                 raise Unavailable(f"the pod {self.name} is being deleted, and has not gone yet")
             looks += 1
             await deferLater(self._clock, _pause(looks))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import select
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from typing import BinaryIO
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import GREETING, WireError, code_of, encode
+from mjolnir.system.platform import wait_for_hangup
 
 _CHUNK_BYTES = 2**18
 
@@ -75,10 +75,7 @@ def stop_when_abandoned(stdin: int) -> None:
         raise SystemExit(128 + signum)
 
     def watch() -> None:
-        hangup = select.poll()
-        # Not POLLIN: the job may not have read its input yet.
-        hangup.register(stdin, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
-        hangup.poll()
+        wait_for_hangup(stdin)
         os.killpg(0, signal.SIGTERM)
 
     signal.signal(signal.SIGTERM, leave)

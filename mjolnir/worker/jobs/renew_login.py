@@ -89,5 +89,6 @@ def _renew(
         try:
             agent.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
-            os.killpg(agent.pid, signal.SIGKILL)
+            with suppress(PermissionError):  # How macOS says that it has just ended.
+                os.killpg(agent.pid, signal.SIGKILL)
             agent.wait()

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
 from mjolnir.protocol.frames import encode
 from mjolnir.protocol.launch import Seed
+from mjolnir.system.platform import sync_content, sync_file
 from mjolnir.system.worker_directory import open_private
 from mjolnir.worker.journal.index import JournalIndex
 
@@ -25,7 +26,6 @@ HEADER = b"%s %d\n" % (MAGIC, FORMAT)
 
 _CHECKSUM_BYTES = 9
 _READ_BYTES = 2**18
-_sync = getattr(os, "fdatasync", os.fsync)  # macOS has no fdatasync.
 
 
 class JournalCursor(NamedTuple):
@@ -59,14 +59,14 @@ def write_journal(path: str, snapshot: Seed, lines: Iterable[bytes]) -> None:
             file.write(HEADER + to_line(snapshot))
             file.writelines(lines)
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
         os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(partial)
     directory = os.open(os.path.dirname(path), os.O_RDONLY)
     try:
-        os.fsync(directory)
+        sync_file(directory)
     finally:
         os.close(directory)
 
@@ -86,7 +86,7 @@ class JournalFile:
         try:
             while written < len(batch):
                 written += os.pwrite(self._descriptor, batch[written:], self._end + written)
-            _sync(self._descriptor)
+            sync_content(self._descriptor)
         except OSError:
             os.ftruncate(self._descriptor, self._end)
             raise

@@ -1,7 +1,8 @@
 """Two settings that only Linux's C library offers. A worker does without them elsewhere."""
 
-import sys
 from contextlib import suppress
+
+from mjolnir.system.platform import IS_LINUX
 
 _PR_SET_CHILD_SUBREAPER = 36
 _M_MMAP_THRESHOLD = -3
@@ -18,7 +19,7 @@ def return_large_blocks() -> None:
 
 
 def _call(name: str, *arguments: int) -> None:
-    if sys.platform == "linux":
+    if IS_LINUX:
         # Some builds of Python have no ctypes, and musl has no mallopt.
         with suppress(ImportError, OSError, AttributeError):
             import ctypes

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from mjolnir.confinement.request import own_command
 from mjolnir.protocol.frames import WireError
+from mjolnir.system.platform import IS_LINUX
 from mjolnir.system.worker_directory import MARK_VARIABLE
 
 _LISTENING = "0A"
@@ -29,7 +30,7 @@ class Listener(NamedTuple):
 
 def listeners_of(pids: Collection[int]) -> list[Listener]:
     """Without any whose address another process shares, since that could get the connection."""
-    found = list(from_proc(pids) if os.path.exists("/proc/self/net/tcp") else from_lsof())
+    found = list(from_proc(pids) if IS_LINUX else from_lsof())
     shared = {each[1:] for each in found if each.pid not in pids}
     return [each for each in found if each[1:] not in shared]
 

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from mjolnir.system.platform import IS_LINUX
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.journal.index import digest
 
@@ -50,7 +51,7 @@ class ProcessFamily:
     def living(self) -> set[int]:
         found: list[OwnedProcess] = []
         unmarked: dict[int, list[OwnedProcess]] = {}
-        for process in from_proc() if os.path.exists("/proc/self/stat") else from_ps():
+        for process in from_proc() if IS_LINUX else from_ps():
             mark = process.mark
             if mark and self._with_scripts:
                 mark = mark.partition(b".")[0]
@@ -85,7 +86,7 @@ def send_signal(pids: set[int], number: int) -> None:
 
 def program_of(pid: int) -> str:
     """The first word of its command line, without a directory. The rest may hold a secret."""
-    if os.path.exists("/proc/self/stat"):
+    if IS_LINUX:
         command = _read(f"/proc/{pid}/cmdline").partition(b"\0")[0]
     else:
         argv = ["/bin/ps", "-o", "comm=", "-p", str(pid)]
@@ -105,15 +106,22 @@ def from_proc() -> Iterator[OwnedProcess]:
 
 
 def from_ps() -> Iterator[OwnedProcess]:
-    argv = ["/bin/ps", "axeww", "-o", "pid=,ppid=,state=,lstart=,command="]
+    """macOS hides the environment of its own programs, such as `sh`, and lets nobody adopt orphans.
+
+    So an orphan is given the leader of its group as its parent.
+    """
+    argv = ["/bin/ps", "axeww", "-o", "pid=,ppid=,pgid=,state=,lstart=,command="]
     # Its own mark keeps ps from being found as our child.
     environment = {"LC_ALL": "C", MARK_VARIABLE: "ps"}
     for line in subprocess.run(argv, stdout=subprocess.PIPE, env=environment).stdout.splitlines():
-        fields = line.split(None, 8)
-        if len(fields) == 9 and fields[0].isdigit() and not fields[2].startswith(b"Z"):
+        fields = line.split(None, 9)
+        if len(fields) == 10 and fields[0].isdigit() and not fields[3].startswith(b"Z"):
+            pid, parent, group = map(int, fields[:3])
             mark = _MARK_IN_PS.match(line)
-            started = b" ".join(fields[3:8])
-            yield OwnedProcess(int(fields[0]), started, int(fields[1]), mark[1] if mark else None)
+            started = b" ".join(fields[4:9])
+            yield OwnedProcess(
+                pid, started, group if parent == 1 else parent, mark[1] if mark else None
+            )
 
 
 def _read(path: str) -> bytes:

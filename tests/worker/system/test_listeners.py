@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from mjolnir.system.platform import IS_LINUX
 from mjolnir.worker.system.listeners import Listener, from_lsof, from_proc, listeners_of
 
 
@@ -12,7 +13,7 @@ from mjolnir.worker.system.listeners import Listener, from_lsof, from_proc, list
 def test_proc_and_lsof_give_the_address_that_reaches_a_listener(bound, reached):
     with socket.create_server((bound, 0)) as server:
         expected = Listener(os.getpid(), reached, server.getsockname()[1])
-        assert expected in from_proc({os.getpid()})
+        assert not IS_LINUX or expected in from_proc({os.getpid()})
         if not shutil.which("lsof"):
             pytest.skip("needs lsof")
         assert expected in from_lsof()

@@ -19,6 +19,7 @@ from contextlib import contextmanager, suppress
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import remove_tree, sync
 from mjolnir.system.paths import Tree, is_relative, named, parents, read_bytes
+from mjolnir.worker.checkout.folded_names import twins_in
 from mjolnir.worker.checkout.git import Git
 
 _NAME = "mjolnir-apply"
@@ -47,10 +48,19 @@ class Replacement:
         for path in steps:
             _keep_permissions(root.status(path), new, path)
             Tree(self.old).make_parents(path)
-        for path in _walk(self.new):
-            if not os.path.islink(path):
-                sync(path)
-        return {path: [_fingerprint(root, path), _fingerprint(new, path)] for path in steps}
+        sync(*(path for path in _walk(self.new) if not os.path.islink(path)))
+        found = {path: [_fingerprint(root, path), _fingerprint(new, path)] for path in steps}
+        return self._with_respellings(found)
+
+    def _with_respellings(self, steps: _Steps) -> _Steps:
+        """Where two names are one file, the old name goes first, and then the new one comes."""
+        groups = twins_in(self.root, steps)
+        staged = {os.path.relpath(path, self.new) for path in _walk(self.new)} if groups else set()
+        for twins in groups:
+            (old, new), *_ = [steps.pop(path) for path in twins]
+            going, *_, coming = sorted(twins, key=staged.__contains__)
+            steps[going], steps[coming] = [old, None], [None, new]
+        return steps
 
     def carry_out(self, steps: _Steps) -> None:
         for path, (old, new) in steps.items():
@@ -65,16 +75,18 @@ class Replacement:
     def undo(self, steps: _Steps) -> list[str]:
         """Gives the paths that somebody has written since, whose old files stay aside."""
         kept = []
-        for path, (_, new) in steps.items():
+        for path, (old, new) in reversed(steps.items()):
             if not is_relative(path):
                 continue
             current, saved = os.path.join(self.root, path), os.path.join(self.old, path)
             if new and _fingerprint(Tree(self.root), path) == new:
                 remove_tree(os.path.join(self.new, path))
                 os.rename(current, os.path.join(self.new, path))
-            if Tree(self.old).status(path) and os.path.lexists(current):
+            if not (old and Tree(self.old).status(path)):
+                continue
+            if os.path.lexists(current):
                 kept.append(path)
-            elif Tree(self.old).status(path):
+            else:
                 os.rename(saved, Tree(self.root).make_parents(path))
         self._sync(steps)
         return kept
@@ -86,11 +98,19 @@ class Replacement:
                 for parent in reversed(list(parents(path))):
                     os.rmdir(os.path.join(self.root, parent))
 
+    def respell_directories(self, steps: _Steps) -> None:
+        """A directory that was there keeps its case, whichever a new file's path gave it."""
+        wanted = {parent for path, (_, new) in steps.items() if new for parent in parents(path)}
+        for twins in twins_in(self.root, (parent for path in steps for parent in parents(path))):
+            going, *_, coming = sorted(twins, key=wanted.__contains__)
+            if coming in wanted:
+                with suppress(OSError):
+                    os.rename(os.path.join(self.root, going), os.path.join(self.root, coming))
+
     def _sync(self, steps: _Steps) -> None:
-        for directory in {os.path.dirname(path) for path in steps}:
-            for top in (self.old, self.root):
-                with suppress(FileNotFoundError, NotADirectoryError):
-                    sync(os.path.join(top, directory))
+        directories = {os.path.dirname(path) for path in steps}
+        changed = (os.path.join(top, each) for each in directories for top in (self.old, self.root))
+        sync(*filter(os.path.isdir, changed))
 
 
 class Transaction:
@@ -132,6 +152,7 @@ class Transaction:
         os.unlink(self._plan)
         sync(self._aside)
         self.files.prune(files)
+        self.files.respell_directories(files)
 
     def settle(self) -> None:
         """Undo a plan that was not carried through, and clear away what was set aside."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from mjolnir.system.paths import Tree, find, parents
 from mjolnir.worker.checkout.changes.transaction import Transaction, changed_meanwhile
 from mjolnir.worker.checkout.changes.trial_repository import TrialRepository, conflict
 from mjolnir.worker.checkout.checkpoints import git_index
 from mjolnir.worker.checkout.checkpoints.saved_tree import pinned_commits
+from mjolnir.worker.checkout.folded_names import cannot_hold, twins_in
 from mjolnir.worker.checkout.git import Git, joined
 from mjolnir.worker.checkout.layout import below
 
@@ -28,6 +29,12 @@ class WorkingFiles:
         self._git = git = trial.with_user_index("working")
         git.run("add", "--update")
         paths = sorted({step for path in touched for step in (*parents(path), path)})
+        # The session has changed their case, so what is found there is a tracked file's twin.
+        self._respelt: set[str] = set()
+        if groups := twins_in(self._files.root, paths):
+            tracked = set(git.records("ls-files", "-z"))
+            for twins in filter(tracked.intersection, groups):
+                self._respelt.update(path for path in twins if path not in tracked)
         present = self._files_among(paths)
         # These flags would hide the user's edits from a merge.
         flagged = {r[2:] for r in git.records("ls-files", "-v", "-z") if not r.startswith("H")}
@@ -49,6 +56,7 @@ class WorkingFiles:
         links = {**pinned_commits(trial, old), **pinned_commits(trial, new)}
         self._staged = [path for path in trial.changed_paths(old, new) if path not in links]
         written = set(trial.changed_paths(old, new, "--diff-filter=d")).intersection(self._staged)
+        self._check_twins(new, written)
         aside = trial.as_user.in_work_tree(Tree(change.files.new).directory(self._top))
         trial.with_index(aside, new).run("checkout-index", "-z", "--stdin", feed=joined(written))
 
@@ -72,8 +80,16 @@ class WorkingFiles:
                 if others := {f"{path}/{name}" for name in names} - deleted:
                     raise conflict(others, "your untracked files")
 
+    def _check_twins(self, new: str, written: set[str]) -> None:
+        def paths() -> Iterator[str]:
+            yield from (entry.path for entry in git_index.tree_entries(self._trial.git, new))
+
+        for twins in twins_in(self._files.root, paths()):
+            if written.intersection(twins):
+                raise cannot_hold(below(self._top, path) for path in twins)
+
     def _files_among(self, paths: list[str]) -> list[str]:
-        tree = Tree(self._files.root)
+        tree, paths = Tree(self._files.root), [p for p in paths if p not in self._respelt]
         return [p for p in paths if (found := tree.status(p)) and not stat.S_ISDIR(found.st_mode)]
 
 

@@ -11,9 +11,9 @@ from mjolnir.system.directories import remove_tree
 from mjolnir.system.paths import Tree, append
 from mjolnir.worker.checkout.changes.own_work import note_made
 from mjolnir.worker.checkout.checkpoints import git_index, git_state
-from mjolnir.worker.checkout.checkpoints.archive import Archive
+from mjolnir.worker.checkout.checkpoints.archive import Archive, sha256_of
 from mjolnir.worker.checkout.checkpoints.ignored_files import keep_ignored
-from mjolnir.worker.checkout.checkpoints.manifest import Manifest, RepositoryState, Stash
+from mjolnir.worker.checkout.checkpoints.manifest import File, Manifest, RepositoryState, Stash
 from mjolnir.worker.checkout.checkpoints.project_store import check_connected
 from mjolnir.worker.checkout.checkpoints.verify import (
     from_index,
@@ -24,6 +24,7 @@ from mjolnir.worker.checkout.checkpoints.verify import (
 from mjolnir.worker.checkout.creating import source as sources
 from mjolnir.worker.checkout.creating.hooks import copy_filter_files, copy_hooks
 from mjolnir.worker.checkout.creating.uncommitted import copy_ignored
+from mjolnir.worker.checkout.folded_names import cannot_hold, twins_in
 from mjolnir.worker.checkout.git import Git, joined
 from mjolnir.worker.checkout.layout import (
     Checkout,
@@ -148,7 +149,15 @@ def _restore_stashes(log: str, stashes: list[Stash]) -> None:
 
 
 def _restore_files(git: Git, archive: Archive, state: RepositoryState) -> None:
-    paths = {entry.path for entry in from_index(git, state)}
+    paths, files = {entry.path for entry in from_index(git, state)}, state["files"]
+    saved = {file["path"]: file for file in files}
+    for twins in twins_in(git.path, [*paths, *saved]):
+        # The one file is the session's own if it has one, and otherwise the last, as in a clone.
+        own = [saved.pop(path) for path in twins if path in saved]
+        if len({_content_of(archive, file) for file in own}) > 1:
+            raise cannot_hold(twins)
+        paths.difference_update(twins if own else twins[:-1])
+        files = [file for file in files if file not in own[1:]]
     if state["head"]:
         git.run("read-tree", state["head"])
     git_index.change_entries(git, state["index"])
@@ -161,8 +170,13 @@ def _restore_files(git: Git, archive: Archive, state: RepositoryState) -> None:
         status = tree.status(path)
         if status and stat.S_ISREG(status.st_mode):
             os.chmod(os.path.join(git.path, path), mode)
-    for file in state["files"]:
+    for file in files:
         archive.extract(file, tree)
+
+
+def _content_of(archive: Archive, file: File) -> str:
+    content = file["content"]
+    return content if isinstance(content, str) else sha256_of(archive.read(content))
 
 
 def _restore_ignored(archive: Archive, tree: Tree) -> None:
