@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from mjolnir.protocol.frames import VERSION, WireError
+from tests.support.without_linux import linux_only
 from tests.support.workers import seed_from, wait_until
 
 
@@ -59,6 +60,7 @@ def test_a_turn_goes_on_without_a_link_and_each_chunk_arrives_once(worker, link)
     assert later.ending(prompt)["text"].split() == [str(number) for number in range(1, 101)]
 
 
+@linux_only
 def test_a_link_that_does_not_read_slows_nothing_and_costs_no_memory(worker, link):
     flood = link.prompt("flood: 500 100000")
     link.prompt("run: touch finished")

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.support.without_linux import linux_only
 from tests.support.workers import SCRIPTED_AGENT, is_running
 
 
@@ -194,6 +195,7 @@ def test_the_harness_overrules_a_claimed_success(worker):
     assert why(link.turn("say: fine")) == ("completed", None)
 
 
+@linux_only
 def test_secrets_are_taken_out_of_errors_and_logs(worker):
     link = worker.run(environment={"GATEWAY": "sk-very-secret"})
     # Escaped, so that the prompts themselves do not hold it.

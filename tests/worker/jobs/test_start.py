@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from mjolnir.protocol.frames import WireError
+from tests.support.without_linux import linux_only
 from tests.support.workers import Worker, wait_until
 
 
+@linux_only
 def test_the_worker_is_detached_and_survives_a_hangup(worker, link):
     assert os.getsid(worker.pid) == worker.pid
     assert [os.readlink(f"/proc/{worker.pid}/fd/{n}") for n in (0, 1)] == [os.devnull] * 2
@@ -52,6 +54,7 @@ def test_the_agent_has_the_users_umask_and_the_workers_files_are_private(worker)
     assert stat.S_IMODE((worker.directory / "worker.sock").stat().st_mode) == 0o600
 
 
+@linux_only
 def test_a_secret_reaches_the_agent_but_no_file_or_command_line(worker):
     secret = "hunter2-hunter2"
     link = worker.run(environment={"SOME_API_KEY": secret})
@@ -84,6 +87,7 @@ def test_an_older_epoch_cannot_start_over_a_newer_journal(worker):
     assert refusal.value.code == "stale"
 
 
+@linux_only
 def test_an_idle_worker_is_small_and_sleeps_with_no_timer(worker, link):
     link.turn("say: hi")
     status = Path(f"/proc/{worker.pid}/status").read_text()

@@ -5,6 +5,7 @@ import pytest
 
 from mjolnir.protocol.frames import WireError
 from mjolnir.worker.journal.writer import Journal
+from tests.support.without_linux import linux_only
 from tests.support.workers import seed_from, wait_until
 
 
@@ -65,6 +66,7 @@ def test_a_turn_that_ends_on_a_full_disk_is_recorded_when_space_returns(worker, 
     assert link.ending(queued)["outcome"]["kind"] == "completed"
 
 
+@linux_only
 def test_a_flood_that_had_to_wait_for_a_full_disk_arrives_whole(worker, link):
     def bytes_read():
         with open(f"/proc/{worker.pid}/io") as counters:
