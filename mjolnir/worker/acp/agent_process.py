@@ -70,7 +70,7 @@ class AgentProcess:
 
     async def stop(self, patient: bool) -> str:
         """End it and its descendants, and say how it went: "exited with status 3"."""
-        self._children.note_descendants()
+        self._children.note_descendants(self._process.pid)
         self._close(self._stdin)
         await asyncio.wait([self._exited], timeout=_EXIT_SECONDS if patient else 0)
         status = self._process.returncode

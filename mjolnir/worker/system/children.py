@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.journal.index import digest
 from mjolnir.worker.system.libc import adopt_orphans
 from mjolnir.worker.system.processes import ProcessFamily, mark_of
@@ -20,7 +21,8 @@ T = TypeVar("T")
 class Children:
     def __init__(self, directory: str, umask: int) -> None:
         self._mark = mark_of(directory)
-        self._family = ProcessFamily(self._mark)
+        self._marks: dict[int, str] = {}
+        self._family = self.family(self._mark)
         self._umask = umask
         self._watched: dict[int, tuple[subprocess.Popen[bytes], Callable[[], None]]] = {}
         self._threads = 0
@@ -56,7 +58,11 @@ class Children:
             start_new_session=True,
         )
         self._watched[process.pid] = (process, on_exit)
+        self._marks[process.pid] = environment.get(MARK_VARIABLE, "")
         return process
+
+    def family(self, mark: str) -> ProcessFamily:
+        return ProcessFamily(mark, given=self._marks)
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         """For work that waits for children of its own. Until it ends, none is reaped here."""
@@ -67,9 +73,9 @@ class Children:
             self._threads -= 1
             self._reap()
 
-    def note_descendants(self) -> None:
+    def note_descendants(self, child: int) -> None:
         """Remember who is whose child, before a parent's exit hides it."""
-        self._family.living()
+        self._family.living(leader=child)
 
     async def end_all(self) -> None:
         """End all but the scripts of this worker, and of any earlier one in its directory."""
@@ -79,7 +85,7 @@ class Children:
         return f"{self._mark}.{digest(command_id)}"
 
     async def end_script(self, command_id: str) -> None:
-        await self._end(ProcessFamily(self.script_mark(command_id)))
+        await self._end(self.family(self.script_mark(command_id)))
 
     async def _end(self, family: ProcessFamily) -> None:
         await self._loop.run_in_executor(None, family.end)
@@ -91,5 +97,6 @@ class Children:
                 pid, status = exited
                 if pid in self._watched:
                     process, on_exit = self._watched.pop(pid)
+                    del self._marks[pid]
                     process.returncode = os.waitstatus_to_exitcode(status)
                     on_exit()

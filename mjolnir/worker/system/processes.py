@@ -12,7 +12,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -43,22 +43,28 @@ def mark_of(directory: str) -> str:
 class ProcessFamily:
     """The processes of a mark, apart from this one. A member once seen stays one when orphaned."""
 
-    def __init__(self, mark: str, with_scripts: bool = False) -> None:
+    def __init__(
+        self, mark: str, with_scripts: bool = False, given: Mapping[int, str] | None = None
+    ) -> None:
+        """`given` has the marks of running children by id, since macOS hides that of a shell."""
+        self._given = {} if given is None else given
         self._mark = mark.encode()
         self._with_scripts = with_scripts
         self._seen: set[tuple[int, bytes]] = set()
 
-    def living(self) -> set[int]:
+    def living(self, leader: int | None = None) -> set[int]:
+        """`leader` is a member that may have just exited, whose group's orphans then belong."""
         found: list[OwnedProcess] = []
         unmarked: dict[int, list[OwnedProcess]] = {}
         for process in from_proc() if IS_LINUX else from_ps():
-            mark = process.mark
+            mark = process.mark or self._given.get(process.pid, "").encode()
             if mark and self._with_scripts:
                 mark = mark.partition(b".")[0]
             if mark == self._mark or process[:2] in self._seen:
                 found.append(process)
-            elif process.mark is None:
+            elif process.mark is None and not mark:
                 unmarked.setdefault(process.parent, []).append(process)
+        found += unmarked.pop(leader, ()) if leader else ()
         for process in found:
             found += unmarked.pop(process.pid, ())
         self._seen = {process[:2] for process in found}

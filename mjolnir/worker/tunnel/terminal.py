@@ -19,7 +19,7 @@ from mjolnir.protocol.tunnel import Channel
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.acp.agent_process import drain
 from mjolnir.worker.acp.agent_setup import AgentSetup
-from mjolnir.worker.system.processes import ProcessFamily, program_of
+from mjolnir.worker.system.processes import program_of
 from mjolnir.worker.tools import provided
 from mjolnir.worker.tunnel.scrollback import Scrollback
 from mjolnir.worker.tunnel.waiting import Signal, until_first_ends
@@ -51,6 +51,7 @@ class Terminal:
         self._typed = bytearray()
         # A script's mark, so that it outlives an agent but not the session.
         self._mark = setup.children.script_mark("the terminal")
+        self._children = setup.children
         self.clients = 0
         self.exit_status: int | None = None
         self._outer, inner = os.openpty()
@@ -83,7 +84,7 @@ class Terminal:
     def programs(self) -> list[str]:
         """The shell's jobs. Unlike it and its confinement, each is a group apart. It blocks."""
         names = set()
-        for pid in ProcessFamily(self._mark).living():
+        for pid in self._children.family(self._mark).living():
             with suppress(OSError):
                 if os.getpgid(pid) != os.getsid(pid):
                     names.add(program_of(pid))

@@ -2,14 +2,19 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
+from mjolnir.system.platform import IS_LINUX
 from tests.support.workers import Worker, is_running
 
 QUIET = ">/dev/null 2>&1"
 CHILD = f"sleep 60 {QUIET} & echo $!"
-DETACHED = f"setsid sleep 60 {QUIET} & echo $!"
+# macOS has no `setsid`.
+SETSID = "perl -MPOSIX -e 'setsid; exec @ARGV'"
+DETACHED = f"{SETSID} {sys.executable} -ISc 'import time; time.sleep(60)' {QUIET} & echo $!"
 DEAF = f"trap '' TERM; sleep 60 {QUIET} & echo $!"
-DISGUISED = f"env -i setsid sleep 60 {QUIET} & echo $!"
+# Without Linux's adoption of orphans, only its process group can give this one away.
+DISGUISED = f"env -i {'setsid' if IS_LINUX else ''} sleep 60 {QUIET} & echo $!"
 
 
 def spawn(link, *commands):
@@ -79,7 +84,7 @@ def test_other_processes_are_left_alone(archive, tmp_path, worker, link):
 
 
 def test_a_descendant_with_a_mark_of_its_own_stays(worker, link):
-    command = "MJ_WORKER_MARK=own setsid sh -c 'echo $$; exec sleep 60 >/dev/null 2>&1' &"
+    command = f"MJ_WORKER_MARK=own {SETSID} sh -c 'echo $$; exec sleep 60 >/dev/null 2>&1' &"
     _, independent = spawn(link, command)
     try:
         worker.stop()

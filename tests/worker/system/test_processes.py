@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from mjolnir.worker.system.processes import from_proc, from_ps
+from mjolnir.worker.system.processes import ProcessFamily, from_proc, from_ps
 from tests.support.without_linux import linux_only
 from tests.support.workers import is_running, wait_until
 
@@ -39,3 +39,9 @@ def test_ps_gives_an_orphan_the_leader_of_its_group_as_its_parent():
         if psutil.Process(orphan).ppid() != 1:
             pytest.skip("something other than init adopts orphans here")
         assert {each.pid: each.parent for each in from_ps()}[orphan] == leader.pid
+
+
+def test_a_child_whose_environment_is_hidden_is_known_by_the_mark_that_it_was_given():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={}) as hidden:
+        assert ProcessFamily("script").living() == set()
+        assert ProcessFamily("script", given={hidden.pid: "script"}).living() == {hidden.pid}
