@@ -20,7 +20,7 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install tox .
       - name: Check the types of the code that only macOS runs
-        run: tox -e types -- --platform darwin
+        run: tox -e types -- --platform darwin mjolnir/system
       - name: Test, with workers on the system's Python
         run: tox -e without-linux
         env:
