@@ -18,6 +18,7 @@ from tests.support.repositories import git, status
 from tests.support.sessions import (
     MESSY_WORK,
     RemoteSession,
+    kill_under,
     processes_under,
     start_session,
     state_of,
@@ -54,6 +55,7 @@ def daemon_with(root, *kinds, toml=UNCONSTRAINED, engine=None):
 
 def ssh_host(stack, root):
     """The configuration of a target called `host`."""
+    stack.callback(kill_under, root / "host")
     sshd = stack.enter_context(Sshd(root / "host", environ={"PATH": os.environ["PATH"]}))
     # The host finds its adapter installed already.
     (sshd.home / "work").mkdir()

@@ -11,7 +11,7 @@ from tests.support.daemon import SCRIPTED_AGENT, Daemon
 from tests.support.docker import private_docker
 from tests.support.kubernetes import Cluster
 from tests.support.podman import private_podman
-from tests.support.sessions import processes_under
+from tests.support.sessions import kill_under, processes_under
 from tests.support.sshd import Sshd
 
 KINDS = ("local", "sandbox", "openssh", "conch", "podman", "ssh-podman", "docker", "kubernetes")
@@ -65,9 +65,7 @@ def fleet_of(root, *kinds, toml="", env=None):
                 assert "Traceback" not in daemon.log, daemon.log
             finally:
                 daemon.kill()
-                for process in processes_under(f"{root}/"):
-                    with suppress(psutil.Error):
-                        process.kill()
+                kill_under(f"{root}/")
 
 
 @contextmanager

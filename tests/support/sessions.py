@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,6 +83,12 @@ def processes_under(directory):
         if alive and any(word.startswith(str(directory)) for word in words):
             found.append(process)
     return found
+
+
+def kill_under(directory):
+    for process in processes_under(directory):
+        with suppress(psutil.Error):
+            process.kill()
 
 
 @dataclass
