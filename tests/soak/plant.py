@@ -33,11 +33,12 @@ PLANTS = (
         "wrong_outcomes",
     ),
     Plant(
-        "a rewind that fails does not put the files back",
+        "a rewind whose job was killed is called a success",
         "sessions/lifecycle/rewind.py",
-        "await self._change(session, _point(operation), start)",
-        "pass",
-        "--activities=rewind --kinds=kill_job --aims=6",
+        "return await self._change(session, _start(operation), _point(operation))",
+        "try: return await self._change(session, _start(operation), _point(operation))\n"
+        "        except Exception: return {'notices': []}",
+        "--activities=rewind --kinds=kill_job --aims=4",
         "changed_files",
     ),
     Plant(
@@ -45,7 +46,7 @@ PLANTS = (
         "sessions/landing/lander.py",
         'if checked["outcome"] == "failed":',
         "if False:",
-        "--activities=landing --kinds=kill_agent --aims=3",
+        "--activities=landing --kinds=kill_agent --aims=2",
         "wrong_landings",
     ),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 # Cheap things are done more often.
-ACTIVITIES = {"turn": 20, "checkpoint": 7, "rewind": 6, "landing": 4, "task": 3, "lifecycle": 2}
+ACTIVITIES = {"turn": 26, "checkpoint": 7, "rewind": 6, "landing": 3, "task": 3, "lifecycle": 1}
 FAULTS = {
     "kill_worker": 4,
     "kill_agent": 4,

@@ -1,5 +1,6 @@
 """One session's user, who works in a project of their own and notes every answer."""
 
+import itertools
 import json
 import time
 from collections.abc import Callable, Iterator
@@ -31,6 +32,7 @@ class User:
         self.home = home
         self._random = Random(name)
         self._turns = 0
+        self._greens = itertools.cycle([True, False, True, True, True])
         self._project = make_repository(world.records.parent / f"project-{name}-of-soak")
         commit(self._project, "Say whose it is", owner=name)
         self._where = {
@@ -81,7 +83,7 @@ class User:
         self._note("rewound", before=name, is_done=is_done)
 
     def _landing(self) -> None:
-        is_green = self._random.random() < 0.8
+        is_green = next(self._greens)
         if self._collect(*self._prompt(**_SOUND, edit="file")) != "finished":
             return
         self._settle()
