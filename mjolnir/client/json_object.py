@@ -9,7 +9,9 @@ T = TypeVar("T")
 # What a field that a reply leaves out stands for, where that is not None.
 OMITTED_VALUES = {
     "conflicts": (),
+    "launch_failed": False,
     "pending_elicitations": (),
+    "queue_version": 0,
     "running_commands": (),
     "unsent_prompts": 0,
 }

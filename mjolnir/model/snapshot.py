@@ -129,7 +129,9 @@ class Snapshot:
 
     @property
     def is_idle(self) -> bool:
-        return self.activity.state == "idle" and not self.conversation.state.queue
+        state = self.conversation.state
+        is_waking = state.is_waking and self.record.harness_kind != "shell"
+        return self.activity.state == "idle" and not (state.queue or is_waking)
 
     @property
     def owes_report(self) -> bool:

@@ -47,6 +47,7 @@ class OpenCommand(NamedTuple):
     origin: Origin | None = None
     attempt: int | None = None
     not_before_ms: int | None = None
+    wake: bool | None = None
 
 
 class RunningTurn(NamedTuple):
@@ -119,6 +120,12 @@ class JournalState:
         if self.turn or self.agent != "ready" or self.is_blocked or self.retry:
             return None
         return next((key for key in self.queue[:1] if self.commands[key].kind == "prompt"), None)
+
+    @property
+    def is_waking(self) -> bool:
+        """Whether mail waits only for the files to be recorded, to start a turn."""
+        may_start = self.agent == "ready" and not self.is_blocked and self.wakes < MAX_WAKES
+        return may_start and any(command.wake for command in self.commands.values())
 
     def open(self, kind: str) -> list[str]:
         """The ids of the open commands of one kind, oldest first."""

@@ -125,6 +125,7 @@ def test_a_failed_launch_keeps_them_with_its_unsent_prompt(shared, project):
     assert content_of(session, unsent["attachments"][0]).body == b"marmalade"
 
 
+@pytest.mark.slow
 def test_queued_ones_outlive_crashes_a_move_and_a_backup(tmp_path, project):
     with Daemon(tmp_path / "first", CONFIG) as daemon:
         session = start_session(daemon, project)

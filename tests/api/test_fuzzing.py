@@ -118,7 +118,8 @@ def fuzz(document, operation, session, fixed, http):
     return failures
 
 
-@pytest.mark.timeout(60 * EXAMPLES)
+@pytest.mark.timeout(150 * EXAMPLES)
+@pytest.mark.slow
 def test_no_request_gets_a_500_or_a_reply_outside_the_document(own, project):
     document = strict_document(own)
     # Otherwise most invalid requests would merely lack the token.

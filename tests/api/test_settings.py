@@ -53,6 +53,7 @@ def test_a_probe_that_fails_says_why_and_can_be_tried_again(own, tmp_path):
     assert own.request("GET", "/profiles/flaky/config?model=absent").status == 400
 
 
+@pytest.mark.slow
 def test_an_allow_list_limits_what_is_shown_and_chosen(own, project):
     own.configure(scripted_profile("limited") + 'models = ["elsewhere"]')
     assert values(own.call("GET", "/profiles/limited/config")["models"]) == ["small"]

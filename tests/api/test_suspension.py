@@ -81,6 +81,7 @@ def test_suspend_stops_the_turn_and_keeps_the_queue(session, queue, outcome):
     assert session.texts("user").count("count: 100000 20") == 1
 
 
+@pytest.mark.slow
 def test_repeated_requests_join_one_operation(session):
     session.answer("say: hi")
     for _ in range(2):
@@ -152,6 +153,7 @@ def test_a_corrupt_archive_fails_the_resume_and_is_kept(session):
     session.resume()
 
 
+@pytest.mark.slow
 def test_another_kind_of_agent_gets_an_account_of_the_conversation(session):
     session.answer("say: the secret is marzipan")
     session.suspend()

@@ -172,6 +172,7 @@ def test_a_task_is_started_once_through_a_killed_worker_and_daemon(own, project,
     wait_until(lambda: told.exists() and "The backlog is finished" in told.read_text())
 
 
+@pytest.mark.slow
 def test_runs_that_were_missed_happen_once_and_never_overlap(own, project):
     schedule = add(own, project, "until: never", "--cron", "0 3 1 1 *")
 

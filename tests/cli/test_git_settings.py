@@ -46,6 +46,7 @@ def test_what_a_checkout_lacks_is_said(shared, project):
 
 
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
+@pytest.mark.slow
 def test_keys_and_hooks_are_the_sources_after_a_resume_too(shared, project):
     git(project, "crypt", "init")
     commit(project, {".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "a.key": "one\n"})

@@ -58,6 +58,7 @@ def test_suspend_names_its_flag_and_resume_succeeds_whatever_the_last_turn_did(s
     assert "suspend it first" in fails(shared, "resume", "-s", session.id)
 
 
+@pytest.mark.slow
 def test_a_resume_that_fails_after_it_was_accepted_exits_with_1(shared, session):
     ok(shared, "suspend", "-s", session.id)
     result = shared.mj("resume", "-s", session.id, "--profile", "broken", "--json")
@@ -70,6 +71,7 @@ def test_a_suspend_that_cannot_save_the_work_exits_with_1(shared, session):
     assert "the session is live" in fails(shared, "suspend", "-s", session.id, ACKNOWLEDGED)
 
 
+@pytest.mark.slow
 def test_restart_checkpoint_and_fork(shared, session):
     agent = session.answer("pid")
     session.answer("run: echo kept > file")

@@ -89,6 +89,7 @@ def test_errors_use_the_words_that_were_typed(session, fails, tmp_path):
     assert "TITLE is empty" in fails("rename", " ")
 
 
+@pytest.mark.slow
 def test_a_conflict_offers_a_merge_with_markers(session, project, ok, fails):
     session.answer("run: echo theirs > README.md; echo new > new; printf 'a\\0' > image")
     (project / "README.md").write_text("mine\n")
@@ -107,6 +108,7 @@ def test_a_conflict_offers_a_merge_with_markers(session, project, ok, fails):
     assert "Nothing to apply" in ok("apply")
 
 
+@pytest.mark.slow
 def test_a_conflict_is_sent_back_and_only_a_finished_merge_is_taken(tmp_path, project):
     script = tmp_path / "turn.sh"
     with Daemon(tmp_path / "daemon", scripted_profile("a", f"always=run: sh {script}")) as daemon:

@@ -56,6 +56,7 @@ def test_a_message_is_the_users_from_a_shell_and_a_peers_from_a_session(shared, 
     assert peer.id in session.texts("user")[-1]
 
 
+@pytest.mark.slow
 def test_an_event_is_delivered_once_for_its_key(shared, session):
     for text in ("the build is red", "a repeat"):
         ok(shared, "event", "-s", session.id, "--key", "build", text)

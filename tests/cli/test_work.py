@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.commands import fails, ok, spawn
 from tests.support.repositories import commit, git
 from tests.support.sessions import RemoteSession, start_session
@@ -11,6 +13,7 @@ from tests.support.terminal import Terminal
 WORK = "run: echo one > a && git add a && git commit -qm 'Add a' && printf '\\0\\377' > b"
 
 
+@pytest.mark.slow
 def test_apply_brings_changes_or_commits_and_a_conflict_changes_nothing(shared, session, project):
     session.answer(WORK)
     line = ["apply", "-s", session.id]

@@ -99,8 +99,8 @@ def test_a_bad_configuration_is_one_line(daemon):
 
 
 def test_a_configuration_warning_is_logged(daemon):
-    daemon.configure('spinner = "dots"')
-    assert "spinner" in daemon.start().log
+    daemon.configure('theme = "no such theme"')
+    assert "theme" in daemon.start().log
 
 
 def test_a_newer_store_is_refused_untouched(daemon):

@@ -49,6 +49,7 @@ def test_two_sessions_edit_one_memory_and_a_losing_edit_is_kept(daemon, project)
     assert (directory / "MEMORY.md").read_text() == "first\n\nby hand\n\nend\n"
 
 
+@pytest.mark.slow
 def test_it_starts_the_sessions_of_its_project_that_want_it(daemon, project, tmp_path):
     elsewhere = start_session(daemon, make_repository(tmp_path / "another"))
     Documents(Path(elsewhere.get("/memory")["directory"])).write({"MEMORY.md": "not ours\n"})

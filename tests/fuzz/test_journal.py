@@ -2,7 +2,7 @@
 
 import re
 
-from mjolnir.worker.journal.journal_file import FORMAT, HEADER, from_line, new_record, to_line
+from mjolnir.worker.journal.journal_file import FORMAT, HEADER, from_line, to_line
 from mjolnir.worker.journal.recovery import recover
 from tests.support.mutations import garbled, rounds
 from tests.support.workers import seed_from
@@ -30,7 +30,7 @@ STORY = [
     accepted("queued"),
     ("text", {"role": "agent", "text": "work"}),
 ]
-RECORDS = [new_record(ordinal, *each) | {"at": 0} for ordinal, each in enumerate(STORY, 1)]
+RECORDS = [{"n": n, "at": 0, "type": kind, **rest} for n, (kind, rest) in enumerate(STORY, 1)]
 
 
 def damaged(random, lines):

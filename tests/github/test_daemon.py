@@ -55,6 +55,7 @@ def test_a_server_that_nobody_vouches_for_is_told_nothing(daemon, github, tmp_pa
     assert stranger.requests == []
 
 
+@pytest.mark.slow
 def test_tokens_serve_the_user_and_a_session_and_are_stored_nowhere(daemon, github):
     printed = daemon.mj("github-token", "--repo", "acme/web", "--repo", "Acme/tools").stdout
     grant = github.tokens[printed.strip()]

@@ -91,6 +91,7 @@ def put(daemon, **settings):
     return daemon.monitor("PUT", PUBLISH, {"enabled": True, **settings})
 
 
+@pytest.mark.slow
 def test_two_machines_from_enrolment_to_revocation(world):
     """One test, since each step starts from where the last left three processes."""
     managed_sessions_are_published_only_with_consent(world)

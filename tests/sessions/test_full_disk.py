@@ -111,6 +111,7 @@ def test_what_is_under_way_when_the_store_fills_goes_on_once_there_is_room(disk,
 
 
 @with_small_disk
+@pytest.mark.slow
 def test_what_frees_space_works_on_a_full_disk_and_the_cause_is_named(disk, tmp_path):
     with Daemon(tmp_path / "own", data_dir=disk.path / "data") as daemon:
         project = make_repository(tmp_path / "project")
@@ -141,6 +142,7 @@ def test_what_frees_space_works_on_a_full_disk_and_the_cause_is_named(disk, tmp_
 
 
 @with_small_disk
+@pytest.mark.slow
 def test_a_restart_whose_new_worker_has_no_room_waits_to_be_undone(disk, tmp_path):
     with Daemon(tmp_path / "own") as daemon:
         # Only the workers' files are on the small disk, so the store can record every step.
@@ -166,6 +168,7 @@ def journal_without_room(worker):
 
 
 @needs_limits
+@pytest.mark.slow
 def test_a_barrier_that_the_journal_has_no_room_to_release_is_lowered(session, project, tmp_path):
     worker, reached, go = session.worker, tmp_path / "reached", tmp_path / "go"
     hook = project / ".git/hooks/post-receive"

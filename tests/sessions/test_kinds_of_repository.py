@@ -50,7 +50,15 @@ def no_commit(project):
 
 
 @pytest.mark.parametrize(
-    "kind", [partial, treeless, partial_and_offline, partial_and_sparse, linked_worktree, no_commit]
+    "kind",
+    [
+        partial_and_sparse,
+        partial_and_offline,
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in (partial, treeless, linked_worktree, no_commit)
+        ),
+    ],
 )
 def test_work_is_kept_and_lands(shared, project, kind):
     source = kind(project)

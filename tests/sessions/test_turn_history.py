@@ -119,6 +119,7 @@ def test_a_rewind_takes_the_conversation_back_and_an_undo_returns(session):
     assert [each["abandoned"] for each in session.get("/turns")["turns"]] == [0, 0, 1, 0]
 
 
+@pytest.mark.slow
 def test_an_agent_with_a_shared_home_is_told_of_the_earlier_turns_only(own, project, tmp_path):
     own.configure(f'{scripted_profile("housed")}home = "{tmp_path}"\n')
     session = start_session(own, project, profile_id="housed", prompt="say: marmalade")
@@ -318,6 +319,7 @@ def test_mj_finds_the_turn_that_broke_a_check_and_undoes_it(shared, session):
 
 
 @pytest.mark.parametrize("kind", ["sandbox", "openssh"])
+@pytest.mark.slow
 def test_it_works_on_other_targets_and_outlasts_a_move(kind, tmp_path, project):
     with fleet_of(tmp_path, kind) as fleet:
         daemon = fleet.daemon

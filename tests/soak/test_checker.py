@@ -208,6 +208,7 @@ PLANTS = {
 
 # One test, so that a run on several processes does not repeat the soak in each.
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_short_soak_finds_nothing_until_a_fault_is_planted(tmp_path):
     command = [sys.executable, "-m", "tests.soak", *SHORT.split(), "--scratch", tmp_path / "soak"]
     ended = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

@@ -141,7 +141,8 @@ class Daemon:
     def close(self):
         """End the daemon, and every worker and agent under its data directory."""
         self.kill()
-        (self.data_dir / "reserve").unlink(missing_ok=True)
+        with suppress(OSError):
+            (self.data_dir / "reserve").unlink()
         for directory in sorted(self.data_dir.glob("workers/*/")):
             with suppress(WireError):
                 run_job(shared_archive(), "stop", {"directory": str(directory)}, env=self.env)

@@ -39,6 +39,9 @@ def _leftovers(daemon):
     live = [each for each in sessions if each.record.phase.is_live]
     ids, records, data = [s.record.id for s in live], [s.record for s in sessions], daemon.data_dir
     archives = [f"{each.id}/{each.checkpoint.file}" for each in records if each.checkpoint]
+    # While a project has live sessions, a repository is kept in which to merge them.
+    kept = [Path(each).parent.name for each in _names(data / "spool", "*/HEAD")] if live else []
+    scratch = [name for name in _names(data / "spool", "*") if name not in kept]
     found = {
         "operations": operations,
         "environments": _difference([each.owner_id for each in environments], ids),
@@ -46,9 +49,9 @@ def _leftovers(daemon):
         "checkouts": _difference(_names(data / "checkouts", "*"), ids),
         "workers": _difference(_names(data / "workers", "*"), ids),
         "archives": _difference(_names(data / "sessions", "*/*"), archives),
-        "vaults": set(_names(data / "sessions", "*")) - {each.id for each in records},
+        "checkpoints": set(_names(data / "sessions", "*")) - {each.id for each in records},
         "histories": set(_names(data / "projects", "*")) - {r.project.key for r in records},
-        "scratch": [*_names(data / "spool", "*"), *_names(data, "**/*.partial-*")],
+        "scratch": [*scratch, *_names(data, "**/*.partial-*")],
         "processes": _difference(_processes(data), [_mark(data, each) for each in ids * 2]),
     }
     return {name: value for name, value in found.items() if value}

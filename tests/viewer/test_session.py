@@ -298,6 +298,7 @@ def test_suspend_resume_move_fork_destroy_and_restore(tab, daemon, session):
     RemoteSession(daemon, tab.page.url.rpartition("/")[2]).destroy()
 
 
+@pytest.mark.slow
 def test_a_prompt_that_did_not_reach_the_agent_is_shown_and_sent_again(
     tab, daemon, project, tmp_path
 ):

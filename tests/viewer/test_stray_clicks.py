@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.sessions import start_session
 
 # Two single clicks at one spot, the second as soon as another request has slid under it.
@@ -18,6 +20,7 @@ CLICK_TWICE = """async (first) => {
 }"""
 
 
+@pytest.mark.slow
 def test_a_request_that_slides_under_the_pointer_is_not_allowed(tab, daemon, project):
     sessions = [start_session(daemon, project) for _ in range(2)]
     turns = [each.prompt("permit") for each in sessions]

@@ -4,6 +4,7 @@ import os
 import re
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, sign_in
@@ -36,6 +37,7 @@ def test_the_monitors_page_asks_for_consent_and_then_follows_a_session(open_tab,
     tab.sees("This session has ended")
 
 
+@pytest.mark.slow
 def test_a_watched_session_from_its_start_to_its_adoption(own, open_tab, tmp_path):
     own.configure(scripted_profile("claude", kind="claude"))
     (plain := tmp_path / "plain").mkdir()

@@ -93,7 +93,7 @@ def test_dispatch_waits_for_every_gate(link):
     prompt = link.prompt("say: through")
     link.submit("release", target=barrier)
     assert state_of(link).queue == [prompt]
-    with pytest.raises(WireError, match="Only a barrier, hold"):
+    with pytest.raises(WireError, match="kind prompt cannot be released"):
         link.submit("release", target=prompt)
     link.submit("release", target=hold)
     link.submit("release", target=hold)

@@ -1,9 +1,5 @@
 """`mj prompt`, `wait` and `interrupt-turn`."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import click
 
 from mjolnir.cli.app import App
@@ -18,6 +14,7 @@ from mjolnir.cli.options.shared import (
     require_text,
     text_input,
 )
+from mjolnir.cli.time_limit import OutOfTime, time_limit
 from mjolnir.client.api import new_command_id, route
 from mjolnir.client.errors import Disconnected
 from mjolnir.client.json_object import if_set, read
@@ -29,7 +26,6 @@ from mjolnir.client.shapes import (
     WaitReply,
     WaitRequest,
 )
-from mjolnir.shapes.limits import LONGEST_WAIT_SECONDS
 
 timeout_option = click.option(
     "--timeout",
@@ -138,31 +134,3 @@ def _report(app: App, response: bytes, as_json: bool) -> None:
         from mjolnir.cli.display.question_text import describe_all
 
         say(describe_all(app, result.session.id, pending), err=True)
-
-
-# The daemon answers at the timeout itself, and says more than can be said here.
-_GRACE_SECONDS = 3
-
-
-class OutOfTime(Failure):
-    """The daemon did not answer in time."""
-
-
-@contextmanager
-def time_limit(seconds: int | None) -> Iterator[None]:
-    """Holds a whole command to its `--timeout`, whatever it is stuck on."""
-
-    def expire(signum: int, frame: object) -> None:
-        raise OutOfTime(f"the daemon did not answer within {seconds} s")
-
-    if seconds is None or not 0 < seconds <= LONGEST_WAIT_SECONDS:
-        # The daemon refuses one that is out of range.
-        yield
-        return
-    earlier = signal.signal(signal.SIGALRM, expire)
-    signal.alarm(seconds + _GRACE_SECONDS)
-    try:
-        yield
-    finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, earlier)

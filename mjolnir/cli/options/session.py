@@ -11,6 +11,7 @@ from mjolnir.cli.app import SHORT_ID, App, current_app, is_id, pass_app, several
 from mjolnir.cli.display.output import Failure, note, one_line
 from mjolnir.cli.options.shared import Function, complete_session, session_option
 from mjolnir.cli.sessions.naming import belonging_to, titled
+from mjolnir.cli.time_limit import time_limit
 from mjolnir.client.errors import Refused
 from mjolnir.client.shapes import SessionView
 
@@ -96,7 +97,8 @@ class SessionCommand(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         app, named = current_app(), ctx.params.pop("named")
         name = ctx.params["session"] if named in (None, _UNNAMED) else named
-        session = self._choose(ctx, app) if name is None else find(app, name, self._naming)
+        with time_limit(ctx.params.get("timeout")):
+            session = self._choose(ctx, app) if name is None else find(app, name, self._naming)
         ctx.params["session"] = session
         with naming_next_step(app, session):
             return super().invoke(ctx)

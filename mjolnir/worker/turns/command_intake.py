@@ -37,13 +37,19 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "meter": {"purpose": (str, True)},
     "shell": {"script": (str, True), "purpose": (str, False)},
     "run": {"script": (str, True), "purpose": (str, True)},
-    "brief": {"text": (str, True)},
+    "brief": {"text": (str, True), "attachments": (list, False)},
     "set_config": {"key": (str, True), "value": (str, True)},
     "mail": {"text": (str, True), "attachments": (list, False), "wake": (bool, False)},
     "stop_task": {"task_id": (str, True)},
     "release": {"target": (str, True)},
     "record_files": {},
-    "rewind": {"native_id": (str, False), "fork_at": (dict, False)},
+    "rewind": {
+        "native_id": (str, False),
+        "fork_at": (dict, False),
+        "text": (str, True),
+        "point": (dict, True),
+        "undo": (dict, False),
+    },
 }
 _OWN_FIELDS = ("origin", "attempt", "not_before_ms")
 _REWOUND = "The session was rewound."

@@ -50,6 +50,7 @@ def test_an_agent_that_fixes_its_change_lands_it(own, project):
     assert subjects(project)[:3] == [*["Fix for main: Count the tries"] * 2, "Count the tries"]
 
 
+@pytest.mark.slow
 def test_a_session_lands_twice_and_a_squash_is_one_commit(shared, project):
     work = "run: for n in 1 2; do echo $n > f; git add f; git commit -qm step-$n; done"
     session = start_session(shared, project, prompt=work, title="Count")
@@ -104,6 +105,7 @@ def test_an_ignored_file_cannot_make_the_check_pass_and_no_change_is_no_success(
     assert (idle["state"], idle["reason"]) == ("failed", "the session has changed nothing")
 
 
+@pytest.mark.slow
 def test_a_push_is_asked_for_and_never_forced(shared, project, tmp_path):
     remote = tmp_path / "remote.git"
     git(tmp_path, "clone", "--quiet", "--bare", project, remote)
@@ -170,6 +172,7 @@ def test_a_kill_after_any_step_lands_the_change_once(tmp_path, project):
 
 
 @pytest.mark.parametrize("kind", ["sandbox", "openssh"])
+@pytest.mark.slow
 def test_a_session_on_another_target_syncs_and_is_checked_there(kind, tmp_path, project):
     with fleet_of(tmp_path, kind) as fleet:
         session = start_session(
@@ -184,6 +187,7 @@ def test_a_session_on_another_target_syncs_and_is_checked_there(kind, tmp_path, 
 
 
 @pytest.mark.parametrize("home", ["url", "host"])
+@pytest.mark.slow
 def test_a_branch_that_is_not_on_this_machine(home, tmp_path, project):
     remote = tmp_path / "remote.git"
     git(tmp_path, "clone", "--quiet", "--bare", project, remote)

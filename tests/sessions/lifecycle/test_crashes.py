@@ -181,6 +181,7 @@ def test_a_launch_that_fails_is_undone(daemon, project, victim):
         session.destroy()
 
 
+@pytest.mark.slow
 def test_suspend_and_resume_are_finished(daemon, work, victim):
     work.queue_behind_a_turn()
     with daemon.striking(victim, forwards(daemon, "suspend")):
@@ -268,6 +269,7 @@ def test_a_fork_from_a_turn_is_finished(daemon, work, victim):
     work.session.post("/rewind", before_turn_id=turn)
 
 
+@pytest.mark.slow
 def test_a_destroy_that_fails_can_be_asked_for_again(daemon, project, victim):
     session = start_session(daemon, project)
     for _, failing, points in failures(daemon, "destroy"):

@@ -12,7 +12,7 @@ from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Decision, Effect, Lifecycle, decide
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
-from mjolnir.store.sessions import sessions_to_tend
+from mjolnir.store.sessions import unfinished_sessions
 from tests.support.memory import result_of
 
 INPUTS = [each for name, each in vars(Lifecycle).items() if not name.startswith("_")]
@@ -53,7 +53,7 @@ class Rig:
     def crash(self):
         """A new daemon, which knows only what is in the store."""
         memory, self.log = self.memory, []
-        [(stored, operations)] = memory.read(sessions_to_tend)
+        [(stored, operations)] = memory.read(unfinished_sessions)
         registry = Registry(memory.clock, memory.database, memory.feed)
         self.session = registry.load(stored)
         self.runner = Runner(memory.clock, memory.database, self.chains, registry.forget)
@@ -102,7 +102,7 @@ def test_a_failure_undoes_its_own_stage_and_is_recorded(rig, failing, log, phase
     rig.ask(Lifecycle.suspend)
     assert (rig.log, rig.session.record.phase) == (log, phase)
     assert all(f"<{name}>" in rig.session.record.error for name in failing)
-    assert not any(operations for _, operations in rig.memory.read(sessions_to_tend))
+    assert not any(operations for _, operations in rig.memory.read(unfinished_sessions))
 
 
 def test_after_a_crash_the_step_under_way_is_repeated_with_what_earlier_ones_learned(rig):

@@ -29,7 +29,7 @@ def test_a_long_manifest_of_the_first_format_is_read_whole(tmp_path, indent):
     file = {"mode": 0o644, "modified_ns": 2**60, "content": PAYLOAD}
     manifest = FIRST | {"files": [file | {"path": f'é "{n}],'} for n in range(12_000)]}
     text = json.dumps(manifest, indent=indent)
-    assert read(tmp_path, text) == manifest | {"ignored": [], "directories": {}}
+    assert read(tmp_path, text) == manifest | {"ignored": [], "directories": {}, "history": None}
     for damaged in (text[:-1], text + "}"):
         with pytest.raises(WireError, match="damaged"):
             read(tmp_path, damaged)

@@ -235,7 +235,7 @@ def test_inspect_describes_a_directory_without_refreshing_its_index(machine, sou
     os.utime(source / "README.md", (1, 1))
     before = contents(source, with_git=True)
     described = {"directory": str(source / "src"), "repository": str(source), "origin": None}
-    described |= {"dirty": False, "secret_filters": []}
+    described |= {"dirty": False, "secret_filters": [], "files": {}}
     assert machine.run("inspect", directory=source / "src").result == described
     assert contents(source, with_git=True) == before
     write(source, {"new.txt": ""})
