@@ -230,7 +230,7 @@ def test_claude_keeps_its_conversation_over_ssh_and_in_a_container(tmp_path, pro
 
 
 @claude_and_codex
-@pytest.mark.parametrize("target", ["localhost", "host"])
+@pytest.mark.parametrize("target", ["localhost", pytest.param("host", marks=on_request)])
 def test_the_model_is_never_sent_a_turn_that_was_rewound(tmp_path, project, kind, target):
     """`recall` is answered by the model's server, from the request that it was sent."""
     with ExitStack() as stack:
