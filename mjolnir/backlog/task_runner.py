@@ -22,6 +22,7 @@ from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.landing.syncs import takes_requests
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
+from mjolnir.sessions.lifecycle.retries import despite_the_store
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
@@ -55,7 +56,11 @@ class TaskRunner:
         self._id = task_id
 
     async def run(self, profile_id: str | None) -> None:
-        """`profile_id` is for a task that has yet to start."""
+        """`profile_id` is for a task that has yet to start. It waits out a full store."""
+        attempt = partial(self._work, profile_id)
+        await despite_the_store(self._using.clock, attempt, lambda delay: None)
+
+    async def _work(self, profile_id: str | None) -> None:
         faults = 0
         while not self._task.has_ended:
             try:

@@ -15,6 +15,7 @@ from tests.support.daemon import SCRIPTED_AGENT, SCRIPTS, Daemon
 from tests.support.running_targets import RunningTarget, station_of
 from tests.support.small_disk import SmallDisk
 
+# In a container, only the agent can be held: its Git is its own, and so is its clock.
 TARGETS = ("local", "openssh", "conch", "podman")
 PROFILE = "witness"
 
@@ -63,7 +64,7 @@ def world_in(scratch: Path, targets: Sequence[str], product: str) -> Iterator[Wo
                 )
             if kind == "podman":
                 disks[kind] = stack.enter_context(_disk(station.engine.root / "volumes"))
-                _share_with_containers(station.engine.root / "containers.conf", records, git)
+                _share_with_containers(station.engine.root / "containers.conf", records)
         sections = [
             _profile(records),
             "[tasks]\nconcurrency = 8\n",
@@ -93,10 +94,9 @@ def _profile(records: Path) -> str:
     return f'[profiles.{PROFILE}]\nkind = "acp"\ncommand = {command}\n{home}\n'
 
 
-def _share_with_containers(settings: Path, directory: Path, git: Path) -> None:
-    """A session's own mounts are copy-on-write, so the engine is told to add these."""
-    mounts = [f"{directory}:{directory}", f"{git}:/usr/local/bin/git"]
-    volumes = f"[containers]\nvolumes = {json.dumps(mounts)}"
+def _share_with_containers(settings: Path, directory: Path) -> None:
+    """A session's own mounts are copy-on-write, so the engine is told to add this one."""
+    volumes = f"[containers]\nvolumes = {json.dumps([f'{directory}:{directory}'])}"
     settings.write_text(settings.read_text().replace("[containers]", volumes))
 
 

@@ -18,6 +18,7 @@ from mjolnir.sessions.landing.idleness import until_idle
 from mjolnir.sessions.landing.records import LandingRecords
 from mjolnir.sessions.landing.syncs import Syncs, takes_requests
 from mjolnir.sessions.lifecycle.requests import LifecycleRequests
+from mjolnir.sessions.lifecycle.retries import despite_the_store
 from mjolnir.sessions.lifecycle.run import Cancelled, Postponed
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
@@ -57,6 +58,11 @@ class Lander:
         self._faults = 0
 
     async def run(self) -> None:
+        """While the store cannot be written, not even a failure can be recorded, so it waits."""
+        await despite_the_store(self._using.clock, self._run, lambda delay: None)
+
+    async def _run(self) -> None:
+        self._faults = 0
         while not self._landing.has_ended:
             try:
                 await self._step()
