@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import settings
 
-from mjolnir.targets.worker_archive import build_archive
 from tests.support.daemon import Daemon
+from tests.support.jobs import shared_archive
 from tests.support.memory import Memory
 from tests.support.repositories import make_repository
 from tests.support.sessions import quirky_profiles, start_session
@@ -23,9 +23,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def archive(tmp_path_factory):
+def archive():
     """The worker's archive, as the daemon ships it."""
-    return build_archive(tmp_path_factory.mktemp("archive"))
+    return shared_archive()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -92,6 +93,11 @@ class Daemon:
         self.configure(config_text)
 
     def __enter__(self):
+        if self.data_dir == self.root / "data" and not self.data_dir.exists():
+            # Each daemon would spend a second on building the same archive.
+            self.data_dir.mkdir(0o700)
+            (self.data_dir / "programs").mkdir(0o700)
+            shutil.copy(shared_archive(), self.data_dir / "programs")
         try:
             return self.start()
         except BaseException:

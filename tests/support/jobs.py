@@ -18,6 +18,16 @@ from mjolnir.targets.worker_archive import build_archive
 
 # Set it to the oldest Python that a target may have.
 WORKER_PYTHON = os.environ.get("MJ_TEST_WORKER_PYTHON", sys.executable)
+_RECOMPILE = """
+import importlib.util, marshal, sys, zipfile
+with zipfile.ZipFile(sys.argv[1]) as old, zipfile.ZipFile(sys.argv[2], "w") as new:
+    for name in old.namelist():
+        content = old.read(name)
+        if name.endswith(".pyc"):
+            code = compile(old.read(name[:-1]), name[:-1], "exec", dont_inherit=True)
+            content = importlib.util.MAGIC_NUMBER + content[4:16] + marshal.dumps(code)
+        new.writestr(name, content)
+"""
 
 
 @cache
@@ -26,6 +36,17 @@ def shared_archive():
     directory = tempfile.mkdtemp(prefix="mj-archive-")
     atexit.register(shutil.rmtree, directory, ignore_errors=True)
     return build_archive(Path(directory))
+
+
+@cache
+def archive_for_workers():
+    """With bytecode for `WORKER_PYTHON`, which would otherwise compile it all for each job."""
+    if sys.executable == WORKER_PYTHON:
+        return shared_archive()
+    (directory := shared_archive().with_name("recompiled")).mkdir()
+    archive = directory / shared_archive().name
+    subprocess.run([WORKER_PYTHON, "-c", _RECOMPILE, shared_archive(), archive], check=True)
+    return archive
 
 
 @dataclass
@@ -37,6 +58,7 @@ class JobRun:
 
 def run_job(archive, name, request, data=None, env=None):
     """Run a job to its end. Its error, if it reports one, is raised as a WireError."""
+    archive = archive_for_workers() if archive == shared_archive() else archive
     argv = [WORKER_PYTHON, "-I", "-S", str(archive), name]
     frames = encode(request)
     if data is not None:

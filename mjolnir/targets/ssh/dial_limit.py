@@ -13,7 +13,10 @@ T = TypeVar("T")
 
 # For a login, and again for a command to begin. A profile that waits for input never finishes.
 TIMEOUT_SECONDS = 60
-_pause_after = backoffPolicy(initialDelay=0.1, maxDelay=10, factor=2, jitter=lambda: 0)
+_LONGEST_PAUSE_SECONDS = 10
+_pause_after = backoffPolicy(
+    initialDelay=0.1, maxDelay=_LONGEST_PAUSE_SECONDS, factor=2, jitter=lambda: 0
+)
 
 
 class DialLimit:
@@ -62,7 +65,8 @@ class DialLimit:
         return Unavailable(self._problem)
 
     def _is_shut(self) -> bool:
-        return self._clock.seconds() < self._shut_until
+        # If more is left than any pause, the clock has been set back.
+        return 0 < self._shut_until - self._clock.seconds() < 2 * _LONGEST_PAUSE_SECONDS
 
     def _has_room(self) -> bool:
         return self._attempts < (self._most_at_once if self._is_up else 1)
