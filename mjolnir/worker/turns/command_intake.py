@@ -35,7 +35,7 @@ _FIELDS: dict[str, dict[str, tuple[type, bool]]] = {
     "hold": {"purpose": (str, True), "park": (bool, False)},
     "limit": {"purpose": (str, True), "hold": (dict, False)},
     "meter": {"purpose": (str, True)},
-    "shell": {"script": (str, True), "purpose": (str, False)},
+    "shell": {"script": (str, True), "purpose": (str, False), "allow_links": (bool, False)},
     "run": {"script": (str, True), "purpose": (str, True)},
     "brief": {"text": (str, True), "attachments": (list, False)},
     "set_config": {"key": (str, True), "value": (str, True)},
