@@ -98,7 +98,7 @@ class SessionView:
     queue_version: int = field(default=0, metadata=OMITTED)
     # How many were accepted and did not reach the agent. `/unsent-prompts` has them.
     unsent_prompts: int = field(default=0, metadata=OMITTED)
-    conflicts: tuple[MergeConflict, ...] | None = None
+    conflicts: tuple[MergeConflict, ...] = field(default=(), metadata=OMITTED)
     landed: Landed | None = None
     # What was lost when it went back to a checkpoint, until a second turn has begun since.
     lost_work: str | None = None

@@ -47,7 +47,7 @@ def _zipped(sources: Mapping[str, bytes]) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, source in sources.items():
             archive.writestr(zipfile.ZipInfo(name), source)
-            # Python caches nothing that it imports from a zip. Other versions skip these.
+            # Python caches nothing that it imports from a zip. A target may replace these.
             archive.writestr(zipfile.ZipInfo(f"{name}c"), _bytecode(name, source))
     return buffer.getvalue()
 

@@ -21,9 +21,10 @@ PYTHON = ("python3", "-I", "-S")
 _NOISE_BYTES = 2**16
 # Python's exit status when the file that it is to run is missing.
 _CANNOT_OPEN = 2
-# It is written for any Python 3, so that one which is too old can say so.
-_RECEIVE = """
-import os, shutil, sys
+# It is written for any Python 3, so that one which is too old can say so. Another version than the
+# daemon's needs its own bytecode, or it would compile the source again for every job.
+RECEIVE = """
+import importlib.util, io, marshal, os, shutil, sys, zipfile
 if sys.version_info < (3, 9):
     sys.exit("python3 is version %d.%d, and 3.9 or later is needed" % sys.version_info[:2])
 if not shutil.which("git"):
@@ -32,6 +33,16 @@ path, size, data = sys.argv[1], int(sys.argv[2]), sys.stdin.buffer.read()
 if len(data) != size:
     sys.exit("the transfer was cut short")
 if not os.path.exists(path):
+    sent, own, magic = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO(), importlib.util.MAGIC_NUMBER
+    if not sent.read("__main__.pyc").startswith(magic):
+        with zipfile.ZipFile(own, "w") as archive:
+            for entry in sent.infolist():
+                name, content = entry.filename, sent.read(entry)
+                if name.endswith(".pyc"):
+                    code = compile(sent.read(name[:-1]), name[:-1], "exec")
+                    content = magic + content[4:16] + marshal.dumps(code)
+                archive.writestr(entry, content)
+        data = own.getvalue()
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open("%s.%d" % (path, os.getpid()), "wb") as file:
@@ -90,7 +101,7 @@ class WorkerCode:
     async def _send(self) -> str:
         name, content = await self._program()
         path = posixpath.join(self._directory, name)
-        sent = await run(self._machine, [*PYTHON, "-c", _RECEIVE, path, str(len(content))], content)
+        sent = await run(self._machine, [*PYTHON, "-c", RECEIVE, path, str(len(content))], content)
         if sent.status != 0:
             raise Failed(f"cannot install the worker (it needs Python 3.9+, Git): {sent.complaint}")
         return path

@@ -25,7 +25,8 @@ FIELDS = [field for shape in SHAPES for field in attrs.fields(shape)]
 def test_a_field_that_is_left_out_reads_as_its_default():
     defaults = {(each.name, each.default) for each in FIELDS if is_omittable(each)}
     assert {each for each in defaults if each[1] is not None} == set(OMITTED_VALUES.items())
-    assert all(getattr(JsonObject(), name) == default for name, default in defaults)
+    # Only a request leaves out `items`.
+    assert all(getattr(JsonObject(), n) == default for n, default in defaults if n != "items")
 
 
 def test_no_field_is_hidden_by_a_method_of_dictionaries():

@@ -19,6 +19,7 @@ from tests.support.canned_server import answer, canned_server
 from tests.support.daemon import Daemon, wait_until
 from tests.support.http_client import TIMEOUT
 from tests.support.repositories import commit, git
+from tests.support.sessions import workspace_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "three_sessions.py"
 
@@ -121,6 +122,7 @@ def test_both_clients_fail_alike(at_socket, tmp_path, reply, error, attributes):
 def test_tasks_are_steered_and_work_is_landed(shared, project, session):
     client = BlockingClient(shared.locations.socket)
     later = {"profile_ids": ["scripted"], "more": {"at": "2999-01-01 00:00"}}
+    later["workspace_id"] = workspace_of(shared)
     first = client.add_task("One", project, then="land", command_id="once", **later)
     assert client.add_task("One", project, command_id="once", **later) == first
     second = client.add_task("Two", project, after=[first], **later)

@@ -15,6 +15,5 @@ def test_a_message_that_waits_for_a_checkpoint_is_not_answered_with_the_turn_bef
     assert earlier == Ended(2)
     assert answer_after(journal.accepted("saving", "barrier")) == earlier
     assert answer_after(journal.accepted("news", "mail", wake=True)) is None
-    assert (
-        answer_after(journal("command_ended", command_id="saving", outcome="succeeded")) == earlier
-    )
+    assert answer_after(journal("command_ended", command_id="saving", outcome="succeeded")) is None
+    assert answer_after(journal("command_ended", command_id="news", outcome="cancelled")) == earlier

@@ -15,19 +15,10 @@ from pathlib import Path
 
 from mjolnir.protocol.frames import GREETING, WireError, encode
 from mjolnir.targets.worker_archive import build_archive
+from mjolnir.targets.worker_code import RECEIVE
 
 # Set it to the oldest Python that a target may have.
 WORKER_PYTHON = os.environ.get("MJ_TEST_WORKER_PYTHON", sys.executable)
-_RECOMPILE = """
-import importlib.util, marshal, sys, zipfile
-with zipfile.ZipFile(sys.argv[1]) as old, zipfile.ZipFile(sys.argv[2], "w") as new:
-    for name in old.namelist():
-        content = old.read(name)
-        if name.endswith(".pyc"):
-            code = compile(old.read(name[:-1]), name[:-1], "exec", dont_inherit=True)
-            content = importlib.util.MAGIC_NUMBER + content[4:16] + marshal.dumps(code)
-        new.writestr(name, content)
-"""
 
 
 @cache
@@ -40,12 +31,13 @@ def shared_archive():
 
 @cache
 def archive_for_workers():
-    """With bytecode for `WORKER_PYTHON`, which would otherwise compile it all for each job."""
+    """As a target with `WORKER_PYTHON` keeps it."""
     if sys.executable == WORKER_PYTHON:
         return shared_archive()
-    (directory := shared_archive().with_name("recompiled")).mkdir()
-    archive = directory / shared_archive().name
-    subprocess.run([WORKER_PYTHON, "-c", _RECOMPILE, shared_archive(), archive], check=True)
+    archive = shared_archive().with_name("received") / shared_archive().name
+    content = shared_archive().read_bytes()
+    argv = [WORKER_PYTHON, "-c", RECEIVE, archive, str(len(content))]
+    subprocess.run(argv, input=content, check=True)
     return archive
 
 

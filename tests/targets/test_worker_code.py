@@ -1,6 +1,8 @@
 """Sending the worker's archive to a machine, and running jobs from it."""
 
 import os
+import subprocess
+from zipfile import ZipFile
 
 import pytest
 from twisted.internet.protocol import Protocol
@@ -8,7 +10,7 @@ from twisted.internet.protocol import Protocol
 from mjolnir.model.errors import Failed, NoWorker, Unavailable
 from mjolnir.relay.jobs import run_job
 from mjolnir.targets.machine import LocalMachine
-from mjolnir.targets.worker_code import WorkerCode, WorkerProgram
+from mjolnir.targets.worker_code import PYTHON, WorkerCode, WorkerProgram
 from tests.support.real_reactor import on_a_reactor
 from tests.support.ssh_clients import outcomes
 
@@ -65,3 +67,16 @@ async def test_an_archive_that_was_removed_is_sent_again(reactor, archive, tmp_p
         await run_job(worker_code.spawn, "stop", stop)
     await run_job(worker_code.spawn, "stop", stop)
     assert os.path.exists(path)
+
+
+@on_a_reactor
+async def test_a_target_keeps_bytecode_for_its_own_python(reactor, archive, tmp_path):
+    foreign = tmp_path / archive.name
+    with ZipFile(archive) as ours, ZipFile(foreign, "w") as theirs:
+        for name in ours.namelist():
+            content = ours.read(name)
+            theirs.writestr(name, b"\0\0" + content[2:] if name.endswith(".pyc") else content)
+    path = await Shipper(reactor, foreign, tmp_path / "programs").worker_code.install()
+    show = "import sys; sys.path[0] = sys.argv[1]; import mjolnir.protocol as p; print(p.__file__)"
+    loaded = subprocess.check_output([*PYTHON, "-c", show, path], env={"PATH": os.defpath})
+    assert loaded.endswith(b"/mjolnir/protocol/__init__.pyc\n")

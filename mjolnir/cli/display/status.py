@@ -38,6 +38,6 @@ def state_in_words(session: SessionView) -> str:
 
 
 def _rivals(session: SessionView) -> str:
-    names = [as_dict(each)["with"] for each in session.conflicts or ()]
+    names = [as_dict(each)["with"] for each in session.conflicts]
     shown = [name[:SHORT_ID] if len(name) == 32 and is_id(name) else name for name in names[:3]]
     return " and ".join([*shown, *([f"{len(names) - 3} more"] if names[3:] else [])])

@@ -145,8 +145,8 @@ def test_every_kind_of_operation_is_struck_here(crashing):
     lifecycles = {"create", "suspend", "resume", "move", "restart", "destroy", "clean_up"}
     # Its steps are those that end `create`.
     lifecycles |= {"set_up"}
-    # The last two are struck in tests/sessions/landing.
-    lifecycles |= {"rewind", "fork", "sync", "try_landing"}
+    # The last two are struck in tests/sessions/landing. `commit_work` is how `try_landing` begins.
+    lifecycles |= {"rewind", "fork", "commit_work", "sync", "try_landing"}
     # These need another machine, and their steps are those of `resume`, `checkpoint` or `destroy`.
     remote = {"rescue", "export_saved_branch", "abandon"}
     # These are struck in tests/delegation.
