@@ -22,11 +22,18 @@ _NODE_MANAGERS = (
     ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
     ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
     ("bun.lock", "bun", "bun install --frozen-lockfile"),
+    ("bun.lockb", "bun", "bun install --frozen-lockfile"),
     ("package-lock.json", "npm", "npm ci"),
     ("npm-shrinkwrap.json", "npm", "npm ci"),
 )
 _TAKES_A_PORT = re.compile(r"(vite|astro dev|ng serve)(?! build)(?!.*--port)( [^&|;]*)?")
 _TESTING = ("test", "tests", "testing", "dev")
+_MORE_REQUIREMENTS = (
+    "requirements-{}.txt",
+    "requirements_{}.txt",
+    "{}-requirements.txt",
+    "requirements/{}.txt",
+)
 _LAUNCH = ".claude/launch.json"
 
 
@@ -70,30 +77,41 @@ def _python(top: Path, proposal: Proposal) -> None:
     extra = next((each for each in _TESTING if each in extras), None)
     groups = _table(project, "dependency-groups")
     group = next((each for each in _TESTING if each in groups), None)
+    declared = [_table(project, "project").get("dependencies"), extras.get(extra or "")]
+    has_pytest = "pytest" in str([*declared, groups.get(group or "")])
     requirements = _requirements(top)
-    uses_pytest = "pytest" in "".join([str(project), *(_text(top, each) for each in requirements)])
+    # As bytes, since pip also reads the UTF-16 that PowerShell writes.
+    is_required = any(b"pytest" in (top / each).read_bytes() for each in requirements)
+    # pytest also runs unittest's tests, and does not pass when it finds none.
+    is_tested = is_required or "pytest" in str(project) or any(top.glob("test*/"))
+    is_package = "project" in project or (top / "setup.py").exists()
     if (top / "uv.lock").exists():
         options = [f"--extra {extra}"] * bool(extra)
         options += [f"--group {group}"] * (group not in (None, "dev"))
         proposal.setup.append(" ".join(["uv sync --frozen", *options]))
-        python = "uv run --no-sync python"
-    elif requirements or "project" in project or (top / "setup.py").exists():
+        has_pytest = has_pytest or "pytest" in str(groups.get("dev"))
+        python = f"uv run --no-sync{'' if has_pytest else ' --with pytest'} python"
+    elif requirements or is_package:
         wanted = [f"-r {shlex.quote(each)}" for each in requirements]
-        if "project" in project or (top / "setup.py").exists():
-            wanted.append(f"-e '.[{extra}]'" if extra else "-e ." + " pytest" * uses_pytest)
-        proposal.setup += ["python3 -m venv .venv", f".venv/bin/pip install {' '.join(wanted)}"]
+        wanted += [f"-e '.[{extra}]'" if extra else "-e ."] * is_package
+        wanted += [f"--group {group}"] * bool(group)
+        wanted += ["pytest"] * (is_tested and not (has_pytest or is_required))
+        proposal.setup.append("python3 -m venv .venv")
+        # The first pip that knows groups.
+        proposal.setup += [".venv/bin/pip install 'pip>=25.1'"] * bool(group)
+        proposal.setup.append(f".venv/bin/pip install {' '.join(wanted)}")
         python = ".venv/bin/python"
         if not _ignored(top, [".venv/"]):
             proposal.advice.append("Add .venv to .gitignore, or it will show as a session's work.")
     else:
         return
-    if uses_pytest or any(top.glob("test*/")):
-        proposal.check.append(f"{python} -m {'pytest' if uses_pytest else 'unittest discover'}")
+    if is_tested:
+        proposal.check.append(f"{python} -m pytest")
 
 
 def _requirements(top: Path) -> list[str]:
-    names = ["requirements.txt", *(f"requirements-{each}.txt" for each in _TESTING)]
-    return [each for each in names if (top / each).is_file()]
+    names = [form.format(each) for each in _TESTING for form in _MORE_REQUIREMENTS]
+    return [each for each in ("requirements.txt", *names) if (top / each).is_file()]
 
 
 def _node(top: Path, proposal: Proposal) -> None:
@@ -132,7 +150,9 @@ def _launch(top: Path, proposal: Proposal) -> None:
         if isinstance(each, dict) and (each.get("runtimeExecutable") or each.get("program")):
             name = re.sub(r"[^\w.:-]+", "-", str(each.get("name", ""))).strip(".:-")[:56]
             name = f"{name}-server" if name in ("setup", "check") else name or "server"
-            proposal.run[name] = " ".join(_server(each))
+            command = " ".join(_server(each))
+            with_port = (f'{command} -- --port "$PORT"', f'{command} --port "$PORT"')
+            proposal.run[name] = next((c for c in with_port if c in proposal.run.values()), command)
 
 
 def _server(server: Json) -> Iterator[str]:

@@ -21,6 +21,18 @@ class Commands:
             self.setup or others.setup, self.check or others.check, others.run | self.run
         )
 
+    def stopping_at_failure(self) -> "Commands":
+        """`sh` would judge a command of several lines by its last line alone."""
+
+        def strict(script: str) -> str:
+            return f"set -e; {script}" if "\n" in script else script
+
+        return Commands(
+            self.setup and strict(self.setup),
+            self.check and strict(self.check),
+            {name: strict(script) for name, script in self.run.items()},
+        )
+
     def from_the_top(self, subdirectory: str) -> "Commands":
         """A command is written for the repository's top, but starts in the agent's directory."""
         climb = f"cd {'../' * len(subdirectory.split('/'))} || exit; " if subdirectory else ""
@@ -89,9 +101,10 @@ class RepositoryCommands:
     @property
     def combined(self) -> Commands:
         """The container's own command comes first, since `setup` may need what it installs."""
-        first, then = self.container.post_create, self.commands.setup
+        commands = self.commands.stopping_at_failure()
+        first, then = self.container.post_create, commands.setup
         setup = f"(\n{first}\n) || exit\n{then}" if first and then else first or then
-        return evolve(self.commands, setup=setup)
+        return evolve(commands, setup=setup)
 
 
 def digest_of(part: Commands | DevContainer | ImageBuild) -> str:

@@ -82,8 +82,11 @@ class Snapshot:
         record = self.record
         if record.first_prompt is None or record.phase.is_starting:
             return None
-        reason = f"The session did not start: {record.error or 'it was put away first'}"
-        return record.first_prompt_as_unsent(reason)
+        setup_error = self.conversation.setup_error
+        why = record.error or (setup_error and f"setup failed: {setup_error}")
+        return record.first_prompt_as_unsent(
+            f"The session did not start: {why or 'it was put away first'}"
+        )
 
     @property
     def unsent_prompts(self) -> int:

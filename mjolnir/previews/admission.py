@@ -81,10 +81,19 @@ class Visit:
             if name.lower() == b"location":
                 for host in (b"localhost", b"127.0.0.1", b"[::1]", b"0.0.0.0"):
                     value = _moved(value, b"http://%s:%d" % (host, self._port), self._origin)
+                value = self._followable(value)
             is_our_cookie = name.lower() == b"set-cookie" and _is_ours(value)
             if not (is_our_cookie or name.lower() in _HOST_WIDE_HEADERS):
                 headers.append((name, value))
         return headers
+
+    def _followable(self, location: bytes) -> bytes:
+        """A script keeps no cookie, so a redirect within the preview keeps its token."""
+        path = location.removeprefix(self._origin)
+        is_script = self._has_token and b"sec-fetch-dest" not in self._headers
+        if is_script and re.match(rb"/(?!/)", path):
+            return b"%s/%s%s" % (self._origin, self._token, path)
+        return location
 
     @property
     def _is_navigation(self) -> bool:

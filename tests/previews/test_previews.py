@@ -71,6 +71,10 @@ def test_the_server_sees_itself_as_localhost_and_none_of_our_cookies(serving):
     assert response.headers["Location"] == f"{origin}/next"
 
 
+def test_a_script_can_follow_a_redirect_without_cookies(serving):
+    assert visit(serving.url, "a").headers["Location"] == f"{serving.url}next"
+
+
 def test_large_bodies_pass_whole_and_a_cut_one_is_not_passed_off_as_whole(serving):
     body = os.urandom(5 * 2**20)
     assert visit(serving.url, body=body).body == body

@@ -134,7 +134,7 @@ def with_settings(project: Project, config: Config, bundle_id: str | None) -> Pr
         directory = settings.directory and os.path.realpath(settings.directory)
         if (bundle_id and settings.bundle == bundle_id) or directory == top:
             below = os.path.relpath(project.in_place, top) if project.in_place else "."
-            own = Commands(settings.setup, settings.check, dict(settings.run))
+            own = Commands(settings.setup, settings.check, dict(settings.run)).stopping_at_failure()
             own = own.from_the_top(project.subdirectory if below == "." else below)
             copy = () if project.in_place else settings.copy
             return evolve(project, setup=own.setup, check=own.check, run=own.run, copy=copy)

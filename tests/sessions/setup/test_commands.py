@@ -123,6 +123,26 @@ def test_a_failed_setup_shows_its_progress_and_end_and_a_retry_sends_the_prompt_
     assert session.get()["config_options"][0]["current"] == "large"
 
 
+@pytest.mark.slow
+def test_a_command_of_several_lines_fails_with_any_and_its_prompt_says_why(daemon, project):
+    lines = '"""\nfalse\necho last\n"""'
+    write(project, {FILE: f"setup = {lines}"})
+    daemon.configure(f'[projects.p]\ndirectory = "{project}"\ncheck = {lines}')
+    trust(daemon, project)
+    session = create_session(daemon, project, prompt="say: first")
+    assert session.wait()["outcome"] == "error"
+    assert session.post("/check")["outcome"] == "failed"
+    session.answer("say: second")
+    assert "setup failed" in ok(daemon, "unsent", session.id)
+
+
+def test_copy_gives_the_file_that_a_link_leads_to(daemon, project):
+    write(project.parent, {"shared.env": "KEY=1"})
+    (project / ".env").symlink_to("../shared.env")
+    daemon.configure(f'[projects.p]\ndirectory = "{project}"\ncopy = [".env"]')
+    assert (start_session(daemon, project).directory / ".env").read_text() == "KEY=1"
+
+
 def test_a_run_command_runs_beside_the_agent_until_it_is_stopped(daemon, project):
     trust(daemon, project)
     session = start_session(daemon, project)

@@ -9,6 +9,7 @@ from tempfile import NamedTemporaryFile
 from mjolnir.system.paths import Tree, is_work_path, named, parents, read_bytes
 from mjolnir.system.small_files import text_of
 from mjolnir.worker.checkout.checkpoints.ignored_files import keep_ignored
+from mjolnir.worker.checkout.creating.links import fill_stray_links
 from mjolnir.worker.checkout.git import Git
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -42,11 +43,23 @@ def copy_included(source: Git, clone: Git, notices: list[str]) -> None:
     copied = [path for path in source.ignored(selected) if ours.status(path) is None]
     for path in copied:
         ours.copy(path, theirs)
+    _mend_links(source, clone, copied, notices)
     keep_ignored(clone, copied)
     if left_out:
         notices.append(
             f"{INCLUDE_FILE} copies nothing from {named(left_out)}, since installed packages hold "
             "the paths of your own checkout. Install them in `setup`."
+        )
+
+
+def _mend_links(source: Git, clone: Git, copied: list[str], notices: list[str]) -> None:
+    """The rules need no trust, so they reach nothing outside the repository."""
+    if stray := fill_stray_links(source.path, clone.path, copied, within=source.path):
+        for path in stray:
+            os.unlink(os.path.join(clone.path, path))
+        notices.append(
+            f"{INCLUDE_FILE} left out links that lead to no file in the repository: "
+            f"{named(stray)}. Name them in your configuration's `copy`."
         )
 
 

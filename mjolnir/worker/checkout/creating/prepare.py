@@ -12,6 +12,7 @@ from mjolnir.worker.checkout.changes.own_work import default_names
 from mjolnir.worker.checkout.creating import source as sources
 from mjolnir.worker.checkout.creating.clone import Clone
 from mjolnir.worker.checkout.creating.included import copy_included
+from mjolnir.worker.checkout.creating.links import fill_stray_links
 from mjolnir.worker.checkout.creating.uncommitted import copy_changes, copy_ignored
 from mjolnir.worker.checkout.git import OBJECT_ID, Git, joined, without_credentials
 from mjolnir.worker.checkout.layout import (
@@ -128,7 +129,8 @@ def _repository(
     elif sources.seems_dirty(local):
         notices.append(f"Uncommitted changes in {name} were not copied into the session.")
     if primary:
-        copy_ignored(local.path, clone, selection.get("copy") or [], notices)
+        copied = copy_ignored(local.path, clone, selection.get("copy") or [], notices)
+        fill_stray_links(local.path, clone.path, copied, within="/")
     copy_included(local, clone, notices)
     return repository
 

@@ -41,8 +41,8 @@ def copy_changes(source: Git, clone: Git, notices: list[str]) -> str:
     return _snapshot(clone, head)
 
 
-def copy_ignored(source: str, clone: Git, patterns: Sequence[str], notices: list[str]) -> None:
-    """Copy files such as `.env`, and see to it that the clone ignores them."""
+def copy_ignored(source: str, clone: Git, patterns: Sequence[str], notices: list[str]) -> set[str]:
+    """Copy files such as `.env`, see to it that the clone ignores them, and give their paths."""
     theirs, ours = Tree(source), Tree(clone.path)
     copied = set()
     for pattern in (os.path.normpath(pattern) for pattern in patterns):
@@ -54,6 +54,7 @@ def copy_ignored(source: str, clone: Git, patterns: Sequence[str], notices: list
                 ours.copy(path, theirs)
                 copied.add(path)
     keep_ignored(clone, copied)
+    return copied
 
 
 def _delete(root: str, path: str) -> None:

@@ -34,3 +34,16 @@ def test_a_file_is_copied_if_it_matches_and_is_ignored_and_no_package_is(project
 def test_rules_that_git_would_misread_are_reported(project):
     copied, [notice] = copied_with(project, RULES.encode("utf-16"))
     assert (copied, "line 1: is not UTF-8" in notice) == (set(), True)
+
+
+def test_a_link_works_in_the_clone_or_is_named_and_never_leads_out_of_it(project):
+    write(project.parent, {"elsewhere": "private"})
+    write(project, {"unlisted.log": "kept"})
+    links = {"inside": ".env", "unlisted": "unlisted.log", "absolute": project / "unlisted.log"}
+    for name, target in {**links, "outside": "../elsewhere"}.items():
+        (project / f".env.{name}").symlink_to(target)
+    _, [notice] = copied_with(project, b"/.env*")
+    clone = project.with_name("clone")
+    assert [each.name for each in clone.iterdir() if each.is_symlink()] == [".env.inside"]
+    assert {(clone / f".env.{name}").read_text() for name in ("unlisted", "absolute")} == {"kept"}
+    assert (".env.outside" in notice, (clone / ".env.outside").exists()) == (True, False)
