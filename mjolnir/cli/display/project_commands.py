@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from textwrap import indent
 
-from mjolnir.cli.display.output import say, warn
+from mjolnir.cli.display.output import say, visible, warn
 from mjolnir.client.json_object import as_dict
 from mjolnir.client.shapes import Commands, TrustView
 
@@ -36,6 +36,6 @@ def print_trust(view: TrustView) -> bool:
 def _print_each(scripts: Mapping[str, str | None]) -> bool:
     for name, script in scripts.items():
         if script:
-            say(f"{name}:")
-            say(indent(script.rstrip(), "    "))
+            say(f"{visible(name)}:")
+            say(indent(visible(script).rstrip(), "    "))
     return any(scripts.values())
