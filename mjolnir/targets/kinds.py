@@ -1,4 +1,4 @@
-"""Choosing the driver for a site. A new kind of target is one case here."""
+"""Choosing the driver for a site. A new kind is one case here, and one in `config.targets`."""
 
 from collections.abc import Callable
 from typing import Protocol

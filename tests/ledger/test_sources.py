@@ -119,7 +119,12 @@ def test_the_fleet_and_the_monitor_show_the_ledgers_figure(daemon):
         path = daemon.home / f".claude/projects/project/parent/subagents/agent-{number}.jsonl"
         arrive(path, lines(response(f"child{number}", LONG_AGO, "/work/family")))
     tokens_reach(daemon, "family", 12 * 120)
-    [row] = [each for each in daemon.call("GET", "/fleet")["sessions"] if each["id"] == "parent"]
+
+    def rows():
+        return [each for each in daemon.call("GET", "/fleet")["sessions"] if each["id"] == "parent"]
+
+    # The monitor finds the session apart from the ledger.
+    [row] = wait_until(rows)
     assert row["cost_usd"] == 12 * COST / 10**9
     shown = f'"ledger_cost_usd":{row["cost_usd"]}'.encode()
     wait_until(lambda: shown in daemon.monitor("GET", "/api/v1/sessions").body)

@@ -17,7 +17,7 @@ from mjolnir.cli.options.shared import (
     session_option,
     text_input,
 )
-from mjolnir.cli.sessions.creating import create, with_current_directory, with_defaults
+from mjolnir.cli.sessions.creating import create, with_defaults, with_project
 from mjolnir.cli.sessions.following import Follower, end_of_last_turn, is_busy
 from mjolnir.client.api import new_command_id, route
 from mjolnir.client.json_object import merged, read
@@ -86,7 +86,7 @@ def attach(app: App, session: str) -> None:
 
 
 def _create(app: App, request: CreateRequest, detach: bool) -> str:
-    request = with_defaults(app, with_current_directory(request))
+    request = with_defaults(app, with_project(request))
     created = create(app, request)
     session = created.session_id
     agent, hint = request.profile_id or request.model, "" if detach else " Ctrl-C detaches."

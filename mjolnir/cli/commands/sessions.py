@@ -32,8 +32,8 @@ from mjolnir.cli.options.shared import (
 from mjolnir.cli.sessions.creating import (
     print_created,
     request_session,
-    with_current_directory,
     with_defaults,
+    with_project,
 )
 from mjolnir.cli.sessions.wiki import show_instead
 from mjolnir.client.api import route
@@ -55,7 +55,7 @@ def new(app: App, /, text: str | None, text_file: str | None, as_json: bool, **f
     Its project is the current directory, unless another is named. TEXT, or - for standard input,
     is its first prompt. This does not wait: `mj wait` does.
     """
-    request, prompt = with_current_directory(create_request(flags)), read_text(text, text_file)
+    request, prompt = with_project(create_request(flags)), read_text(text, text_file)
     workspace_id = app.workspace_id(request.workspace_id) or _usual_workspace(app)
     rest = CreateRequest(
         prompt=prompt,

@@ -38,13 +38,6 @@ def with_workspace(app: App, request: CreateRequest) -> CreateRequest:
     return merged(request, CreateRequest(workspace_id=workspace_id))
 
 
-def with_current_directory(request: CreateRequest) -> CreateRequest:
-    """One that names no project gets this directory's path, which on an SSH host is the host's."""
-    if request.bundle_id is not None:
-        return request
-    return merged(CreateRequest(project_directory=os.getcwd()), request)
-
-
 def with_project(request: CreateRequest, directory: str | None = None) -> CreateRequest:
     """One that names no project gets a directory of this machine, by default the current one."""
     if request.bundle_id is not None or request.project_directory is not None:

@@ -23,6 +23,8 @@ def test_worktreeinclude_and_commands_reach_an_ssh_host_and_are_read_from_one(tm
         trust(daemon, project)
         sent, _ = launch(daemon, project, target_id="openssh", project_is_local=True)
         assert sent.answer("run: cat built") == "KEY=1\n"
+        options = ("--profile", "scripted", "--target", "openssh")
+        assert "KEY=1" in daemon.mj("run", *options, "run: cat built", cwd=project).stdout
 
         # The same path on another machine is another repository.
         there, notice = launch(daemon, project, target_id="openssh")
