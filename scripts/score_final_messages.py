@@ -16,7 +16,7 @@ from mjolnir.monitor import events
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
 from mjolnir.replies import read_reply
-from mjolnir.replies.eager import asks_for_input
+from mjolnir.replies.watched_sessions import asks_for_input
 from scripts.score_replies import table_row
 from scripts.score_transcripts import transcripts_in
 

@@ -13,8 +13,8 @@ from mjolnir.harnesses import HARNESSES
 from mjolnir.monitor.adapters import ADAPTER_NAMES, ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, AgentHome, Batch, TranscriptFile
 from mjolnir.monitor.adapters.lines import first_record
-from mjolnir.monitor.boundaries import Process
 from mjolnir.monitor.events import AgentEvent, Described, Prompted
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.watching.match_rules import leaders
 from mjolnir.monitor.watching.processes import SystemProcesses
 

@@ -9,12 +9,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from mjolnir.activation import deactivated, working_directory
 from mjolnir.client.api import Client
 from mjolnir.client.errors import ClientError, Disconnected, Incompatible, Refused
 from mjolnir.client.services import service_for
 from mjolnir.client.shapes import DaemonStatus
 from mjolnir.locations import Locations
+from mjolnir.shell_environment import deactivated, working_directory
 from mjolnir.system.platform import TWISTD_OPTIONS
 
 _DEADLINE_SECONDS = 90

@@ -15,7 +15,6 @@ from twisted.application.service import IService, MultiService
 from twisted.logger import Logger
 from twisted.python import usage
 
-from mjolnir.activation import deactivated, working_directory
 from mjolnir.config import ConfigError, load_config
 from mjolnir.daemon.lock import DaemonLock
 from mjolnir.daemon.logs import LoggingTo
@@ -24,6 +23,7 @@ from mjolnir.daemon.timers import keep_timers_steady
 from mjolnir.disk_reserve import FOR_STARTING, DiskReserve, is_full
 from mjolnir.locations import Locations
 from mjolnir.model.errors import Invalid, NoRoom, Refusal
+from mjolnir.shell_environment import deactivated, working_directory
 from mjolnir.store.schema import check_version
 from mjolnir.web.ports import remove_stale_socket
 

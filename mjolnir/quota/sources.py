@@ -9,8 +9,8 @@ from mjolnir.config import Profile
 from mjolnir.model import codec
 from mjolnir.model.quota import Quota
 from mjolnir.monitor.adapters import ADAPTER_NAMES
-from mjolnir.monitor.boundaries import HookListener, HookReport
 from mjolnir.monitor.events import QuotaRead
+from mjolnir.monitor.interfaces import HookListener, HookReport
 from mjolnir.monitor.session_table import SessionTable
 from mjolnir.monitor.state import SessionState, storable
 from mjolnir.quota.readings import Readings

@@ -5,6 +5,6 @@
 
 from __future__ import annotations
 
-from mjolnir.replies.cautious import Reading, read_reply
+from mjolnir.replies.managed_sessions import Reading, read_reply
 
 __all__ = ["Reading", "read_reply"]

@@ -12,7 +12,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import InThread, Signal
 from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
-from mjolnir.monitor.boundaries import Grants
+from mjolnir.monitor.interfaces import Grants
 from mjolnir.monitor.spending.responses import source_of
 from mjolnir.store.wiki import entries_standing, entry_named, forget_entries, put_entry
 from mjolnir.targets.machine import Completed, Machine, run

@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 
-from mjolnir.activation import deactivated
+from mjolnir.shell_environment import deactivated
 from mjolnir.system.search_paths import redirected
 from mjolnir.worker.checkout.creating.relocation import relocate
 from tests.support.daemon import Daemon

@@ -11,10 +11,10 @@ from mjolnir.api.monitor.listings import dashboard, summary
 from mjolnir.ledger.history.query import ChartQuery
 from mjolnir.ledger.history.service import Charts
 from mjolnir.model.errors import Invalid, NotFound
-from mjolnir.monitor.boundaries import Grants
 from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.consent.permissions import MANAGED_SESSIONS
 from mjolnir.monitor.focus import Focus
+from mjolnir.monitor.interfaces import Grants
 from mjolnir.monitor.session_table import SessionTable
 from mjolnir.protocol import Json
 from mjolnir.web.errors import Rejection

@@ -27,9 +27,7 @@ from mjolnir.client.shapes import DestroyRequest, Forgotten, Losses, SessionView
 )
 @yes_option
 @click.option("--abandon", is_flag=True, help="End it even if its host cannot be reached.")
-@click.option(
-    "--delete-branch", is_flag=True, help="Not needed: a clone's branches go too."
-)
+@click.option("--delete-branch", is_flag=True, help="Not needed: a clone's branches go too.")
 @json_option
 @pass_app
 def destroy(

@@ -9,12 +9,12 @@ from mjolnir.api.control.permissions import HooksResource, PermissionsResource
 from mjolnir.api.monitor.permissions import MonitorHooksResource, MonitorPermissionsResource
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.monitor.adapters.base import AgentHome
-from mjolnir.monitor.boundaries import Grants, HookListener
 from mjolnir.monitor.consent.declarations import HookTarget
 from mjolnir.monitor.consent.installations import Installations
 from mjolnir.monitor.consent.permissions import AGENTS
 from mjolnir.monitor.consent.service import Consent
 from mjolnir.monitor.hooks.service import HookService
+from mjolnir.monitor.interfaces import Grants, HookListener
 from mjolnir.sessions.foundation import Foundation
 
 

@@ -12,7 +12,7 @@ from mjolnir.daemon.wiring.monitor import MonitorPart
 from mjolnir.daemon.wiring.part import Part
 from mjolnir.fleet.service import FleetService
 from mjolnir.ledger.service import Ledger
-from mjolnir.monitor.boundaries import Grants, HookListener
+from mjolnir.monitor.interfaces import Grants, HookListener
 from mjolnir.quota.budgets import Budgets
 from mjolnir.quota.enforcer import LimitEnforcer
 from mjolnir.quota.login_recovery import LoginRecoverer

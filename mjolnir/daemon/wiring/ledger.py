@@ -11,7 +11,7 @@ from mjolnir.ledger.prices import Prices
 from mjolnir.ledger.report import CostReports
 from mjolnir.ledger.service import Ledger
 from mjolnir.monitor.adapters import ADAPTERS
-from mjolnir.monitor.boundaries import Grants
+from mjolnir.monitor.interfaces import Grants
 from mjolnir.monitor.spending.backfill import Backfill
 from mjolnir.monitor.spending.follower import SpendFollower
 from mjolnir.monitor.spending.reader_processes import ReaderProcesses

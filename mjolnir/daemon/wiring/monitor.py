@@ -12,10 +12,10 @@ from mjolnir.fleet.managed_publisher import ManagedPublisher
 from mjolnir.monitor.activity_log import ActivityLog
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
-from mjolnir.monitor.boundaries import Grants, HookListener, LazyPrices
 from mjolnir.monitor.broadcasts import Broadcasts
 from mjolnir.monitor.consent.permissions import KITTY_CONTROL, MANAGED_SESSIONS
 from mjolnir.monitor.focus import Focus
+from mjolnir.monitor.interfaces import Grants, HookListener, LazyPrices
 from mjolnir.monitor.visible_sessions import VisibleSessions
 from mjolnir.monitor.watching.context import Context
 from mjolnir.monitor.watching.processes import SystemProcesses, watched_ancestor

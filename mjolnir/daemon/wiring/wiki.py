@@ -12,7 +12,7 @@ from mjolnir.daemon.storage import Threads
 from mjolnir.daemon.wiring.part import Part, agent_homes
 from mjolnir.monitor.adapters import ADAPTERS
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
-from mjolnir.monitor.boundaries import Grants
+from mjolnir.monitor.interfaces import Grants
 from mjolnir.sessions.foundation import Foundation
 from mjolnir.sessions.service import Sessions
 from mjolnir.targets.machine import LocalMachine

@@ -10,7 +10,7 @@ from mjolnir.model.quota import Quota, QuotaWindow
 from mjolnir.monitor import events
 from mjolnir.monitor.adapters.fields import Fields
 from mjolnir.monitor.adapters.markers import estimates_in
-from mjolnir.monitor.boundaries import HookReport
+from mjolnir.monitor.interfaces import HookReport
 
 _Events = Iterator[events.AgentEvent]
 

@@ -7,8 +7,8 @@ from twisted.logger import Logger
 from mjolnir.concurrency import uninterrupted
 from mjolnir.model.errors import Invalid, NotFound
 from mjolnir.monitor.adapters.fields import Fields, parse_json
-from mjolnir.monitor.boundaries import Grants, HookListener, HookReport
 from mjolnir.monitor.hooks.payloads import RECEIVERS
+from mjolnir.monitor.interfaces import Grants, HookListener, HookReport
 
 # A hook after a tool carries the tool's whole output.
 MAX_PAYLOAD_BYTES = 8 * 2**20

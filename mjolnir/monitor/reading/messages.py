@@ -9,7 +9,7 @@ from attrs import Factory, define
 from mjolnir.monitor.adapters.markers import question_in, without_comments
 from mjolnir.monitor.reading.bounds import one_line
 from mjolnir.monitor.reading.confidence import Confidence
-from mjolnir.replies.eager import SCANNED_LENGTH, asks_for_input
+from mjolnir.replies.watched_sessions import SCANNED_LENGTH, asks_for_input
 
 _SHOWN_LENGTH = 200
 _HEADLINE_LENGTH = 70

@@ -10,7 +10,7 @@ from mjolnir.concurrency import InThread, Signal, Tasks
 from mjolnir.ledger.service import Ledger
 from mjolnir.model.errors import Refusal
 from mjolnir.monitor.adapters.base import Adapter, AgentHome
-from mjolnir.monitor.boundaries import Grants
+from mjolnir.monitor.interfaces import Grants
 from mjolnir.monitor.spending.bulk import Job, SpendBatch
 from mjolnir.monitor.spending.reader_processes import ReaderProcesses
 from mjolnir.monitor.spending.responses import source_of

@@ -9,7 +9,7 @@ from mjolnir.ledger.service import Ledger
 from mjolnir.model.errors import Failed, Refusal
 from mjolnir.model.spend import Posting
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
-from mjolnir.monitor.boundaries import Grants
+from mjolnir.monitor.interfaces import Grants
 from mjolnir.monitor.spending.responses import ResponseReader, source_of
 
 # A session's new state is published first, and a burst of lines is one transaction.

@@ -7,7 +7,7 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import InThread
 from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
-from mjolnir.monitor.boundaries import LazyPrices, ProcessSource
+from mjolnir.monitor.interfaces import LazyPrices, ProcessSource
 from mjolnir.monitor.visible_sessions import VisibleSessions
 from mjolnir.monitor.watching.repositories import RepositoryReader
 from mjolnir.store.database import Database

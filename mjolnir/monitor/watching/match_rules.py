@@ -5,7 +5,7 @@ from math import inf
 
 from attrs import frozen
 
-from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.reading.bounds import one_line
 
 # A process's start is known only to about a second.

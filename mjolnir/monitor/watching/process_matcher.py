@@ -6,7 +6,7 @@ from math import inf
 from attrs import evolve
 
 from mjolnir.monitor.adapters.base import Adapter
-from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.watching.context import Context
 from mjolnir.monitor.watching.live_sessions import LiveSessions
 from mjolnir.monitor.watching.match_rules import (

@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 
 from mjolnir.model.errors import Invalid
 from mjolnir.monitor.adapters.base import Adapter
-from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.process_environment import ProviderEndpoint, launcher_of, route_of
 from mjolnir.monitor.watching.match_rules import argument_digest
 from mjolnir.system.worker_directory import MARK_VARIABLE

@@ -9,8 +9,8 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
 from mjolnir.monitor.adapters.base import Adapter
-from mjolnir.monitor.boundaries import Grants, HookReport, Process
 from mjolnir.monitor.consent.permissions import PROCESS_ENVIRONMENT
+from mjolnir.monitor.interfaces import Grants, HookReport, Process
 from mjolnir.monitor.watching.context import Context
 
 if TYPE_CHECKING:

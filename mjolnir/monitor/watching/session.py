@@ -7,8 +7,8 @@ from attrs import Factory, define, evolve
 
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
-from mjolnir.monitor.boundaries import Process
 from mjolnir.monitor.events import AgentEvent
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.reading import (
     CacheProfile,
     Reading,

@@ -12,8 +12,8 @@ from twisted.logger import Logger
 from mjolnir.model.tokens import PriceList
 from mjolnir.monitor.adapters.base import Adapter, AgentHome, TranscriptFile
 from mjolnir.monitor.adapters.database import DatabaseAdapter
-from mjolnir.monitor.boundaries import Process, ProcessSource
 from mjolnir.monitor.events import AgentEvent, Described
+from mjolnir.monitor.interfaces import Process, ProcessSource
 from mjolnir.monitor.reading import fold
 from mjolnir.monitor.watching.directory_watch import DirectoryWatch
 from mjolnir.monitor.watching.read_positions import ReadPosition

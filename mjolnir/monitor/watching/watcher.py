@@ -11,7 +11,7 @@ from twisted.logger import Logger
 
 from mjolnir.concurrency import Signal, Tasks
 from mjolnir.monitor.adapters.base import Adapter, TranscriptFile
-from mjolnir.monitor.boundaries import HookReport, Process
+from mjolnir.monitor.interfaces import HookReport, Process
 from mjolnir.monitor.watching.context import Context
 from mjolnir.monitor.watching.live_sessions import LiveSessions
 from mjolnir.monitor.watching.process_matcher import ProcessMatcher

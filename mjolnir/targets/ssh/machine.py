@@ -12,9 +12,9 @@ from mjolnir import config
 from mjolnir.concurrency import Tasks
 from mjolnir.model.errors import Unavailable
 from mjolnir.targets.machine import Machine, run
-from mjolnir.targets.ssh.boundaries import SshClient
 from mjolnir.targets.ssh.command import RemoteCommand
 from mjolnir.targets.ssh.dial_limit import DialLimit
+from mjolnir.targets.ssh.interfaces import SshClient
 from mjolnir.targets.ssh.openssh import OpenSsh
 from mjolnir.targets.ssh.options import Option, options_of
 from mjolnir.targets.ssh.pool import Pool

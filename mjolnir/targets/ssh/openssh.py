@@ -12,8 +12,8 @@ from twisted.internet.protocol import ProcessProtocol
 
 from mjolnir.model.errors import Unavailable
 from mjolnir.targets.machine import Machine
-from mjolnir.targets.ssh.boundaries import ConnectionFull
 from mjolnir.targets.ssh.command import RemoteCommand, shell_line
+from mjolnir.targets.ssh.interfaces import ConnectionFull
 from mjolnir.targets.ssh.options import Option
 
 # ssh keeps the first value that it reads, so these outrank the user's and `_DEFAULTS` do not.

@@ -8,9 +8,9 @@ from twisted.internet.interfaces import IReactorTime
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted, within
 from mjolnir.model.errors import Unavailable
-from mjolnir.targets.ssh.boundaries import ConnectionFull, SshClient, SshConnection
 from mjolnir.targets.ssh.command import RemoteCommand
 from mjolnir.targets.ssh.dial_limit import TIMEOUT_SECONDS, DialLimit
+from mjolnir.targets.ssh.interfaces import ConnectionFull, SshClient, SshConnection
 
 # sshd allows ten. `ssh` keeps one for itself, and one that has just ended may still be counted.
 COMMANDS_PER_CONNECTION = 8

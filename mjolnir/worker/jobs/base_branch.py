@@ -6,7 +6,7 @@ Each request has `checkout`, and `mirror`: a directory for a project that was cl
 from __future__ import annotations
 
 from mjolnir.protocol import Json
-from mjolnir.worker.checkout.landing.home import Home
+from mjolnir.worker.checkout.landing.base_repository import BaseRepository
 from mjolnir.worker.checkout.layout import repository_of
 from mjolnir.worker.jobs.job import Job
 
@@ -20,7 +20,7 @@ def run_base_find(job: Job) -> Json:
              too], has_landed: whether the branch holds `candidate`, is_unrelated: whether nobody
              named the branch, and it lacks the commit that the session began at}
     """
-    return _find(job, _home(job))
+    return _find(job, _base_repository(job))
 
 
 def run_base_send(job: Job) -> Json:
@@ -29,11 +29,13 @@ def run_base_send(job: Job) -> Json:
     Request: {known?: [what the receiver has, in place of `shared`], also?: [more commits to send],
               commit?: one that was fetched from the remote's `branch`, to send as the tip}
     """
-    home, request = _home(job), job.request
+    repository, request = _base_repository(job), job.request
     commit = request.get("commit")
-    found = {"branch": request["branch"], "tip": commit} if commit else _find(job, home)
-    wanted = home.git.present([found["tip"] or "", *request.get("also", ())])
-    for chunk in home.git.pack(wanted, home.git.present(request.get("known", home.shared))):
+    found = {"branch": request["branch"], "tip": commit} if commit else _find(job, repository)
+    wanted = repository.git.present([found["tip"] or "", *request.get("also", ())])
+    for chunk in repository.git.pack(
+        wanted, repository.git.present(request.get("known", repository.shared))
+    ):
         job.write(chunk)
     return found
 
@@ -50,14 +52,14 @@ def run_base_candidate(job: Job) -> Json:
     from mjolnir.worker.checkout.landing.committing import receive_work
     from mjolnir.worker.checkout.landing.merging import trial_of
 
-    home, data = _home(job), job.read()
+    repository, data = _base_repository(job), job.read()
     asked = (job.request[each] for each in ("tip", "work", "landed", "message", "squash"))
-    with trial_of(home.git) as trial:
-        receive_work(Multipart(data), trial.git, home.git)
+    with trial_of(repository.git) as trial:
+        receive_work(Multipart(data), trial.git, repository.git)
         list(data)
         built = build_candidate(trial, *asked)
         if candidate := built.get("candidate"):
-            for chunk in trial.git.pack([candidate], home.shared):
+            for chunk in trial.git.pack([candidate], repository.shared):
                 job.write(chunk)
     return built
 
@@ -71,9 +73,9 @@ def run_base_advance(job: Job) -> Json:
     """
     from mjolnir.worker.checkout.landing.advancing import advance
 
-    home, request = _home(job), job.request
-    home.git.add_pack(job.read())
-    return advance(home, request["branch"], request["tip"], request["candidate"])
+    repository, request = _base_repository(job), job.request
+    repository.git.add_pack(job.read())
+    return advance(repository, request["branch"], request["tip"], request["candidate"])
 
 
 def run_base_push(job: Job) -> Json:
@@ -84,31 +86,31 @@ def run_base_push(job: Job) -> Json:
     """
     from mjolnir.worker.checkout.landing.advancing import push_branch
 
-    home, branch = _home(job), job.request["branch"]
+    repository, branch = _base_repository(job), job.request["branch"]
     # A mirror's branch moves by being pushed.
-    if not home.is_mirror:
-        push_branch(home, branch, home.tip(branch))
+    if not repository.is_mirror:
+        push_branch(repository, branch, repository.tip(branch))
     return {}
 
 
-def _home(job: Job) -> Home:
-    return Home(repository_of(job.request["checkout"]), job.request["mirror"])
+def _base_repository(job: Job) -> BaseRepository:
+    return BaseRepository(repository_of(job.request["checkout"]), job.request["mirror"])
 
 
-def _find(job: Job, home: Home) -> Json:
-    home.refresh()
+def _find(job: Job, repository: BaseRepository) -> Json:
+    repository.refresh()
     named = job.request.get("branch"), job.request.get("preferred")
-    branch = home.base_branch(*named)
+    branch = repository.base_branch(*named)
     if candidate := job.request.get("candidate"):
         from mjolnir.worker.checkout.landing.advancing import settle
 
-        settle(home, branch)
+        settle(repository, branch)
     return {
-        "repository": home.name,
-        "is_remote": home.is_mirror,
+        "repository": repository.name,
+        "is_remote": repository.is_mirror,
         "branch": branch,
-        "tip": home.tip(branch),
-        "shared": home.shared,
-        "is_unrelated": branch not in named and not home.holds_start(branch),
-        "has_landed": bool(candidate) and home.holds(branch, str(candidate)),
+        "tip": repository.tip(branch),
+        "shared": repository.shared,
+        "is_unrelated": branch not in named and not repository.holds_start(branch),
+        "has_landed": bool(candidate) and repository.holds(branch, str(candidate)),
     }

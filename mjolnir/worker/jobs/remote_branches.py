@@ -1,4 +1,4 @@
-"""Jobs between a session's home repository and that one's remote. None runs in a checkout.
+"""Jobs between a session's base repository and that one's remote. None runs in a checkout.
 
 As for a base branch, each request has `checkout` and `mirror`. All but the first have `remote`.
 """
@@ -11,8 +11,8 @@ from mjolnir.worker.checkout.changes.pushing import push_commit
 from mjolnir.worker.checkout.checkpoints.multipart import Multipart
 from mjolnir.worker.checkout.git import Git, without_credentials
 from mjolnir.worker.checkout.landing.advancing import advance
+from mjolnir.worker.checkout.landing.base_repository import BaseRepository
 from mjolnir.worker.checkout.landing.committing import receive_work
-from mjolnir.worker.checkout.landing.home import Home
 from mjolnir.worker.checkout.landing.merging import merge_base, trial_of
 from mjolnir.worker.checkout.layout import repository_of
 from mjolnir.worker.jobs.job import Job
@@ -25,7 +25,7 @@ def run_remote_find(job: Job) -> Json:
     Result: {remote, urls: [as it is written, and as Git rewrites that]}
     """
     request = job.request
-    git = Git.at(request["directory"]) if "directory" in request else _home(job).git
+    git = Git.at(request["directory"]) if "directory" in request else _base_repository(job).git
     followed = git.ask("config", f"branch.{request.get('branch') or git.branch()}.remote")
     remotes = git.lines("remote")
     remote = next((each for each in (followed, "origin") if each and each in remotes), None)
@@ -41,7 +41,7 @@ def run_remote_fetch(job: Job) -> Json:
     Request: {branches}
     Result: {tips: {branch: commit}, of those that the remote has}
     """
-    return {"tips": _fetch(job, _home(job).git, *job.request["branches"])}
+    return {"tips": _fetch(job, _base_repository(job).git, *job.request["branches"])}
 
 
 def run_remote_conflicts(job: Job) -> Json:
@@ -50,7 +50,7 @@ def run_remote_conflicts(job: Job) -> Json:
     Request: {branch, base}
     Result: {conflicts: [paths]}
     """
-    git, branch, base = _home(job).git, job.request["branch"], job.request["base"]
+    git, branch, base = _base_repository(job).git, job.request["branch"], job.request["base"]
     if len(tips := _fetch(job, git, branch, base)) < 2:
         return {"conflicts": []}
     with trial_of(git) as trial:
@@ -65,7 +65,7 @@ def run_remote_push(job: Job) -> Json:
     Data in: what `commit_work` wrote.
     Result: {head: what the branch now holds, or null if it has commits that the work lacks}
     """
-    git, request, data = _home(job).git, job.request, job.read()
+    git, request, data = _base_repository(job).git, job.request, job.read()
     work, branch, base = request["work"], request["branch"], request["base"]
     with trial_of(git) as trial:
         receive_work(Multipart(data), trial.git, git)
@@ -90,19 +90,19 @@ def run_remote_pull(job: Job) -> Json:
     Request: {branch}
     Result: {problem: why it could not be, or null}
     """
-    home, branch = _home(job), job.request["branch"]
-    old, new = home.tip(branch), _fetch(job, home.git, branch).get(branch)
-    if new is None or home.holds(branch, new):
+    repository, branch = _base_repository(job), job.request["branch"]
+    old, new = repository.tip(branch), _fetch(job, repository.git, branch).get(branch)
+    if new is None or repository.holds(branch, new):
         return {"problem": None}
-    home.git.set_refs({f"refs/remotes/{job.request['remote']}/{branch}": new})
-    if old and not home.git.is_ancestor(old, new):
+    repository.git.set_refs({f"refs/remotes/{job.request['remote']}/{branch}": new})
+    if old and not repository.git.is_ancestor(old, new):
         return {"problem": "it has commits that the remote lacks"}
-    moved = advance(home, branch, old, new)
+    moved = advance(repository, branch, old, new)
     return {"problem": None if moved["outcome"] == "landed" else moved.get("reason", "it moved")}
 
 
-def _home(job: Job) -> Home:
-    return Home(repository_of(job.request["checkout"]), job.request["mirror"])
+def _base_repository(job: Job) -> BaseRepository:
+    return BaseRepository(repository_of(job.request["checkout"]), job.request["mirror"])
 
 
 def _fetch(job: Job, git: Git, *branches: str) -> dict[str, str]:

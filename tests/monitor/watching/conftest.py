@@ -12,7 +12,7 @@ from twisted.logger import LogLevel, globalLogPublisher
 from mjolnir.monitor.activity_log import ActivityLog
 from mjolnir.monitor.adapters.base import AgentHome
 from mjolnir.monitor.adapters.claude_code import ClaudeCodeAdapter
-from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.visible_sessions import VisibleSessions
 from mjolnir.monitor.watching.context import Context
 from mjolnir.monitor.watching.repositories import RepositoryReader

@@ -1,6 +1,6 @@
 import pytest
 
-from mjolnir.monitor.boundaries import Process
+from mjolnir.monitor.interfaces import Process
 from mjolnir.monitor.process_environment import Launcher, ProviderEndpoint, launcher_of, route_of
 from mjolnir.monitor.watching.match_rules import Unbound, guess, leaders
 

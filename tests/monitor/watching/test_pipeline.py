@@ -4,8 +4,8 @@ import shutil
 import pytest
 from attrs import evolve
 
-from mjolnir.monitor.boundaries import HookReport
 from mjolnir.monitor.events import ChildStarted, PermissionAsked
+from mjolnir.monitor.interfaces import HookReport
 from mjolnir.monitor.state import Background
 from mjolnir.monitor.visible_sessions import Managed
 from mjolnir.monitor.watching.match_rules import argument_digest

@@ -18,12 +18,12 @@ from twisted.python.failure import Failure
 
 from mjolnir.concurrency import Signal
 from mjolnir.model.errors import Unavailable
-from mjolnir.targets.ssh.boundaries import ConnectionFull
 from mjolnir.targets.ssh.command import RemoteCommand
 from mjolnir.targets.ssh.conch.channel import CommandChannel
 from mjolnir.targets.ssh.conch.known_hosts import KnownHost
 from mjolnir.targets.ssh.conch.login import PublicKeyLogin
 from mjolnir.targets.ssh.conch.settings import ConchSettings
+from mjolnir.targets.ssh.interfaces import ConnectionFull
 
 # Conch would log every channel. What goes wrong is raised instead.
 _SILENT = Logger(observer=lambda event: None)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
 """Bringing the base branch into a session, and a session's work onto the base branch.
 
-The base branch lives in the *home* repository: the one that the session was cloned from.
+The base branch lives in the *base repository*: the one that the session was cloned from.
 """

@@ -16,52 +16,52 @@ from mjolnir.worker.checkout.changes.trial_repository import unmerged_paths
 from mjolnir.worker.checkout.changes.working_files import WorkingFiles, staged_index
 from mjolnir.worker.checkout.checkpoints.git_state import is_unfinished
 from mjolnir.worker.checkout.git import Git, GitError
-from mjolnir.worker.checkout.landing.home import Home
+from mjolnir.worker.checkout.landing.base_repository import BaseRepository
 from mjolnir.worker.checkout.landing.merging import trial_of
 
 _WHY = "mj land"
 
 
-def advance(home: Home, branch: str, old: str | None, new: str) -> Json:
+def advance(repository: BaseRepository, branch: str, old: str | None, new: str) -> Json:
     """The outcome is `landed`, `moved` if the branch has, or `blocked` with a `reason`."""
     try:
-        if home.tip(branch) == old and old != new:
-            _move(home, branch, old, new)
+        if repository.tip(branch) == old and old != new:
+            _move(repository, branch, old, new)
     except GitError:
-        home.refresh()
-        if home.tip(branch) == old:
+        repository.refresh()
+        if repository.tip(branch) == old:
             raise
     except WireError as refusal:
         if refusal.code != "refused":
             raise
         return {"outcome": "blocked", "reason": str(refusal).removesuffix("; nothing was changed")}
-    return {"outcome": "landed" if home.holds(branch, new) else "moved"}
+    return {"outcome": "landed" if repository.holds(branch, new) else "moved"}
 
 
-def settle(home: Home, branch: str) -> None:
+def settle(repository: BaseRepository, branch: str) -> None:
     """Clear up after an advance that was killed, in the working tree that it was changing."""
     with suppress(WireError):
-        if using := _worktree_on(home.git, f"refs/heads/{branch}"):
+        if using := _worktree_on(repository.git, f"refs/heads/{branch}"):
             undo_interrupted(using.path)
 
 
-def push_branch(home: Home, branch: str, commit: str | None) -> None:
+def push_branch(repository: BaseRepository, branch: str, commit: str | None) -> None:
     """To the branch's own remote, past the person's own hooks. It is never forced."""
-    git = home.git.with_hooks(None)
+    git = repository.git.with_hooks(None)
     keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
     remote = next(filter(None, (git.ask("config", key) for key in keys)), None)
     push_commit(git, commit, branch, remote)
 
 
-def _move(home: Home, branch: str, old: str | None, new: str) -> None:
+def _move(repository: BaseRepository, branch: str, old: str | None, new: str) -> None:
     ref = f"refs/heads/{branch}"
-    if home.is_mirror:
-        push_branch(home, branch, new)
-        home.git.set_refs({ref: new})
-    elif using := _worktree_on(home.git, ref):
+    if repository.is_mirror:
+        push_branch(repository, branch, new)
+        repository.git.set_refs({ref: new})
+    elif using := _worktree_on(repository.git, ref):
         _fast_forward(using, ref, old, new)
     else:
-        home.git.run("update-ref", "-m", _WHY, ref, new, old or "")
+        repository.git.run("update-ref", "-m", _WHY, ref, new, old or "")
 
 
 def _worktree_on(git: Git, ref: str) -> Git | None:

@@ -1,4 +1,4 @@
-"""Committing what a session has left uncommitted, and packing its work for its home."""
+"""Committing what a session has left uncommitted, and packing its work for its base repository."""
 
 from __future__ import annotations
 
@@ -69,10 +69,10 @@ def send_work(git: Git, head: str, known: list[str]) -> Iterator[bytes]:
     return wrap([git.pack([head], git.present(known)), count, *files])
 
 
-def receive_work(parts: Multipart, trial: Git, home: Git) -> None:
+def receive_work(parts: Multipart, trial: Git, base: Git) -> None:
     # `--strict`, because these objects come from wherever the agent ran.
     trial.add_pack(parts.part(), "--strict")
-    store = Tree(home.file(_LFS))
+    store = Tree(base.file(_LFS))
     for _ in range(int(b"".join(parts.part()).rstrip(b"\0"))):
         with scratch(os.path.join(store.root, "incoming")) as directory:
             Tree(directory).write("file", parts.part())

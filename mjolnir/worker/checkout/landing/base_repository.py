@@ -15,7 +15,7 @@ from mjolnir.worker.checkout.layout import CheckoutRepository
 from mjolnir.worker.checkout.settings import configure
 
 
-class Home:
+class BaseRepository:
     """A project that was cloned from a URL has a mirror, which follows the remote."""
 
     def __init__(self, repository: CheckoutRepository, mirror: str) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from mjolnir.replies.eager import asks_for_input
+from mjolnir.replies.watched_sessions import asks_for_input
 
 
 @pytest.mark.parametrize(
