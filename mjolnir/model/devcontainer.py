@@ -16,7 +16,10 @@ FILES = (".devcontainer/devcontainer.json", ".devcontainer.json")
 _KNOWN = {"$schema", "name", "image", "build", "dockerFile", "context", "postCreateCommand"}
 _KNOWN_OF_A_BUILD = {"dockerfile", "context", "args", "target"}
 _IMAGE = re.compile(r"\w[\w.:/@-]*", re.ASCII)
-_WORKSPACE = re.compile(r"\$\{(?:container|local)WorkspaceFolder\}")
+_FOLDER_NAME = re.compile(r"\$\{(?:container|local)WorkspaceFolderBasename\}")
+_WORKSPACE = re.compile(
+    rf"\$\{{(?:container|local)WorkspaceFolder\}}|/workspaces/{_FOLDER_NAME.pattern}"
+)
 _KINDS: dict[type, str] = {str: "text", dict: "an object"}
 
 
@@ -76,7 +79,7 @@ class _Reader:
         if isinstance(value, list) and all(isinstance(word, str) for word in value):
             value = shlex.join(_WORKSPACE.sub(".", word) for word in value)
         script = self.value({key: value}, key, str) or ""
-        return _WORKSPACE.sub("${PWD}", script).strip() or None
+        return _FOLDER_NAME.sub("${PWD##*/}", _WORKSPACE.sub("${PWD}", script)).strip() or None
 
     def _literal(self, table: Json, key: str) -> str | None:
         """`${localEnv:NAME:default}` gives its default. A repository gets no variable of yours."""

@@ -42,3 +42,9 @@ def test_a_command_may_be_words_or_several():
 def test_an_error_has_its_line(text, problem):
     with pytest.raises(ValueError, match=problem):
         parse(text)
+
+
+def test_the_workspaces_name_is_that_of_the_checkout():
+    script = "cd /workspaces/${localWorkspaceFolderBasename}/web; a ${localWorkspaceFolderBasename}"
+    container, _ = parse_devcontainer(f'{{"postCreateCommand": "{script}"}}', ".devcontainer.json")
+    assert container.post_create == "cd ${PWD}/web; a ${PWD##*/}"
