@@ -1,6 +1,7 @@
 """Helpers for waiting, and `Tasks`, which owns what the daemon runs in the background."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from functools import partial
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from twisted.internet.defer import CancelledError, Deferred, DeferredList, FirstError
@@ -77,9 +78,30 @@ class Tasks:
             if result is not None and not result.check(CancelledError):
                 _log.failure("{name} failed", result, name=name)
 
-        task = Deferred.fromCoroutine(work)
+        task = Deferred.fromCoroutine(self._hearing_stops(work))
         self._running.add(task)
         return task.addBoth(ended)
+
+    def _hearing_stops(
+        self, work: Coroutine[Deferred[Any], Any, None]
+    ) -> Generator[Deferred[Any], Any, None]:
+        """Twisted drops a cancellation that reaches a coroutine while it is running.
+
+        That happens when a task wakes the very caller of `stop`. What it awaits next is then
+        cancelled instead, or `stop` would wait for ever.
+        """
+        heard, resume = self._stops, partial(work.send, None)
+        while True:
+            try:
+                awaited = resume()
+            except StopIteration:
+                return
+            if heard != self._stops:
+                awaited.cancel()
+            try:
+                resume = partial(work.send, (yield awaited))
+            except Exception as error:
+                heard, resume = self._stops, partial(work.throw, error)
 
     def start_loop(
         self, name: str, clock: IReactorTime, loop: Callable[[], Awaitable[None]]

@@ -85,3 +85,30 @@ def test_a_deadline_is_put_off_by_sleep_unless_that_counts(monkeypatch, counting
         assert bool(failures) == counting_sleep
         clock.advance(4)
     assert [each.type for each in failures] == [TimeoutError]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_task_is_stopped_even_by_a_caller_that_it_has_just_woken(is_nested):
+    tasks, news, arrived, cleaned_up = Tasks(), Signal(), Deferred(), Deferred()
+
+    async def announce():
+        await arrived
+        news.notify()
+
+    async def work():
+        try:
+            await (within(9, Clock(), announce()) if is_nested else announce())
+            await Deferred()
+        finally:
+            await cleaned_up
+
+    async def stop_on_news():
+        await news.wait()
+        await tasks.stop()
+
+    tasks.start("work", work())
+    stopped = Deferred.fromCoroutine(stop_on_news())
+    arrived.callback(None)
+    assert (stopped.called, cleaned_up.called) == (False, False)
+    cleaned_up.callback(None)
+    assert stopped.called
