@@ -36,12 +36,12 @@ if not os.path.exists(path):
     sent, own, magic = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO(), importlib.util.MAGIC_NUMBER
     if not sent.read("__main__.pyc").startswith(magic):
         with zipfile.ZipFile(own, "w") as archive:
-            for entry in sent.infolist():
-                name, content = entry.filename, sent.read(entry)
+            for name in sent.namelist():
+                content = sent.read(name)
                 if name.endswith(".pyc"):
                     code = compile(sent.read(name[:-1]), name[:-1], "exec")
                     content = magic + content[4:16] + marshal.dumps(code)
-                archive.writestr(entry, content)
+                archive.writestr(zipfile.ZipInfo(name), content)
         data = own.getvalue()
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -75,7 +75,7 @@ async def test_a_target_keeps_bytecode_for_its_own_python(reactor, archive, tmp_
     with ZipFile(archive) as ours, ZipFile(foreign, "w") as theirs:
         for name in ours.namelist():
             content = ours.read(name)
-            theirs.writestr(name, b"\0\0" + content[2:] if name.endswith(".pyc") else content)
+            theirs.writestr(name, b"\0\0" + content[2:16] if name.endswith(".pyc") else content)
     path = await Shipper(reactor, foreign, tmp_path / "programs").worker_code.install()
     show = "import sys; sys.path[0] = sys.argv[1]; import mjolnir.protocol as p; print(p.__file__)"
     loaded = subprocess.check_output([*PYTHON, "-c", show, path], env={"PATH": os.defpath})
