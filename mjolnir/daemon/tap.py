@@ -5,6 +5,7 @@ Whatever can refuse to start does so here, before twistd daemonises and the term
 
 # mypy: allow-untyped-calls
 
+import gc
 import os
 import resource
 from collections.abc import Iterator
@@ -79,6 +80,8 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
     tree = LoggingTo(reactor, log_file) if log_file and log_file != "-" else MultiService()
     lock.setServiceParent(tree)
     build(reactor, locations, config, environ, umask).setServiceParent(tree)
+    # Modules and services last, and each search of them for garbage would stall every request.
+    gc.freeze()
     return tree
 
 
