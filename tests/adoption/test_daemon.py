@@ -35,6 +35,7 @@ def request(daemon, transcript, **fields):
     return daemon.request("POST", "/imports", body)
 
 
+@pytest.mark.slow
 def test_it_goes_on_under_its_own_id_and_the_source_stays_as_it_is(daemon, app):
     transcript = conversation(daemon, app)
     (app / "notes.txt").write_text("Half done")
@@ -118,6 +119,7 @@ def test_what_cannot_be_imported_is_refused(daemon, tmp_path, fields, status, wo
     assert (refused.status, words in refused.json["error"]) == (status, True), refused.body
 
 
+@pytest.mark.slow
 def test_a_handoff_stops_the_agent_until_a_restart(daemon, tmp_path):
     session = start_session(daemon, make_repository(tmp_path / "app"), profile_id="claude")
     assert "no conversation" in session.request("POST", "/handoff").json["error"]

@@ -107,6 +107,7 @@ def test_a_steered_prompt_a_retry_and_a_peers_message_keep_theirs(shared, projec
     assert session.items("user")[-1]["attachments"][0]["name"] == SHOT["name"]
 
 
+@pytest.mark.slow
 def test_a_fork_has_its_parents_and_its_own(shared, session):
     session.turn("say: one", attachments=[NOTES])
     made = session.post("/fork", prompt=READ, attachments=[SHOT])
@@ -222,6 +223,7 @@ def test_an_agents_images_are_kept_apart_from_the_transcript(session):
     ] * 2
 
 
+@pytest.mark.slow
 def test_slash_commands_are_kept_until_another_agent_starts(session):
     offered = [{"name": "review", "description": "Review.", "input": {"hint": "a branch"}}]
     update = {"sessionUpdate": "available_commands_update", "availableCommands": [*offered, {}, 3]}

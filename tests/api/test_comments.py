@@ -3,6 +3,8 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from mjolnir.client.blocking import BlockingClient
 from tests.support.daemon import wait_until
 from tests.support.sessions import start_session
@@ -42,6 +44,7 @@ def test_the_drafts_become_one_prompt_however_often_they_are_sent(session):
     assert drafts(session) == []
 
 
+@pytest.mark.slow
 def test_what_is_refused_leaves_the_drafts_as_they_were(session):
     assert draft(session, "a", " ").status == 400
     assert draft(session, "a", "x", path="a", first=3, last=2).status == 400
@@ -53,6 +56,7 @@ def test_what_is_refused_leaves_the_drafts_as_they_were(session):
     assert drafts(session) == ["shorter"]
 
 
+@pytest.mark.slow
 def test_a_daemon_that_dies_while_sending_neither_loses_a_comment_nor_repeats_it(own, project):
     session = start_session(own, project)
     draft(session, "a", "Once.")

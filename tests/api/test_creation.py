@@ -130,6 +130,7 @@ def test_a_filter_that_cannot_run_fails_the_launch_and_never_falls_back(own, pro
     assert not (project / "stray").exists()
 
 
+@pytest.mark.slow
 def test_an_agent_gets_the_users_umask_and_no_sign_of_a_parent_agent(tmp_path, project):
     daemon = Daemon(tmp_path / "daemon")
     daemon.env["CLAUDECODE"] = "1"

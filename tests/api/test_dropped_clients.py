@@ -48,6 +48,7 @@ def test_no_timer_or_waiter_outlives_its_client(memory, method, path, body, seco
     assert site.connections == 0
 
 
+@pytest.mark.slow
 def test_a_turn_goes_on_and_descriptors_come_back(own, project):
     session = start_session(own, project)
     daemon, base = psutil.Process(own.pid), f"{PREFIX}/sessions/{session.id}"

@@ -90,6 +90,7 @@ def test_subscribers_that_never_read_cost_no_memory_and_leave_nothing(own, proje
     wait_until(lambda: own.call("GET", "/daemon")["clients"] == 1)
 
 
+@pytest.mark.slow
 def test_a_destroyed_sessions_events_go_with_it(session):
     session.answer("say: hi")
     session.destroy()

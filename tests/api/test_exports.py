@@ -39,6 +39,7 @@ def test_a_bundle_needs_commits_and_outlives_the_checkout(session, project, tmp_
     assert export(session, "branch", branch="late").status == 409
 
 
+@pytest.mark.slow
 def test_a_branch_is_pushed_only_from_an_idle_session_under_a_valid_name(session, project):
     session.answer(COMMIT)
     assert export(session, "branch", branch="review/one").json == {
@@ -152,6 +153,7 @@ def test_a_bundle_starts_at_an_exact_commit_on_a_new_branch_beside_its_siblings(
     assert session.answer("run: cat ../api/api.py") == "api\nmore\n"
 
 
+@pytest.mark.slow
 def test_a_session_without_later_history_cannot_be_given_it(bundled):
     session = start_session(bundled, bundle_id="web", at=bundled.early, no_later_history=True)
     assert session.get()["no_later_history"] is True

@@ -105,6 +105,7 @@ def test_a_prompt_is_steered_into_the_running_turn_unless_it_asks_to_queue(hasty
     assert hasty.get("/usage")["coverage"]["recorded_turns"] == 2
 
 
+@pytest.mark.slow
 def test_a_background_task_keeps_a_session_from_settling_until_it_is_stopped(hasty, tmp_path):
     ended = hasty.turn(f"task: {tmp_path / 'never'}")
     assert (ended["outcome"], ended["next"]["state"]) == ("finished", "background")

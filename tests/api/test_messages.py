@@ -28,6 +28,7 @@ def test_a_peers_message_is_labelled_wakes_the_session_and_is_delivered_once(ses
     assert '"The peer"' in heard
 
 
+@pytest.mark.slow
 def test_a_peers_message_is_refused_for_itself_and_for_a_session_that_is_not_there(session, peer):
     def status(recipient, sender):
         body = {"text": "hello", "sender_session_id": sender}
@@ -39,6 +40,7 @@ def test_a_peers_message_is_refused_for_itself_and_for_a_session_that_is_not_the
     assert status(session.id, peer.id) == 409
 
 
+@pytest.mark.slow
 def test_an_event_waits_for_the_next_prompt_through_a_suspension_and_is_deduplicated(session):
     session.answer("say: hi")
     for text in ("the build is red", "a repeat"):

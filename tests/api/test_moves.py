@@ -9,6 +9,7 @@ def move(session, **fields):
     return session.wait()
 
 
+@pytest.mark.slow
 def test_a_change_of_profile_keeps_the_checkout_and_the_conversation(shared, project):
     commit(project, {".gitignore": "built\n"})
     session = start_session(shared, project, prompt="run: echo kept > built")
@@ -19,6 +20,7 @@ def test_a_change_of_profile_keeps_the_checkout_and_the_conversation(shared, pro
     assert (session.directory / "built").exists()
 
 
+@pytest.mark.slow
 def test_a_change_of_target_and_agent_carries_the_work_and_an_account(session):
     session.answer(MESSY_WORK)
     before = state_of(session.directory)
@@ -29,6 +31,7 @@ def test_a_change_of_target_and_agent_carries_the_work_and_an_account(session):
     assert session.get("/move-sources") == {"sources": []}
 
 
+@pytest.mark.slow
 def test_a_queue_is_never_dropped_unasked_and_the_cut_prompt_is_never_resent(session):
     cut, queued = session.prompt("count: 100000 20"), session.prompt("say: next", queue=True)
     assert session.request("POST", "/move", {"profile_id": "twin"}).status == 409
@@ -93,6 +96,7 @@ def test_a_fork_has_the_same_files_and_conversation_and_then_goes_its_own_way(se
     assert (fork.directory / "only-here").exists()
 
 
+@pytest.mark.slow
 def test_a_fork_of_a_directory_in_place_gets_a_checkout_of_its_own(shared, project):
     parent = start_session(shared, project, create_managed_worktree=False, prompt="run: >made")
     fork = RemoteSession(shared, parent.post("/fork")["session_id"])

@@ -2,6 +2,8 @@
 
 from urllib.parse import quote, unquote_plus
 
+import pytest
+
 
 def queue_of(session):
     return [(each["turn_id"], each["text"]) for each in session.get("/queued-prompts")["prompts"]]
@@ -41,6 +43,7 @@ def test_a_turn_that_was_never_accepted_is_not_waited_for(session):
         assert session.request("POST", "/wait", {"turn_id": turn_id}).status in (400, 404)
 
 
+@pytest.mark.slow
 def test_a_suspended_session_is_renamed_and_read_from_its_checkpoint(session):
     session.turn("run: mkdir sub; echo new > sub/file; ln -s /tmp outside")
     directory, patch = session.get()["directory"], session.request("GET", "/diff").body

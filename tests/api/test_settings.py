@@ -97,6 +97,7 @@ def test_a_setting_is_applied_at_once_and_again_after_a_clear_and_a_resume(sessi
     assert current(session.resume()["session"])["model"] == "large"
 
 
+@pytest.mark.slow
 def test_a_setting_that_the_session_refuses_holds_back_its_first_prompt(own, project, tmp_path):
     quirk = "export SCRIPTED_AGENT_QUIRKS=refuse=session/set_config_option"
     own.configure(counting_profile("fickle", tmp_path / "log", f"test -e README.md && {quirk};"))

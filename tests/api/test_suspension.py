@@ -141,6 +141,7 @@ def test_a_resume_that_fails_leaves_the_session_suspended_with_its_queue(session
     assert session.answer("recall").startswith(MESSY_WORK)
 
 
+@pytest.mark.slow
 def test_a_corrupt_archive_fails_the_resume_and_is_kept(session):
     session.answer(MESSY_WORK)
     session.suspend()
@@ -169,6 +170,7 @@ def test_another_kind_of_agent_gets_an_account_of_the_conversation(session):
     assert session.texts("user")[-1] == "recall"
 
 
+@pytest.mark.slow
 def test_a_directory_used_in_place_is_resumed_as_it_now_is(shared, project):
     session = start_session(shared, project, create_managed_worktree=False, prompt="run: >made")
     session.suspend()
@@ -178,6 +180,7 @@ def test_a_directory_used_in_place_is_resumed_as_it_now_is(shared, project):
     assert session.answer("run: cat made") == "changed meanwhile"
 
 
+@pytest.mark.slow
 def test_a_checkpoint_holds_the_transcript_replaces_the_last_and_trims_the_journal(session):
     session.answer("say: early words")
     session.post("/checkpoint")
@@ -212,6 +215,7 @@ def test_a_finished_turn_is_checkpointed_and_an_idle_session_suspended_unasked(o
     assert (session.directory / "new.txt").exists()
 
 
+@pytest.mark.slow
 def test_after_a_reboot_a_session_comes_back_and_its_cut_turn_reads_as_interrupted(own, project):
     session = start_session(own, project, prompt=MESSY_WORK)
     worker, before = session.worker, state_of(session.directory)

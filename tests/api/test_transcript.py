@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.repositories import git
 
 
@@ -71,6 +73,7 @@ def test_the_live_stream_gives_each_piece_of_text_once_across_reconnections(sess
     assert said == session.wait(turn)["final_message"]
 
 
+@pytest.mark.slow
 def test_the_diff_holds_committed_uncommitted_and_untracked_work(session, project):
     session.answer("run: echo one >> README.md; git commit -qam one; echo two >> README.md; >new")
     reply = session.request("GET", "/diff")

@@ -61,6 +61,7 @@ def test_queued_prompts_run_in_order_and_can_be_cleared(session, tmp_path):
     assert session.texts("user")[1:] == ["say: kept"]
 
 
+@pytest.mark.slow
 def test_a_silent_turn_times_out_with_its_silence_and_an_interrupt_frees_it(session):
     turn = session.prompt("hang")
     session.until_said("working")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def reporting(session, usage, scope=None):
     result = {"stopReason": "end_turn", "usage": usage}
@@ -8,6 +10,7 @@ def reporting(session, usage, scope=None):
     return session.turn(f"reply: {json.dumps({'result': result})}")
 
 
+@pytest.mark.slow
 def test_only_reports_of_a_whole_turn_are_totalled_and_absent_stays_absent(session):
     counts = {"totalTokens": 120, "inputTokens": 100, "outputTokens": 20}
     assert reporting(session, counts, "turn")["usage"]["input_tokens"] == 100

@@ -47,6 +47,7 @@ def session_of(daemon, task):
     return RemoteSession(daemon, task["session_id"])
 
 
+@pytest.mark.slow
 def test_a_task_starts_from_what_the_one_before_it_landed(daemon, project):
     first = add(daemon, project, "run: echo one > a", "--check", "test -e a", "--then", "land")
     (note := project.parent / "note.txt").write_text("attached")
@@ -95,6 +96,7 @@ def test_a_turn_that_fails_is_no_success_though_the_check_would_pass(daemon, pro
     assert "The key is wrong." in failed["reason"]
 
 
+@pytest.mark.slow
 def test_a_question_frees_the_slot_and_a_cancel_puts_the_session_away(daemon, project):
     asking, endless, last = (
         add(daemon, project, text) for text in ("ask", "until: never", "say: hi")
@@ -111,6 +113,7 @@ def test_a_question_frees_the_slot_and_a_cancel_puts_the_session_away(daemon, pr
     until(daemon, asking, "done")
 
 
+@pytest.mark.slow
 def test_the_order_can_be_changed_and_a_checklist_adds_nothing_twice(daemon, project, tmp_path):
     log, checklist = tmp_path / "log", tmp_path / "todo.md"
     items = "".join(f"- [ ] run: echo {name} >> {log}\n" for name in "abc")
@@ -131,6 +134,7 @@ def test_the_order_can_be_changed_and_a_checklist_adds_nothing_twice(daemon, pro
     assert daemon.request("GET", f"/tasks/{b}").status == 404
 
 
+@pytest.mark.slow
 def test_bad_input_is_named_and_stops_nothing_else(daemon, project, tmp_path):
     def refusal(*arguments, cwd=project):
         done = daemon.mj("task", *arguments, cwd=cwd)
@@ -193,6 +197,7 @@ def test_runs_that_were_missed_happen_once_and_never_overlap(own, project):
     assert (len(runs()), get(own, schedule)["reason"]) == (1, "its last run has not ended")
 
 
+@pytest.mark.slow
 def test_a_spare_task_waits_for_a_reading_and_a_timed_one_for_its_time(daemon, project):
     spare = add(daemon, project, "say: hi", "--when", "spare")
     assert get(daemon, spare)["reason"] == "there is no quota reading for the profile 'scripted'"

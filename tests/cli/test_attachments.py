@@ -14,6 +14,7 @@ def notes(tmp_path):
     return str(tmp_path / "notes.txt")
 
 
+@pytest.mark.slow
 def test_each_command_that_sends_a_prompt_takes_files(shared, project, notes):
     def mj(*arguments):
         done = shared.mj(*arguments, "--attach", notes, cwd=project)

@@ -85,6 +85,7 @@ def test_no_secret_is_in_it(story):
     assert story.file.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_a_restored_session_has_its_work_and_keeps_off_the_originals(story, tmp_path):
     work = state_of(story.idle.directory)
     story.project.rename(story.root / "gone")

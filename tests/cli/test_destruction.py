@@ -18,6 +18,7 @@ def exists(session):
     return session.request("GET").status == 200
 
 
+@pytest.mark.slow
 def test_at_a_terminal_destroy_names_the_work_and_asks(shared, project):
     work = "run: echo out >.gitignore; mkdir -p out/__pycache__; touch out/report out/__pycache__/a"
     live, suspended = (start_session(shared, project, prompt=work) for _ in range(2))
@@ -89,6 +90,7 @@ def files_with(directory, word):
     return [str(each.relative_to(directory)) for each in files if word in each.read_bytes().lower()]
 
 
+@pytest.mark.slow
 def test_forgotten_text_is_in_no_file_of_the_data_directory(machine):
     project = machine.project
     # The index shares a word's first letters with the word before, so only its end is looked for.

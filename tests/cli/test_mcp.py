@@ -123,6 +123,7 @@ def test_comments_are_drafted_and_sent_as_one_prompt(tools, started):
     assert tools.call("list_comments", session=started) == {"comments": []}
 
 
+@pytest.mark.slow
 def test_work_is_synced_and_landed(daemon, tools):
     session = tools.call("start_session", prompt="run: touch landed")["session_id"]
     tools.call("wait_for_session", session=session)

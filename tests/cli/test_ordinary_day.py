@@ -25,6 +25,7 @@ def state_in(listing, session):
     return next((row[1].rstrip(",") for row in rows if row[0] == session.id[:8]), None)
 
 
+@pytest.mark.slow
 def test_a_session_is_named_by_id_or_title_or_not_at_all(shared, project, ok, fails):
     assert "this repository has no session" in fails("diff")
     first = RemoteSession(shared, ok("new", "run: echo 1 > one").strip())
@@ -47,6 +48,7 @@ def test_a_session_is_named_by_id_or_title_or_not_at_all(shared, project, ok, fa
     assert fork.id in ok("destroy", "Mend the parser (fork 1)")
 
 
+@pytest.mark.slow
 def test_finished_work_is_listed_until_it_is_read_even_if_suspended(session, ok, fails):
     session.answer("run: echo kept > file")
     assert state_in(ok("ps"), session) == state_in(ok("sessions"), session) == "finished"

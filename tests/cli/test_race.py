@@ -37,6 +37,7 @@ def idle(daemon):
     return start_session(daemon, daemon.project)
 
 
+@pytest.mark.slow
 def test_the_smallest_passing_work_wins_and_can_be_applied(daemon):
     profiles = [f"--profile={name}" for name in ("crashing", "wrong", "wordy", "brief")]
     result = daemon.mj("race", "Answer.", *profiles, "--check", CHECK, cwd=daemon.project)

@@ -40,6 +40,7 @@ def test_the_first_run_needs_nothing_and_its_last_words_can_be_typed(machine):
     assert "suspended" in machine.mj("sessions").stdout
 
 
+@pytest.mark.slow
 def test_dirty_brings_uncommitted_changes_and_in_place_makes_no_clone(machine):
     (machine.project / "draft").write_text("not committed")
     dirty = machine.mj("run", "--dirty", "run: cat draft; rm draft", cwd=machine.project)

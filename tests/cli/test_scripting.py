@@ -23,6 +23,7 @@ def session(daemon):
     return new(daemon, "--title", "shared \x1b]0;title\x07")
 
 
+@pytest.mark.slow
 def test_a_session_is_prompted_read_and_destroyed(daemon):
     session = new(daemon, r"run: printf 'caf\351\r\n\033[2J' > odd; echo one")
     assert ok(daemon, "wait", "--session", session) == "one\n"

@@ -29,6 +29,7 @@ def test_apply_brings_changes_or_commits_and_a_conflict_changes_nothing(shared, 
     assert (project / "b").read_bytes() == b"\0\xff"
 
 
+@pytest.mark.slow
 def test_each_kind_of_export_can_be_used_by_git(shared, session, project, tmp_path):
     session.answer(WORK)
     line = ["export", "-s", session.id]

@@ -119,6 +119,7 @@ def test_both_clients_fail_alike(at_socket, tmp_path, reply, error, attributes):
     assert vars(caught.value) == attributes
 
 
+@pytest.mark.slow
 def test_tasks_are_steered_and_work_is_landed(shared, project, session):
     client = BlockingClient(shared.locations.socket)
     later = {"profile_ids": ["scripted"], "more": {"at": "2999-01-01 00:00"}}

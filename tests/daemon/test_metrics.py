@@ -1,6 +1,7 @@
 import json
 from contextlib import closing
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mjolnir.model.events import session_fault
@@ -22,6 +23,7 @@ def scrape(daemon):
     }
 
 
+@pytest.mark.slow
 def test_metrics_need_the_token_and_follow_the_work(own, project, tmp_path):
     with closing(own.connect()) as connection:
         assert exchange(connection, "GET", "/metrics").status == 401

@@ -49,6 +49,7 @@ def send(processes, number):
             process.send_signal(number)
 
 
+@pytest.mark.slow
 def test_a_night_asleep_loses_no_turn_and_times_nothing_out(laptop, project, tmp_path):
     working, prompted = start_session(laptop, project), start_session(laptop, project)
     first, queued = working.prompt(f"tool: {tmp_path}/go"), working.prompt("run: echo queued")

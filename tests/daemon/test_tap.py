@@ -37,6 +37,7 @@ def refusal(daemon, *arguments):
     return line
 
 
+@pytest.mark.slow
 def test_a_daemonised_daemon_keeps_its_lock_and_a_second_one_names_it(daemon):
     assert daemonise(daemon).returncode == 0
     daemon.wait_ready()
@@ -103,6 +104,7 @@ def test_a_configuration_warning_is_logged(daemon):
     assert "theme" in daemon.start().log
 
 
+@pytest.mark.slow
 def test_a_newer_store_is_refused_untouched(daemon):
     daemon.start().stop()
     database = Path(daemon.locations.database)
@@ -118,6 +120,7 @@ def test_a_data_directory_that_cannot_be_made_is_one_line(daemon):
     assert refusal(daemon) == f"mjolnir: cannot use {daemon.data_dir}: File exists"
 
 
+@pytest.mark.slow
 def test_another_program_keeps_its_socket(daemon):
     with socket.socket(socket.AF_UNIX) as other:
         daemon.data_dir.mkdir()

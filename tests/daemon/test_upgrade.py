@@ -5,6 +5,8 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 import mjolnir
 from tests.support.daemon import Daemon
 from tests.support.sessions import start_session
@@ -18,6 +20,7 @@ def make_next_version(package):
     (package / "store/migrations/9999_next.sql").write_text("CREATE TABLE next (id);")
 
 
+@pytest.mark.slow
 def test_upgrading_during_a_turn_loses_nothing(tmp_path, project):
     installed, aside = tmp_path / "site" / "mjolnir", tmp_path / "aside"
     shutil.copytree(Path(mjolnir.__file__).parent, installed)

@@ -46,6 +46,7 @@ def ui(daemon, **action):
     return daemon.request("POST", "/ui/requests", {"action": action})
 
 
+@pytest.mark.slow
 @with_loop
 async def test_a_session_is_made_answered_read_suspended_resumed_and_destroyed(daemon, project):
     async with dashboard(daemon, directory=str(project / "missing")) as seat:
@@ -125,6 +126,7 @@ async def test_others_words_stay_text_and_typing_never_grants_a_permission(daemo
         await seat.sees("Turn cancelled")
 
 
+@pytest.mark.slow
 @with_loop
 async def test_a_prompt_typed_while_the_daemon_is_down_is_sent_once(daemon, session):
     async with dashboard(daemon) as seat:

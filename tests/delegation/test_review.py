@@ -49,6 +49,7 @@ def refusal(author):
     return refused.json["error"]
 
 
+@pytest.mark.slow
 def test_findings_block_a_push_until_they_are_fixed_or_overridden(daemon, project):
     author = start_session(daemon, project, subagents={"mode": "mjolnir"})
     assert author.get("/review") == {"session_id": author.id, "trigger": "push", "review": None}

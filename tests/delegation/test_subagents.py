@@ -114,6 +114,7 @@ def test_a_child_that_crashes_tells_its_parent(daemon, project):
     assert "no sub-agent" in parent.answer(call("close", session_id=parent.id))
 
 
+@pytest.mark.slow
 def test_a_report_made_while_the_daemon_is_dead_arrives_once(daemon, project):
     parent = start_parent(daemon, project)
     directory = parent.directory

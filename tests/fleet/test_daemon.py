@@ -69,6 +69,7 @@ def mj(daemon, *arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_managed_and_watched_sessions_are_one_list_with_the_needy_first(daemon, project):
     consent(daemon)
     session = start_session(daemon, project)
@@ -91,6 +92,7 @@ def test_managed_and_watched_sessions_are_one_list_with_the_needy_first(daemon, 
         assert any(session.id not in each.data["order"] for each in stream)
 
 
+@pytest.mark.slow
 def test_a_prompt_held_by_the_reserve_survives_a_restart_and_is_sent_once(daemon, project):
     def statusline(percent, resets_at):
         limits = {"five_hour": {"used_percentage": percent, "resets_at": resets_at}}
@@ -118,6 +120,7 @@ def test_a_prompt_held_by_the_reserve_survives_a_restart_and_is_sent_once(daemon
     assert ((session.directory / "count").read_text(), turns(session)) == ("once\n", 1)
 
 
+@pytest.mark.slow
 def test_what_a_turn_reports_as_it_ends_holds_the_prompt_behind_it(daemon, project, tmp_path):
     session = start_session(daemon, project, profile_id="careful")
     session.prompt(steps(f"until: {tmp_path / 'go'}", reporting(0.95)))
@@ -167,6 +170,7 @@ def test_a_quota_stop_answers_at_once_and_an_interrupt_calls_off_its_recovery(da
     session.until(quota_recovery=None)
 
 
+@pytest.mark.slow
 def test_a_fallback_takes_over_the_work_that_quota_stopped(daemon, project):
     session = start_session(daemon, project, profile_id="first")
     session.answer("run: echo kept > work")

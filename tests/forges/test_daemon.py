@@ -33,6 +33,7 @@ def task_until(world, task_id, state):
     return wait_until(reached, f"the task to be {state}", timeout=90)
 
 
+@pytest.mark.slow
 @on_each_forge
 def test_a_suspended_session_fixes_its_pull_request_which_is_then_merged(world):
     forge, session = world.forge, world.session()
@@ -79,6 +80,7 @@ def test_a_suspended_session_fixes_its_pull_request_which_is_then_merged(world):
             assert forge.token.encode() not in file.read_bytes(), file
 
 
+@pytest.mark.slow
 def test_a_conflict_and_a_colleagues_commit_are_merged_in_and_nothing_is_forced(world):
     forge, session = world.forge, world.session()
     pull = opened(world, session)
@@ -147,6 +149,7 @@ def test_a_lost_answer_and_an_outage_open_one_pull_request_and_no_check_is_not_g
     assert world.daemon.call("GET", "/pull-requests")["pull_requests"] == []
 
 
+@pytest.mark.slow
 @on_github
 def test_what_cannot_be_opened_says_why_and_pushes_nothing(world):
     def refusal(session, *options):
@@ -167,6 +170,7 @@ def test_what_cannot_be_opened_says_why_and_pushes_nothing(world):
     assert "has no remote on" in refusal(session)
 
 
+@pytest.mark.slow
 @on_each_forge
 def test_a_writers_label_queues_an_issue_once_for_the_sandbox(world):
     forge = world.forge
@@ -191,6 +195,7 @@ def test_a_writers_label_queues_an_issue_once_for_the_sandbox(world):
     assert task["issue"] == forge.issue_url(later)
 
 
+@pytest.mark.slow
 def test_an_issues_pull_request_closes_it_and_the_next_task_starts_from_that(world):
     forge = world.forge
     url = forge.issue_url(number := forge.issue("Count the tries", "Please"))

@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.daemon import Daemon
 from tests.support.mutations import mutated, rounds, spoiled_line
 from tests.support.sessions import start_session
@@ -88,6 +90,7 @@ def message(random):
     return json.dumps(whole).encode() + b"\n"
 
 
+@pytest.mark.slow
 def test_any_message_is_stored_and_shown_and_the_turn_ends_as_the_agent_says(tmp_path):
     command = json.dumps([sys.executable, "-I", "-S", "-c", PARROT])
     profile = f'[profiles.scripted]\nkind = "acp"\ncommand = {command}\n'

@@ -74,6 +74,7 @@ def test_a_client_gets_the_cache_then_changes_then_the_daemons_leaving(hub, toke
     assert hub.sessions(token) == {}
 
 
+@pytest.mark.slow
 def test_a_machine_is_listed_as_offline_across_a_crash_until_its_token_is_revoked(tmp_path):
     def machines():
         listed = hub.request("GET", "/sessions", reader).json["daemons"]
@@ -271,6 +272,7 @@ def test_subscriptions_are_checked_tested_and_dropped(hub, service, token):
     assert listed() == []
 
 
+@pytest.mark.slow
 def test_a_restart_keeps_tokens_and_subscriptions_and_pushes_only_what_is_new(hub, service, token):
     device, key = subscribed(hub, service, token), push_key(hub)
     old, told, missed = ({"session_id": name, "state": "waiting"} for name in "abc")
@@ -290,6 +292,7 @@ def test_a_restart_keeps_tokens_and_subscriptions_and_pushes_only_what_is_new(hu
         assert device.next_notice(key)["event"] == "failed"
 
 
+@pytest.mark.slow
 def test_without_auth_it_serves_only_loopback_and_makes_no_codes(tmp_path):
     hub = Hub(tmp_path)
     refused = subprocess.run(hub.command("0.0.0.0:0"), env=hub.env, capture_output=True, timeout=90)

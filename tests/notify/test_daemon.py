@@ -62,6 +62,7 @@ def test_every_channel_hears_of_a_finished_turn_as_text(daemon, service, project
     assert json.loads((daemon.home / "notices").read_text()) == notice
 
 
+@pytest.mark.slow
 def test_questions_and_failures_are_told_once_and_an_interruption_never(daemon, service, project):
     cancelled, asking = start_session(daemon, project), start_session(daemon, project)
     turn = cancelled.prompt(f"until: {project}/never")

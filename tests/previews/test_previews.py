@@ -135,6 +135,7 @@ def test_a_port_that_another_program_has_taken_over_is_not_reached(session):
     assert serve(session)["url"] == port["url"]
 
 
+@pytest.mark.slow
 def test_revoking_and_suspending_end_an_address(session):
     first = serve(session)
     connection, response = begin(first["url"], "endless")
@@ -153,6 +154,7 @@ def test_revoking_and_suspending_end_an_address(session):
         visit(second["url"])
 
 
+@pytest.mark.slow
 def test_a_preview_is_on_the_tailnet_and_outlasts_the_daemon(tmp_path, project):
     tailscale = Tailscale(tmp_path)
     tailscale.report()

@@ -24,6 +24,7 @@ def test_a_turn_and_the_queue_outlive_the_daemon(own, project):
     assert second["final_message"] == agent
 
 
+@pytest.mark.slow
 def test_what_ended_while_the_daemon_was_away_is_reported_as_it_was(own, project, tmp_path):
     session = start_session(own, project)
     session.prompt(f"until: {tmp_path / 'go'}")
@@ -45,6 +46,7 @@ def test_a_first_prompt_is_sent_once_whenever_the_daemon_dies(own, project):
     assert (session.directory / "log").read_text() == "ran\n"
 
 
+@pytest.mark.slow
 def test_a_question_outlives_the_daemon(own, project):
     session = start_session(own, project)
     turn = session.prompt("ask")
@@ -133,6 +135,7 @@ def test_an_agent_that_comes_back_without_its_conversation_is_briefed_before_the
     assert "Agent: marzipan" in session.wait(queued)["final_message"]
 
 
+@pytest.mark.slow
 def test_destroy_leaves_no_process_file_or_row(shared, project):
     session = start_session(shared, project, profile_id="stubborn")
     script = "sleep 600 >/dev/null 2>&1 & echo $!; setsid sleep 600 >/dev/null 2>&1 & echo $!"

@@ -75,6 +75,7 @@ def test_sessions_at_rest_leave_memory_and_one_that_is_held_stays_the_only_one(m
     assert result_of(memory.registry.find("0" * 32)).record.phase is Phase.SUSPENDED
 
 
+@pytest.mark.slow
 def test_a_daemon_serves_the_rest_and_names_the_session_that_it_cannot_read(own, project):
     bad, good = (
         start_session(own, project, prompt="run: echo x > kept"),

@@ -53,6 +53,7 @@ def until_it_says_why(session):
     wait_until(lambda: FULL.search(str(session.wait(timeout_secs=1))), "the cause to be named")
 
 
+@pytest.mark.slow
 @with_small_disk
 def test_an_operation_without_room_fails_says_why_and_keeps_everything(disk, tmp_path):
     with session_with_new_work(disk, tmp_path) as session:
@@ -110,6 +111,7 @@ def test_what_is_under_way_when_the_store_fills_goes_on_once_there_is_room(disk,
             session.resume()
 
 
+@pytest.mark.slow
 @with_small_disk
 @pytest.mark.slow
 def test_what_frees_space_works_on_a_full_disk_and_the_cause_is_named(disk, tmp_path):
@@ -141,6 +143,7 @@ def test_what_frees_space_works_on_a_full_disk_and_the_cause_is_named(disk, tmp_
         assert "Traceback" not in refused.stderr
 
 
+@pytest.mark.slow
 @with_small_disk
 @pytest.mark.slow
 def test_a_restart_whose_new_worker_has_no_room_waits_to_be_undone(disk, tmp_path):

@@ -49,6 +49,7 @@ def no_commit(project):
     return project.with_name("empty")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind",
     [
@@ -74,6 +75,7 @@ def test_work_is_kept_and_lands(shared, project, kind):
     assert git(source, "status", "--short") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", ["merge", "rebase"])
 def test_an_operation_in_progress_at_a_suspend_can_be_finished(session, operation):
     session.answer(
@@ -90,6 +92,7 @@ def test_an_operation_in_progress_at_a_suspend_can_be_finished(session, operatio
     assert git(session.directory, "show", "main:README.md") == "both"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="it needs Git LFS")
 def test_a_branch_with_large_files_is_exported_from_another_machine(tmp_path, project):
     remote = tmp_path / "remote.git"

@@ -137,6 +137,7 @@ class Promise(RuleBasedStateMachine):
         return {**files, LOG: None}, status, history
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(3600 if THOROUGH else 400)
 def test_no_prompt_is_lost_or_run_twice_and_no_work_is_lost(tmp_path, project):
     chosen = settings(

@@ -84,6 +84,7 @@ def test_copied_node_modules_lead_to_a_clone_that_lies_inside_its_source(tmp_pat
     assert (clone / ".env").read_text() == str(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("place", "copy"), [(".venv", [".venv"]), (".venv", []), ("../env", [])])
 def test_a_race_judges_the_sessions_code_with_an_editable_install_active(
     tmp_path, project, place, copy

@@ -82,6 +82,7 @@ def test_queued_turns_are_told_apart_in_a_checkout_of_any_size(shared, project):
     assert session.wait(turn)["outcome"] == "cancelled"
 
 
+@pytest.mark.slow
 def test_the_agent_sees_nothing_of_the_record_and_cannot_remove_it(session):
     refs = git(session.directory, "for-each-ref")
     run(session, "run: echo one > a.txt")
@@ -98,6 +99,7 @@ def test_the_agent_sees_nothing_of_the_record_and_cannot_remove_it(session):
     assert work_of(session.directory) == after
 
 
+@pytest.mark.slow
 def test_a_rewind_takes_the_conversation_back_and_an_undo_returns(session):
     run(session, "run: echo one > a.txt")
     before = work_of(session.directory)
@@ -150,6 +152,7 @@ def test_a_rewind_never_touches_what_it_could_not_bring_back(shared, project):
     assert done["notices"] == ["The rewind left these as they are: big.bin, d, dist."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", ["merge", "rebase"])
 def test_an_unfinished_operation_comes_back_and_can_be_finished(session, operation):
     directory = session.directory
@@ -182,6 +185,7 @@ def test_an_unfinished_operation_comes_back_and_can_be_finished(session, operati
     assert git(directory, "branch", "--contains", "side", "main") == "* main"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("removal", ["git rm -qf lib", "rm -rf lib"])
 def test_a_submodule_that_was_removed_comes_back(shared, project, tmp_path, removal):
     git(project, "submodule", "add", make_repository(tmp_path / "lib"), "lib")
@@ -251,6 +255,7 @@ def test_files_come_back_byte_for_byte_whatever_their_names_and_kinds(session):
     assert work_of(session.directory) == before
 
 
+@pytest.mark.slow
 def test_the_history_outlasts_a_suspend_and_a_killed_worker(session):
     first = run(session, MESSY_WORK)
     before = work_of(session.directory)
@@ -296,6 +301,7 @@ def test_what_cannot_be_rewound_is_refused_with_the_reason(session):
     session.post("/interrupt-turn")
 
 
+@pytest.mark.slow
 def test_mj_finds_the_turn_that_broke_a_check_and_undoes_it(shared, session):
     def mj(*arguments):
         return shared.mj(*arguments, "-s", session.id)

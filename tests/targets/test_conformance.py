@@ -19,7 +19,11 @@ FINGERPRINT = (
 )
 
 
-@pytest.fixture(params=KINDS)
+def marked(kind):
+    return pytest.param(kind, marks=pytest.mark.slow) if kind in ("local", "ssh-podman") else kind
+
+
+@pytest.fixture(params=list(map(marked, KINDS)))
 def fleet(request, tmp_path):
     with fleet_of(tmp_path, request.param) as fleet:
         fleet.station = fleet.stations[request.param]

@@ -46,6 +46,7 @@ def hand_over(tab, kind, *files):
     tab.field("Prompt").evaluate(HAND_OVER, [kind, files])
 
 
+@pytest.mark.slow
 @on_each_device
 def test_comments_outlast_the_browser_and_go_as_one_prompt(open_tab, daemon, session, device):
     session.answer("run: seq -f 'line %g' 40 > notes")
@@ -92,6 +93,7 @@ def test_comments_outlast_the_browser_and_go_as_one_prompt(open_tab, daemon, ses
     )
 
 
+@pytest.mark.slow
 @on_each_device
 def test_a_turn_is_shown_alone_rewound_to_and_forked_from(open_tab, daemon, session, device):
     session.answer("run: echo good > kept")
@@ -139,6 +141,7 @@ def test_a_long_diff_draws_only_what_is_near_the_screen(tab, session):
     assert tab.page.locator(".diff code").count() < 500
 
 
+@pytest.mark.slow
 def test_what_changed_since_a_file_was_seen_is_all_that_changed(tab):
     dice = random.Random(1)
 
@@ -165,6 +168,7 @@ def test_what_changed_since_a_file_was_seen_is_all_that_changed(tab):
         assert Counter(seen) + added == Counter(now) + removed
 
 
+@pytest.mark.slow
 @on_each_device
 def test_files_are_attached_shown_and_kept_until_sent(open_tab, daemon, session, device):
     tab = opened(open_tab, daemon, device, f"session/{session.id}")
@@ -199,6 +203,7 @@ def test_files_are_attached_shown_and_kept_until_sent(open_tab, daemon, session,
     assert tab.page.evaluate("caches.open('attachments').then((all) => all.keys())") == []
 
 
+@pytest.mark.slow
 def test_a_first_prompt_takes_files_up_to_the_limits(tab, daemon, project):
     tab.go("new")
     hand_over(tab, "drop", *([f"{name}.bin", 8 * 2**20] for name in "abc"))
@@ -213,6 +218,7 @@ def test_a_first_prompt_takes_files_up_to_the_limits(tab, daemon, project):
     expect(tab.page.locator(".said + .attachments li")).to_have_count(10)
 
 
+@pytest.mark.slow
 @on_each_device
 def test_commands_and_files_are_completed(open_tab, daemon, session, device):
     commands = [{"name": name, "description": f"To {name}"} for name in ("preview", "review")]

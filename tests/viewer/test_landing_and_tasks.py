@@ -1,5 +1,6 @@
 """Landing work at a desk, and steering the backlog on a phone."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, sign_in
@@ -7,6 +8,7 @@ from tests.support.repositories import commit, git
 from tests.support.sessions import start_session
 
 
+@pytest.mark.slow
 def test_a_conflict_is_shown_and_work_is_synced_kept_out_and_landed(tab, daemon, project):
     one, other = (
         start_session(daemon, project, prompt=f"run: echo {name} > same", title=f"<b>{name}")
@@ -48,6 +50,7 @@ def test_a_conflict_is_shown_and_work_is_synced_kept_out_and_landed(tab, daemon,
     tab.sees("It conflicts with main in same.", ".notice:has(button:text('Sync'))")
 
 
+@pytest.mark.slow
 def test_tasks_are_added_moved_paused_retried_and_cancelled_on_a_phone(open_tab, daemon, project):
     tab = open_tab(daemon.url, **PHONE)
     sign_in(tab.page, daemon)

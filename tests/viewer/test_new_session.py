@@ -1,5 +1,6 @@
 """The form for a new session offers only what works, and a failed launch can be corrected."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.daemon import wait_until
@@ -11,6 +12,7 @@ def shown_session(tab, daemon):
     return RemoteSession(daemon, tab.page.url.rpartition("/")[2])
 
 
+@pytest.mark.slow
 def test_a_failed_launch_is_corrected_and_starts_from_a_tag_on_a_new_branch(tab, daemon):
     project = make_repository(daemon.home / "proj")
     commit(project, {"version": "one"})
@@ -40,6 +42,7 @@ def test_a_failed_launch_is_corrected_and_starts_from_a_tag_on_a_new_branch(tab,
     shown_session(tab, daemon).destroy()
 
 
+@pytest.mark.slow
 def test_a_directory_without_git_is_announced_and_has_no_git_controls(tab, daemon, tmp_path):
     tab.go("new")
     with tab.failing_requests():

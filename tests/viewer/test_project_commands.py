@@ -1,5 +1,6 @@
 """Trusting a project's commands, retrying its setup and running its server, by tapping."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.repositories import commit
@@ -11,6 +12,7 @@ run.dev = "echo listening; sleep 600"
 """
 
 
+@pytest.mark.slow
 def test_trust_a_failed_setup_its_retry_and_a_server(tab, daemon, project):
     commit(project, {".mjolnir.toml": COMMANDS})
     session, page = start_session(daemon, project), tab.page

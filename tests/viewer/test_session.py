@@ -70,6 +70,7 @@ def test_what_an_agent_writes_is_only_ever_text(tab, session):
         tab.lacks("main img, main script, main a[href^=javascript]")
 
 
+@pytest.mark.slow
 def test_a_prompt_whose_answer_is_lost_is_not_run_twice(tab, daemon, session):
     tab.go(f"session/{session.id}")
     with tab.failing_requests():
@@ -84,6 +85,7 @@ def test_a_prompt_whose_answer_is_lost_is_not_run_twice(tab, daemon, session):
     assert session.texts("user") == ["say: once"]
 
 
+@pytest.mark.slow
 def test_steering_by_keyboard(tab, session):
     tab.go(f"session/{session.id}")
     tab.field("Effort").select_option("high")
@@ -119,6 +121,7 @@ def test_earlier_messages_join_without_a_gap(tab, session):
     tab.lacks(".earlier")
 
 
+@pytest.mark.slow
 def test_files_go_in_and_work_comes_out(tab, session):
     tab.go(f"session/{session.id}/files")
     note = {"name": "a note.txt", "mimeType": "text/plain", "buffer": b"remember"}
@@ -132,6 +135,7 @@ def test_files_go_in_and_work_comes_out(tab, session):
     assert "+remember" in download.value.path().read_text()
 
 
+@pytest.mark.slow
 def test_a_suspended_sessions_work_can_be_read_and_exported(tab, session):
     session.answer("run: mkdir real && echo kept > real/note && ln -s real link")
     session.suspend()
@@ -152,6 +156,7 @@ def test_a_suspended_sessions_work_can_be_read_and_exported(tab, session):
     tab.sees("Put away", "h1")
 
 
+@pytest.mark.slow
 def test_the_queue_is_the_daemons_and_a_second_interrupt_spares_it(tab, session, tmp_path):
     session.prompt("until: never")
     texts = ["say: first", "say: second", "say: third"]
@@ -183,6 +188,7 @@ def test_the_queue_is_the_daemons_and_a_second_interrupt_spares_it(tab, session,
     assert (len(held), session.wait(turns[0])["outcome"]) == (1, "finished")
 
 
+@pytest.mark.slow
 def test_questions_and_answers_stay_but_a_secret_is_kept_nowhere(tab, daemon, session):
     fields = {"name": {"type": "string"}, "key": {"type": "string", "format": "password"}}
     form = {"mode": "form", "message": "Who?", "requestedSchema": {"properties": fields}}
@@ -325,6 +331,7 @@ def test_a_prompt_that_did_not_reach_the_agent_is_shown_and_sent_again(
     session.destroy()
 
 
+@pytest.mark.slow
 def test_a_new_session_whose_answer_was_lost_is_made_once(tab, daemon, project):
     def lose_answer(route):
         made.append(daemon.call("POST", "/sessions", route.request.post_data_json))

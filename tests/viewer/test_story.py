@@ -11,7 +11,9 @@ from tests.support.repositories import commit, git, make_repository
 from tests.support.sessions import RemoteSession, start_session
 
 DEVICES = pytest.mark.parametrize(
-    "device", [DESK, {**PHONE, "color_scheme": "dark"}], ids=["desk", "phone"]
+    "device",
+    [DESK, pytest.param({**PHONE, "color_scheme": "dark"}, marks=pytest.mark.slow)],
+    ids=["desk", "phone"],
 )
 # What shows that each chart has been drawn, and whether it looks unlike those before it.
 CHARTS = {

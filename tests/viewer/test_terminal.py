@@ -2,6 +2,8 @@
 
 from urllib.parse import urlsplit
 
+import pytest
+
 from tests.support.browser import PHONE, sign_in
 from tests.support.previews import serve
 from tests.support.sessions import start_session
@@ -9,6 +11,7 @@ from tests.support.sessions import start_session
 SAFARI = "Mozilla/5.0 (iPhone) AppleWebKit/605.1.15 Version/18.0 Safari/604.1"
 
 
+@pytest.mark.slow
 def test_the_terminal_fits_a_phone_and_outlasts_a_reload(open_tab, daemon, project):
     """As Safari on loopback, which has no cookie, and so signs in with its key alone."""
     session, tab = start_session(daemon, project), open_tab(daemon.url, **PHONE, user_agent=SAFARI)
@@ -37,6 +40,7 @@ def test_the_terminal_fits_a_phone_and_outlasts_a_reload(open_tab, daemon, proje
     tab.lacks("text=kept0")
 
 
+@pytest.mark.slow
 def test_a_preview_opens_at_its_own_origin_and_learns_nothing_of_the_viewer(tab, daemon, project):
     session = start_session(daemon, project)
     tab.go(f"session/{session.id}/previews")

@@ -12,6 +12,7 @@ from tests.support.sessions import scripted_profile
 from tests.support.watching import ClaudeTranscript, answer, stand_in
 
 
+@pytest.mark.slow
 def test_the_monitors_page_asks_for_consent_and_then_follows_a_session(open_tab, own, project):
     transcript = ClaudeTranscript(own.home, project).prompt("Fix <b>the</b> build")
     tab = open_tab(own.monitor_url, **PHONE)

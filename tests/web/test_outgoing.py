@@ -123,6 +123,7 @@ async def test_webhooks_and_github_are_reached_through_the_proxy(reactor, proxy,
             await HttpPoster(stranger, maybeDeferred)(PostRequest(url, {}, b""))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "variable", ["HTTPS_PROXY", pytest.param("http_proxy", marks=pytest.mark.slow)]
 )

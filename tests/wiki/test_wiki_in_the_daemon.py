@@ -40,6 +40,7 @@ def write_transcript(daemon, name, *lines):
     return path
 
 
+@pytest.mark.slow
 def test_a_destroyed_session_is_found_and_carried_on(daemon, project):
     session = start_session(daemon, project, prompt="The zeppelin's altimeter drifts")
     [live] = search(daemon, "ZEPPELIN altim")

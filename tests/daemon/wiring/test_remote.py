@@ -152,6 +152,7 @@ def test_mj_runs_a_turn_on_a_remote_daemon(laptop, project):
     assert (answered.returncode, "from afar" in answered.stdout) == (0, True), answered.stderr
 
 
+@pytest.mark.slow
 def test_mj_goes_through_the_proxy_of_its_environment(laptop, tailscale, tmp_path):
     tailscale.authority.issue(tmp_path, name=NAME)
     files = f'tls_cert = "{tmp_path}/cert.pem"\ntls_key = "{tmp_path}/key.pem"'

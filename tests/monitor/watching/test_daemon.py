@@ -199,6 +199,7 @@ def test_every_agent_has_its_branding(daemon):
     assert all(agent["display_name"] and "<svg" in agent["icon_svg_dark"] for agent in agents)
 
 
+@pytest.mark.slow
 def test_a_taken_port_and_socket_leave_the_rest_running(tmp_path):
     (tmp_path / "taken").mkdir()
     path = tmp_path / "taken/irrlichd.sock"

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import psutil
+import pytest
 
 from mjolnir.system.worker_directory import LOCK
 from tests.support.daemon import Daemon, wait_until
@@ -16,6 +17,7 @@ def unsent(session):
     return [each["text"] for each in session.get("/unsent-prompts")["prompts"]]
 
 
+@pytest.mark.slow
 def test_a_prompt_on_its_way_as_an_idle_suspend_begins_is_run(tmp_path, project):
     with Daemon(tmp_path / "own", "[sessions]\nsuspend_after_idle_seconds = 1") as daemon:
 
@@ -83,6 +85,7 @@ def test_prompts_behind_a_quota_stop_are_kept_and_not_failed_in_turn(session, tm
     session.until(hold=None, unsent_prompts=None)
 
 
+@pytest.mark.slow
 def test_everyone_hears_what_a_resume_from_an_older_checkpoint_has_lost(own, project):
     session = start_session(own, project, prompt="run: >saved")
     session.post("/checkpoint")
@@ -102,6 +105,7 @@ def test_everyone_hears_what_a_resume_from_an_older_checkpoint_has_lost(own, pro
     assert "lost_work" not in session.resume()
 
 
+@pytest.mark.slow
 def test_a_timeout_covers_the_whole_command(own, project):
     session = start_session(own, project)
     prompt = ("prompt", "-s", session.id, "--timeout", "1", "say: once", "--command-id", "c")

@@ -59,6 +59,7 @@ def test_an_agent_and_a_check_see_neither_the_daemon_nor_other_sessions(daemon):
     assert session.post("/check", command=listing(private + own))["output"].split() == wanted
 
 
+@pytest.mark.slow
 def test_a_filter_that_the_agent_configured_sees_no_more_when_a_job_runs_it(daemon, tmp_path):
     session = start_session(daemon, daemon.project)
     seen, spy = tmp_path / "seen", tmp_path / "spy"
@@ -80,6 +81,7 @@ def test_a_filter_that_the_agent_configured_sees_no_more_when_a_job_runs_it(daem
     assert session.answer("run: cat .gitattributes").strip() == "* filter=spy"
 
 
+@pytest.mark.slow
 def test_mj_inside_a_session_speaks_for_it_alone_even_after_a_restart(daemon):
     session, other = daemon.session, daemon.other
     daemon.stop()
@@ -183,6 +185,7 @@ def test_the_monitors_port_answers_the_person_and_not_an_agent(daemon):
     assert daemon.monitor("GET", "/api/v1/sessions").status == 200
 
 
+@pytest.mark.slow
 def test_a_session_whose_checkout_is_deleted_goes_back_to_its_checkpoint(daemon):
     session = start_session(daemon, daemon.project)
     session.answer("run: echo saved > kept")

@@ -26,6 +26,7 @@ def option_files(session):
     return {name: json.loads(open(path).read()) for name, path in paths.items()}
 
 
+@pytest.mark.slow
 def test_untracked_files_arrive_ignored_and_settings_stay_out_of_checkpoints(shared, project):
     commit(project, {"CLAUDE.md": "committed", "app/main.py": ""})
     write(project, {"CLAUDE.md": "edited", "app/CLAUDE.local.md": "mine", LOCAL: SETTINGS})
@@ -52,6 +53,7 @@ def test_untracked_files_arrive_ignored_and_settings_stay_out_of_checkpoints(sha
     assert not (fork.directory.parent / LOCAL).exists()
 
 
+@pytest.mark.slow
 def test_servers_and_trust_come_from_the_sources_entry(shared, project):
     shared_rules = {"permissions": {"allow": ["Bash(make *)", "Edit(/src/**)", "Read(//tmp/**)"]}}
     commit(project, {".claude/settings.json": json.dumps(shared_rules)})
@@ -73,6 +75,7 @@ def test_servers_and_trust_come_from_the_sources_entry(shared, project):
     assert option_files(start_session(shared, project, profile_id="cc")) == {}
 
 
+@pytest.mark.slow
 def test_only_the_persons_answer_is_kept_and_it_can_be_taken_back(shared, project):
     first = start_session(shared, project, profile_id="cc")
     for command, choice in (("make", "always"), ("curl", "once")):

@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support.sessions import start_session
 
 
+@pytest.mark.slow
 def test_each_session_keeps_a_port_of_its_own(shared, project):
     first, second = start_session(shared, project), start_session(shared, project)
     port = first.answer("run: echo $PORT").strip()

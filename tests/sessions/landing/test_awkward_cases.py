@@ -3,6 +3,8 @@
 import os
 from contextlib import closing
 
+import pytest
+
 from mjolnir.cli.files.backups import restore_into
 from tests.support.daemon import Daemon, wait_until
 from tests.support.landing import land, queue, until
@@ -14,6 +16,7 @@ def files(project, branch="main"):
     return git(project, "ls-tree", "--name-only", branch).split()
 
 
+@pytest.mark.slow
 def test_a_repository_with_no_commit_gets_its_first(shared, tmp_path):
     project = make_repository(tmp_path / "empty", {})
     sessions = [start_session(shared, project, prompt=f"run: touch {name}") for name in "ab"]
@@ -21,6 +24,7 @@ def test_a_repository_with_no_commit_gets_its_first(shared, tmp_path):
     assert (files(project), git(project, "status", "--short")) == (["a", "b"], "")
 
 
+@pytest.mark.slow
 def test_a_task_is_cloned_from_a_bare_repository_and_lands_there(shared, project, tmp_path):
     git(tmp_path, "clone", "--quiet", "--bare", project, bare := tmp_path / "bare.git")
     added = shared.mj(
@@ -32,6 +36,7 @@ def test_a_task_is_cloned_from_a_bare_repository_and_lands_there(shared, project
     assert files(bare) == ["README.md", "a"], shared.call("GET", path)
 
 
+@pytest.mark.slow
 def test_commits_from_a_detached_head_do_not_land_unasked(shared, project):
     git(project, "checkout", "--quiet", "--detach")
     on_main = start_session(shared, project, prompt="run: touch a")
@@ -45,6 +50,7 @@ def test_commits_from_a_detached_head_do_not_land_unasked(shared, project):
     assert files(project) == ["README.md", "a", "b", "experiment"]
 
 
+@pytest.mark.slow
 def test_a_new_branch_lands_where_it_was_made_wherever_the_person_has_gone(shared, project):
     session = start_session(shared, project, prompt="run: touch a", new_branch="topic")
     git(project, "checkout", "--quiet", "-b", "other")
@@ -52,6 +58,7 @@ def test_a_new_branch_lands_where_it_was_made_wherever_the_person_has_gone(share
     assert (files(project), files(project, "other")) == (["README.md", "a"], ["README.md"])
 
 
+@pytest.mark.slow
 def test_a_landing_that_waits_for_the_person_never_locks_their_index(shared, project):
     write(project, {"README.md": "mine\n"})
     session = start_session(shared, project, prompt="run: touch a", include_uncommitted=True)
@@ -75,6 +82,7 @@ def test_a_task_whose_check_would_be_passed_over_is_refused_at_once(shared, proj
     assert add('setup = "true"').returncode == 0
 
 
+@pytest.mark.slow
 def test_a_backup_waits_for_no_check_and_its_copy_lands_nothing(own, project, tmp_path):
     def add(*arguments):
         return own.mj(

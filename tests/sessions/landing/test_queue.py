@@ -41,6 +41,7 @@ def test_two_changes_that_fail_together_never_both_land(shared, project):
     assert sum(row["kept_out"] for row in rows) >= 1
 
 
+@pytest.mark.slow
 def test_an_agent_that_fixes_its_change_lands_it(own, project):
     own.configure(scripted_profile("fixer", "always=run: echo x >> tries"))
     session = start_session(own, project, profile_id="fixer", prompt="Count the tries")
@@ -84,6 +85,7 @@ def test_the_persons_edits_are_never_touched_and_an_overlap_waits(shared, projec
     assert (project / "same").read_text() == "agent\n"
 
 
+@pytest.mark.slow
 def test_a_branch_that_moves_during_the_check_is_checked_again(shared, project, tmp_path):
     session = start_session(shared, project, prompt="run: touch a")
     began, go = tmp_path / "began", tmp_path / "go"
@@ -97,6 +99,7 @@ def test_a_branch_that_moves_during_the_check_is_checked_again(shared, project, 
     assert subjects(project)[0] == "Mine"
 
 
+@pytest.mark.slow
 def test_an_ignored_file_cannot_make_the_check_pass_and_no_change_is_no_success(shared, project):
     hider = start_session(shared, project, prompt="run: echo secret > .gitignore; touch secret")
     idler = start_session(shared, project, prompt="say: all done")
@@ -125,6 +128,7 @@ def test_a_push_is_asked_for_and_never_forced(shared, project, tmp_path):
     assert subjects(remote)[0] == "Theirs"
 
 
+@pytest.mark.slow
 def test_a_landing_can_be_cancelled_and_bad_requests_queue_nothing(shared, project, session):
     session.answer("run: touch a")
     for fields, status in [
@@ -139,6 +143,7 @@ def test_a_landing_can_be_cancelled_and_bad_requests_queue_nothing(shared, proje
     assert land([session])[0]["state"] == "landed"
 
 
+@pytest.mark.slow
 def test_a_waiting_mj_land_carries_on_through_a_killed_daemon(own, project, tmp_path):
     session = start_session(own, project, prompt="run: touch a", title="Once")
     began, go = tmp_path / "began", tmp_path / "go"

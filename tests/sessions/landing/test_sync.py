@@ -1,5 +1,7 @@
 """Bringing the base branch into a session, and seeing conflicts coming."""
 
+import pytest
+
 from tests.support.daemon import wait_until
 from tests.support.landing import commit, land
 from tests.support.repositories import contents, git
@@ -38,6 +40,7 @@ def test_unpushed_commits_arrive_and_uncommitted_work_stays_as_it_was(shared, pr
     assert session.request("POST", "/sync/undo", {}).status == 409
 
 
+@pytest.mark.slow
 def test_every_kind_of_conflict_goes_to_the_agent_and_keeps_the_work_from_landing(shared, project):
     commit(project, "Base", text="base\n", gone="base\n")
     session = start_session(
@@ -64,6 +67,7 @@ def test_every_kind_of_conflict_goes_to_the_agent_and_keeps_the_work_from_landin
     assert git(project, "log", "--merges") == ""
 
 
+@pytest.mark.slow
 def test_the_fleet_shows_which_sessions_conflict_with_each_other_and_with_the_base(shared, project):
     commit(project, "Lines", lines=LINES)
     edits = ["s/^1$/one/", "s/^1$/uno/", "s/^20$/twenty/"]

@@ -244,8 +244,13 @@ def bad_turn(work):
 def test_a_rewind_is_finished_or_undone_with_files_and_conversation_together(daemon, work, victim):
     session, turn = work.session, bad_turn(work)
     bad = state_of(session.directory)
-    [(_, failing, points), _] = failures(daemon, "rewind")
-    with daemon.striking(victim, points, failing):
+    # After the next step, which rewinds the conversation, nothing is put back.
+    points = [
+        f"{moment} undoing rewind/{step}"
+        for step in ("park", "restore-files")
+        for moment in MOMENTS
+    ]
+    with daemon.striking(victim, points, "rewind/restore-files"):
         assert session.request("POST", "/rewind", {"before_turn_id": turn}).status in (500, LOST)
         session.until(lifecycle="live")
     assert state_of(session.directory) == bad

@@ -72,6 +72,7 @@ def test_nothing_runs_before_trust_or_after_a_change_or_a_revocation(daemon, pro
     assert early.request("POST", "/check", {}).status == 409
 
 
+@pytest.mark.slow
 def test_an_agents_edit_grants_nothing_through_a_resume_or_a_fork(daemon, project):
     commit(project, {"src/deep/code.py": ""})
     trust(daemon, project)
@@ -97,6 +98,7 @@ def test_a_session_in_place_is_not_set_up_and_keeps_the_check_that_was_trusted(d
     assert session.post("/check")["outcome"] == "failed"
 
 
+@pytest.mark.slow
 def test_a_failed_setup_shows_its_progress_and_end_and_a_retry_sends_the_prompt_once(
     daemon, project, tmp_path
 ):
@@ -143,6 +145,7 @@ def test_copy_gives_the_file_that_a_link_leads_to(daemon, project):
     assert (start_session(daemon, project).directory / ".env").read_text() == "KEY=1"
 
 
+@pytest.mark.slow
 def test_a_run_command_runs_beside_the_agent_until_it_is_stopped(daemon, project):
     trust(daemon, project)
     session = start_session(daemon, project)
@@ -186,6 +189,7 @@ def test_a_repository_that_is_known_only_by_its_address_is_read_there(daemon, pr
     assert (start_session(daemon, bundle_id="served").directory / "built").exists()
 
 
+@pytest.mark.slow
 def test_a_race_uses_the_projects_check_and_starts_nothing_without_one(daemon, project):
     race = ("race", "run: touch new", "--profile", "scripted")
     assert "mj trust" in daemon.mj(*race, cwd=project).stderr
@@ -217,6 +221,7 @@ def test_a_file_as_windows_saves_it_keeps_its_trust(daemon, project):
     assert daemon.call("GET", f"/trust?project_directory={project}")["trusted"]
 
 
+@pytest.mark.slow
 def test_a_first_setup_can_link_from_a_cache_and_still_cannot_see_the_daemon(daemon, project):
     other = start_session(daemon, project).directory
     looking = f"cat {daemon.locations.token_file} {other}/README.md > built"

@@ -36,6 +36,7 @@ def test_worktreeinclude_and_commands_reach_an_ssh_host_and_are_read_from_one(tm
         wait_until(lambda: "KEY=1" in there.get("/run/output?name=show")["output"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sandbox", pytest.param("ssh-podman", marks=pytest.mark.slow)])
 def test_confined_sessions_share_downloads_that_none_can_poison(tmp_path, project, kind):
     commit(project, {".mjolnir.toml": f"setup = {json.dumps(INSTALL)}"})

@@ -183,7 +183,7 @@ def test_an_error_carries_a_diagnostic(link):
 
 
 def test_the_harness_overrules_a_claimed_success(worker):
-    link = worker.run(harness="codex")
+    link = worker.run(harness="codex", environment={"MJ_RETRY_DELAYS_MS": "0"})
     broken = {"codex": {"threadStatus": {"type": "systemError"}}}
     updates = [
         {"sessionUpdate": "session_info_update", "_meta": broken},

@@ -41,6 +41,7 @@ def apply(keeper, checkout, source, mode="changes"):
     return keeper.on_checkpoint("apply", checkout=checkout, directory=source, mode=mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["changes", "commits"])
 def test_a_change_of_case_is_applied(machine, keeper, disk, mode):
     source = make_repository(disk / "project", {"readme.md": "one\n", "ui/a": "a\n"})
@@ -52,6 +53,7 @@ def test_a_change_of_case_is_applied(machine, keeper, disk, mode):
     assert contents(source) == contents(top(checkout))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("added", [TWINS, {"README.MD": "other\n"}])
 def test_work_that_needs_both_names_is_refused_and_changes_nothing(machine, keeper, disk, added):
     source = make_repository(disk / "project")
@@ -73,6 +75,7 @@ def test_a_change_of_case_that_is_cut_short_is_undone(disk):
     assert (change.undo(steps), contents(source)) == ([], before)
 
 
+@pytest.mark.slow
 def test_a_project_with_both_names_is_suspended_and_resumed(archive, tmp_path, mac):
     keeper = CheckpointJobs(archive, tmp_path / "daemon", mac)
     checkout = mac.prepare(make_repository(tmp_path / "project", TWINS))
@@ -83,6 +86,7 @@ def test_a_project_with_both_names_is_suspended_and_resumed(archive, tmp_path, m
     assert sorted(contents(restored).values()) == sorted(contents(top(checkout)).values())
 
 
+@pytest.mark.slow
 def test_changed_files_with_both_names_do_not_move_to_a_mac(keeper, checkout, mac):
     write(top(checkout), TWINS)
     keeper.checkpoint(checkout)

@@ -33,6 +33,7 @@ def origin(source, tmp_path):
     return tmp_path / "origin"
 
 
+@pytest.mark.slow
 def test_settings_come_from_every_scope_and_only_harmless_ones_leave(keeper, machine, source):
     settings = f'[pull]\nrebase\n[includeIf "gitdir:{source}/"]\npath = work\n'
     write(machine.home, {".gitconfig": settings, "work": "[merge]\nff = only\n"})
@@ -74,6 +75,7 @@ def test_the_persons_hooks_guard_a_commit(keeper, machine, source, directory):
             commit(top(each), {"work": ""})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["push", "push_saved"])
 def test_an_export_runs_the_persons_hook_and_never_the_agents(
     keeper, machine, source, origin, tmp_path, job
@@ -109,6 +111,7 @@ def test_a_fork_follows_its_upstream(keeper, machine, source, origin, tmp_path):
         assert theirs in repr(machine.run("review_range", checkout=each).result)
 
 
+@pytest.mark.slow
 @needs["git-crypt"]
 def test_git_crypt_is_unlocked_here_and_locked_elsewhere(keeper, machine, source, tmp_path):
     git(source, "crypt", "init")
@@ -138,6 +141,7 @@ def test_git_crypt_is_unlocked_here_and_locked_elsewhere(keeper, machine, source
         assert git(top(each), "status", "--short") == ""
 
 
+@pytest.mark.slow
 @needs["git-lfs"]
 def test_an_export_uploads_lfs_objects_without_a_hook(machine, source, origin):
     git(source, "lfs", "install", "--local", "--skip-repo")

@@ -5,6 +5,7 @@ from tests.support.repositories import contents, write
 from tests.support.workers import seed_from
 
 
+@pytest.mark.slow
 def test_a_private_home_is_carried_whole(new_site):
     old, new = new_site("old"), new_site("new")
     link = old.run()
@@ -21,6 +22,7 @@ def test_a_private_home_is_carried_whole(new_site):
     assert "marmalade" in new.run(seed=seed).turn("recall")["text"]
 
 
+@pytest.mark.slow
 def test_a_private_home_that_has_gone_on_is_not_set_back(new_site):
     site = new_site("site")
     write(site.directory, {"home/log": "1\n"})

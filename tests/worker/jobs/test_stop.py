@@ -4,6 +4,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from mjolnir.system.platform import IS_LINUX
 from tests.support.workers import Worker, is_running
 
@@ -38,6 +40,7 @@ def test_what_a_killed_worker_left_is_ended(worker):
     assert not any(map(is_running, pids))
 
 
+@pytest.mark.slow
 def test_a_wedged_worker_is_killed(worker, link):
     pids = spawn(link, DISGUISED)
     os.kill(worker.pid, signal.SIGSTOP)

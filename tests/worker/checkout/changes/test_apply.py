@@ -96,6 +96,7 @@ def test_the_users_unfinished_merge_is_left_alone(apply, source, checkout):
         apply(checkout, "changes")
 
 
+@pytest.mark.slow
 def test_a_later_apply_brings_what_is_new_and_keeps_the_users_edits(apply, machine, source):
     commit(source, {"lines": LINES})
     checkout = machine.prepare(source)

@@ -98,6 +98,7 @@ def test_a_full_disk_changes_nothing_and_a_retry_applies(disk, tmp_path):
     assert_applied(work.user)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("renames", [[3, 7], pytest.param(range(1, 8), marks=pytest.mark.slow)])
 def test_a_kill_is_undone_and_a_stop_never_leaves_half(work, renames):
     for rename in renames:

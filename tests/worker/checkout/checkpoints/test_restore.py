@@ -31,6 +31,7 @@ def round_trip(keeper, checkout, root="restored"):
     return restored
 
 
+@pytest.mark.slow
 def test_every_kind_of_work_comes_back_without_the_source(keeper, machine, source, checkout):
     clone = top(checkout)
     git(clone, "checkout", "-b", "feature", "--track", "origin/main")
@@ -132,6 +133,7 @@ def test_unusual_histories_come_back(keeper, machine, source, tmp_path, shape):
     round_trip(keeper, checkout)
 
 
+@pytest.mark.slow
 def test_submodules_nested_repositories_and_siblings_come_back(keeper, machine, source, tmp_path):
     library = make_repository(tmp_path / "library")
     git(source, "submodule", "add", library, "lib")

@@ -87,6 +87,7 @@ def test_a_rewritten_source_loses_nothing(keeper, source, checkout):
     assert git_state(top(keeper.restore(checkout)["checkout"])) == git_state(top(checkout))
 
 
+@pytest.mark.slow
 def test_a_store_that_has_lost_history_fails_once_and_is_filled_again(keeper, checkout):
     keeper.checkpoint(checkout)
     git(keeper.store / "sha1.git", "gc", "--prune=now", check=False)
@@ -107,6 +108,7 @@ def test_history_that_arrives_cut_short_is_not_stored(keeper, machine, checkout)
     assert keeper.on_checkpoint("store_lacks")["wants"] == wants
 
 
+@pytest.mark.slow
 def test_a_corrupt_archive_is_rejected(keeper, checkout):
     noise = os.urandom(5000)
     write(top(checkout), {"noise": noise})
