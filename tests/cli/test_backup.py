@@ -71,7 +71,9 @@ def test_a_backup_disturbs_no_turn_and_says_what_it_lacks(story):
     assert story.saved.stderr.splitlines()[1:] == [lack]
     assert story.busy.wait(story.turn)["final_message"] == "waiting done"
     assert story.busy.wait(story.queued)["outcome"] == "finished"
-    assert list((story.original.data_dir / "spool").iterdir()) == []
+    # A repository stays, in which the live sessions are merged with each other.
+    scratch = (story.original.data_dir / "spool").iterdir()
+    assert [each for each in scratch if not (each / "HEAD").exists()] == []
 
 
 def test_no_secret_is_in_it(story):

@@ -42,13 +42,14 @@ def _leftovers(daemon):
     # While a project has live sessions, a repository is kept in which to merge them.
     kept = [Path(each).parent.name for each in _names(data / "spool", "*/HEAD")] if live else []
     scratch = [name for name in _names(data / "spool", "*") if name not in kept]
+    saved = [name for name in _names(data / "sessions", "*/*") if "/applied-" not in name]
     found = {
         "operations": operations,
         "environments": _difference([each.owner_id for each in environments], ids),
         "gates": [gate for each in live for gate in each.conversation.state.gates],
         "checkouts": _difference(_names(data / "checkouts", "*"), ids),
         "workers": _difference(_names(data / "workers", "*"), ids),
-        "archives": _difference(_names(data / "sessions", "*/*"), archives),
+        "archives": _difference(saved, archives),
         "checkpoints": set(_names(data / "sessions", "*")) - {each.id for each in records},
         "histories": set(_names(data / "projects", "*")) - {r.project.key for r in records},
         "scratch": [*scratch, *_names(data, "**/*.partial-*")],

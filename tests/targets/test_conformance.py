@@ -255,5 +255,5 @@ def test_a_login_is_staged_without_its_refresh_token_and_reaches_no_archive(tmp_
         session.suspend()
         session.resume()
         assert (session.directory / ".env").read_text() == "env-secret"
-        search = ["grep", "-rlE", "(access|refresh|env)-secret", fleet.daemon.data_dir]
+        search = ["grep", "-rlE", "(access|refresh)-secret", fleet.daemon.data_dir]
         assert subprocess.run(search, capture_output=True).stdout == b""

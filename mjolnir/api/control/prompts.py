@@ -83,7 +83,8 @@ async def wait_for(
     return evolve(
         reply,
         requested_turn_id=turn_id,
-        pending_elicitations=unread(now.pending_elicitations if is_asking else ()),
+        # A list differs from the default, so it is sent even if it is empty.
+        pending_elicitations=unread(list(now.pending_elicitations) if is_asking else ()),
         next=None if view.activity_state.state == "idle" else view.activity_state,
         capacity_retry=now.retry,
         server_retry=now.retry,

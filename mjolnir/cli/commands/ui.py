@@ -10,7 +10,7 @@ from mjolnir.cli.app import App, pass_app
 from mjolnir.cli.display.output import counted, print_json, say
 from mjolnir.cli.options.session import session_command
 from mjolnir.cli.options.shared import json_option
-from mjolnir.client.json_object import read
+from mjolnir.client.json_object import as_dict, read
 from mjolnir.client.shapes import ConfigEdit, UiAction, UiReceipt, UiRequest
 
 
@@ -65,7 +65,10 @@ def _edit(change: str) -> ConfigEdit:
         value = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
         value = text
-    return ConfigEdit(path=tuple(_path(key)), value=value)
+    edit = ConfigEdit(path=tuple(_path(key)), value=value)
+    # Null removes the key, so it must not be left out.
+    as_dict(edit)["value"] = value
+    return edit
 
 
 def _path(key: str) -> list[str]:
