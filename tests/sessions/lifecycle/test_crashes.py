@@ -338,7 +338,7 @@ SIDE_OPERATIONS = {f.__name__: f for f in (checkpoint, export_branch, export_bun
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", SIDE_OPERATIONS)
-def test_an_side_operation_is_done_or_undone_and_can_be_asked_for_again(daemon, work, victim, kind):
+def test_a_side_operation_is_done_or_undone_and_can_be_asked_for_again(daemon, work, victim, kind):
     def attempt():
         reply = SIDE_OPERATIONS[kind](work)
         assert work.session.wait()["outcome"] == "finished"
