@@ -14,7 +14,7 @@ import pytest
 from benchmarks.harness import Figure, interleaved, megabytes, ratio
 from benchmarks.peers import program
 from tests.support.daemon import SCRIPTED_AGENT
-from tests.support.sessions import processes_under
+from tests.support.processes import processes_under
 
 PEER = "acpx@0.19.1"
 PROMPT = "say: hello"

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from benchmarks.harness import Figure
-from tests.support.sessions import processes_under
+from tests.support.processes import processes_under
 
 BYTES = 10**9
 HASH = "run: sha256sum large.bin"

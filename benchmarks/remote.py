@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from tests.support.sessions import processes_under, start_session
+from tests.support.processes import processes_under
+from tests.support.sessions import start_session
 from tests.support.sshd import CLIENTS, SSHD, Sshd
 
 

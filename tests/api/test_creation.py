@@ -4,8 +4,9 @@ import stat
 import pytest
 
 from tests.support.daemon import Daemon
+from tests.support.processes import processes_under
 from tests.support.repositories import commit, contents, git, make_repository, write
-from tests.support.sessions import create_session, creation, processes_under, start_session
+from tests.support.sessions import create_session, creation, start_session
 
 
 def test_the_first_prompt_is_sent_once_the_agent_is_ready(shared, project):

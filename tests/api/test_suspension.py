@@ -5,15 +5,9 @@ import zipfile
 import pytest
 
 from tests.support.daemon import wait_until
+from tests.support.processes import processes_under
 from tests.support.repositories import commit, git, write
-from tests.support.sessions import (
-    MESSY_WORK,
-    create_session,
-    processes_under,
-    start_session,
-    state_of,
-    workspace_of,
-)
+from tests.support.sessions import MESSY_WORK, create_session, start_session, state_of, workspace_of
 
 
 def archives(session):

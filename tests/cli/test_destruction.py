@@ -9,7 +9,8 @@ from click.testing import CliRunner
 
 from mjolnir.cli.main import mj
 from tests.support.daemon import wait_until
-from tests.support.sessions import processes_under, start_session
+from tests.support.processes import processes_under
+from tests.support.sessions import start_session
 from tests.support.sshd import Sshd
 from tests.support.terminal import Terminal
 

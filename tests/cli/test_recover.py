@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.sessions import processes_under, start_session
+from tests.support.processes import processes_under
+from tests.support.sessions import start_session
 
 
 def lose_the_store(daemon):

@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 from tests.support.daemon import Daemon, wait_until
-from tests.support.sessions import create_session, processes_under, start_session
+from tests.support.processes import processes_under
+from tests.support.sessions import create_session, start_session
 
 NIGHT = 8 * 3600
 # Preloaded into the daemon, workers and agents. As in real sleep, the monotonic clock is unmoved.

@@ -5,8 +5,9 @@ import pytest
 
 from tests.support.daemon import wait_until
 from tests.support.delegation import call, children, hears, spawn, start_parent, steps
+from tests.support.processes import processes_under
 from tests.support.running_targets import fleet_of
-from tests.support.sessions import RemoteSession, processes_under
+from tests.support.sessions import RemoteSession
 
 
 def test_a_child_edits_hands_back_is_parked_and_is_woken(daemon, project):

@@ -9,6 +9,7 @@ from mjolnir.github.scope import check_git, check_graphql, check_rest
 from mjolnir.model.errors import Refusal
 from tests.support.daemon import Daemon
 from tests.support.github import PERSONAL_TOKEN, serving
+from tests.support.processes import kill_under
 from tests.support.repositories import git, make_repository
 from tests.support.running_targets import station_of
 from tests.support.sessions import start_session
@@ -48,6 +49,7 @@ def session(request, tmp_path_factory, github):
                 daemon, bundle_id="web", target_id=request.param, no_github_events=True
             )
             assert "Traceback" not in daemon.log, daemon.log
+        kill_under(root / "station")
 
 
 def test_git_reaches_the_sessions_repository_and_no_other_and_gets_no_token(session, github):

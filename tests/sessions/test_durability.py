@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from tests.support.daemon import is_running, wait_until
-from tests.support.sessions import create_session, processes_under, start_session
+from tests.support.processes import processes_under
+from tests.support.sessions import create_session, start_session
 
 
 def test_a_turn_and_the_queue_outlive_the_daemon(own, project):

@@ -17,10 +17,10 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 from tests.support.crashing_daemon import LOST, THOROUGH, CrashingDaemon
 from tests.support.daemon import wait_until
 from tests.support.leftovers import assert_tidy
+from tests.support.processes import processes_under
 from tests.support.sessions import (
     MESSY_WORK,
     SCRIPTED_AGENT,
-    processes_under,
     quirky_profiles,
     start_session,
     state_of,

@@ -14,15 +14,9 @@ from mjolnir.harnesses import HARNESSES
 from tests.support import real_agents
 from tests.support.daemon import SCRIPTS, Daemon, is_running
 from tests.support.podman import private_podman
+from tests.support.processes import kill_under, processes_under
 from tests.support.repositories import git, status
-from tests.support.sessions import (
-    MESSY_WORK,
-    RemoteSession,
-    kill_under,
-    processes_under,
-    start_session,
-    state_of,
-)
+from tests.support.sessions import MESSY_WORK, RemoteSession, start_session, state_of
 from tests.support.sshd import Sshd
 
 pytestmark = pytest.mark.agents

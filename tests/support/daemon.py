@@ -18,6 +18,7 @@ from mjolnir.protocol.frames import WireError
 from mjolnir.system.platform import TWISTD_OPTIONS
 from tests.support.http_client import TIMEOUT, EventReader, UnixConnection, exchange, tcp_connection
 from tests.support.jobs import run_job, shared_archive
+from tests.support.processes import kill_under
 from tests.support.without_linux import SWITCH
 
 PREFIX = "/api/v1"
@@ -152,6 +153,7 @@ class Daemon:
         for directory in sorted(self.data_dir.glob("workers/*/")):
             with suppress(WireError):
                 run_job(shared_archive(), "stop", {"directory": str(directory)}, env=self.env)
+        kill_under(self.data_dir / "programs")
 
     @property
     def token(self):

@@ -11,7 +11,7 @@ from mjolnir.store.sessions import ENVIRONMENTS, OPERATIONS, sessions_in
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.system.processes import mark_of
 from tests.support.daemon import wait_until
-from tests.support.sessions import processes_under
+from tests.support.processes import processes_under
 
 
 def assert_tidy(daemon):

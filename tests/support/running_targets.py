@@ -11,7 +11,7 @@ from tests.support.daemon import SCRIPTED_AGENT, Daemon
 from tests.support.docker import private_docker
 from tests.support.kubernetes import Cluster
 from tests.support.podman import private_podman
-from tests.support.sessions import kill_under, processes_under
+from tests.support.processes import kill_under, processes_under
 from tests.support.sshd import Sshd
 
 KINDS = ("local", "sandbox", "openssh", "conch", "podman", "ssh-podman", "docker", "kubernetes")

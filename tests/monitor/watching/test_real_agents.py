@@ -12,7 +12,8 @@ import tomlkit
 from mjolnir.monitor.watching.match_rules import CLOCK_SLACK
 from tests.support import model_server, real_agents
 from tests.support.daemon import Daemon, wait_until
-from tests.support.sessions import processes_under, start_session
+from tests.support.processes import processes_under
+from tests.support.sessions import start_session
 from tests.support.tmux import tmux_server
 from tests.support.watching import answer, says, shown, stream
 
