@@ -3,6 +3,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from mjolnir.client.api import Client
 from mjolnir.client.calls import Calls
 from mjolnir.client.errors import Disconnected
@@ -15,6 +17,7 @@ def count(daemon):
     return len(daemon.call("GET", "/sessions")["sessions"])
 
 
+@pytest.mark.slow
 def test_a_repeat_gives_the_same_session_across_a_crash_and_a_destroy(own, project):
     body = creation(own, project, prompt="say: once", command_id="c1")
     with ThreadPoolExecutor() as pool:

@@ -157,6 +157,7 @@ def test_bad_input_is_named_and_stops_nothing_else(daemon, project, tmp_path):
     until(daemon, other, "done")
 
 
+@pytest.mark.slow
 def test_a_task_is_started_once_through_a_killed_worker_and_daemon(own, project, tmp_path):
     log, told = tmp_path / "starts", tmp_path / "told"
     own.configure(f'[notify]\ncommand = ["sh", "-c", "echo $MJ_NOTICE_TITLE >> {told}"]\n')

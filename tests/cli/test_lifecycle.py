@@ -67,6 +67,7 @@ def test_a_resume_that_fails_after_it_was_accepted_exits_with_1(shared, session)
     assert "the resume failed, and the session is suspended" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_suspend_that_cannot_save_the_work_exits_with_1(shared, session):
     session.answer("run: mkdir .GIT && touch .GIT/x")
     assert "the session is live" in fails(shared, "suspend", "-s", session.id, ACKNOWLEDGED)

@@ -60,6 +60,7 @@ def test_finished_work_is_listed_until_it_is_read_even_if_suspended(session, ok,
     assert (state_in(ok("ps"), session), state_in(ok("sessions"), session)) == (None, "suspended")
 
 
+@pytest.mark.slow
 def test_a_short_answer_is_enough(session, ok, fails):
     assert "no open question" in fails("respond", "yes")
     for prompt, typed, said in (("ask", "Ada", "hello Ada"), ("permit", "no", "deny")):

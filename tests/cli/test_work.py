@@ -50,6 +50,7 @@ def test_each_kind_of_export_can_be_used_by_git(shared, session, project, tmp_pa
     git(project, "bundle", "verify", str(tmp_path / "work.bundle"))
 
 
+@pytest.mark.slow
 def test_after_a_rebase_the_diff_is_the_sessions_own_unless_a_base_was_named(shared, project):
     named = start_session(shared, project, base="HEAD")
     session = start_session(shared, project)

@@ -68,7 +68,9 @@ def test_a_daemon_that_stops_tells_its_waiters(own, project):
     assert waiting.result().status == 503
 
 
-@pytest.mark.parametrize("damage", ["none", "torn", "deleted"])
+@pytest.mark.parametrize(
+    "damage", [pytest.param("none", marks=pytest.mark.slow), "torn", "deleted"]
+)
 def test_a_dead_workers_turn_fails_and_is_never_run_again(own, project, damage):
     session = start_session(own, project, prompt="say: earlier")
     worker, directory = session.worker, session.directory

@@ -186,6 +186,7 @@ def test_a_barrier_that_the_journal_has_no_room_to_release_is_lowered(session, p
     assert session.answer("say: open") == "open"
 
 
+@pytest.mark.slow
 @needs_limits
 @pytest.mark.parametrize("then", ["room", "destroy"])
 def test_a_suspend_that_the_journal_has_no_room_for_waits_to_be_undone(session, then):

@@ -222,6 +222,7 @@ def test_a_rewind_that_is_refused_midway_leaves_the_session_as_it_was(session):
     assert not (session.directory / "a").exists()
 
 
+@pytest.mark.slow
 def test_a_shell_remembers_nothing_and_a_plain_directory_has_no_record(shared, tmp_path):
     (tmp_path / "plain").mkdir()
     plain = start_session(shared, tmp_path / "plain")
@@ -273,6 +274,7 @@ def test_the_history_outlasts_a_suspend_and_a_killed_worker(session):
     assert session.answer("recall") == f"{MESSY_WORK} | recall"
 
 
+@pytest.mark.slow
 def test_a_fork_from_a_turn_leaves_its_parent_alone(shared, session):
     run(session, MESSY_WORK)
     before = work_of(session.directory)
@@ -287,6 +289,7 @@ def test_a_fork_from_a_turn_leaves_its_parent_alone(shared, session):
     assert refusal(fork, "/rewind", undo=True) == (409, "this session has not been rewound")
 
 
+@pytest.mark.slow
 def test_what_cannot_be_rewound_is_refused_with_the_reason(session):
     done = run(session, "say: one")
     assert refusal(session, "/rewind", before_turn_id=9999) == (

@@ -20,7 +20,8 @@ FINGERPRINT = (
 
 
 def marked(kind):
-    return pytest.param(kind, marks=pytest.mark.slow) if kind in ("local", "ssh-podman") else kind
+    is_slow = kind in ("local", "conch", "ssh-podman")
+    return pytest.param(kind, marks=pytest.mark.slow) if is_slow else kind
 
 
 @pytest.fixture(params=list(map(marked, KINDS)))

@@ -129,6 +129,7 @@ def test_a_turn_is_shown_alone_rewound_to_and_forked_from(open_tab, daemon, sess
     assert fork.answer("run: ls") == "README.md\nkept\n"
 
 
+@pytest.mark.slow
 def test_a_long_diff_draws_only_what_is_near_the_screen(tab, session):
     session.answer("run: seq 100000 > long")
     tab.go(f"session/{session.id}/changes")

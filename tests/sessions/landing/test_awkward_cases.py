@@ -71,6 +71,7 @@ def test_a_landing_that_waits_for_the_person_never_locks_their_index(shared, pro
     assert git(project, "show", "--name-only", "--format=") == "a"
 
 
+@pytest.mark.slow
 def test_a_task_whose_check_would_be_passed_over_is_refused_at_once(shared, project):
     def add(commands, *more):
         commit(project, {".mjolnir.toml": commands})

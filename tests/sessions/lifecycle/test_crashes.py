@@ -156,6 +156,7 @@ def test_every_kind_of_operation_is_struck_here(crashing):
     assert set(crashing.chains) == lifecycles | remote | helpers | adoption | set(SIDE_OPERATIONS)
 
 
+@pytest.mark.slow
 def test_a_launch_is_finished(daemon, project, victim):
     with daemon.striking(victim, forwards(daemon, "create")):
         session, settled = create(daemon, project)

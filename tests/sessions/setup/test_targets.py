@@ -14,6 +14,7 @@ from tests.support.running_targets import fleet_of
 INSTALL = "c=~/.cache/pip; mkdir -p $c; cat $c/wheel > built || echo sound > $c/wheel"
 
 
+@pytest.mark.slow
 def test_worktreeinclude_and_commands_reach_an_ssh_host_and_are_read_from_one(tmp_path, project):
     commands = 'setup = "cp .env built"\nrun.show = "cat built"'
     commit(project, {".mjolnir.toml": commands, ".worktreeinclude": ".env", ".gitignore": ".env"})

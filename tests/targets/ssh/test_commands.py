@@ -93,6 +93,7 @@ async def test_a_login_that_runs_no_commands_is_quoted(reactor, sshd, client):
         assert "This account is locked." in await problem_of(remote)
 
 
+@pytest.mark.slow
 @each_client
 @on_a_reactor
 async def test_thirty_megabytes_pass_each_way_across_changes_of_key(reactor, sshd, client):

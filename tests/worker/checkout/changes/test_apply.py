@@ -79,6 +79,7 @@ def test_a_conflict_changes_nothing_and_names_the_file(apply, source, checkout, 
     assert contents(source, with_git=True) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["commits", "changes"])
 def test_changes_that_the_session_began_with_are_no_conflict(apply, machine, source, mode):
     write(source, {"README.md": "draft\n", "new.txt": "draft\n"})
@@ -121,6 +122,7 @@ def test_a_later_apply_brings_what_is_new_and_keeps_the_users_edits(apply, machi
     assert contents(source) == contents(clone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["commits", "changes"])
 def test_after_a_rebase_only_the_sessions_own_work_arrives(apply, machine, source, tmp_path, mode):
     git(tmp_path, "clone", source, "theirs")

@@ -94,6 +94,7 @@ def test_work_in_submodules_and_nested_repositories_is_shown(machine, source, tm
     assert contents(source) == contents(clone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
 def test_own_work_leaves_out_the_base_branchs_commits(keeper, machine, source, tmp_path, how):
     def changed(checkout, **request):

@@ -205,6 +205,7 @@ def test_a_restored_rebase_runs_no_program(keeper, checkout, tmp_path):
     assert "git-rebase-todo" in result["notices"][0]
 
 
+@pytest.mark.slow
 def test_a_full_disk_fails_the_job_and_leaves_nothing_behind(keeper, checkout, tmp_path):
     """A limit on file size makes writes fail part way, as a full disk does."""
     commit(top(checkout), {"committed": os.urandom(2**20)})
