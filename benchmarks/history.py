@@ -38,6 +38,7 @@ def run(bench):
     }
     checkout = {"managed": True, "repositories": [repository]}
     request = {"directory": str(scratch / "history"), "checkout": checkout, "with_home": False}
+    request["unchanged"] = {}
     last, numbers = record({**request, "since": None}, {})["files"], itertools.count()
     # Git reads every file that is as young as the index.
     time.sleep(1)

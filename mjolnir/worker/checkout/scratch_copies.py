@@ -14,7 +14,7 @@ from mjolnir.worker.checkout.checkpoints.project_store import borrow
 from mjolnir.worker.checkout.creating.included import copy_included
 from mjolnir.worker.checkout.creating.uncommitted import copy_ignored
 from mjolnir.worker.checkout.git import Git
-from mjolnir.worker.checkout.history.recording import LARGEST_FILE_BYTES
+from mjolnir.worker.checkout.history.limits import LARGEST_FILE_BYTES
 from mjolnir.worker.checkout.history.restoring import move_head, write_files
 from mjolnir.worker.checkout.history.shadow import with_objects
 from mjolnir.worker.checkout.history.store import HistoryStore

@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, cast
 
 from mjolnir.confinement.request import confining, harmless
 from mjolnir.protocol.frames import WireError, encode
+from mjolnir.protocol.history import PRIVATE_HOME, FilesSnapshot
 from mjolnir.protocol.launch import Access
 from mjolnir.system import worker_directory
 from mjolnir.system.worker_directory import MARK_VARIABLE
@@ -44,8 +45,9 @@ class FileRecorder:
         has_own_home = setup.launch["home"] is None and setup.harness.storage is None
         self._with_home = has_own_home and not setup.is_shell
         self._running: asyncio.Task[None] | None = None
-        self._is_small = True
-        self._fingerprint: int | None = None
+        self._too_large: set[tuple[str, ...]] = set()
+        self._fingerprints: tuple[int | None, int | None] = (None, None)
+        self._repositories: FilesSnapshot = {}
         self._is_fresh = False
         self._last_error: str | None = None
 
@@ -53,9 +55,9 @@ class FileRecorder:
         """Whether the last record shows the files as they are."""
         if self._checkout is None or self._is_fresh:
             return True
-        if self._running or self._fingerprint is None:
+        if self._running or None in self._fingerprints:
             return False
-        return self._fingerprint == self._look()
+        return self._fingerprints == self._look()
 
     def note_if_unchanged(self) -> None:
         """For a turn that has just ended, so that it needs no write of its own."""
@@ -78,20 +80,23 @@ class FileRecorder:
 
     async def _record(self, checkout: Checkout) -> None:
         journal, began, looked = self._journal, self._journal.state, self._look()
+        is_unchanged = looked[0] is not None and looked[0] == self._fingerprints[0]
         request: RecordRequest = {
             "directory": self._directory,
             "checkout": checkout,
             "with_home": self._with_home,
             "since": began.files if began.unrecorded_turn else None,
+            "unchanged": self._repositories if is_unchanged else {},
         }
         record: FilesRecorded = {"type": "files_recorded", "turn": began.unrecorded_turn}
         try:
             recorded = await self._take(request)
             record["files"], record["changed"] = recorded["files"], recorded["changed"]
-            self._fingerprint, error = looked, None
+            self._repositories = {k: v for k, v in recorded["files"].items() if k != PRIVATE_HOME}
+            self._fingerprints, error = looked, None
         except Exception as failure:
             # Prompts wait for the record, so no fault in it may go unanswered.
-            record["files"] = self._fingerprint = None
+            record["files"], self._fingerprints = None, (None, None)
             error = self._setup.agent_log.redact(str(failure))
         if began.unrecorded_turn or record["files"] != journal.state.files:
             journal.append(record)
@@ -133,14 +138,18 @@ class FileRecorder:
             raise WireError("failed", ending["error"]["message"])
         return cast("Recorded", ending["result"])
 
-    def _look(self) -> int | None:
+    def _look(self) -> tuple[int | None, int | None]:
+        """The fingerprints of the repositories, and of the home."""
         assert self._checkout is not None
-        directories = [each["path"] for each in self._checkout["repositories"]]
+        repositories = [each["path"] for each in self._checkout["repositories"]]
+        return self._fingerprint(*repositories), self._fingerprint(*[self._home] * self._with_home)
+
+    def _fingerprint(self, *directories: str) -> int | None:
         try:
-            if self._is_small:
-                return fingerprint([*directories, *[self._home] * self._with_home])
+            if directories not in self._too_large:
+                return fingerprint(directories)
         except TooLarge:
-            self._is_small = False
+            self._too_large.add(directories)
         return None
 
 

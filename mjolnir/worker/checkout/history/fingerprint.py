@@ -35,7 +35,7 @@ def fingerprint(directories: Iterable[str]) -> int | None:
             elif stat.S_ISDIR(status.st_mode):
                 pending += (f"{path}/{name}" for name in os.listdir(path))
                 seen.append((path, 0, 0, 0))
-            elif now - status.st_ctime_ns < _tick_ns(status):
+            elif not is_settled(status, now):
                 return None
             else:
                 seen.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
@@ -46,5 +46,7 @@ def fingerprint(directories: Iterable[str]) -> int | None:
     return hash(frozenset(seen))
 
 
-def _tick_ns(status: os.stat_result) -> int:
-    return _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+def is_settled(status: os.stat_result, now_ns: int) -> bool:
+    """Whether another change would be sure to give the file another timestamp."""
+    tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+    return now_ns - status.st_ctime_ns >= tick

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TypedDict
 
-from mjolnir.protocol.frames import WireError
 from mjolnir.protocol.history import (
     PRIVATE_HOME,
     ChangedFiles,
@@ -23,14 +22,13 @@ from mjolnir.system.directories import remove_tree
 from mjolnir.system.paths import Tree, read_bytes
 from mjolnir.worker.checkout.checkpoints.git_state import operation_files
 from mjolnir.worker.checkout.git import Git, joined
+from mjolnir.worker.checkout.history.limits import LARGEST_FILE_BYTES, require_few_changes
+from mjolnir.worker.checkout.history.private_home import HomeTaker
 from mjolnir.worker.checkout.history.shadow import ShadowRepository, objects_of
 from mjolnir.worker.checkout.history.store import HistoryStore
 from mjolnir.worker.checkout.history.unfinished import record_unfinished
 from mjolnir.worker.checkout.layout import Checkout
 
-LARGEST_FILE_BYTES = 20 * 2**20
-MOST_NEW_BYTES = 128 * 2**20
-MOST_NEW_FILES = 10_000
 _NAMED_FILES = 100
 
 
@@ -39,6 +37,7 @@ class RecordRequest(TypedDict):
     checkout: Checkout
     with_home: bool
     since: FilesSnapshot | None  # What to count the changed files from.
+    unchanged: FilesSnapshot  # The repositories that are known to be as they were.
 
 
 class Recorded(TypedDict):
@@ -50,9 +49,14 @@ def record(request: RecordRequest, environment: Mapping[str, str]) -> Recorded:
     store = HistoryStore(request["directory"], request["checkout"], environment)
     os.makedirs(store.directory, exist_ok=True)
     with store.locked(fcntl.LOCK_EX):
-        names = [*store.repositories, *[PRIVATE_HOME] * request["with_home"]]
-        takers = {name: _Taker(store.shadow(name), store.checkout["managed"]) for name in names}
-        files = {name: taker.take() for name, taker in takers.items()}
+        takers: dict[str, _Taker | HomeTaker] = {
+            name: _Taker(store.shadow(name), store.checkout["managed"])
+            for name in store.repositories
+            if name not in request["unchanged"]
+        }
+        if request["with_home"]:
+            takers[PRIVATE_HOME] = HomeTaker(store.shadow(PRIVATE_HOME))
+        files = request["unchanged"] | {name: taker.take() for name, taker in takers.items()}
         store.keep(files, sum(taker.added_bytes for taker in takers.values()))
         since = request["since"]
         return Recorded(files=files, changed=_changed(store, since, files) if since else None)
@@ -78,7 +82,9 @@ class _Taker:
     """One repository's snapshot. The shadow's index remembers which files need no reading."""
 
     def __init__(self, shadow: ShadowRepository, is_managed: bool) -> None:
+        assert shadow.own is not None
         self._shadow = shadow
+        self._own = shadow.own
         self._git = shadow.git
         self._is_managed = is_managed
         self._note = os.path.join(shadow.directory, "last")
@@ -89,22 +95,20 @@ class _Taker:
         last: _LastTake | None = json.loads(read_bytes(self._note) or "null")
         # Without the note, a take that is cut short makes the next one start afresh.
         remove_tree(self._note)
-        own, old = self._shadow.own, last["snapshot"] if last else None
+        own, old = self._own, last["snapshot"] if last else None
         if last is None:
             self._shadow.bind(self._is_managed)
             for name in ("index", "index.lock", "own-index", "own-index.lock"):
                 remove_tree(self._file(name))
-        index_file = last["index_file"] if last else own.file("index") if own else ""
+        index_file = last["index_file"] if last else own.file("index")
         stamp = _stamp(index_file)
-        head, committed, branch = _head_of(own) if own else (None, None, None)
+        head, committed, branch = _head_of(own)
         is_restaged = last is None or last["index_stamp"] != stamp
         index = old["index"] if old and not is_restaged else self._staged(index_file, last is None)
         is_moved = old is None or (old["head"], old["index"]) != (head, index)
         updated, skipped = self._update()
-        is_stale = (
-            bool(own and is_moved) or bool(last and last["is_stale"])
-        ) and not self._refresh(stamp)
-        if own and (is_moved or any(os.path.basename(each) == ".gitignore" for each in updated)):
+        is_stale = (is_moved or bool(last and last["is_stale"])) and not self._refresh(stamp)
+        if is_moved or any(os.path.basename(each) == ".gitignore" for each in updated):
             updated += self._follow_ignore_rules()
         tree = old["tree"] if old and not updated else self._git.text("write-tree", "--missing-ok")
         unfinished = self._unfinished(os.path.dirname(index_file), has_conflicts=index is None)
@@ -117,7 +121,7 @@ class _Taker:
             skipped=skipped,
             unfinished=unfinished,
         )
-        if own and (is_moved or (old and unfinished != old["unfinished"])):
+        if is_moved or (old and unfinished != old["unfinished"]):
             known = [*self._shadow.basis, *(objects_of(old) if old else ())]
             self._git.add_pack(self._counted(self._shadow.pack([new], known)))
         note = _LastTake(snapshot=new, index_file=index_file, index_stamp=stamp, is_stale=is_stale)
@@ -127,15 +131,12 @@ class _Taker:
         return new
 
     def _unfinished(self, directory: str, has_conflicts: bool) -> Unfinished | None:
-        own = self._shadow.own
-        if own and ((files := operation_files(directory)) or has_conflicts):
-            return record_unfinished(own, self._git, directory, files)
+        if (files := operation_files(directory)) or has_conflicts:
+            return record_unfinished(self._own, self._git, directory, files)
         return None
 
     def _staged(self, index_file: str, is_first: bool) -> str | None:
         """The tree of the checkout's index, from a copy, which the shadow's own starts as."""
-        if self._shadow.own is None:
-            return None
         # With its time, since Git trusts an entry only if the index is younger.
         with suppress(FileNotFoundError):
             shutil.copy2(index_file, self._file("own-index"))
@@ -147,20 +148,14 @@ class _Taker:
 
     def _update(self) -> tuple[list[str], list[str]]:
         """Bring the index up to the working files. Gives the paths that were taken, and skipped."""
-        ignoring = ["--exclude-standard"] if self._shadow.own else []
-        listed = self._git.records("ls-files", "-z", "--modified", "--others", *ignoring)
+        listed = self._git.records("ls-files", "-z", "--modified", "--others", "--exclude-standard")
         tree = Tree(self._git.path)
         sizes = {path: _size(tree, path) for path in listed}
         skipped = {p for p, size in sizes.items() if size > LARGEST_FILE_BYTES or p.endswith("/")}
         # What is gone comes first, since a directory may have taken a file's place.
         taken = sorted(sizes.keys() - skipped, key=sizes.__getitem__)
         size = sum(max(sizes[path], 0) for path in taken)
-        if size > MOST_NEW_BYTES or len(sizes) > MOST_NEW_FILES:
-            raise WireError(
-                "refused",
-                f"more than {MOST_NEW_FILES:,} files or {MOST_NEW_BYTES >> 20} MiB have changed "
-                "at once; `.gitignore` may lack a directory that a tool makes",
-            )
+        require_few_changes(len(sizes), size)
         self.added_bytes += size
         gone = [path for path in taken if sizes[path] < 0]
         self._update_index(gone, "--force-remove")

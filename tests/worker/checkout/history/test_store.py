@@ -5,8 +5,10 @@ import os
 import pytest
 
 from mjolnir.protocol.frames import WireError
-from mjolnir.worker.checkout.history import recording, store
-from tests.support.repositories import write
+from mjolnir.protocol.history import PRIVATE_HOME
+from mjolnir.system import worker_directory
+from mjolnir.worker.checkout.history import fingerprint, limits, recording, store
+from tests.support.repositories import git, write
 
 
 @pytest.fixture
@@ -17,9 +19,9 @@ def history(tmp_path, project):
     )
 
 
-def take(history):
-    request = {"directory": history.directory, "checkout": history.checkout}
-    return recording.record({**request, "with_home": False, "since": None}, {})["files"]
+def take(history, with_home=False):
+    request = {"directory": history.directory, "checkout": history.checkout, "unchanged": {}}
+    return recording.record({**request, "with_home": with_home, "since": None}, {})["files"]
 
 
 def test_old_snapshots_give_up_their_room(history, project, tmp_path, monkeypatch):
@@ -37,10 +39,28 @@ def test_old_snapshots_give_up_their_room(history, project, tmp_path, monkeypatc
 
 
 def test_too_many_new_files_are_refused_until_they_are_ignored(history, project, monkeypatch):
-    monkeypatch.setattr(recording, "MOST_NEW_FILES", 5)
+    monkeypatch.setattr(limits, "MOST_NEW_FILES", 5)
     write(project, {f"made/{number}": "" for number in range(6)})
     with pytest.raises(WireError, match="may lack a directory"):
         take(history)
     write(project, {".gitignore": "made\n"})
     tree = take(history)[""]["tree"]
     assert "made" not in history.shadow("").reader.lines("ls-tree", "--name-only", tree)
+
+
+def test_a_private_home_has_the_tree_that_git_would_write(history, tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprint, "_TICK_NS", 0)
+    home, reference = tmp_path / worker_directory.HOME, f"--git-dir={tmp_path / 'reference'}"
+    # As "a" is a directory, Git sorts it between the other two.
+    write(home, {"a/b/c": "1", "a.b": "2", "a0": "", "é \n": "3", "run": "4", "clone/.git/x": ""})
+    (home / "run").chmod(0o700)
+    (home / "link").symlink_to("/absent")
+    (home / "empty").mkdir()
+    os.mkfifo(home / "pipe")
+    git(tmp_path, reference, "init", "--bare")
+    for change in ({}, {"a/b/c": "longer", "new": ""}):
+        write(home, change)
+        taken = take(history, with_home=True)[PRIVATE_HOME]
+        git(home, reference, "--work-tree=.", "add", "--all", "--", ".", ":!clone")
+        assert (taken["tree"], taken["skipped"]) == (git(home, reference, "write-tree"), ["clone/"])
+    history.shadow(PRIVATE_HOME).git.run("fsck", "--strict", taken["tree"])
