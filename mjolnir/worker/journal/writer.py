@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from mjolnir.protocol.records import CommandEnded, Record, TextChunk, TextRole
 
 _BATCH_SECONDS = 0.01
+# Each write costs a sync here and a commit in the daemon, and nobody reads faster than this.
+_STREAM_SECONDS = 0.1
 _RETRY_SECONDS = 0.5
 _MERGED_CHARACTERS = 2**18
 _BACKLOG_BYTES = 2**23
@@ -34,6 +36,7 @@ class Journal:
         # Called some time after a write failed, once nothing is left to write.
         self.on_recovered: Callable[[], None] = lambda: None
         self._loop = asyncio.get_running_loop()
+        self._last_batch_at = -_STREAM_SECONDS
         self._timer: asyncio.TimerHandle | None = None
         self._failing = False
         self._lines: list[bytes] = []
@@ -87,7 +90,9 @@ class Journal:
             self._stream = (role, message_id)
         self._chunks.append(text)
         self._characters += len(text)
-        self._write_later(_BATCH_SECONDS)
+        if self._timer is None:
+            due = self._last_batch_at + _STREAM_SECONDS
+            self._write_later(max(_BATCH_SECONDS, due - self._loop.time()))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -134,12 +139,16 @@ class Journal:
             self._timer = None
 
     def _write_later(self, seconds: float) -> None:
+        at = self._loop.time() + seconds
+        if self._timer and not self._failing and at < self._timer.when():
+            self._timer.cancel()
+            self._timer = None
         if self._timer is None:
-            self._timer = self._loop.call_later(seconds, self._write_batch)
+            self._timer = self._loop.call_at(at, self._write_batch)
 
     def _write_batch(self) -> None:
         self._seal_text()
-        self._timer = None
+        self._timer, self._last_batch_at = None, self._loop.time()
         with suppress(WireError):
             self._write()
             self.on_written()
