@@ -160,6 +160,22 @@ def test_a_restart_whose_new_worker_has_no_room_waits_to_be_undone(disk, tmp_pat
         assert session.answer("recall").startswith("say: first")
 
 
+@pytest.mark.slow
+@with_small_disk
+def test_a_rewind_that_has_no_room_waits_to_be_undone(disk, tmp_path):
+    with Daemon(tmp_path / "own") as daemon, ThreadPoolExecutor() as pool:
+        (daemon.data_dir / "checkouts").symlink_to(disk.path)
+        session = start_session(daemon, make_repository(tmp_path / "project"), prompt=MESSY_WORK)
+        turn = session.prompt("run: git commit -qam bad && rm untracked.bin")
+        session.wait(turn)
+        before = state_of(session.directory)
+        with disk.full():
+            rewinding = pool.submit(session.request, "POST", "/rewind", {"before_turn_id": turn})
+            wait_until(lambda: "Waiting for room" in session.get().get("progress", ""))
+        assert FULL.search(rewinding.result().json["error"])
+        assert (session.get()["lifecycle"], state_of(session.directory)) == ("live", before)
+
+
 @contextmanager
 def journal_without_room(worker):
     """A limit on file size fails the very next append, for which a full disk may have room."""

@@ -32,12 +32,17 @@ async def despite_the_store(
 
 
 async def despite_the_disk(
-    clock: IReactorTime, attempt: Callable[[], Awaitable[T]], report: Callable[[str], None]
+    clock: IReactorTime,
+    attempt: Callable[[], Awaitable[T]],
+    report: Callable[[str], None],
+    may_wait: Callable[[], bool],
 ) -> T:
     while True:
         try:
             return await attempt()
         except NoRoom as error:
+            if not may_wait():
+                raise
             report(f"Waiting for room on the target: {error}")
         await deferLater(clock, _RETRY_SECONDS)
 

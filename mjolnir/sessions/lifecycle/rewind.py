@@ -4,7 +4,7 @@ from attrs import evolve, frozen
 
 from mjolnir.harnesses import HARNESSES
 from mjolnir.model import codec
-from mjolnir.model.errors import Conflict
+from mjolnir.model.errors import Conflict, NoRoom
 from mjolnir.model.history import Point, Recall
 from mjolnir.model.session import Operation
 from mjolnir.protocol import Json
@@ -124,7 +124,8 @@ async def record_files(workers: Workers, session: Session) -> Json:
     workers.attach(session)
     ending = await workers.carry_out(session, command({"kind": "record_files"}))
     if (files := session.snapshot.conversation.state.files) is None:
-        raise Conflict(f"the files as they are now cannot be saved: {ending.get('message')}")
+        refusal = NoRoom if ending.get("reason") == "full" else Conflict
+        raise refusal(f"the files as they are now cannot be saved: {ending.get('message')}")
     return files
 
 

@@ -240,12 +240,15 @@ class Runner:
             await step.undo(session, run.operation)
             return
         attempt = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
+        # What overtakes it may be the destroy that would make room.
+        persisting = partial(
+            despite_the_disk, self._clock, attempt, session.report, lambda: not run.overtaken
+        )
         if step.undo_if_overtaken:
             run.waking = None
-            await self._with_retries(session, attempt)
+            await self._with_retries(session, persisting)
             return
-        # Letting an agent go on can be overtaken, so it can wait for its host, or for room.
-        persisting = partial(despite_the_disk, self._clock, attempt, session.report)
+        # Letting an agent go on can be overtaken, so it can wait for its host too.
         run.waking = Deferred.fromCoroutine(self._with_retries(session, persisting, math.inf))
         await run.waking
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, cast
 
-from mjolnir.protocol.frames import WireError
+from mjolnir.protocol.frames import ErrorCode, WireError
 from mjolnir.system.paths import CHUNK_BYTES
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -46,6 +46,9 @@ _SETTINGS = (
 # A repository's files that a variable can put elsewhere. A setting can do so for its hooks.
 _MOVABLE = {"index": "GIT_INDEX_FILE", "objects": "GIT_OBJECT_DIRECTORY", "hooks": "GIT_DIR"}
 _CREDENTIALS = re.compile(r"(https?://)[^/\s]*@|(://[^/\s:@]*):[^/\s]*(?=@)", re.IGNORECASE)
+_NO_ROOM = re.compile(
+    r"No space left on device|quota exceeded|Out of diskspace|nable to write new.index file"
+)
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
@@ -58,7 +61,8 @@ class GitError(WireError):
         said = [line.strip() for line in lines if line.strip() and not line.startswith("hint:")]
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self.reason = " ".join(said)[-2000:] or str(ending)
-        super().__init__("failed", f"git {command} failed: {self.reason}")
+        code: ErrorCode = "full" if _NO_ROOM.search(self.reason) else "failed"
+        super().__init__(code, f"git {command} failed: {self.reason}")
 
 
 def without_credentials(text: str) -> str:

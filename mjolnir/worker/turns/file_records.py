@@ -12,7 +12,7 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, cast
 
 from mjolnir.confinement.request import confining, harmless
-from mjolnir.protocol.frames import WireError, encode
+from mjolnir.protocol.frames import WireError, code_of, encode
 from mjolnir.protocol.history import PRIVATE_HOME, FilesSnapshot
 from mjolnir.protocol.launch import Access
 from mjolnir.system import worker_directory
@@ -89,6 +89,7 @@ class FileRecorder:
             "unchanged": self._repositories if is_unchanged else {},
         }
         record: FilesRecorded = {"type": "files_recorded", "turn": began.unrecorded_turn}
+        code = None
         try:
             recorded = await self._take(request)
             record["files"], record["changed"] = recorded["files"], recorded["changed"]
@@ -98,6 +99,7 @@ class FileRecorder:
             # Prompts wait for the record, so no fault in it may go unanswered.
             record["files"], self._fingerprints = None, (None, None)
             error = self._setup.agent_log.redact(str(failure))
+            code = code_of(failure) if isinstance(failure, (WireError, OSError)) else None
         if began.unrecorded_turn or record["files"] != journal.state.files:
             journal.append(record)
         if error and error != self._last_error:
@@ -105,7 +107,7 @@ class FileRecorder:
             journal.append({"type": "notice", "text": text})
         self._last_error = error
         for command_id in began.open("record_files"):
-            journal.end_command(command_id, "failed" if error else "succeeded", None, error)
+            journal.end_command(command_id, "failed" if error else "succeeded", code, error)
         # A command that came or went meanwhile may have followed a change to the files.
         self._running, self._is_fresh = None, journal.state.commands is began.commands
         self._on_done()
@@ -135,7 +137,7 @@ class FileRecorder:
             stdin.flush()
             ending = json.loads(stdout.read().rstrip().rpartition(b"\n")[2])
         if "error" in ending:
-            raise WireError("failed", ending["error"]["message"])
+            raise WireError(**ending["error"])
         return cast("Recorded", ending["result"])
 
     def _look(self) -> tuple[int | None, int | None]:
