@@ -16,6 +16,11 @@ from mjolnir.quota.rules import account_of
 _SLOT = "it is waiting for a free slot"
 
 
+def relaunch_pause_ms(task: Task) -> int:
+    """How long it waits after its latest failed launch."""
+    return int(2000 * 4 ** (task.failed_launches - 1))
+
+
 @frozen
 class Situation:
     config: Config
@@ -95,6 +100,9 @@ class _Planner:
         if self._now.is_paused:
             return "the backlog is paused"
         if task.due_ms is None or task.due_ms <= self._now.now_ms:
+            return None
+        if task.failed_launches and task.due_ms > self._now.now_ms + relaunch_pause_ms(task):
+            # The clock has been set back.
             return None
         self._plan.wake_at_ms = min(self._plan.wake_at_ms or task.due_ms, task.due_ms)
         self._plan.is_retrying |= task.failed_launches > 0

@@ -11,6 +11,7 @@ from twisted.internet.task import deferLater
 
 from mjolnir.backlog.finishing import Ending, Finisher
 from mjolnir.backlog.launching import TaskLauncher
+from mjolnir.backlog.planning import relaunch_pause_ms
 from mjolnir.backlog.records import TaskRecords
 from mjolnir.backlog.verdicts import Verdict, check_prompt, restart_prompt, verdict_of
 from mjolnir.concurrency import now_ms
@@ -161,8 +162,9 @@ class TaskRunner:
 
     async def _queue_again(self, session: Session) -> None:
         """No agent has had it, so it has not started. A crash here leaves only an empty session."""
-        due_ms = now_ms(self._using.clock) + _PAUSE_SECONDS * 1000 * 4**self._task.failed_launches
         launches = self._task.failed_launches + 1
+        pause_ms = relaunch_pause_ms(evolve(self._task, failed_launches=launches))
+        due_ms = now_ms(self._using.clock) + pause_ms
         await self._update(state="queued", run=None, due_ms=due_ms, failed_launches=launches)
         await self._using.runner.request(session, Lifecycle.destroy)
 

@@ -139,7 +139,7 @@ class WorkerSession:
         with self._journal.transaction():
             yield
             # Read first, or a retry that falls due in between would get neither step nor timer.
-            wait = seconds_to_retry(self._journal.state)
+            wait = seconds_to_retry(self._journal.state, self._setup.policy.retry_delays_ms)
             sending = None if self._closing else self._decide()
         if sending:
             sending()
@@ -178,7 +178,14 @@ class WorkerSession:
         elif self._agent and self._agent.ready:
             instructions = self._setup.launch.get("instructions")
             takes_preambles = not self._setup.is_shell
-            return dispatch(self._journal, self._agent, self._files, takes_preambles, instructions)
+            return dispatch(
+                self._journal,
+                self._agent,
+                self._files,
+                takes_preambles,
+                instructions,
+                self._setup.policy.retry_delays_ms,
+            )
         return None
 
     @property

@@ -161,3 +161,10 @@ def test_a_checklist_gives_its_open_items_with_what_is_under_them():
 )
 def test_an_item_that_was_pasted_or_loosely_typed_is_not_passed_over(text):
     assert unticked_items(text) == ["Fix\n- it"]
+
+
+def test_a_failed_launch_is_tried_again_even_if_the_clock_is_set_back():
+    soon = evolve(task("x"), failed_launches=1, due_ms=(NOW + 2) * 1000)
+    later = evolve(soon, due_ms=(NOW + HOUR) * 1000)
+    assert (list(planned(soon)[0]), list(planned(later)[0])) == ([], ["x"])
+    assert not planned(evolve(later, failed_launches=0))[0]

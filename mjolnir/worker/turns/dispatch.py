@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,7 @@ def dispatch(
     files: FileRecorder,
     takes_preambles: bool,
     instructions: str | None,
+    retry_delays_ms: Sequence[int],
 ) -> Sending | None:
     """Record the next step, if there is one, and return what takes it once that is on disk."""
     state = journal.state
@@ -41,7 +42,7 @@ def dispatch(
         return None
     if state.turn:
         return _steer(journal, agent, state.turn) if agent.steerable else None
-    if agent.controls.underway("clear") or seconds_to_retry(state):
+    if agent.controls.underway("clear") or seconds_to_retry(state, retry_delays_ms):
         return None
     queue = state.queue
     if not (queue or (takes_preambles and _has_waking_mail(journal))):
@@ -62,10 +63,12 @@ def dispatch(
     return partial(agent.turns.prompt, command, [*first, *attached])
 
 
-def seconds_to_retry(state: JournalState) -> float:
+def seconds_to_retry(state: JournalState, delays_ms: Sequence[int]) -> float:
     """How long the armed retry, if any, has yet to wait."""
     not_before_ms = (retry := state.retry) and retry.not_before_ms
-    return max(not_before_ms / 1000 - time.time(), 0) if not_before_ms else 0
+    left_ms = (not_before_ms or 0) - time.time() * 1000
+    # It is longer than any delay only if the clock has been set back.
+    return left_ms / 1000 if 0 < left_ms <= max(delays_ms, default=0) else 0
 
 
 def _steer(journal: Journal, agent: RunningAgent, turn: RunningTurn) -> Sending | None:

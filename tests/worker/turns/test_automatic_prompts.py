@@ -1,8 +1,11 @@
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from mjolnir.protocol.frames import WireError
+from mjolnir.worker.turns.dispatch import seconds_to_retry
 from tests.support.workers import state_of, why
 
 QUICK = {"MJ_RETRY_DELAYS_MS": "0, 1, 2"}
@@ -146,3 +149,9 @@ def test_a_kimi_usage_limit_has_its_stop_reason(worker):
         ("failed", "quota_limit"),
         "QuotaLimit",
     )
+
+
+@pytest.mark.parametrize(("ahead", "waits"), [(-1, False), (19, True), (3600, False)])
+def test_a_retry_waits_no_longer_than_its_delay_if_the_clock_is_set_back(ahead, waits):
+    state = SimpleNamespace(retry=SimpleNamespace(not_before_ms=(time.time() + ahead) * 1000))
+    assert bool(seconds_to_retry(state, [2000, 20_000])) == waits
