@@ -12,7 +12,7 @@ from benchmarks.stdio import StdioAgent
 from tests.support.daemon import PREFIX, Daemon
 from tests.support.http_client import exchange
 from tests.support.repositories import make_repository
-from tests.support.sessions import start_session
+from tests.support.sessions import scripted_profile, start_session
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,11 @@ class Bench:
 
     def session(self):
         return start_session(self.daemon, self.project)
+
+    def session_with_shared_home(self):
+        """As with Claude and Codex. Otherwise the agent's home is recorded after every turn."""
+        self.daemon.configure(f'{scripted_profile("housed")}home = "{self.project.parent}"\n')
+        return start_session(self.daemon, self.project, profile_id="housed")
 
     def kept_alive(self, session):
         return KeptAlive(session, self._cleanup.enter_context(closing(self.daemon.connect())))

@@ -20,7 +20,7 @@ PORT = 2468
 
 
 def run(bench):
-    ours = bench.kept_alive(bench.session()).prompt_with_wait
+    ours = bench.kept_alive(bench.session_with_shared_home()).prompt_with_wait
     with _proxy(bench.project) as connection:
         call = partial(_call, connection, itertools.count(1))
         call("initialize", "?agent=pi", protocolVersion=1, clientCapabilities={})

@@ -25,6 +25,10 @@ class Failed(Refusal):
     """It was attempted, and went wrong."""
 
 
+class JobDied(Failed):
+    """Its process ended without a result, as when it is killed."""
+
+
 class NoRoom(Failed):
     """A target's disk is full."""
 

@@ -9,7 +9,7 @@ from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from mjolnir.concurrency import Signal, Tasks, uninterrupted
-from mjolnir.model.errors import Failed, Unavailable
+from mjolnir.model.errors import JobDied, Unavailable
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import GREETING, HIDDEN_JOB, encode
 from mjolnir.protocol.launch import Confinement
@@ -48,7 +48,7 @@ async def run_job(
     except StreamEnded as ended:
         if process.link_failure is not None:
             raise process.link_failure from None
-        raise Failed(f"the {name} job ended without a result: {ended}") from None
+        raise JobDied(f"the {name} job ended without a result: {ended}") from None
     finally:
         await uninterrupted(process.hang_up())
         await feeding.stop()

@@ -197,7 +197,8 @@ def prompts_out_of_order(evidence: Evidence) -> Iterator[str]:
 def gaps_in_events(evidence: Evidence) -> Iterator[str]:
     events = [note["event"] for note in evidence["event"]]
     for before, after in pairwise([0, *(each["seq"] for each in events)]):
-        if after != before + 1:
+        # A destroyed session leaves a gap. Any other shows against the replay below.
+        if after <= before:
             yield f"event {after} came after {before}"
     stored = {note["event"]["seq"]: note["event"] for note in evidence["replayed"]}
     followed = {each["seq"]: each for each in events}

@@ -4,18 +4,20 @@ Undoing needs them as much as going on does, so to give up at once would help no
 """
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from sqlite3 import OperationalError
 from typing import TypeVar
 
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
-from mjolnir.model.errors import NoRoom, NoWorker, Refusal, TargetMissing, Unavailable
+from mjolnir.model.errors import JobDied, NoRoom, NoWorker, Refusal, TargetMissing, Unavailable
 from mjolnir.stopwatch import Stopwatch
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 2
+_KILLS = 3
 
 
 async def despite_the_store(
@@ -45,6 +47,13 @@ async def despite_the_disk(
                 raise
             report(f"Waiting for room on the target: {error}")
         await deferLater(clock, _RETRY_SECONDS)
+
+
+async def despite_kills(attempt: Callable[[], Awaitable[T]]) -> T:
+    for _ in range(_KILLS):
+        with suppress(JobDied):
+            return await attempt()
+    return await attempt()
 
 
 async def despite_the_target(

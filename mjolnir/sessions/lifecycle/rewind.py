@@ -124,7 +124,7 @@ async def record_files(workers: Workers, session: Session) -> Json:
     workers.attach(session)
     ending = await workers.carry_out(session, command({"kind": "record_files"}))
     if (files := session.snapshot.conversation.state.files) is None:
-        refusal = NoRoom if ending.get("reason") == "full" else Conflict
+        refusal = NoRoom if ending.get("reason") == "disk_full" else Conflict
         raise refusal(f"the files as they are now cannot be saved: {ending.get('message')}")
     return files
 

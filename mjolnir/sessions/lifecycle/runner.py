@@ -17,6 +17,7 @@ from mjolnir.protocol import Json
 from mjolnir.sessions.lifecycle.chain import Action, Chain, Step
 from mjolnir.sessions.lifecycle.machine import Effect, Input, Lifecycle, decide
 from mjolnir.sessions.lifecycle.retries import (
+    despite_kills,
     despite_the_disk,
     despite_the_store,
     despite_the_target,
@@ -239,7 +240,8 @@ class Runner:
             # A crash undoes it anyway, so it can clean up on a full disk without a record.
             await step.undo(session, run.operation)
             return
-        attempt = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
+        once = partial(self._take, session, run, step.name, "Cleaning up", step.undo)
+        attempt = partial(despite_kills, once)
         # What overtakes it may be the destroy that would make room.
         persisting = partial(
             despite_the_disk, self._clock, attempt, session.report, lambda: not run.overtaken

@@ -47,7 +47,8 @@ _SETTINGS = (
 _MOVABLE = {"index": "GIT_INDEX_FILE", "objects": "GIT_OBJECT_DIRECTORY", "hooks": "GIT_DIR"}
 _CREDENTIALS = re.compile(r"(https?://)[^/\s]*@|(://[^/\s:@]*):[^/\s]*(?=@)", re.IGNORECASE)
 _NO_ROOM = re.compile(
-    r"No space left on device|quota exceeded|Out of diskspace|nable to write new.index file"
+    r"No space left on device|quota exceeded|Out of diskspace"
+    r"|nable to write (new.index file|file '[^']*'(?!:))"
 )
 _EMPTY_TREES = {
     "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",

@@ -89,7 +89,7 @@ class FileRecorder:
             "unchanged": self._repositories if is_unchanged else {},
         }
         record: FilesRecorded = {"type": "files_recorded", "turn": began.unrecorded_turn}
-        code = None
+        reason = None
         try:
             recorded = await self._take(request)
             record["files"], record["changed"] = recorded["files"], recorded["changed"]
@@ -99,7 +99,8 @@ class FileRecorder:
             # Prompts wait for the record, so no fault in it may go unanswered.
             record["files"], self._fingerprints = None, (None, None)
             error = self._setup.agent_log.redact(str(failure))
-            code = code_of(failure) if isinstance(failure, (WireError, OSError)) else None
+            if isinstance(failure, (WireError, OSError)) and code_of(failure) == "full":
+                reason = "disk_full"
         if began.unrecorded_turn or record["files"] != journal.state.files:
             journal.append(record)
         if error and error != self._last_error:
@@ -107,7 +108,7 @@ class FileRecorder:
             journal.append({"type": "notice", "text": text})
         self._last_error = error
         for command_id in began.open("record_files"):
-            journal.end_command(command_id, "failed" if error else "succeeded", code, error)
+            journal.end_command(command_id, "failed" if error else "succeeded", reason, error)
         # A command that came or went meanwhile may have followed a change to the files.
         self._running, self._is_fresh = None, journal.state.commands is began.commands
         self._on_done()
