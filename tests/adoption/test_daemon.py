@@ -148,6 +148,7 @@ def test_a_handoff_stops_the_agent_until_a_restart(daemon, tmp_path):
     session.destroy()
 
 
+@pytest.mark.slow
 def test_one_in_a_home_that_no_profile_has_is_said_to_be_there(tmp_path, app):
     profile = scripted_profile("work", kind="claude").replace(
         'kind = "claude"', f'kind = "claude"\nhome = "{tmp_path}/work"'

@@ -165,6 +165,7 @@ def test_queued_ones_outlive_crashes_a_move_and_a_backup(tmp_path, project):
         assert (restored.directory / "seen").read_text() == "marmalade"
 
 
+@pytest.mark.slow
 def test_the_limits_are_exact(plain):
     largest = [attachment(name, bytes(10 * MIB)) for name in "ab"]
     assert plain.turn("say: ok", attachments=largest)["outcome"] == "finished"
@@ -235,6 +236,7 @@ def test_slash_commands_are_kept_until_another_agent_starts(session):
     wait_until(lambda: session.get("/commands") == {"commands": []})
 
 
+@pytest.mark.slow
 def test_files_are_found_by_part_of_their_paths(session, plain):
     def found(among, text, path="."):
         listing = among.get(f"/files?path={path}&search={quote(text)}")

@@ -119,6 +119,7 @@ def test_a_starting_session_is_never_idle_and_can_be_destroyed(shared, project):
     assert processes_under(shared.data_dir / "checkouts" / session.id) == []
 
 
+@pytest.mark.slow
 def test_a_filter_that_cannot_run_fails_the_launch_and_never_falls_back(own, project):
     commit(project, {"data.bin": "pointer", ".gitattributes": "*.bin filter=lfs\n"})
     # Git runs the filter on a file that seems to have changed, so even `git status` fails.
@@ -145,6 +146,7 @@ def test_an_agent_gets_the_users_umask_and_no_sign_of_a_parent_agent(tmp_path, p
         daemon.close()
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_configuration_needs_no_restart(own, project):
     before = own.call("GET", "/options")
     own.configure('[profiles.added]\nkind = "shell"')

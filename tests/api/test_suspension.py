@@ -89,6 +89,7 @@ def test_repeated_requests_join_one_operation(session):
     assert daemon_commands(session).count(("resume", "succeeded", None)) == 1
 
 
+@pytest.mark.slow
 def test_suspending_a_starting_session_cancels_its_launch_and_first_prompt(shared, project):
     session = create_session(shared, project, profile_id="stuck", prompt="say: never")
     session.until(progress="Starting the agent")

@@ -39,6 +39,7 @@ def test_a_turn_in_a_clone_streams_its_tools_and_words_but_not_its_prompt(daemon
     assert not (daemon.project / "made").exists()
 
 
+@pytest.mark.slow
 def test_a_turn_goes_on_through_a_killed_daemon_and_says_everything_once(daemon, editor, chat):
     directory = RemoteSession(daemon, chat).directory
     editor.prompt(chat, "until: go")

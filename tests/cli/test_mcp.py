@@ -91,6 +91,7 @@ def test_a_turn_that_does_not_finish_is_an_error(tools, started):
     assert ended["outcome"] == "cancelled"
 
 
+@pytest.mark.slow
 def test_the_fleet_shows_a_session_that_is_put_away_and_brought_back(tools, started):
     tools.call("suspend_session", session=started)
     [row] = tools.call("read_fleet")["sessions"]

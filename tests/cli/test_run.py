@@ -50,6 +50,7 @@ def test_dirty_brings_uncommitted_changes_and_in_place_makes_no_clone(machine):
     assert "mj apply" not in in_place.stdout
 
 
+@pytest.mark.slow
 def test_the_shell_is_used_only_when_asked_for(machine):
     machine.configure('[profiles.scripted]\nkind = "shell"')
     refused = machine.mj("run", "touch made", cwd=machine.project)

@@ -34,6 +34,7 @@ def test_a_model_is_listed_chosen_and_changed(shared, session, project):
     assert "low, high" in fails(shared, *change, "max")
 
 
+@pytest.mark.slow
 def test_usage_tells_an_absent_figure_from_zero(shared, session):
     counts = {"totalTokens": 1200, "inputTokens": 1200, "outputTokens": 0}
     whole = {"usage": counts, "_meta": {"mjolnir.dev/usage-scope": "turn"}}
@@ -65,6 +66,7 @@ def test_an_event_is_delivered_once_for_its_key(shared, session):
     assert ("the build is red" in heard, "a repeat" in heard) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_running_turn_shows_its_silence_and_no_finished_message(shared, session, tmp_path):
     session.answer("say: complete")
     session.prompt(f"until: {tmp_path}/never")

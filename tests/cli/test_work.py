@@ -64,6 +64,7 @@ def test_after_a_rebase_the_diff_is_the_sessions_own_unless_a_base_was_named(sha
     assert "theirs" in session.get("/diff?json=true")["diff"]
 
 
+@pytest.mark.slow
 def test_ignored_files_outlast_a_suspend_and_a_fork_up_to_a_limit(shared, project):
     commit(project, {".gitignore": ".env\n*.bin\nnode_modules\n"})
     session = start_session(shared, project)

@@ -64,6 +64,7 @@ def test_the_token_survives_a_crash_until_its_file_is_deleted(daemon):
     assert "Traceback" not in daemon.log
 
 
+@pytest.mark.slow
 def test_a_data_directory_may_be_longer_than_a_socket_address(tmp_path):
     with Daemon(tmp_path, data_dir=tmp_path / ("long" * 40)) as daemon:
         assert daemon.call("GET", "/daemon", local=True)["pid"] == daemon.pid
@@ -115,6 +116,7 @@ def test_a_newer_store_is_refused_untouched(daemon):
     assert database.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_data_directory_that_cannot_be_made_is_one_line(daemon):
     daemon.data_dir.write_text("")
     assert refusal(daemon) == f"mjolnir: cannot use {daemon.data_dir}: File exists"

@@ -204,6 +204,7 @@ def test_a_budget_lets_one_turn_overshoot_and_holds_until_it_is_raised(daemon, p
     assert session.get("/budget")["spent_usd"] == 2 * COST / 10**9
 
 
+@pytest.mark.slow
 def test_a_sub_agent_spends_its_parents_budget(daemon, project):
     parent = start_parent(daemon, project, budget={"tokens": 100})
     child = spawn(parent, steps(call("handback", report="all done"), spending()))
@@ -258,6 +259,7 @@ def test_a_budget_stops_a_running_turn_whose_agent_reports_its_cost(daemon, proj
     assert daemon.call("GET", f"/sessions/{session.id}/budget")["spent_usd"] == 1.5
 
 
+@pytest.mark.slow
 def test_a_race_gives_each_entry_a_budget(daemon, project):
     entry = "--profile=plain", f"--project-directory={project}"
     done = daemon.mj("race", *entry, "--budget-tokens=0", "--check=true", "say: never")

@@ -81,6 +81,7 @@ def test_questions_and_failures_are_told_once_and_an_interruption_never(daemon, 
     assert next_event(service) == ("failed", cancelled.id)
 
 
+@pytest.mark.slow
 def test_mj_notify_says_which_channel_failed(daemon, service):
     service.statuses["/slack"] = 404
     tried = daemon.mj("notify")

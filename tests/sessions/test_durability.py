@@ -58,6 +58,7 @@ def test_a_question_outlives_the_daemon(own, project):
     assert session.wait(turn)["final_message"] == "hello again"
 
 
+@pytest.mark.slow
 def test_a_daemon_that_stops_tells_its_waiters(own, project):
     session = start_session(own, project)
     turn = session.prompt("hang")

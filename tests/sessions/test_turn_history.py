@@ -201,6 +201,7 @@ def test_a_submodule_that_was_removed_comes_back(shared, project, tmp_path, remo
     session.suspend()
 
 
+@pytest.mark.slow
 def test_a_failure_that_was_rewound_no_longer_needs_anyone(session):
     failed = session.turn("stop: refusal")["turn_id"]
     session.post("/rewind", before_turn_id=failed)

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.support.daemon import wait_until
 
@@ -15,10 +15,15 @@ def tmux_server(directory, env):
         argv = ["tmux", "-N", "-S", "tmux.sock", *arguments]
         return subprocess.check_output(argv, cwd=directory, env=env, text=True).strip()
 
+    def answers():
+        # Its socket exists a moment before it listens.
+        with suppress(subprocess.CalledProcessError):
+            return tmux("show-options", "-s")
+
     argv = ["tmux", "-D", "-f", os.devnull, "-S", directory / "tmux.sock"]
     with subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL) as server:
         try:
-            wait_until((directory / "tmux.sock").exists, "tmux to listen")
+            wait_until(answers, "tmux to listen")
             yield tmux
         finally:
             server.terminate()

@@ -150,6 +150,7 @@ def test_every_chart_is_drawn(open_tab, daemon, past, device):
             tab.audit()
 
 
+@pytest.mark.slow
 def test_a_chart_drills_down_and_back_undoes_it(tab, past):
     tab.go("history")
     tab.page.locator("[data-row]", has_text="charted").click()

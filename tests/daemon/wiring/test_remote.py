@@ -182,6 +182,7 @@ def test_mj_says_when_the_token_is_wrong_or_a_command_is_only_local(laptop, tmp_
     assert "only on the daemon's machine" in laptop.mj("daemon", "stop").stderr
 
 
+@pytest.mark.slow
 def test_a_configured_certificate_wins_and_is_read_again_when_it_changes(tailscale, tmp_path):
     first = tailscale.authority.issue(tmp_path)
     files = f'tls_cert = "{tmp_path}/cert.pem"\ntls_key = "{tmp_path}/key.pem"'

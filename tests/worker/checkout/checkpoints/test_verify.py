@@ -58,6 +58,7 @@ def test_a_checkpoint_is_thin_and_history_is_sent_once(keeper, machine, source):
     assert 0 < keeper.checkpoint(machine.prepare(source, root="second")) < 2000
 
 
+@pytest.mark.slow
 def test_sessions_share_a_store_at_the_same_time(archive, machine, source, tmp_path):
     def session(number):
         keeper = CheckpointJobs(archive, tmp_path / f"daemon{number}", machine)
