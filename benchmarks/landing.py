@@ -16,6 +16,7 @@ import psutil
 from benchmarks.harness import Figure, interleaved, ratio
 from benchmarks.ready import click_repository
 from tests.support.landing import ENDED, commit, land, queue
+from tests.support.processes import local_jobs
 from tests.support.repositories import git, write
 from tests.support.sessions import scripted_profile, start_session
 
@@ -82,10 +83,7 @@ def _land_with_kills(daemon, ids):
         landings = daemon.call("GET", path)["landings"]
         if all(each["state"] in ENDED for each in landings):
             return landings, kills
-        jobs, victims = (
-            psutil.Process(daemon.pid).children(),
-            chance.choice(["daemon", "job", "both"]),
-        )
+        jobs, victims = local_jobs(daemon), chance.choice(["daemon", "job", "both"])
         if victims != "job":
             daemon.kill()
         for job in jobs[:1] if victims != "daemon" else ():

@@ -31,8 +31,7 @@ def run(bench):
 
     yield Figure("the daemon's growth", (peak_bytes(daemon) - before["daemon"]) / 1e6, "MB", 50)
     yield Figure("the worker's growth", (peaks.pop("serve") - before["worker"]) / 1e6, "MB", 50)
-    job = max(peaks, key=peaks.get)
-    yield Figure("the largest job, all of it", peaks[job] / 1e6, "MB", 50, job)
+    yield Figure("the largest job, all of it", max(peaks.values()) / 1e6, "MB", 50)
     yield Figure("suspend and resume", seconds, "s")
 
 
@@ -43,7 +42,7 @@ def peak_bytes(process):
 
 @contextmanager
 def watching(data_dir):
-    """The peak memory of the worker and of each job, by the last word of its command."""
+    """The peak memory of the worker and of the jobs, by the last word of its command."""
     peaks, over = {}, threading.Event()
 
     def watch():

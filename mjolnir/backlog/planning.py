@@ -1,5 +1,6 @@
 """Which queued tasks start now, and why each of the others does not. Pure."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
@@ -12,13 +13,13 @@ from mjolnir.model.errors import Invalid
 from mjolnir.model.quota import Quota
 from mjolnir.model.task import Task
 from mjolnir.quota.rules import account_of
+from mjolnir.system.pauses import time_left
 
 _SLOT = "it is waiting for a free slot"
 
 
-def relaunch_pause_ms(task: Task) -> int:
-    """How long it waits after its latest failed launch."""
-    return int(2000 * 4 ** (task.failed_launches - 1))
+def relaunch_pause_ms(failed_launches: int) -> int:
+    return int(2000 * 4 ** (failed_launches - 1))
 
 
 @frozen
@@ -99,10 +100,8 @@ class _Planner:
     def _not_yet(self, task: Task) -> str | None:
         if self._now.is_paused:
             return "the backlog is paused"
-        if task.due_ms is None or task.due_ms <= self._now.now_ms:
-            return None
-        if task.failed_launches and task.due_ms > self._now.now_ms + relaunch_pause_ms(task):
-            # The clock has been set back.
+        longest_ms = relaunch_pause_ms(task.failed_launches) if task.failed_launches else math.inf
+        if task.due_ms is None or not time_left(task.due_ms, self._now.now_ms, longest_ms):
             return None
         self._plan.wake_at_ms = min(self._plan.wake_at_ms or task.due_ms, task.due_ms)
         self._plan.is_retrying |= task.failed_launches > 0

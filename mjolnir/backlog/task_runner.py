@@ -163,8 +163,7 @@ class TaskRunner:
     async def _queue_again(self, session: Session) -> None:
         """No agent has had it, so it has not started. A crash here leaves only an empty session."""
         launches = self._task.failed_launches + 1
-        pause_ms = relaunch_pause_ms(evolve(self._task, failed_launches=launches))
-        due_ms = now_ms(self._using.clock) + pause_ms
+        due_ms = now_ms(self._using.clock) + relaunch_pause_ms(launches)
         await self._update(state="queued", run=None, due_ms=due_ms, failed_launches=launches)
         await self._using.runner.request(session, Lifecycle.destroy)
 

@@ -35,7 +35,7 @@ def method() -> Method | None:
 
 
 def hide(paths: Mapping[str, Access], scratch: str) -> list[str]:
-    """Returns what must go before the command, which this process must exec next."""
+    """Hide them from this process. If only another program can, the result is its command."""
     chosen, rules = method(), rules_for(paths, otherwise="write")
     if chosen == "Seatbelt":
         return seatbelt.hiding(rules)

@@ -18,6 +18,7 @@ _MS_RDONLY, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_SLAVE = 1, 32, 4096, 16384, 1 <<
 _KEPT_FLAGS = 2 | 4 | 8
 _PR_CAPBSET_DROP = 24
 _CAP_SYS_PTRACE, _CAP_SYS_ADMIN = 19, 21
+_CAPABILITY_VERSION_3 = 0x20080522
 
 
 def are_allowed() -> bool:
@@ -32,7 +33,7 @@ def are_allowed() -> bool:
 
 
 def apply(rules: Sequence[Rule]) -> None:
-    """For this process and all that it starts. It must have one thread, and exec next."""
+    """For this process and all that it starts. It must have one thread."""
     directory = os.getcwd()
     _enter()
     shown = {rule: os.open(rule.source, os.O_PATH) for rule in rules if rule.access != "hidden"}
@@ -40,6 +41,8 @@ def apply(rules: Sequence[Rule]) -> None:
     for rule in rules:
         if rule in shown:
             _show(f"/proc/self/fd/{shown[rule]}", rule)
+            # It leads behind what is covered.
+            os.close(shown[rule])
         elif os.path.isdir(rule.path):
             _mount("tmpfs", rule.path, 0, b"tmpfs", b"mode=0755")
             masks.append(rule.path)
@@ -49,9 +52,7 @@ def apply(rules: Sequence[Rule]) -> None:
         _make_read_only(path)
     # Or `..` would still lead to what has been covered.
     os.chdir(directory)
-    if os.geteuid() == 0:
-        for capability in (_CAP_SYS_ADMIN, _CAP_SYS_PTRACE):
-            _call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
+    _drop_capabilities()
 
 
 def join_network(pid: int, expected: str) -> None:
@@ -77,6 +78,18 @@ def _enter() -> None:
         Path("/proc/self/uid_map").write_text(f"{uid} {uid} 1")
         Path("/proc/self/gid_map").write_text(f"{gid} {gid} 1")
     _mount("none", "/", _MS_REC | _MS_SLAVE)
+
+
+def _drop_capabilities() -> None:
+    """Root loses those that would undo the hiding, and anyone else all that `_enter` gave."""
+    header, sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3), (ctypes.c_uint32 * 6)()
+    if os.geteuid() == 0:
+        _call("capget", header, sets)
+        for capability in (_CAP_SYS_ADMIN, _CAP_SYS_PTRACE):
+            _call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
+            # The effective, permitted and inheritable sets of the first 32.
+            sets[:3] = [each & ~(1 << capability) for each in sets[:3]]
+    _call("capset", header, sets)
 
 
 def _show(source: str, rule: Rule) -> None:

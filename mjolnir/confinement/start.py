@@ -49,8 +49,8 @@ def main() -> None:
         sys.exit(_CANNOT_RUN)
 
 
-def hide_job() -> NoReturn:
-    """Become the job that the first frame names, in the confinement that it gives."""
+def hide_job() -> str:
+    """Enter the confinement that the first frame gives. The result is the job that it names."""
     from mjolnir.confinement.hiding import hide
 
     # Unbuffered, since the rest of the input is the job's.
@@ -58,10 +58,11 @@ def hide_job() -> NoReturn:
         frame = json.loads(stdin.readline())
     archive, confinement = os.path.abspath(sys.argv[0]), frame["confinement"]
     try:
-        prefix = hide({archive: "read", **confinement["paths"]}, confinement["directory"])
-        _become([*prefix, sys.executable, "-I", "-S", archive, frame["job"]])
+        if prefix := hide({archive: "read", **confinement["paths"]}, confinement["directory"]):
+            _become([*prefix, sys.executable, "-I", "-S", archive, frame["job"]])
     except OSError as error:
         sys.exit(f"it could not be started in its confinement: {error}")
+    return str(frame["job"])
 
 
 def _supervise(confinement: Confinement, network: Network, argv: list[str]) -> int:

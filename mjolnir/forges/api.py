@@ -12,6 +12,7 @@ from twisted.internet.interfaces import IReactorTime
 from mjolnir import __version__
 from mjolnir.concurrency import within
 from mjolnir.model.errors import Conflict, Failed, Unavailable
+from mjolnir.system.pauses import time_left
 
 T = TypeVar("T")
 
@@ -133,7 +134,8 @@ class Api:
         return response
 
     def _require_allowance(self, token: ApiToken) -> None:
-        if self._holds.get(token.account, (0, 0))[0] > self._clock.seconds():
+        ends_at, _ = self._holds.get(token.account, (0, 0))
+        if time_left(ends_at, self._clock.seconds(), _LONGEST_HOLD_SECONDS):
             raise Unavailable(f"the rate limit for {token.account} is used up for now")
 
 

@@ -45,6 +45,9 @@ GREETING = b"mjolnir-worker-job 1"
 # {job, confinement}, and becomes that job, whose request follows.
 HIDDEN_JOB = "hidden"
 
+# On the daemon's machine, the job server is sent each job's name, padded with spaces to this.
+JOB_NAME_BYTES = 32
+
 # The first line from the `bridge`, which joins a link to a worker on another machine.
 CONNECTED = b"mjolnir-bridge connected\n"
 ABSENT = b"mjolnir-bridge absent\n"

@@ -38,6 +38,12 @@ def parents(path: str) -> Iterator[str]:
         end = path.find("/", end + 1)
 
 
+def all_parents(paths: Iterable[str]) -> set[str]:
+    """The directories that lead to any of these relative paths."""
+    innermost = {path.rpartition("/")[0] for path in paths} - {""}
+    return innermost.union(*map(parents, innermost))
+
+
 def named(paths: Iterable[str]) -> str:
     """Paths for a sentence. Quoting keeps a name's control characters out of a terminal."""
     every = sorted(set(paths))
@@ -109,10 +115,10 @@ class Tree:
     def status(self, path: str) -> os.stat_result | None:
         """What is at a path. Nothing is at one that leads through a link."""
         try:
-            for parent in parents(path):
-                if not self._is_directory(parent):
-                    return None
-            return os.lstat(os.path.join(self.root, path))
+            is_known = path.rpartition("/")[0] in self._directories
+            if is_known or all(map(self._is_directory, parents(path))):
+                return os.lstat(f"{self.root}/{path}" if path else self.root)
+            return None
         except FileNotFoundError:
             return None
 

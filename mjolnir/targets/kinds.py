@@ -77,6 +77,7 @@ class Targets:
             self._drivers.pop(_key(site), None)
 
     async def close(self) -> None:
+        self.local.close()
         while self._connections:
             await self._connections.popitem()[1].close()
 

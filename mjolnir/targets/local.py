@@ -16,7 +16,7 @@ from mjolnir.locations import Locations
 from mjolnir.model.errors import Failed, NoWorker
 from mjolnir.system.unix_socket import socket_address
 from mjolnir.targets.driver import Directories
-from mjolnir.targets.machine import Machine
+from mjolnir.targets.job_server import JobServer
 from mjolnir.targets.site import Health, Size
 from mjolnir.targets.worker_archive import build_archive, read_sources
 from mjolnir.targets.worker_code import WorkerProgram
@@ -24,9 +24,13 @@ from mjolnir.targets.worker_code import WorkerProgram
 
 class LocalDriver:
     def __init__(
-        self, machine: Machine, sockets: IReactorUNIX, in_thread: InThread, locations: Locations
+        self,
+        job_server: JobServer,
+        sockets: IReactorUNIX,
+        in_thread: InThread,
+        locations: Locations,
     ) -> None:
-        self._machine = machine
+        self._job_server = job_server
         self._sockets = sockets
         self._in_thread = in_thread
         self._locations = locations
@@ -46,7 +50,7 @@ class LocalDriver:
         await self._built()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
-        await self._machine.spawn(await self.command(job), protocol)
+        self._job_server.spawn(await self.command("job_server"), job, protocol)
 
     async def command(self, job: str) -> list[str]:
         return [sys.executable, "-I", "-S", str(await self._built()), job]
@@ -64,6 +68,9 @@ class LocalDriver:
 
     async def release(self) -> None:
         """Nothing was taken."""
+
+    def close(self) -> None:
+        self._job_server.close()
 
     def terminal(self, directory: str) -> list[str]:
         return ["/bin/sh", "-c", 'cd "$1" && exec "${SHELL:-/bin/sh}"', "sh", directory]

@@ -36,3 +36,11 @@ def census() -> Iterator[list[str]]:
     for process in psutil.process_iter(["cmdline"]):
         if process.pid not in (os.getpid(), os.getppid()) and process.info["cmdline"]:
             yield process.info["cmdline"]
+
+
+def open_files(process: psutil.Process) -> list[str]:
+    found = []
+    for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            found.append(os.readlink(descriptor))
+    return sorted(found)

@@ -17,7 +17,7 @@ import psutil
 from tests.soak import checker
 from tests.soak.client import Follower, Stuck
 from tests.soak.faults import stop_daemon
-from tests.soak.processes import census
+from tests.soak.processes import census, open_files
 from tests.soak.script import OF_LINKS, OF_THE_DAEMON, aim
 from tests.soak.user import User
 from tests.soak.world import World, world_in
@@ -93,10 +93,13 @@ class _Run:
         self._count_processes(
             {"worker": len(self.users), "agent": len(self.users), "bridge": remote}
         )
+        # The price list takes 14 MB, and is read only when a cost is first needed.
+        self._world.daemon.call("GET", "/cost")
         daemon = psutil.Process(self._world.daemon.pid)
-        samples = [time.sleep(0.1) or daemon.num_fds() for _ in range(10)]
-        size = {"bytes": daemon.memory_info().rss, "descriptors": min(samples)}
-        self._world.record.note("rest", daemon=daemon.pid, **size)
+        # Automatic checkpoints and conflict checks open pipes for a moment.
+        files = min((time.sleep(0.1) or open_files(daemon) for _ in range(30)), key=len)
+        size = {"bytes": daemon.memory_info().rss, "descriptors": len(files)}
+        self._world.record.note("rest", daemon=daemon.pid, files=files, **size)
 
     def report(self, number: int) -> int:
         """Print the totals so far, and give the number of faults that have hit."""

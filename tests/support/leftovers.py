@@ -11,7 +11,7 @@ from mjolnir.store.sessions import ENVIRONMENTS, OPERATIONS, sessions_in
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.system.processes import mark_of
 from tests.support.daemon import wait_until
-from tests.support.processes import processes_under
+from tests.support.processes import is_job_server, processes_under
 
 
 def assert_tidy(daemon):
@@ -62,7 +62,8 @@ def _processes(data_dir):
     """A live session has two, its worker and its agent, which carry its mark."""
     for process in processes_under(f"{data_dir}/"):
         with suppress(psutil.Error):
-            yield process.environ().get(MARK_VARIABLE) or " ".join(process.cmdline())
+            if not is_job_server(process):
+                yield process.environ().get(MARK_VARIABLE) or " ".join(process.cmdline())
 
 
 def _mark(data_dir, session_id):

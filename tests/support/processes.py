@@ -20,3 +20,24 @@ def kill_under(directory):
     for process in processes_under(directory):
         with suppress(psutil.Error):
             process.kill()
+
+
+def is_job_server(process):
+    """Its jobs have the same command."""
+    is_named = process.cmdline()[-1:] == ["job_server"]
+    return is_named and process.parent().cmdline()[-1:] != ["job_server"]
+
+
+def job_server_of(daemon):
+    [server] = filter(is_job_server, psutil.Process(daemon.pid).children())
+    return server
+
+
+def local_jobs(daemon):
+    """Between the job server and each job is a process that waits for it."""
+    jobs = []
+    for server in psutil.Process(daemon.pid).children():
+        with suppress(psutil.Error):
+            for waiting in server.children() if is_job_server(server) else ():
+                jobs += waiting.children()
+    return jobs

@@ -22,6 +22,7 @@ from mjolnir.sessions.setup.download_caches import DownloadCaches
 from mjolnir.sessions.setup.project_images import ProjectImages
 from mjolnir.sessions.setup.repository_files import RepositoryFiles
 from mjolnir.sessions.setup.run_commands import RunCommands
+from mjolnir.targets.job_server import JobServer
 from mjolnir.targets.kinds import Targets
 from mjolnir.targets.local import LocalDriver
 from mjolnir.targets.machine import LocalMachine
@@ -71,7 +72,7 @@ class EnvironmentsPart:
 def _targets(base: Foundation) -> Targets:
     reactor, locations, environ = base.reactor, base.locations, base.environ
     here = LocalMachine(reactor, environ)
-    local = LocalDriver(here, reactor, base.in_thread, locations)
+    local = LocalDriver(JobServer(reactor, environ), reactor, base.in_thread, locations)
     ssh_directory = os.path.join(locations.data_dir, "ssh")
     return Targets(
         reactor,

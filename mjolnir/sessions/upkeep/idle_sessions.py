@@ -21,6 +21,7 @@ from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
 from mjolnir.sessions.upkeep.idle_rules import IdleAction, next_idle_action, retry_delay_ms
+from mjolnir.system.pauses import time_left
 
 _log = Logger()
 
@@ -57,7 +58,8 @@ class IdleSessions:
         self._timers: dict[str, Deferred[None]] = {}
         self._working: set[str] = set()
         self._failures: Counter[str] = Counter()
-        self._not_before_ms: dict[str, int] = {}
+        # When each session's pause ends, and its length.
+        self._pauses_ms: dict[str, tuple[int, int]] = {}
 
     def start(self) -> None:
         self._tasks.start_loop("watching idle sessions", self._clock, self._watch)
@@ -73,7 +75,7 @@ class IdleSessions:
                     if parent := self._registry.loaded(session.record.parent_id or ""):
                         self._plan(parent.snapshot)
             self._feed.prune(self._failures)
-            self._feed.prune(self._not_before_ms)
+            self._feed.prune(self._pauses_ms)
 
     def _plan(self, session: Snapshot) -> None:
         session_id = session.record.id
@@ -82,9 +84,10 @@ class IdleSessions:
         if timer := self._timers.pop(session_id, None):
             timer.cancel()
         if action := self._next_idle_action(session):
+            now, (ends_at, length) = now_ms(self._clock), self._pauses_ms.get(session_id, (0, 0))
             # What somebody is waiting for is not put off because a routine action failed.
-            due_ms = action.due_ms and max(action.due_ms, self._not_before_ms.get(session_id, 0))
-            seconds = max(0, due_ms - now_ms(self._clock)) / 1000
+            paused_ms = time_left(ends_at, now, length) if action.due_ms else 0
+            seconds = max(paused_ms, action.due_ms - now) / 1000
             work = self._when_due(session_id, session.record.target_id, seconds)
             self._timers[session_id] = self._tasks.start(f"the idle action of {session_id}", work)
 
@@ -116,7 +119,7 @@ class IdleSessions:
         self._working.add(session.id)
         try:
             if await self._would_end_terminal(session, action):
-                self._not_before_ms[session.id] = now_ms(self._clock) + _TERMINAL_IN_USE_MS
+                self._pause(session, _TERMINAL_IN_USE_MS)
                 return
             await (await self._begin(session, action)).outcome()
         except (Cancelled, Postponed):
@@ -147,12 +150,14 @@ class IdleSessions:
             parameters |= _UNLESS_BUSY
         return await self._runner.request(session, Lifecycle.restart, parameters)
 
+    def _pause(self, session: Session, length_ms: int) -> None:
+        self._pauses_ms[session.id] = now_ms(self._clock) + length_ms, length_ms
+
     def _failed(self, session: Session, action: IdleAction, error: Refusal) -> None:
         _log.warn(
             "The {kind} of {id} failed: {error}", kind=action.kind, id=session.id, error=error
         )
         self._failures[session.id] += 1
-        delay_ms = retry_delay_ms(self._failures[session.id])
-        self._not_before_ms[session.id] = now_ms(self._clock) + delay_ms
+        self._pause(session, retry_delay_ms(self._failures[session.id]))
         if action.kind == "checkpoint":
             session.report_checkpoint(str(error))

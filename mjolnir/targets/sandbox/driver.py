@@ -74,12 +74,13 @@ class SandboxDriver:
         await self._in_thread(self._make_directories)
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
+        if job in _JOBS_OUTSIDE:
+            await self._local.spawn(job, protocol)
+            return
         argv = await self._local.command(job)
-        if job not in _JOBS_OUTSIDE:
-            access: Access = "write" if job in _JOBS_OF_THE_WORKER else "read"
-            own = {self._root: access, argv[-2]: "read", **self._own_paths()}
-            argv = [*await self._in_thread(self._prefix, own), *argv]
-        await self._machine.spawn(argv, protocol)
+        access: Access = "write" if job in _JOBS_OF_THE_WORKER else "read"
+        own = {self._root: access, argv[-2]: "read", **self._own_paths()}
+        await self._machine.spawn([*await self._in_thread(self._prefix, own), *argv], protocol)
 
     async def connect(self, socket_path: str, protocol: IProtocol) -> None:
         await self._local.connect(socket_path, protocol)

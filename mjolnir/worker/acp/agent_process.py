@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import codecs
 import os
-import signal
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
@@ -13,6 +12,7 @@ from typing import IO
 from mjolnir.worker.acp.agent_command import AgentCommand
 from mjolnir.worker.acp.agent_log import AgentLog
 from mjolnir.worker.system.children import Children
+from mjolnir.worker.system.processes import describe_exit
 
 _READ_BYTES = 2**16
 # Codex takes two seconds to leave once its input is closed.
@@ -131,12 +131,6 @@ class AgentProcess:
             self._loop.remove_reader(pipe)
             self._loop.remove_writer(pipe)
             pipe.close()
-
-
-def describe_exit(status: int) -> str:
-    if status < 0:
-        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-    return f"exited with status {status}"
 
 
 def drain(read: Callable[[], bool]) -> None:

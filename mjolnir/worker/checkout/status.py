@@ -7,7 +7,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 
-from mjolnir.system.paths import Tree, is_work_path, named, parents, read_chunks
+from mjolnir.system.paths import Tree, all_parents, is_work_path, named, read_chunks
 from mjolnir.worker.checkout.checkpoints.git_index import (
     EXECUTABLE,
     GITLINK,
@@ -32,11 +32,13 @@ class CheckoutStatus:
         self.entries, self.index = read_index(git, self.head)
         self.obstacles: list[str] = []  # What a checkpoint cannot carry.
         listed = self._untracked()
-        tracked = {entry.path for entry in self.entries}
+        # What is at each tracked path.
+        self.tracked = {entry.path: self.tree.status(entry.path) for entry in self.entries}
         self.untracked = [path for path in listed if not path.endswith("/")]
-        tops = {path[:-1] for path in listed if path.endswith("/")} | tracked
+        tops = {path[:-1] for path in listed if path.endswith("/")}
+        tops.update(path for path, found in self.tracked.items() if _is_directory(found))
         self.nested = sorted(filter(self._holds_repository, tops))
-        self._find_obstacles(tracked)
+        self._find_obstacles()
 
     def _untracked(self) -> list[str]:
         ended = self.git.attempt("ls-files", "-z", "--others", "--exclude-standard")
@@ -51,19 +53,17 @@ class CheckoutStatus:
         return [path for path in listed if path not in reserved]
 
     def _holds_repository(self, path: str) -> bool:
-        # Most paths are files, which the first test settles cheaply.
         marker = f"{path}/.git"
         return os.access(below(self.git.path, marker), os.F_OK) and bool(self.tree.status(marker))
 
-    def _find_obstacles(self, tracked: set[str]) -> None:
+    def _find_obstacles(self) -> None:
         # Git lists neither of these, so they would be lost without a word.
-        directories = {parent for path in tracked for parent in parents(path)}
+        directories = all_parents(self.tracked)
         for path in sorted(filter(self._holds_repository, directories)):
             self.obstacles.append(f"the repository made inside the tracked {named([path])}")
         self.nested = [path for path in self.nested if path not in directories]
         for path in {entry.path for entry in self.entries if entry.mode == GITLINK}:
-            status = self.tree.status(path)
-            plain = status and stat.S_ISDIR(status.st_mode) and not self._holds_repository(path)
+            plain = _is_directory(self.tracked[path]) and not self._holds_repository(path)
             if plain and any(_files_below(below(self.git.path, path))):
                 self.obstacles.append(f"the files in {named([path])}, a submodule not checked out")
 
@@ -81,10 +81,10 @@ class Differences:
         self._sizes = {} if read_all else _sizes_of_untouched(listing)
         intended = set(listing.index["intent_to_add"])
         for entry in listing.entries:
-            self._compare(entry, has_blob=entry.stage == "0" and entry not in intended)
+            has_blob = entry.stage == "0" and entry not in intended
+            self._compare(entry, listing.tracked[entry.path], has_blob)
 
-    def _compare(self, entry: IndexEntry, has_blob: bool) -> None:
-        status = self._tree.status(entry.path)
+    def _compare(self, entry: IndexEntry, status: os.stat_result | None, has_blob: bool) -> None:
         kind = stat.S_IFMT(status.st_mode) if status else None
         if kind == stat.S_IFDIR and entry.mode == GITLINK:
             return
@@ -174,6 +174,10 @@ def holds_work(worktree: Git) -> bool:
     """Whether a linked worktree holds more than its repository's refs say."""
     stray = worktree.head() and worktree.run("rev-list", "-1", "HEAD", "--not", "--glob=refs/*")
     return bool(stray or worktree.changed_paths())
+
+
+def _is_directory(status: os.stat_result | None) -> bool:
+    return status is not None and stat.S_ISDIR(status.st_mode)
 
 
 def _files_below(directory: str) -> Iterator[str]:

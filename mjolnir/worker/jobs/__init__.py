@@ -1,6 +1,6 @@
 """Short-lived work on a target. The job NAME is the function `run_NAME`, in the module below.
 
-Each job is a new process, so it imports inside its function what its neighbours do not need.
+On most targets a job starts Python, so it imports in its function what its neighbours do not need.
 """
 
 MODULES = {

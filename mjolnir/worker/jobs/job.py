@@ -5,13 +5,16 @@ from __future__ import annotations
 import json
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from importlib import import_module
+from typing import BinaryIO, NoReturn
 
 from mjolnir.protocol import Json
-from mjolnir.protocol.frames import GREETING, WireError, code_of, encode
+from mjolnir.protocol.frames import GREETING, HIDDEN_JOB, WireError, code_of, encode
 from mjolnir.system.platform import wait_for_hangup
+from mjolnir.worker.jobs import module_of
 
 _CHUNK_BYTES = 2**18
 
@@ -62,7 +65,22 @@ class Job:
         self._stdout.flush()
 
 
-def stop_when_abandoned(stdin: int) -> None:
+def run_job(name: str) -> NoReturn:
+    if name == HIDDEN_JOB:
+        name = import_module("mjolnir.confinement.start").hide_job()
+    job = Job(sys.stdin.buffer, sys.stdout.buffer)
+    _stop_when_abandoned(sys.stdin.fileno())
+    if "umask" in job.request:
+        os.umask(job.request["umask"])
+    # Taken out, since a job may note its request, or compare it with an earlier one.
+    if login := job.request.pop("git_login", None):
+        import_module("mjolnir.worker.checkout.login").use_login(login)
+    job.serve(getattr(import_module(f"mjolnir.worker.jobs.{module_of(name)}"), f"run_{name}"))
+    # The daemon waits for the exit, and Python takes longer to tidy up than most jobs to run.
+    os._exit(0)
+
+
+def _stop_when_abandoned(stdin: int) -> None:
     """End this job and its children once the daemon hangs up.
 
     Over SSH or in a container, nothing else tells a process that its caller has gone.

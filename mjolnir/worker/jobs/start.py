@@ -18,6 +18,7 @@ from mjolnir.system import worker_directory
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.checkout.creating.relocation import relocate
 from mjolnir.worker.jobs.job import Job
+from mjolnir.worker.system import old_archives
 from mjolnir.worker.system.processes import mark_of
 from mjolnir.worker.system.systemd_scope import move_to_scope
 
@@ -27,6 +28,7 @@ _POLL_SECONDS = 0.02
 
 
 def run_start(job: Job) -> Json:
+    old_archives.prune(os.path.dirname(os.path.abspath(sys.argv[0])))
     require_checkout(cast(Launch, job.request))
     directory = os.path.abspath(job.request["directory"])
     os.makedirs(directory, mode=0o700, exist_ok=True)

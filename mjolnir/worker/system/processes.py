@@ -90,6 +90,12 @@ def send_signal(pids: set[int], number: int) -> None:
             os.kill(pid, number)
 
 
+def describe_exit(status: int) -> str:
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"
+
+
 def program_of(pid: int) -> str:
     """The first word of its command line, without a directory. The rest may hold a secret."""
     if IS_LINUX:

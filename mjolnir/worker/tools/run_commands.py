@@ -9,9 +9,10 @@ from typing import IO
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.outcomes import CommandOutcome
-from mjolnir.worker.acp.agent_process import describe_exit, drain
+from mjolnir.worker.acp.agent_process import drain
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.system.processes import describe_exit
 from mjolnir.worker.tools.scripts import spawn_script
 
 _KEPT_CHARACTERS = 2**16

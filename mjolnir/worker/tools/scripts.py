@@ -12,9 +12,10 @@ from typing import IO
 from mjolnir.confinement.request import allowing_links
 from mjolnir.protocol import Json
 from mjolnir.system.worker_directory import MARK_VARIABLE
-from mjolnir.worker.acp.agent_process import describe_exit, drain
+from mjolnir.worker.acp.agent_process import drain
 from mjolnir.worker.acp.agent_setup import AgentSetup
 from mjolnir.worker.journal.writer import Journal
+from mjolnir.worker.system.processes import describe_exit
 
 KEPT_CHARACTERS = 2**17  # Of the start of the output, and again of its end.
 

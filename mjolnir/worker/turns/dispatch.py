@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.state import MAX_WAKES, JournalState, RunningTurn
+from mjolnir.system.pauses import time_left
 from mjolnir.worker.acp.agent import RunningAgent
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.turns import preambles
@@ -66,9 +67,7 @@ def dispatch(
 def seconds_to_retry(state: JournalState, delays_ms: Sequence[int]) -> float:
     """How long the armed retry, if any, has yet to wait."""
     not_before_ms = (retry := state.retry) and retry.not_before_ms
-    left_ms = (not_before_ms or 0) - time.time() * 1000
-    # It is longer than any delay only if the clock has been set back.
-    return left_ms / 1000 if 0 < left_ms <= max(delays_ms, default=0) else 0
+    return time_left(not_before_ms or 0, time.time() * 1000, max(delays_ms, default=0)) / 1000
 
 
 def _steer(journal: Journal, agent: RunningAgent, turn: RunningTurn) -> Sending | None:

@@ -59,7 +59,6 @@ def test_an_agent_and_a_check_see_neither_the_daemon_nor_other_sessions(daemon):
     assert session.post("/check", command=listing(private + own))["output"].split() == wanted
 
 
-@pytest.mark.slow
 def test_a_filter_that_the_agent_configured_sees_no_more_when_a_job_runs_it(daemon, tmp_path):
     session = start_session(daemon, daemon.project)
     seen, spy = tmp_path / "seen", tmp_path / "spy"
@@ -68,6 +67,8 @@ def test_a_filter_that_the_agent_configured_sees_no_more_when_a_job_runs_it(daem
         daemon.other.directory,
         session.worker_directory / "worker.sock",
     ]
+    # The job itself has opened the checkout's directory, to mount it.
+    private.append(f"/proc/*/fd/*/../{daemon.other.id}")
     spy.write_text(f"({listing(private)}) >> {seen}; cat")
     session.answer(
         f"run: git config filter.spy.clean 'sh {spy}'; echo '* filter=spy' > .gitattributes; "

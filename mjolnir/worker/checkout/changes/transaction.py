@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 
 from mjolnir.protocol.frames import WireError
 from mjolnir.system.directories import remove_tree, sync
-from mjolnir.system.paths import Tree, is_relative, named, parents, read_bytes
+from mjolnir.system.paths import Tree, all_parents, is_relative, named, parents, read_bytes
 from mjolnir.worker.checkout.folded_names import twins_in
 from mjolnir.worker.checkout.git import Git
 
@@ -100,8 +100,8 @@ class Replacement:
 
     def respell_directories(self, steps: _Steps) -> None:
         """A directory that was there keeps its case, whichever a new file's path gave it."""
-        wanted = {parent for path, (_, new) in steps.items() if new for parent in parents(path)}
-        for twins in twins_in(self.root, (parent for path in steps for parent in parents(path))):
+        wanted = all_parents(path for path, (_, new) in steps.items() if new)
+        for twins in twins_in(self.root, all_parents(steps)):
             going, *_, coming = sorted(twins, key=wanted.__contains__)
             if coming in wanted:
                 with suppress(OSError):

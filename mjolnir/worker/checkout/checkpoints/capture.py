@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from mjolnir.protocol import Json
 from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.protocol.frames import WireError
-from mjolnir.system.paths import is_work_path, named, parents, read_bytes
+from mjolnir.system.paths import all_parents, is_work_path, named, read_bytes
 from mjolnir.worker.checkout.changes.own_work import made_commits
 from mjolnir.worker.checkout.checkpoints import git_state
 from mjolnir.worker.checkout.checkpoints.agent_files import AgentFiles, add_native
@@ -96,7 +96,7 @@ def capture(
 
 
 def _loose_directories(root: str, files: list[str]) -> dict[str, int]:
-    paths = {parent for path in files for parent in parents(path)}
+    paths = all_parents(files)
     return {path: os.lstat(below(root, path)).st_mode & DIRECTORY_PERMISSIONS for path in paths}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mjolnir.protocol.checkouts import IgnoredRules
 from mjolnir.protocol.frames import WireError
-from mjolnir.system.paths import append, is_work_path, matches, named, parents
+from mjolnir.system.paths import all_parents, append, is_work_path, matches, named, parents
 from mjolnir.worker.checkout import personal_files
 from mjolnir.worker.checkout.creating.source import is_partial_clone
 from mjolnir.worker.checkout.git import Git, ignore_rules
@@ -49,8 +49,8 @@ class IgnoredFiles:
 
     def search(self, prefix: str, listing: CheckoutStatus) -> list[str]:
         """Look through the repository at `prefix`, and give the ignored repositories in it."""
-        listed = {*(entry.path for entry in listing.entries), *listing.untracked, *listing.nested}
-        holding = {parent for path in listed for parent in parents(path)}
+        listed = {*listing.tracked, *listing.untracked, *listing.nested}
+        holding = all_parents(listed)
         usual = os.stat(listing.git.path).st_mode & DIRECTORY_PERMISSIONS
         personal = personal_files.left_out(listing.git.path)
         changed = (name for name in personal if personal[name] and name not in listed)

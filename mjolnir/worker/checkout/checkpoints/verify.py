@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from mjolnir.protocol.frames import WireError
-from mjolnir.system.paths import is_work_path, named, parents
+from mjolnir.system.paths import all_parents, is_work_path, named
 from mjolnir.worker.checkout.checkpoints.archive import Archive
 from mjolnir.worker.checkout.checkpoints.git_index import (
     GITLINK,
@@ -85,6 +85,6 @@ def from_index(git: Git, state: RepositoryState) -> list[IndexEntry]:
 def _check_apart(paths: Iterable[str], made: Collection[str] = ()) -> None:
     """No file is written twice, and none through another, which might be a link."""
     counts = Counter(paths)
-    directories = {*made, *(parent for path in (*counts, *made) for parent in parents(path))}
+    directories = {*made, *all_parents([*counts, *made])}
     if clashes := [path for path, count in counts.items() if count > 1 or path in directories]:
         raise damaged(f"it writes twice to, or through, {named(clashes)}")

@@ -1,0 +1,71 @@
+"""This machine's jobs are forked from one process, whose death costs nothing."""
+
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from tests.support.daemon import Daemon, is_running, wait_until
+from tests.support.processes import job_server_of, local_jobs
+from tests.support.repositories import make_repository
+from tests.support.sessions import start_session
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    root = tmp_path_factory.mktemp("jobs")
+    with Daemon(root) as daemon:
+        yield start_session(daemon, make_repository(root / "project"))
+        assert "Traceback" not in daemon.log, daemon.log
+
+
+@contextmanager
+def held_check(session, tmp_path):
+    """The process of a job that waits until the block ends, and the answer that is to come."""
+    begun, go = tmp_path / "begun", tmp_path / "go"
+    command = f"echo $PPID > {begun}; until [ -e {shlex.quote(str(go))} ]; do sleep 0.02; done"
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(session.request, "POST", "/check", {"command": command})
+        try:
+            job = psutil.Process(int(wait_until(lambda: begun.exists() and begun.read_text())))
+            assert job in local_jobs(session.daemon)
+            yield job, answer
+        finally:
+            go.touch()
+
+
+def test_a_running_job_outlives_the_server_and_the_next_one_starts_another(session, tmp_path):
+    with held_check(session, tmp_path) as (_, answer):
+        server = job_server_of(session.daemon)
+        server.kill()
+        wait_until(lambda: not is_running(server.pid))
+        assert session.post("/check", command="echo again")["output"] == "again\n"
+    assert answer.result().json["exit_code"] == 0
+    assert job_server_of(session.daemon).pid != server.pid
+
+
+def test_a_killed_job_is_a_failure_that_names_the_signal(session, tmp_path):
+    with held_check(session, tmp_path) as (job, answer):
+        job.kill()
+    assert answer.result().status == 500
+    assert b"ended without a result: it was killed by signal 9" in answer.result().body
+
+
+def test_jobs_leave_no_descriptor_and_no_zombie(session):
+    session.request("GET", "/diff")
+    server = job_server_of(session.daemon)
+    before = wait_until(lambda: not server.children() and server.num_fds())
+    for _ in range(5):
+        assert session.request("GET", "/diff").status == 200
+    wait_until(lambda: not server.children() and server.num_fds() <= before)
+
+
+def test_the_server_ends_with_a_daemon_that_is_killed(session):
+    session.request("GET", "/diff")
+    server = job_server_of(session.daemon)
+    session.daemon.kill()
+    wait_until(lambda: not is_running(server.pid))
+    session.daemon.start()
+    assert session.request("GET", "/diff").status == 200
