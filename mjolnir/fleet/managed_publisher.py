@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from mjolnir.concurrency import Tasks, uninterrupted
@@ -70,7 +71,10 @@ class ManagedPublisher:
         async with self._lock:
             changed = self._feed.sessions_changed_after(self._version)
             self._version = self._feed.version
-            for session in filter(is_on_show, changed):
+            for number, session in enumerate(filter(is_on_show, changed)):
+                if number:
+                    # Twenty streaming sessions at once would keep a request waiting.
+                    await deferLater(self._clock, 0)
                 try:
                     await self._enrol(session)
                 except Failed as error:

@@ -42,7 +42,7 @@ def test_a_running_job_outlives_the_server_and_the_next_one_starts_another(sessi
         server.kill()
         wait_until(lambda: not is_running(server.pid))
         assert session.post("/check", command="echo again")["output"] == "again\n"
-    assert answer.result().json["exit_code"] == 0
+    assert answer.result().json["outcome"] == "passed"
     assert job_server_of(session.daemon).pid != server.pid
 
 
