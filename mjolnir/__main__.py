@@ -1,5 +1,6 @@
 """`mj`, and `python -m mjolnir`. An agent waits for each hook, so those import almost nothing."""
 
+import gc
 import sys
 
 # Importing `typing` would slow every hook.
@@ -16,9 +17,18 @@ def main() -> None:
 
             forward(receiver, socket)
         case _:
-            from mjolnir.cli.main import main as mj
+            _run_mj()
 
-            mj(_run_dashboard)
+
+def _run_mj() -> None:
+    """Searching for garbage, as it imports and as it exits, would be a fifth of most commands."""
+    gc.set_threshold(100_000)
+    from mjolnir.cli.main import main as mj
+
+    try:
+        mj(_run_dashboard)
+    finally:
+        gc.freeze()
 
 
 def _run_dashboard(app: "App", opening: "Opening") -> None:

@@ -23,7 +23,8 @@ def is_relative(path: str) -> bool:
 
 def is_work_path(path: str) -> bool:
     """Whether a path goes straight down, and stays out of Git's own files."""
-    return is_relative(path) and ".git" not in _IGNORABLE.sub("", path).lower().split("/")
+    plain = path if path.isascii() else _IGNORABLE.sub("", path)
+    return is_relative(path) and "/.git/" not in f"/{plain.lower()}/"
 
 
 def is_within(path: str, directory: str) -> bool:

@@ -3,8 +3,10 @@
 Each imports only what it needs, since on most targets every job starts Python anew.
 """
 
+import gc
 import sys
 from importlib import import_module
+from types import ModuleType
 
 _PROGRAMS = ("serve", "shell", "pi", "bridge", "mcp", "tool")
 
@@ -18,11 +20,20 @@ def main() -> None:
         # asyncio and hashlib do without OpenSSL, which would be a fifth of the worker's memory.
         sys.modules["ssl"] = sys.modules["_hashlib"] = None  # type: ignore[assignment]
     if name in _PROGRAMS:
-        import_module(f"mjolnir.worker.entry_points.{name}").main()
+        _import_quickly(f"mjolnir.worker.entry_points.{name}").main()
         return
     if name == "job_server":
         name = import_module("mjolnir.worker.entry_points.job_server").next_job()
     import_module("mjolnir.worker.jobs.job").run_job(name)
+
+
+def _import_quickly(name: str) -> ModuleType:
+    """Modules last, so there is no need to search them for garbage."""
+    gc.disable()
+    module = import_module(name)
+    gc.freeze()
+    gc.enable()
+    return module
 
 
 if __name__ == "__main__":

@@ -257,6 +257,18 @@ def test_files_come_back_byte_for_byte_whatever_their_names_and_kinds(session):
     assert work_of(session.directory) == before
 
 
+def test_a_checkpoint_holds_a_file_once_and_its_history_still_has_it(session):
+    random = "head -c 200000 /dev/urandom >"
+    run(session, f"run: {random} kept.bin && git add . && git commit -qm a && {random} loose.bin")
+    before = work_of(session.directory)
+    assert 400_000 < session.post("/checkpoint")["bytes"] < 440_000
+    session.suspend()
+    session.resume()
+    last = run(session, f"{DESTRUCTIVE} && rm -f *.bin")
+    session.post("/rewind", before_turn_id=last)
+    assert work_of(session.directory) == before
+
+
 @pytest.mark.slow
 def test_the_history_outlasts_a_suspend_and_a_killed_worker(session):
     first = run(session, MESSY_WORK)

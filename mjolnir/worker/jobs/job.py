@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -66,6 +67,8 @@ class Job:
 
 
 def run_job(name: str) -> NoReturn:
+    # A job lists many files and makes few cycles.
+    gc.set_threshold(100_000)
     if name == HIDDEN_JOB:
         name = import_module("mjolnir.confinement.start").hide_job()
     job = Job(sys.stdin.buffer, sys.stdout.buffer)

@@ -25,6 +25,7 @@ from mjolnir.worker.checkout.checkpoints.manifest import (
     parse_manifest,
     payloads,
 )
+from mjolnir.worker.checkout.history.limits import LARGEST_FILE_BYTES
 
 _MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 2**20
@@ -93,6 +94,8 @@ class ArchiveWriter:
         self._output = _Output(write)
         self._zip = zipfile.ZipFile(cast("IO[bytes]", self._output), "w", compresslevel=1)
         self._counter = ByteCounter("Saved", progress)
+        # By a payload's name, the id that Git would give the bytes of a file in the turn history.
+        self.blob_ids: dict[str, str] = {}
 
     def __enter__(self) -> ArchiveWriter:
         return self
@@ -129,7 +132,7 @@ class ArchiveWriter:
                 if stat.S_ISLNK(status.st_mode):
                     content: Payload | str = os.readlink(full)
                 elif stat.S_ISREG(status.st_mode):
-                    content = self.add(read_chunks(full))
+                    content = self._add_file(full, status.st_size)
                 else:
                     continue
             except FileNotFoundError:
@@ -141,6 +144,19 @@ class ArchiveWriter:
             mode, modified = status.st_mode & 0o777, status.st_mtime_ns
             files.append(File(path=path, mode=mode, modified_ns=modified, content=content))
         return files
+
+    def _add_file(self, path: str, size: int) -> Payload:
+        if size > LARGEST_FILE_BYTES:
+            return self.add(read_chunks(path))
+        digest = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+
+        def hashed(chunk: bytes) -> bytes:
+            digest.update(chunk)
+            return chunk
+
+        payload = self.add(map(hashed, read_chunks(path)))
+        self.blob_ids[payload["name"]] = digest.hexdigest()
+        return payload
 
     def finish(self, manifest: Manifest) -> tuple[str, int]:
         """End the archive, and give its SHA-256 and its size."""

@@ -52,7 +52,9 @@ def read_index(git: Git, head: str | None) -> tuple[list[IndexEntry], IndexChang
         tag, mode, object_id, stage = fields.split(" ")
         tags[IndexEntry(path, stage, mode, object_id)] = tag
     intended = _intended(git, tags)
-    staged, committed = tags.keys() - intended, set(tree_entries(git, head))
+    staged, committed = set[IndexEntry](), set[IndexEntry]()
+    if intended or not (head and _is_same_as(git, head)):
+        staged, committed = tags.keys() - intended, set(tree_entries(git, head))
     return list(tags), IndexChanges(
         removed=sorted(entry.path for entry in committed - staged),
         added=sorted(staged - committed),
@@ -106,6 +108,11 @@ def with_index_copy(git: Git, copy: str) -> Git:
         Tree(os.path.dirname(copy)).write(os.path.basename(copy), read_chunks(index))
         os.utime(copy, ns=(written, written))
     return git.using(GIT_INDEX_FILE=copy)
+
+
+def _is_same_as(git: Git, commit: str) -> bool:
+    options = ("--cached", "--quiet", "--ignore-submodules=none")
+    return git.attempt("diff-index", *options, commit, "--").returncode == 0
 
 
 def _intended(git: Git, entries: Iterable[IndexEntry]) -> set[IndexEntry]:

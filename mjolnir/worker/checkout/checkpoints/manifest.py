@@ -66,7 +66,9 @@ class RepositoryState(TypedDict):
 
 class SavedHistory(TypedDict):
     snapshots: list[tuple[FilesSnapshot, int]]  # Oldest first, each with the bytes that it added.
-    packs: dict[str, Payload]  # For each of their repositories, all that is beyond its basis.
+    packs: dict[
+        str, Payload
+    ]  # For each of their repositories, all that the rest of the archive lacks.
 
 
 class Manifest(TypedDict):

@@ -2,6 +2,7 @@
 
 from mjolnir.protocol.frames import WireError
 
+# Never less: a checkpoint's history counts on each file up to this size being read back into it.
 LARGEST_FILE_BYTES = 20 * 2**20
 MOST_NEW_BYTES = 128 * 2**20
 MOST_NEW_FILES = 10_000
