@@ -22,7 +22,8 @@ class Step:
     """
 
     name: str
-    progress: str
+    # None for a step that often has nothing to do, and leaves what was last reported.
+    progress: str | None
     do: Action
     undo: Action | None = None
     # Waking an agent is not worth doing for a session that is being put away or destroyed.

@@ -264,10 +264,11 @@ class Runner:
         await despite_the_target(self._clock, persisting, session.report, outage_seconds)
 
     async def _take(
-        self, session: Session, run: Run, step: str, progress: str, action: Action
+        self, session: Session, run: Run, step: str, progress: str | None, action: Action
     ) -> None:
         await self._record(run, step=step, parameters=run.operation.parameters)
-        session.report(progress)
+        if progress:
+            session.report(progress)
         if learned := await action(session, run.operation):
             run.operation = evolve(run.operation, parameters=run.operation.parameters | learned)
 

@@ -35,8 +35,8 @@ class SetupSteps:
         self.read = Step("read-project", "Reading the project", self._read)
         # The command runs while the agent starts.
         self.begin = Step("begin-set-up", "Starting the worker", self._begin)
-        self.finish = Step("set-up", _PROGRESS, self._finish)
-        verdict = Step("judge-set-up", _PROGRESS, self._judge)
+        self.finish = Step("set-up", None, self._finish)
+        verdict = Step("judge-set-up", None, self._judge)
         self.verdict = Stage([verdict], Lifecycle.came_up, fault="startup_failed")
 
     def again(self, starting: StartSteps) -> Chain:
@@ -69,6 +69,7 @@ class SetupSteps:
         own = session.record.project.setup
         if (setup := operation.parameters.get("setup", own and _setup(operation, own))) is None:
             return None
+        session.report(_PROGRESS)
         self._workers.attach(session)
         ending = await self._workers.carry_out(session, setup)
         if ending["outcome"] != "succeeded":

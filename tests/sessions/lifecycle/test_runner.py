@@ -1,6 +1,7 @@
 """The runner and the machine, with chains whose steps the test decides."""
 
 from sqlite3 import OperationalError
+from types import SimpleNamespace
 
 import pytest
 from attrs import evolve
@@ -11,6 +12,7 @@ from mjolnir.model.session import Phase
 from mjolnir.sessions.lifecycle.chain import Chain, Stage, Step
 from mjolnir.sessions.lifecycle.machine import Decision, Effect, Lifecycle, decide
 from mjolnir.sessions.lifecycle.runner import Runner
+from mjolnir.sessions.lifecycle.set_up import SetupSteps
 from mjolnir.sessions.registry import Registry
 from mjolnir.store.sessions import unfinished_sessions
 from tests.support.memory import result_of
@@ -112,6 +114,17 @@ def test_after_a_crash_the_step_under_way_is_repeated_with_what_earlier_ones_lea
     first.callback({"found": 1})
     rig.crash()
     assert (rig.log, rig.parameters) == (["b", "c"], {"found": 1})
+
+
+def test_a_project_with_no_setup_command_is_not_said_to_be_running_one(rig, monkeypatch):
+    setup = SetupSteps(None, None, None, SimpleNamespace(attach=lambda session: None))
+    first = rig.chains["suspend"].steps_from(None)[0]
+    steps = [first, setup.finish, *setup.verdict.steps]
+    rig.chains["suspend"] = Chain([Stage(steps, Lifecycle.broke)], Lifecycle.put_away)
+    reported = []
+    monkeypatch.setattr(rig.session, "report", reported.append)
+    rig.ask(Lifecycle.suspend)
+    assert (list(filter(None, reported)), rig.session.record.phase) == (["a"], Phase.SUSPENDED)
 
 
 def test_after_a_crash_undoing_carries_on_backwards(rig):
