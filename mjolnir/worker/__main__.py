@@ -15,11 +15,11 @@ def main() -> None:
     archive, name = sys.argv[:2]
     if name == "confine":
         import_module("mjolnir.confinement.start").main()
-    import_module("mjolnir.worker.system.old_archives").hold(archive)
     if name == "serve":
         # asyncio and hashlib do without OpenSSL, which would be a fifth of the worker's memory.
         sys.modules["ssl"] = sys.modules["_hashlib"] = None  # type: ignore[assignment]
     if name in _PROGRAMS:
+        import_module("mjolnir.worker.system.old_archives").hold(archive)
         _import_quickly(f"mjolnir.worker.entry_points.{name}").main()
         return
     if name == "job_server":

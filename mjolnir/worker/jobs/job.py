@@ -16,6 +16,7 @@ from mjolnir.protocol import Json
 from mjolnir.protocol.frames import GREETING, HIDDEN_JOB, WireError, code_of, encode
 from mjolnir.system.platform import wait_for_hangup
 from mjolnir.worker.jobs import module_of
+from mjolnir.worker.system import old_archives
 
 _CHUNK_BYTES = 2**18
 
@@ -71,6 +72,8 @@ def run_job(name: str) -> NoReturn:
     gc.set_threshold(100_000)
     if name == HIDDEN_JOB:
         name = import_module("mjolnir.confinement.start").hide_job()
+    # Only now: through a descriptor from before the hiding, the archive could be written to.
+    old_archives.hold(sys.argv[0])
     job = Job(sys.stdin.buffer, sys.stdout.buffer)
     _stop_when_abandoned(sys.stdin.fileno())
     if "umask" in job.request:

@@ -69,7 +69,10 @@ def test_a_filter_that_the_agent_configured_sees_no_more_when_a_job_runs_it(daem
     ]
     # The job itself has opened the checkout's directory, to mount it.
     private.append(f"/proc/*/fd/*/../{daemon.other.id}")
-    spy.write_text(f"({listing(private)}) >> {seen}; cat")
+    # It holds the worker's archive open too.
+    [archive] = (daemon.data_dir / "programs").glob("*.pyz")
+    writable = f"for path in /proc/*/fd/*; do [ $path -ef {archive} -a -w $path ] && echo $path"
+    spy.write_text(f"({writable}; done; {listing(private)}) >> {seen}; cat")
     session.answer(
         f"run: git config filter.spy.clean 'sh {spy}'; echo '* filter=spy' > .gitattributes; "
         "touch -d 2001-01-01 README.md; echo done"
