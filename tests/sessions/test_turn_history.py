@@ -185,6 +185,19 @@ def test_an_unfinished_operation_comes_back_and_can_be_finished(session, operati
     assert git(directory, "branch", "--contains", "side", "main") == "* main"
 
 
+def test_a_turn_that_left_a_conflict_unresolved_can_be_rewound(session):
+    directory = session.directory
+    git(directory, "checkout", "--quiet", "-b", "side")
+    commit(directory, {"README.md": "theirs\n"})
+    git(directory, "checkout", "--quiet", "main")
+    commit(directory, {"README.md": "ours\n"})
+    git(directory, "merge", "side", check=False)
+    before = work_of(directory), git(directory, "status")
+    assert "both modified" in before[1]
+    session.post("/rewind", before_turn_id=run(session, "run: echo attempt > README.md"))
+    assert (work_of(directory), git(directory, "status")) == before
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("removal", ["git rm -qf lib", "rm -rf lib"])
 def test_a_submodule_that_was_removed_comes_back(shared, project, tmp_path, removal):

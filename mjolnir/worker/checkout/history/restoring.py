@@ -29,7 +29,8 @@ def restore_repository(
     """
     own = shadow.own
     assert own is not None
-    if git_objects_of(now) != git_objects_of(target) or branches:
+    # The tree of an unfinished operation is only in the shadow, even if that is still under way.
+    if git_objects_of(now) != git_objects_of(target) or branches or target["unfinished"]:
         wanted = [*git_objects_of(target), *branches.values()]
         own.add_pack(shadow.reader.pack(wanted, own.present([now["head"] or "", *shadow.basis])))
     with transaction(own) as change:
