@@ -1,45 +1,55 @@
 """Starting this machine's jobs through the job server, which is far quicker than a new Python."""
 
+import errno
 import os
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, cast
 
-from twisted.internet.error import ProcessDone
 from twisted.internet.interfaces import (
     IProcessProtocol,
     IProcessTransport,
     IPushProducer,
     IReactorProcess,
+    IReactorTime,
 )
 from twisted.internet.process import ProcessReader, ProcessWriter
 from twisted.internet.protocol import ProcessProtocol
+from twisted.internet.task import deferLater
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
-from mjolnir.model.errors import Failed
+from mjolnir.model.errors import Failed, JobDied
 from mjolnir.protocol.frames import JOB_NAME_BYTES
 
 _log = Logger()
+
+# How Linux and macOS say that a socket holds all the descriptors that it can.
+_FULL = (errno.EAGAIN, errno.ETOOMANYREFS, errno.EMSGSIZE, errno.ENOBUFS)
+_FULL_SECONDS = 0.05
 
 
 class JobServer:
     """It is started for the first job, and again if it has died. Running jobs do not need it."""
 
-    def __init__(self, reactor: IReactorProcess, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, reactor: IReactorProcess, clock: IReactorTime, environ: Mapping[str, str]
+    ) -> None:
         self._reactor = reactor
+        self._clock = clock
         self._environ = environ
         self._socket: socket.socket | None = None
 
-    def spawn(self, server: Sequence[str], job: str, protocol: IProcessProtocol) -> None:
+    async def spawn(self, server: Sequence[str], job: str, protocol: IProcessProtocol) -> None:
         """`server` is the command that starts it."""
         with ExitStack() as theirs, ExitStack() as ours:
             try:
                 stdin = _pipe(reader=theirs, writer=ours)
                 stdout = _pipe(reader=ours, writer=theirs)
                 stderr = _pipe(reader=ours, writer=theirs)
-                self._send(server, job, [stdin[0], stdout[1], stderr[1]])
+                while not self._send(server, job, [stdin[0], stdout[1], stderr[1]]):
+                    await deferLater(self._clock, _FULL_SECONDS)
             except OSError as error:
                 raise Failed(f"the {job} job could not be started: {error}") from error
             ours.pop_all()
@@ -51,12 +61,11 @@ class JobServer:
             self._socket.close()
             self._socket = None
 
-    def _send(self, server: Sequence[str], job: str, pipes: list[int]) -> None:
-        message = [job.encode().ljust(JOB_NAME_BYTES)]
+    def _send(self, server: Sequence[str], job: str, pipes: list[int]) -> bool:
         try:
-            socket.send_fds(self._socket or self._start(server), message, pipes)
+            return _send_unless_full(self._socket or self._start(server), job, pipes)
         except ConnectionError:
-            socket.send_fds(self._start(server), message, pipes)
+            return _send_unless_full(self._start(server), job, pipes)
 
     def _start(self, argv: Sequence[str]) -> socket.socket:
         self.close()
@@ -68,6 +77,16 @@ class JobServer:
                 _LogErrors(), argv[0], argv, dict(self._environ), childFDs=streams
             )
         return self._socket
+
+
+def _send_unless_full(server: socket.socket, job: str, pipes: list[int]) -> bool:
+    try:
+        socket.send_fds(server, [job.encode().ljust(JOB_NAME_BYTES)], pipes)
+    except OSError as error:
+        if error.errno in _FULL:
+            return False
+        raise
+    return True
 
 
 def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
@@ -100,7 +119,8 @@ class _JobPipes:
     def childConnectionLost(self, name: int, reason: Failure) -> None:
         os.close(self._open.pop(name))
         if not self._open:
-            self._protocol.processEnded(Failure(ProcessDone(0)))
+            # This is read only if there was neither a result nor a word of why not.
+            self._protocol.processEnded(Failure(JobDied("the job server died")))
 
     def write(self, data: bytes) -> None:
         if 0 in self._open:

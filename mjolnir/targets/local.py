@@ -50,7 +50,7 @@ class LocalDriver:
         await self._built()
 
     async def spawn(self, job: str, protocol: IProcessProtocol) -> None:
-        self._job_server.spawn(await self.command("job_server"), job, protocol)
+        await self._job_server.spawn(await self.command("job_server"), job, protocol)
 
     async def command(self, job: str) -> list[str]:
         return [sys.executable, "-I", "-S", str(await self._built()), job]

@@ -1,14 +1,22 @@
 """This machine's jobs are forked from one process, whose death costs nothing."""
 
 import shlex
+import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 
 import psutil
 import pytest
+from twisted.internet.defer import Deferred, gatherResults
 
+from mjolnir.model.errors import JobDied
+from mjolnir.relay.jobs import run_job
+from mjolnir.targets.job_server import JobServer
 from tests.support.daemon import Daemon, is_running, wait_until
 from tests.support.processes import job_server_of, local_jobs
+from tests.support.real_reactor import on_a_reactor
 from tests.support.repositories import make_repository
 from tests.support.sessions import start_session
 
@@ -69,3 +77,25 @@ def test_the_server_ends_with_a_daemon_that_is_killed(session):
     wait_until(lambda: not is_running(server.pid))
     session.daemon.start()
     assert session.request("GET", "/diff").status == 200
+
+
+@on_a_reactor
+async def test_more_jobs_than_its_socket_holds_wait_their_turn(reactor, archive, tmp_path):
+    with closing(JobServer(reactor, reactor, {})) as server:
+        spawn = partial(server.spawn, [sys.executable, "-I", "-S", str(archive), "job_server"])
+
+        def job():
+            return Deferred.fromCoroutine(run_job(spawn, "remove", {"directory": f"{tmp_path}/a"}))
+
+        first = job()
+        # The server is still starting. With its usual socket, this would take 300 jobs.
+        server._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
+        assert await gatherResults([first, *(job() for _ in range(19))]) == [{}] * 20
+
+
+@on_a_reactor
+async def test_a_job_that_the_server_never_began_says_so(reactor):
+    with closing(JobServer(reactor, reactor, {})) as server:
+        spawn = partial(server.spawn, ["/bin/sh", "-c", "head -c 1 > /dev/null"])
+        with pytest.raises(JobDied, match="without a result: the job server died"):
+            await run_job(spawn, "remove", {})

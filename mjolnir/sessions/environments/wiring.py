@@ -72,7 +72,7 @@ class EnvironmentsPart:
 def _targets(base: Foundation) -> Targets:
     reactor, locations, environ = base.reactor, base.locations, base.environ
     here = LocalMachine(reactor, environ)
-    local = LocalDriver(JobServer(reactor, environ), reactor, base.in_thread, locations)
+    local = LocalDriver(JobServer(reactor, reactor, environ), reactor, base.in_thread, locations)
     ssh_directory = os.path.join(locations.data_dir, "ssh")
     return Targets(
         reactor,
