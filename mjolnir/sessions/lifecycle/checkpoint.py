@@ -40,7 +40,7 @@ class CheckpointSteps:
         self.stopped = [gate.park, gate.pause_helpers, capture, fetch, verify]
         # For a session that has never had a worker.
         self.unguarded = [evolve(capture, do=self._capture_unguarded), fetch, verify]
-        self.extensions = Step("extensions", "Finishing its business", extensions.suspending)
+        self.extensions = Step("extensions", "Closing what it has open", extensions.suspending)
         barrier = gate.barrier("begin_checkpoint", lambda session: session.checkpoint_obstacle)
         self.live = [barrier, capture, gate.lower, fetch, verify, trim]
 

@@ -26,7 +26,7 @@ def destroy(
     destroy_helpers: Step,
 ) -> Chain:
     steps = [
-        Step("extensions", "Finishing its business", extensions.destroying),
+        Step("extensions", "Closing what it has open", extensions.destroying),
         destroy_helpers,
         Step("release", "Stopping the agent and removing its checkout", environments.abandon),
         Step("remove-archives", "Removing the recovery copy", checkpoints.remove),
@@ -51,7 +51,7 @@ def abandon(
             await environments.disown(session)
 
     steps = [
-        Step("extensions", "Finishing its business", extensions.destroying),
+        Step("extensions", "Closing what it has open", extensions.destroying),
         abandon_helpers,
         Step("release", "Removing what can be reached", release),
         Step("remove-archives", "Removing the recovery copy", checkpoints.remove),

@@ -50,7 +50,7 @@ class HelperOperations:
         stop = Step("stop-worker", "Stopping the worker", self._stop_worker)
         dismiss = [
             Step("park", "Stopping the agent", self._end_turn),
-            Step("extensions", "Finishing its business", self._extensions.suspending),
+            Step("extensions", "Closing what it has open", self._extensions.suspending),
             Step("release", "Stopping the agent", abandon),
         ]
         return {

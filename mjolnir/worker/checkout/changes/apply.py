@@ -44,10 +44,7 @@ def apply(
     with transaction(user) as change, ExitStack() as trials:
         conflicts = Conflicts(on_conflict, resolved or {}, change.notices)
         work = _Apply(archive, store, records, change, trials, conflicts)
-        result = work.run(repository, state, user, as_commits)
-    if result["commits"]:
-        user.attempt("update-index", "-q", "--refresh")
-    return result
+        return work.run(repository, state, user, as_commits)
 
 
 def undo_interrupted(directory: str) -> list[str]:

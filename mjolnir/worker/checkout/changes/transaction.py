@@ -118,6 +118,7 @@ class Transaction:
 
     def __init__(self, git: Git, directory: str) -> None:
         self.notices: list[str] = []
+        self.has_new_index = False
         self._git = git
         self._aside = os.path.join(directory, _NAME)
         self.own = Replacement(directory, os.path.join(self._aside, "git"))
@@ -150,6 +151,7 @@ class Transaction:
         if moves and new_head:
             self._git.run("update-ref", "-m", why, "HEAD", new_head, old_head or "")
         os.unlink(self._plan)
+        self.has_new_index = moves
         sync(self._aside)
         self.files.prune(files)
         self.files.respell_directories(files)
@@ -208,6 +210,9 @@ def transaction(git: Git) -> Iterator[Transaction]:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             change.settle()
             os.unlink(lock)
+        if change.has_new_index:
+            # It locks the index, so the next apply must still be waiting.
+            git.attempt("update-index", "-q", "--refresh")
     finally:
         os.close(descriptor)
 

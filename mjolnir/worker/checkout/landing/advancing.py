@@ -97,7 +97,6 @@ def _fast_forward(git: Git, ref: str, old: str | None, new: str) -> None:
                 raise WireError("refused", f"{git.path} has just left the branch")
 
         change.commit(working.staged_paths, [old, new], check, _WHY)
-    git.attempt("update-index", "-q", "--refresh")
 
 
 def _require_room(git: Git, touched: set[str], edited: Iterable[str]) -> None:

@@ -52,5 +52,4 @@ def sync(git: Git, branch: str, tip: str, landed: EarlierLanding | None) -> Json
         working.stage(change, working.tree, merged)
         change.commit(working.staged_paths, [head, moved], working.check_unchanged, "mj sync")
         conflicts = marked_paths(trial.git, tip, merged)
-    git.attempt("update-index", "-q", "--refresh")
     return {"commits": new, "conflicts": conflicts}
