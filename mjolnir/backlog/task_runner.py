@@ -15,7 +15,7 @@ from mjolnir.backlog.planning import relaunch_pause_ms
 from mjolnir.backlog.records import TaskRecords
 from mjolnir.backlog.verdicts import Verdict, check_prompt, restart_prompt, verdict_of
 from mjolnir.concurrency import now_ms
-from mjolnir.model.errors import Failed, NotFound, Refusal, Unavailable
+from mjolnir.model.errors import NotFound, Refusal, Unavailable
 from mjolnir.model.session import Phase
 from mjolnir.model.snapshot import Snapshot
 from mjolnir.model.task import Task, TaskRun
@@ -23,7 +23,7 @@ from mjolnir.sessions.conversation.prompts import Prompts
 from mjolnir.sessions.landing.syncs import takes_requests
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.requests import Destination, LifecycleRequests
-from mjolnir.sessions.lifecycle.retries import despite_the_store
+from mjolnir.sessions.lifecycle.retries import Faults, despite_the_store
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.registry import Registry
 from mjolnir.sessions.session import Session
@@ -31,7 +31,7 @@ from mjolnir.sessions.setup.commands import ProjectCommands
 from mjolnir.sessions.work.checks import Checks
 
 # These are for faults that say nothing of the task, such as a killed process.
-_MOST_FAULTS = 3
+_MOST_LAUNCHES = 3
 _MOST_RESTARTS = 5
 _PAUSE_SECONDS = 2
 _OUTAGE_PAUSE_SECONDS = 10
@@ -62,21 +62,20 @@ class TaskRunner:
         await despite_the_store(self._using.clock, attempt, lambda delay: None)
 
     async def _work(self, profile_id: str | None) -> None:
-        faults = 0
+        faults = Faults()
         while not self._task.has_ended:
             try:
                 await (self._step() if self._task.run else self._launch(profile_id))
                 if self._task.state == "queued":
                     return
-                faults = 0
+                faults.clear()
             except Unavailable:
                 await deferLater(self._using.clock, _OUTAGE_PAUSE_SECONDS)
             except Refusal as refusal:
-                faults += 1
-                if isinstance(refusal, Failed) and faults < _MOST_FAULTS:
-                    await deferLater(self._using.clock, _PAUSE_SECONDS)
-                else:
+                if faults.is_final(refusal):
                     await self._end(Ending(False, str(refusal)))
+                else:
+                    await deferLater(self._using.clock, _PAUSE_SECONDS)
         await self._put_away()
 
     async def cancel(self) -> None:
@@ -130,7 +129,7 @@ class TaskRunner:
             verdict.kind == "cut_off" and run.restarts < _MOST_RESTARTS and takes_requests(session)
         ):
             await self._note(restarts=run.restarts + 1, request=restart_prompt(task.spec.text))
-        elif verdict.kind == "never_started" and task.failed_launches + 1 < _MOST_FAULTS:
+        elif verdict.kind == "never_started" and task.failed_launches + 1 < _MOST_LAUNCHES:
             await self._queue_again(session)
         else:
             await self._end(Ending(False, verdict.reason))

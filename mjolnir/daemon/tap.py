@@ -26,6 +26,7 @@ from mjolnir.locations import Locations
 from mjolnir.model.errors import Invalid, NoRoom, Refusal
 from mjolnir.shell_environment import deactivated, working_directory
 from mjolnir.store.schema import check_version
+from mjolnir.system.libc import hold_little_memory
 from mjolnir.web.ports import remove_stale_socket
 
 # The most that macOS grants. Each session and each client holds a few.
@@ -63,6 +64,7 @@ def _assemble(instance: str | None, log_file: str | None) -> IService:
     from twisted.internet import reactor  # noqa: TID251
 
     keep_timers_steady(reactor)
+    hold_little_memory()
     environ = deactivated(os.environ, working_directory())
     # The daemon's own files are private, in the foreground too. Agents get the user's umask.
     umask = os.umask(0o077)

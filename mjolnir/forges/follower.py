@@ -15,7 +15,7 @@ from mjolnir.forges.forge import ForgePull
 from mjolnir.forges.logins import ForgeRepository, Forges
 from mjolnir.forges.reading import StandingReader
 from mjolnir.forges.records import PullRequestRecords
-from mjolnir.model.errors import Conflict, Failed, Refusal, Unavailable
+from mjolnir.model.errors import Conflict, Refusal, Unavailable
 from mjolnir.model.landing import conflict_prompt
 from mjolnir.model.pull_request import PullRequest, PushedWork
 from mjolnir.model.session import Phase
@@ -26,13 +26,12 @@ from mjolnir.sessions.landing.idleness import until_idle
 from mjolnir.sessions.landing.syncs import takes_requests
 from mjolnir.sessions.lifecycle.machine import Lifecycle
 from mjolnir.sessions.lifecycle.requests import LifecycleRequests
+from mjolnir.sessions.lifecycle.retries import Faults
 from mjolnir.sessions.lifecycle.run import Cancelled, Postponed
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
 
 _LONGEST_PAUSE_SECONDS = 120
-# A job may have been killed, or a push cut off.
-_MOST_FAULTS = 3
 
 
 @frozen
@@ -61,17 +60,17 @@ class PullRequestFollower:
         self._has_woken_it = False
 
     async def run(self) -> None:
-        faults, pause = 0, 1
+        faults, pause = Faults(), 1
         while not self._pull.has_ended:
             try:
                 await self._step()
-                faults, pause = 0, 1
+                faults.clear()
+                pause = 1
                 continue
             except (Postponed, Cancelled, Unavailable) as delay:
                 await self._update(outage=str(delay))
             except Refusal as refusal:
-                faults += 1
-                if not isinstance(refusal, Failed) or faults >= _MOST_FAULTS:
+                if faults.is_final(refusal):
                     await self._give_way(str(refusal))
             if not self._pull.has_ended:
                 await deferLater(self._using.clock, pause)

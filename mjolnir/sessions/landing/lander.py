@@ -1,6 +1,5 @@
 """Taking one landing from wherever it is to its end. Each state can be entered again."""
 
-from contextlib import suppress
 from typing import Any
 
 from attrs import frozen
@@ -18,7 +17,7 @@ from mjolnir.sessions.landing.idleness import until_idle
 from mjolnir.sessions.landing.records import LandingRecords
 from mjolnir.sessions.landing.syncs import Syncs, takes_requests
 from mjolnir.sessions.lifecycle.requests import LifecycleRequests
-from mjolnir.sessions.lifecycle.retries import despite_the_store
+from mjolnir.sessions.lifecycle.retries import Faults, despite_the_store
 from mjolnir.sessions.lifecycle.run import Cancelled, Postponed
 from mjolnir.sessions.lifecycle.runner import Runner
 from mjolnir.sessions.session import Session
@@ -27,8 +26,6 @@ from mjolnir.system.paths import named
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 15
-# A job may have been killed, which says nothing of the change.
-_MOST_FAULTS = 3
 
 
 @frozen
@@ -55,53 +52,53 @@ class Lander:
         self._landing = landing
         self._lock = lock
         self._pause = _FIRST_PAUSE_SECONDS
-        self._faults = 0
 
     async def run(self) -> None:
         """While the store cannot be written, not even a failure can be recorded, so it waits."""
         await despite_the_store(self._using.clock, self._run, lambda delay: None)
 
     async def _run(self) -> None:
-        self._faults = 0
+        faults = Faults()
         while not self._landing.has_ended:
             try:
                 await self._step()
-                self._faults = 0
+                faults.clear()
             except (Postponed, Cancelled, Unavailable) as delay:
                 await self._wait(delay)
             except Refusal as refusal:
-                self._faults += 1
-                if isinstance(refusal, Failed) and self._faults < _MOST_FAULTS:
-                    await self._wait(refusal)
-                else:
+                if faults.is_final(refusal):
                     await self._give_up(str(refusal))
+                else:
+                    await self._wait(refusal)
 
     async def cancel(self) -> None:
         """For one that is not running. Its commit may have reached the branch as it was stopped."""
-        with suppress(Refusal):
-            await self._has_landed()
-        if self._landing.state == "pushing":
-            await self._give_up("it was cancelled")
-        elif not self._landing.has_ended:
-            await self._update(state="cancelled", reason="it was cancelled")
+        reason, has_landed = "it was cancelled", self._landing.state == "pushing"
+        try:
+            has_landed = has_landed or await self._is_on_the_branch()
+        except Refusal as refusal:
+            reason += f", but may have reached the branch, which cannot be read: {refusal}"
+        if has_landed:
+            await self._end_unpushed(reason)
+        else:
+            await self._update(state="cancelled", reason=reason)
 
     async def _step(self) -> None:
         if self._landing.state == "pushing":
             await self._push()
         elif self._landing.state == "fixing":
             await self._have_it_fixed()
-        elif not await self._has_landed():
+        elif await self._is_on_the_branch():
+            await self._succeed()
+        else:
             await self._until_idle()
             async with self._using.files.scratch() as file:
                 await self._attempt(file)
 
-    async def _has_landed(self) -> bool:
-        """After a crash, the branch itself says whether it was moved."""
+    async def _is_on_the_branch(self) -> bool:
+        """After a crash or a fault, only the branch itself says whether it was moved."""
         candidate = self._landing.candidate
-        if not (candidate and (await self._find(candidate=candidate.commit))["has_landed"]):
-            return False
-        await self._succeed()
-        return True
+        return bool(candidate and (await self._find(candidate=candidate.commit))["has_landed"])
 
     async def _attempt(self, file: str) -> None:
         if self._lock.locked and self._landing.state != "queued":
@@ -208,9 +205,26 @@ class Lander:
 
     async def _give_up(self, reason: str) -> None:
         if self._landing.state == "pushing":
-            await self._update(state="landed", reason=f"it was not pushed: {reason}")
-        else:
+            await self._end_unpushed(reason)
+        elif await self._is_surely_not_on_the_branch():
             await self._update(state="failed", reason=reason)
+        else:
+            await self._succeed()
+
+    async def _is_surely_not_on_the_branch(self) -> bool:
+        """What made it fail may also keep the branch from being read, so this waits."""
+        while True:
+            try:
+                return not await self._is_on_the_branch()
+            except (Failed, Unavailable) as delay:
+                await self._update(state="waiting", reason=f"the branch cannot be read: {delay}")
+            except Refusal:
+                return True
+            await self._rest()
+
+    async def _end_unpushed(self, why: str) -> None:
+        reason = f"it was not pushed: {why}" if self._landing.push else None
+        await self._update(state="landed", reason=reason)
 
     async def _rest(self) -> None:
         await deferLater(self._using.clock, self._pause)

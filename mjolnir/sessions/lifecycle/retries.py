@@ -11,13 +11,39 @@ from typing import TypeVar
 from twisted.internet.interfaces import IReactorTime
 from twisted.internet.task import deferLater
 
-from mjolnir.model.errors import JobDied, NoRoom, NoWorker, Refusal, TargetMissing, Unavailable
+from mjolnir.model.errors import (
+    Failed,
+    JobDied,
+    NoRoom,
+    NoWorker,
+    Refusal,
+    TargetMissing,
+    Unavailable,
+)
 from mjolnir.stopwatch import Stopwatch
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 2
 _KILLS = 3
+_MOST_FAULTS = 3
+
+
+class Faults:
+    """Refusals in a row. A job may have been killed, so a failure is given a few more tries."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def clear(self) -> None:
+        self._count = 0
+
+    def is_final(self, refusal: Refusal) -> bool:
+        """The store's never is: what it failed to record may have been a success."""
+        if _is_the_stores(refusal):
+            return False
+        self._count += 1
+        return not isinstance(refusal, Failed) or self._count >= _MOST_FAULTS
 
 
 async def despite_the_store(

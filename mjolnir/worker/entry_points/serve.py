@@ -16,14 +16,13 @@ from typing import Any
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError, code_of, encode
 from mjolnir.protocol.launch import Launch
-from mjolnir.system import worker_directory
+from mjolnir.system import libc, worker_directory
 from mjolnir.system.unix_socket import socket_address
 from mjolnir.system.worker_directory import SOCKET_NAME
 from mjolnir.worker.acp.agent_setup import agent_setup
 from mjolnir.worker.journal.writer import Journal
 from mjolnir.worker.link import DaemonLink, DaemonLinks
 from mjolnir.worker.session import WorkerSession
-from mjolnir.worker.system import libc
 from mjolnir.worker.tools.calls import ToolCalls
 from mjolnir.worker.tools.mcp_server import McpServer
 from mjolnir.worker.tools.refused_hosts import RefusedHosts
@@ -31,7 +30,7 @@ from mjolnir.worker.tools.refused_hosts import RefusedHosts
 
 def main() -> None:
     os.umask(0o077)
-    libc.return_large_blocks()
+    libc.hold_little_memory()
     handover = json.loads(sys.stdin.buffer.read())
     try:
         worker_directory.write_pid(handover["lock"])

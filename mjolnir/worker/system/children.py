@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from mjolnir.system.libc import adopt_orphans
 from mjolnir.system.worker_directory import MARK_VARIABLE
 from mjolnir.worker.journal.index import digest
-from mjolnir.worker.system.libc import adopt_orphans
 from mjolnir.worker.system.processes import ProcessFamily, mark_of
 
 T = TypeVar("T")

@@ -1,11 +1,11 @@
-"""Two settings that only Linux's C library offers. A worker does without them elsewhere."""
+"""Settings that only Linux's C library offers. Elsewhere they do nothing."""
 
 from contextlib import suppress
 
 from mjolnir.system.platform import IS_LINUX
 
 _PR_SET_CHILD_SUBREAPER = 36
-_M_MMAP_THRESHOLD = -3
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def adopt_orphans() -> None:
@@ -13,9 +13,10 @@ def adopt_orphans() -> None:
     _call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def return_large_blocks() -> None:
-    """Left to itself, glibc keeps the memory that one huge line took."""
+def hold_little_memory() -> None:
+    """Left to itself, glibc keeps what one huge line took, and a heap for each thread."""
     _call("mallopt", _M_MMAP_THRESHOLD, 2**20)
+    _call("mallopt", _M_ARENA_MAX, 1)
 
 
 def _call(name: str, *arguments: int) -> None:
