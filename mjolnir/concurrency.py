@@ -78,30 +78,10 @@ class Tasks:
             if result is not None and not result.check(CancelledError):
                 _log.failure("{name} failed", result, name=name)
 
-        task = Deferred.fromCoroutine(self._hearing_stops(work))
-        self._running.add(task)
-        return task.addBoth(ended)
-
-    def _hearing_stops(
-        self, work: Coroutine[Deferred[Any], Any, None]
-    ) -> Generator[Deferred[Any], Any, None]:
-        """Twisted drops a cancellation that reaches a coroutine while it is running.
-
-        That happens when a task wakes the very caller of `stop`. What it awaits next is then
-        cancelled instead, or `stop` would wait for ever.
-        """
-        heard, resume = self._stops, partial(work.send, None)
-        while True:
-            try:
-                awaited = resume()
-            except StopIteration:
-                return
-            if heard != self._stops:
-                awaited.cancel()
-            try:
-                resume = partial(work.send, (yield awaited))
-            except Exception as error:
-                heard, resume = self._stops, partial(work.throw, error)
+        self._running.add(task := _Task())
+        task.addBoth(ended)
+        task.run(work)
+        return task
 
     def start_loop(
         self, name: str, clock: IReactorTime, loop: Callable[[], Awaitable[None]]
@@ -133,6 +113,60 @@ class Tasks:
         for task in tasks:
             task.cancel()
         await uninterrupted(DeferredList(tasks))
+
+
+class _Task(Deferred[None]):
+    """Twisted drops a cancellation that reaches a coroutine while it is running.
+
+    That happens when a task wakes the very caller of `cancel`. What it awaits next is then
+    cancelled instead, or whoever waits for its end would wait for ever.
+    """
+
+    _cancels = 0
+    _work: Deferred[None] | None = None
+
+    def run(self, work: Coroutine[Deferred[Any], Any, None]) -> None:
+        self._work = Deferred.fromCoroutine(self._hearing_cancels(work))
+        self._work.chainDeferred(self)
+
+    def cancel(self) -> None:
+        self._cancels += 1
+        if self._work is not None:
+            self._work.cancel()
+
+    def _hearing_cancels(
+        self, work: Coroutine[Deferred[Any], Any, None]
+    ) -> Generator[Deferred[Any], Any, None]:
+        heard, resume = 0, partial(work.send, None)
+        while True:
+            try:
+                awaited = resume()
+            except StopIteration:
+                return
+            if heard != self._cancels:
+                awaited.cancel()
+            try:
+                resume = partial(work.send, (yield awaited))
+            except Exception as error:
+                heard, resume = self._cancels, partial(work.throw, error)
+
+
+def plainly_cancellable(work: Deferred[T]) -> Deferred[T]:
+    """Endpoints and agents report a cancellation as an error of their own, as of an outage."""
+    is_cancelled = False
+
+    def cancel(_: Deferred[T]) -> None:
+        nonlocal is_cancelled
+        is_cancelled = True
+        work.cancel()
+
+    def ended(result: T | Failure) -> None:
+        if not is_cancelled:
+            outcome.callback(result)
+
+    outcome: Deferred[T] = Deferred(cancel)
+    work.addBoth(ended)
+    return outcome
 
 
 def uninterrupted(work: Deferred[T] | Coroutine[Deferred[Any], Any, T]) -> Deferred[T]:

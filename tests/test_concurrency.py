@@ -112,3 +112,17 @@ def test_a_task_is_stopped_even_by_a_caller_that_it_has_just_woken(is_nested):
     assert (stopped.called, cleaned_up.called) == (False, False)
     cleaned_up.callback(None)
     assert stopped.called
+
+
+def test_one_task_is_cancelled_even_by_a_caller_that_it_has_just_woken():
+    news, arrived = Signal(), Deferred()
+
+    async def work():
+        await arrived
+        news.notify()
+        await Deferred()
+
+    task = Tasks().start("work", work())
+    news.wait().addCallback(lambda _: task.cancel())
+    arrived.callback(None)
+    assert task.called

@@ -32,10 +32,10 @@ class Https:
         try:
             response = await self._outgoing.request(method, url, headers, body)
             await collect(response, take)
+        except CancelledError:
+            raise
         except Exception as error:
             causes = [each.value for each in getattr(error, "reasons", ())] or [error]
-            if any(isinstance(each, CancelledError) for each in causes):
-                raise CancelledError from None
             reason = "; ".join(str(each) or type(each).__name__ for each in causes)
             raise Unavailable(f"{without_query(url)} could not be reached: {reason}") from None
         received = response.headers.getAllRawHeaders()

@@ -18,7 +18,7 @@ from twisted.internet.task import Cooperator
 from twisted.web.http_headers import Headers
 from zope.interface import implementer
 
-from mjolnir.concurrency import within
+from mjolnir.concurrency import plainly_cancellable, within
 from mjolnir.proxies import Proxy, UnusableProxy, authority, proxy_for
 from mjolnir.web.tunnel import Tunnel
 
@@ -71,7 +71,7 @@ class Outgoing:
         else:
             endpoints = _Endpoints(lambda uri: self._endpoint_at(uri, address))
             agent = Agent.usingEndpointFactory(self._reactor, endpoints)
-        return await HTTPClient(agent).request(
+        asking = HTTPClient(agent).request(
             method,
             url,
             headers=Headers({name: [value] for name, value in headers.items()}),
@@ -81,6 +81,7 @@ class Outgoing:
             timeout=seconds,
             reactor=self._reactor,
         )
+        return await plainly_cancellable(asking)
 
     def _endpoint_at(self, uri: Any, address: str | None) -> IStreamClientEndpoint:
         host = uri.host.decode().strip("[]")

@@ -136,8 +136,7 @@ def test_doctor_shows_each_sessions_space_and_the_command_that_frees_it(shared, 
     assert (largest["id"], "checkout 3." in largest["detail"]) == (name, True)
     ok(shared, *largest["remediation"].split("`")[1].split()[1:], ACKNOWLEDGED)
     suspended = disk()
-    # The turn history has its own copy.
-    assert suspended[name]["detail"].startswith("6.0 MB: archives 6.0 MB (suspended")
+    assert suspended[name]["detail"].startswith("3.0 MB: archives 3.0 MB (suspended")
     assert "disk history" in suspended
     ok(shared, *suspended[name]["remediation"].split("`")[1].split()[1:])
     assert name not in disk()

@@ -1,7 +1,7 @@
 """The daemon's own requests go through the proxy that its environment names."""
 
 import pytest
-from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.internet.defer import CancelledError, Deferred, maybeDeferred
 from twisted.internet.protocol import Factory, Protocol
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
@@ -136,3 +136,13 @@ def test_a_machine_enrols_and_publishes_through_the_proxy(tmp_path, proxy, tls, 
         assert ": connected" in enrolled.stdout, enrolled.stderr
         assert daemon.mj("hub", "leave").returncode == 0
     assert not [each for each in ("hunter2", "Traceback") if each in daemon.log]
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:1/", "https://127.0.0.1:1/"])
+def test_a_request_that_is_cancelled_as_it_connects_is_no_outage(url):
+    reactor = MemoryReactorClock()
+    asking = Deferred.fromCoroutine(Outgoing(reactor, {}).request("GET", url, {}, None))
+    ended = []
+    asking.addBoth(ended.append)
+    asking.cancel()
+    assert [each.type for each in ended] == [CancelledError]
