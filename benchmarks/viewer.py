@@ -30,6 +30,7 @@ BYTES_FETCHED = "performance.getEntries().reduce((sum, each) => sum + (each.tran
 def run(bench):
     with chromium() as browser:
         page = signed_in(browser, bench.daemon)
+        site = origin(page)
         page.get_by_text("No agent is running").wait_for()
         page.evaluate("document.fonts.ready.then(() => {})")
         yield Figure("the first load", page.evaluate(BYTES_FETCHED) / 1000, "kB", at_most=250)
@@ -38,16 +39,16 @@ def run(bench):
             crowd(crowded)
             seconds = load_times(
                 (other, origin(other), "main [data-row]", "Task"),
-                (page, origin(page), "main", "No agent is running"),
+                (page, site, "main", "No agent is running"),
             )
         yield ratio(f"the fleet, with {SESSIONS} sessions", *seconds, at_most=2)
 
         long, short = conversation(bench, ITEMS), conversation(bench)
-        urls = [f"{origin(page)}/#/session/{each.id}" for each in (long, short)]
+        urls = [f"{site}/#/session/{each.id}" for each in (long, short)]
         seconds = load_times(*((page, url, ".prose", LAST_WORDS) for url in urls))
         yield ratio(f"a session of {ITEMS:,} items", *seconds, at_most=2)
 
-        diffs = [f"{origin(page)}/#/session/{each.id}/changes" for each in (long, short)]
+        diffs = [f"{site}/#/session/{each.id}/changes" for each in (long, short)]
         for session, lines in ((long, 100_000), (short, 10_000)):
             session.answer(f"run: seq -f 'line %g' {lines} > long.txt")
         seconds = load_times(*((page, url, ".diff code", "line 1") for url in diffs))
