@@ -37,7 +37,7 @@ def opening(daemon, session=None):
         async with dashboard(daemon) as seat:
             if session is not None:
                 seat.home.reveal(session.id)
-                await seat.sees(f"say: {LAST_WORDS}", "✓ Ready")
+                await seat.sees(f"say: {LAST_WORDS}", "✓ ")
             await drawn(seat)
 
     return lambda: asyncio.run(open_it())

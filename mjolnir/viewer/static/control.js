@@ -6,7 +6,7 @@ import { FleetPage } from "./fleet/page.js";
 import { ControlQuota } from "./fleet/quota.js";
 import { Suspended } from "./fleet/suspended.js";
 import { WatchedPage } from "./fleet/watched.js";
-import { HistoryPage } from "./history/page.js";
+import { HistoryPage } from "./history/lazy-page.js";
 import { LandingQueue } from "./landing/queue.js";
 import { bearer, leave, send, signedOut } from "./lib/api.js";
 import { plural } from "./lib/format.js";

@@ -3,7 +3,7 @@ import { followMonitor } from "./fleet/from-monitor.js";
 import { FleetPage } from "./fleet/page.js";
 import { MonitorQuota } from "./fleet/quota.js";
 import { WatchedPage } from "./fleet/watched.js";
-import { HistoryPage } from "./history/page.js";
+import { HistoryPage } from "./history/lazy-page.js";
 import { Store } from "./lib/store.js";
 import { html, render } from "./lib/ui.js";
 import { ConsentNudge, ConsentPage, consentChanged } from "./pages/consent.js";
