@@ -20,7 +20,7 @@ from mjolnir.protocol.frames import JOB_NAME_BYTES
 from mjolnir.worker import checkout, jobs
 from mjolnir.worker.system.processes import describe_exit
 
-# These two bring asyncio, which would add a quarter to every fork.
+# These two bring asyncio, which no other job needs.
 _NOT_PRELOADED = ("check", "probe")
 
 

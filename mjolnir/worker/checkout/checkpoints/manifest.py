@@ -66,9 +66,8 @@ class RepositoryState(TypedDict):
 
 class SavedHistory(TypedDict):
     snapshots: list[tuple[FilesSnapshot, int]]  # Oldest first, each with the bytes that it added.
-    packs: dict[
-        str, Payload
-    ]  # For each of their repositories, all that the rest of the archive lacks.
+    # For each of their repositories, all that the rest of the archive lacks.
+    packs: dict[str, Payload]
 
 
 class Manifest(TypedDict):

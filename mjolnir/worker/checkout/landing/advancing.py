@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from mjolnir.protocol import Json
 from mjolnir.protocol.frames import WireError
-from mjolnir.system.paths import named, parents, read_bytes
+from mjolnir.system.paths import all_parents, named, parents, read_bytes
 from mjolnir.worker.checkout.changes.apply import undo_interrupted
 from mjolnir.worker.checkout.changes.pushing import push_commit
 from mjolnir.worker.checkout.changes.transaction import is_interrupted, transaction
@@ -102,7 +102,7 @@ def _fast_forward(git: Git, ref: str, old: str | None, new: str) -> None:
 def _require_room(git: Git, touched: set[str], edited: Iterable[str]) -> None:
     if is_unfinished(git) or unmerged_paths(git):
         raise WireError("refused", f"a merge or rebase is in progress in {git.path}")
-    in_the_way = touched.union(*map(parents, touched))
+    in_the_way = touched | all_parents(touched)
     if overlap := {p for p in edited if p in in_the_way or touched.intersection(parents(p))}:
         raise WireError(
             "refused", f"you have uncommitted changes to {named(overlap)} in {git.path}"

@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import Any, TypedDict
 
 from mjolnir.protocol import Json
-from mjolnir.system.paths import parents, read_bytes
+from mjolnir.system.paths import all_parents, read_bytes
 from mjolnir.worker.checkout.changes.trial_repository import TrialRepository
 from mjolnir.worker.checkout.landing.merging import EarlierLanding, merge_base
 
@@ -40,7 +40,7 @@ class TrialMerges:
             if paths := rebased[each["id"]]["conflicts"]:
                 found[each["id"]].append({"with": each["branch"], "paths": paths})
         touched = {name: set(each["touched"]) for name, each in rebased.items()}
-        reached = {name: paths.union(*map(parents, paths)) for name, paths in touched.items()}
+        reached = {name: paths | all_parents(paths) for name, paths in touched.items()}
         for one, other in combinations(sorted(entries, key=lambda each: each["id"]), 2):
             first, second = one["id"], other["id"]
             overlaps = touched[first] & reached[second] or touched[second] & reached[first]
